@@ -1,0 +1,149 @@
+#include "src/core/box.h"
+
+#include "src/core/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+uint64_t saturated_product(uint64_t a, uint64_t b)
+{
+    uint64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
+uint64_t box_count(const struct box *box)
+{
+    uint64_t count = 1;
+    for (int d = 0; d < box->rank; d++)
+        count = saturated_product(count, box->size[d]);
+    return count;
+}
+
+bool box_equal(const struct box *a, const struct box *b)
+{
+    size_t bytes = a->rank * sizeof *a->size;
+    return a->rank == b->rank && memcmp(a->start, b->start, bytes) == 0 &&
+           memcmp(a->size, b->size, bytes) == 0;
+}
+
+struct box box_intersect(const struct box *a, const struct box *b)
+{
+    struct box both = {.rank = a->rank};
+    for (int d = 0; d < a->rank; d++) {
+        both.start[d] = MAX(a->start[d], b->start[d]);
+        both.size[d] = MIN(a->start[d] + a->size[d], b->start[d] + b->size[d]) - both.start[d];
+    }
+    return both;
+}
+
+struct box box_project(const struct box *box, const struct box *frame, axis_mask dropped)
+{
+    struct box kept = {0};
+    for (int d = 0; d < box->rank; d++) {
+        if (!axis_in(dropped, d)) {
+            kept.start[kept.rank] = box->start[d] - frame->start[d];
+            kept.size[kept.rank++] = box->size[d];
+        }
+    }
+    return kept;
+}
+
+struct box_text box_describe(const struct box *box)
+{
+    struct box_text words = {""};
+    for (int d = 0; d < box->rank; d++)
+        text_append(words.text, sizeof words.text, "%s%" PRIu64, d ? "x" : "", box->size[d]);
+    if (box->rank == 0)
+        text_append(words.text, sizeof words.text, "scalar");
+    return words;
+}
+
+struct grid grid_over(const struct box *region, const struct box *pattern)
+{
+    struct grid grid = {.region = *region, .first = *pattern, .cells = 1};
+    for (int d = 0; d < region->rank; d++) {
+        uint64_t lead = (region->start[d] - pattern->start[d]) % pattern->size[d];
+        grid.first.start[d] = region->start[d] - lead;
+        grid.along[d] = region->size[d] ? divide_up(lead + region->size[d], pattern->size[d]) : 0;
+        grid.cells *= grid.along[d];
+    }
+    return grid;
+}
+
+struct box grid_whole_cell(const struct grid *grid, uint64_t index)
+{
+    struct box cell = grid->first;
+    for (int d = cell.rank - 1; d >= 0; d--) {
+        cell.start[d] += index % grid->along[d] * cell.size[d];
+        index /= grid->along[d];
+    }
+    return cell;
+}
+
+struct box grid_cell(const struct grid *grid, uint64_t index)
+{
+    struct box cell = grid_whole_cell(grid, index);
+    return box_intersect(&cell, &grid->region);
+}
+
+bool grid_locate(const struct grid *grid, const uint64_t *element, uint64_t *index)
+{
+    *index = 0;
+    for (int d = 0; d < grid->first.rank; d++) {
+        uint64_t along = (element[d] - grid->first.start[d]) / grid->first.size[d];
+        if (element[d] < grid->first.start[d] || along >= grid->along[d])
+            return false;
+        *index = *index * grid->along[d] + along;
+    }
+    return true;
+}
+
+struct runs runs_of(const struct box *part, const struct box *from, const struct box *to)
+{
+    struct runs runs = {.length = 1, .left = 1};
+    uint64_t from_stride = 1, to_stride = 1;
+    for (int d = part->rank - 1; d >= 0; d--) {
+        runs.from += (part->start[d] - from->start[d]) * from_stride;
+        runs.to += (part->start[d] - to->start[d]) * to_stride;
+        if (runs.length == from_stride && runs.length == to_stride) {
+            runs.length *= part->size[d];
+        } else {
+            runs.size[runs.rank] = part->size[d];
+            runs.from_stride[runs.rank] = from_stride;
+            runs.to_stride[runs.rank++] = to_stride;
+            runs.left *= part->size[d];
+        }
+        from_stride *= from->size[d];
+        to_stride *= to->size[d];
+    }
+    if (runs.length == 0)
+        runs.left = 0;
+    return runs;
+}
+
+bool runs_next(struct runs *runs)
+{
+    if (runs->left == 0)
+        return false;
+    for (int i = 0; runs->started && i < runs->rank; i++) {
+        runs->from += runs->from_stride[i];
+        runs->to += runs->to_stride[i];
+        if (++runs->at[i] < runs->size[i])
+            break;
+        runs->from -= runs->size[i] * runs->from_stride[i];
+        runs->to -= runs->size[i] * runs->to_stride[i];
+        runs->at[i] = 0;
+    }
+    runs->started = true;
+    runs->left--;
+    return true;
+}
+
+void box_copy(const struct box *part, uint64_t item_bytes, const struct box *from,
+              const void *source, const struct box *to, void *target)
+{
+    for (struct runs run = runs_of(part, from, to); runs_next(&run);)
+        memcpy((char *)target + run.to * item_bytes, (const char *)source + run.from * item_bytes,
+               run.length * item_bytes);
+}

@@ -1,0 +1,90 @@
+/* Boxes of row-major arrays, grids of boxes, and the runs in which a box lies in memory. */
+#ifndef CUDIST_BOX_H
+#define CUDIST_BOX_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_RANK = 32 }; /* HDF5's own limit */
+
+/* The largest array that cudist takes: 1 PiB. It keeps all index arithmetic far from overflow. */
+#define MAX_ARRAY_BYTES (UINT64_C(1) << 50)
+
+/* A shape is a box that starts at zero. Rank 0 is a scalar, with one element. */
+struct box {
+    int rank;
+    uint64_t start[MAX_RANK], size[MAX_RANK];
+};
+
+/* A set of axes; bit d stands for axis d. */
+typedef uint32_t axis_mask;
+
+static inline bool axis_in(axis_mask mask, int axis)
+{
+    return mask >> axis & 1;
+}
+
+static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
+{
+    return amount / unit + (amount % unit != 0);
+}
+
+/* These two stop at UINT64_MAX rather than wrap. */
+uint64_t saturated_product(uint64_t a, uint64_t b);
+uint64_t box_count(const struct box *box);
+
+bool box_equal(const struct box *a, const struct box *b);
+
+/* The boxes must overlap. */
+struct box box_intersect(const struct box *a, const struct box *b);
+
+/* `box` as seen from the start of `frame`, without the axes in `dropped`. */
+struct box box_project(const struct box *box, const struct box *frame, axis_mask dropped);
+
+/* "4096x4096", or "scalar". */
+struct box_text {
+    char text[MAX_RANK * 21];
+};
+struct box_text box_describe(const struct box *box);
+
+/* A region cut into cells of one size. Cells are numbered in row-major order. */
+struct grid {
+    struct box region;
+    struct box first; /* cell 0, before it is clipped to the region */
+    uint64_t along[MAX_RANK];
+    uint64_t cells;
+};
+
+/* The cells lie at whole multiples of `pattern`'s size from its start, which must not be past the
+ * region's start. */
+struct grid grid_over(const struct box *region, const struct box *pattern);
+
+struct box grid_whole_cell(const struct grid *grid, uint64_t index);
+
+/* The part of the cell that is inside the region. */
+struct box grid_cell(const struct grid *grid, uint64_t index);
+
+/* The number of the cell that holds an element, or false if no cell does. */
+bool grid_locate(const struct grid *grid, const uint64_t *element, uint64_t *index);
+
+/* The longest stretches of a box that are contiguous in two arrays that both contain it:
+ *
+ *     for (struct runs run = runs_of(&part, &source, &target); runs_next(&run);)
+ *         copy run.length elements from offset run.from to offset run.to
+ */
+struct runs {
+    uint64_t length, from, to;
+    uint64_t left; /* runs still to come */
+    bool started;
+    int rank;
+    uint64_t size[MAX_RANK], at[MAX_RANK], from_stride[MAX_RANK], to_stride[MAX_RANK];
+};
+
+struct runs runs_of(const struct box *part, const struct box *from, const struct box *to);
+bool runs_next(struct runs *runs);
+
+/* Copies `part` between two arrays, each of which is stored as the box given with it. */
+void box_copy(const struct box *part, uint64_t item_bytes, const struct box *from,
+              const void *source, const struct box *to, void *target);
+
+#endif

@@ -1,0 +1,62 @@
+#include "src/core/cleanup.h"
+
+#include "src/core/error.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static char tracked_path[PATH_MAX];
+static atomic_bool tracking, speaking;
+
+static void leave(const char *line)
+{
+    if (tracking)
+        unlink(tracked_path);
+    if (line && write(STDERR_FILENO, line, strlen(line)) < 0)
+        _exit(STATUS_FAILED);
+}
+
+/* The other ranks may be gone already, so there is no agreeing with them first. The handler has
+ * been reset, and the signal raised here ends the process in the way its parent expects. */
+static void on_signal(int number)
+{
+    const char *line =
+        number == SIGINT ? "cudist: interrupted\n" : "cudist: terminated by a signal\n";
+    leave(speaking ? line : NULL);
+    raise(number);
+}
+
+void cleanup_install(bool speaks)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND}, before;
+    speaking = speaks;
+    sigfillset(&action.sa_mask);
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        /* Under nohup, a hang-up stays ignored. */
+        sigaction(endings[i], NULL, &before);
+        if (endings[i] != SIGHUP || before.sa_handler != SIG_IGN)
+            sigaction(endings[i], &action, NULL);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void cleanup_track(const char *path)
+{
+    tracking = false;
+    if (path) {
+        snprintf(tracked_path, sizeof tracked_path, "%s", path);
+        tracking = true;
+    }
+}
+
+void cleanup_die(const char *line)
+{
+    leave(line);
+    _exit(STATUS_FAILED);
+}

@@ -1,0 +1,18 @@
+/* Ending at once, on a signal or without memory, and leaving no temporary file behind. */
+#ifndef CUDIST_CLEANUP_H
+#define CUDIST_CLEANUP_H
+
+#include <stdbool.h>
+
+/* Handles the signals that end a job, and turns SIGPIPE and SIGXFSZ into failed writes. Only a
+ * process that `speaks` reports a signal, so that a job gives one message. */
+void cleanup_install(bool speaks);
+
+/* Names the file to remove if the process is ended, or none with NULL. The path is copied. */
+void cleanup_track(const char *path);
+
+/* Removes the tracked file, prints `line` and exits with status 1. The launcher then ends the
+ * other ranks. */
+_Noreturn void cleanup_die(const char *line);
+
+#endif

@@ -1,0 +1,52 @@
+#include "src/core/dtype.h"
+
+#include <sys/param.h>
+
+const char *dtype_name(enum dtype type)
+{
+    static const char *const names[DTYPE_COUNT] = {"int8",    "int16",   "int32",  "int64",
+                                                   "uint8",   "uint16",  "uint32", "uint64",
+                                                   "float16", "float32", "float64"};
+    return names[type];
+}
+
+enum dtype dtype_of_values(const struct encoding *encoding)
+{
+    if (encoding->packed)
+        return DTYPE_FLOAT64;
+    return encoding->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : encoding->type;
+}
+
+enum dtype dtype_wider(enum dtype type)
+{
+    static const enum dtype by_size[] = {
+        [1] = DTYPE_INT16, [2] = DTYPE_INT32, [4] = DTYPE_INT64, [8] = DTYPE_FLOAT64};
+    return by_size[dtype_size(type)];
+}
+
+enum dtype dtype_of_result(enum map_op op, enum dtype a, enum dtype b)
+{
+    /* The types are declared signed, then unsigned, then floating, each from narrow to wide. */
+    enum dtype earlier = MIN(a, b), later = MAX(a, b);
+    if (dtype_is_float(later))
+        return dtype_is_float(earlier) || dtype_size(earlier) <= 2 ? later : DTYPE_FLOAT64;
+    if (op == MAP_DIV)
+        return DTYPE_FLOAT64;
+    if (dtype_is_signed(earlier) == dtype_is_signed(later))
+        return later;
+    return dtype_size(earlier) > dtype_size(later) ? earlier : dtype_wider(later);
+}
+
+uint64_t dtype_default_fill(enum dtype type)
+{
+    if (dtype_is_float(type))
+        return element_of_real(type, 0x1.ep122);
+    int128 inward = dtype_is_wide(type);
+    return element_of_integer(type, dtype_is_signed(type) ? dtype_lowest(type) + 1 + inward
+                                                          : dtype_highest(type) - inward);
+}
+
+uint64_t dtype_spare_nan(enum dtype type)
+{
+    return element_of_real(type, NAN) + 1;
+}

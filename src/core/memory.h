@@ -1,0 +1,31 @@
+/* Allocation. */
+#ifndef CUDIST_MEMORY_H
+#define CUDIST_MEMORY_H
+
+#include "src/core/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB (UINT64_C(1) << 10)
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* For bookkeeping, which is small: these end the process rather than return NULL. The memory is
+ * zeroed, and released with free(). */
+void *must_have(void *pointer) __attribute__((returns_nonnull));
+void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+
+/* For data: whole zeroed pages, which take no memory until they are touched. Zero bytes give an
+ * empty buffer, and closing an empty or zeroed buffer does nothing. */
+struct buffer {
+    void *data;
+    size_t bytes;
+};
+
+bool buffer_open(struct buffer *buffer, size_t bytes, struct error *error);
+void buffer_close(struct buffer *buffer);
+
+#endif

@@ -1,0 +1,144 @@
+#include "src/core/parse.h"
+
+#include "src/core/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/param.h>
+
+/* Reads decimal digits and moves `*at` past them. */
+static bool take_digits(const char **at, uint64_t *value)
+{
+    char *end;
+    if (!isdigit((unsigned char)**at))
+        return false;
+    errno = 0;
+    *value = strtoull(*at, &end, 10);
+    *at = end;
+    return errno == 0;
+}
+
+bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count,
+                 struct error *error)
+{
+    const char *at = text;
+    if (!take_digits(&at, count) || *at || *count < lowest || *count > highest)
+        return FAIL_USAGE(error, "'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text,
+                          lowest, highest);
+    return true;
+}
+
+bool parse_size(const char *text, uint64_t lowest, uint64_t highest, uint64_t *bytes,
+                struct error *error)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    double amount = strtod(text, &end);
+    bool decimal = end > text && end == text + strspn(text, "0123456789.");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        amount = ldexp(amount, 10 * (int)(unit - units + 1));
+        end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
+    }
+    if (!decimal || (*end && strcasecmp(end, "B") != 0))
+        return FAIL_USAGE(error, "'%s' is not a size such as 64M or 1G", text);
+    if (amount < (double)lowest || amount > (double)highest)
+        return FAIL_USAGE(error, "'%s' is not a size from %s to %s", text, text_size(lowest).text,
+                          text_size(highest).text);
+    *bytes = (uint64_t)amount;
+    return true;
+}
+
+bool parse_shape(const char *text, struct box *shape, struct error *error)
+{
+    *shape = (struct box){0};
+    if (strcmp(text, "scalar") == 0)
+        return true;
+    for (const char *at = text;; at++) {
+        if (shape->rank == MAX_RANK)
+            return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_RANK);
+        uint64_t *size = &shape->size[shape->rank++];
+        if (!take_digits(&at, size) || (*at && !strchr("xX,", *at)))
+            return FAIL_USAGE(error, "'%s' is not a shape such as 1000000 or 4096x4096", text);
+        if (*size > MAX_ARRAY_BYTES || box_count(shape) > MAX_ARRAY_BYTES)
+            return FAIL_USAGE(error, "'%s' is past the limit of %s for an array", text,
+                              text_size(MAX_ARRAY_BYTES).text);
+        if (!*at)
+            return true;
+    }
+}
+
+bool parse_choice(const char *text, const char *const *names, int count, int *choice,
+                  struct error *error)
+{
+    char list[256] = "";
+    for (*choice = 0; *choice < count; ++*choice) {
+        if (!names[*choice])
+            continue;
+        if (strcmp(text, names[*choice]) == 0)
+            return true;
+        text_append(list, sizeof list, "%s%s", *list ? ", " : "", names[*choice]);
+    }
+    return FAIL_USAGE(error, "'%s' is not one of %s", text, list);
+}
+
+/* Reads a bound if there is one, with the blanks around it. */
+static bool take_bound(const char **at, int64_t *bound)
+{
+    *at += strspn(*at, " ");
+    bool negative = **at == '-';
+    if (negative || isdigit((unsigned char)**at)) {
+        uint64_t magnitude;
+        *at += negative;
+        if (!take_digits(at, &magnitude))
+            return false;
+        *bound = (int64_t)MIN(magnitude, INT64_MAX) * (negative ? -1 : 1);
+    }
+    *at += strspn(*at, " ");
+    return true;
+}
+
+bool parse_slice(const char *text, struct slice *slice, struct error *error)
+{
+    *slice = (struct slice){0};
+    for (const char *at = text;; at++) {
+        if (slice->rank == MAX_RANK)
+            return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_RANK);
+        int axis = slice->rank++;
+        slice->stop[axis] = INT64_MAX;
+        if (!take_bound(&at, &slice->start[axis]) || *at++ != ':' ||
+            !take_bound(&at, &slice->stop[axis]) || (*at && *at != ','))
+            return FAIL_USAGE(error,
+                              "'%s' is not a slice such as 0:100,: (START:STOP for each axis, with "
+                              "no step; write 5:6 for the single index 5)",
+                              text);
+        if (!*at)
+            return true;
+    }
+}
+
+static uint64_t clip(int64_t bound, uint64_t size)
+{
+    return bound < 0 ? size - MIN((uint64_t)-bound, size) : MIN((uint64_t)bound, size);
+}
+
+bool slice_apply(const struct slice *slice, const struct box *shape, struct box *region,
+                 struct error *error)
+{
+    if (slice->rank > shape->rank)
+        return FAIL_USAGE(error, "--slice has %d axes, but the shape is %s", slice->rank,
+                          box_describe(shape).text);
+    *region = *shape;
+    for (int d = 0; d < slice->rank; d++) {
+        uint64_t start = clip(slice->start[d], shape->size[d]);
+        uint64_t stop = clip(slice->stop[d], shape->size[d]);
+        region->start[d] = start;
+        region->size[d] = MAX(start, stop) - start;
+    }
+    return true;
+}

@@ -1,0 +1,34 @@
+/* The values of options. Failures are usage errors that quote the text. */
+#ifndef CUDIST_PARSE_H
+#define CUDIST_PARSE_H
+
+#include "src/core/box.h"
+#include "src/core/error.h"
+
+bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count,
+                 struct error *error);
+
+/* "64M", "1.5G", "512KiB", "1000". The units are powers of 1024. */
+bool parse_size(const char *text, uint64_t lowest, uint64_t highest, uint64_t *bytes,
+                struct error *error);
+
+/* "4096x4096" or "scalar". */
+bool parse_shape(const char *text, struct box *shape, struct error *error);
+
+/* The position of `text` among `count` names; null names are skipped. */
+bool parse_choice(const char *text, const char *const *names, int count, int *choice,
+                  struct error *error);
+
+/* NumPy's start:stop per axis. A negative bound counts from the end. */
+struct slice {
+    int rank;
+    int64_t start[MAX_RANK], stop[MAX_RANK];
+};
+
+bool parse_slice(const char *text, struct slice *slice, struct error *error);
+
+/* Bounds are clipped to the shape, and axes that the slice does not mention are whole. */
+bool slice_apply(const struct slice *slice, const struct box *shape, struct box *region,
+                 struct error *error);
+
+#endif

@@ -1,0 +1,163 @@
+#include "src/core/text.h"
+
+#include "src/core/memory.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <mpfr.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+char *text_format_list(const char *format, va_list arguments)
+{
+    char *text;
+    return must_have(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *text_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = text_format_list(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void text_append(char *text, size_t capacity, const char *format, ...)
+{
+    size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, capacity - used, format, arguments);
+    va_end(arguments);
+}
+
+void text_tame(char *text)
+{
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text))
+            *text = '?';
+}
+
+/* The length of the character at `at`, or 0 if it is malformed. */
+static int utf8_length(const unsigned char *at)
+{
+    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*at < 0x80)
+        return 1;
+    int length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
+    unsigned code = *at & 0x7fU >> length;
+    for (int i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (at[i] & 0x3f);
+    }
+    return code < least[length] || code > 0x10ffff || code >> 11 == 0x1b ? 0 : length;
+}
+
+char *text_as_utf8(const char *text)
+{
+    char *copy = text_format("%s", text);
+    for (char *at = copy; *at;) {
+        int length = utf8_length((unsigned char *)at);
+        if (length == 0)
+            *at++ = '?';
+        at += length;
+    }
+    return copy;
+}
+
+char *text_command_line(int count, char *const *words)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789%+,-./:=@_";
+    char *line;
+    size_t length;
+    FILE *stream = must_have(open_memstream(&line, &length));
+    for (int i = 0; i < count; i++) {
+        const char *quote = *words[i] && !words[i][strspn(words[i], plain)] ? "" : "'";
+        fprintf(stream, "%s%s", i ? " " : "", quote);
+        for (const char *at = words[i]; *at; at++)
+            fprintf(stream, *at == '\'' ? "'\\%c'" : "%c", *at);
+        fputs(quote, stream);
+    }
+    return must_have(fclose(stream) == 0 ? line : NULL);
+}
+
+struct phrase text_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    struct phrase phrase;
+    double amount = (double)bytes;
+    int unit = 0;
+    for (; bytes >= 1024; bytes /= 1024, unit++)
+        amount /= 1024;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", amount == floor(amount) ? 0 : 1, amount,
+             units[unit]);
+    return phrase;
+}
+
+/* Sets `digits` so that the value reads back from 0.DIGITS * 10^result. At a power of two the gap
+ * above is twice the gap below, so the digits rounded up may serve where the nearest do not. */
+static long shortest_digits(double magnitude, char *digits)
+{
+    MPFR_DECL_INIT(exact, 53);
+    mpfr_exp_t point = 0;
+    mpfr_set_d(exact, magnitude, MPFR_RNDN);
+    for (int attempt = 2; attempt <= 2 * 17; attempt++) {
+        char trial[64];
+        mpfr_get_str(digits, &point, 10, attempt / 2, exact, attempt % 2 ? MPFR_RNDU : MPFR_RNDN);
+        snprintf(trial, sizeof trial, "0.%se%ld", digits, (long)point);
+        if (strtod(trial, NULL) == magnitude)
+            break;
+    }
+    return magnitude == 0 ? 1 : point;
+}
+
+struct phrase text_real(double value)
+{
+    static const char zeros[] = "0000000000000000";
+    struct phrase phrase = {""};
+    char *text = phrase.text, digits[24];
+    const size_t capacity = sizeof phrase.text;
+    if (signbit(value) && !isnan(value))
+        text_append(text, capacity, "-");
+    if (!isfinite(value)) {
+        text_append(text, capacity, isnan(value) ? "nan" : "inf");
+        return phrase;
+    }
+    int point = (int)shortest_digits(fabs(value), digits), length = (int)strlen(digits);
+    if (point < -3 || point > 16)
+        text_append(text, capacity, "%c%s%se%+03d", *digits, length > 1 ? "." : "", digits + 1,
+                    point - 1);
+    else if (point <= 0)
+        text_append(text, capacity, "0.%.*s%s", -point, zeros, digits);
+    else if (point >= length)
+        text_append(text, capacity, "%s%.*s.0", digits, point - length, zeros);
+    else
+        text_append(text, capacity, "%.*s.%s", point, digits, digits + point);
+    return phrase;
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+    size_t columns = strlen(b);
+    size_t *row = allocate(columns + 1, sizeof *row);
+    for (size_t j = 0; j <= columns; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= columns; j++) {
+            size_t replaced =
+                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    size_t distance = row[columns];
+    free(row);
+    return distance;
+}

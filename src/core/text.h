@@ -1,0 +1,42 @@
+/* Strings. */
+#ifndef CUDIST_TEXT_H
+#define CUDIST_TEXT_H
+
+#include "src/core/error.h"
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A few words, returned by value for use inside a call to printf. */
+struct phrase {
+    char text[128];
+};
+
+/* The caller frees the result. */
+char *text_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+char *text_format_list(const char *format, va_list arguments) PRINTF_LIKE(1, 0)
+    __attribute__((returns_nonnull));
+
+/* Appends as much as fits. */
+void text_append(char *text, size_t capacity, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Replaces control characters with '?'. */
+void text_tame(char *text);
+
+/* A copy with '?' for each byte that is not UTF-8. The caller frees it. */
+char *text_as_utf8(const char *text);
+
+/* The words as a shell command that gives them back unchanged. The caller frees it. */
+char *text_command_line(int count, char *const *words);
+
+/* "512 B", "1.5 GiB" */
+struct phrase text_size(uint64_t bytes);
+
+/* The shortest text that reads back to the same bits, laid out as Python's repr does it. */
+struct phrase text_real(double value);
+
+/* The edits that turn one name into the other, ignoring case. */
+size_t text_distance(const char *a, const char *b);
+
+#endif
