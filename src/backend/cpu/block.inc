@@ -1,0 +1,103 @@
+/* Kernels work on blocks that stay in the first-level cache, in loops that are simple enough for
+ * the compiler to vectorise. Here any block of stored elements becomes a block of doubles. */
+
+#define KERNEL static TARGET
+#define INLINE_KERNEL static inline TARGET __attribute__((always_inline))
+
+enum { BLOCK = 512, LANES = VECTOR_BYTES / sizeof(double) };
+
+typedef double doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+typedef float floats __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+typedef int64_t masks __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Runs the statement with TYPE as a constant. */
+#define TYPE_CASE(constant, statement)                                                             \
+    case constant: {                                                                               \
+        const enum dtype TYPE = constant;                                                          \
+        statement;                                                                                 \
+    } break;
+#define WITH_TYPE(type, statement)                                                                 \
+    switch (type) {                                                                                \
+        TYPE_CASE(DTYPE_INT8, statement)                                                           \
+        TYPE_CASE(DTYPE_INT16, statement)                                                          \
+        TYPE_CASE(DTYPE_INT32, statement)                                                          \
+        TYPE_CASE(DTYPE_INT64, statement)                                                          \
+        TYPE_CASE(DTYPE_UINT8, statement)                                                          \
+        TYPE_CASE(DTYPE_UINT16, statement)                                                         \
+        TYPE_CASE(DTYPE_UINT32, statement)                                                         \
+        TYPE_CASE(DTYPE_UINT64, statement)                                                         \
+        TYPE_CASE(DTYPE_FLOAT16, statement)                                                        \
+        TYPE_CASE(DTYPE_FLOAT32, statement)                                                        \
+        TYPE_CASE(DTYPE_FLOAT64, statement)                                                        \
+    }
+
+INLINE_KERNEL void *element_at(enum dtype type, const void *data, size_t index)
+{
+    return (char *)data + index * dtype_size(type);
+}
+
+INLINE_KERNEL void mark_as(enum dtype type, const struct encoding *encoding,
+                           const void *restrict data, size_t count, uint8_t *restrict gone)
+{
+    for (int m = 0; m < encoding->markers; m++) {
+        /* Masking tells the compiler that the comparison can be as narrow as the type. */
+        uint64_t marker = encoding->marker[m] & UINT64_MAX >> (64 - 8 * dtype_size(type));
+        for (size_t i = 0; i < count; i++)
+            gone[i] |= element_load(type, data, i) == marker;
+    }
+    if (encoding->nan_missing)
+        for (size_t i = 0; i < count; i++)
+            gone[i] |= element_is_nan(type, element_load(type, data, i));
+}
+
+/* Sets gone[i] for each missing element, and returns how many entries of `gone` are set. */
+KERNEL size_t mark_missing(const struct encoding *encoding, const void *data, size_t count,
+                           uint8_t *gone)
+{
+    WITH_TYPE(encoding->type, mark_as(TYPE, encoding, data, count, gone))
+    uint16_t missing = 0;
+    for (size_t i = 0; i < count; i++)
+        missing += gone[i];
+    return missing;
+}
+
+/* Sets `gone` from all of a task's inputs, and returns the number missing. */
+KERNEL size_t find_missing(const struct encoding *inputs, int input_count, const void *a,
+                           const void *b, size_t count, uint8_t *gone)
+{
+    size_t missing = 0;
+    memset(gone, 0, count);
+    for (int i = 0; i < input_count; i++)
+        if (encoding_has_missing(&inputs[i]))
+            missing = mark_missing(&inputs[i], i == 0 ? a : b, count, gone);
+    return missing;
+}
+
+KERNEL void widen(enum dtype type, const void *restrict data, size_t count, double *restrict values)
+{
+    WITH_TYPE(type, for (size_t i = 0; i < count; i++) values[i] =
+                        element_real(TYPE, element_load(TYPE, data, i)))
+}
+
+KERNEL void widen_and_unpack(const struct encoding *encoding, const void *data, size_t count,
+                             double *restrict values)
+{
+    widen(encoding->type, data, count, values);
+    if (encoding->packed)
+        for (size_t i = 0; i < count; i++)
+            values[i] = encoding_unpack(encoding, values[i]);
+}
+
+KERNEL void zero_missing(const uint8_t *restrict gone, size_t count, double *restrict values)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = double_of_bits(bits_of_double(values[i]) & ((uint64_t)gone[i] - 1));
+}
+
+/* Leaves a whole block, with zeros for what is missing and past the end. */
+INLINE_KERNEL void complete_block(const uint8_t *gone, size_t missing, size_t count, double *values)
+{
+    if (missing > 0)
+        zero_missing(gone, count, values);
+    memset(values + count, 0, (BLOCK - count) * sizeof *values);
+}

@@ -1,0 +1,116 @@
+/* Element-wise operations. */
+
+#define OP_CASE(constant, statement)                                                               \
+    case constant: {                                                                               \
+        const enum map_op OP = constant;                                                           \
+        statement;                                                                                 \
+    } break;
+#define WITH_OP(op, statement)                                                                     \
+    switch (op) {                                                                                  \
+        OP_CASE(MAP_ADD, statement)                                                                \
+        OP_CASE(MAP_SUB, statement)                                                                \
+        OP_CASE(MAP_MUL, statement)                                                                \
+        OP_CASE(MAP_DIV, statement)                                                                \
+    case MAP_NONE:                                                                                 \
+        break;                                                                                     \
+    }
+
+INLINE_KERNEL void map_native(enum map_op op, enum dtype type, const void *restrict a,
+                              const void *restrict b, size_t count, void *restrict out)
+{
+    const uint32_t nan = (uint32_t)element_of_real(DTYPE_FLOAT32, NAN);
+    if (type == DTYPE_FLOAT64) {
+        const double *x = a, *y = b;
+        for (size_t i = 0; i < count; i++)
+            ((double *)out)[i] = double_of_bits(element_of_real(type, MAP_APPLY(op, x[i], y[i])));
+    } else {
+        const float *x = a, *y = b;
+        for (size_t i = 0; i < count; i++) {
+            float value = MAP_APPLY(op, x[i], y[i]);
+            ((float *)out)[i] = value != value ? float_of_bits(nan) : value;
+        }
+    }
+}
+
+/* Returns the number of values that the result's type does not hold, and zeroes them. */
+INLINE_KERNEL int64_t convert_as(enum dtype result, size_t count, double *values)
+{
+    int64_t misfits = 0;
+    for (size_t i = 0; i < count && !dtype_is_wide(result); i++) {
+        double value = map_convert(result, values[i]);
+        bool fits = map_fits(result, value);
+        values[i] = fits ? value : 0;
+        misfits += !fits;
+    }
+    return misfits;
+}
+
+KERNEL int64_t convert(enum dtype result, const uint8_t *gone, size_t missing, size_t count,
+                       double *values)
+{
+    int64_t misfits = 0;
+    if (missing > 0)
+        zero_missing(gone, count, values);
+    WITH_TYPE(result, misfits = convert_as(TYPE, count, values))
+    return misfits;
+}
+
+INLINE_KERNEL void narrow_as(enum dtype type, const double *restrict values,
+                             const uint8_t *restrict gone, uint64_t filler, size_t count,
+                             void *restrict out)
+{
+    for (size_t i = 0; i < count && !dtype_is_wide(type) && type != DTYPE_FLOAT16; i++) {
+        uint64_t bits = element_of_real(type, values[i]);
+        element_store(type, gone[i] ? filler : bits, out, i);
+    }
+}
+
+/* map_element, a step at a time over the whole block. Returns the number missing. */
+KERNEL size_t map_in_doubles(const struct task *task, const void *a, const void *b, size_t count,
+                             void *out, struct totals *totals)
+{
+    const struct encoding *mapped = &task->mapped;
+    _Alignas(VECTOR_BYTES) double x[BLOCK], y[BLOCK];
+    uint8_t gone[BLOCK];
+    size_t missing = find_missing(task->input, 2, a, b, count, gone);
+    widen_and_unpack(&task->input[0], a, count, x);
+    widen_and_unpack(&task->input[1], b, count, y);
+    totals->misfits += convert(mapped->type, gone, missing, count, x);
+    totals->misfits += convert(mapped->type, gone, missing, count, y);
+    WITH_OP(task->map, for (size_t i = 0; i < count; i++) x[i] = MAP_APPLY(OP, x[i], y[i]))
+    totals->misfits += convert(mapped->type, gone, missing, count, x);
+    WITH_TYPE(mapped->type, narrow_as(TYPE, x, gone, encoding_filler(mapped), count, out))
+    if (mapped->markers > 0)
+        totals->collisions += (int64_t)(mark_missing(mapped, out, count, gone) - missing);
+    return missing;
+}
+
+KERNEL size_t map_one_by_one(const struct task *task, const void *a, const void *b, size_t count,
+                             void *out, struct totals *totals)
+{
+    size_t missing = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits;
+        enum map_outcome outcome = map_element(task, element_load(task->input[0].type, a, i),
+                                               element_load(task->input[1].type, b, i), &bits);
+        element_store(task->mapped.type, bits, out, i);
+        missing += outcome == MAP_MISSING;
+        totals->misfits += outcome == MAP_MISFIT;
+        totals->collisions += outcome == MAP_COLLISION;
+    }
+    return missing;
+}
+
+/* Missing results are counted here only if they have no marker for the sum to count. */
+KERNEL void map_block(const struct task *task, const void *a, const void *b, size_t count,
+                      void *out, struct totals *totals)
+{
+    if (map_is_native(task)) {
+        WITH_OP(task->map, map_native(OP, task->mapped.type, a, b, count, out))
+        return;
+    }
+    size_t missing = map_suits_doubles(task) ? map_in_doubles(task, a, b, count, out, totals)
+                                             : map_one_by_one(task, a, b, count, out, totals);
+    if (!encoding_has_missing(&task->mapped))
+        totals->missing += (int64_t)missing;
+}

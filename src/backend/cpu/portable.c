@@ -1,0 +1,4 @@
+#define KERNELS cpu_portable
+#define VECTOR_BYTES 16
+#define TARGET
+#include "src/backend/cpu/kernels.inc"

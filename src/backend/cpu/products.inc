@@ -1,0 +1,108 @@
+/* Statistics and dot products. A product of doubles is a double and its rounding error, and both
+ * go to the exact sum. Blocks where that could fail take totals_take instead. */
+
+/* True if the values are the elements exactly, and their products neither overflow nor lose bits
+ * to underflow. */
+KERNEL bool products_are_safe(enum dtype type, const double *values)
+{
+    const double ceiling = dtype_is_wide(type) ? 0x1p53 : 0x1p500;
+    int64_t unsafe = 0;
+    for (size_t i = 0; i < BLOCK; i++) {
+        double magnitude = fabs(values[i]);
+        unsafe |= !(magnitude < ceiling);
+        unsafe |= (magnitude < 0x1p-480) & (magnitude != 0);
+    }
+    return !unsafe;
+}
+
+/* Values of at most 26 bits multiply without error. */
+INLINE_KERNEL bool is_short(const struct encoding *encoding, bool unpacked)
+{
+    return (encoding->type == DTYPE_FLOAT32 || dtype_size(encoding->type) <= 2) &&
+           !(unpacked && encoding->packed);
+}
+
+KERNEL void add_products(const double *x, const double *y, bool short_factors, struct exact *sum)
+{
+    _Alignas(VECTOR_BYTES) double terms[BLOCK];
+    for (size_t i = 0; i < BLOCK; i++)
+        terms[i] = x[i] * y[i];
+    add_doubles(terms, sum);
+    if (short_factors)
+        return;
+    for (size_t i = 0; i < BLOCK; i++)
+        terms[i] = fma(x[i], y[i], -terms[i]);
+    add_doubles(terms, sum);
+}
+
+KERNEL void take_slowly(const struct task *task, const void *a, const void *b, size_t count,
+                        struct totals *totals)
+{
+    for (size_t i = 0; i < count; i++)
+        totals_take(totals, task, a, b, i);
+}
+
+KERNEL void dot_block(const struct task *task, const void *a, const void *b, size_t count,
+                      struct totals *totals)
+{
+    const struct encoding *first = &task->input[0], *second = &task->input[1];
+    _Alignas(VECTOR_BYTES) double x[BLOCK], y[BLOCK];
+    uint8_t gone[BLOCK];
+    size_t missing = find_missing(task->input, 2, a, b, count, gone);
+    widen_and_unpack(first, a, count, x);
+    widen_and_unpack(second, b, count, y);
+    complete_block(gone, missing, count, x);
+    complete_block(gone, missing, count, y);
+    if (!products_are_safe(first->type, x) || !products_are_safe(second->type, y)) {
+        take_slowly(task, a, b, count, totals);
+        return;
+    }
+    add_products(x, y, is_short(first, true) && is_short(second, true), &totals->products);
+    totals->missing += (int64_t)missing;
+}
+
+/* At least one of the values is present. */
+KERNEL void take_extremes(enum dtype type, const double *restrict values,
+                          const uint8_t *restrict gone, size_t count, struct totals *totals)
+{
+    /* Signed, because AVX2 has no unsigned 64-bit comparison. */
+    int64_t bound[2] = {INT64_MIN, INT64_MAX};
+    for (size_t i = 0; i < count; i++) {
+        int64_t key = (int64_t)(key_of_real(values[i]) ^ SIGN_BIT), hide = -(int64_t)gone[i];
+        int64_t for_highest = (key & ~hide) | (INT64_MIN & hide);
+        int64_t for_lowest = (key & ~hide) | (INT64_MAX & hide);
+        bound[0] = MAX(bound[0], for_highest);
+        bound[1] = MIN(bound[1], for_lowest);
+    }
+    for (int i = 0; i < 2; i++) {
+        uint64_t key = (uint64_t)bound[i] ^ SIGN_BIT;
+        if (dtype_is_wide(type)) {
+            double value = double_of_bits(element_of_key(DTYPE_FLOAT64, key));
+            key = element_key(type, element_of_real(type, value));
+        }
+        totals_take_key(totals, key);
+    }
+}
+
+/* For a minimum or maximum alone, the sum serves only to count NaNs. */
+KERNEL void stats_block(const struct task *task, const void *data, size_t count,
+                        struct totals *totals)
+{
+    const struct encoding *encoding = &task->input[0];
+    _Alignas(VECTOR_BYTES) double values[BLOCK];
+    uint8_t gone[BLOCK];
+    size_t missing = find_missing(encoding, 1, data, NULL, count, gone);
+    widen(encoding->type, data, count, values);
+    complete_block(gone, missing, count, values);
+    if (!products_are_safe(encoding->type, values)) {
+        take_slowly(task, data, NULL, count, totals);
+        return;
+    }
+    totals->missing += (int64_t)missing;
+    if (missing < count)
+        take_extremes(encoding->type, values, gone, count, totals);
+    if (task->reduce == REDUCE_STATS) {
+        add_doubles(values, &totals->sum);
+        add_products(values, values, is_short(encoding, false), &totals->products);
+    }
+}

@@ -1,0 +1,26 @@
+/* Stands in for the rest of this folder in a build without CUDA. */
+#include "src/backend/gpu.h"
+
+static bool refuse(struct error *error)
+{
+    return FAIL(error, "this cudist was built without CUDA; configure it with --with-cuda");
+}
+
+bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error)
+{
+    (void)gpus;
+    *count = 0;
+    return refuse(error);
+}
+
+bool gpu_start(int device, const struct backend **backend, const struct rig_ops **rig,
+               struct error *error)
+{
+    (void)device, (void)backend, (void)rig;
+    return refuse(error);
+}
+
+const char *gpu_runtime_version(void)
+{
+    return NULL;
+}

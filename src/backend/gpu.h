@@ -1,0 +1,31 @@
+/* Finding and starting GPUs. In a build without CUDA, gpu_list says so. */
+#ifndef CUDIST_GPU_H
+#define CUDIST_GPU_H
+
+#include "src/backend/backend.h"
+#include "src/cluster/assign.h"
+
+struct rig_ops;
+
+struct gpu {
+    char name[256];
+    char uuid[UUID_TEXT];
+    char pci[20];
+    int major, minor; /* compute capability */
+    int multiprocessors;
+    uint64_t memory_bytes;
+    double peak_bytes_per_second;
+};
+
+/* The GPUs that this process sees, by device number. Having none is a failure that says why. */
+bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error);
+
+/* Binds the calling thread with cudaSetDevice, creates the context, and gives the back end and its
+ * benchmark rig. */
+bool gpu_start(int device, const struct backend **backend, const struct rig_ops **rig,
+               struct error *error);
+
+/* The CUDA runtime's version, or NULL in a build without it. */
+const char *gpu_runtime_version(void);
+
+#endif

@@ -1,0 +1,143 @@
+#include "src/cluster/team.h"
+
+#include "src/core/memory.h"
+#include "src/core/text.h"
+#include "src/core/timing.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int team_launcher_rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value)
+            return (int)strtol(value, NULL, 10);
+    }
+    /* A batch script has SLURM_PROCID too, but is no step. */
+    const char *task = getenv("SLURM_PROCID");
+    return task && getenv("SLURM_STEP_ID") ? (int)strtol(task, NULL, 10) : -1;
+}
+
+static void form(MPI_Comm all, struct team *team)
+{
+    team->all = all;
+    MPI_Comm_rank(all, &team->rank);
+    MPI_Comm_size(all, &team->ranks);
+    MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &team->node);
+    MPI_Comm_rank(team->node, &team->local_rank);
+    MPI_Comm_size(team->node, &team->local_ranks);
+    int leads = team->local_rank == 0, leaders_so_far;
+    MPI_Allreduce(&leads, &team->nodes, 1, MPI_INT, MPI_SUM, all);
+    MPI_Scan(&leads, &leaders_so_far, 1, MPI_INT, MPI_SUM, all);
+    team->node_index = leaders_so_far - 1;
+    MPI_Bcast(&team->node_index, 1, MPI_INT, 0, team->node);
+}
+
+void team_start(struct team *world)
+{
+    if (team_launcher_rank() < 0) {
+        /* A lone rank needs neither Open MPI's daemon nor its search for networks. */
+        setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+        setenv("OMPI_MCA_pml", "ob1", 0);
+        setenv("OMPI_MCA_btl", "self", 0);
+    }
+    int provided;
+    MPI_Comm all;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_dup(MPI_COMM_WORLD, &all);
+    form(all, world);
+}
+
+void team_finish(struct team *world)
+{
+    team_release(world);
+    MPI_Finalize();
+}
+
+bool team_select(const struct team *team, bool member, int order, struct team *selected)
+{
+    MPI_Comm all;
+    MPI_Comm_split(team->all, member ? 0 : MPI_UNDEFINED, order, &all);
+    if (member)
+        form(all, selected);
+    return member;
+}
+
+void team_release(struct team *team)
+{
+    MPI_Comm_free(&team->node);
+    MPI_Comm_free(&team->all);
+}
+
+bool team_vote(const struct team *team, bool ok, struct error *error)
+{
+    int mine[2] = {ok ? team->ranks : team->rank, !ok}, least[2];
+    MPI_Allreduce(mine, least, 2, MPI_INT, MPI_MIN, team->all);
+    int first_failed = least[0], all_failed = least[1];
+    if (first_failed == team->ranks)
+        return true;
+    /* Trouble on some ranks only may lie with their node. Rank 0 is spared the remark, since it
+     * does much alone. */
+    if (team->rank == first_failed && !all_failed && team->rank > 0) {
+        char host[256] = "";
+        gethostname(host, sizeof host - 1);
+        text_append(error->text, sizeof error->text, " (rank %d on %s)", team->rank, host);
+    }
+    MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failed, team->all);
+    return false;
+}
+
+void team_rest(const struct team *team)
+{
+    MPI_Request request;
+    int arrived;
+    MPI_Ibarrier(team->all, &request);
+    for (MPI_Test(&request, &arrived, MPI_STATUS_IGNORE); !arrived;
+         MPI_Test(&request, &arrived, MPI_STATUS_IGNORE))
+        timing_sleep(2e-3);
+}
+
+int team_first_different(const struct team *team, const void *data, size_t bytes)
+{
+    void *leaders = memcpy(allocate(bytes, 1), data, bytes);
+    MPI_Bcast(leaders, (int)bytes, MPI_BYTE, 0, team->all);
+    int first = (int)team_min(team, memcmp(leaders, data, bytes) == 0 ? team->ranks : team->rank);
+    free(leaders);
+    return first == team->ranks ? 0 : first;
+}
+
+/* Signed, because Open MPI 4.1.2 to 4.1.4 compare unsigned 64-bit values as signed anyway. */
+static uint64_t extreme(const struct team *team, uint64_t value, MPI_Op op)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, team->all);
+    return value;
+}
+
+uint64_t team_min(const struct team *team, uint64_t value)
+{
+    return extreme(team, value, MPI_MIN);
+}
+
+uint64_t team_max(const struct team *team, uint64_t value)
+{
+    return extreme(team, value, MPI_MAX);
+}
+
+void *team_gather(MPI_Comm comm, const void *mine, size_t bytes)
+{
+    int ranks;
+    MPI_Comm_size(comm, &ranks);
+    void *all = allocate(ranks, bytes);
+    MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm);
+    return all;
+}
+
+uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first)
+{
+    uint64_t rank = team->rank, each = count / team->ranks, extra = count % team->ranks;
+    *first = rank * each + (rank < extra ? rank : extra);
+    return each + (rank < extra);
+}

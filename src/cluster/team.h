@@ -1,0 +1,55 @@
+/* The ranks that work together on a command. Only the main thread calls MPI. Every function that
+ * takes a team is collective over it, unless it says otherwise. */
+#ifndef CUDIST_TEAM_H
+#define CUDIST_TEAM_H
+
+#include "src/core/error.h"
+
+#include <mpi.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct team {
+    MPI_Comm all, node;
+    int rank, ranks;
+    int local_rank, local_ranks; /* within the node */
+    int node_index, nodes;
+};
+
+/* Before MPI starts: this process's rank as its launcher gives it, or -1 if it has no launcher. */
+int team_launcher_rank(void);
+
+/* Start and end MPI. */
+void team_start(struct team *world);
+void team_finish(struct team *world);
+
+/* Forms a team of the ranks that are members, in `order`. Returns `member`. */
+bool team_select(const struct team *team, bool member, int order, struct team *selected);
+void team_release(struct team *team);
+
+/* True if `ok` on every rank. Otherwise every rank's `error` becomes that of the lowest rank that
+ * failed. Call it after anything that can fail on one rank alone, before the next collective. */
+bool team_vote(const struct team *team, bool ok, struct error *error);
+
+static inline bool team_agree(const struct team *team, bool ok, struct error *error)
+{
+    return team_vote(team, ok, error) && ok;
+}
+
+/* A barrier at which ranks sleep, so that they leave their cores to those still working. */
+void team_rest(const struct team *team);
+
+/* The lowest rank whose bytes differ from rank 0's, or 0 if none does. */
+int team_first_different(const struct team *team, const void *data, size_t bytes);
+
+/* Values must be below 2^63. */
+uint64_t team_min(const struct team *team, uint64_t value);
+uint64_t team_max(const struct team *team, uint64_t value);
+
+/* Every rank's `bytes`, in order, on every rank of `comm`. The caller frees them. */
+void *team_gather(MPI_Comm comm, const void *mine, size_t bytes);
+
+/* The part [*first, *first + result) of `count` things that falls to this rank. Not collective. */
+uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first);
+
+#endif

@@ -1,0 +1,29 @@
+/* While its threads work, a rank's main thread keeps in touch with the others through a series of
+ * non-blocking reductions. So one rank's failure stops them all soon, and rank 0 knows the
+ * progress of the whole job. */
+#ifndef CUDIST_WATCH_H
+#define CUDIST_WATCH_H
+
+#include "src/cluster/team.h"
+
+/* Summed over the ranks. */
+struct tally {
+    int64_t failed, finished, bytes;
+};
+
+struct watch {
+    const struct team *team;
+    MPI_Request round;
+    double last_round;
+    struct tally sent, received;
+    struct tally known; /* the result of the last complete round */
+};
+
+/* Not collective. */
+struct watch watch_begin(const struct team *team);
+
+/* Never blocks. Each rank calls it often, and from the time it has finished, until it returns
+ * true: then every rank has finished, and no round is left open. */
+bool watch_poll(struct watch *watch, struct tally mine);
+
+#endif
