@@ -1,0 +1,31 @@
+/* Attributes, in the many forms in which writers leave them. */
+#ifndef CUDIST_ATTRIBUTE_H
+#define CUDIST_ATTRIBUTE_H
+
+#include "src/storage/h5.h"
+
+/* A string of either kind; the strings of an array are joined with spaces. NULL if the attribute
+ * is absent or no string. The caller frees it. */
+char *attribute_text(hid_t object, const char *name);
+
+/* True if the attribute is a string that starts with `prefix`, in any case. */
+bool attribute_starts_with(hid_t object, const char *name, const char *prefix);
+
+/* A long double holds every 64-bit integer and every double. */
+struct attribute_numbers {
+    int count; /* 0 if the attribute is absent or empty */
+    long double value[MAX_MARKERS];
+};
+
+/* Takes numbers of any type, or text that spells them. Returns false for anything else, and sets
+ * `count` above MAX_MARKERS if there are too many. */
+bool attribute_numbers(hid_t object, const char *name, struct attribute_numbers *numbers);
+
+/* On failure these leave the library's reason for FAIL_H5. */
+bool attribute_put(hid_t object, const char *name, hid_t type, const void *value);
+bool attribute_put_text(hid_t object, const char *name, const char *text);
+
+/* Copies a numeric or string attribute, and passes over any other. */
+bool attribute_copy(hid_t from, const char *name, hid_t to);
+
+#endif

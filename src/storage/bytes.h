@@ -1,0 +1,19 @@
+/* Vectorised byte shuffling and checksums. `size` is an element's: 1, 2, 4 or 8. */
+#ifndef CUDIST_BYTES_H
+#define CUDIST_BYTES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* HDF5's shuffle: all first bytes, then all second bytes, and so on. Bytes past the last whole
+ * element are copied as they are. */
+void bytes_shuffle(const void *from, size_t bytes, size_t size, void *to);
+void bytes_unshuffle(const void *from, size_t bytes, size_t size, void *to);
+
+/* Reverses the bytes of each element, in place. */
+void bytes_swap(void *data, size_t bytes, size_t size);
+
+/* HDF5's Fletcher-32. */
+uint32_t bytes_fletcher32(const void *data, size_t bytes);
+
+#endif

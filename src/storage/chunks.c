@@ -1,0 +1,140 @@
+#include "src/storage/chunks.h"
+
+#include "src/storage/decoder.h"
+#include "src/storage/io.h"
+
+/* Whatever goes wrong here is left for H5Dread to fill in or to explain: asking for the size of an
+ * unwritten chunk is an error in some versions. */
+static struct stored_chunk fetch_from_library(hid_t dataset, const struct box *chunk,
+                                              const struct buffer *data)
+{
+    struct stored_chunk stored = {0};
+    hsize_t start[MAX_RANK], bytes = 0;
+    h5_sizes(chunk->start, chunk->rank, start);
+    h5_lock();
+    if (H5Dget_chunk_storage_size(dataset, start, &bytes) >= 0 && bytes > 0 &&
+        bytes <= data->bytes && bytes <= UINT32_MAX) {
+#if H5_VERSION_GE(2, 0, 0)
+        size_t room = data->bytes;
+        herr_t status =
+            H5Dread_chunk2(dataset, H5P_DEFAULT, start, &stored.skipped, data->data, &room);
+#else
+        herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, start, &stored.skipped, data->data);
+#endif
+        stored.bytes = status < 0 ? 0 : (uint32_t)bytes;
+    }
+    h5_unlock();
+    return stored;
+}
+
+#ifdef HAVE_H5DCHUNK_ITER
+struct listing {
+    struct chunks *chunks;
+    uint64_t last; /* the highest number among the chunks noted */
+};
+
+static int note_chunk(const hsize_t *start, unsigned skipped, haddr_t address, hsize_t bytes,
+                      void *data)
+{
+    struct listing *listing = data;
+    const struct box *shape = &listing->chunks->layout->chunk;
+    uint64_t element[MAX_RANK], number;
+    for (int d = 0; d < shape->rank; d++) {
+        element[d] = start[d];
+        if (start[d] % shape->size[d] != 0)
+            return H5_ITER_ERROR;
+    }
+    if (!grid_locate(&listing->chunks->grid, element, &number))
+        return H5_ITER_CONT;
+    struct stored_chunk *entry = (struct stored_chunk *)listing->chunks->index.data + number;
+    if (entry->bytes != 0 || bytes > UINT32_MAX)
+        return H5_ITER_ERROR;
+    *entry = (struct stored_chunk){address, (uint32_t)bytes, skipped};
+    listing->last = number > listing->last ? number : listing->last;
+    return H5_ITER_CONT;
+}
+
+/* Reads one chunk both ways. */
+static bool index_agrees(const struct chunks *chunks, uint64_t number)
+{
+    struct box chunk = grid_whole_cell(&chunks->grid, number);
+    struct buffer ours = {0}, theirs = {0};
+    struct stored_chunk stored;
+    struct error ignored;
+    size_t capacity = decoder_capacity(chunks->layout);
+    bool agrees = buffer_open(&ours, capacity, &ignored) &&
+                  buffer_open(&theirs, capacity, &ignored) &&
+                  chunks_fetch(chunks, &chunk, &ours, &stored, &ignored) &&
+                  fetch_from_library(chunks->dataset, &chunk, &theirs).bytes == stored.bytes &&
+                  memcmp(ours.data, theirs.data, stored.bytes) == 0;
+    buffer_close(&ours);
+    buffer_close(&theirs);
+    return agrees;
+}
+
+static bool has_user_block(hid_t dataset)
+{
+    hid_t file = H5Iget_file_id(dataset), creation = H5Fget_create_plist(file);
+    hsize_t bytes = 1;
+    H5Pget_userblock(creation, &bytes);
+    h5_close(creation);
+    h5_close(file);
+    return bytes > 0;
+}
+
+/* Versions of the library differ on whether an address counts the user block, and list wrong
+ * positions when the unlimited axis is not the first. Listing every chunk does not pay for a small
+ * slice. */
+static void make_index(struct chunks *chunks, size_t limit)
+{
+    const struct layout *layout = chunks->layout;
+    uint64_t needed = chunks->grid.cells, all = grid_over(&layout->shape, &layout->chunk).cells;
+    struct listing listing = {chunks, 0};
+    struct error ignored;
+    if (needed < 2 || needed > limit / sizeof(struct stored_chunk) || needed < all / 16 ||
+        layout->inner_unlimited || has_user_block(chunks->dataset) ||
+        !buffer_open(&chunks->index, needed * sizeof(struct stored_chunk), &ignored))
+        return;
+    if (H5Dchunk_iter(chunks->dataset, H5P_DEFAULT, note_chunk, &listing) < 0 ||
+        !index_agrees(chunks, listing.last))
+        buffer_close(&chunks->index);
+}
+#else
+/* The other ways to find a chunk's address scan the whole index for each chunk. */
+static void make_index(struct chunks *chunks, size_t limit)
+{
+    (void)chunks, (void)limit;
+}
+#endif
+
+void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const struct layout *layout,
+                 const struct box *region, size_t index_limit)
+{
+    *chunks = (struct chunks){dataset, descriptor, layout, grid_over(region, &layout->chunk), {0}};
+    make_index(chunks, index_limit);
+}
+
+void chunks_close(struct chunks *chunks)
+{
+    buffer_close(&chunks->index);
+}
+
+bool chunks_fetch(const struct chunks *chunks, const struct box *chunk, const struct buffer *data,
+                  struct stored_chunk *stored, struct error *error)
+{
+    const struct layout *layout = chunks->layout;
+    uint64_t number;
+    if (chunks->index.data && grid_locate(&chunks->grid, chunk->start, &number)) {
+        *stored = ((const struct stored_chunk *)chunks->index.data)[number];
+        if (stored->bytes > data->bytes)
+            stored->bytes = 0;
+        if (!io_read(chunks->descriptor, data->data, stored->bytes, stored->address, error))
+            return false;
+    } else {
+        *stored = fetch_from_library(chunks->dataset, chunk, data);
+    }
+    for (int d = 0; d < chunk->rank && layout->raw_edges; d++)
+        if (chunk->start[d] + chunk->size[d] > layout->shape.size[d])
+            stored->skipped = UINT32_MAX;
+    return true;
+}

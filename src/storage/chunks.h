@@ -1,0 +1,32 @@
+/* Fetching chunks as they are stored. */
+#ifndef CUDIST_CHUNKS_H
+#define CUDIST_CHUNKS_H
+
+#include "src/core/memory.h"
+#include "src/storage/layout.h"
+
+struct stored_chunk {
+    uint64_t address;
+    uint32_t bytes;   /* 0 if the chunk was never written, or only H5Dread can tell */
+    uint32_t skipped; /* a bit for each filter that was not applied */
+};
+
+struct chunks {
+    hid_t dataset;
+    int descriptor;
+    const struct layout *layout;
+    struct grid grid;    /* the chunks that the job reads */
+    struct buffer index; /* a stored_chunk for each, where the library's list can be trusted */
+};
+
+/* Makes an index if it takes at most `index_limit` bytes. With one, threads read chunks at the
+ * same time; without, they take turns in the library. */
+void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const struct layout *layout,
+                 const struct box *region, size_t index_limit);
+void chunks_close(struct chunks *chunks);
+
+/* Reads a whole chunk into `data`, unless it leaves `stored->bytes` 0. For any thread. */
+bool chunks_fetch(const struct chunks *chunks, const struct box *chunk, const struct buffer *data,
+                  struct stored_chunk *stored, struct error *error);
+
+#endif

@@ -1,0 +1,12 @@
+/* Carrying an input's dimensions and coordinates over to an output. */
+#ifndef CUDIST_COORDINATES_H
+#define CUDIST_COORDINATES_H
+
+#include "src/storage/input.h"
+
+/* Copies, cut to the input's region, the dimensions that are not `reduced` and the variables in
+ * the `coordinates` attribute that depend on those alone. They go to the root of `file`. */
+bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t file, hid_t dataset,
+                      struct error *error);
+
+#endif

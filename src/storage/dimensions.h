@@ -1,0 +1,22 @@
+/* netCDF's dimensions, which are HDF5's dimension scales. */
+#ifndef CUDIST_DIMENSIONS_H
+#define CUDIST_DIMENSIONS_H
+
+#include "src/storage/h5.h"
+
+/* What netCDF puts in the NAME of a dimension that has no coordinate variable. */
+#define BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
+
+bool dimensions_is_scale(hid_t dataset);
+
+/* The scale of an axis, or a negative identifier. A scale is its own. The caller closes it. */
+hid_t dimensions_scale(hid_t dataset, int axis);
+
+/* The name of an axis, from its scale or its label, or NULL. The caller frees it. */
+char *dimensions_name(hid_t dataset, int axis);
+
+/* The axes in a list of indices and names, such as "0,-1" or "time". */
+bool dimensions_select(hid_t dataset, int rank, const char *list, axis_mask *axes,
+                       struct error *error);
+
+#endif

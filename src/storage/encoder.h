@@ -1,0 +1,32 @@
+/* One thread's means of turning tiles into the stored chunks of an output. */
+#ifndef CUDIST_ENCODER_H
+#define CUDIST_ENCODER_H
+
+#include "src/storage/output.h"
+
+/* A packet is a series of chunks, each behind this header. */
+struct packet_header {
+    uint64_t number; /* in the output's grid of chunks */
+    uint64_t bytes;
+};
+
+struct encoder {
+    const struct output_format *format;
+    struct libdeflate_compressor *deflater;
+    struct buffer chunk, shuffled, packet;
+};
+
+/* An encoder takes encoder_bytes, plus encoder_element_bytes for each element of a tile. */
+size_t encoder_bytes(const struct output_format *format);
+size_t encoder_element_bytes(const struct output_format *format);
+
+/* For tiles of up to `elements`, counting the padding of edge chunks. Start from a zeroed encoder,
+ * and close it after a failure too. */
+bool encoder_open(struct encoder *encoder, const struct output_format *format, size_t elements,
+                  struct error *error);
+void encoder_close(struct encoder *encoder);
+
+/* Fills the packet from a box that consists of whole chunks, and returns its size. */
+size_t encoder_run(struct encoder *encoder, const struct box *box, const void *data);
+
+#endif

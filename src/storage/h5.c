@@ -1,0 +1,190 @@
+#include "src/storage/h5.h"
+
+#include "src/core/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static hid_t half_type, file_access;
+
+void h5_start(void)
+{
+    /* The library's exit handler crashes on a file that failed to close. */
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+
+    half_type = H5Tcopy(H5T_NATIVE_FLOAT);
+    H5Tset_fields(half_type, 15, 10, 5, 0, 10);
+    H5Tset_size(half_type, 2);
+    H5Tset_ebias(half_type, 15);
+
+    /* Locks break read-only opens on Lustre and NFS. The metadata cache would otherwise grow with
+     * the number of chunks, to many times its nominal size. */
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    file_access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_sec2(file_access);
+    H5Pset_file_locking(file_access, false, true);
+    H5Pget_mdc_config(file_access, &cache);
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = 2 * MIB;
+    H5Pset_mdc_config(file_access, &cache);
+}
+
+hid_t h5_file_access(void)
+{
+    return file_access;
+}
+
+struct phrase h5_version(void)
+{
+    struct phrase version;
+    unsigned major, minor, release;
+    H5get_libversion(&major, &minor, &release);
+    snprintf(version.text, sizeof version.text, "%u.%u.%u", major, minor, release);
+    return version;
+}
+
+void h5_lock(void)
+{
+    pthread_mutex_lock(&library_lock);
+    /* A thread-safe build keeps this setting per thread. */
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+void h5_unlock(void)
+{
+    H5Eclear2(H5E_DEFAULT);
+    pthread_mutex_unlock(&library_lock);
+}
+
+void h5_close(hid_t id)
+{
+    if (id > 0)
+        H5Idec_ref(id);
+}
+
+/* Keeps the innermost reason, apart from the search for plugins, and of a failed system call only
+ * the system's words. */
+static herr_t keep_reason(unsigned depth, const H5E_error2_t *entry, void *data)
+{
+    static const char quote[] = "error message = '";
+    struct error *error = data;
+    (void)depth;
+    if (!entry->desc || entry->maj_num == H5E_PLUGIN)
+        return 0;
+    const char *system = strstr(entry->desc, quote);
+    if (system) {
+        system += strlen(quote);
+        error_set(error, STATUS_FAILED, "%.*s", (int)strcspn(system, "'"), system);
+    } else {
+        error_set(error, STATUS_FAILED, "%s", entry->desc);
+    }
+    return 0;
+}
+
+void h5_take_reason(struct error *error)
+{
+    error_set(error, STATUS_FAILED, "HDF5 gives no reason");
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep_reason, error);
+    if (strstr(error->text, "is not registered"))
+        text_append(error->text, sizeof error->text,
+                    "; install its plugin and name the folder in HDF5_PLUGIN_PATH");
+}
+
+hid_t h5_native(enum dtype type)
+{
+    const hid_t types[DTYPE_COUNT] = {H5T_NATIVE_INT8,   H5T_NATIVE_INT16,  H5T_NATIVE_INT32,
+                                      H5T_NATIVE_INT64,  H5T_NATIVE_UINT8,  H5T_NATIVE_UINT16,
+                                      H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, half_type,
+                                      H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE};
+    return types[type];
+}
+
+void h5_sizes(const uint64_t *from, int rank, hsize_t to[MAX_RANK])
+{
+    for (int d = 0; d < rank; d++)
+        to[d] = from[d];
+}
+
+hid_t h5_space(const struct box *frame, const struct box *part)
+{
+    hsize_t extent[MAX_RANK], start[MAX_RANK], size[MAX_RANK];
+    struct box inside = box_project(part, frame, 0);
+    h5_sizes(frame->size, frame->rank, extent);
+    h5_sizes(inside.start, frame->rank, start);
+    h5_sizes(inside.size, frame->rank, size);
+    hid_t space = H5Screate_simple(frame->rank, extent, NULL);
+    if (!box_equal(frame, part))
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, size, NULL);
+    return space;
+}
+
+struct box h5_shape(hid_t space)
+{
+    hsize_t size[MAX_RANK];
+    struct box shape = {.rank = H5Sget_simple_extent_dims(space, size, NULL)};
+    if (shape.rank < 0 || H5Sget_simple_extent_type(space) == H5S_NULL)
+        return (struct box){.rank = 1};
+    for (int d = 0; d < shape.rank; d++)
+        shape.size[d] = size[d];
+    return shape;
+}
+
+char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id)
+{
+    ssize_t length = get(id, NULL, 0);
+    char *name = allocate(length > 0 ? length + 1 : 1, 1);
+    if (length > 0)
+        get(id, name, length + 1);
+    return name;
+}
+
+/* Replaces the library's reason where the file's first bytes give a better one. */
+static void recognise(int descriptor, struct error *error)
+{
+    static const struct {
+        const char *magic, *meaning;
+    } kinds[] = {
+        {"CDF", "this is a netCDF-3 file; convert it with: nccopy -k nc4 OLD NEW"},
+        {"\x0e\x03\x13\x01", "this is an HDF4 file; convert it with h4toh5"},
+        {"\x1f\x8b", "this is a gzip file, not HDF5; unpack it with gunzip"},
+        {"MATLAB 5", "this MATLAB file is not HDF5; save it with -v7.3"},
+        {"version https://git-lfs", "this is a Git LFS pointer, not HDF5; run: git lfs pull"},
+    };
+    char head[32] = "";
+    if (pread(descriptor, head, sizeof head - 1, 0) == 0)
+        error_set(error, STATUS_FAILED, "not an HDF5 or netCDF-4 file: it is empty");
+    else if (strstr(error->text, "signature not found"))
+        error_set(error, STATUS_FAILED, "not an HDF5 or netCDF-4 file");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strncmp(head, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+            error_set(error, STATUS_FAILED, "%s", kinds[i].meaning);
+}
+
+bool h5_open_file(const char *path, hid_t *file, struct error *error)
+{
+    /* Not blocking, because opening a pipe waits for a writer. */
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    *file = H5I_INVALID_HID;
+    if (descriptor < 0)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    if (fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode)) {
+        error_set(error, STATUS_FAILED, "not a regular file");
+    } else {
+        *file = H5Fopen(path, H5F_ACC_RDONLY, file_access);
+        if (*file < 0) {
+            h5_take_reason(error);
+            error_prefix(error, "cannot open it as HDF5");
+            recognise(descriptor, error);
+        }
+    }
+    close(descriptor);
+    return *file >= 0 || FAIL_WITHIN(error, "%s", path);
+}

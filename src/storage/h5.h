@@ -1,0 +1,47 @@
+/* What every use of libhdf5 needs. */
+#ifndef CUDIST_H5_H
+#define CUDIST_H5_H
+
+#include "kernels/common/element.h"
+#include "src/core/box.h"
+#include "src/core/text.h"
+
+#include <hdf5.h>
+
+/* Call once, before any other function of this folder. */
+void h5_start(void);
+
+struct phrase h5_version(void);
+
+/* Most builds of the library are not thread-safe. While a pipeline runs, hold this lock. */
+void h5_lock(void);
+void h5_unlock(void);
+
+/* Closes any kind of identifier, and ignores one that is not positive. */
+void h5_close(hid_t id);
+
+/* Like FAIL, with the library's reason added. Use it before any other call to the library. */
+#define FAIL_H5(error, ...) (h5_take_reason(error), FAIL_WITHIN(error, __VA_ARGS__))
+void h5_take_reason(struct error *error);
+
+/* The type of an element in memory. Do not close it. */
+hid_t h5_native(enum dtype type);
+
+/* A dataspace of the size of `frame`, with `part` selected. */
+hid_t h5_space(const struct box *frame, const struct box *part);
+
+/* A null dataspace has the shape 0. */
+struct box h5_shape(hid_t space);
+
+void h5_sizes(const uint64_t *from, int rank, hsize_t to[MAX_RANK]);
+
+/* The path of an object, or the name of its file. The caller frees it. */
+char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id);
+
+/* Opens a file to read. A failure says what the file is instead, and what to do. */
+bool h5_open_file(const char *path, hid_t *file, struct error *error);
+
+/* How cudist opens and creates files. Do not close it. */
+hid_t h5_file_access(void);
+
+#endif

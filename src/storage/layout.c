@@ -1,0 +1,161 @@
+#include "src/storage/layout.h"
+
+#include "src/core/dtype.h"
+#include "src/core/memory.h"
+
+#include <stdio.h>
+
+static const char *class_name(H5T_class_t class)
+{
+    switch (class) {
+    case H5T_INTEGER:
+        return "128-bit integer";
+    case H5T_FLOAT:
+        return "long double";
+    case H5T_STRING:
+        return "string";
+    case H5T_COMPOUND:
+        return "compound";
+    case H5T_ENUM:
+        return "enum";
+    case H5T_ARRAY:
+        return "array";
+    case H5T_VLEN:
+        return "variable-length";
+    case H5T_REFERENCE:
+        return "reference";
+    case H5T_BITFIELD:
+        return "bitfield";
+    default:
+        return "opaque";
+    }
+}
+
+static bool equal_in_order(hid_t stored, enum dtype type, H5T_order_t order)
+{
+    hid_t candidate = H5Tcopy(h5_native(type));
+    H5Tset_order(candidate, order);
+    bool equal = H5Tequal(stored, candidate) > 0;
+    h5_close(candidate);
+    return equal;
+}
+
+/* The narrowest type to which the library can convert an unusual one without loss. */
+static bool widen_type(hid_t stored, enum dtype *type)
+{
+    size_t bytes = H5Tget_size(stored), exponent, mantissa;
+    if (H5Tget_class(stored) == H5T_INTEGER) {
+        *type = H5Tget_sign(stored) == H5T_SGN_NONE ? DTYPE_UINT8 : DTYPE_INT8;
+        while (dtype_size(*type) < bytes && !dtype_is_wide(*type))
+            ++*type;
+        return H5Tget_precision(stored) <= 64;
+    }
+    if (H5Tget_class(stored) != H5T_FLOAT ||
+        H5Tget_fields(stored, NULL, NULL, &exponent, NULL, &mantissa) < 0)
+        return false;
+    *type = exponent <= 8 && mantissa <= 23 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+    return exponent <= 11 && mantissa <= 52;
+}
+
+static void read_type(hid_t stored, struct layout *layout)
+{
+    H5T_order_t order = H5Tget_order(stored);
+    bool ordered = order == H5T_ORDER_LE || order == H5T_ORDER_BE;
+    for (int type = 0; type < DTYPE_COUNT && ordered && !layout->standard_type; type++) {
+        layout->type = type;
+        layout->standard_type = equal_in_order(stored, type, order);
+    }
+    layout->swapped = layout->standard_type && order != H5Tget_order(H5T_NATIVE_INT);
+    layout->numeric = layout->standard_type || widen_type(stored, &layout->type);
+    layout->type_name =
+        layout->numeric ? dtype_name(layout->type) : class_name(H5Tget_class(stored));
+    layout->item_bytes = layout->numeric ? dtype_size(layout->type) : H5Tget_size(stored);
+}
+
+static void name_filter(struct filter *filter)
+{
+    static const struct {
+        H5Z_filter_t id;
+        const char *name;
+    } names[] = {{1, "gzip"},      {2, "shuffle"},     {3, "fletcher32"},     {4, "szip"},
+                 {5, "nbit"},      {6, "scaleoffset"}, {307, "bzip2"},        {32000, "lzf"},
+                 {32001, "blosc"}, {32004, "lz4"},     {32008, "bitshuffle"}, {32013, "zfp"},
+                 {32015, "zstd"},  {32026, "blosc2"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i].id == filter->id)
+            snprintf(filter->name, sizeof filter->name, "%s", names[i].name);
+    if (!*filter->name)
+        snprintf(filter->name, sizeof filter->name, "%d", filter->id);
+}
+
+static bool read_chunking(hid_t creation, hid_t space, struct layout *layout)
+{
+    hsize_t size[MAX_RANK], most[MAX_RANK];
+    unsigned options = 0;
+    int unlimited = 0;
+    layout->chunk.rank = H5Pget_chunk(creation, MAX_RANK, size);
+    layout->filters = H5Pget_nfilters(creation);
+    if (layout->chunk.rank != layout->shape.rank || layout->filters < 0 ||
+        H5Pget_chunk_opts(creation, &options) < 0 ||
+        H5Sget_simple_extent_dims(space, NULL, most) != layout->chunk.rank)
+        return false;
+    for (int d = 0; d < layout->chunk.rank; d++) {
+        layout->chunk.size[d] = size[d];
+        unlimited += most[d] == H5S_UNLIMITED;
+    }
+    layout->inner_unlimited = unlimited == 1 && most[0] != H5S_UNLIMITED;
+    layout->raw_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
+    for (int i = 0; i < layout->filters; i++) {
+        struct filter *filter = &layout->filter[i];
+        size_t parameters = 1;
+        unsigned flags;
+        filter->id = H5Pget_filter2(creation, i, &flags, &parameters, &filter->parameter,
+                                    sizeof filter->name, filter->name, NULL);
+        name_filter(filter);
+    }
+    return box_count(&layout->chunk) > 0;
+}
+
+static enum storage read_storage(hid_t creation)
+{
+    switch (H5Pget_layout(creation)) {
+    case H5D_CONTIGUOUS:
+        return H5Pget_external_count(creation) > 0 ? STORAGE_EXTERNAL : STORAGE_CONTIGUOUS;
+    case H5D_CHUNKED:
+        return STORAGE_CHUNKED;
+    case H5D_VIRTUAL:
+        return STORAGE_VIRTUAL;
+    default:
+        return STORAGE_COMPACT;
+    }
+}
+
+bool layout_read(hid_t dataset, struct layout *layout, struct error *error)
+{
+    hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
+    hid_t creation = H5Dget_create_plist(dataset);
+    bool ok = type >= 0 && space >= 0 && creation >= 0;
+    *layout = (struct layout){0};
+    if (ok) {
+        layout->shape = h5_shape(space);
+        layout->storage = read_storage(creation);
+        read_type(type, layout);
+        ok = layout->storage != STORAGE_CHUNKED || read_chunking(creation, space, layout);
+    }
+    ok = ok || FAIL_H5(error, "its description is damaged");
+    h5_close(creation);
+    h5_close(space);
+    h5_close(type);
+    return ok;
+}
+
+const char *layout_storage_name(const struct layout *layout)
+{
+    static const char *const names[] = {"contiguous", "chunked", "compact", "external", "virtual"};
+    return names[layout->storage];
+}
+
+uint64_t layout_bytes(const struct layout *layout, const struct box *box)
+{
+    return saturated_product(box_count(box), layout->item_bytes);
+}

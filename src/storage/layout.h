@@ -1,0 +1,45 @@
+/* How a dataset is stored. */
+#ifndef CUDIST_LAYOUT_H
+#define CUDIST_LAYOUT_H
+
+#include "src/storage/h5.h"
+
+enum storage {
+    STORAGE_CONTIGUOUS,
+    STORAGE_CHUNKED,
+    STORAGE_COMPACT,
+    STORAGE_EXTERNAL,
+    STORAGE_VIRTUAL
+};
+
+struct filter {
+    H5Z_filter_t id;
+    unsigned parameter; /* the first: gzip's level, or the shuffle's element size */
+    char name[64];
+};
+
+struct layout {
+    struct box shape;
+    bool numeric;          /* it has an element type that cudist reads */
+    const char *type_name; /* "float32", or what it is instead: "string" */
+    enum dtype type;
+    size_t item_bytes;
+    bool standard_type; /* the stored bytes are the element's, in one order or the other */
+    bool swapped;
+
+    enum storage storage;
+    struct box chunk;
+    bool raw_edges;       /* chunks that reach past the shape skip the filters */
+    bool inner_unlimited; /* the one unlimited axis is not the first */
+    int filters;
+    struct filter filter[H5Z_MAX_NFILTERS]; /* in the order of writing */
+};
+
+bool layout_read(hid_t dataset, struct layout *layout, struct error *error);
+
+const char *layout_storage_name(const struct layout *layout);
+
+/* Saturates. */
+uint64_t layout_bytes(const struct layout *layout, const struct box *box);
+
+#endif

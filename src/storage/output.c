@@ -1,0 +1,191 @@
+#include "src/storage/output.h"
+
+#include "src/core/cleanup.h"
+#include "src/storage/attribute.h"
+#include "src/storage/encoder.h"
+#include "src/storage/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Keeps the data off the pages that hold metadata, which matters on NFS. */
+enum { DATA_ALIGNMENT = 4096 };
+
+#define FAIL_IN_OUTPUT(error, output) FAIL_WITHIN(error, "%s", (output)->name.file)
+
+/* Without times, the same command writes the same bytes. netCDF needs the order of creation to
+ * open a file for writing. */
+static hid_t creation_list(hid_t class)
+{
+    hid_t list = H5Pcreate(class);
+    H5Pset_obj_track_times(list, false);
+    H5Pset_attr_creation_order(list, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+    return list;
+}
+
+static bool create_file(struct output *output, struct error *error)
+{
+    hid_t creation = creation_list(H5P_FILE_CREATE), access = H5Pcopy(h5_file_access());
+    H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    if (!output->format.chunked)
+        H5Pset_alignment(access, DATA_ALIGNMENT, DATA_ALIGNMENT);
+    output->file = H5Fcreate(output->draft.temporary, H5F_ACC_TRUNC, creation, access);
+    bool ok = output->file >= 0 || FAIL_H5(error, "cannot create it");
+    h5_close(access);
+    h5_close(creation);
+    return ok;
+}
+
+static bool create_dataset(struct output *output, struct error *error)
+{
+    const struct output_format *format = &output->format;
+    hid_t links = H5Pcreate(H5P_LINK_CREATE), creation = creation_list(H5P_DATASET_CREATE);
+    hid_t space = h5_space(&format->shape, &format->shape);
+    H5Pset_create_intermediate_group(links, true);
+    H5Pset_char_encoding(links, H5T_CSET_UTF8);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    if (format->chunked) {
+        hsize_t chunk[MAX_RANK];
+        h5_sizes(format->chunk.size, format->chunk.rank, chunk);
+        H5Pset_chunk(creation, format->chunk.rank, chunk);
+    } else {
+        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    }
+    if (format->chunked && format->gzip_level != NOT_COMPRESSED) {
+        H5Pset_shuffle(creation);
+        H5Pset_deflate(creation, format->gzip_level);
+    }
+    output->dataset =
+        H5Dcreate2(output->file, output->name.dataset, h5_native(format->encoding.type), space,
+                   links, creation, H5P_DEFAULT);
+    bool ok = output->dataset >= 0 ||
+              FAIL_H5(error, "cannot create the dataset %s", output->name.dataset);
+    h5_close(space);
+    h5_close(creation);
+    h5_close(links);
+    return ok;
+}
+
+static bool describe(struct output *output, const struct origin *origin, struct error *error)
+{
+    const struct encoding *encoding = &output->format.encoding;
+    const int format = OUTPUT_FORMAT;
+    uint64_t filler;
+    element_store(encoding->type, encoding_filler(encoding), &filler, 0);
+    bool ok = attribute_put(output->file, "cudist_format", H5T_NATIVE_INT, &format) &&
+              (!encoding_has_missing(encoding) ||
+               attribute_put(output->dataset, "_FillValue", h5_native(encoding->type), &filler));
+    return (ok || FAIL_H5(error, "cannot write its attributes")) &&
+           annotate(output->file, output->dataset, origin, error);
+}
+
+static bool close_file(struct output *output, struct error *error)
+{
+    hid_t dataset = output->dataset, file = output->file;
+    /* After a failed close the library's state is not fit for another try. */
+    output->dataset = output->file = 0;
+    return file <= 0 || (H5Dclose(dataset) >= 0 && H5Fclose(file) >= 0) ||
+           FAIL_H5(error, "cannot write");
+}
+
+/* A full disk is then found at once, and the ranks' writes need not wait for blocks. */
+static bool reserve_space(const struct output *output, struct error *error)
+{
+    const struct output_format *format = &output->format;
+    off_t bytes = (off_t)(box_count(&format->shape) * dtype_size(format->encoding.type));
+    int descriptor = open(output->draft.temporary, O_WRONLY | O_CLOEXEC);
+    bool ok = descriptor < 0 || bytes == 0 ||
+              fallocate(descriptor, 0, (off_t)output->offset, bytes) == 0 ||
+              (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
+              FAIL(error, "cannot write %s: %s", text_size(bytes).text, strerror(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
+}
+
+bool output_create(struct output *output, bool replace, const struct origin *origin,
+                   struct error *error)
+{
+    for (int i = 0; i < origin->inputs; i++)
+        if (input_uses_file(&origin->input[i], output->name.file))
+            return FAIL(error, "%s is also an input, and is never replaced; write to another file",
+                        output->name.file);
+    if (!draft_create(&output->draft, output->name.file, replace, error))
+        return false;
+    bool ok = create_file(output, error) && create_dataset(output, error) &&
+              describe(output, origin, error);
+    if (ok && !output->format.chunked) {
+        output->offset = H5Dget_offset(output->dataset);
+        ok = close_file(output, error) && reserve_space(output, error);
+    }
+    return ok || FAIL_IN_OUTPUT(error, output);
+}
+
+bool output_attach(struct output *output, struct error *error)
+{
+    cleanup_track(output->draft.temporary);
+    if (output->format.chunked && output->file <= 0)
+        return true;
+    output->descriptor = open(output->draft.temporary, O_WRONLY | O_CLOEXEC);
+    return output->descriptor >= 0 ||
+           FAIL(error, "%s: %s; an output must be on a file system that all ranks share",
+                output->name.file, strerror(errno));
+}
+
+bool output_write(const struct output *output, const struct box *box, const void *data,
+                  struct error *error)
+{
+    size_t item = dtype_size(output->format.encoding.type);
+    for (struct runs run = runs_of(box, box, &output->format.shape); runs_next(&run);)
+        if (!io_write(output->descriptor, (const char *)data + run.from * item, run.length * item,
+                      output->offset + run.to * item, error))
+            return FAIL_IN_OUTPUT(error, output);
+    return true;
+}
+
+bool output_store(const struct output *output, const void *packet, size_t bytes,
+                  struct error *error)
+{
+    struct grid grid = grid_over(&output->format.shape, &output->format.chunk);
+    bool ok = true;
+    for (const char *at = packet, *end = at + bytes; ok && at < end;) {
+        struct packet_header header;
+        hsize_t start[MAX_RANK];
+        memcpy(&header, at, sizeof header);
+        at += sizeof header;
+        struct box chunk = grid_whole_cell(&grid, header.number);
+        h5_sizes(chunk.start, chunk.rank, start);
+        h5_lock();
+        ok = H5Dwrite_chunk(output->dataset, H5P_DEFAULT, 0, start, header.bytes, at) >= 0 ||
+             FAIL_H5(error, "cannot write");
+        h5_unlock();
+        at += header.bytes;
+    }
+    return ok || FAIL_IN_OUTPUT(error, output);
+}
+
+bool output_sync(struct output *output, struct error *error)
+{
+    int descriptor = output->descriptor;
+    if (!close_file(output, error))
+        return FAIL_IN_OUTPUT(error, output);
+    if (descriptor <= 0)
+        return true;
+    bool ok = fsync(descriptor) == 0;
+    if (ok) {
+        output->descriptor = 0;
+        ok = close(descriptor) == 0;
+    }
+    return ok || FAIL(error, "%s: cannot write: %s", output->name.file, strerror(errno));
+}
+
+void output_close(struct output *output)
+{
+    if (output->descriptor > 0)
+        close(output->descriptor);
+    h5_close(output->dataset);
+    h5_close(output->file);
+    operand_free(&output->name);
+}

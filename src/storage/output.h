@@ -1,0 +1,53 @@
+/* A dataset that a job writes. This needs no parallel HDF5. One rank creates the file. Contiguous
+ * data then has a fixed place, which every rank writes to directly; chunks are encoded anywhere
+ * and stored by that one rank. */
+#ifndef CUDIST_OUTPUT_H
+#define CUDIST_OUTPUT_H
+
+#include "src/storage/annotate.h"
+#include "src/storage/draft.h"
+
+/* The version of what an output holds, in its `cudist_format` attribute. */
+enum { OUTPUT_FORMAT = 1 };
+
+enum { NOT_COMPRESSED = -1 };
+
+struct output_format {
+    struct box shape;
+    struct encoding encoding;
+    bool chunked;
+    struct box chunk;
+    int gzip_level; /* or NOT_COMPRESSED */
+};
+
+struct output {
+    struct operand name;
+    struct output_format format;
+    struct draft draft;
+    uint64_t offset;     /* of contiguous data */
+    int descriptor;      /* positive while it is open */
+    hid_t file, dataset; /* on the creating rank */
+};
+
+/* On one rank, with `name` and `format` set. The inputs are never replaced. */
+bool output_create(struct output *output, bool replace, const struct origin *origin,
+                   struct error *error);
+
+/* On every rank, once it has the creator's `draft` and `offset`. */
+bool output_attach(struct output *output, struct error *error);
+
+/* Writes a box of a contiguous output. For any thread. */
+bool output_write(const struct output *output, const struct box *box, const void *data,
+                  struct error *error);
+
+/* Stores a packet from an encoder, on the creating rank. For any thread. */
+bool output_store(const struct output *output, const void *packet, size_t bytes,
+                  struct error *error);
+
+/* On every rank: puts all that it wrote on the disk. */
+bool output_sync(struct output *output, struct error *error);
+
+/* Releases everything but the draft. */
+void output_close(struct output *output);
+
+#endif
