@@ -1,0 +1,137 @@
+AM_CPPFLAGS = -include config.h -I. -I$(srcdir) -D_GNU_SOURCE -DPKGDATADIR='"$(pkgdatadir)"' \
+	$(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(DEFLATE_CFLAGS) $(JSON_CFLAGS) $(MPFR_CFLAGS) $(CUDA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra
+AM_NVCCFLAGS = -std=c++17 -Xcompiler -Wall,-Wextra
+if WERROR
+AM_CFLAGS += -Werror
+AM_NVCCFLAGS += -Werror all-warnings
+endif
+LDADD = libcudist.a $(HDF5_LIBS) $(HWLOC_LIBS) $(DEFLATE_LIBS) $(JSON_LIBS) $(MPFR_LIBS) $(CUDA_LIBS)
+
+# Exactness needs IEEE arithmetic as written, so these flags come after the user's. Not trapping
+# changes no value, and lets loops with comparisons be vectorised.
+EXACT_CFLAGS = -fno-fast-math -ffp-contract=off -fno-trapping-math -fno-math-errno
+EXACT_NVCCFLAGS = -fmad=false -ftz=false -prec-div=true
+COMPILE = $(CC) $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) -ftree-vectorize $(CFLAGS) $(EXACT_CFLAGS)
+
+bin_PROGRAMS = cudist
+cudist_SOURCES = src/main.c
+
+ARFLAGS = cr
+noinst_LIBRARIES = libcudist.a
+libcudist_a_SOURCES = \
+	kernels/common/element.h \
+	kernels/common/exact.h \
+	kernels/common/map.h \
+	kernels/common/partial.h \
+	kernels/common/portable.h \
+	kernels/common/task.h \
+	src/backend/backend.h \
+	src/backend/cpu/avx2.c \
+	src/backend/cpu/avx512.c \
+	src/backend/cpu/axes.inc \
+	src/backend/cpu/backend.c \
+	src/backend/cpu/block.inc \
+	src/backend/cpu/kernels.h src/backend/cpu/kernels.inc \
+	src/backend/cpu/map.inc \
+	src/backend/cpu/plain.inc \
+	src/backend/cpu/portable.c \
+	src/backend/cpu/products.inc \
+	src/backend/cpu/rig.c \
+	src/backend/cpu/sum.inc \
+	src/backend/gpu.h \
+	src/backend/rig.h \
+	src/cli/bench.c \
+	src/cli/call.c src/cli/call.h \
+	src/cli/command.h \
+	src/cli/commands.c \
+	src/cli/devices.c \
+	src/cli/help.c src/cli/help.h \
+	src/cli/job.c \
+	src/cli/ls.c \
+	src/cli/options.c src/cli/options.h \
+	src/cli/progress.c src/cli/progress.h \
+	src/cli/sample.c \
+	src/cli/table.c src/cli/table.h \
+	src/cluster/assign.c src/cluster/assign.h \
+	src/cluster/cores.c src/cluster/cores.h \
+	src/cluster/team.c src/cluster/team.h \
+	src/cluster/watch.c src/cluster/watch.h \
+	src/core/box.c src/core/box.h \
+	src/core/cleanup.c src/core/cleanup.h \
+	src/core/dtype.c src/core/dtype.h \
+	src/core/error.c src/core/error.h \
+	src/core/json.c src/core/json.h \
+	src/core/memory.c src/core/memory.h \
+	src/core/parse.c src/core/parse.h \
+	src/core/pattern.c src/core/pattern.h \
+	src/core/rounding.c src/core/rounding.h \
+	src/core/simd.c src/core/simd.h \
+	src/core/text.c src/core/text.h \
+	src/core/timing.c src/core/timing.h \
+	src/core/totals.c src/core/totals.h \
+	src/engine/combine.c src/engine/combine.h \
+	src/engine/define.c src/engine/define.h \
+	src/engine/funnel.c src/engine/funnel.h \
+	src/engine/job.c src/engine/job.h \
+	src/engine/lane.c src/engine/lane.h \
+	src/engine/panel.c src/engine/panel.h \
+	src/engine/pass_axes.c \
+	src/engine/pass_whole.c \
+	src/engine/passes.h \
+	src/engine/pipeline.c src/engine/pipeline.h \
+	src/engine/plan.c src/engine/plan.h \
+	src/engine/record.c src/engine/record.h \
+	src/engine/session.c src/engine/session.h \
+	src/storage/annotate.c src/storage/annotate.h \
+	src/storage/attribute.c src/storage/attribute.h \
+	src/storage/bytes.c src/storage/bytes.h \
+	src/storage/catalog.c src/storage/catalog.h \
+	src/storage/chunks.c src/storage/chunks.h \
+	src/storage/conventions.c src/storage/conventions.h \
+	src/storage/coordinates.c src/storage/coordinates.h \
+	src/storage/decoder.c src/storage/decoder.h \
+	src/storage/dimensions.c src/storage/dimensions.h \
+	src/storage/draft.c src/storage/draft.h \
+	src/storage/encoder.c src/storage/encoder.h \
+	src/storage/h5.c src/storage/h5.h \
+	src/storage/input.c src/storage/input.h \
+	src/storage/io.c src/storage/io.h \
+	src/storage/layout.c src/storage/layout.h \
+	src/storage/operand.c src/storage/operand.h \
+	src/storage/output.c src/storage/output.h \
+	src/storage/reader.c src/storage/reader.h \
+	src/storage/sources.c src/storage/sources.h \
+	src/study/bench.c src/study/bench.h \
+	src/study/trial.c src/study/trial.h
+
+if CUDA
+libcudist_a_SOURCES += \
+	kernels/axes.cu \
+	kernels/baseline.cu \
+	kernels/bins.cuh \
+	kernels/device.cuh \
+	kernels/launch.h \
+	kernels/map.cu \
+	kernels/products.cu \
+	kernels/slices.cuh \
+	kernels/sum.cu \
+	src/backend/cuda/backend.c \
+	src/backend/cuda/gpu.c \
+	src/backend/cuda/queue.c src/backend/cuda/queue.h \
+	src/backend/cuda/rig.c
+else
+libcudist_a_SOURCES += src/backend/cuda/absent.c
+endif
+
+# Automake tracks no dependencies for .cu files, so each depends on every header that it may use.
+kernel_includes = kernels/launch.h kernels/bins.cuh kernels/device.cuh kernels/slices.cuh \
+	kernels/common/element.h kernels/common/exact.h kernels/common/map.h \
+	kernels/common/partial.h kernels/common/portable.h kernels/common/task.h
+kernels/axes.o kernels/baseline.o kernels/map.o kernels/products.o kernels/sum.o: $(kernel_includes)
+
+.cu.o:
+	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<
+
+nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5
+EXTRA_DIST = LICENSE

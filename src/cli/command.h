@@ -1,0 +1,56 @@
+/* A command builds a JSON record, and the text that users read is printed from that record. */
+#ifndef CUDIST_COMMAND_H
+#define CUDIST_COMMAND_H
+
+#include "src/cli/options.h"
+#include "src/core/json.h"
+
+struct call {
+    const struct options *options;
+    const struct team *team;
+    struct session session; /* opened as far as the command's `needs` says */
+    json *record;           /* complete on rank 0 only */
+    struct draft draft;     /* a file that the command made, to be published last */
+};
+
+enum needs { NEEDS_NOTHING, NEEDS_SURVEY, NEEDS_BACKEND };
+
+struct command {
+    const char *name, *operands, *summary;
+    int least_operands, most_operands;
+    option_set options; /* beyond those that every command takes */
+    enum needs needs;
+    struct operation operation; /* of a command that is a job */
+
+    /* Collective, and fails on every rank or none. */
+    bool (*run)(struct call *call, struct error *error);
+
+    /* On rank 0. */
+    void (*print)(const json *record, const struct options *options);
+};
+
+/* Ends with an entry that has no name. */
+extern const struct command commands[];
+
+/* What runs when no command is named. */
+extern const struct command sample_command;
+
+bool run_job(struct call *call, struct error *error);
+void print_job(const json *record, const struct options *options);
+
+/* Runs a job for the call, and takes over its draft. */
+bool run_request(struct call *call, const struct request *request, struct error *error);
+
+bool run_sample(struct call *call, struct error *error);
+void print_sample(const json *record, const struct options *options);
+
+bool run_ls(struct call *call, struct error *error);
+void print_ls(const json *record, const struct options *options);
+
+bool run_devices(struct call *call, struct error *error);
+void print_devices(const json *record, const struct options *options);
+
+bool run_bench(struct call *call, struct error *error);
+void print_bench(const json *record, const struct options *options);
+
+#endif

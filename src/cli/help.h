@@ -1,0 +1,12 @@
+/* --help and --version. Neither starts MPI or a GPU. */
+#ifndef CUDIST_HELP_H
+#define CUDIST_HELP_H
+
+#include "src/cli/command.h"
+
+/* For one command, or with the sample command for all. */
+void help_print(const struct command *command);
+
+void help_print_version(void);
+
+#endif

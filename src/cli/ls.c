@@ -1,0 +1,68 @@
+/* `cudist ls` */
+#include "src/cli/command.h"
+#include "src/cli/table.h"
+#include "src/storage/catalog.h"
+
+static void add_entry(const struct entry *entry, void *list)
+{
+    const struct layout *layout = entry->layout;
+    json *map = json_add(list, json_map());
+    json_put(map, "dataset", json_text(entry->path));
+    json_put(map, "link", json_text(entry->link));
+    json_put(map, "readable", json_flag(layout && layout->numeric));
+    if (!layout)
+        return;
+    json_put(map, "dtype", json_text(layout->type_name));
+    json_put(map, "shape", json_sizes(layout->shape.size, layout->shape.rank));
+    json_put(map, "layout", json_text(layout_storage_name(layout)));
+    json_put(map, "chunks",
+             layout->chunk.rank ? json_sizes(layout->chunk.size, layout->chunk.rank) : NULL);
+    json *filters = json_put(map, "filters", json_list());
+    for (int i = 0; i < layout->filters; i++)
+        json_add(filters, json_text(layout->filter[i].name));
+    json_put(map, "bytes", json_count(layout_bytes(layout, &layout->shape)));
+    json_put(map, "stored_bytes", json_count(entry->stored_bytes));
+}
+
+bool run_ls(struct call *call, struct error *error)
+{
+    const char *file = call->options->operands[0];
+    json_put(call->record, "file", json_text(file));
+    json *list = json_put(call->record, "datasets", json_list());
+    bool ok = call->team->rank != 0 || catalog_walk(file, add_entry, list, error);
+    return team_agree(call->team, ok, error);
+}
+
+static void add_row(struct table *table, const json *entry)
+{
+    json *link = json_at(entry, "link"), *chunks = json_at(entry, "chunks");
+    const json *filters = json_at(entry, "filters");
+    char names[1024] = "";
+    table_cell(table, "%s%s%s", json_show_at(entry, "dataset"), link ? " -> " : "",
+               link ? json_show(link) : "");
+    if (!json_at(entry, "dtype")) {
+        for (int column = 1; table->alignment[column]; column++)
+            table_cell(table, "%s", column > 1 ? "" : link ? "(dangling)" : "(damaged)");
+        return;
+    }
+    for (size_t i = 0; i < json_length(filters); i++)
+        text_append(names, sizeof names, "%s%s", i ? "," : "", json_show(json_item(filters, i)));
+    table_cell(table, "%s", describe_sizes(json_at(entry, "shape")).text);
+    table_cell(table, "%s", json_show_at(entry, "dtype"));
+    table_cell(table, "%s%s%s", json_show_at(entry, "layout"), chunks ? " " : "",
+               chunks ? describe_sizes(chunks).text : "");
+    table_cell(table, "%s", *names ? names : "-");
+    table_cell(table, "%s", text_size(json_object_get_uint64(json_at(entry, "bytes"))).text);
+    table_cell(table, "%s", text_size(json_object_get_uint64(json_at(entry, "stored_bytes"))).text);
+}
+
+void print_ls(const json *record, const struct options *options)
+{
+    const json *datasets = json_at(record, "datasets");
+    struct table table =
+        table_begin("lllllrr", "dataset\tshape\ttype\tlayout\tfilters\tsize\tstored");
+    (void)options;
+    for (size_t i = 0; i < json_length(datasets); i++)
+        add_row(&table, json_item(datasets, i));
+    table_print(&table);
+}

@@ -1,0 +1,266 @@
+#include "src/cli/options.h"
+
+#include "src/cli/command.h"
+#include "src/core/dtype.h"
+#include "src/study/bench.h"
+
+#include <getopt.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+
+enum { MAX_THREADS = 1024, MAX_REPEAT = 10000, DEFAULT_GZIP_LEVEL = 4 };
+
+#define DEFAULT_MEMORY (512 * MIB)
+
+const struct option_info option_table[OPTION_COUNT] = {
+    [OPTION_OUTPUT] = {"output", 'o', "OUT", "write the result to FILE or FILE:/DATASET"},
+    [OPTION_FORCE] = {"force", 'f', NULL, "replace an output that exists"},
+    [OPTION_DTYPE] = {"dtype", 0, "TYPE", "the result's type: int8 to uint64, float32, float64"},
+    [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks of this shape, such as 256x256"},
+    [OPTION_COMPRESS] = {"compress", 0, "gzip[:LEVEL]", "shuffle and compress the output"},
+    [OPTION_AXIS] = {"axis", 0, "LIST", "reduce these axes only: indices or dimension names"},
+    [OPTION_SLICE] = {"slice", 0, "SLICE", "read part of the inputs, such as 0:100,:"},
+    [OPTION_RAW] = {"raw", 0, NULL, "ignore attributes for missing and packed values"},
+    [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "treat every NaN as missing"},
+    [OPTION_NO_FAST_PATH] = {"no-fast-path", 0, NULL, "read everything through H5Dread"},
+    [OPTION_SHAPE] = {"shape", 0, "SHAPE", "the shape to generate, such as 4096x4096"},
+    [OPTION_PATTERN] = {"pattern", 0, "NAME", "uniform, normal, ramp, constant or ill-conditioned"},
+    [OPTION_SEED] = {"seed", 0, "N", "the seed of a random pattern (default 0)"},
+    [OPTION_SIZE] = {"size", 0, "SIZE", "each benchmark array's size per rank, up to 4G"},
+    [OPTION_REPEAT] = {"repeat", 0, "N", "the number of timed runs"},
+    [OPTION_BACKEND] = {"backend", 0, "NAME", "auto (a GPU if there is one), cuda or cpu"},
+    [OPTION_DEVICE] = {"device", 0, "N", "use this GPU instead of the automatic choice"},
+    [OPTION_THREADS] = {"threads", 0, "N", "threads per rank (default: its share of the cores)"},
+    [OPTION_MEMORY] = {"memory", 0, "SIZE", "buffer budget per rank (default 512M)"},
+    [OPTION_JSON] = {"json", 0, NULL, "print one JSON object"},
+    [OPTION_VERBOSE] = {"verbose", 'v', NULL, "also show where the time went"},
+    [OPTION_QUIET] = {"quiet", 'q', NULL, "no progress, hints or warnings"},
+    [OPTION_HELP] = {"help", 'h', NULL, "show this help"},
+    [OPTION_VERSION] = {"version", 0, NULL, "show the version"},
+};
+
+static bool parse_int(const char *text, int lowest, int highest, int *value, struct error *error)
+{
+    uint64_t count;
+    if (!parse_count(text, lowest, highest, &count, error))
+        return false;
+    *value = (int)count;
+    return true;
+}
+
+static bool parse_dtype(const char *text, int *type, struct error *error)
+{
+    const char *names[DTYPE_COUNT];
+    for (int i = 0; i < DTYPE_COUNT; i++)
+        names[i] = i == DTYPE_FLOAT16 ? NULL : dtype_name(i);
+    return parse_choice(text, names, DTYPE_COUNT, type, error);
+}
+
+static bool parse_compression(const char *text, int *level, struct error *error)
+{
+    *level = DEFAULT_GZIP_LEVEL;
+    if (strncmp(text, "gzip:", 5) == 0)
+        return parse_int(text + 5, 0, 9, level, error);
+    return strcmp(text, "gzip") == 0 || FAIL_USAGE(error, "'%s' is not gzip or gzip:LEVEL", text);
+}
+
+static bool take_value(struct options *options, enum option_id id, const char *text,
+                       struct error *error)
+{
+    static const char *const backends[] = {"auto", "cuda", "cpu"};
+    struct request *request = &options->request;
+    struct settings *settings = &options->settings;
+    int choice = 0;
+    bool ok = true;
+    switch (id) {
+    case OPTION_OUTPUT:
+        request->output = text;
+        return true;
+    case OPTION_AXIS:
+        request->axes = text;
+        return true;
+    case OPTION_DTYPE:
+        ok = parse_dtype(text, &choice, error);
+        request->type = choice;
+        return ok;
+    case OPTION_PATTERN:
+        ok = parse_choice(text, pattern_names, PATTERN_COUNT, &choice, error);
+        request->pattern = choice;
+        return ok;
+    case OPTION_BACKEND:
+        ok = parse_choice(text, backends, COUNT_OF(backends), &choice, error);
+        settings->backend = choice;
+        return ok;
+    case OPTION_CHUNKS:
+        return parse_shape(text, &request->chunk, error) &&
+               (box_count(&request->chunk) > 0 || FAIL_USAGE(error, "'%s' has a side of 0", text));
+    case OPTION_COMPRESS:
+        return parse_compression(text, &request->gzip_level, error);
+    case OPTION_SLICE:
+        return parse_slice(text, &request->reading.slice, error);
+    case OPTION_SHAPE:
+        return parse_shape(text, &request->shape, error);
+    case OPTION_SEED:
+        return parse_count(text, 0, UINT64_MAX, &request->seed, error);
+    case OPTION_SIZE:
+        return parse_size(text, BENCH_MIN_BYTES, BENCH_MAX_BYTES, &options->size, error);
+    case OPTION_REPEAT:
+        return parse_int(text, 1, MAX_REPEAT, &options->repeat, error);
+    case OPTION_DEVICE:
+        return parse_int(text, 0, INT32_MAX, &settings->device, error);
+    case OPTION_THREADS:
+        return parse_int(text, 1, MAX_THREADS, &settings->threads, error);
+    case OPTION_MEMORY:
+        return parse_size(text, 64 * KIB, 1024 * GIB, &settings->memory, error);
+    default:
+        return true;
+    }
+}
+
+/* getopt's codes for the options, above those of letters. */
+enum { FIRST_CODE = 256 };
+
+static enum option_id option_of_code(int code)
+{
+    int id = 0;
+    while (id < OPTION_COUNT && code != FIRST_CODE + id &&
+           (code == 0 || code != option_table[id].letter))
+        id++;
+    return id;
+}
+
+static void note_word(struct options *options, const char *word)
+{
+    options->fingerprint = libdeflate_crc32(options->fingerprint, word, strlen(word) + 1);
+}
+
+static bool take_option(struct options *options, int code, const char *word, struct error *error)
+{
+    enum option_id id = option_of_code(code == ':' || code == '?' ? optopt : code);
+    if (id == OPTION_COUNT && optopt != 0)
+        return FAIL_USAGE(error, "unknown option '-%c'; see cudist --help", optopt);
+    if (id == OPTION_COUNT)
+        return FAIL_USAGE(error, "unknown option '%s'; see cudist --help", word);
+    if (code == ':' || code == '?')
+        return FAIL_USAGE(error, "--%s %s", option_table[id].name,
+                          code == ':' ? "needs a value" : "takes no value");
+    options->given |= UINT64_C(1) << id;
+    if (!(HARDWARE_OPTIONS >> id & 1)) {
+        note_word(options, option_table[id].name);
+        note_word(options, option_table[id].value ? optarg : "");
+    }
+    return take_value(options, id, optarg, error) ||
+           FAIL_WITHIN(error, "--%s", option_table[id].name);
+}
+
+/* Takes the options among argv[1] and the words after it, and leaves the rest as operands. It goes
+ * on after a mistake, to find a --help. */
+static bool take_options(struct options *options, int argc, char **argv, struct error *error)
+{
+    struct option table[OPTION_COUNT + 1] = {{0}};
+    char letters[2 * OPTION_COUNT + 2] = ":";
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const struct option_info *info = &option_table[id];
+        table[id] = (struct option){info->name, info->value != NULL, NULL, FIRST_CODE + id};
+        if (info->letter)
+            text_append(letters, sizeof letters, "%c%s", info->letter, info->value ? ":" : "");
+    }
+    struct error later;
+    bool ok = true;
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;)
+        ok &= take_option(options, code, argv[optind - 1], ok ? error : &later);
+    options->operands = argv + optind;
+    options->operand_count = argc - optind;
+    for (int i = optind; i < argc; i++)
+        note_word(options, argv[i]);
+    return ok;
+}
+
+/* Takes the first operand. */
+static bool take_command(struct options *options, const struct command **command,
+                         struct error *error)
+{
+    const char *name = *options->operands++, *nearest = NULL;
+    size_t least = 3;
+    options->operand_count--;
+    for (const struct command *known = commands; known->name; known++) {
+        size_t distance = text_distance(name, known->name);
+        if (strcmp(name, known->name) == 0) {
+            *command = known;
+            return true;
+        }
+        if (distance < least) {
+            least = distance;
+            nearest = known->name;
+        }
+    }
+    if (nearest)
+        return FAIL_USAGE(error, "unknown command '%s'; did you mean %s?", name, nearest);
+    return FAIL_USAGE(error, "unknown command '%s'; see cudist --help", name);
+}
+
+static bool check_usage(const struct options *options, const struct command *command,
+                        option_set allowed, struct error *error)
+{
+    option_set stray = options->given & ~(allowed | EVERY_COMMANDS_OPTIONS);
+    if (stray)
+        return FAIL_USAGE(error, "--%s does not go with %s; see cudist %s --help",
+                          option_table[__builtin_ctzll(stray)].name, command->name, command->name);
+    if (options->operand_count < command->least_operands ||
+        options->operand_count > command->most_operands)
+        return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s",
+                          options->operand_count < command->least_operands ? "few" : "many",
+                          command->name, command->operands);
+    if (allowed & OPTION(SHAPE) & ~options->given)
+        return FAIL_USAGE(error, "%s needs a shape, such as --shape 4096x4096", command->name);
+    if (allowed & OPTION(OUTPUT) & ~options->given &&
+        options->given & (OPTION(CHUNKS) | OPTION(COMPRESS)))
+        return FAIL_USAGE(error, "--chunks and --compress describe an output; name one with -o");
+    return true;
+}
+
+static void complete_request(struct options *options, const struct command *command)
+{
+    struct request *request = &options->request;
+    option_set given = options->given;
+    request->operation = command->operation;
+    request->command_line = options->command_line;
+    request->force = given & OPTION(FORCE);
+    request->typed = given & OPTION(DTYPE);
+    request->chunked = given & OPTION(CHUNKS);
+    request->reading.raw = given & OPTION(RAW);
+    request->reading.skip_nan = given & OPTION(SKIP_NAN);
+    request->reading.library_only = given & OPTION(NO_FAST_PATH);
+    for (int i = 0; i < options->operand_count && i < request->operation.inputs; i++)
+        request->operand[i] = options->operands[i];
+    if (command->run == run_job && request->operation.inputs == 0)
+        request->output = options->operands[0];
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+    char *words = text_command_line(argc - 1, argv + 1);
+    *options = (struct options){
+        .command = &sample_command,
+        .settings = {BACKEND_AUTO, NO_DEVICE, 0, DEFAULT_MEMORY},
+        .request.gzip_level = NOT_COMPRESSED,
+        .command_line = text_format("cudist %s", words),
+    };
+    free(words);
+    struct error later;
+    bool ok = take_options(options, argc, argv, error);
+    if (options->operand_count > 0)
+        ok &= take_command(options, &options->command, ok ? error : &later);
+    if (options->given & (OPTION(HELP) | OPTION(VERSION)))
+        return true;
+    if (!ok || !check_usage(options, options->command, options->command->options, error))
+        return false;
+    complete_request(options, options->command);
+    return true;
+}
+
+void options_free(struct options *options)
+{
+    free(options->command_line);
+}

@@ -1,0 +1,69 @@
+/* The command line. */
+#ifndef CUDIST_OPTIONS_H
+#define CUDIST_OPTIONS_H
+
+#include "src/engine/job.h"
+
+enum option_id {
+    OPTION_OUTPUT,
+    OPTION_FORCE,
+    OPTION_DTYPE,
+    OPTION_CHUNKS,
+    OPTION_COMPRESS,
+    OPTION_AXIS,
+    OPTION_SLICE,
+    OPTION_RAW,
+    OPTION_SKIP_NAN,
+    OPTION_NO_FAST_PATH,
+    OPTION_SHAPE,
+    OPTION_PATTERN,
+    OPTION_SEED,
+    OPTION_SIZE,
+    OPTION_REPEAT,
+    OPTION_BACKEND,
+    OPTION_DEVICE,
+    OPTION_THREADS,
+    OPTION_MEMORY,
+    OPTION_JSON,
+    OPTION_VERBOSE,
+    OPTION_QUIET,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT,
+};
+
+typedef uint64_t option_set;
+
+#define OPTION(name) (UINT64_C(1) << OPTION_##name)
+#define HARDWARE_OPTIONS (OPTION(BACKEND) | OPTION(DEVICE) | OPTION(THREADS) | OPTION(MEMORY))
+#define EVERY_COMMANDS_OPTIONS                                                                     \
+    (OPTION(JSON) | OPTION(VERBOSE) | OPTION(QUIET) | OPTION(HELP) | OPTION(VERSION))
+
+struct option_info {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* its name in the help, or null for a flag */
+    const char *summary;
+};
+
+extern const struct option_info option_table[OPTION_COUNT];
+
+struct options {
+    const struct command *command;
+    option_set given;
+    char **operands;
+    int operand_count;
+    struct settings settings;
+    struct request request;
+    uint64_t size;
+    int repeat;
+    char *command_line;
+    uint32_t fingerprint; /* of the words that say what to do, as opposed to on which hardware */
+};
+
+/* Reorders `argv`, which must outlive the options. With --help or --version, nothing else is
+ * checked. Free the options after a failure too. */
+bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+void options_free(struct options *options);
+
+#endif

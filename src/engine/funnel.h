@@ -1,0 +1,35 @@
+/* Carries encoded chunks from the lanes of every rank to rank 0, which stores them. Lanes hand
+ * their packets to the main thread, since only that one calls MPI. */
+#ifndef CUDIST_FUNNEL_H
+#define CUDIST_FUNNEL_H
+
+#include "src/cluster/team.h"
+#include "src/storage/output.h"
+
+#include <pthread.h>
+
+struct funnel {
+    const struct team *team;
+    const struct output *output;
+    bool in_use; /* the output is chunked, and there are other ranks */
+    pthread_mutex_t turn, lock;
+    pthread_cond_t sent;
+    const void *packet; /* waiting or on its way */
+    size_t bytes;
+    MPI_Request request;
+    struct buffer received;
+};
+
+/* Close it after a failure too. */
+bool funnel_open(struct funnel *funnel, const struct team *team, const struct output *output,
+                 size_t packet_bytes, struct error *error);
+void funnel_close(struct funnel *funnel);
+
+/* For a lane. Returns once rank 0 has the packet. */
+bool funnel_send(struct funnel *funnel, const void *packet, size_t bytes, struct error *error);
+
+/* For the main thread, which must call it until every rank has finished, after a failure too:
+ * with `discard`, rank 0 only drains. */
+bool funnel_poll(struct funnel *funnel, bool discard, struct error *error);
+
+#endif

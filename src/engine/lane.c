@@ -1,0 +1,180 @@
+#include "src/engine/lane.h"
+
+#include "src/core/dtype.h"
+#include "src/core/totals.h"
+
+#include <sys/param.h>
+
+/* Per element of a tile; for TILE_PARTIALS, per cell. */
+static size_t buffer_item_bytes(const struct job *job, int buffer)
+{
+    const struct task *task = &job->task;
+    if (buffer == TILE_PARTIALS)
+        return job->along_axes ? sizeof(struct partial) : 0;
+    if (buffer == TILE_MAPPED)
+        return task->keep_mapped ? dtype_size(task->mapped.type) : 0;
+    return buffer < task->inputs ? dtype_size(task->input[buffer].type) : 0;
+}
+
+static size_t finished_cell_bytes(const struct job *job)
+{
+    return job->along_axes ? dtype_size(job->output.format.encoding.type) : 0;
+}
+
+void lane_measure(const struct job *job, struct plan_request *request)
+{
+    const struct output_format *format = &job->output.format;
+    for (int i = 0; i < TILE_PARTIALS; i++) {
+        request->element_bytes += buffer_item_bytes(job, i);
+        request->item_bytes = MAX(request->item_bytes, buffer_item_bytes(job, i));
+    }
+    request->cell_bytes += buffer_item_bytes(job, TILE_PARTIALS) + finished_cell_bytes(job);
+    for (int i = 0; i < 2; i++)
+        request->lane_bytes += job->input[i].reader_bytes;
+    if (format->chunked) {
+        request->lane_bytes += encoder_bytes(format);
+        request->cell_bytes += encoder_element_bytes(format);
+    }
+}
+
+bool lane_open(struct lane *lane, struct lane_shared *shared, struct error *error)
+{
+    const struct job *job = shared->job;
+    const struct plan *plan = &job->plan;
+    const struct session *session = job->session;
+    bool ok = true;
+    lane->shared = shared;
+    for (int i = 0; ok && i < TILE_BUFFERS; i++) {
+        size_t items = i == TILE_PARTIALS ? plan->tile_cells : plan->tile_elements;
+        ok = buffer_open(&lane->buffer[i], items * buffer_item_bytes(job, i), error);
+    }
+    for (int i = 0; ok && i < job->request->operation.inputs; i++)
+        ok = reader_open(&lane->reader[i], &job->input[i], error);
+    return ok && buffer_open(&lane->cells, plan->tile_cells * finished_cell_bytes(job), error) &&
+           (!job->output.format.chunked ||
+            encoder_open(&lane->encoder, &job->output.format, plan->tile_cells, error)) &&
+           session->backend->open(session->mine.device, &job->task, lane->buffer,
+                                  plan->tile_elements, &lane->workspace, error);
+}
+
+void lane_close(struct lane *lane)
+{
+    if (!lane->shared)
+        return;
+    lane->shared->job->session->backend->close(lane->workspace);
+    encoder_close(&lane->encoder);
+    for (int i = 0; i < 2; i++)
+        reader_close(&lane->reader[i]);
+    buffer_close(&lane->cells);
+    for (int i = 0; i < TILE_BUFFERS; i++)
+        buffer_close(&lane->buffer[i]);
+}
+
+void lane_take_core(struct lane *lane)
+{
+    while (sem_wait(&lane->shared->cores) != 0)
+        continue;
+}
+
+void lane_give_core(struct lane *lane)
+{
+    sem_post(&lane->shared->cores);
+}
+
+static void generate(struct lane *lane, const struct box *box)
+{
+    const struct job *job = lane->shared->job;
+    char *data = lane->buffer[TILE_FIRST].data;
+    phase_begin(PHASE_READ);
+    for (struct runs run = runs_of(box, &job->region, box); runs_next(&run);)
+        pattern_fill(&job->pattern, run.from, run.length,
+                     data + run.to * dtype_size(job->pattern.type));
+    phase_end(&lane->phases, PHASE_READ);
+}
+
+static bool load(struct lane *lane, const struct box *box, struct error *error)
+{
+    int inputs = lane->shared->job->request->operation.inputs;
+    if (inputs == 0)
+        generate(lane, box);
+    for (int i = 0; i < inputs; i++)
+        if (!reader_read(&lane->reader[i], box, lane->buffer[i].data, &lane->phases, error))
+            return false;
+    return true;
+}
+
+static bool results_fit(const struct job *job, const struct totals *totals, struct error *error)
+{
+    enum dtype type = job->task.mapped.type;
+    const struct operand *a = &job->input[0].name, *b = &job->input[1].name;
+    if (totals->misfits > 0)
+        error_set(error, STATUS_FAILED, "a value does not fit in %s; use --dtype %s",
+                  dtype_name(type), dtype_name(dtype_wider(type)));
+    else if (totals->collisions > 0 && dtype_is_float(type))
+        error_set(error, STATUS_FAILED, COLLISION_TEXT);
+    else if (totals->collisions > 0)
+        error_set(error, STATUS_FAILED,
+                  "a result equals the %s value that marks missing ones; use --dtype %s",
+                  dtype_name(type), dtype_name(dtype_wider(type)));
+    else
+        return true;
+    return FAIL_WITHIN(error, "%s:%s and %s:%s", a->file, a->dataset, b->file, b->dataset);
+}
+
+bool lane_compute(struct lane *lane, const struct box *box, const struct axes *axes,
+                  struct error *error)
+{
+    struct lane_shared *shared = lane->shared;
+    const struct job *job = shared->job;
+    struct tile tile = {box_count(box), axes, {0}};
+    struct totals totals;
+    for (int i = 0; i < TILE_BUFFERS; i++)
+        tile.data[i] = lane->buffer[i].data;
+    if (!load(lane, box, error))
+        return false;
+
+    /* Only a device's back end has more lanes than cores. */
+    lane_give_core(lane);
+    bool ok = job->session->backend->run(lane->workspace, &job->task, &tile, &totals, &lane->phases,
+                                         error);
+    lane_take_core(lane);
+    if (!ok || !results_fit(job, &totals, error))
+        return false;
+    totals_merge(&lane->totals, &totals);
+    shared->bytes_done += tile.count * job_element_bytes(job);
+    return true;
+}
+
+/* Leaves one form of NaN in the file. */
+static void replace_spare_nans(const struct encoding *mapped, uint64_t filler, void *data,
+                               size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (element_load(mapped->type, data, i) == mapped->marker[0])
+            element_store(mapped->type, filler, data, i);
+}
+
+bool lane_store(struct lane *lane, const struct box *box, void *data, struct error *error)
+{
+    struct job *job = lane->shared->job;
+    const struct output_format *format = &job->output.format;
+    struct box part = box_project(box, &job->region, job->reduced);
+    if (!job->request->output) {
+        box_copy(&part, dtype_size(format->encoding.type), &part, data, &format->shape,
+                 job->outcome.cells);
+        return true;
+    }
+    phase_begin(PHASE_ENCODE);
+    if (job->task.keep_mapped && format->encoding.nan_missing)
+        replace_spare_nans(&job->task.mapped, encoding_filler(&format->encoding), data,
+                           box_count(&part));
+    size_t packet_bytes = format->chunked ? encoder_run(&lane->encoder, &part, data) : 0;
+    phase_end(&lane->phases, PHASE_ENCODE);
+
+    phase_begin(PHASE_WRITE);
+    bool ok = format->chunked ? funnel_send(&lane->shared->funnel, lane->encoder.packet.data,
+                                            packet_bytes, error)
+                              : output_write(&job->output, &part, data, error);
+    phase_end(&lane->phases, PHASE_WRITE);
+    return ok;
+}

@@ -1,0 +1,42 @@
+/* The one loop that every operation runs in. Each lane has a thread, which takes the next step
+ * until none is left, so that reading, copying, kernels and writing overlap between lanes. The main
+ * thread meanwhile keeps in touch with the other ranks. */
+#ifndef CUDIST_PIPELINE_H
+#define CUDIST_PIPELINE_H
+
+#include "src/cluster/watch.h"
+#include "src/engine/lane.h"
+
+typedef bool pipeline_step(struct lane *lane, uint64_t index, void *context, struct error *error);
+
+struct pipeline {
+    struct lane_shared shared;
+    struct lane *lane;
+    int lanes;
+    struct watch watch;
+    double started;
+    double busy_seconds;  /* spent in pipeline_run */
+    struct phases phases; /* of the main thread */
+
+    pthread_mutex_t lock;
+    pthread_cond_t idle;
+    int running;
+    atomic_bool stopping; /* this or another rank has failed */
+    bool failed;
+    struct error error;
+};
+
+/* Not collective. Close it after a failure too. */
+bool pipeline_open(struct pipeline *pipeline, struct job *job, struct error *error);
+void pipeline_close(struct pipeline *pipeline);
+
+/* Not collective. Runs steps `first` to `first + count - 1`, or stops early once any rank has
+ * failed. The failure is reported by pipeline_settle. */
+void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count, pipeline_step *step,
+                  void *context);
+
+/* Collective. Waits until every rank has come here, and agrees on whether all went well. It must
+ * come between pipeline_run and any other collective call. */
+bool pipeline_settle(struct pipeline *pipeline, struct error *error);
+
+#endif

@@ -1,0 +1,235 @@
+#include "src/engine/record.h"
+
+#include "src/core/dtype.h"
+#include "src/core/rounding.h"
+#include "src/core/simd.h"
+
+#include <stdlib.h>
+
+static json *environment(const struct session *session)
+{
+    char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(mpi, &length);
+    mpi[strcspn(mpi, ",\n")] = '\0';
+
+    json *map = json_map();
+    json_put(map, "cudist", json_text(PACKAGE_VERSION));
+    json_put(map, "mpi", json_text(mpi));
+    json_put(map, "hdf5", json_text(h5_version().text));
+    json_put(map, "cuda", json_text(gpu_runtime_version()));
+    json_put(map, "simd", json_text(simd_names[simd_level()]));
+    json_put(map, "job_id", json_text(getenv("SLURM_JOB_ID")));
+    json *hosts = json_put(map, "hosts", json_list()), *gpus = json_put(map, "gpus", json_list());
+    for (int rank = 0; rank < session->team->ranks; rank++) {
+        const struct binding *binding = &session->all[rank];
+        if (binding->local_rank == 0)
+            json_add(hosts, json_text(binding->host));
+        if (binding->device != NO_DEVICE && session_turn(session, rank) == 0)
+            json_add(gpus, json_text(binding->gpu.name));
+    }
+    return map;
+}
+
+void record_session(json *record, const struct session *session)
+{
+    json_put(record, "ranks", json_count(session->team->ranks));
+    json_put(record, "nodes", json_count(session->team->nodes));
+    json_put(record, "backend", json_text(session_backend_name(session)));
+    json_put(record, "threads", json_count(session->mine.threads));
+    json_put(record, "shared_gpus", json_flag(session_shares_gpus(session)));
+    json_put(record, "shared_cores", json_flag(session_shares_cores(session)));
+    json_put(record, "environment", environment(session));
+}
+
+static json *array_record(const struct operand *name, enum dtype type, const struct box *shape)
+{
+    json *map = json_map();
+    json_put(map, "file", json_text(name->file));
+    json_put(map, "dataset", json_text(name->dataset));
+    json_put(map, "dtype", json_text(dtype_name(type)));
+    json_put(map, "shape", json_sizes(shape->size, shape->rank));
+    return map;
+}
+
+static json *input_record(const struct input *input)
+{
+    const struct box *region = &input->region;
+    json *map = array_record(&input->name, input->encoding.type, &input->layout.shape);
+    if (!box_equal(region, &input->layout.shape)) {
+        json *slice = json_put(map, "slice", json_list());
+        for (int d = 0; d < region->rank; d++) {
+            const uint64_t bounds[2] = {region->start[d], region->start[d] + region->size[d]};
+            json_add(slice, json_sizes(bounds, 2));
+        }
+    }
+    json_put(map, "layout", json_text(layout_storage_name(&input->layout)));
+    json_put(map, "path", json_text(input_path_name(input)));
+    return map;
+}
+
+/* The options that change what a job computes or how much it has to do. */
+static json *options_record(const struct job *job)
+{
+    const struct request *request = job->request;
+    const struct output_format *format = &job->output.format;
+    json *map = json_map();
+    if (job->along_axes) {
+        json *axes = json_put(map, "axis", json_list());
+        for (int d = 0; d < job->region.rank; d++)
+            if (axis_in(job->reduced, d))
+                json_add(axes, json_count(d));
+    }
+    if (request->operation.inputs == 0) {
+        json_put(map, "pattern", json_text(pattern_names[request->pattern]));
+        json_put(map, "seed", json_count(request->seed));
+    }
+    if (request->typed)
+        json_put(map, "dtype", json_text(dtype_name(request->type)));
+    if (request->reading.raw)
+        json_put(map, "raw", json_flag(true));
+    if (request->reading.skip_nan)
+        json_put(map, "skip_nan", json_flag(true));
+    if (format->chunked)
+        json_put(map, "chunks", json_sizes(format->chunk.size, format->chunk.rank));
+    if (format->chunked && format->gzip_level != NOT_COMPRESSED)
+        json_put(map, "gzip", json_count(format->gzip_level));
+    return map;
+}
+
+/* Nested lists, as NumPy's tolist gives them. `next` counts the cells taken. */
+static json *cells_record(const struct job *job, int axis, size_t *next)
+{
+    const struct output_format *format = &job->output.format;
+    if (axis == format->shape.rank) {
+        uint64_t bits = element_load(format->encoding.type, job->outcome.cells, (*next)++);
+        return encoding_marks(&format->encoding, bits) ? NULL
+                                                       : json_element(format->encoding.type, bits);
+    }
+    json *list = json_list();
+    for (uint64_t i = 0; i < format->shape.size[axis] && i < MAX_PRINTED_CELLS; i++)
+        json_add(list, cells_record(job, axis + 1, next));
+    return list;
+}
+
+static json *sum_record(struct exact *sum, const struct encoding *encoding, uint64_t count)
+{
+    if (encoding_is_integer(encoding))
+        return json_integer(exact_decimal(exact_view_of(sum)).text);
+    return json_real(round_sum(exact_view_of(sum), encoding, count, 1));
+}
+
+static json *mean_record(struct totals *totals, const struct encoding *encoding, uint64_t count)
+{
+    return count ? json_real(round_sum(exact_view_of(&totals->sum), encoding, count, count)) : NULL;
+}
+
+static json *extreme_record(const struct totals *totals, const struct encoding *encoding,
+                            uint64_t count, enum reduction which)
+{
+    bool highest = (which == REDUCE_MAX) != (encoding->scale < 0);
+    if (count == 0)
+        return NULL;
+    if (totals->sum.word[EXACT_NANS] > 0)
+        return json_real(NAN);
+    return json_element(dtype_of_values(encoding),
+                        round_extreme(highest ? totals->highest : ~totals->lowest, encoding));
+}
+
+static void record_stats(json *result, struct totals *totals, const struct encoding *encoding,
+                         uint64_t count)
+{
+    struct moments moments = round_moments(totals, encoding, count);
+    json_put(result, "nan_count", json_count(totals->sum.word[EXACT_NANS]));
+    json_put(result, "min", extreme_record(totals, encoding, count, REDUCE_MIN));
+    json_put(result, "max", extreme_record(totals, encoding, count, REDUCE_MAX));
+    json_put(result, "sum", sum_record(&totals->sum, encoding, count));
+    json_put(result, "mean", mean_record(totals, encoding, count));
+    json_put(result, "variance", count ? json_real(moments.variance) : NULL);
+    json_put(result, "std", count ? json_real(moments.std) : NULL);
+    json_put(result, "norm", json_real(moments.norm));
+}
+
+static json *result_record(const struct job *job)
+{
+    static const char *const names[] = {
+        [REDUCE_SUM] = "sum", [REDUCE_MIN] = "min", [REDUCE_MAX] = "max", [REDUCE_DOT] = "dot"};
+    const struct operation *operation = &job->request->operation;
+    const struct task *task = &job->task;
+    const struct encoding *values = task->map == MAP_NONE ? &task->input[0] : &task->mapped;
+    const char *name = operation->mean ? "mean" : names[operation->reduce];
+    struct totals totals = job->outcome.totals;
+    uint64_t count = box_count(&job->region) - totals.missing;
+    json *result = json_map();
+    json_put(result, "count", json_count(count));
+    json_put(result, "missing", json_count(totals.missing));
+    if (job->along_axes) {
+        size_t next = 0;
+        if (job->outcome.cells)
+            json_put(result, name, cells_record(job, 0, &next));
+    } else if (operation->reduce == REDUCE_STATS) {
+        record_stats(result, &totals, values, count);
+    } else if (operation->reduce == REDUCE_DOT) {
+        bool integer = encoding_is_integer(&task->input[0]) && encoding_is_integer(&task->input[1]);
+        const struct encoding products = {.type = integer ? DTYPE_INT64 : DTYPE_FLOAT64};
+        json_put(result, name, sum_record(&totals.products, &products, count));
+    } else if (operation->reduce != REDUCE_SUM) {
+        json_put(result, name, extreme_record(&totals, values, count, operation->reduce));
+    } else {
+        json_put(result, name,
+                 operation->mean ? mean_record(&totals, values, count)
+                                 : sum_record(&totals.sum, values, count));
+    }
+    return result;
+}
+
+static json *range_record(struct range range, json *(*convert)(double))
+{
+    json *map = json_map();
+    json_put(map, "min", convert(range.min));
+    json_put(map, "mean", convert(range.mean));
+    json_put(map, "max", convert(range.max));
+    return map;
+}
+
+static json *rounded_count(double value)
+{
+    return json_count((uint64_t)llround(value));
+}
+
+static json *plan_record(const struct job *job)
+{
+    const struct plan *plan = &job->plan;
+    json *map = json_map();
+    json_put(map, "tile", json_sizes(plan->kept.first.size, plan->kept.first.rank));
+    json_put(map, "tiles", json_count(plan->kept.cells * plan->steps.cells));
+    json_put(map, "lanes", json_count(plan->lanes));
+    json_put(map, "split", json_flag(plan->split));
+    json_put(map, "chunks_read", json_count(job->outcome.chunks_read));
+    json_put(map, "rank_bytes", range_record(job->outcome.bytes_read, rounded_count));
+    return map;
+}
+
+void record_job(json *record, const struct job *job)
+{
+    const struct outcome *outcome = &job->outcome;
+    const struct output *output = &job->output;
+    json *inputs = json_put(record, "inputs", json_list());
+    for (int i = 0; i < job->request->operation.inputs; i++)
+        json_add(inputs, input_record(&job->input[i]));
+    json_put(record, "options", options_record(job));
+    if (job->request->output)
+        json_put(record, "output",
+                 array_record(&output->name, output->format.encoding.type, &output->format.shape));
+    json_put(record, "result", result_record(job));
+    json_put(record, "bytes", json_count(box_count(&job->region) * job_element_bytes(job)));
+    json_put(record, "disk_bytes", json_count(outcome->disk_bytes));
+    json_put(record, "plan", plan_record(job));
+
+    json *seconds = json_put(record, "seconds", json_map());
+    json_put(seconds, "work", json_measured(outcome->work_seconds));
+    json_put(seconds, "sync", json_measured(job->request->output ? outcome->sync_seconds : 0));
+    json_put(seconds, "busy", range_record(outcome->busy_seconds, json_measured));
+    for (int p = 0; p < PHASE_COUNT; p++)
+        json_put(seconds, phase_names[p], range_record(outcome->phase[p], json_measured));
+}

@@ -1,0 +1,16 @@
+/* JSON records. docs/json.md lists the keys. Build them on rank 0. */
+#ifndef CUDIST_RECORD_H
+#define CUDIST_RECORD_H
+
+#include "src/core/json.h"
+#include "src/engine/job.h"
+
+enum { RECORD_SCHEMA = 1 };
+
+/* Who ran: ranks, nodes, back end, threads, and the environment. */
+void record_session(json *record, const struct session *session);
+
+/* What a job read and wrote, its result and its times. */
+void record_job(json *record, const struct job *job);
+
+#endif

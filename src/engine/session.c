@@ -1,0 +1,148 @@
+#include "src/engine/session.h"
+
+#include "src/core/simd.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+static bool look_for_gpus(const struct settings *settings, struct gpu *gpus, struct gpu_view *view,
+                          struct binding *mine, struct error *error)
+{
+    view->numa_node = mine->cores.numa_node;
+    view->forced = settings->device;
+    if (settings->backend == BACKEND_CPU) {
+        snprintf(mine->no_gpu, sizeof mine->no_gpu, "--backend cpu");
+        return true;
+    }
+    if (!gpu_list(gpus, &view->count, error)) {
+        snprintf(mine->no_gpu, sizeof mine->no_gpu, "%.255s", error->text);
+        if (settings->backend == BACKEND_CUDA)
+            return FAIL_WITHIN(error, "--backend cuda needs a GPU");
+        return settings->device == NO_DEVICE || FAIL_WITHIN(error, "--device needs a GPU");
+    }
+    for (int i = 0; i < view->count; i++) {
+        memcpy(view->gpu[i].uuid, gpus[i].uuid, UUID_TEXT);
+        view->gpu[i].numa_node = topology_pci_numa_node(gpus[i].pci);
+    }
+    return settings->device < view->count ||
+           FAIL(error, "--device %d: there is no such GPU; the visible ones are 0 to %d",
+                settings->device, view->count - 1);
+}
+
+static bool choose_gpu(const struct team *team, const struct settings *settings,
+                       struct binding *mine, struct error *error)
+{
+    struct gpu gpus[MAX_GPUS];
+    struct gpu_view view = {0};
+    if (!team_agree(team, look_for_gpus(settings, gpus, &view, mine, error), error))
+        return false;
+    struct gpu_view *views = team_gather(team->node, &view, sizeof view);
+    int *devices = allocate(team->local_ranks, sizeof *devices);
+    assign_gpus(views, team->local_ranks, devices);
+    mine->device = devices[team->local_rank];
+    mine->sharers = assign_sharers(views, team->local_ranks, devices, team->local_rank);
+    mine->idle_gpus = assign_idle(views, team->local_ranks, devices);
+    if (mine->device != NO_DEVICE)
+        mine->gpu = gpus[mine->device];
+    free(devices);
+    free(views);
+    return true;
+}
+
+bool session_survey(struct session *session, const struct team *team,
+                    const struct settings *settings, struct error *error)
+{
+    *session = (struct session){.team = team, .backend = &backend_cpu, .rig = &rig_cpu};
+    session->memory = team_min(team, settings->memory);
+    struct binding *mine = &session->mine;
+    gethostname(mine->host, sizeof mine->host - 1);
+    mine->node_index = team->node_index;
+    mine->local_rank = team->local_rank;
+
+    struct topology *topology;
+    bool ok = team_agree(team, topology_open(&topology, error) && simd_choose(error), error);
+    if (ok)
+        mine->cores = topology_cores(topology, team);
+    topology_close(topology);
+    /* The share is a sum of fractions, which may fall just short of a whole number. */
+    mine->threads = settings->threads ? settings->threads : MAX(1, (int)(mine->cores.share + 1e-6));
+
+    if (!ok || !choose_gpu(team, settings, mine, error))
+        return false;
+    session->all = team_gather(team->all, mine, sizeof *mine);
+    return true;
+}
+
+bool session_start(struct session *session, struct error *error)
+{
+    int device = session->mine.device;
+    bool ok = device == NO_DEVICE || gpu_start(device, &session->backend, &session->rig, error) ||
+              FAIL_WITHIN(error, "cannot use GPU %d (--backend cpu does without it)", device);
+    return team_agree(session->team, ok, error);
+}
+
+struct session session_for(const struct session *session, const struct team *team)
+{
+    struct session part = *session;
+    part.team = team;
+    part.all = team_gather(team->all, &part.mine, sizeof part.mine);
+    return part;
+}
+
+void session_close(struct session *session)
+{
+    free(session->all);
+    session->all = NULL;
+}
+
+int session_lanes(const struct session *session)
+{
+    return session->mine.threads + session->backend->spare_lanes;
+}
+
+const char *session_backend_name(const struct session *session)
+{
+    int on_gpus = 0;
+    for (int rank = 0; rank < session->team->ranks; rank++)
+        on_gpus += session->all[rank].device != NO_DEVICE;
+    return on_gpus == 0 ? "cpu" : on_gpus == session->team->ranks ? "cuda" : "mixed";
+}
+
+int session_turn(const struct session *session, int rank)
+{
+    const struct binding *own = &session->all[rank];
+    int turn = 0;
+    for (int other = 0; other < rank && own->device != NO_DEVICE; other++)
+        turn += session->all[other].node_index == own->node_index &&
+                strcmp(session->all[other].gpu.uuid, own->gpu.uuid) == 0;
+    return turn;
+}
+
+bool session_shares_gpus(const struct session *session)
+{
+    for (int rank = 0; rank < session->team->ranks; rank++)
+        if (session->all[rank].sharers > 1 && session_turn(session, rank) > 0)
+            return true;
+    return false;
+}
+
+/* Ranks with the same list of cores compete for them. Lists that only overlap are rare, and are
+ * taken as separate. */
+bool session_shares_cores(const struct session *session)
+{
+    const struct binding *all = session->all, *end = all + session->team->ranks;
+    for (const struct binding *one = all; one < end; one++) {
+        int threads = 0;
+        if (one->threads <= one->cores.share + 1e-6)
+            continue;
+        for (const struct binding *other = all; other < end; other++)
+            if (other->node_index == one->node_index &&
+                strcmp(other->cores.list, one->cores.list) == 0)
+                threads += other->threads;
+        if (threads > one->cores.count)
+            return true;
+    }
+    return false;
+}

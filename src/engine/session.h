@@ -1,0 +1,75 @@
+/* What a rank has to work with: its cores, its GPU and a back end. */
+#ifndef CUDIST_SESSION_H
+#define CUDIST_SESSION_H
+
+#include "src/backend/gpu.h"
+#include "src/backend/rig.h"
+#include "src/cluster/cores.h"
+
+enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
+
+struct settings {
+    enum backend_choice backend;
+    int device;  /* or NO_DEVICE, for the automatic choice */
+    int threads; /* or 0, for the rank's share of its cores */
+    uint64_t memory;
+};
+
+/* Plain data, so that it can be gathered. */
+struct binding {
+    char host[256];
+    int node_index, local_rank;
+    struct cores cores;
+    int threads;
+    int device; /* NO_DEVICE on the CPU */
+    struct gpu gpu;
+    int sharers;      /* the ranks on this GPU */
+    int idle_gpus;    /* on this node */
+    char no_gpu[256]; /* why there is none */
+};
+
+struct progress {
+    uint64_t done, total; /* bytes, over all ranks */
+    double seconds;
+    bool over;
+};
+
+struct session {
+    const struct team *team;
+    struct binding mine;
+    struct binding *all; /* by rank */
+    const struct backend *backend;
+    const struct rig_ops *rig;
+    uint64_t memory;
+
+    /* If set, called often on rank 0's main thread during a job, and once when it is over. */
+    void (*show_progress)(const struct session *session, const struct progress *progress);
+};
+
+/* Collective. Chooses each rank's GPU without starting it. Close the session after a failure too.
+ */
+bool session_survey(struct session *session, const struct team *team,
+                    const struct settings *settings, struct error *error);
+
+/* Collective. Starts the back end on the surveyed device. */
+bool session_start(struct session *session, struct error *error);
+
+/* Collective over `team`, a selection of the session's ranks, which keep their threads and GPUs. */
+struct session session_for(const struct session *session, const struct team *team);
+
+void session_close(struct session *session);
+
+/* The tiles that this rank can have in flight. */
+int session_lanes(const struct session *session);
+
+/* "cuda", "cpu" or "mixed" */
+const char *session_backend_name(const struct session *session);
+
+/* True if two ranks are on one GPU, or if threads outnumber the cores that they may run on. */
+bool session_shares_gpus(const struct session *session);
+bool session_shares_cores(const struct session *session);
+
+/* The ranks before `rank` that are on the same GPU. */
+int session_turn(const struct session *session, int rank);
+
+#endif

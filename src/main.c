@@ -1,0 +1,66 @@
+#include "src/cli/call.h"
+#include "src/cli/help.h"
+#include "src/cli/table.h"
+#include "src/core/cleanup.h"
+
+#include <fcntl.h>
+#include <fenv.h>
+#include <unistd.h>
+
+/* A file opened later would otherwise take the place of a closed standard output, and receive the
+ * result. Writing to these fails instead. */
+static void fill_standard_descriptors(void)
+{
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDONLY);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    close(descriptor);
+}
+
+static bool answer_at_once(const struct options *options, struct error *error)
+{
+    if (options->given & OPTION(HELP))
+        help_print(options->command);
+    else
+        help_print_version();
+    return print_flush(error);
+}
+
+/* Even a usage error goes through MPI, so that the job gives one message and one status. */
+static bool run(const struct options *options, bool parsed, double started, struct error *error)
+{
+    struct team world;
+    struct call call;
+    team_start(&world);
+    cleanup_install(world.rank == 0);
+    h5_start();
+    bool ok = team_agree(&world, parsed, error);
+    if (ok) {
+        ok = call_run(&call, options, &world, started, error) && call_deliver(&call, error);
+        call_close(&call);
+    }
+    if (!ok && world.rank == 0)
+        say("%s", error->text);
+    team_finish(&world);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    double started = timing_now();
+    struct options options;
+    struct error error;
+    /* Linking with -ffast-math, ours or a library's, would flush subnormals to zero. */
+    fesetenv(FE_DFL_ENV);
+    fill_standard_descriptors();
+    bool ok = options_parse(&options, argc, argv, &error);
+    if (!(options.given & (OPTION(HELP) | OPTION(VERSION)))) {
+        ok = run(&options, ok, started, &error);
+    } else if (team_launcher_rank() <= 0 && !answer_at_once(&options, &error)) {
+        say("%s", error.text);
+        ok = false;
+    }
+    options_free(&options);
+    return ok ? STATUS_DONE : (int)error.status;
+}

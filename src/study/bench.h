@@ -1,0 +1,17 @@
+/* `cudist bench`: each kernel beside its baseline, on arrays that are already in place. */
+#ifndef CUDIST_BENCH_H
+#define CUDIST_BENCH_H
+
+#include "src/core/json.h"
+#include "src/engine/session.h"
+
+/* A float32 array of the largest size is one whole tile. */
+#define BENCH_MIN_BYTES (64 * KIB)
+#define BENCH_MAX_BYTES (4 * MAX_TILE_ELEMENTS)
+
+/* Collective. `bytes` is the size of an array on each rank and `repeats` the timed runs; 0 gives
+ * the default. Adds to `record` on every rank. Fails if a kernel's result is wrong. */
+bool bench_run(const struct session *session, uint64_t bytes, int repeats, json *record,
+               struct error *error);
+
+#endif
