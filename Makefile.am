@@ -135,3 +135,5 @@ kernels/axes.o kernels/baseline.o kernels/map.o kernels/products.o kernels/sum.o
 
 nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5
 EXTRA_DIST = LICENSE
+
+include tests/Makefile.am

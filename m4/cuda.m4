@@ -58,6 +58,7 @@ AC_DEFUN([_CUDIST_PROBE_CUDA], [
 
   CUDIST_WITH_FLAGS([$CUDA_CFLAGS], [],
     [AC_CHECK_HEADER([nvtx3/nvToolsExt.h], [AC_DEFINE([HAVE_NVTX], [1], [Mark phases for profilers.])], [], [ ])])
+  AC_DEFINE([WITH_CUDA], [1], [The CUDA back end is built.])
   AC_DEFINE_UNQUOTED([CUDA_LIBRARY_DIR], ["$cuda_libdir"], [Where the benchmark looks for cuBLAS last.])
   cuda_summary="$("$NVCC" --version | sed -n 's/.*release \([[0-9.]]*\).*/\1/p'), $NVCC, for $with_cuda_arch"
 ])

@@ -142,11 +142,11 @@ static void lengthen(const struct planner *planner, int d, uint64_t limit, int l
     tile->size[d] = MIN(side * even, planner->span[d]);
 }
 
-/* Small arrays get small tiles, so that every rank and thread has some. */
+/* Small arrays get small tiles, so that every rank and thread has several. */
 static uint64_t best_elements(const struct plan_request *request)
 {
     uint64_t per_rank = MAX(box_count(&request->region) / request->ranks, 1);
-    uint64_t per_lane = MAX(per_rank / request->lanes, SMALL_TILE_BYTES / request->item_bytes);
+    uint64_t per_lane = MAX(per_rank / request->lanes / 4, SMALL_TILE_BYTES / request->item_bytes);
     return MIN(MIN(per_rank, per_lane), request->tile_bytes / request->item_bytes);
 }
 

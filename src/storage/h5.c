@@ -15,6 +15,9 @@ static hid_t half_type, file_access;
 
 void h5_start(void)
 {
+    /* Locks break read-only opens on Lustre and NFS. Unlike H5Pset_file_locking, the variable also
+     * reaches the files that the library opens for a virtual dataset. */
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
     /* The library's exit handler crashes on a file that failed to close. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -24,12 +27,10 @@ void h5_start(void)
     H5Tset_size(half_type, 2);
     H5Tset_ebias(half_type, 15);
 
-    /* Locks break read-only opens on Lustre and NFS. The metadata cache would otherwise grow with
-     * the number of chunks, to many times its nominal size. */
+    /* The metadata cache would otherwise grow with the number of chunks, to many times its nominal size. */
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     file_access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_sec2(file_access);
-    H5Pset_file_locking(file_access, false, true);
     H5Pget_mdc_config(file_access, &cache);
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = cache.max_size = 2 * MIB;

@@ -1,0 +1,26 @@
+# Included by the top Makefile.am.
+check_PROGRAMS = tests/batch tests/faulty $(unit_tests)
+tests_batch_SOURCES = tests/programs/batch.c
+tests_faulty_SOURCES = src/main.c tests/programs/faults.c
+tests_faulty_LDFLAGS = -Wl,--wrap=mmap,--wrap=pread,--wrap=pwrite,--wrap=fsync,--wrap=link,--wrap=rename
+if CUDA
+tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEventSynchronize
+endif
+
+unit_tests =
+script_tests = \
+	tests/test_sum.py \
+	tests/test_elementwise.py \
+	tests/test_statistics.py \
+	tests/test_axes.py \
+	tests/test_layouts.py \
+	tests/test_corpus.py
+
+TESTS = $(unit_tests) $(script_tests)
+TEST_EXTENSIONS = .py
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+PY_LOG_DRIVER = $(LOG_DRIVER)
+PY_LOG_COMPILER = $(PYTHON) -B
+AM_TESTS_ENVIRONMENT = export CUDIST_BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
+
+EXTRA_DIST += $(script_tests) tests/support

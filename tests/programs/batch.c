@@ -1,0 +1,71 @@
+/* Runs many command lines in one MPI job, since starting ranks and GPU contexts takes far longer
+ * than a small case does. Each line of input is {"ranks", "simd", "folder", "argv"}. After the
+ * command's own output comes a line {"status": N, "message": TEXT}. */
+#include "src/cli/call.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_WORDS = 64 };
+
+static json *next_request(const struct team *world)
+{
+    char line[1 << 14] = "";
+    if (world->rank == 0 && !fgets(line, sizeof line, stdin))
+        *line = '\0';
+    team_rest(world);
+    MPI_Bcast(line, sizeof line, MPI_CHAR, 0, world->all);
+    return json_tokener_parse(line);
+}
+
+static bool run(const json *words, const struct team *team, struct error *error)
+{
+    char *argv[MAX_WORDS + 1] = {"cudist"};
+    int argc = 1;
+    for (; argc < MAX_WORDS && json_item(words, argc - 1); argc++)
+        argv[argc] = (char *)json_show(json_item(words, argc - 1));
+    struct options options;
+    struct call call;
+    bool ok = options_parse(&options, argc, argv, error);
+    if (ok) {
+        ok = call_run(&call, &options, team, timing_now(), error) && call_deliver(&call, error);
+        call_close(&call);
+    }
+    options_free(&options);
+    return ok;
+}
+
+static void answer(bool ok, const struct error *error)
+{
+    json *reply = json_map();
+    json_put(reply, "status", json_count(ok ? STATUS_DONE : error->status));
+    json_put(reply, "message", json_text(ok ? "" : error->text));
+    puts(json_show(reply));
+    fflush(stdout);
+    json_object_put(reply);
+}
+
+int main(void)
+{
+    struct team world, team;
+    team_start(&world);
+    h5_start();
+    for (json *request; (request = next_request(&world)); json_object_put(request)) {
+        struct error error;
+        if (chdir(json_show_at(request, "folder")) < 0)
+            abort();
+        if (json_at(request, "simd"))
+            setenv("CUDIST_SIMD", json_show_at(request, "simd"), 1);
+        else
+            unsetenv("CUDIST_SIMD");
+        if (!team_select(&world, world.rank < json_number_at(request, "ranks"), 0, &team))
+            continue;
+        bool ok = run(json_at(request, "argv"), &team, &error);
+        if (world.rank == 0)
+            answer(ok, &error);
+        team_release(&team);
+    }
+    team_finish(&world);
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* Linked into a copy of cudist with the linker's --wrap, for faults that cannot be made for real.
+ * CUDIST_FAULT=CALL:N makes that call fail from its Nth use on. With CUDIST_TRACE set, syncs and
+ * renames are reported on standard error. */
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef WITH_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+static bool due(const char *call)
+{
+    static atomic_long uses;
+    const char *fault = getenv("CUDIST_FAULT");
+    size_t length = strlen(call);
+    if (getenv("CUDIST_TRACE") && strstr("fsync link rename", call))
+        fprintf(stderr, "trace: %s\n", call);
+    return fault && strncmp(fault, call, length) == 0 && fault[length] == ':' &&
+           ++uses >= strtol(fault + length + 1, NULL, 10);
+}
+
+#define FAULT(type, call, parameters, arguments, failure)                                          \
+    type __real_##call parameters;                                                                 \
+    type __wrap_##call parameters;                                                                 \
+    type __wrap_##call parameters                                                                  \
+    {                                                                                              \
+        return due(#call) ? (failure) : __real_##call arguments;                                   \
+    }
+
+FAULT(void *, mmap, (void *at, size_t bytes, int access, int flags, int file, off_t offset),
+      (at, bytes, access, flags, file, offset), (errno = ENOMEM, MAP_FAILED))
+FAULT(ssize_t, pread, (int file, void *data, size_t bytes, off_t offset),
+      (file, data, bytes, offset), (errno = EIO, -1))
+FAULT(ssize_t, pwrite, (int file, const void *data, size_t bytes, off_t offset),
+      (file, data, bytes, offset), (errno = EIO, -1))
+FAULT(int, fsync, (int file), (file), (errno = EIO, -1))
+FAULT(int, link, (const char *from, const char *to), (from, to), (errno = EPERM, -1))
+FAULT(int, rename, (const char *from, const char *to), (from, to), (errno = EIO, -1))
+
+#ifdef WITH_CUDA
+FAULT(cudaError_t, cudaSetDevice, (int device), (device), cudaErrorDevicesUnavailable)
+FAULT(cudaError_t, cudaMalloc, (void **data, size_t bytes), (data, bytes), cudaErrorMemoryAllocation)
+FAULT(cudaError_t, cudaEventSynchronize, (cudaEvent_t event), (event), cudaErrorECCUncorrectable)
+#endif

@@ -1,0 +1,102 @@
+"""Runs small cases quickly, in one long-lived MPI job (tests/programs/batch.c)."""
+
+import atexit
+import functools
+import json
+import os
+import select
+import shlex
+import subprocess
+from typing import NamedTuple
+
+from . import launch
+from .tap import equal
+
+RANKS = [int(n) for n in os.environ.get("CUDIST_TEST_RANKS", "1 2 3 8").split()]
+
+
+class Way(NamedTuple):
+    """One of the ways to run a job that must all give the same bits."""
+
+    backend: str = "auto"
+    ranks: int = 1
+    simd: str = None
+
+
+@functools.cache
+def ways():
+    """Every back end at every rank count, and every level of SIMD that the CPU has."""
+    found = ["cpu"] if launch.gpu_absence() else ["cuda", "cpu"]
+    backends = os.environ.get("CUDIST_TEST_BACKENDS", " ".join(found)).split()
+    levels = ["portable", "avx2", "avx512"]
+    narrower = levels[: levels.index(launch.record("devices")["environment"]["simd"])]
+    return [Way(backend, ranks) for backend in backends for ranks in RANKS] + [
+        Way("cpu", 1, level) for level in narrower if "cpu" in backends
+    ]
+
+
+def some_ways(rng):
+    """One way per back end."""
+    backends = dict.fromkeys(way.backend for way in ways())
+    choices = [[way for way in ways() if way.backend == backend] for backend in backends]
+    return [choice[rng.integers(len(choice))] for choice in choices]
+
+
+def _stop(process):
+    process.stdin.close()
+    status = process.wait(launch.TIMEOUT)
+    if status != 0:
+        print(f"# the batch job ended with status {status}", flush=True)
+        os._exit(1)
+
+
+@functools.cache
+def _job():
+    wrapper = shlex.split(os.environ.get("CUDIST_TEST_WRAPPER", ""))
+    program = [*wrapper, launch.BUILD / "tests/batch"]
+    launcher = [*launch.MPIEXEC, "-np", max(RANKS)] if max(RANKS) > 1 else []
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(launch.words(*launcher, *program), stdin=pipe, stdout=pipe, cwd="/")
+    atexit.register(_stop, process)
+    return process
+
+
+def _ask(way, arguments):
+    argv = launch.words("--json", "--quiet", "--backend", way.backend, *arguments)
+    request = {"ranks": min(way.ranks, max(RANKS)), "simd": way.simd, "argv": argv}
+    job, answer = _job(), b""
+    job.stdin.write(json.dumps({**request, "folder": os.getcwd()}).encode() + b"\n")
+    job.stdin.flush()
+    while not (answer.endswith(b"\n") and b'{"status":' in answer):
+        ready = select.select([job.stdout], [], [], launch.TIMEOUT)[0]
+        more = os.read(job.stdout.fileno(), 1 << 20) if ready else b""
+        if not more:
+            print(f"Bail out! {argv} on {way} {'crashed' if ready else 'hung'}", flush=True)
+            job.terminate()
+            os._exit(1)
+        answer += more
+    *printed, reply = [json.loads(line) for line in answer.splitlines() if line.startswith(b"{")]
+    return printed, reply["status"], reply["message"]
+
+
+def attempt(*arguments, way=Way()):
+    """The record and None, or None and the message."""
+    printed, status, message = _ask(way, arguments)
+    return (None, message) if status else (printed[0], None)
+
+
+def run(*arguments, way=Way()):
+    record, message = attempt(*arguments, way=way)
+    assert record, f"{arguments} on {way}: {message}"
+    assert way.backend in ("auto", record.get("backend", way.backend))
+    return record
+
+
+def fails(status, phrases, *arguments, way=Way()):
+    """Also checks that nothing is printed and nothing is left behind."""
+    before = sorted(os.listdir())
+    printed, got, message = _ask(way, arguments)
+    equal((got, printed), (status, []), f"{arguments} on {way}: {message}")
+    assert all(phrase in message for phrase in phrases), f"{phrases} are not all in: {message}"
+    equal(sorted(os.listdir()), before)
+    return message

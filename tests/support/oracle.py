@@ -1,0 +1,166 @@
+"""The right answers, from Python's integers and fractions. Nothing here comes from cudist."""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import h5py
+import numpy as np
+
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+FLOATS = ["float16", "float32", "float64"]
+TYPES = INTEGERS + FLOATS
+
+
+@dataclass
+class Array:
+    """Stored elements with their attributes."""
+
+    data: np.ndarray
+    attrs: dict = field(default_factory=dict)
+
+    def __getitem__(self, index):
+        return Array(np.asarray(self.data[index]), self.attrs)
+
+    def save(self, path, **layout):
+        with h5py.File(path, "w") as file:
+            file.create_dataset("x", data=self.data, **layout).attrs.update(self.attrs)
+        return path
+
+    @property
+    def packed(self):
+        return "scale_factor" in self.attrs
+
+    @property
+    def integer(self):
+        return self.data.dtype.kind != "f" and not self.packed
+
+    def missing(self, skip_nan=False):
+        gone = np.zeros(self.data.shape, bool)
+        for name in ("_FillValue", "missing_value"):
+            for marker in np.ravel(self.attrs.get(name, [])):
+                gone |= self.data == marker
+                skip_nan |= marker != marker
+        return gone | (self.data != self.data) if skip_nan else gone
+
+    def values(self, keep):
+        """Integers, fractions, and floats for what a fraction cannot be."""
+        values = [v if _special(v) else Fraction(v) for v in self.data[keep].tolist()]
+        if not self.packed:
+            return values
+        scale, offset = (Fraction(float(self.attrs[n])) for n in ("scale_factor", "add_offset"))
+        return [Fraction(v) * scale + offset for v in values]
+
+    def operand(self):
+        """What an element-wise operation or a dot product takes."""
+        if self.packed:
+            return self.data.astype("f8") * self.attrs["scale_factor"] + self.attrs["add_offset"]
+        return self.data.astype("f4" if self.data.dtype.str[1:] == "f2" else self.data.dtype.name)
+
+
+def _special(value):
+    return isinstance(value, float) and (value == 0 or not math.isfinite(value))
+
+
+def _not_finite(values):
+    return [v for v in values if isinstance(v, float) and v != 0]
+
+
+def nearest(value):
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def total(values):
+    odd = _not_finite(values)
+    return sum(odd) if odd else sum((v for v in values if v != 0), Fraction(0))
+
+
+def root(value):
+    """A last bit that is set when the root is inexact makes the one rounding right."""
+    if isinstance(value, float):
+        return math.sqrt(value)
+    scaled = value * 4**1200
+    whole = math.isqrt(math.floor(scaled))
+    return nearest(Fraction(2 * whole + (whole * whole != scaled), 2**1201))
+
+
+def reduce(name, values, integer):
+    """sum, mean, min or max."""
+    if name == "sum":
+        return int(total(values)) if integer else nearest(total(values))
+    if not values:
+        return None
+    if name == "mean":
+        return nearest(total(values) / len(values))
+    if any(v != v for v in values):
+        return math.nan
+    pick = min if name == "min" else max
+    best = pick(values, key=lambda v: (v, math.copysign(1, v) if v == 0 else 0))
+    return int(best) if integer else nearest(best)
+
+
+def stats(array, skip_nan=False):
+    gone = array.missing(skip_nan)
+    values = array.values(~gone)
+    n, squares = len(values), total([v * v for v in values])
+    variance = None
+    if n:
+        variance = math.nan if _not_finite(values) else squares / n - (total(values) / n) ** 2
+    return {
+        "count": n,
+        "missing": int(gone.sum()),
+        "nan_count": sum(v != v for v in values),
+        **{name: reduce(name, values, array.integer) for name in ("min", "max", "sum", "mean")},
+        "variance": nearest(variance) if n else None,
+        "std": root(variance) if n else None,
+        "norm": root(squares),
+    }
+
+
+def dot(a, b):
+    keep = ~(a.missing() | b.missing())
+    products = []
+    for x, y in zip(a.operand()[keep].tolist(), b.operand()[keep].tolist()):
+        finite = math.isfinite(x) and math.isfinite(y)
+        products.append(Fraction(x) * Fraction(y) if finite else x * y)
+    value = reduce("sum", products, a.integer and b.integer)
+    return {"count": len(products), "missing": keep.size - len(products), "dot": value}
+
+
+def along(name, array, axes):
+    """An array of Python objects, with None for a cell that has no value."""
+    kept = [d for d in range(array.data.ndim) if d not in axes]
+    moved = Array(array.data.transpose(kept + sorted(axes)), array.attrs)
+    cells = np.empty(moved.data.shape[: len(kept)], object)
+    for index in np.ndindex(cells.shape):
+        cell = moved[index]
+        cells[index] = reduce(name, cell.values(~cell.missing()), array.integer)
+    return cells
+
+
+def large_sum(data):
+    """The same as reduce("sum"), but quick enough for millions of elements."""
+    data = np.ravel(data)
+    if data.dtype.kind != "f":
+        return sum(data.tolist())
+    if not np.isfinite(data).all():
+        return sum(data[~np.isfinite(data)].tolist())
+    fraction, exponent = np.frexp(data.astype("f8"))
+    whole = (fraction * 2.0**53).astype("i8")
+    exact = 0
+    for shift, part in ((0, whole & (2**26 - 1)), (26, whole >> 26)):
+        sums = np.bincount(exponent + 1100, part)
+        exact += sum(int(s) << (e + shift) for e, s in enumerate(sums.tolist()))
+    return nearest(Fraction(exact, 2 ** (1100 + 53)))
+
+
+def shown(value):
+    """Text in which -0.0 differs from 0.0, 1 from 1.0, and NaN equals JSON's "nan"."""
+    if isinstance(value, dict):
+        return {key: shown(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [shown(item) for item in value]
+    return str(value)
