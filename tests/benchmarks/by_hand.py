@@ -1,0 +1,48 @@
+"""What a user would write instead of cudist: by_hand.py numpy|cupy|mpi4py FILE.
+
+Prints the sum and the seconds from opening the file to the result, as JSON.
+"""
+
+import json
+import sys
+import time
+
+import h5py
+import numpy as np
+
+SLAB_BYTES = 16 << 20
+
+
+def add_up(path, library, rank=0, ranks=1):
+    with h5py.File(path) as file:
+        data = file["result"]
+        rows = SLAB_BYTES // (data.shape[1] * data.dtype.itemsize)
+        slab, total = np.empty((rows, data.shape[1]), data.dtype), 0.0
+        for first in range(rank * rows, len(data), ranks * rows):
+            data.read_direct(slab, np.s_[first : first + rows])
+            total += library.asarray(slab).sum(dtype="f8")
+    return float(total)
+
+
+def main(kind, path):
+    library, world = np, None
+    if kind == "cupy":
+        import cupy as library
+
+        for dtype in ("f4", "f8"):
+            library.ones((1024, 1024), dtype).sum(dtype="f8")
+    if kind == "mpi4py":
+        from mpi4py import MPI
+
+        world = MPI.COMM_WORLD
+        world.Barrier()
+    start = time.perf_counter()
+    if world:
+        total = world.reduce(add_up(path, library, world.rank, world.size))
+    else:
+        total = add_up(path, library)
+    if total is not None:
+        print(json.dumps({"result": {"sum": total}, "seconds": {"work": time.perf_counter() - start}}))
+
+
+main(*sys.argv[1:])

@@ -1,0 +1,43 @@
+"""How time and memory grow with the input: python3 tests/benchmarks/growth.py FOLDER"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support import launch  # noqa: E402
+
+BACKENDS = ["cpu"] if launch.gpu_absence() else ["cuda", "cpu"]
+
+
+def report(name, expected, *arguments):
+    for backend in BACKENDS:
+        process = launch.start(launch.command(*arguments, "--json", "-q", "--backend", backend))
+        record = json.loads(process.stdout.read())
+        resident = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        assert expected.items() <= record["result"].items(), record
+        seconds = record["seconds"]["work"]
+        print(f"{name:52}{backend:5}{seconds:8.3f} s {resident:6.0f} MiB resident", flush=True)
+
+
+def ones(shape, *options):
+    count = launch.record("gen", "-qf", "a.h5", "--pattern=constant", "--shape", shape, *options)
+    return count["result"]["count"]
+
+
+with tempfile.TemporaryDirectory(dir=os.path.abspath(sys.argv[1])) as scratch:
+    os.chdir(scratch)
+    report("sum of one element", {"sum": ones(1)}, "sum", "a.h5")
+    for chunks in (20000, 200000):
+        total = ones(f"{chunks}x128", "--chunks", "1x128", "--compress", "gzip:1")
+        report(f"sum of {chunks} gzip chunks, --memory 64M", {"sum": total}, "sum", "a.h5", "--memory=64M")
+    for rows in (3277, 32768):
+        total = ones(f"{rows}x32768")
+        name = f"sum of {rows / 4096:.1f} GiB"
+        report(name, {"sum": total}, "sum", "a.h5")
+        report(name + ", --memory 16M", {"sum": total}, "sum", "a.h5", "--memory=16M")
+    mean = ["mean", "a.h5", "--axis=0", "--memory=256M", "-fo", "mean.h5"]
+    report("mean of 8x4096x4096 over axis 0, --memory 256M", {"count": ones("8x4096x4096")}, *mean)
+    assert launch.record("sum", "mean.h5")["result"]["sum"] == 4096 * 4096
