@@ -29,9 +29,9 @@ def write_random(rng, path):
             filters[index]()
     if rng.random() < 0.5:
         creation.set_fill_value(np.array(7, dtype))
-    versions = samples.pick(rng, ["earliest", "v108", "v110", "latest"])
+    versions = samples.pick(rng, ["earliest", "v108", "v110"])
     block = samples.pick(rng, [0, 0, 512, 4096])
-    with h5py.File(path, "w", libver=(versions, "latest"), userblock_size=block) as file:
+    with h5py.File(path, "w", libver=(versions, "v110"), userblock_size=block) as file:
         space = h5py.h5s.create_simple(shape + (1,), limits + (1,))
         kind = h5py.h5t.py_create(dtype)
         dataset = h5py.Dataset(h5py.h5d.create(file.id, b"x", kind, space, creation))
@@ -63,7 +63,7 @@ def random():
 def unlimited(limits):
     """the newest chunk index is read correctly with maximum shape {0}"""
     data = np.arange(24.0).reshape(4, 6, 1)
-    with h5py.File("a.h5", "w", libver="latest") as file:
+    with h5py.File("a.h5", "w", libver=("v110", "v110")) as file:
         file.create_dataset("x", data=data, chunks=(2, 2, 1), maxshape=(*limits, 1))
     assert np.array_equal(read_back("a.h5")[1], data[..., 0])
 

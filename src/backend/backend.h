@@ -24,8 +24,8 @@ struct backend {
     /* The size of tile that runs best. */
     size_t tile_bytes;
 
-    /* Tiles to keep in flight beyond one per thread, since a thread waits while a device works. */
-    int spare_lanes;
+    /* The tiles to keep in flight even with one thread, which reads while a device works. */
+    int least_lanes;
 
     /* Prepares the calling thread to run tiles of up to `elements` from these buffers, which must
      * outlive the workspace. Close it after a failure too. */

@@ -99,7 +99,7 @@ void session_close(struct session *session)
 
 int session_lanes(const struct session *session)
 {
-    return session->mine.threads + session->backend->spare_lanes;
+    return MAX(session->mine.threads, session->backend->least_lanes);
 }
 
 const char *session_backend_name(const struct session *session)

@@ -100,6 +100,9 @@ struct candidates {
 static void collect_candidate(const struct entry *entry, void *context)
 {
     struct candidates *found = context;
+    /* What cannot be opened may be the one that the user means, and trying it gives the reason. */
+    if (!entry->layout)
+        names_add(entry->link ? &found->linked : &found->stored, entry->path);
     if (!entry->layout || !entry->layout->numeric)
         return;
     names_add(dimensions_is_scale(entry->dataset) ? &found->scales

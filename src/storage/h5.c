@@ -27,7 +27,8 @@ void h5_start(void)
     H5Tset_size(half_type, 2);
     H5Tset_ebias(half_type, 15);
 
-    /* The metadata cache would otherwise grow with the number of chunks, to many times its nominal size. */
+    /* The metadata cache would otherwise grow with the number of chunks, to many times its nominal
+     * size. */
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     file_access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_sec2(file_access);
@@ -96,6 +97,10 @@ void h5_take_reason(struct error *error)
     if (strstr(error->text, "is not registered"))
         text_append(error->text, sizeof error->text,
                     "; install its plugin and name the folder in HDF5_PLUGIN_PATH");
+    else if (strstr(error->text, "version"))
+        text_append(error->text, sizeof error->text,
+                    "; it is damaged, or needs a cudist built with a newer HDF5 than %s",
+                    h5_version().text);
 }
 
 hid_t h5_native(enum dtype type)

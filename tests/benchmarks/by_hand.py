@@ -1,6 +1,7 @@
-"""What a user would write instead of cudist: by_hand.py numpy|cupy|mpi4py FILE.
+"""What a user would write instead of cudist: by_hand.py numpy|cupy|read_direct|mpi4py FILE.
 
-Prints the sum and the seconds from opening the file to the result, as JSON.
+numpy and cupy sum slices of the dataset. read_direct is tuned: it reuses one buffer. mpi4py does
+that on every rank. It prints the sum and the seconds from opening the file to the result, as JSON.
 """
 
 import json
@@ -13,13 +14,16 @@ import numpy as np
 SLAB_BYTES = 16 << 20
 
 
-def add_up(path, library, rank=0, ranks=1):
+def add_up(path, library, reuse, rank=0, ranks=1):
     with h5py.File(path) as file:
         data = file["result"]
         rows = SLAB_BYTES // (data.shape[1] * data.dtype.itemsize)
         slab, total = np.empty((rows, data.shape[1]), data.dtype), 0.0
         for first in range(rank * rows, len(data), ranks * rows):
-            data.read_direct(slab, np.s_[first : first + rows])
+            if reuse:
+                data.read_direct(slab, np.s_[first : first + rows])
+            else:
+                slab = data[first : first + rows]
             total += library.asarray(slab).sum(dtype="f8")
     return float(total)
 
@@ -38,9 +42,9 @@ def main(kind, path):
         world.Barrier()
     start = time.perf_counter()
     if world:
-        total = world.reduce(add_up(path, library, world.rank, world.size))
+        total = world.reduce(add_up(path, library, True, world.rank, world.size))
     else:
-        total = add_up(path, library)
+        total = add_up(path, library, kind == "read_direct")
     if total is not None:
         print(json.dumps({"result": {"sum": total}, "seconds": {"work": time.perf_counter() - start}}))
 

@@ -73,8 +73,8 @@ def upload_rate():
 def sums(path, size, total, backends, ceiling):
     """Returns the seconds that each back end works, and the last one's whole process."""
     others = {}
-    kinds = ["numpy", "mpi4py"] + (["cupy"] if "cuda" in backends else [])
-    for kind in filter(importlib.util.find_spec, kinds):
+    optional = ["mpi4py"] + (["cupy"] if "cuda" in backends else [])
+    for kind in ["numpy", "read_direct", *filter(importlib.util.find_spec, optional)]:
         launcher = [*launch.MPIEXEC, "-np", CORES] if kind == "mpi4py" else []
         record, work, whole = measure([*launcher, sys.executable, HERE / "by_hand.py", kind, path])
         agree(record["result"]["sum"], total)

@@ -45,6 +45,7 @@ FAULT(int, rename, (const char *from, const char *to), (from, to), (errno = EIO,
 
 #ifdef WITH_CUDA
 FAULT(cudaError_t, cudaSetDevice, (int device), (device), cudaErrorDevicesUnavailable)
-FAULT(cudaError_t, cudaMalloc, (void **data, size_t bytes), (data, bytes), cudaErrorMemoryAllocation)
+FAULT(cudaError_t, cudaMalloc, (void **data, size_t bytes), (data, bytes),
+      cudaErrorMemoryAllocation)
 FAULT(cudaError_t, cudaEventSynchronize, (cudaEvent_t event), (event), cudaErrorECCUncorrectable)
 #endif

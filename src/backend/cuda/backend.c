@@ -104,7 +104,7 @@ static void close_workspace(struct workspace *workspace)
 const struct backend backend_cuda = {
     .name = "cuda",
     .tile_bytes = 4 * MIB,
-    .spare_lanes = 2,
+    .least_lanes = 2,
     .open = open_workspace,
     .run = run,
     .close = close_workspace,

@@ -69,8 +69,10 @@ bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error)
 bool gpu_start(int device, const struct backend **backend, const struct rig_ops **rig,
                struct error *error)
 {
-    /* Before CUDA 12, the context is not made until a call needs it. */
-    if (!CUDA(error, cudaSetDevice, device) || !CUDA(error, cudaFree, NULL))
+    /* A tile's copy is so short that waking a sleeping thread would take longer, so waiting threads
+     * only yield. Before CUDA 12, the context is not made until a call needs it. */
+    if (!CUDA(error, cudaSetDevice, device) ||
+        !CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield) || !CUDA(error, cudaFree, NULL))
         return false;
     *backend = &backend_cuda;
     *rig = &rig_cuda;

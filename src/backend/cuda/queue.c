@@ -49,7 +49,7 @@ bool queue_open(struct queue *queue, const size_t bytes[TILE_BUFFERS], size_t el
                    cudaDevAttrMaxSharedMemoryPerBlockOptin, device) &&
               CUDA(error, cudaStreamCreateWithFlags, &launch->stream, cudaStreamNonBlocking);
     for (int i = 0; ok && i < QUEUE_EVENTS; i++)
-        ok = CUDA(error, cudaEventCreateWithFlags, &queue->event[i], cudaEventBlockingSync);
+        ok = CUDA(error, cudaEventCreate, &queue->event[i]);
     return ok && allocate_arrays(queue, bytes, elements, error);
 }
 

@@ -34,7 +34,7 @@ bool queue_task(struct queue *queue, const struct task *task, size_t count, cons
 bool queue_copy(struct queue *queue, void *to, const void *from, size_t bytes, struct error *error);
 bool queue_mark(struct queue *queue, int event, struct error *error);
 
-/* Sleeps until the later event has passed. */
+/* Waits until the later event has passed. */
 bool queue_seconds(struct queue *queue, int earlier, int later, double *seconds,
                    struct error *error);
 
