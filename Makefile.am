@@ -50,8 +50,10 @@ libcudist_a_SOURCES = \
 	src/cli/job.c \
 	src/cli/ls.c \
 	src/cli/options.c src/cli/options.h \
+	src/cli/points.c \
 	src/cli/progress.c src/cli/progress.h \
 	src/cli/sample.c \
+	src/cli/study.c \
 	src/cli/table.c src/cli/table.h \
 	src/cluster/assign.c src/cluster/assign.h \
 	src/cluster/cores.c src/cluster/cores.h \
@@ -103,7 +105,12 @@ libcudist_a_SOURCES = \
 	src/storage/reader.c src/storage/reader.h \
 	src/storage/sources.c src/storage/sources.h \
 	src/study/bench.c src/study/bench.h \
-	src/study/trial.c src/study/trial.h
+	src/study/curve.c src/study/curve.h \
+	src/study/journal.c src/study/journal.h \
+	src/study/plot.c src/study/plot.h \
+	src/study/scale.c src/study/scale.h \
+	src/study/trial.c src/study/trial.h \
+	src/study/workload.c src/study/workload.h
 
 if CUDA
 libcudist_a_SOURCES += \

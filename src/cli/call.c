@@ -54,10 +54,8 @@ static bool ranks_agree_on_command(const struct call *call, struct error *error)
 bool call_run(struct call *call, const struct options *options, const struct team *team,
               double started, struct error *error)
 {
-    *call = (struct call){.options = options, .team = team, .record = json_map()};
-    json_put(call->record, "schema", json_count(RECORD_SCHEMA));
-    json_put(call->record, "command", json_text(options->command->name));
-    json_put(call->record, "warnings", json_list());
+    *call = (struct call){
+        .options = options, .team = team, .record = record_begin(options->command->name)};
     if (!ranks_agree_on_command(call, error) || !open_session(call, error))
         return false;
     double ready = timing_now();
@@ -86,16 +84,26 @@ static bool print(struct call *call, struct error *error)
     return true;
 }
 
+static bool deliver(struct call *call, struct error *error)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < DRAFT_COUNT; i++)
+        ok = draft_may_publish(&call->draft[i], error);
+    ok = ok && print(call, error);
+    for (int i = 0; ok && i < DRAFT_COUNT; i++)
+        ok = draft_publish(&call->draft[i], error);
+    return ok;
+}
+
 bool call_deliver(struct call *call, struct error *error)
 {
-    bool ok = call->team->rank != 0 || (draft_may_publish(&call->draft, error) &&
-                                        print(call, error) && draft_publish(&call->draft, error));
-    return team_agree(call->team, ok, error);
+    return team_agree(call->team, call->team->rank != 0 || deliver(call, error), error);
 }
 
 void call_close(struct call *call)
 {
-    draft_discard(&call->draft);
+    for (int i = 0; i < DRAFT_COUNT; i++)
+        draft_discard(&call->draft[i]);
     session_close(&call->session);
     json_object_put(call->record);
 }

@@ -5,12 +5,14 @@
 #include "src/cli/options.h"
 #include "src/core/json.h"
 
+enum { DRAFT_OUTPUT, DRAFT_PLOT, DRAFT_COUNT };
+
 struct call {
     const struct options *options;
     const struct team *team;
-    struct session session; /* opened as far as the command's `needs` says */
-    json *record;           /* complete on rank 0 only */
-    struct draft draft;     /* a file that the command made, to be published last */
+    struct session session;          /* opened as far as the command's `needs` says */
+    json *record;                    /* complete on rank 0 only */
+    struct draft draft[DRAFT_COUNT]; /* the files that the command made, to be published last */
 };
 
 enum needs { NEEDS_NOTHING, NEEDS_SURVEY, NEEDS_BACKEND };
@@ -52,5 +54,9 @@ void print_devices(const json *record, const struct options *options);
 
 bool run_bench(struct call *call, struct error *error);
 void print_bench(const json *record, const struct options *options);
+
+bool run_scale(struct call *call, struct error *error);
+bool run_report(struct call *call, struct error *error);
+void print_points(const json *record, const struct options *options);
 
 #endif

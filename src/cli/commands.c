@@ -7,6 +7,9 @@
 #define REDUCING (READING | WRITING | OPTION(OUTPUT) | OPTION(AXIS))
 #define GENERATING                                                                                 \
     (HARDWARE_OPTIONS | WRITING | OPTION(SHAPE) | OPTION(DTYPE) | OPTION(PATTERN) | OPTION(SEED))
+#define REPORTING (HARDWARE_OPTIONS | OPTION(WEAK) | OPTION(PLOT) | OPTION(FORCE) | OPTION(FORMAT))
+#define STUDYING                                                                                   \
+    (REPORTING | OPTION(RANKS) | OPTION(PARTS) | OPTION(SPREAD) | OPTION(COLD) | OPTION(REPEAT))
 
 /* The operands of a job are its inputs, or the one file that it generates. */
 #define JOB(inputs, options, ...)                                                                  \
@@ -59,6 +62,26 @@ const struct command commands[] = {
      {0},
      run_bench,
      print_bench},
+    {"scale",
+     "-- COMMAND...",
+     "time a command on 1, 2, 4, ... of the job's ranks",
+     1,
+     INT_MAX,
+     STUDYING,
+     NEEDS_BACKEND,
+     {0},
+     run_scale,
+     print_points},
+    {"report",
+     "FILE...",
+     "merge --json records into one scaling curve",
+     1,
+     INT_MAX,
+     REPORTING,
+     NEEDS_NOTHING,
+     {0},
+     run_report,
+     print_points},
     {0},
 };
 

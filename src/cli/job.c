@@ -11,7 +11,7 @@ bool run_request(struct call *call, const struct request *request, struct error 
     bool ok = job_run(&job, request, &call->session, error);
     if (ok && call->team->rank == 0)
         record_job(call->record, &job);
-    call->draft = job.output.draft;
+    call->draft[DRAFT_OUTPUT] = job.output.draft;
     job_close(&job);
     return ok;
 }

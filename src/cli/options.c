@@ -28,6 +28,13 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_SEED] = {"seed", 0, "N", "the seed of a random pattern (default 0)"},
     [OPTION_SIZE] = {"size", 0, "SIZE", "each benchmark array's size per rank, up to 4G"},
     [OPTION_REPEAT] = {"repeat", 0, "N", "the number of timed runs"},
+    [OPTION_RANKS] = {"ranks", 0, "LIST", "the rank counts of a study (default 1,2,4,... all)"},
+    [OPTION_WEAK] = {"weak", 0, NULL, "weak scaling: the input grows with the ranks"},
+    [OPTION_PARTS] = {"parts", 0, "N", "with --weak, each rank adds 1/N of the input"},
+    [OPTION_SPREAD] = {"spread", 0, NULL, "spread ranks over nodes instead of filling each"},
+    [OPTION_COLD] = {"cold", 0, NULL, "drop the inputs from the page cache before each run"},
+    [OPTION_PLOT] = {"plot", 0, "FILE", "draw the study as .svg, .png or .pdf"},
+    [OPTION_FORMAT] = {"format", 0, "NAME", "print the study as a table, csv or extrap"},
     [OPTION_BACKEND] = {"backend", 0, "NAME", "auto (a GPU if there is one), cuda or cpu"},
     [OPTION_DEVICE] = {"device", 0, "N", "use this GPU instead of the automatic choice"},
     [OPTION_THREADS] = {"threads", 0, "N", "threads per rank (default: its share of the cores)"},
@@ -68,6 +75,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
                        struct error *error)
 {
     static const char *const backends[] = {"auto", "cuda", "cpu"};
+    static const char *const formats[FORMAT_COUNT] = {"table", "csv", "extrap"};
     struct request *request = &options->request;
     struct settings *settings = &options->settings;
     int choice = 0;
@@ -91,6 +99,17 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         ok = parse_choice(text, backends, COUNT_OF(backends), &choice, error);
         settings->backend = choice;
         return ok;
+    case OPTION_FORMAT:
+        ok = parse_choice(text, formats, FORMAT_COUNT, &choice, error);
+        options->format = choice;
+        return ok;
+    case OPTION_PLOT:
+        options->plot = text;
+        return true;
+    case OPTION_RANKS:
+        return parse_counts(text, &options->ranks, error);
+    case OPTION_PARTS:
+        return parse_int(text, 1, INT32_MAX, &options->parts, error);
     case OPTION_CHUNKS:
         return parse_shape(text, &request->chunk, error) &&
                (box_count(&request->chunk) > 0 || FAIL_USAGE(error, "'%s' has a side of 0", text));
@@ -212,6 +231,10 @@ static bool check_usage(const struct options *options, const struct command *com
         return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s",
                           options->operand_count < command->least_operands ? "few" : "many",
                           command->name, command->operands);
+    if (options->given & OPTION(PARTS) && !(options->given & OPTION(WEAK)))
+        return FAIL_USAGE(error, "--parts needs --weak");
+    if (options->given & OPTION(FORMAT) && options->given & OPTION(JSON))
+        return FAIL_USAGE(error, "--format and --json each choose the output; give one");
     if (allowed & OPTION(SHAPE) & ~options->given)
         return FAIL_USAGE(error, "%s needs a shape, such as --shape 4096x4096", command->name);
     if (allowed & OPTION(OUTPUT) & ~options->given &&
@@ -225,6 +248,7 @@ static void complete_request(struct options *options, const struct command *comm
     struct request *request = &options->request;
     option_set given = options->given;
     request->operation = command->operation;
+    request->command = command->name;
     request->command_line = options->command_line;
     request->force = given & OPTION(FORCE);
     request->typed = given & OPTION(DTYPE);
@@ -236,6 +260,21 @@ static void complete_request(struct options *options, const struct command *comm
         request->operand[i] = options->operands[i];
     if (command->run == run_job && request->operation.inputs == 0)
         request->output = options->operands[0];
+}
+
+/* The operands of scale are a command line. Its options join those of scale, so either kind may
+ * stand on either side of "--". */
+static bool take_subject(struct options *options, const struct command **subject,
+                         struct error *error)
+{
+    if (!take_options(options, options->operand_count + 1, options->operands - 1, error))
+        return false;
+    if (options->operand_count == 0)
+        return FAIL_USAGE(error, "scale needs a command, as in: cudist scale -- sum FILE");
+    return take_command(options, subject, error) &&
+           ((*subject)->run == run_job ||
+            FAIL_USAGE(error, "scale runs the commands that compute, and %s is not one",
+                       (*subject)->name));
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)
@@ -252,11 +291,14 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     bool ok = take_options(options, argc, argv, error);
     if (options->operand_count > 0)
         ok &= take_command(options, &options->command, ok ? error : &later);
+    const struct command *subject = options->command;
+    if (ok && subject->run == run_scale)
+        ok = take_subject(options, &subject, error);
     if (options->given & (OPTION(HELP) | OPTION(VERSION)))
         return true;
-    if (!ok || !check_usage(options, options->command, options->command->options, error))
+    if (!ok || !check_usage(options, subject, options->command->options | subject->options, error))
         return false;
-    complete_request(options, options->command);
+    complete_request(options, subject);
     return true;
 }
 

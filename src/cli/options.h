@@ -20,6 +20,13 @@ enum option_id {
     OPTION_SEED,
     OPTION_SIZE,
     OPTION_REPEAT,
+    OPTION_RANKS,
+    OPTION_WEAK,
+    OPTION_PARTS,
+    OPTION_SPREAD,
+    OPTION_COLD,
+    OPTION_PLOT,
+    OPTION_FORMAT,
     OPTION_BACKEND,
     OPTION_DEVICE,
     OPTION_THREADS,
@@ -48,6 +55,8 @@ struct option_info {
 
 extern const struct option_info option_table[OPTION_COUNT];
 
+enum format { FORMAT_TABLE, FORMAT_CSV, FORMAT_EXTRAP, FORMAT_COUNT };
+
 struct options {
     const struct command *command;
     option_set given;
@@ -56,7 +65,10 @@ struct options {
     struct settings settings;
     struct request request;
     uint64_t size;
-    int repeat;
+    int repeat, parts;
+    struct counts ranks;
+    const char *plot;
+    enum format format;
     char *command_line;
     uint32_t fingerprint; /* of the words that say what to do, as opposed to on which hardware */
 };

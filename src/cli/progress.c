@@ -19,8 +19,7 @@ static void hint_at_idle_cores(const struct session *session)
     if (!hinted && team_launcher_rank() >= 0 && cores->count <= 2 && cores->unused >= cores->count)
         fprintf(stderr,
                 "hint: rank 0 is bound to CPU %s, with %d more idle; try mpirun --bind-to none, or "
-                "srun "
-                "--cpus-per-task\n",
+                "srun --cpus-per-task\n",
                 cores->list, cores->unused);
     hinted = true;
 }

@@ -2,6 +2,7 @@
 
 #include "src/core/error.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -9,13 +10,16 @@
 #include <string.h>
 #include <unistd.h>
 
-static char tracked_path[PATH_MAX];
-static atomic_bool tracking, speaking;
+enum { MAX_TRACKED = 2 };
+
+static char tracked_path[MAX_TRACKED][PATH_MAX];
+static atomic_bool tracking[MAX_TRACKED], speaking;
 
 static void leave(const char *line)
 {
-    if (tracking)
-        unlink(tracked_path);
+    for (int slot = 0; slot < MAX_TRACKED; slot++)
+        if (tracking[slot])
+            unlink(tracked_path[slot]);
     if (line && write(STDERR_FILENO, line, strlen(line)) < 0)
         _exit(STATUS_FAILED);
 }
@@ -48,11 +52,20 @@ void cleanup_install(bool speaks)
 
 void cleanup_track(const char *path)
 {
-    tracking = false;
-    if (path) {
-        snprintf(tracked_path, sizeof tracked_path, "%s", path);
-        tracking = true;
-    }
+    int slot = 0;
+    while (slot < MAX_TRACKED && tracking[slot] && strcmp(tracked_path[slot], path) != 0)
+        slot++;
+    assert(slot < MAX_TRACKED);
+    if (!tracking[slot])
+        snprintf(tracked_path[slot], PATH_MAX, "%s", path);
+    tracking[slot] = true;
+}
+
+void cleanup_forget(const char *path)
+{
+    for (int slot = 0; slot < MAX_TRACKED; slot++)
+        if (strcmp(tracked_path[slot], path) == 0)
+            tracking[slot] = false;
 }
 
 void cleanup_die(const char *line)

@@ -8,10 +8,11 @@
  * process that `speaks` reports a signal, so that a job gives one message. */
 void cleanup_install(bool speaks);
 
-/* Names the file to remove if the process is ended, or none with NULL. The path is copied. */
+/* Names a file to remove if the process is ended: an output or a plot. The path is copied. */
 void cleanup_track(const char *path);
+void cleanup_forget(const char *path);
 
-/* Removes the tracked file, prints `line` and exits with status 1. The launcher then ends the
+/* Removes the tracked files, prints `line` and exits with status 1. The launcher then ends the
  * other ranks. */
 _Noreturn void cleanup_die(const char *line);
 

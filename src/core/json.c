@@ -99,10 +99,16 @@ json *json_item(const json *list, size_t index)
     return index < json_length(list) ? json_object_array_get_idx(list, index) : NULL;
 }
 
+double json_number(const json *value)
+{
+    bool number =
+        json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double);
+    return number && isfinite(json_object_get_double(value)) ? json_object_get_double(value) : 0;
+}
+
 double json_number_at(const json *map, const char *key)
 {
-    json *value = json_at(map, key);
-    return json_object_is_type(value, json_type_string) ? 0 : json_object_get_double(value);
+    return json_number(json_at(map, key));
 }
 
 const char *json_show(json *value)

@@ -36,6 +36,7 @@ json *json_add(json *list, json *value);
 json *json_at(const json *map, const char *key);
 size_t json_length(const json *list);
 json *json_item(const json *list, size_t index);
+double json_number(const json *value);
 double json_number_at(const json *map, const char *key);
 
 /* A string as it is, and anything else as JSON on one line. It lasts until `value` changes. */

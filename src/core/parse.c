@@ -142,3 +142,32 @@ bool slice_apply(const struct slice *slice, const struct box *shape, struct box 
     }
     return true;
 }
+
+static bool insert_count(struct counts *counts, int value)
+{
+    int at = 0;
+    while (at < counts->count && counts->value[at] < value)
+        at++;
+    if (at < counts->count && counts->value[at] == value)
+        return true;
+    if (counts->count == MAX_COUNTS)
+        return false;
+    memmove(&counts->value[at + 1], &counts->value[at], (counts->count++ - at) * sizeof value);
+    counts->value[at] = value;
+    return true;
+}
+
+bool parse_counts(const char *text, struct counts *counts, struct error *error)
+{
+    char *copy = text_format("%s", text);
+    bool ok = true;
+    counts->count = 0;
+    for (char *rest = copy; ok && rest;) {
+        uint64_t value;
+        ok = parse_count(strsep(&rest, ","), 1, INT32_MAX, &value, error) &&
+             (insert_count(counts, (int)value) ||
+              FAIL_USAGE(error, "more than %d counts", MAX_COUNTS));
+    }
+    free(copy);
+    return ok;
+}

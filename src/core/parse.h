@@ -19,6 +19,15 @@ bool parse_shape(const char *text, struct box *shape, struct error *error);
 bool parse_choice(const char *text, const char *const *names, int count, int *choice,
                   struct error *error);
 
+/* "1,2,4": counts above zero, which come out in rising order and once each. */
+enum { MAX_COUNTS = 256 };
+
+struct counts {
+    int count, value[MAX_COUNTS];
+};
+
+bool parse_counts(const char *text, struct counts *counts, struct error *error);
+
 /* NumPy's start:stop per axis. A negative bound counts from the end. */
 struct slice {
     int rank;

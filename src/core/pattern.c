@@ -3,8 +3,7 @@
 const char *const pattern_names[PATTERN_COUNT] = {"uniform", "normal", "ramp", "constant",
                                                   "ill-conditioned"};
 
-/* Output number `index` of the SplitMix64 generator. */
-static uint64_t random_bits(uint64_t stream, uint64_t index)
+uint64_t random_bits(uint64_t stream, uint64_t index)
 {
     uint64_t z = stream + (index + 1) * UINT64_C(0x9e3779b97f4a7c15);
     z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);

@@ -23,6 +23,9 @@ struct pattern {
     uint64_t elements; /* of the whole array */
 };
 
+/* Output number `index` of the SplitMix64 generator. */
+uint64_t random_bits(uint64_t stream, uint64_t index);
+
 /* Writes the `count` elements from index `first` on. */
 void pattern_fill(const struct pattern *pattern, uint64_t first, uint64_t count, void *out);
 

@@ -101,9 +101,13 @@ static void combine_results(struct job *job, struct pipeline *pipeline)
     const struct team *team = job->session->team;
     struct outcome *outcome = &job->outcome;
     phase_begin(PHASE_COMBINE);
-    for (int i = 0; i < pipeline->lanes; i++)
+    for (int i = 0; i < pipeline->lanes; i++) {
         totals_merge(&outcome->totals, &pipeline->lane[i].totals);
+        outcome->digest ^= pipeline->lane[i].digest;
+    }
     combine_totals(team, &outcome->totals);
+    if (job->request->digest)
+        combine_words(team, (int64_t *)&outcome->digest, 1, MPI_BXOR);
     /* Each cell is zero on every rank but the one that finished it. */
     if (outcome->cells)
         combine_words(team, outcome->cells, box_count(&job->output.format.shape), MPI_BOR);

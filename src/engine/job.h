@@ -29,7 +29,7 @@ struct request {
     enum dtype type;
     struct box chunk;
     int gzip_level;
-    const char *command_line;
+    const char *command, *command_line;
 
     /* For generated data. */
     struct box shape;
@@ -38,6 +38,8 @@ struct request {
 
     /* For weak scaling: only part/parts of the region. Zero for all of it. */
     int part, parts;
+
+    bool digest; /* also hash the elements that are written */
 };
 
 struct range {
@@ -47,7 +49,8 @@ struct range {
 /* Complete on rank 0 only. */
 struct outcome {
     struct totals totals;
-    void *cells; /* a result along axes that has no file to go to */
+    void *cells;     /* a result along axes that has no file to go to */
+    uint64_t digest; /* the same for any order of tiles */
     uint64_t chunks_read, disk_bytes;
     double work_seconds, sync_seconds;
     struct range busy_seconds, bytes_read, phase[PHASE_COUNT]; /* over the ranks */

@@ -154,6 +154,17 @@ static void replace_spare_nans(const struct encoding *mapped, uint64_t filler, v
             element_store(mapped->type, filler, data, i);
 }
 
+static uint64_t digest_of(const struct output_format *format, const struct box *part,
+                          const void *data)
+{
+    uint64_t digest = 0;
+    for (struct runs run = runs_of(part, part, &format->shape); runs_next(&run);)
+        for (uint64_t i = 0; i < run.length; i++)
+            digest ^=
+                random_bits(element_load(format->encoding.type, data, run.from + i), run.to + i);
+    return digest;
+}
+
 bool lane_store(struct lane *lane, const struct box *box, void *data, struct error *error)
 {
     struct job *job = lane->shared->job;
@@ -164,6 +175,8 @@ bool lane_store(struct lane *lane, const struct box *box, void *data, struct err
                  job->outcome.cells);
         return true;
     }
+    if (job->request->digest)
+        lane->digest ^= digest_of(format, &part, data);
     phase_begin(PHASE_ENCODE);
     if (job->task.keep_mapped && format->encoding.nan_missing)
         replace_spare_nans(&job->task.mapped, encoding_filler(&format->encoding), data,

@@ -32,6 +32,7 @@ struct lane {
     struct reader reader[2];
     struct encoder encoder;
     struct totals totals;
+    uint64_t digest;
     struct phases phases;
 };
 

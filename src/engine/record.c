@@ -6,6 +6,15 @@
 
 #include <stdlib.h>
 
+json *record_begin(const char *command)
+{
+    json *record = json_map();
+    json_put(record, "schema", json_count(RECORD_SCHEMA));
+    json_put(record, "command", json_text(command));
+    json_put(record, "warnings", json_list());
+    return record;
+}
+
 static json *environment(const struct session *session)
 {
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
@@ -210,6 +219,20 @@ static json *plan_record(const struct job *job)
     return map;
 }
 
+/* True unless a hundredth of the input came from storage. The files' sizes bound what there is to
+ * read of compressed data. */
+static bool read_from_cache(const struct job *job)
+{
+    double stored = 0;
+    for (int i = 0; i < job->request->operation.inputs; i++)
+        for (size_t f = 0; f < job->input[i].sources.count; f++)
+            stored += (double)job->input[i].sources.file[f].status.st_size;
+    stored *=
+        (double)box_count(&job->region) / fmax((double)box_count(&job->input[0].layout.shape), 1);
+    double decoded = (double)(box_count(&job->region) * job_element_bytes(job));
+    return (double)job->outcome.disk_bytes <= fmin(stored, decoded) / 100;
+}
+
 void record_job(json *record, const struct job *job)
 {
     const struct outcome *outcome = &job->outcome;
@@ -224,6 +247,7 @@ void record_job(json *record, const struct job *job)
     json_put(record, "result", result_record(job));
     json_put(record, "bytes", json_count(box_count(&job->region) * job_element_bytes(job)));
     json_put(record, "disk_bytes", json_count(outcome->disk_bytes));
+    json_put(record, "from_cache", json_length(inputs) ? json_flag(read_from_cache(job)) : NULL);
     json_put(record, "plan", plan_record(job));
 
     json *seconds = json_put(record, "seconds", json_map());

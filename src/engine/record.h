@@ -7,6 +7,8 @@
 
 enum { RECORD_SCHEMA = 1 };
 
+json *record_begin(const char *command);
+
 /* Who ran: ranks, nodes, back end, threads, and the environment. */
 void record_session(json *record, const struct session *session);
 

@@ -59,7 +59,7 @@ static bool create(struct draft *draft, const char *target, struct error *error)
 
 static void forget(struct draft *draft)
 {
-    cleanup_track(NULL);
+    cleanup_forget(draft->temporary);
     *draft->temporary = '\0';
 }
 

@@ -1,0 +1,21 @@
+/* One point of a scaling study: a job, warmed up and repeated on some of a session's ranks. */
+#ifndef CUDIST_SCALE_H
+#define CUDIST_SCALE_H
+
+#include "src/engine/job.h"
+#include "src/study/curve.h"
+
+struct study {
+    int repeats;
+    bool spread; /* take a rank from each node in turn, rather than filling nodes one by one */
+    bool cold;   /* drop the inputs from the page cache before each timed run */
+    int parts;   /* for weak scaling, each rank adds 1/parts of the input; otherwise 0 */
+};
+
+/* Collective over the whole session; the ranks that sit out sleep. Adds the timed runs to rank 0's
+ * curve. `draft` gets the last run's output, and loses the one that it had. */
+bool scale_measure(const struct session *session, const struct request *request,
+                   const struct study *study, int ranks, struct curve *curve, struct draft *draft,
+                   struct error *error);
+
+#endif
