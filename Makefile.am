@@ -140,7 +140,17 @@ kernels/axes.o kernels/baseline.o kernels/map.o kernels/products.o kernels/sum.o
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<
 
-nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5
-EXTRA_DIST = LICENSE
+nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
+nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
+	jobs/scale.sbatch jobs/submit-study
+man_MANS = docs/cudist.1
+EXTRA_DIST = LICENSE docs/completion.bash input/generate
+
+completiondir = $(datadir)/bash-completion/completions
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(completiondir)"
+	$(INSTALL_DATA) $(srcdir)/docs/completion.bash "$(DESTDIR)$(completiondir)/cudist"
+uninstall-local:
+	rm -f "$(DESTDIR)$(completiondir)/cudist"
 
 include tests/Makefile.am

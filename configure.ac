@@ -37,7 +37,7 @@ AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_LINKS([input/a.h5:input/a.h5 input/b.h5:input/b.h5])
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile docs/cudist.1])
 AC_OUTPUT
 
 cat <<END

@@ -7,14 +7,28 @@ if CUDA
 tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEventSynchronize
 endif
 
-unit_tests =
+tests_unit_assign_SOURCES = tests/unit/assign.c tests/unit/tap.h
+tests_unit_mutations_SOURCES = tests/unit/mutations.c tests/programs/parsers.c tests/programs/parsers.h
+
+# Built by tests/extended, with clang's -fsanitize=fuzzer-no-link in CFLAGS.
+EXTRA_PROGRAMS = tests/fuzzer
+tests_fuzzer_SOURCES = tests/programs/parsers.c
+tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
+
+unit_tests = tests/unit/assign tests/unit/mutations
 script_tests = \
 	tests/test_sum.py \
 	tests/test_elementwise.py \
 	tests/test_statistics.py \
 	tests/test_axes.py \
 	tests/test_layouts.py \
-	tests/test_corpus.py
+	tests/test_corpus.py \
+	tests/test_inputs.py \
+	tests/test_outputs.py \
+	tests/test_cli.py \
+	tests/test_study.py \
+	tests/test_faults.py \
+	tests/test_slurm.py
 
 TESTS = $(unit_tests) $(script_tests)
 TEST_EXTENSIONS = .py
@@ -23,4 +37,4 @@ PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(PYTHON) -B
 AM_TESTS_ENVIRONMENT = export CUDIST_BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
 
-EXTRA_DIST += $(script_tests) tests/support
+EXTRA_DIST += $(script_tests) tests/support tests/benchmarks

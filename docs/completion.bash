@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Bash completion for cudist. Commands and options come from the program's own --help.
+
+_cudist() {
+    local current=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
+    local commands word command='' words=''
+    commands=$("${COMP_WORDS[0]}" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')
+    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        if [[ $command == '' || $command == scale ]] && grep -qxF -- "$word" <<<"$commands"; then
+            command=$word
+        fi
+    done
+    case $before in
+    --backend) words='auto cuda cpu' ;;
+    --compress) words=gzip ;;
+    --dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
+    --format) words='table csv extrap' ;;
+    --pattern) words='uniform normal ramp constant ill-conditioned' ;;
+    *)
+        if [[ $current == -* ]]; then
+            words=$("${COMP_WORDS[0]}" ${command:+"$command"} --help | grep -o -- '--[a-z][a-z-]*' | sort -u)
+        elif [[ $command == '' || $before == -- ]]; then
+            words=$commands
+        fi
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _cudist cudist

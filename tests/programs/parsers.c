@@ -1,0 +1,115 @@
+/* A fuzz target for the parsers that cudist has of its own. The first byte chooses one. It aborts
+ * if a parser accepts what breaks its contract. */
+#include "tests/programs/parsers.h"
+
+#include "src/cli/options.h"
+#include "src/engine/record.h"
+#include "src/storage/decoder.h"
+#include "src/study/journal.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static bool try_values(const char *text, struct error *error)
+{
+    const struct box array = {3, {0}, {5, 0, UINT64_C(1) << 40}};
+    struct box shape, again, region;
+    struct slice slice;
+    struct counts counts;
+    uint64_t bytes;
+    bool size = parse_size(text, 10, GIB, &bytes, error), list = parse_counts(text, &counts, error);
+    bool box = parse_shape(text, &shape, error);
+    bool part = parse_slice(text, &slice, error) && slice_apply(&slice, &array, &region, error);
+    require(!size || (bytes >= 10 && bytes <= GIB));
+    require(!box ||
+            (parse_shape(box_describe(&shape).text, &again, error) && box_equal(&shape, &again)));
+    for (int i = 1; list && i < counts.count; i++)
+        require(counts.value[i - 1] < counts.value[i]);
+    for (int d = 0; part && d < array.rank; d++)
+        require(region.start[d] <= array.size[d] &&
+                region.size[d] <= array.size[d] - region.start[d]);
+    return size || list || box || part;
+}
+
+static bool try_operand(const char *text)
+{
+    struct operand both[] = {operand_input(text), operand_output(text)};
+    for (int i = 0; i < 2; i++) {
+        require(strncmp(text, both[i].file, strlen(both[i].file)) == 0);
+        require(!both[i].dataset || *both[i].dataset == '/');
+        operand_free(&both[i]);
+    }
+    return true;
+}
+
+static bool try_command_line(char *text, struct error *error)
+{
+    char *argv[32] = {"cudist"};
+    int argc = 1;
+    struct options options;
+    while (text && argc + 1 < (int)COUNT_OF(argv))
+        argv[argc++] = strsep(&text, " ");
+    bool ok = options_parse(&options, argc, argv, error);
+    require(ok || error->status == STATUS_USAGE);
+    options_free(&options);
+    return ok;
+}
+
+static bool try_records(const char *text, struct error *error)
+{
+    struct curve curve = {0};
+    json *record = record_begin("report");
+    bool ok = journal_parse("records", text, &curve, error) && curve_finish(&curve, record, error);
+    require(!ok || json_length(json_at(record, "points")) > 0);
+    json_object_put(record);
+    curve_free(&curve);
+    return ok;
+}
+
+/* Two bytes give the element size, three filters and the filter mask of a chunk of 16 elements. */
+static bool try_chunk(const uint8_t *data, size_t size, struct error *error)
+{
+    static const H5Z_filter_t filters[] = {H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE,
+                                           H5Z_FILTER_FLETCHER32};
+    if (size < 2)
+        return false;
+    struct layout layout = {.item_bytes = 1U << (data[0] & 3), .chunk = {1, {0}, {16}}};
+    for (int choices = data[0] >> 2; choices & 3; choices >>= 2)
+        layout.filter[layout.filters++].id = filters[(choices & 3) - 1];
+    struct decoder decoder = {0};
+    const void *chunk;
+    size_t bytes = MIN(size - 2, decoder_capacity(&layout));
+    require(decoder_open(&decoder, &layout, error));
+    memcpy(decoder.scratch[0].data, data + 2, bytes);
+    bool ok = decoder_run(&decoder, bytes, data[1], &chunk, error);
+    require(!ok || chunk == decoder.scratch[0].data || chunk == decoder.scratch[1].data);
+    decoder_close(&decoder);
+    return ok;
+}
+
+bool parsers_accept(const uint8_t *data, size_t size)
+{
+    if (size == 0)
+        return false;
+    struct error error;
+    char *text = memcpy(allocate(size, 1), data + 1, size - 1);
+    bool ok = *data == 'v'   ? try_values(text, &error)
+              : *data == 'o' ? try_operand(text)
+              : *data == 'c' ? try_command_line(text, &error)
+              : *data == 'r' ? try_records(text, &error)
+                             : try_chunk(data + 1, size - 1, &error);
+    free(text);
+    return ok;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    parsers_accept(data, size);
+    return 0;
+}

@@ -1,0 +1,165 @@
+"""The program as users start it: statuses, messages, JSON, devices and bench."""
+
+import os
+import re
+import signal
+import struct
+
+import h5py
+import numpy as np
+from support import batch, launch, oracle, tap
+from support.oracle import Array
+
+USAGE_ERRORS = [
+    ("summ a", "did you mean sum?"),
+    ("sum", "too few"),
+    ("sum a b", "too many"),
+    ("sum a --bogus", "--bogus"),
+    ("sum a --memory", "needs a value"),
+    ("sum a --memory 1", "--memory"),
+    ("sum a --memory 99999999999999999999G", "--memory"),
+    ("sum a --threads 1000000", "--threads"),
+    ("sum a --slice 1:2:3", "--slice"),
+    ("stats a --axis 0", "does not go with"),
+    ("add a b --dtype float16", "--dtype"),
+    ("add a b --compress gzip", "-o"),
+    ("gen g", "--shape"),
+    ("gen g --shape 4x-1", "--shape"),
+    ("gen g --shape 4294967296x4294967296", "limit"),
+    ("gen g --shape 4x4 --chunks 2", "--chunks"),
+    ("gen g --shape 4 --compress gzip:10", "--compress"),
+    ("bench --size 5G", "--size"),
+    ("scale --ranks 1,,2 -- sum a", "--ranks"),
+    ("scale", "needs a command"),
+]
+
+
+@tap.each([None, 2, 3, 8])
+def sample(ranks):
+    """bare cudist adds the sample on {0} ranks"""
+    with h5py.File(launch.SOURCE / "input/a.h5") as a, h5py.File(launch.SOURCE / "input/b.h5") as b:
+        expected = oracle.large_sum(a["a"][:] + b["b"][:])
+    printed = launch.text(ranks=ranks)
+    tap.equal(re.findall(r"^sum +(\S+)", printed, re.M), [repr(expected)])
+    assert ("cpu" if launch.gpu_absence() else "cuda") in printed
+
+
+@tap.each(USAGE_ERRORS)
+def usage(case):
+    """cudist {0[0]} is a usage error"""
+    launch.check_failure(launch.execute(launch.command(*case[0].split())), 2, case[1])
+    tap.equal(os.listdir(), [])
+
+
+@tap.each([("sum absent.h5", 1), ("sum --bogus", 2), ("--backend cuda", 1)])
+def every_rank(case):
+    """cudist {0[0]} without GPUs gives one message, and status {0[1]} on every rank"""
+    script = ["-c", '"$@"; echo $? >>statuses', "sh", launch.CUDIST, *case[0].split()]
+    argv = launch.command(*script, ranks=3, program="sh")
+    launch.check_failure(launch.execute(argv, env={"CUDA_VISIBLE_DEVICES": ""}), 0)
+    with open("statuses") as file:
+        tap.equal(file.read().split(), [str(case[1])] * 3)
+
+
+@tap.test
+def help_once():
+    """--help and --version answer once under a launcher"""
+    tap.equal(launch.text("--help", ranks=3).count("Usage:"), 1)
+    assert re.match(r"cudist \d+\.\d+", launch.text("--version"))
+
+
+@tap.test
+def manual():
+    """the man page and the bash completion have every command and option of --help"""
+    page = (launch.SOURCE / "docs/cudist.1.in").read_text().replace("\\-", "-")
+    printed = launch.text("--help")
+    options, commands = set(re.findall(r"--[a-z-]+", printed)), re.findall(r"^  ([a-z]+) ", printed, re.M)
+    tap.equal(set(re.findall(r"--[a-z][a-z-]*", page.split(".SH OPTIONS")[1].split(".SH")[0])), options)
+    assert all(re.search(rf"^\.B.*\b{name}\b", page, re.M) for name in commands), commands
+
+    def complete(*words):
+        script = 'source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _cudist; echo "${COMPREPLY[@]}"'
+        source = launch.SOURCE / "docs/completion.bash"
+        return launch.output(launch.words("bash", "-c", script, "-", source, launch.CUDIST, *words)).split()
+
+    tap.equal((complete(""), set(complete("--"))), (commands, options))
+    tap.equal((complete("gen", "--sh"), complete("sum", "--backend", "cu")), (["--shape"], ["cuda"]))
+
+
+@tap.test
+def keys():
+    """a record has its fixed keys, and a name that is not UTF-8 leaves it valid"""
+    os.rename(Array(np.ones((3, 4), "f4")).save("a.h5"), b'"\\\n\xff.h5')
+    record = launch.record("sum", os.fsdecode(b'"\\\n\xff.h5'), ranks=2)
+    fixed = {"schema": 1, "command": "sum", "ranks": 2, "nodes": 1, "bytes": 48}
+    assert fixed.items() <= record.items(), record
+    wanted = {"file": '"\\\n?.h5', "dataset": "/x", "dtype": "float32", "shape": [3, 4]}
+    assert wanted.items() <= record["inputs"][0].items(), record
+    seconds = record["seconds"]
+    assert min(seconds["total"], seconds["startup"], seconds["work"]) > 0
+    for phase in ("read", "decode", "copy", "kernel", "write", "combine"):
+        assert seconds[phase]["min"] <= seconds[phase]["mean"] <= seconds[phase]["max"]
+    assert re.search(r"^kernel( +[\d.]+){3}$", launch.text("--verbose"), re.M)
+
+
+@tap.test
+def shortest_floats():
+    """floats are printed as Python's repr prints them"""
+    rng = np.random.default_rng(1)
+    values = [v for v in struct.unpack("3000d", rng.bytes(24000)) if np.isfinite(v)]
+    values += [2.0**e for e in range(-1074, 1024)] + [10.0**e for e in range(-30, 30)]
+    Array(np.array([values])).save("a.h5")
+    printed = launch.text("max", "a.h5", "--axis=0")
+    tap.equal(re.findall(r"^max\S+ +(\S+)", printed, re.M), [repr(v) for v in values])
+
+
+@tap.test
+def progress():
+    """a long run logs its progress"""
+    with h5py.File("long.h5", "w") as file:
+        file.create_dataset("x", (2**40,), "f8", chunks=(2**17,))
+    process = launch.start(launch.command("sum", "long.h5", "--threads=1"))
+    line = process.stderr.readline()
+    process.terminate()
+    tap.equal(launch.finish(process).returncode, -signal.SIGTERM)
+    assert re.fullmatch(r"progress: \d+% done, [\d.]+ GB/s, \d+:\d\d left\n", line), line
+
+
+@tap.test
+def devices():
+    """devices lists every rank, and says why there is no GPU"""
+    record = launch.record("devices", ranks=3, env={"CUDA_VISIBLE_DEVICES": ""})
+    tap.equal([(b["rank"], b["local_rank"], b["device"]) for b in record["bindings"]], [(r, r, None) for r in range(3)])
+    assert re.search("driver|CUDA", record["bindings"][0]["no_gpu"])
+
+
+@tap.test
+def gpu_properties():
+    """devices agrees with nvidia-smi, and an absent --device is refused"""
+    launch.need_gpu()
+    gpu = launch.record("devices", ranks=2)["gpus"][0]
+    known = launch.output(["nvidia-smi", "--query-gpu=uuid,name,compute_cap", "--format=csv"])
+    assert f"{gpu['uuid']}, {gpu['name']}, {gpu['compute_capability']}" in known
+    batch.fails(1, ["no such GPU"], "--device", 99)
+
+
+@tap.test
+def mixed():
+    """ranks with and without a GPU work together"""
+    launch.need_gpu()
+    argv = [*launch.command("--json", ranks=1), ":", "-np", "1", launch.CUDIST, "--json", "--backend=cpu"]
+    printed = launch.output(argv)
+    assert '"backend":"mixed"' in printed and repr(launch.record()["result"]["sum"]) in printed
+
+
+@tap.test
+def bench():
+    """bench checks and times every kernel beside a baseline, per rank"""
+    for way in [way for way in batch.ways() if way.ranks <= 2]:
+        record = batch.run("bench", "--size=1M", "--repeat=1", way=way)
+        timed = {row["name"] for row in record["kernels"] if row["ratio"] and len(row["ranks"]) == way.ranks}
+        assert timed >= {"sum", "stats", "add", "add+sum", "row sums", "column sums"}, record
+    assert "MPI_Reduce" in launch.text("bench", "--size=64K", "--repeat=1", ranks=2)
+
+
+tap.main()

@@ -1,0 +1,121 @@
+"""gen, and what written files hold beside their values."""
+
+import math
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+from support import batch, corpus, launch, oracle, tap
+from support.oracle import Array
+
+PATTERNS = ["uniform", "normal", "ramp", "constant", "ill-conditioned"]
+
+
+def generate(*options, way=batch.Way()):
+    record = batch.run("gen", "-f", "g.h5", *options, way=way)
+    with h5py.File("g.h5") as file:
+        data = file["result"][()]
+    tap.equal(record["result"]["sum"], oracle.large_sum(data))
+    return data
+
+
+def need_xarray():
+    try:
+        import xarray
+    except ImportError:
+        raise tap.Skip("xarray is not installed") from None
+    return xarray
+
+
+@tap.each(PATTERNS)
+def any_ranks(pattern):
+    """the {0} pattern is the same for any ranks, back end and layout"""
+    for dtype in ("float64", "int16"):
+        options = ["--shape", "301x333", "--pattern", pattern, "--dtype", dtype]
+        first = generate(*options)
+        for way in [way for way in batch.ways() if not way.simd]:
+            layout = ["--chunks=50x70", "--compress=gzip"] if way.ranks % 2 else []
+            assert generate(*options, *layout, way=way).tobytes() == first.tobytes(), way
+
+
+@tap.test
+def pattern_values():
+    """the patterns have the values that the manual gives"""
+    n = 200001
+    shape = ["--shape", n, "--pattern"]
+    assert np.array_equal(generate(*shape, "ramp"), np.arange(n))
+    assert np.array_equal(generate(*shape, "ramp", "--dtype=int8"), np.arange(n) % 128)
+    assert (generate(*shape, "constant", "--dtype=float32") == 1).all()
+    uniform, normal = generate(*shape, "uniform"), generate(*shape, "normal")
+    assert 0 <= uniform.min() and uniform.max() < 1 and abs(uniform.mean() - 0.5) < 0.005
+    assert abs(normal.mean()) < 0.01 and abs((abs(normal) < 1).mean() - 0.6827) < 0.005
+    assert not np.array_equal(uniform, generate(*shape, "uniform", "--seed=1"))
+    hard = generate(*shape, "ill-conditioned")
+    assert math.fsum(hard) == 2 * (n // 4) + 1 != hard.sum()
+
+
+@tap.test
+def same_bytes():
+    """one command writes the same file, byte for byte, on 1 and 3 ranks"""
+    files = []
+    for ranks in (1, 3):
+        batch.run("gen", "-f", "g.h5", "--shape=500x500", way=batch.Way(ranks=ranks))
+        files.append(Path("g.h5").read_bytes())
+    assert files[0] == files[1]
+
+
+@tap.test
+def layout():
+    """outputs have the chunks, filters, name and history that were asked for"""
+    batch.run("gen", "g:1.h5:/a b/é", "--shape=90x90", "--chunks=40x50", "--compress=gzip:7")
+    with h5py.File("g:1.h5") as file:
+        data = file["a b/é"]
+        tap.equal((data.chunks, data.compression, data.compression_opts), ((40, 50), "gzip", 7))
+        assert b"--shape=90x90" in file.attrs["history"] and b"cudist " in file.attrs["source"]
+
+
+@tap.test
+def existing():
+    """an output replaces a file only with --force, and never an input under any name"""
+    Array(np.ones(4)).save("a.h5")
+    before, three = Path("a.h5").read_bytes(), batch.Way(ranks=3)
+    os.symlink("a.h5", "soft.h5"), os.link("a.h5", "hard.h5")
+    batch.fails(1, ["a.h5 exists", "--force"], "gen", "a.h5", "--shape=1", way=three)
+    for name in ("a.h5", "./a.h5:/y", "soft.h5", "hard.h5"):
+        batch.fails(1, ["also an input"], "add", "a.h5", "a.h5", "-fo", name, way=three)
+    batch.fails(1, ["not a regular file"], "gen", "-f", ".", "--shape=1")
+    batch.fails(1, ["No such file"], "gen", "absent/g.h5", "--shape=1")
+    assert Path("a.h5").read_bytes() == before
+
+
+@tap.test
+def coordinates():
+    """an output keeps units, names and the sliced coordinates that remain"""
+    xarray = need_xarray()
+    values = np.arange(24.0, dtype="f4").reshape(2, 3, 4)
+    values[:, 1, 1] = np.nan
+    axes = {"time": [0, 1], "lat": ("lat", [10.0, 20, 30], {"units": "degrees_north"}), "height": 2.0}
+    field = xarray.DataArray(values, axes, ("time", "lat", "x"), attrs={"units": "K", "long_name": "Air"})
+    field.to_netcdf("a.nc", encoding={xarray.backends.api.DATAARRAY_VARIABLE: {"_FillValue": -9.0}})
+    batch.run("mean", "a.nc", "--axis=time", "--slice=:,1:", "-o", "m.nc:/t", way=batch.Way(ranks=2))
+    with xarray.open_dataset("m.nc") as result:
+        xarray.testing.assert_equal(result.t, field[:, 1:].astype("f8").mean("time"))
+        tap.equal((result.t.attrs, result.lat.attrs), (field.attrs, field.lat.attrs))
+    if shutil.which("ncdump"):
+        assert "double t(lat, x)" in launch.output(["ncdump", "m.nc"])
+
+
+@tap.test
+def climate():
+    """the time mean of a climate file opens in xarray and agrees with xarray's"""
+    path = corpus.path("xclim-testdata/tas_Amon_CanESM2_rcp85_r1i1p1_200701-200712.nc")
+    xarray = need_xarray()
+    batch.run("mean", f"{path}:tas", "--axis", "time", "-o", "m.nc", way=batch.Way(ranks=3))
+    with xarray.open_dataset(path, decode_times=False) as source, xarray.open_dataset("m.nc") as mean:
+        xarray.testing.assert_allclose(mean.result, source.tas.astype("f8").mean("time"), rtol=1e-15, atol=0)
+        tap.equal((mean.result.dims, mean.result.units), (("lat", "lon"), "K"))
+
+
+tap.main()

@@ -1,0 +1,192 @@
+"""The job scripts, on a real four-node SLURM cluster in namespaces."""
+
+import atexit
+import csv
+import functools
+import io
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+from support import launch, oracle, samples, tap
+from support.oracle import Array
+
+CLUSTER = str(launch.SOURCE / "tests/support/slurm-cluster")
+JOBS = launch.SOURCE / "jobs"
+SMALL = ["--ntasks-per-node=2", "--gpus-per-node=2", "--cpus-per-task=1"]
+CPU = ["--backend", "cpu"]
+AWKWARD = "it's a \"file\" `touch x` $(touch y) *.h5"
+
+os.environ["CUDIST"] = launch.CUDIST
+
+
+@functools.cache
+def cluster_absence():
+    if os.geteuid() != 0:
+        return "a cluster needs root"
+    if not all(shutil.which(name) for name in ("sbatch", "slurmd", "slurmctld", "munged", "ip")):
+        return "SLURM, munge or iproute2 is not installed"
+    if launch.execute(["unshare", "--pid", "--fork", "--net", "--mount", "true"]).returncode:
+        return "namespaces are not permitted here"
+    if "Open MPI v4" not in launch.record("devices")["environment"]["mpi"]:
+        return "the cluster's srun is set up for the system's Open MPI"
+    os.environ["CLUSTER_DIR"] = tempfile.mkdtemp(prefix="slurm-", dir="/tmp")
+    atexit.register(launch.output, [CLUSTER, "down"])
+    launch.output([CLUSTER, "up"])
+    return None
+
+
+def login(*words, **options):
+    if cluster_absence():
+        raise tap.Skip(cluster_absence())
+    return launch.output(launch.words(CLUSTER, "run", *words), **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + launch.TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, login("squeue")
+        time.sleep(0.1)
+
+
+def outcome(job):
+    """The job's state and its log."""
+    wait_until(lambda: not login("squeue", "-h"))
+    state = re.search(r"JobState=(\w+)", login("scontrol", "show", "job", job))[1]
+    log = Path(f"slurm-{job}.out")
+    return state, log.read_text() if log.exists() else ""
+
+
+def submit(flags, script, *arguments, **options):
+    return login("sbatch", "--parsable", *flags, JOBS / script, *arguments, **options).strip()
+
+
+def log_of(job):
+    state, log = outcome(job)
+    tap.equal(state, "COMPLETED", log)
+    return log
+
+
+def record_of(job):
+    return json.loads(next(line for line in log_of(job).splitlines() if line.startswith("{")))
+
+
+def sample(path="a.h5"):
+    data = samples.elements(next(samples.rounds(1)), "f8", (400, 1001), "spread")
+    Array(data).save(path)
+    return data
+
+
+@tap.test
+def one_node():
+    """node.sbatch runs unedited, takes an awkward name as text, and records its job"""
+    data = sample(AWKWARD)
+    job = submit([], "node.sbatch", "sum", AWKWARD, "--json", *CPU)
+    record = record_of(job)
+    tap.equal((record["ranks"], record["nodes"]), (4, 1))
+    tap.equal(record["result"]["sum"], oracle.large_sum(data))
+    tap.equal((record["environment"]["job_id"], len(record["environment"]["hosts"])), (job, 1))
+    tap.equal(sorted(os.listdir()), [AWKWARD, f"slurm-{job}.out"])
+
+
+@tap.each(["srun --mpi=pmix -K", "mpirun"])
+def four_nodes(launcher):
+    """add -o on 4 nodes with 2 ranks each gives a lone rank's bits under {0}"""
+    data = sample()
+    lone = launch.record("add", "a.h5", "a.h5", "-o", "lone.h5")
+    for layout in ([], ["--compress=gzip"]):
+        words = ["add", "a.h5", "a.h5", "-fo", "c.h5", "--json", *layout, *CPU]
+        job = submit(["--nodes=4", *SMALL], "nodes.sbatch", *words, env={"CUDIST_LAUNCHER": launcher})
+        record = record_of(job)
+        tap.equal((record["ranks"], record["nodes"], record["result"]), (8, 4, lone["result"]))
+        with h5py.File("c.h5") as file, h5py.File("lone.h5") as other:
+            assert file["result"][:].tobytes() == other["result"][:].tobytes() == (2 * data).tobytes()
+
+
+@tap.test
+def site_file():
+    """a script that is run directly submits itself with the site file's settings"""
+    Path("site.sh").write_text("export SBATCH_JOB_NAME=from-site; echo site was read\n")
+    job = login(JOBS / "nodes.sbatch", "devices", "--json", *CPU, env={"CUDIST_SITE": "./site.sh"})
+    job = job.split()[-1]
+    tap.equal([b["local_rank"] for b in record_of(job)["bindings"]], [0, 1, 2, 3] * 2)
+    assert "site was read" in log_of(job) and "from-site" in login("scontrol", "show", "job", job)
+
+
+@tap.test
+def broken_gpu():
+    """without a GPU the scripts fail, with one message"""
+    state, log = outcome(submit(SMALL, "nodes.sbatch", env={"CUDIST_LAUNCHER": "mpirun"}))
+    assert state == "FAILED" and log.count("cudist: --backend cuda needs a GPU") == 1, log
+    state, log = outcome(submit(SMALL, "nodes.sbatch"))
+    assert state == "FAILED" and log.count("cudist: ") == 1 and "needs a GPU" in log, log
+
+
+@tap.each([([], [1, 1, 2, 4]), (["--spread"], [1, 2, 4, 4])])
+def study(case):
+    """scale.sbatch {0[0]} uses {0[1]} nodes"""
+    sample(AWKWARD)
+    words = [*case[0], "--repeat=1", "--", "sum", AWKWARD, *CPU]
+    job = submit(["--nodes=4", *SMALL], "scale.sbatch", *words)
+    assert "Every run gave the same bits" in log_of(job)
+    table = launch.text("report", f"cudist-scale-{job}.json", "--format=csv")
+    rows = list(csv.DictReader(io.StringIO(table)))
+    tap.equal([(int(r["ranks"]), int(r["nodes"])) for r in rows], list(zip([1, 2, 4, 8], case[1])))
+    tap.equal(rows[0]["input"], AWKWARD + ":/x")
+
+
+@tap.each(["Strong", "Weak"])
+def submitter(kind):
+    """submit-study sends a job per node count and a report on {0} scaling"""
+    sample(AWKWARD)
+    options = ["--nodes=1,2", *SMALL, *(["--weak"] if kind == "Weak" else [])]
+    options += ["--plot", "a `b`.svg"] if shutil.which("gnuplot") else []
+    said = login(JOBS / "submit-study", *options, "--", "--repeat=1", "sum", AWKWARD, *CPU)
+    log = log_of(re.search(r"job (\d+): the report", said)[1])
+    assert f"{kind} scaling of sum {AWKWARD}" in log, log
+    tap.equal(re.findall(r"^ +(\d+) +(\d+) ", log, re.M), [("2", "1"), ("4", "2")])
+    assert "--plot" not in options or os.path.getsize("a `b`.svg")
+    assert not os.path.exists("x") and not os.path.exists("y")
+
+
+@tap.test
+def failed_study():
+    """when a study's first job fails, none is left in the queue"""
+    said = login(JOBS / "submit-study", "--nodes=1,2", *SMALL, "--", "sum", "absent.h5", *CPU)
+    states = [outcome(job)[0] for job in re.findall(r"job (\d+)", said)]
+    tap.equal(states, ["FAILED", "CANCELLED", "CANCELLED"])
+
+
+@tap.test
+def dry_run():
+    """a dry run prints commands that a shell reads back unchanged"""
+    words = [JOBS / "submit-study", "--dry-run", "--nodes", "4,1", "-A", "x", "--", "sum", AWKWARD]
+    lines = launch.output(launch.words(*words)).splitlines()
+    echoed = launch.output(["bash", "-c", "sbatch() { printf '%s\\n' \"$@\"; }; " + lines[1]])
+    tap.equal(echoed.splitlines()[-4:], ["--ranks=16", "--", "sum", AWKWARD])
+    assert len(lines) == 3 and "-A x" in lines[2] and "afterok:JOB2" in lines[2]
+
+
+@tap.each(["srun --mpi=pmix -K", "mpirun"])
+def cancelled(launcher):
+    """scancel under {0} leaves the old output and no temporary file"""
+    with h5py.File("long.h5", "w") as file:
+        file.create_dataset("x", (2**20, 2**20), "f8", chunks=(1, 2**17))
+    Array(np.zeros(1)).save("c.h5")
+    before = Path("c.h5").read_bytes()
+    words = ["sum", "long.h5", "--axis=1", "-fo", "c.h5", *CPU]
+    job = submit(SMALL, "nodes.sbatch", *words, env={"CUDIST_LAUNCHER": launcher})
+    wait_until(lambda: list(Path().glob("*partial*")))
+    login("scancel", job)
+    tap.equal(outcome(job)[0], "CANCELLED")
+    tap.equal(sorted(os.listdir()), ["c.h5", "long.h5", f"slurm-{job}.out"])
+    assert Path("c.h5").read_bytes() == before
+
+
+tap.main()
