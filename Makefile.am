@@ -144,7 +144,7 @@ nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
 nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
 	jobs/scale.sbatch jobs/submit-study
 man_MANS = docs/cudist.1
-EXTRA_DIST = LICENSE docs/completion.bash input/generate
+EXTRA_DIST = LICENSE bootstrap docs/spack/package.py docs/completion.bash input/generate
 
 completiondir = $(datadir)/bash-completion/completions
 install-data-local:
@@ -154,3 +154,10 @@ uninstall-local:
 	rm -f "$(DESTDIR)$(completiondir)/cudist"
 
 include tests/Makefile.am
+
+# clang-tidy on each C file of this build, with the flags that it is compiled with.
+tidied = $(filter %.c,$(sort $(SOURCES)))
+tidy: $(tidied:=.tidy)
+%.c.tidy: %.c
+	clang-tidy --quiet $< -- $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11
+.PHONY: tidy

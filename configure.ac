@@ -4,7 +4,7 @@ AC_CONFIG_SRCDIR([src/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
-AM_INIT_AUTOMAKE([1.15 foreign subdir-objects nostdinc tar-ustar -Wall -Wno-override])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects nostdinc tar-ustar -Wall -Wno-override -Wno-portability])
 AM_SILENT_RULES([yes])
 
 : "${CFLAGS=-g -O3}"

@@ -37,4 +37,4 @@ PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(PYTHON) -B
 AM_TESTS_ENVIRONMENT = export CUDIST_BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
 
-EXTRA_DIST += $(script_tests) tests/support tests/benchmarks
+EXTRA_DIST += $(script_tests) tests/extended tests/support tests/benchmarks

@@ -73,17 +73,27 @@ def manual():
     """the man page and the bash completion have every command and option of --help"""
     page = (launch.SOURCE / "docs/cudist.1.in").read_text().replace("\\-", "-")
     printed = launch.text("--help")
-    options, commands = set(re.findall(r"--[a-z-]+", printed)), re.findall(r"^  ([a-z]+) ", printed, re.M)
-    tap.equal(set(re.findall(r"--[a-z][a-z-]*", page.split(".SH OPTIONS")[1].split(".SH")[0])), options)
+    options, commands = (
+        set(re.findall(r"--[a-z-]+", printed)),
+        re.findall(r"^  ([a-z]+) ", printed, re.M),
+    )
+    tap.equal(
+        set(re.findall(r"--[a-z][a-z-]*", page.split(".SH OPTIONS")[1].split(".SH")[0])), options
+    )
     assert all(re.search(rf"^\.B.*\b{name}\b", page, re.M) for name in commands), commands
 
     def complete(*words):
-        script = 'source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _cudist; echo "${COMPREPLY[@]}"'
+        script = 'source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); '
+        script += '_cudist; echo "${COMPREPLY[@]}"'
         source = launch.SOURCE / "docs/completion.bash"
-        return launch.output(launch.words("bash", "-c", script, "-", source, launch.CUDIST, *words)).split()
+        return launch.output(
+            launch.words("bash", "-c", script, "-", source, launch.CUDIST, *words)
+        ).split()
 
     tap.equal((complete(""), set(complete("--"))), (commands, options))
-    tap.equal((complete("gen", "--sh"), complete("sum", "--backend", "cu")), (["--shape"], ["cuda"]))
+    tap.equal(
+        (complete("gen", "--sh"), complete("sum", "--backend", "cu")), (["--shape"], ["cuda"])
+    )
 
 
 @tap.test
@@ -129,7 +139,10 @@ def progress():
 def devices():
     """devices lists every rank, and says why there is no GPU"""
     record = launch.record("devices", ranks=3, env={"CUDA_VISIBLE_DEVICES": ""})
-    tap.equal([(b["rank"], b["local_rank"], b["device"]) for b in record["bindings"]], [(r, r, None) for r in range(3)])
+    tap.equal(
+        [(b["rank"], b["local_rank"], b["device"]) for b in record["bindings"]],
+        [(r, r, None) for r in range(3)],
+    )
     assert re.search("driver|CUDA", record["bindings"][0]["no_gpu"])
 
 
@@ -147,7 +160,15 @@ def gpu_properties():
 def mixed():
     """ranks with and without a GPU work together"""
     launch.need_gpu()
-    argv = [*launch.command("--json", ranks=1), ":", "-np", "1", launch.CUDIST, "--json", "--backend=cpu"]
+    argv = [
+        *launch.command("--json", ranks=1),
+        ":",
+        "-np",
+        "1",
+        launch.CUDIST,
+        "--json",
+        "--backend=cpu",
+    ]
     printed = launch.output(argv)
     assert '"backend":"mixed"' in printed and repr(launch.record()["result"]["sum"]) in printed
 
@@ -157,7 +178,11 @@ def bench():
     """bench checks and times every kernel beside a baseline, per rank"""
     for way in [way for way in batch.ways() if way.ranks <= 2]:
         record = batch.run("bench", "--size=1M", "--repeat=1", way=way)
-        timed = {row["name"] for row in record["kernels"] if row["ratio"] and len(row["ranks"]) == way.ranks}
+        timed = {
+            row["name"]
+            for row in record["kernels"]
+            if row["ratio"] and len(row["ranks"]) == way.ranks
+        }
         assert timed >= {"sum", "stats", "add", "add+sum", "row sums", "column sums"}, record
     assert "MPI_Reduce" in launch.text("bench", "--size=64K", "--repeat=1", ranks=2)
 

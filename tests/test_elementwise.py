@@ -7,7 +7,12 @@ import numpy as np
 from support import batch, oracle, samples, tap
 from support.oracle import Array, shown
 
-OPERATIONS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
+OPERATIONS = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+}
 
 
 def expected_values(name, x, y, dtype):

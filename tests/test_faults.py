@@ -98,12 +98,17 @@ def system_call(fault):
 def real_memory_limit():
     """a rank that cannot allocate its buffers stops a long job"""
     prepare()
-    if b"__asan_init" in Path(launch.CUDIST).read_bytes() or b"__tsan" in Path(launch.CUDIST).read_bytes():
+    if (
+        b"__asan_init" in Path(launch.CUDIST).read_bytes()
+        or b"__tsan" in Path(launch.CUDIST).read_bytes()
+    ):
         raise tap.Skip("sanitizers do not run under a memory limit")
     with h5py.File("long.h5", "w") as file:
         file.create_dataset("x", (2**12, 2**27), "f8", chunks=(1, 2**27), compression=1)
     limit = ["prlimit", f"--data={2**30}"]
-    argv = launch.words(*launch.MPIEXEC, "-np", 2, *limit, launch.CUDIST, *LONG, *CPU, "--memory=8G")
+    argv = launch.words(
+        *launch.MPIEXEC, "-np", 2, *limit, launch.CUDIST, *LONG, *CPU, "--memory=8G"
+    )
     fails(argv, "cannot allocate", "--memory")
 
 
@@ -182,7 +187,9 @@ def changing_input(change):
     else:
         with open("long.h5", "r+b") as file:
             os.pwrite(file.fileno(), b"changed!", 1 << 20)
-    launch.check_failure(launch.finish(process), 1, "long.h5", change.replace("rewritten", "changed"))
+    launch.check_failure(
+        launch.finish(process), 1, "long.h5", change.replace("rewritten", "changed")
+    )
     untouched()
 
 
@@ -190,10 +197,15 @@ def changing_input(change):
 def signals(case):
     """{0[0]} to the launcher of {0[1]} ranks removes the temporary file"""
     prepare()
-    process = started(launch.command(*LONG, *CPU, ranks=case[1]), start_new_session=True)
+    usual_grace = {"OMPI_MCA_odls_base_sigkill_timeout": "1"}
+    process = started(
+        launch.command(*LONG, *CPU, ranks=case[1]), env=usual_grace, start_new_session=True
+    )
     process.send_signal(getattr(signal, case[0]))
     done = launch.finish(process)
-    assert done.returncode != 0 and len(launch.messages(done)) in ((0, 1) if case[1] else (1,)), done
+    assert done.returncode != 0 and len(launch.messages(done)) in ((0, 1) if case[1] else (1,)), (
+        done
+    )
     untouched()
 
 

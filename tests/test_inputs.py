@@ -25,7 +25,9 @@ def names():
     for name, value in (("out_00:00", 1), ("out_00:00:00", 2)):
         with h5py.File(name, "w") as file:
             file["g/é: 1"] = value
-    tap.equal([total("out_00:00:00:/g/é: 1"), total("out_00:00:g/é: 1"), total("out_00:00")], [2, 1, 1])
+    tap.equal(
+        [total("out_00:00:00:/g/é: 1"), total("out_00:00:g/é: 1"), total("out_00:00")], [2, 1, 1]
+    )
 
 
 @tap.test
@@ -47,7 +49,11 @@ def only_dataset():
 @tap.test
 def other_files():
     """what is not HDF5 is named for what it is"""
-    for content, phrase in ((b"", "empty"), (b"1,2\n", "not an HDF5"), (b"CDF\x01", "nccopy -k nc4")):
+    for content, phrase in (
+        (b"", "empty"),
+        (b"1,2\n", "not an HDF5"),
+        (b"CDF\x01", "nccopy -k nc4"),
+    ):
         Path("a.h5").write_bytes(content)
         refused("a.h5", "a.h5", phrase)
     refused("absent.h5:/x", "absent.h5", "No such file")
@@ -64,7 +70,7 @@ def unopenable():
         address = h5py.h5o.get_info(file["x"].id).addr
     with open("a.h5", "r+b") as file:
         os.pwrite(file.fileno(), b"\x09", address)
-    refused("a.h5", "a.h5:/x", "damaged")
+    refused("a.h5", "a.h5", "damaged")
 
 
 @tap.test
@@ -101,9 +107,17 @@ def links():
         file["loop"], file["far"] = h5py.SoftLink("/loop"), h5py.ExternalLink("b.h5", "x")
         file["pair"] = np.zeros(1, "i4,f4")
     found = {entry["dataset"]: entry for entry in batch.run("ls", "a.h5", way=THREE)["datasets"]}
-    tap.equal({name: entry["readable"] for name, entry in found.items()},
-              {"/far": True, "/g/x": True, "/loop": False, "/pair": False})
-    wanted = {"shape": [6, 4], "dtype": "float32", "chunks": [3, 2], "filters": ["gzip"], "bytes": 96}
+    tap.equal(
+        {name: entry["readable"] for name, entry in found.items()},
+        {"/far": True, "/g/x": True, "/loop": False, "/pair": False},
+    )
+    wanted = {
+        "shape": [6, 4],
+        "dtype": "float32",
+        "chunks": [3, 2],
+        "filters": ["gzip"],
+        "bytes": 96,
+    }
     assert wanted.items() <= found["/g/x"].items(), found
     assert "chunked 3x2" in launch.text("ls", "a.h5")
     tap.equal(total("a.h5:far"), 5)

@@ -96,10 +96,18 @@ def coordinates():
     xarray = need_xarray()
     values = np.arange(24.0, dtype="f4").reshape(2, 3, 4)
     values[:, 1, 1] = np.nan
-    axes = {"time": [0, 1], "lat": ("lat", [10.0, 20, 30], {"units": "degrees_north"}), "height": 2.0}
-    field = xarray.DataArray(values, axes, ("time", "lat", "x"), attrs={"units": "K", "long_name": "Air"})
+    axes = {
+        "time": [0, 1],
+        "lat": ("lat", [10.0, 20, 30], {"units": "degrees_north"}),
+        "height": 2.0,
+    }
+    field = xarray.DataArray(
+        values, axes, ("time", "lat", "x"), attrs={"units": "K", "long_name": "Air"}
+    )
     field.to_netcdf("a.nc", encoding={xarray.backends.api.DATAARRAY_VARIABLE: {"_FillValue": -9.0}})
-    batch.run("mean", "a.nc", "--axis=time", "--slice=:,1:", "-o", "m.nc:/t", way=batch.Way(ranks=2))
+    batch.run(
+        "mean", "a.nc", "--axis=time", "--slice=:,1:", "-o", "m.nc:/t", way=batch.Way(ranks=2)
+    )
     with xarray.open_dataset("m.nc") as result:
         xarray.testing.assert_equal(result.t, field[:, 1:].astype("f8").mean("time"))
         tap.equal((result.t.attrs, result.lat.attrs), (field.attrs, field.lat.attrs))
@@ -113,8 +121,13 @@ def climate():
     path = corpus.path("xclim-testdata/tas_Amon_CanESM2_rcp85_r1i1p1_200701-200712.nc")
     xarray = need_xarray()
     batch.run("mean", f"{path}:tas", "--axis", "time", "-o", "m.nc", way=batch.Way(ranks=3))
-    with xarray.open_dataset(path, decode_times=False) as source, xarray.open_dataset("m.nc") as mean:
-        xarray.testing.assert_allclose(mean.result, source.tas.astype("f8").mean("time"), rtol=1e-15, atol=0)
+    with (
+        xarray.open_dataset(path, decode_times=False) as source,
+        xarray.open_dataset("m.nc") as mean,
+    ):
+        xarray.testing.assert_allclose(
+            mean.result, source.tas.astype("f8").mean("time"), rtol=1e-15, atol=0
+        )
         tap.equal((mean.result.dims, mean.result.units), (("lat", "lon"), "K"))
 
 

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -21,9 +22,9 @@ CLUSTER = str(launch.SOURCE / "tests/support/slurm-cluster")
 JOBS = launch.SOURCE / "jobs"
 SMALL = ["--ntasks-per-node=2", "--gpus-per-node=2", "--cpus-per-task=1"]
 CPU = ["--backend", "cpu"]
-AWKWARD = "it's a \"file\" `touch x` $(touch y) *.h5"
+AWKWARD = 'it\'s a "file" `touch x` $(touch y) *.h5'
 
-os.environ["CUDIST"] = launch.CUDIST
+os.environ.update(CUDIST=launch.CUDIST, CPUS="32")
 
 
 @functools.cache
@@ -37,8 +38,11 @@ def cluster_absence():
     if "Open MPI v4" not in launch.record("devices")["environment"]["mpi"]:
         return "the cluster's srun is set up for the system's Open MPI"
     os.environ["CLUSTER_DIR"] = tempfile.mkdtemp(prefix="slurm-", dir="/tmp")
+    os.chmod(os.environ["CLUSTER_DIR"], 0o755)
     atexit.register(launch.output, [CLUSTER, "down"])
-    launch.output([CLUSTER, "up"])
+    done = launch.execute([CLUSTER, "up"])
+    if done.returncode:
+        sys.exit(f"{done.stderr}Bail out! The cluster did not start.")
     return None
 
 
@@ -57,7 +61,7 @@ def wait_until(condition):
 
 def outcome(job):
     """The job's state and its log."""
-    wait_until(lambda: not login("squeue", "-h"))
+    wait_until(lambda: not login("squeue", "-h", "-j", job))
     state = re.search(r"JobState=(\w+)", login("scontrol", "show", "job", job))[1]
     log = Path(f"slurm-{job}.out")
     return state, log.read_text() if log.exists() else ""
@@ -102,11 +106,15 @@ def four_nodes(launcher):
     lone = launch.record("add", "a.h5", "a.h5", "-o", "lone.h5")
     for layout in ([], ["--compress=gzip"]):
         words = ["add", "a.h5", "a.h5", "-fo", "c.h5", "--json", *layout, *CPU]
-        job = submit(["--nodes=4", *SMALL], "nodes.sbatch", *words, env={"CUDIST_LAUNCHER": launcher})
+        job = submit(
+            ["--nodes=4", *SMALL], "nodes.sbatch", *words, env={"CUDIST_LAUNCHER": launcher}
+        )
         record = record_of(job)
         tap.equal((record["ranks"], record["nodes"], record["result"]), (8, 4, lone["result"]))
         with h5py.File("c.h5") as file, h5py.File("lone.h5") as other:
-            assert file["result"][:].tobytes() == other["result"][:].tobytes() == (2 * data).tobytes()
+            assert (
+                file["result"][:].tobytes() == other["result"][:].tobytes() == (2 * data).tobytes()
+            )
 
 
 @tap.test

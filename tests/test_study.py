@@ -73,7 +73,9 @@ def medians():
 def weak_records():
     """weak efficiency is the ratio of times, and needs equal bytes per rank"""
     inputs = [[{"file": f"{p}.h5", "dtype": "float64", "shape": [p]}] for p in range(5)]
-    runs = [job(p, t, bytes=p * 800, inputs=inputs[p], result={"sum": p}) for p, t in ((1, 4), (4, 5))]
+    runs = [
+        job(p, t, bytes=p * 800, inputs=inputs[p], result={"sum": p}) for p, t in ((1, 4), (4, 5))
+    ]
     record = batch.run("report", "--weak", save(*runs))
     tap.equal((column(record, "efficiency"), column(record, "speedup")), ([1, 0.8], [1, 3.2]))
     batch.fails(1, ["--weak"], "report", "runs.json")
@@ -123,9 +125,15 @@ def formats():
     inputs = [{"file": AWKWARD, "dataset": "/x\n"}]
     save(job(1, 2.5, inputs=inputs), job(2, 1.25, inputs=inputs))
     rows = list(csv.DictReader(io.StringIO(launch.text("report", "runs.json", "--format", "csv"))))
-    tap.equal([(r["input"], r["speedup"]) for r in rows], [(f"'{AWKWARD}:/x\n", s) for s in ("1.0", "2.0")])
+    tap.equal(
+        [(r["input"], r["speedup"]) for r in rows],
+        [(f"'{AWKWARD}:/x\n", s) for s in ("1.0", "2.0")],
+    )
     lines = launch.text("report", "runs.json", "--format", "extrap").splitlines()
-    tap.equal(json.loads(lines[1]), {"params": {"p": 2}, "callpath": "sum", "metric": "time", "value": 1.25})
+    tap.equal(
+        json.loads(lines[1]),
+        {"params": {"p": 2}, "callpath": "sum", "metric": "time", "value": 1.25},
+    )
 
 
 @tap.test
@@ -160,10 +168,14 @@ def strong():
     data = samples.elements(next(samples.rounds(1)), "f8", (300, 1000), "wide")
     Array(data).save("a.h5")
     plot = ["--plot", "s.svg"] if shutil.which("gnuplot") else []
-    record = launch.record("scale", "--repeat", 2, *plot, "--", "sum", "a.h5", "--threads=9", ranks=8)
+    record = launch.record(
+        "scale", "--repeat", 2, *plot, "--", "sum", "a.h5", "--threads=9", ranks=8
+    )
     tap.equal(column(record, "ranks"), [1, 2, 4, 8])
     for point in record["points"]:
-        tap.equal((float(point["result"]["sum"]), len(point["samples"])), (oracle.large_sum(data), 2))
+        tap.equal(
+            (float(point["result"]["sum"]), len(point["samples"])), (oracle.large_sum(data), 2)
+        )
     assert not plot or os.path.getsize("s.svg")
     crowded = len(os.sched_getaffinity(0)) < 72
     tap.equal(any("shared cores" in warning for warning in record["warnings"]), crowded)
@@ -175,7 +187,9 @@ def digests():
     data, found = np.arange(60000.0).reshape(300, 200), []
     for array in (data, data[:, ::-1]):
         Array(array).save("a.h5")
-        record = batch.run("scale", "--repeat=1", "--", "sum", "a.h5", "--axis=0", "-fo", "c.h5", way=ALL)
+        record = batch.run(
+            "scale", "--repeat=1", "--", "sum", "a.h5", "--axis=0", "-fo", "c.h5", way=ALL
+        )
         found.append({point["digest"] for point in record["points"]})
         with h5py.File("c.h5") as file:
             assert np.array_equal(file["result"], array.sum(0))

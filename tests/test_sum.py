@@ -73,7 +73,9 @@ def cancelling(case):
     check(data, oracle.reduce("sum", Array(rest).values(slice(None)), False))
 
 
-@tap.each([("float64", e) for e in (-1022, -971, -1, 0, 17, 990)] + [("float32", 0), ("float32", 15)])
+@tap.each(
+    [("float64", e) for e in (-1022, -971, -1, 0, 17, 990)] + [("float32", 0), ("float32", 15)]
+)
 def carries(case):
     """a long run of the largest {0[0]} significand at exponent {0[1]} carries correctly"""
     value = np.nextafter(np.array(2.0 ** (case[1] + 1), case[0]), 0, dtype=case[0])

@@ -100,7 +100,8 @@ static bool check_whole(struct testbed *bed, const struct task *task, const stru
     *right = exact_equal(expected.sum, &got->sum) &&
              exact_equal(expected.products, &got->products) && expected.highest == got->highest &&
              expected.lowest == got->lowest;
-    for (int end = 0; ok && task->map != MAP_NONE && end < 2; end++) {
+    int ends = task->map == MAP_NONE ? 0 : bed->bytes == bed->block_bytes ? 1 : 2;
+    for (int end = 0; ok && end < ends; end++) {
         size_t offset = end * (bed->bytes - bed->block_bytes);
         ok = bed->ops->get(bed->rig, TILE_MAPPED, offset, bed->fetched.data, bed->block_bytes,
                            error);

@@ -46,7 +46,9 @@ def main(kind, path):
     else:
         total = add_up(path, library, kind == "read_direct")
     if total is not None:
-        print(json.dumps({"result": {"sum": total}, "seconds": {"work": time.perf_counter() - start}}))
+        print(
+            json.dumps({"result": {"sum": total}, "seconds": {"work": time.perf_counter() - start}})
+        )
 
 
 main(*sys.argv[1:])

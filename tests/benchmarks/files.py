@@ -1,6 +1,6 @@
 """cudist beside its baselines on files in the page cache. Every answer is checked.
 
-    python3 tests/benchmarks/files.py FOLDER [OPTION]...
+python3 tests/benchmarks/files.py FOLDER [OPTION]...
 """
 
 import argparse
@@ -131,7 +131,9 @@ def additions(path, size, total, backends):
     show("plain write", size, plain, None)
     show("plain write and fsync", size, plain_synced, None)
     for backend in backends:
-        record, work, whole = measure(cudist("add", path, path, "-o", "out.h5", "--backend", backend))
+        record, work, whole = measure(
+            cudist("add", path, path, "-o", "out.h5", "--backend", backend)
+        )
         assert record["result"]["sum"] == 2 * total
         synced = plain_synced / (work + record["seconds"]["sync"])
         ratios = [("plain write", plain / work), ("with both synced", synced)]

@@ -32,7 +32,13 @@ with tempfile.TemporaryDirectory(dir=os.path.abspath(sys.argv[1])) as scratch:
     report("sum of one element", {"sum": ones(1)}, "sum", "a.h5")
     for chunks in (20000, 200000):
         total = ones(f"{chunks}x128", "--chunks", "1x128", "--compress", "gzip:1")
-        report(f"sum of {chunks} gzip chunks, --memory 64M", {"sum": total}, "sum", "a.h5", "--memory=64M")
+        report(
+            f"sum of {chunks} gzip chunks, --memory 64M",
+            {"sum": total},
+            "sum",
+            "a.h5",
+            "--memory=64M",
+        )
     for rows in (3277, 32768):
         total = ones(f"{rows}x32768")
         name = f"sum of {rows / 4096:.1f} GiB"
