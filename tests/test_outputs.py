@@ -23,9 +23,10 @@ def generate(*options, way=batch.Way()):
 
 def need_xarray():
     try:
+        import netCDF4  # noqa: F401
         import xarray
     except ImportError:
-        raise tap.Skip("xarray is not installed") from None
+        raise tap.Skip("xarray or netCDF4 is not installed") from None
     return xarray
 
 

@@ -21,7 +21,7 @@ struct workspace;
 struct backend {
     const char *name;
 
-    /* The size of tile that runs best. */
+    /* The size of tile that runs best, over all of its inputs. */
     size_t tile_bytes;
 
     /* The tiles to keep in flight even with one thread, which reads while a device works. */

@@ -48,7 +48,7 @@ static bool make_plan(struct job *job, struct error *error)
         .region = job->region,
         .reduced = job->reduced,
         .output_chunk = format->chunked ? &format->chunk : NULL,
-        .tile_bytes = team_max(session->team, tile_bytes),
+        .tile_bytes = team_max(session->team, tile_bytes) / job->task.inputs,
         .ranks = session->team->ranks,
         .lanes = (int)team_max(session->team, session_lanes(session)),
         .panel_cell_bytes = panel_cell_bytes(&job->task),

@@ -3,6 +3,7 @@
 #include "kernels/common/task.h"
 #include "src/core/memory.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -127,6 +128,7 @@ static bool shrink(const struct planner *planner, int lanes, struct box *tile)
 static void lengthen(const struct planner *planner, int d, uint64_t limit, int lanes,
                      struct box *tile)
 {
+    assert(tile->size[d] > 0);
     uint64_t side = tile->size[d], pieces = divide_up(planner->span[d], side);
     uint64_t low = 1, high = MIN(pieces, limit / box_count(tile));
     while (low < high) {
@@ -156,9 +158,11 @@ static void grow(const struct planner *planner, int lanes, struct box *tile)
 {
     const struct plan_request *request = planner->request;
     uint64_t best = best_elements(request), run = 1;
+    assert(tile->rank >= 0 && tile->rank <= MAX_RANK);
     for (int d = tile->rank - 1; d >= 0 && request->reduced; d--) {
         if (axis_in(request->reduced, d))
             break;
+        assert(tile->size[d] > 0);
         uint64_t others = box_count(tile) / tile->size[d] / run;
         lengthen(planner, d, MIN(best, others * (RUN_BYTES / request->item_bytes)), lanes, tile);
         if (tile->size[d] < planner->span[d])

@@ -103,7 +103,7 @@ static void close_workspace(struct workspace *workspace)
 
 const struct backend backend_cuda = {
     .name = "cuda",
-    .tile_bytes = 4 * MIB,
+    .tile_bytes = 8 * MIB,
     .least_lanes = 2,
     .open = open_workspace,
     .run = run,
