@@ -1,7 +1,8 @@
 /* Kernels work on blocks that stay in the first-level cache, in loops that are simple enough for
  * the compiler to vectorise. Here any block of stored elements becomes a block of doubles. */
 
-#define KERNEL static TARGET
+/* Inlined into a caller with many branches, a loop looks cold and is not vectorised. */
+#define KERNEL static TARGET __attribute__((noinline))
 #define INLINE_KERNEL static inline TARGET __attribute__((always_inline))
 
 enum { BLOCK = 512, LANES = VECTOR_BYTES / sizeof(double) };

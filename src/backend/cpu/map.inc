@@ -26,9 +26,19 @@ INLINE_KERNEL void map_native(enum map_op op, enum dtype type, const void *restr
     } else {
         const float *x = a, *y = b;
         for (size_t i = 0; i < count; i++) {
-            float value = MAP_APPLY(op, x[i], y[i]);
-            ((float *)out)[i] = value != value ? float_of_bits(nan) : value;
+            uint32_t bits = bits_of_float(MAP_APPLY(op, x[i], y[i]));
+            ((float *)out)[i] = float_of_bits(element_is_nan(type, bits) ? nan : bits);
         }
+    }
+}
+
+KERNEL void map_floats(const struct task *task, const void *a, const void *b, size_t count,
+                       void *out)
+{
+    if (task->mapped.type == DTYPE_FLOAT64) {
+        WITH_OP(task->map, map_native(OP, DTYPE_FLOAT64, a, b, count, out))
+    } else {
+        WITH_OP(task->map, map_native(OP, DTYPE_FLOAT32, a, b, count, out))
     }
 }
 
@@ -106,7 +116,7 @@ KERNEL void map_block(const struct task *task, const void *a, const void *b, siz
                       void *out, struct totals *totals)
 {
     if (map_is_native(task)) {
-        WITH_OP(task->map, map_native(OP, task->mapped.type, a, b, count, out))
+        map_floats(task, a, b, count, out);
         return;
     }
     size_t missing = map_suits_doubles(task) ? map_in_doubles(task, a, b, count, out, totals)

@@ -27,12 +27,12 @@ KERNEL void add_products(const double *x, const double *y, bool short_factors, s
     _Alignas(VECTOR_BYTES) double terms[BLOCK];
     for (size_t i = 0; i < BLOCK; i++)
         terms[i] = x[i] * y[i];
-    add_doubles(terms, sum);
+    add_doubles(terms, TERMS_PRODUCTS, sum);
     if (short_factors)
         return;
     for (size_t i = 0; i < BLOCK; i++)
         terms[i] = fma(x[i], y[i], -terms[i]);
-    add_doubles(terms, sum);
+    add_doubles(terms, TERMS_ERRORS, sum);
 }
 
 KERNEL void take_slowly(const struct task *task, const void *a, const void *b, size_t count,
@@ -102,7 +102,7 @@ KERNEL void stats_block(const struct task *task, const void *data, size_t count,
     if (missing < count)
         take_extremes(encoding->type, values, gone, count, totals);
     if (task->reduce == REDUCE_STATS) {
-        add_doubles(values, &totals->sum);
+        add_doubles(values, TERMS_VALUES, &totals->sum);
         add_products(values, values, is_short(encoding, false), &totals->products);
     }
 }

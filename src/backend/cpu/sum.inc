@@ -16,7 +16,8 @@ enum {
     PREFETCH_AHEAD = 4096,
 };
 
-typedef int32_t words __attribute__((vector_size(VECTOR_BYTES)));
+/* Exponents are compared in 32-bit words, since only those maxima are quick before AVX-512. */
+typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE_KERNEL words larger_words(words a, words b)
 {
@@ -26,18 +27,12 @@ INLINE_KERNEL words larger_words(words a, words b)
     return larger;
 }
 
-/* The largest biased exponent in a block. Only 32-bit maxima are quick before AVX-512. */
-INLINE_KERNEL int top_exponent(const double *values)
+INLINE_KERNEL uint32_t largest_word(words all)
 {
-    words top = {0};
-#pragma GCC unroll 4
-    for (size_t i = 0; i < BLOCK; i += LANES)
-        top = larger_words(top,
-                           (words)((masks) * (const doubles *)(values + i) & INT64_C(0x7ff) << 52));
-    int32_t largest = 0;
+    uint32_t largest = 0;
     for (int i = 0; i < 2 * LANES; i++)
-        largest = MAX(largest, top[i]);
-    return largest >> 20;
+        largest = MAX(largest, all[i]);
+    return largest;
 }
 
 INLINE_KERNEL void prefetch_ahead(const void *data, size_t bytes)
@@ -46,12 +41,16 @@ INLINE_KERNEL void prefetch_ahead(const void *data, size_t bytes)
         __builtin_prefetch((const char *)data + PREFETCH_AHEAD + i);
 }
 
-/* Adds a block whose values are below 2^top, or returns false if the levels cannot hold it. */
-INLINE_KERNEL bool add_in_levels(const int levels, int top, const double *values, struct exact *sum)
+/* Adds a block in levels made for values below 2^*bound. Returns false if they cannot hold it, and
+ * then sets *bound to the power of two that the values really are below. */
+INLINE_KERNEL bool add_in_levels(const int levels, int *bound, const double *values,
+                                 struct exact *sum)
 {
     double start[MAX_LEVELS];
     doubles level[MAX_LEVELS][CHAINS];
     masks left = {0};
+    words exponents = {0};
+    int top = *bound;
     for (int k = 0; k < levels; k++) {
         uint64_t biased = 1023 + top + HEADROOM - k * LEVEL_BITS;
         start[k] = double_of_bits(biased << 52 | UINT64_C(1) << 51);
@@ -63,6 +62,7 @@ INLINE_KERNEL bool add_in_levels(const int levels, int top, const double *values
 #pragma GCC unroll 4
         for (size_t c = 0; c < CHAINS; c++) {
             doubles rest = *(const doubles *)(values + i + c * LANES);
+            exponents = larger_words(exponents, (words)((masks)rest & INT64_C(0x7ff) << 52));
 #pragma GCC unroll 4
             for (int k = 0; k < levels; k++) {
                 doubles after = level[k][c] + rest;
@@ -75,7 +75,8 @@ INLINE_KERNEL bool add_in_levels(const int levels, int top, const double *values
     int64_t any = 0;
     for (int lane = 0; lane < LANES; lane++)
         any |= left[lane] & INT64_MAX;
-    if (any)
+    *bound = (int)(largest_word(exponents) >> 20) - 1022;
+    if (any || *bound > top)
         return false;
     for (int k = 0; k < levels; k++) {
         masks units = {0};
@@ -89,14 +90,27 @@ INLINE_KERNEL bool add_in_levels(const int levels, int top, const double *values
     return true;
 }
 
-/* Adds a whole block of any doubles. */
-KERNEL void add_doubles(const double *values, struct exact *sum)
+enum terms { TERMS_VALUES, TERMS_PRODUCTS, TERMS_ERRORS, TERM_KINDS };
+
+/* Adds a whole block of any doubles. It is read once if its values are about as large as those of
+ * the thread's last block of the same terms. */
+KERNEL void add_doubles(const double *values, enum terms terms, struct exact *sum)
 {
+    static _Thread_local int guesses[TERM_KINDS];
+    int *guess = &guesses[terms];
     /* The bounds keep every level a normal double. NaN and infinities are above the upper one. */
-    int top = MAX(top_exponent(values) - 1022, MAX_LEVELS * LEVEL_BITS - 1022);
-    if (top < 1023 - HEADROOM &&
-        (add_in_levels(2, top, values, sum) || add_in_levels(MAX_LEVELS, top, values, sum)))
+    const int lowest = MAX_LEVELS * LEVEL_BITS - 1022, highest = 1022 - HEADROOM;
+    int top = *guess;
+    if (add_in_levels(2, &top, values, sum))
         return;
+    if (top <= highest) {
+        int tried = *guess;
+        *guess = MAX(top + (top < highest), lowest);
+        if (*guess != tried && add_in_levels(2, &(int){*guess}, values, sum))
+            return;
+        if (add_in_levels(MAX_LEVELS, &(int){*guess}, values, sum))
+            return;
+    }
     for (size_t i = 0; i < BLOCK; i++)
         exact_add(exact_view_of(sum), term_of_real(values[i]));
 }
@@ -105,17 +119,7 @@ KERNEL void add_doubles(const double *values, struct exact *sum)
  * while their exponents are within 53 - 24 - 6 of each other. Returns false if they are not. */
 KERNEL bool add_close_floats(const float *values, struct exact *sum)
 {
-    typedef uint32_t float_bits __attribute__((may_alias));
-    uint32_t largest = 0, least = UINT32_MAX;
-    for (size_t i = 0; i < BLOCK; i++) {
-        uint32_t magnitude = ((const float_bits *)values)[i] << 1;
-        largest = MAX(largest, magnitude);
-        least = MIN(least, magnitude - 1); /* which puts zero last */
-    }
-    int top = (int)(largest >> 24), bottom = (int)(least >> 24);
-    if (top == 0xff || top - bottom > 23)
-        return false;
-
+    words largest = {0}, least_inverted = {0};
     doubles chain[CHAINS] = {{0}};
     for (size_t i = 0; i < BLOCK; i += (size_t)CHAINS * LANES) {
         prefetch_ahead(values + i, (size_t)CHAINS * LANES * sizeof *values);
@@ -126,7 +130,18 @@ KERNEL bool add_close_floats(const float *values, struct exact *sum)
                 wide[lane] = values[i + c * LANES + lane];
             chain[c] += wide;
         }
+#pragma GCC unroll 2
+        for (size_t c = 0; c < CHAINS; c += 2) {
+            words magnitude = (words) * (const floats *)(values + i + c * LANES) << 1;
+            largest = larger_words(largest, magnitude);
+            least_inverted = larger_words(least_inverted, -magnitude); /* which puts zero last */
+        }
     }
+    int top = (int)(largest_word(largest) >> 24),
+        bottom = (int)(~largest_word(least_inverted) >> 24);
+    if (top == 0xff || top - bottom > 23)
+        return false;
+
     /* Every lane is a whole number, below 2^53, of this unit. */
     int unit = bottom - 150;
     double per_unit = double_of_bits((uint64_t)(1023 - unit) << 52);
@@ -169,11 +184,11 @@ KERNEL void sum_block(const struct encoding *encoding, const void *data, size_t 
     if (!dtype_is_float(type)) {
         WITH_TYPE(type, add_integers_as(TYPE, data, gone, count, &totals->sum))
     } else if (whole && type == DTYPE_FLOAT64) {
-        add_doubles(data, &totals->sum);
+        add_doubles(data, TERMS_VALUES, &totals->sum);
     } else if (!(whole && type == DTYPE_FLOAT32 && add_close_floats(data, &totals->sum))) {
         _Alignas(VECTOR_BYTES) double values[BLOCK];
         widen(type, data, count, values);
         complete_block(gone, missing, count, values);
-        add_doubles(values, &totals->sum);
+        add_doubles(values, TERMS_VALUES, &totals->sum);
     }
 }
