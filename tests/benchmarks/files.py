@@ -36,9 +36,9 @@ def fresh(argv):
     return clocked(launch.output, launch.words(*argv))
 
 
-def measure(argv):
+def measure(argv, repeat=None):
     """The last record, and the median seconds of the work and of the whole process."""
-    runs = [fresh(argv) for _ in range(OPTIONS.repeat)]
+    runs = [fresh(argv) for _ in range(repeat or OPTIONS.repeat)]
     records = [json.loads(out) for out, _ in runs]
     work = statistics.median(record["seconds"]["work"] for record in records)
     return records[-1], work, statistics.median(whole for _, whole in runs)
@@ -76,7 +76,9 @@ def sums(path, size, total, backends, ceiling):
     optional = ["mpi4py"] + (["cupy"] if "cuda" in backends else [])
     for kind in ["numpy", "read_direct", *filter(importlib.util.find_spec, optional)]:
         launcher = [*launch.MPIEXEC, "-np", CORES] if kind == "mpi4py" else []
-        record, work, whole = measure([*launcher, sys.executable, HERE / "by_hand.py", kind, path])
+        record, work, whole = measure(
+            [*launcher, sys.executable, HERE / "by_hand.py", kind, path], OPTIONS.h5py_repeat
+        )
         agree(record["result"]["sum"], total)
         show(f"h5py with {kind}", size, work, whole)
         others[kind] = work
@@ -180,6 +182,7 @@ def parse_options():
     parser.add_argument("--gzip-gib", type=int, default=4)
     parser.add_argument("--write-gib", type=int, default=4)
     parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--h5py-repeat", type=int, default=3)
     return parser.parse_args()
 
 

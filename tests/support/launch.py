@@ -15,6 +15,7 @@ CUDIST = str(BUILD / "cudist")
 MPIEXEC = shlex.split(os.environ.get("MPIEXEC", "mpirun"))
 TIMEOUT = 120
 
+# Tests run as root, and with more ranks than cores.
 os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
@@ -23,6 +24,8 @@ os.environ.update(
     OMPI_MCA_hwloc_base_binding_policy="none",
     PRTE_MCA_hwloc_default_binding_policy="none",
     OMPI_MCA_mpi_yield_when_idle="1",
+    MPIR_CVAR_CH4_PROGRESS_THROTTLE="1",
+    MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT="16",
     OMPI_MCA_pml="ob1",
     OMPI_MCA_odls_base_sigkill_timeout="0",
 )
