@@ -143,8 +143,11 @@ kernels/axes.o kernels/baseline.o kernels/map.o kernels/products.o kernels/sum.o
 nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
 nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
 	jobs/scale.sbatch jobs/submit-study
+nobase_dist_doc_DATA = README.md LICENSE docs/architecture.md docs/clusters.md docs/commands.md \
+	docs/files.md docs/installing.md docs/json.md docs/numbers.md docs/performance.md \
+	docs/scaling.md docs/scaling.svg docs/testing.md
 man_MANS = docs/cudist.1
-EXTRA_DIST = LICENSE bootstrap docs/spack/package.py docs/completion.bash input/generate
+EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate
 
 completiondir = $(datadir)/bash-completion/completions
 install-data-local:

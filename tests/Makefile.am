@@ -26,6 +26,7 @@ script_tests = \
 	tests/test_inputs.py \
 	tests/test_outputs.py \
 	tests/test_cli.py \
+	tests/test_manual.py \
 	tests/test_study.py \
 	tests/test_faults.py \
 	tests/test_slurm.py
