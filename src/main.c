@@ -40,8 +40,10 @@ static bool run(const struct options *options, bool parsed, double started, stru
         ok = call_run(&call, options, &world, started, error) && call_deliver(&call, error);
         call_close(&call);
     }
-    if (!ok && world.rank == 0)
+    if (!ok && world.rank == 0) {
+        cleanup_silence();
         say("%s", error->text);
+    }
     team_finish(&world);
     return ok;
 }

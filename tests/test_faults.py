@@ -142,6 +142,14 @@ def different_commands():
     launch.check_failure(launch.execute(argv), 2, "different commands")
 
 
+@tap.test
+def signal_after_failure():
+    """the signal with which a launcher ends a failed job adds no second message"""
+    argv = launch.command("sum", "absent.h5", program=FAULTY)
+    done = launch.execute(argv, env={"CUDIST_FAULT": "MPI_Finalize:1"})
+    launch.check_failure(done, -signal.SIGTERM, "absent.h5")
+
+
 @contextlib.contextmanager
 def mounted(options):
     """Yields a prefix that runs a command with a private tmpfs on out, and lists it afterwards."""

@@ -50,6 +50,11 @@ void cleanup_install(bool speaks)
     signal(SIGXFSZ, SIG_IGN);
 }
 
+void cleanup_silence(void)
+{
+    speaking = false;
+}
+
 void cleanup_track(const char *path)
 {
     int slot = 0;

@@ -8,6 +8,9 @@
  * process that `speaks` reports a signal, so that a job gives one message. */
 void cleanup_install(bool speaks);
 
+/* For when the job has its message: a launcher signals the other ranks once one has failed. */
+void cleanup_silence(void);
+
 /* Names a file to remove if the process is ended: an output or a plot. The path is copied. */
 void cleanup_track(const char *path);
 void cleanup_forget(const char *path);

@@ -2,6 +2,7 @@
  * CUDIST_FAULT=CALL:N makes that call fail from its Nth use on. With CUDIST_TRACE set, syncs and
  * renames are reported on standard error. */
 #include <errno.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -42,6 +43,7 @@ FAULT(ssize_t, pwrite, (int file, const void *data, size_t bytes, off_t offset),
 FAULT(int, fsync, (int file), (file), (errno = EIO, -1))
 FAULT(int, link, (const char *from, const char *to), (from, to), (errno = EPERM, -1))
 FAULT(int, rename, (const char *from, const char *to), (from, to), (errno = EIO, -1))
+FAULT(int, MPI_Finalize, (void), (), raise(SIGTERM))
 
 #ifdef WITH_CUDA
 FAULT(cudaError_t, cudaSetDevice, (int device), (device), cudaErrorDevicesUnavailable)
