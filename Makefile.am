@@ -102,6 +102,7 @@ libcudist_a_SOURCES = \
 	src/storage/layout.c src/storage/layout.h \
 	src/storage/operand.c src/storage/operand.h \
 	src/storage/output.c src/storage/output.h \
+	src/storage/pairing.c src/storage/pairing.h \
 	src/storage/reader.c src/storage/reader.h \
 	src/storage/sources.c src/storage/sources.h \
 	src/study/bench.c src/study/bench.h \

@@ -5,7 +5,11 @@ AC_DEFUN([CUDIST_HDF5], [
     [HDF5's prefix @<:@HDF5_ROOT, HDF5_DIR, HDF5_HOME, pkg-config, or where h5cc is@:>@])])
   AS_CASE([$with_hdf5],
     [no], [AC_MSG_ERROR([cudist needs HDF5])],
-    [''|yes], [hdf5_prefix=${HDF5_ROOT:-${HDF5_DIR:-$HDF5_HOME}}],
+    [''|yes], [
+      # To CMake's users HDF5_DIR is not a prefix.
+      for hdf5_prefix in "$HDF5_ROOT" "$HDF5_DIR" "$HDF5_HOME" ''; do
+        test -n "$hdf5_prefix" && test -f "$hdf5_prefix/include/hdf5.h" && break
+      done],
     [hdf5_prefix=$with_hdf5])
   AS_IF([test -z "$hdf5_prefix"], [
     PKG_CHECK_MODULES([HDF5], [hdf5], [], [

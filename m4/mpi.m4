@@ -7,9 +7,9 @@ AC_DEFUN([CUDIST_MPI], [
   AC_PATH_PROGS([MPIEXEC], [mpirun mpiexec], [mpirun])
   MPI_CFLAGS= MPI_LIBS=
   AS_IF([test -n "$MPICC"], [
-    for word in $("$MPICC" -show); do
+    for word in $("$MPICC" -show | sed 's/-Xlinker  */-Wl,/g; s/-isystem  */-isystem/g'); do
       AS_CASE([$word],
-        [-I*|-D*], [MPI_CFLAGS="$MPI_CFLAGS $word"],
+        [-I*|-D*|-isystem*], [MPI_CFLAGS="$MPI_CFLAGS $word"],
         [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $word"])
     done])
   CUDIST_REQUIRE([MPI], [MPI], [mpi.h], [MPI_Iallreduce],

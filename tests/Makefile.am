@@ -2,7 +2,8 @@
 check_PROGRAMS = tests/batch tests/faulty $(unit_tests)
 tests_batch_SOURCES = tests/programs/batch.c
 tests_faulty_SOURCES = src/main.c tests/programs/faults.c
-tests_faulty_LDFLAGS = -Wl,--wrap=mmap,--wrap=pread,--wrap=pwrite,--wrap=fsync,--wrap=link,--wrap=rename
+tests_faulty_LDFLAGS = -Wl,--wrap=mmap,--wrap=pread,--wrap=pwrite,--wrap=fsync,--wrap=link \
+	-Wl,--wrap=rename,--wrap=MPI_Finalize
 if CUDA
 tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEventSynchronize
 endif
@@ -24,6 +25,7 @@ script_tests = \
 	tests/test_layouts.py \
 	tests/test_corpus.py \
 	tests/test_inputs.py \
+	tests/test_virtual.py \
 	tests/test_outputs.py \
 	tests/test_cli.py \
 	tests/test_manual.py \

@@ -36,6 +36,7 @@ def only_dataset():
     with h5py.File("a.h5", "w") as file:
         file["temperature"], file["x"], file["note"] = [1, 2], [10, 20], "text"
         file["x"].make_scale()
+        file["x_bounds"], file["x"].attrs["bounds"] = [[5, 15], [15, 25]], "x_bounds"
     tap.equal(total("a.h5"), 3)
     with h5py.File("a.h5", "r+") as file:
         file["g/pressure"] = 1
@@ -84,17 +85,22 @@ def unknown_filter():
 
 
 @tap.test
-def virtual():
-    """a virtual dataset is read, but never without its sources"""
-    layout = h5py.VirtualLayout((2, 3), "f8")
-    for row in range(2):
-        layout[row] = h5py.VirtualSource(Array(np.ones(3)).save(f"{row}.h5"), "x", (3,))
-    with h5py.File("v.h5", "w") as file:
-        file.create_virtual_dataset("x", layout, fillvalue=100)
-    tap.equal(total("v.h5"), 6.0)
-    batch.fails(1, ["also an input"], "add", "v.h5", "v.h5", "-fo", "1.h5")
-    os.remove("1.h5")
-    refused("v.h5", "1.h5", "missing")
+def odd_dimensions():
+    """dimension labels and lists of other types or lengths name what they can"""
+    lists = np.empty(2, h5py.vlen_dtype("i1"))
+    lists[:] = [np.ones(1, "i1"), np.ones(3, "i1")]
+    for name, value, expected in (
+        ("DIMENSION_LABELS", np.array([b"time", b"lat"]), ["time", "lat"]),
+        ("DIMENSION_LABELS", "time", ["time", None]),
+        ("DIMENSION_LABELS", list("abcdefg"), ["a", "b"]),
+        ("DIMENSION_LABELS", [7, 8], [None, None]),
+        ("DIMENSION_LIST", ["time", "lat"], [None, None]),
+        ("DIMENSION_LIST", lists, [None, None]),
+    ):
+        Array(np.ones((2, 3)), {name: value}).save("a.h5")
+        tap.equal(batch.run("ls", "a.h5")["datasets"][0]["dimensions"], expected)
+        batch.run("sum", "a.h5", "--axis", expected[0] or 0, "-fo", "c.h5")
+        tap.equal(total("c.h5"), 6.0)
 
 
 @tap.test
@@ -132,6 +138,14 @@ def huge(shape):
         x = file.create_dataset("x", (1,) * len(shape), "u1", maxshape=(None,) * len(shape))
         x.resize(shape)
     refused("a.h5", "limit")
+
+
+@tap.test
+def huge_and_empty():
+    """an empty result that would print a billion brackets is refused"""
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", (1000, 1000, 1000, 0, 2), "f8")
+    batch.fails(2, ["too large to print"], "sum", "a.h5", "--axis=4")
 
 
 tap.main()

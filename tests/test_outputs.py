@@ -117,6 +117,62 @@ def coordinates():
 
 
 @tap.test
+def groups():
+    """coordinates and the grid mapping stand in the result's group"""
+    xarray = need_xarray()
+    field = (("y", "x"), np.ones((2, 3)), {"grid_mapping": "crs", "standard_name": "depth"})
+    xarray.Dataset({"u": field, "crs": ((), 0, {"a": 1})}, {"y": [5, 6]}).to_netcdf("a.nc")
+    batch.run("max", "a.nc:u", "--axis=x", "-o", "m.nc:/g/u")
+    with xarray.open_dataset("m.nc", group="g") as result:
+        tap.equal((list(result.y), result.u.attrs, result.crs.a), ([5, 6], field[2], 1))
+    listed = {
+        entry["dataset"]: entry["dimensions"] for entry in batch.run("ls", "a.nc")["datasets"]
+    }
+    tap.equal(listed, {"/crs": [], "/u": ["y", "x"], "/x": ["x"], "/y": ["y"]})
+    assert "without a variable" in batch.run("sum", "a.nc:x")["warnings"][0]
+
+
+@tap.test
+def dates():
+    """a date keeps its calendar, and a sum or difference of dates is no date"""
+    date = {"units": b"days since 1850-01-01", "calendar": b"360_day"}
+    Array(np.ones(2), date).save("a.h5")
+    for words in (["max"], ["mean"], ["sum"], ["sub", "a.h5"], ["add", "a.h5"]):
+        batch.run(*words, "a.h5", "-fo", "c.h5")
+        with h5py.File("c.h5") as file:
+            tap.equal(
+                dict(file["result"].attrs), date if words[0][0] == "m" else {"units": b"days"}
+            )
+
+
+@tap.test
+def raw_units():
+    """packed elements that are read raw do not get their values' units"""
+    Array(np.ones(2, "i2"), {"units": b"K", "scale_factor": 0.5}).save("a.h5")
+    for options, units in (([], b"K"), (["--raw"], None)):
+        batch.run("add", "a.h5", "a.h5", *options, "-fo", "c.h5")
+        with h5py.File("c.h5") as file:
+            tap.equal(file["result"].attrs.get("units"), units)
+
+
+@tap.test
+def pairing():
+    """operands whose dimensions, coordinates or units disagree get a warning"""
+    xarray = need_xarray()
+    field = xarray.DataArray(np.ones((2, 2)), {"y": [5, 6]}, ("y", "x"), attrs={"units": "K"})
+    field.to_netcdf("a.nc")
+    tap.equal(batch.run("sub", "a.nc", "a.nc")["warnings"], [])
+    others = {
+        "y in the first and x": field.T,
+        "6 to 5": field[::-1],
+        "degC": field.assign_attrs(units="degC"),
+    }
+    for phrase, other in others.items():
+        other.to_netcdf("b.nc")
+        assert phrase in batch.run("sub", "a.nc", "b.nc")["warnings"][0]
+
+
+@tap.test
 def climate():
     """the time mean of a climate file opens in xarray and agrees with xarray's"""
     path = corpus.path("xclim-testdata/tas_Amon_CanESM2_rcp85_r1i1p1_200701-200712.nc")

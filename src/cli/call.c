@@ -7,18 +7,16 @@
 #include <stdio.h>
 
 /* Ranks that share a GPU while another idles have been launched wrongly. */
-static void note_idle_gpus(const struct session *session, json *warnings)
+static void note_idle_gpus(const struct session *session, json *record)
 {
     for (int rank = 0; rank < session->team->ranks; rank++) {
         const struct binding *binding = &session->all[rank];
         if (binding->sharers > 1 && binding->idle_gpus > 0) {
-            char text[512];
-            snprintf(text, sizeof text,
-                     "%d ranks share a GPU on %s while %d there %s idle; check --device and "
-                     "CUDA_VISIBLE_DEVICES, or use --gpus-per-node",
-                     binding->sharers, binding->host, binding->idle_gpus,
-                     binding->idle_gpus == 1 ? "is" : "are");
-            json_add(warnings, json_text(text));
+            record_warn(record,
+                        "%d ranks share a GPU on %s while %d there %s idle; check --device and "
+                        "CUDA_VISIBLE_DEVICES, or use --gpus-per-node",
+                        binding->sharers, binding->host, binding->idle_gpus,
+                        binding->idle_gpus == 1 ? "is" : "are");
             return;
         }
     }
@@ -37,7 +35,7 @@ static bool open_session(struct call *call, struct error *error)
         call->session.show_progress = progress_show;
     if (call->team->rank == 0) {
         record_session(call->record, &call->session);
-        note_idle_gpus(&call->session, json_at(call->record, "warnings"));
+        note_idle_gpus(&call->session, call->record);
     }
     return true;
 }

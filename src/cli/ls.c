@@ -2,6 +2,9 @@
 #include "src/cli/command.h"
 #include "src/cli/table.h"
 #include "src/storage/catalog.h"
+#include "src/storage/dimensions.h"
+
+#include <stdlib.h>
 
 static void add_entry(const struct entry *entry, void *list)
 {
@@ -14,6 +17,12 @@ static void add_entry(const struct entry *entry, void *list)
         return;
     json_put(map, "dtype", json_text(layout->type_name));
     json_put(map, "shape", json_sizes(layout->shape.size, layout->shape.rank));
+    json *names = json_put(map, "dimensions", json_list());
+    for (int d = 0; d < layout->shape.rank; d++) {
+        char *name = dimensions_name(entry->dataset, d);
+        json_add(names, json_text(name));
+        free(name);
+    }
     json_put(map, "layout", json_text(layout_storage_name(layout)));
     json_put(map, "chunks",
              layout->chunk.rank ? json_sizes(layout->chunk.size, layout->chunk.rank) : NULL);
@@ -33,11 +42,21 @@ bool run_ls(struct call *call, struct error *error)
     return team_agree(call->team, ok, error);
 }
 
+static void add_names(struct table *table, const json *list)
+{
+    char names[1024] = "";
+    bool any = false;
+    for (size_t i = 0; i < json_length(list); i++) {
+        json *name = json_item(list, i);
+        text_append(names, sizeof names, "%s%s", i ? "," : "", name ? json_show(name) : "-");
+        any |= name != NULL;
+    }
+    table_cell(table, "%s", any ? names : "-");
+}
+
 static void add_row(struct table *table, const json *entry)
 {
     json *link = json_at(entry, "link"), *chunks = json_at(entry, "chunks");
-    const json *filters = json_at(entry, "filters");
-    char names[1024] = "";
     table_cell(table, "%s%s%s", json_show_at(entry, "dataset"), link ? " -> " : "",
                link ? json_show(link) : "");
     if (!json_at(entry, "dtype")) {
@@ -45,22 +64,21 @@ static void add_row(struct table *table, const json *entry)
             table_cell(table, "%s", column > 1 ? "" : link ? "(dangling)" : "(damaged)");
         return;
     }
-    for (size_t i = 0; i < json_length(filters); i++)
-        text_append(names, sizeof names, "%s%s", i ? "," : "", json_show(json_item(filters, i)));
     table_cell(table, "%s", describe_sizes(json_at(entry, "shape")).text);
     table_cell(table, "%s", json_show_at(entry, "dtype"));
     table_cell(table, "%s%s%s", json_show_at(entry, "layout"), chunks ? " " : "",
                chunks ? describe_sizes(chunks).text : "");
-    table_cell(table, "%s", *names ? names : "-");
+    add_names(table, json_at(entry, "filters"));
     table_cell(table, "%s", text_size(json_object_get_uint64(json_at(entry, "bytes"))).text);
     table_cell(table, "%s", text_size(json_object_get_uint64(json_at(entry, "stored_bytes"))).text);
+    add_names(table, json_at(entry, "dimensions"));
 }
 
 void print_ls(const json *record, const struct options *options)
 {
     const json *datasets = json_at(record, "datasets");
     struct table table =
-        table_begin("lllllrr", "dataset\tshape\ttype\tlayout\tfilters\tsize\tstored");
+        table_begin("lllllrrl", "dataset\tshape\ttype\tlayout\tfilters\tsize\tstored\tdimensions");
     (void)options;
     for (size_t i = 0; i < json_length(datasets); i++)
         add_row(&table, json_item(datasets, i));

@@ -163,6 +163,9 @@ static bool take_option(struct options *options, int code, const char *word, str
     if (code == ':' || code == '?')
         return FAIL_USAGE(error, "--%s %s", option_table[id].name,
                           code == ':' ? "needs a value" : "takes no value");
+    if ((OPTION(AXIS) | OPTION(SLICE)) & options->given & UINT64_C(1) << id)
+        return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the axes",
+                          option_table[id].name);
     options->given |= UINT64_C(1) << id;
     if (!(HARDWARE_OPTIONS >> id & 1)) {
         note_word(options, option_table[id].name);
@@ -201,7 +204,7 @@ static bool take_command(struct options *options, const struct command **command
                          struct error *error)
 {
     const char *name = *options->operands++, *nearest = NULL;
-    size_t least = 3;
+    size_t least = strlen(name) < 5 ? 2 : 3;
     options->operand_count--;
     for (const struct command *known = commands; known->name; known++) {
         size_t distance = text_distance(name, known->name);

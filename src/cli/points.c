@@ -52,10 +52,11 @@ static void print_table(const json *record)
     table_print(&table);
     /* Only scale takes a digest of an output's elements. */
     const json *first = json_item(points, 0);
+    const char *result = json_show_at(first, "result");
     bool whole = !json_at(record, "output") || json_at(first, "digest");
     if (!weak && json_at(first, "result"))
-        printf("\nEvery run gave the same %s: %.200s\n", whole ? "bits" : "figures",
-               json_show_at(first, "result"));
+        printf("\nEvery run gave the same %s: %.200s%s\n", whole ? "bits" : "figures", result,
+               strlen(result) > 200 ? "..." : "");
     free(title);
     free(arrays);
 }

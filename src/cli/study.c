@@ -1,5 +1,6 @@
 /* `cudist scale` and `cudist report`, which both end in a curve. */
 #include "src/cli/command.h"
+#include "src/engine/record.h"
 #include "src/study/journal.h"
 #include "src/study/plot.h"
 #include "src/study/scale.h"
@@ -54,10 +55,8 @@ static void note_method(struct call *call, const struct study *study)
     json_put(map, "cold", json_flag(study->cold));
     const json *first = json_item(json_at(call->record, "points"), 0);
     if (study->cold && json_object_get_boolean(json_at(first, "from_cache")))
-        json_add(
-            json_at(call->record, "warnings"),
-            json_text(
-                "--cold had no effect: the reads still came from memory, as they do on tmpfs"));
+        record_warn(call->record,
+                    "--cold had no effect: the reads still came from memory, as they do on tmpfs");
 }
 
 bool run_scale(struct call *call, struct error *error)

@@ -26,10 +26,16 @@ static bool open_inputs(struct job *job, struct error *error)
 {
     const struct request *request = job->request;
     const struct input *a = &job->input[0], *b = &job->input[1];
+    size_t virtual_sources = 0;
     for (int i = 0; i < request->operation.inputs; i++) {
-        if (!input_open(&job->input[i], request->operand[i], &request->reading, error))
+        struct input *input = &job->input[i];
+        if (!input_open(input, request->operand[i], &request->reading, error))
             return false;
-        job->task.input[i] = job->input[i].encoding;
+        if (input->layout.storage == STORAGE_VIRTUAL)
+            virtual_sources += input->sources.count;
+        if (!sources_can_stay_open(virtual_sources, error))
+            return FAIL_IN_INPUT(error, input);
+        job->task.input[i] = input->encoding;
     }
     job->region = a->region;
     return request->operation.inputs == 1 || box_equal(&a->region, &b->region) ||
@@ -119,6 +125,15 @@ static void define_cells(struct job *job)
         choose_marker(&job->task, result);
 }
 
+/* An empty result prints as many empty lists as its axes before the empty one make. */
+static uint64_t items_printed(const struct box *cells)
+{
+    uint64_t items = 1;
+    for (int d = 0; d < cells->rank && cells->size[d] > 0; d++)
+        items = saturated_product(items, cells->size[d]);
+    return items;
+}
+
 static bool define_axes(struct job *job, struct error *error)
 {
     const struct request *request = job->request;
@@ -132,7 +147,7 @@ static bool define_axes(struct job *job, struct error *error)
     if (box_count(&cells) > MAX_ARRAY_BYTES / sizeof(double))
         return FAIL(error, "a result of shape %s is past the limit of %s for an array",
                     box_describe(&cells).text, text_size(MAX_ARRAY_BYTES).text);
-    return request->output || box_count(&cells) <= MAX_PRINTED_CELLS ||
+    return request->output || items_printed(&cells) <= MAX_PRINTED_CELLS ||
            FAIL_USAGE(error, "a result of shape %s is too large to print; write it with -o FILE",
                       box_describe(&cells).text);
 }

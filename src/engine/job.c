@@ -56,16 +56,16 @@ static bool make_plan(struct job *job, struct error *error)
     };
     for (int i = 0; i < job->request->operation.inputs; i++) {
         input_prepare(&job->input[i], &job->request->reading, session->memory);
-        request.input_chunk[i] = job->input[i].unit;
+        request.input_chunk[i] = job->input[i].unit.rank ? &job->input[i].unit : NULL;
         request.rank_bytes += job->input[i].shared_bytes;
     }
     lane_measure(job, &request);
     request.rank_bytes = team_max(session->team, request.rank_bytes);
     if (plan_make(&request, &job->plan, error))
         return true;
-    const struct input *input = &job->input[!job->input[0].unit];
-    return input->unit ? FAIL_IN_INPUT(error, input)
-                       : FAIL_WITHIN(error, "%s", job->output.name.file);
+    const struct input *input = &job->input[!request.input_chunk[0]];
+    return input->unit.rank ? FAIL_IN_INPUT(error, input)
+                            : FAIL_WITHIN(error, "%s", job->output.name.file);
 }
 
 static bool open_output(struct job *job, struct error *error)
@@ -78,8 +78,13 @@ static bool open_output(struct job *job, struct error *error)
             job->outcome.cells = allocate(box_count(&output->format.shape), sizeof(int64_t));
         return true;
     }
-    struct origin origin = {request->command_line, request->operation.inputs, job->input,
-                            job->task.map, job->reduced};
+    struct origin origin = {request->command_line,
+                            request->operation.inputs,
+                            job->input,
+                            job->task.map,
+                            job->along_axes && job->task.reduce == REDUCE_SUM &&
+                                !request->operation.mean,
+                            job->reduced};
     if (!team_agree(team, team->rank != 0 || output_create(output, request->force, &origin, error),
                     error))
         return false;

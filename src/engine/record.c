@@ -3,6 +3,8 @@
 #include "src/core/dtype.h"
 #include "src/core/rounding.h"
 #include "src/core/simd.h"
+#include "src/storage/dimensions.h"
+#include "src/storage/pairing.h"
 
 #include <stdlib.h>
 
@@ -13,6 +15,16 @@ json *record_begin(const char *command)
     json_put(record, "command", json_text(command));
     json_put(record, "warnings", json_list());
     return record;
+}
+
+void record_warn(json *record, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = text_format_list(format, arguments);
+    va_end(arguments);
+    json_add(json_at(record, "warnings"), json_text(text));
+    free(text);
 }
 
 static json *environment(const struct session *session)
@@ -233,6 +245,27 @@ static bool read_from_cache(const struct job *job)
     return (double)job->outcome.disk_bytes <= fmin(stored, decoded) / 100;
 }
 
+static void note_doubts(json *record, const struct job *job)
+{
+    enum map_op map = job->task.map;
+    char *doubt = job->task.inputs == 2 ? pairing_doubt(&job->input[0], &job->input[1],
+                                                        map == MAP_ADD || map == MAP_SUB)
+                                        : NULL;
+    if (doubt)
+        record_warn(record, "the operands were paired by position, but %s", doubt);
+    free(doubt);
+    for (int i = 0; i < job->request->operation.inputs; i++)
+        if (dimensions_is_bare(job->input[i].dataset))
+            record_warn(record,
+                        "%s is a netCDF dimension without a variable, so its elements mean nothing",
+                        job->input[i].name.dataset);
+    const char *file = job->output.name.file;
+    if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))
+        record_warn(
+            record,
+            "the output is a file called %s; FILE:/DATASET, with the slash, names a dataset", file);
+}
+
 void record_job(json *record, const struct job *job)
 {
     const struct outcome *outcome = &job->outcome;
@@ -240,6 +273,7 @@ void record_job(json *record, const struct job *job)
     json *inputs = json_put(record, "inputs", json_list());
     for (int i = 0; i < job->request->operation.inputs; i++)
         json_add(inputs, input_record(&job->input[i]));
+    note_doubts(record, job);
     json_put(record, "options", options_record(job));
     if (job->request->output)
         json_put(record, "output",

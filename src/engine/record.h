@@ -8,6 +8,7 @@
 enum { RECORD_SCHEMA = 1 };
 
 json *record_begin(const char *command);
+void record_warn(json *record, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Who ran: ranks, nodes, back end, threads, and the environment. */
 void record_session(json *record, const struct session *session);

@@ -11,6 +11,7 @@ struct origin {
     int inputs;
     const struct input *input;
     enum map_op map;
+    bool summed;
     axis_mask reduced; /* the axes of the first input that the output lacks */
 };
 

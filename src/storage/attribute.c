@@ -38,7 +38,9 @@ static bool is_number(const struct attribute *attribute)
     return attribute->class == H5T_INTEGER || attribute->class == H5T_FLOAT;
 }
 
-static char *read_text(const struct attribute *attribute)
+enum { ALL_ITEMS = -1 };
+
+static char *read_text(const struct attribute *attribute, int wanted)
 {
     bool variable = H5Tis_variable_str(attribute->type) > 0;
     size_t size = H5Tget_size(attribute->type), length;
@@ -48,7 +50,9 @@ static char *read_text(const struct attribute *attribute)
         FILE *stream = must_have(open_memstream(&text, &length));
         for (size_t i = 0; i < attribute->count; i++) {
             char *item = variable ? ((char **)raw)[i] : (char *)raw + i * size;
-            fprintf(stream, "%s%.*s", i ? " " : "", variable ? -1 : (int)size, item ? item : "");
+            if (wanted == ALL_ITEMS || i == (size_t)wanted)
+                fprintf(stream, "%s%.*s", i && wanted == ALL_ITEMS ? " " : "",
+                        variable ? -1 : (int)size, item ? item : "");
             if (variable)
                 H5free_memory(item);
         }
@@ -58,12 +62,36 @@ static char *read_text(const struct attribute *attribute)
     return text;
 }
 
-char *attribute_text(hid_t object, const char *name)
+char *attribute_text_at(hid_t object, const char *name, int index)
 {
     struct attribute attribute = open_attribute(object, name);
-    char *text = attribute.class == H5T_STRING ? read_text(&attribute) : NULL;
+    char *text = attribute.class == H5T_STRING ? read_text(&attribute, index) : NULL;
     close_attribute(&attribute);
     return text;
+}
+
+char *attribute_text(hid_t object, const char *name)
+{
+    return attribute_text_at(object, name, ALL_ITEMS);
+}
+
+hid_t attribute_referent(hid_t object, const char *name, int index)
+{
+    struct attribute attribute = open_attribute(object, name);
+    hid_t referent = H5I_INVALID_HID;
+    if (attribute.class == H5T_VLEN && (size_t)index < attribute.count) {
+        hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+        hvl_t *lists = allocate(attribute.count, sizeof *lists);
+        if (H5Aread(attribute.id, type, lists) >= 0) {
+            if (lists[index].len > 0)
+                referent = H5Rdereference2(object, H5P_DEFAULT, H5R_OBJECT, lists[index].p);
+            H5Treclaim(type, attribute.space, H5P_DEFAULT, lists);
+        }
+        free(lists);
+        h5_close(type);
+    }
+    close_attribute(&attribute);
+    return referent;
 }
 
 bool attribute_starts_with(hid_t object, const char *name, const char *prefix)
@@ -120,7 +148,7 @@ bool attribute_numbers(hid_t object, const char *name, struct attribute_numbers 
     if (!understood && is_number(&attribute)) {
         understood = read_numbers(&attribute, numbers);
     } else if (!understood && attribute.class == H5T_STRING) {
-        char *text = read_text(&attribute);
+        char *text = read_text(&attribute, ALL_ITEMS);
         understood = text && parse_numbers(text, numbers);
         free(text);
     }
@@ -164,7 +192,7 @@ bool attribute_copy(hid_t from, const char *name, hid_t to)
     struct attribute attribute = open_attribute(from, name);
     bool ok = true;
     if (attribute.class == H5T_STRING) {
-        char *text = read_text(&attribute);
+        char *text = read_text(&attribute, ALL_ITEMS);
         ok = text && attribute_put_text(to, name, text);
         free(text);
     } else if (is_number(&attribute) && attribute.count > 0) {

@@ -8,6 +8,13 @@
  * is absent or no string. The caller frees it. */
 char *attribute_text(hid_t object, const char *name);
 
+/* Likewise, but one string of an array, which is empty past the end. */
+char *attribute_text_at(hid_t object, const char *name, int index);
+
+/* In an array of lists of references, what one list starts with; or a negative identifier. The
+ * caller closes it. */
+hid_t attribute_referent(hid_t object, const char *name, int index);
+
 /* True if the attribute is a string that starts with `prefix`, in any case. */
 bool attribute_starts_with(hid_t object, const char *name, const char *prefix);
 

@@ -94,8 +94,11 @@ static void names_free(struct names *names)
 
 struct candidates {
     struct names stored, linked, scales;
-    struct names coordinates; /* what `coordinates` attributes name */
+    struct names coordinates; /* what these attributes name: */
 };
+
+static const char *const COORDINATE_LISTS[] = {"coordinates", "bounds", "climatology",
+                                               "grid_mapping"};
 
 static void collect_candidate(const struct entry *entry, void *context)
 {
@@ -109,11 +112,13 @@ static void collect_candidate(const struct entry *entry, void *context)
               : entry->link                       ? &found->linked
                                                   : &found->stored,
               entry->path);
-    char *list = attribute_text(entry->dataset, "coordinates"), *rest = list;
-    for (const char *name = strsep(&rest, " "); name; name = strsep(&rest, " "))
-        if (!names_have(&found->coordinates, name))
-            names_add(&found->coordinates, name);
-    free(list);
+    for (size_t i = 0; i < COUNT_OF(COORDINATE_LISTS); i++) {
+        char *list = attribute_text(entry->dataset, COORDINATE_LISTS[i]), *rest = list;
+        for (const char *name = strsep(&rest, " "); name; name = strsep(&rest, " "))
+            if (!names_have(&found->coordinates, name))
+                names_add(&found->coordinates, name);
+        free(list);
+    }
 }
 
 static bool choose_only(const struct candidates *found, char **path, struct error *error)

@@ -8,13 +8,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#if !H5_VERSION_GE(1, 12, 0)
-#define H5Treclaim H5Dvlen_reclaim
-#endif
-
 struct copier {
     const struct input *input;
-    hid_t file;
+    hid_t group;           /* of the output */
+    const char *result;    /* its name there */
     char *name[MAX_RANK];  /* of each axis of the input that remains, if it has one */
     hid_t scale[MAX_RANK]; /* its dimension in the output, if that was made */
     struct error *error;
@@ -35,7 +32,7 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
 
 /* In pieces, since a coordinate can be as large as the data. */
 static bool copy_elements(hid_t from, const struct box *shape, const struct box *part, hid_t type,
-                          hid_t to)
+                          hid_t to, struct error *error)
 {
     struct box piece = *part;
     uint64_t room = MAX(MIB / H5Tget_size(type), 1);
@@ -53,6 +50,8 @@ static bool copy_elements(hid_t from, const struct box *shape, const struct box 
         ok = H5Dread(from, type, memory, source, H5P_DEFAULT, data) >= 0 &&
              H5Dwrite(to, type, memory, target, H5P_DEFAULT, data) >= 0 &&
              H5Treclaim(type, memory, H5P_DEFAULT, data) >= 0;
+        if (!ok)
+            h5_take_reason(error);
         h5_close(memory);
         h5_close(target);
         h5_close(source);
@@ -61,11 +60,11 @@ static bool copy_elements(hid_t from, const struct box *shape, const struct box 
     return ok;
 }
 
-static hid_t create_variable(hid_t file, const char *name, hid_t type, const struct box *part)
+static hid_t create_variable(hid_t group, const char *name, hid_t type, const struct box *part)
 {
     hid_t space = h5_space(part, part), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
-    hid_t variable = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hid_t variable = H5Dcreate2(group, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     h5_close(creation);
     h5_close(space);
     return variable;
@@ -86,18 +85,20 @@ static bool copy_variable(const struct copier *copier, hid_t from, const struct 
                           const struct box *part, const char *name, hid_t *to)
 {
     hid_t stored = H5Dget_type(from), type = H5Tcopy(stored);
-    *to = create_variable(copier->file, name, type, part);
-    bool ok = *to >= 0 && copy_elements(from, &layout->shape, part, type, *to) &&
-              H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, to) >= 0;
+    *to = create_variable(copier->group, name, type, part);
+    bool ok = (*to >= 0 || FAIL(copier->error, "it cannot be created")) &&
+              copy_elements(from, &layout->shape, part, type, *to, copier->error) &&
+              (H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, to) >= 0 ||
+               FAIL_H5(copier->error, "its attributes"));
     h5_close(type);
     h5_close(stored);
-    return ok || FAIL(copier->error, "cannot copy the coordinate %s from %s", name,
-                      copier->input->name.file);
+    return ok || FAIL_WITHIN(copier->error, "cannot copy the coordinate %s from %s", name,
+                             copier->input->name.file);
 }
 
 static bool is_free(const struct copier *copier, const char *name)
 {
-    return *name && !strchr(name, '/') && H5Lexists(copier->file, name, H5P_DEFAULT) == 0;
+    return *name && !strchr(name, '/') && H5Lexists(copier->group, name, H5P_DEFAULT) == 0;
 }
 
 /* A dimension that serves two axes is shared if the slice cuts them alike. Otherwise, and where the
@@ -120,14 +121,14 @@ static bool make_dimension(struct copier *copier, int axis)
     char *bare = text_format("%s%10" PRIu64, BARE_DIMENSION, *part.size);
     hid_t source = dimensions_scale(copier->input->dataset, axis);
     struct layout layout;
-    bool has_values = source >= 0 && !attribute_starts_with(source, "NAME", BARE_DIMENSION) &&
-                      can_copy(source, &part, &layout);
+    bool has_values =
+        source >= 0 && !dimensions_is_bare(source) && can_copy(source, &part, &layout);
     bool ok = true;
     if (is_free(copier, name)) {
         if (has_values)
             ok = copy_variable(copier, source, &layout, &part, name, scale);
         else
-            *scale = create_variable(copier->file, name, H5T_IEEE_F32BE, &part);
+            *scale = create_variable(copier->group, name, H5T_IEEE_F32BE, &part);
         ok = ok && (H5DSset_scale(*scale, has_values ? name : bare) >= 0 ||
                     FAIL_H5(copier->error, "cannot write the dimension %s", name));
     }
@@ -165,7 +166,7 @@ static bool match_axes(const struct copier *copier, hid_t variable, int *axis, s
     return matched;
 }
 
-static bool copy_auxiliary(const struct copier *copier, const char *name, bool *copied)
+static bool copy_auxiliary(const struct copier *copier, const char *name, bool *kept)
 {
     char *own_path = h5_name(H5Iget_name, copier->input->dataset);
     char *path = text_format("%.*s%s", (int)(basename(own_path) - own_path), own_path, name);
@@ -173,10 +174,12 @@ static bool copy_auxiliary(const struct copier *copier, const char *name, bool *
     int axis[MAX_RANK] = {0};
     struct box part;
     struct layout layout;
-    *copied = source >= 0 && is_free(copier, name) && match_axes(copier, source, axis, &part) &&
-              can_copy(source, &part, &layout);
-    bool ok = !*copied || copy_variable(copier, source, &layout, &part, name, &copy);
-    for (int d = 0; ok && *copied && d < part.rank; d++)
+    *kept = source >= 0 && strcmp(name, copier->result) != 0 &&
+            match_axes(copier, source, axis, &part) && can_copy(source, &part, &layout);
+    /* A name that is taken is a dimension's, or that of a variable that was listed twice. */
+    bool wanted = *kept && is_free(copier, name);
+    bool ok = !wanted || copy_variable(copier, source, &layout, &part, name, &copy);
+    for (int d = 0; ok && wanted && d < part.rank; d++)
         ok = attach(copier, copy, d, axis[d]);
     h5_close(copy);
     h5_close(source);
@@ -185,9 +188,10 @@ static bool copy_auxiliary(const struct copier *copier, const char *name, bool *
     return ok;
 }
 
-static bool copy_auxiliaries(const struct copier *copier, hid_t dataset)
+/* The variables that an attribute lists. */
+static bool copy_auxiliaries(const struct copier *copier, const char *attribute, hid_t dataset)
 {
-    char *list = attribute_text(copier->input->dataset, "coordinates"), kept[4096] = "";
+    char *list = attribute_text(copier->input->dataset, attribute), kept[4096] = "";
     bool ok = true;
     for (char *rest = list; ok && rest;) {
         const char *name = strsep(&rest, " ");
@@ -197,14 +201,20 @@ static bool copy_auxiliaries(const struct copier *copier, hid_t dataset)
             text_append(kept, sizeof kept, "%s%s", *kept ? " " : "", name);
     }
     free(list);
-    return ok && (!*kept || attribute_put_text(dataset, "coordinates", kept) ||
+    return ok && (!*kept || attribute_put_text(dataset, attribute, kept) ||
                   FAIL_H5(copier->error, "cannot write its attributes"));
 }
 
-bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t file, hid_t dataset,
+bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t dataset,
                       struct error *error)
 {
-    struct copier copier = {.input = input, .file = file, .error = error};
+    char *path = h5_name(H5Iget_name, dataset);
+    const char *result = basename(path);
+    char *folder = text_format("%.*s", (int)(result - path), path);
+    struct copier copier = {.input = input,
+                            .group = H5Gopen2(dataset, folder, H5P_DEFAULT),
+                            .result = result,
+                            .error = error};
     const int rank = input->region.rank;
     bool named = false, ok = true;
     for (int d = 0; d < rank; d++) {
@@ -223,7 +233,11 @@ bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t file, 
              (copier.scale[d] <= 0 || attach(&copier, dataset, position, d));
         position++;
     }
-    ok = ok && copy_auxiliaries(&copier, dataset);
+    ok = ok && copy_auxiliaries(&copier, "coordinates", dataset) &&
+         copy_auxiliaries(&copier, "grid_mapping", dataset);
+    h5_close(copier.group);
+    free(folder);
+    free(path);
     for (int d = 0; d < rank; d++) {
         h5_close(copier.scale[d]);
         free(copier.name[d]);

@@ -5,8 +5,9 @@
 #include "src/storage/input.h"
 
 /* Copies, cut to the input's region, the dimensions that are not `reduced` and the variables in
- * the `coordinates` attribute that depend on those alone. They go to the root of `file`. */
-bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t file, hid_t dataset,
+ * the `coordinates` and `grid_mapping` attributes that depend on those alone. They go beside
+ * `dataset`. */
+bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t dataset,
                       struct error *error);
 
 #endif

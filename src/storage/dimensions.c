@@ -2,7 +2,6 @@
 
 #include "src/storage/attribute.h"
 
-#include <hdf5_hl.h>
 #include <stdlib.h>
 
 bool dimensions_is_scale(hid_t dataset)
@@ -10,38 +9,42 @@ bool dimensions_is_scale(hid_t dataset)
     return attribute_starts_with(dataset, "CLASS", "DIMENSION_SCALE");
 }
 
-static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept)
+bool dimensions_is_bare(hid_t dataset)
 {
-    (void)dataset, (void)axis;
-    H5Iinc_ref(scale);
-    *(hid_t *)kept = scale;
-    return 1;
+    return attribute_starts_with(dataset, "NAME", BARE_DIMENSION);
 }
 
+/* The library's H5DS readers trust these attributes' types and lengths, and crash on others. */
 hid_t dimensions_scale(hid_t dataset, int axis)
 {
-    hid_t scale = H5I_INVALID_HID;
-    if (axis == 0 && dimensions_is_scale(dataset))
-        keep_scale(dataset, 0, dataset, &scale);
-    else if (H5Aexists(dataset, "DIMENSION_LIST") > 0)
-        H5DSiterate_scales(dataset, axis, NULL, keep_scale, &scale);
-    return scale;
+    if (axis > 0 || !dimensions_is_scale(dataset))
+        return attribute_referent(dataset, "DIMENSION_LIST", axis);
+    H5Iinc_ref(dataset);
+    return dataset;
+}
+
+static char *unless_empty(char *text)
+{
+    if (text && *text)
+        return text;
+    free(text);
+    return NULL;
+}
+
+static char *label_of(hid_t dataset, int axis)
+{
+    return unless_empty(attribute_text_at(dataset, "DIMENSION_LABELS", axis));
 }
 
 char *dimensions_name(hid_t dataset, int axis)
 {
     hid_t scale = dimensions_scale(dataset, axis);
-    char label[256] = "", *name = NULL;
-    if (scale >= 0) {
-        char *path = h5_name(H5Iget_name, scale);
-        if (*path)
-            name = text_format("%s", basename(path));
-        free(path);
-        h5_close(scale);
-    } else if (H5DSget_label(dataset, axis, label, sizeof label) > 0) {
-        name = text_format("%s", label);
-    }
-    return name;
+    if (scale < 0)
+        return label_of(dataset, axis);
+    char *path = h5_name(H5Iget_name, scale), *name = text_format("%s", basename(path));
+    free(path);
+    h5_close(scale);
+    return unless_empty(name);
 }
 
 static bool find_axis(hid_t dataset, int rank, const char *word, axis_mask *found,
@@ -57,11 +60,13 @@ static bool find_axis(hid_t dataset, int rank, const char *word, axis_mask *foun
         return true;
     }
     for (int d = 0; d < rank; d++) {
-        char *name = dimensions_name(dataset, d);
+        char *name = dimensions_name(dataset, d), *label = label_of(dataset, d);
         if (name) {
-            *found |= (axis_mask)(strcmp(name, word) == 0) << d;
+            *found |= (axis_mask)(strcmp(name, word) == 0 || (label && strcmp(label, word) == 0))
+                      << d;
             text_append(known, sizeof known, "%s%s", *known ? ", " : "; its dimensions are ", name);
         }
+        free(label);
         free(name);
     }
     if (*found & (*found - 1))

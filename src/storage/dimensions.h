@@ -8,6 +8,7 @@
 #define BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
 
 bool dimensions_is_scale(hid_t dataset);
+bool dimensions_is_bare(hid_t dataset);
 
 /* The scale of an axis, or a negative identifier. A scale is its own. The caller closes it. */
 hid_t dimensions_scale(hid_t dataset, int axis);

@@ -20,7 +20,8 @@ bool draft_may_publish(const struct draft *draft, struct error *error)
         return true;
     if (!S_ISREG(status.st_mode))
         return FAIL(error, "%s exists and is not a regular file", draft->target);
-    return draft->replace || FAIL(error, "%s exists; --force replaces it", draft->target);
+    return draft->replace ||
+           FAIL(error, "%s exists; --force replaces the whole file", draft->target);
 }
 
 /* Beside the target, so that renaming stays within one file system. */

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +23,12 @@ void h5_start(void)
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 
+    /* It keeps every source of a virtual dataset open. */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
     half_type = H5Tcopy(H5T_NATIVE_FLOAT);
     H5Tset_fields(half_type, 15, 10, 5, 0, 10);
     H5Tset_size(half_type, 2);
@@ -36,6 +43,8 @@ void h5_start(void)
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = cache.max_size = 2 * MIB;
     H5Pset_mdc_config(file_access, &cache);
+    /* Tiles follow the chunks, and each virtual source would get a chunk cache of its own. */
+    H5Pset_cache(file_access, 0, 0, 0, 1);
 }
 
 hid_t h5_file_access(void)

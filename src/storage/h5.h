@@ -8,6 +8,10 @@
 
 #include <hdf5.h>
 
+#if !H5_VERSION_GE(1, 12, 0)
+#define H5Treclaim H5Dvlen_reclaim
+#endif
+
 /* Call once, before any other function of this folder. */
 void h5_start(void);
 

@@ -9,6 +9,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+/* To decode, the library holds the stored chunk and a buffer that grows by doubling. */
+enum { LIBRARY_CHUNKS = 3 };
+
 /* A link may have led to another file. Sharing the library's descriptor means that both read the
  * same one, whatever happens to its name. */
 static bool find_descriptor(struct input *input, struct error *error)
@@ -84,10 +87,9 @@ static void prepare_chunked(struct input *input, bool fast, size_t budget)
     /* The library reads part of a large unfiltered chunk without holding all of it. */
     if (layout->filters == 0 && chunk_bytes > budget / 8)
         return;
-    input->unit = &layout->chunk;
+    input->unit = layout->chunk;
     if (!fast || !decoder_knows(layout)) {
-        /* The chunk as stored, and a buffer for it that grows by doubling. */
-        input->shared_bytes = 3 * chunk_bytes;
+        input->shared_bytes = LIBRARY_CHUNKS * chunk_bytes;
         return;
     }
     size_t index_limit = budget / 16;
@@ -98,6 +100,17 @@ static void prepare_chunked(struct input *input, bool fast, size_t budget)
     chunks_open(&input->chunks, input->dataset, input->descriptor, layout, &input->region,
                 input->reader_bytes < budget ? index_limit : 0);
     input->shared_bytes = input->chunks.index.bytes;
+}
+
+/* Tiles follow the sources' chunks, on the guess that sources are stacked along the first axes.
+ * A wrong guess costs only time. */
+static void prepare_virtual(struct input *input)
+{
+    const struct box *chunk = &input->sources.chunk;
+    input->unit.rank = input->layout.shape.rank;
+    for (int d = 0, from = chunk->rank - input->unit.rank; d < input->unit.rank; d++, from++)
+        input->unit.size[d] = from < 0 ? 1 : chunk->size[from];
+    input->shared_bytes = saturated_product(LIBRARY_CHUNKS, input->sources.chunk_bytes);
 }
 
 void input_prepare(struct input *input, const struct input_options *options, size_t budget)
@@ -111,6 +124,8 @@ void input_prepare(struct input *input, const struct input_options *options, siz
         prepare_chunked(input, fast, budget);
     else if (layout->storage == STORAGE_CONTIGUOUS && fast)
         prepare_contiguous(input);
+    else if (input->sources.chunk_bytes > 0)
+        prepare_virtual(input);
 }
 
 const char *input_path_name(const struct input *input)
@@ -133,12 +148,4 @@ struct input_identity input_identify(const struct input *input)
         identity.sample = libdeflate_crc32((uint32_t)identity.sample, sample, MAX(bytes, 0));
     }
     return identity;
-}
-
-bool input_uses_file(const struct input *input, const char *path)
-{
-    /* The named file is not among the sources if it only links to the dataset. */
-    struct sources named = {&(struct source){.path = input->name.file}, 1};
-    return sources_include(&input->sources, path) ||
-           (stat(input->name.file, &named.file->status) == 0 && sources_include(&named, path));
 }

@@ -33,9 +33,9 @@ struct input {
     hid_t memory_type;
     uint64_t offset; /* of contiguous data */
     struct chunks chunks;
-    const struct box *unit; /* the chunk, if reading part of one costs as much as all of it */
-    size_t shared_bytes;    /* the memory that reading takes once per rank */
-    size_t reader_bytes;    /* and once per reader */
+    struct box unit; /* the chunk, if reading part of one costs as much as all of it; or rank 0 */
+    size_t shared_bytes; /* the memory that reading takes once per rank */
+    size_t reader_bytes; /* and once per reader */
 };
 
 /* Start from a zeroed input, and close it after a failure too. */
@@ -45,8 +45,6 @@ void input_close(struct input *input);
 
 /* Chooses how to read the region within a memory budget. */
 void input_prepare(struct input *input, const struct input_options *options, size_t budget);
-
-bool input_uses_file(const struct input *input, const char *path);
 
 /* "fast" or "H5Dread" */
 const char *input_path_name(const struct input *input);

@@ -17,7 +17,7 @@ static const char *class_name(H5T_class_t class)
     case H5T_COMPOUND:
         return "compound";
     case H5T_ENUM:
-        return "enum";
+        return "enum or boolean";
     case H5T_ARRAY:
         return "array";
     case H5T_VLEN:

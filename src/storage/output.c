@@ -109,7 +109,8 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
                    struct error *error)
 {
     for (int i = 0; i < origin->inputs; i++)
-        if (input_uses_file(&origin->input[i], output->name.file))
+        if (sources_include(origin->input[i].dataset, origin->input[i].name.file,
+                            output->name.file))
             return FAIL(error, "%s is also an input, and is never replaced; write to another file",
                         output->name.file);
     if (!draft_create(&output->draft, output->name.file, replace, error))

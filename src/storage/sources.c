@@ -11,9 +11,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { MAX_VIRTUAL_DEPTH = 8 };
+enum {
+    MAX_VIRTUAL_DEPTH = 8,
+    LONGEST_GAP = 32,        /* in a numbered series of sources, that is noticed */
+    SPARE_DESCRIPTORS = 256, /* for MPI, CUDA and the output */
+};
 
 static bool find(hid_t dataset, const struct box *region, int depth, struct sources *sources,
                  struct error *error);
@@ -150,9 +155,10 @@ static bool find_source(const char *virtual_file, hid_t creation, size_t mapping
     return ok;
 }
 
-/* The blocks of a mapping that start before the region ends: none if it lies elsewhere, and
- * several only if it repeats without limit. */
-static uint64_t blocks_needed(hid_t creation, size_t mapping, const struct box *region)
+/* The blocks of a mapping that the region needs: none if it lies elsewhere. A mapping without
+ * limit decides the dataset's shape, so all of it is needed. */
+static uint64_t blocks_needed(hid_t creation, size_t mapping, const struct box *shape,
+                              const struct box *region)
 {
     hsize_t first[MAX_RANK], last[MAX_RANK], stride[MAX_RANK], count[MAX_RANK], size[MAX_RANK];
     hid_t space = H5Pget_virtual_vspace(creation, mapping);
@@ -161,19 +167,46 @@ static uint64_t blocks_needed(hid_t creation, size_t mapping, const struct box *
         H5Sget_select_bounds(space, first, last) >= 0) {
         bool regular = H5Sget_regular_hyperslab(space, first, stride, count, size) >= 0;
         for (int d = 0; d < region->rank; d++) {
-            uint64_t end = region->start[d] + region->size[d];
-            if (first[d] >= end || last[d] < region->start[d])
+            if (regular && (count[d] == H5S_UNLIMITED || size[d] == H5S_UNLIMITED)) {
+                blocks =
+                    first[d] < shape->size[d] ? divide_up(shape->size[d] - first[d], stride[d]) : 1;
+                break;
+            }
+            if (first[d] >= region->start[d] + region->size[d] || last[d] < region->start[d])
                 blocks = 0;
-            else if (regular && count[d] == H5S_UNLIMITED)
-                blocks *= divide_up(end - first[d], stride[d]);
         }
     }
     h5_close(space);
     return blocks;
 }
 
-static bool find_virtual(const char *file, hid_t creation, const struct box *region, int depth,
-                         struct sources *sources, struct error *error)
+/* The library ends a numbered series at its first missing member. */
+static bool series_goes_on(const char *file, hid_t creation, size_t mapping, uint64_t end,
+                           int depth)
+{
+    struct sources later = {0};
+    struct error ignored;
+    bool numbered = true, found = false;
+    for (uint64_t block = end + 1; !found && block <= end + LONGEST_GAP; block++)
+        found = find_source(file, creation, mapping, block, &numbered, depth, &later, &ignored);
+    sources_free(&later);
+    return found;
+}
+
+static bool find_mapping(const char *file, hid_t creation, size_t mapping, uint64_t blocks,
+                         int depth, struct sources *sources, struct error *error)
+{
+    bool numbered = false;
+    for (uint64_t block = 0; block < blocks && (block == 0 || numbered); block++)
+        if (!find_source(file, creation, mapping, block, &numbered, depth, sources, error))
+            return false;
+    return !numbered || !series_goes_on(file, creation, mapping, blocks, depth) ||
+           find_source(file, creation, mapping, blocks, &numbered, depth, sources, error);
+}
+
+static bool find_virtual(const char *file, hid_t creation, const struct box *shape,
+                         const struct box *region, int depth, struct sources *sources,
+                         struct error *error)
 {
     size_t mappings = 0;
     if (depth == MAX_VIRTUAL_DEPTH)
@@ -181,16 +214,15 @@ static bool find_virtual(const char *file, hid_t creation, const struct box *reg
                     depth);
     H5Pget_virtual_count(creation, &mappings);
     for (size_t mapping = 0; mapping < mappings; mapping++) {
-        uint64_t blocks = blocks_needed(creation, mapping, region);
-        bool numbered = false;
-        for (uint64_t block = 0; block < blocks && (block == 0 || numbered); block++)
-            if (!find_source(file, creation, mapping, block, &numbered, depth, sources, error))
-                return false;
+        uint64_t blocks = blocks_needed(creation, mapping, shape, region ? region : shape);
+        if (!find_mapping(file, creation, mapping, blocks, depth, sources, error) &&
+            (region || depth > 0))
+            return false;
     }
     return true;
 }
 
-/* A null region is the whole dataset. */
+/* A null region is the whole dataset. At depth 0 it also passes over missing sources. */
 static bool find(hid_t dataset, const struct box *region, int depth, struct sources *sources,
                  struct error *error)
 {
@@ -198,24 +230,63 @@ static bool find(hid_t dataset, const struct box *region, int depth, struct sour
     char *file = h5_name(H5Fget_name, dataset);
     hid_t creation = H5Dget_create_plist(dataset);
     bool ok = add_file(sources, file, error) && layout_read(dataset, &layout, error);
+    if (ok && depth > 0 && layout.filters > 0 &&
+        layout_bytes(&layout, &layout.chunk) > sources->chunk_bytes) {
+        sources->chunk = layout.chunk;
+        sources->chunk_bytes = layout_bytes(&layout, &layout.chunk);
+    }
     if (ok && layout.storage == STORAGE_EXTERNAL)
         ok = find_external(dataset, creation, layout_bytes(&layout, &layout.shape), sources, error);
     if (ok && layout.storage == STORAGE_VIRTUAL)
-        ok = find_virtual(file, creation, region ? region : &layout.shape, depth, sources, error);
+        ok = find_virtual(file, creation, &layout.shape, region, depth, sources, error);
     h5_close(creation);
     free(file);
     return ok;
 }
 
-bool sources_find(hid_t dataset, const struct box *region, struct sources *sources,
-                  struct error *error)
-{
-    return find(dataset, region, 0, sources, error);
-}
-
 static bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const struct source *)a)->path, ((const struct source *)b)->path);
+}
+
+/* Many mappings may lead to one file. */
+static void drop_repeats(struct sources *sources)
+{
+    size_t kept = 1;
+    qsort(sources->file + 1, sources->count - 1, sizeof *sources->file, by_path);
+    for (size_t i = 1; i < sources->count; i++) {
+        if (by_path(&sources->file[i], &sources->file[kept - 1]) == 0)
+            free(sources->file[i].path);
+        else
+            sources->file[kept++] = sources->file[i];
+    }
+    sources->count = kept;
+}
+
+bool sources_find(hid_t dataset, const struct box *region, struct sources *sources,
+                  struct error *error)
+{
+    if (!find(dataset, region, 0, sources, error))
+        return false;
+    drop_repeats(sources);
+    return true;
+}
+
+bool sources_can_stay_open(size_t virtual_sources, struct error *error)
+{
+    struct rlimit limit;
+    size_t needed = virtual_sources + SPARE_DESCRIPTORS;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return virtual_sources == 0 || needed <= limit.rlim_cur ||
+           FAIL(error,
+                "its virtual sources need ulimit -n %zu, but the limit on open files is %ju; "
+                "raise it, or read part with --slice",
+                needed, (uintmax_t)limit.rlim_cur);
 }
 
 bool sources_unchanged(const struct sources *sources, struct error *error)
@@ -232,14 +303,20 @@ bool sources_unchanged(const struct sources *sources, struct error *error)
     return true;
 }
 
-bool sources_include(const struct sources *sources, const char *path)
+bool sources_include(hid_t dataset, const char *named_file, const char *path)
 {
     struct stat status;
-    bool exists = stat(path, &status) == 0;
-    for (size_t i = 0; exists && i < sources->count; i++)
-        if (same_file(&sources->file[i].status, &status))
-            return true;
-    return false;
+    struct sources all = {0};
+    struct error ignored;
+    bool found = false;
+    if (stat(path, &status) < 0)
+        return false;
+    add_file(&all, named_file, &ignored);
+    find(dataset, NULL, 0, &all, &ignored);
+    for (size_t i = 0; i < all.count; i++)
+        found |= same_file(&all.file[i].status, &status);
+    sources_free(&all);
+    return found;
 }
 
 void sources_evict(const struct sources *sources)

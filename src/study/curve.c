@@ -184,21 +184,19 @@ static bool holds(const json *map, const char *key)
     return json_object_get_boolean(json_at(map, key));
 }
 
-static void warn_of_sharing(const json *points, const char *key, const char *what, json *warnings)
+static void warn_of_sharing(const json *points, const char *key, const char *what, json *record)
 {
-    char counts[256] = "", text[512] = "";
+    char counts[256] = "";
     for (size_t i = 0; i < json_length(points); i++)
         if (holds(json_item(points, i), key))
             text_append(counts, sizeof counts, "%s%s", *counts ? ", " : "",
                         json_show_at(json_item(points, i), "ranks"));
-    text_append(text, sizeof text,
-                "ranks shared %s in the runs on %s ranks, which understate the scaling", what,
-                counts);
     if (*counts)
-        json_add(warnings, json_text(text));
+        record_warn(record, "ranks shared %s in the runs on %s ranks, which understate the scaling",
+                    what, counts);
 }
 
-static void warn_of_mixtures(const struct curve *curve, json *warnings)
+static void warn_of_mixtures(const struct curve *curve, json *record)
 {
     const struct run *base = curve->run;
     bool caches = false, threads = false;
@@ -208,13 +206,12 @@ static void warn_of_mixtures(const struct curve *curve, json *warnings)
             json_number_at(run->record, "threads") != json_number_at(base->record, "threads");
     }
     if (caches)
-        json_add(warnings, json_text("some runs read from the page cache and some from storage; "
-                                     "cudist scale --cold makes them alike"));
+        record_warn(record, "some runs read from the page cache and some from storage; "
+                            "cudist scale --cold makes them alike");
     if (threads)
-        json_add(
-            warnings,
-            json_text(
-                "the runs had different numbers of threads per rank; --threads fixes the number"));
+        record_warn(
+            record,
+            "the runs had different numbers of threads per rank; --threads fixes the number");
 }
 
 bool curve_finish(struct curve *curve, json *record, struct error *error)
@@ -225,15 +222,15 @@ bool curve_finish(struct curve *curve, json *record, struct error *error)
         !all_gave_the_same(curve, "result", error) || !all_gave_the_same(curve, "digest", error))
         return false;
     workload_copy(end[-1].record, curve->weak, record);
-    json *points = json_put(record, "points", json_list()), *warnings = json_at(record, "warnings");
+    json *points = json_put(record, "points", json_list());
     for (const struct run *first = curve->run, *next = first; first < end; first = next) {
         while (next < end && next->ranks == first->ranks)
             next++;
         json_add(points, point_record(first, next - first, json_item(points, 0), curve->weak));
     }
-    warn_of_sharing(points, "shared_gpus", "a GPU", warnings);
-    warn_of_sharing(points, "shared_cores", "cores", warnings);
-    warn_of_mixtures(curve, warnings);
+    warn_of_sharing(points, "shared_gpus", "a GPU", record);
+    warn_of_sharing(points, "shared_cores", "cores", record);
+    warn_of_mixtures(curve, record);
     return true;
 }
 

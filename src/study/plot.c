@@ -41,7 +41,7 @@ static const char PANELS[] =
     "set xlabel 'MPI ranks'\n"
     "set logscale xy 2\n"
     "set xrange [first / 1.2 : last * 1.2]\n"
-    "set yrange [* < 0.8 : 1.2 < *]\nset autoscale yfix\nset offsets 0, 0, graph 0.04, 0\n"
+    "set yrange [* < 0.8 : 1.2 < *]\nset autoscale yfix\nset offsets 0, 0, graph 0.04, graph 0.04\n"
     "set ylabel speedup offset 1.5,0\n"
     "plot $points using 1:8 with lines linestyle 2 title 'ideal',"
     " $points using 1:2:3:4:xtic(1) with yerrorlines linestyle 1 title 'measured'\n"
