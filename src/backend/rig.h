@@ -23,8 +23,7 @@ struct rig_ops {
     /* The default size of an array, for a rank that has the device or the node to itself. */
     size_t default_bytes;
 
-    /* Makes three arrays of `bytes`, and room for `cells` partials. Close it after a failure too.
-     */
+    /* Makes three arrays of `bytes`, and `cells` partials. Close it after a failure too. */
     bool (*open)(int threads, size_t bytes, size_t cells, struct rig **rig, struct error *error);
 
     /* The baseline's name, or NULL if this rig lacks it. */

@@ -45,8 +45,8 @@ static void print_table(const json *record)
     text_tame(title);
     printf("%s\n\n", title);
     struct table table =
-        table_begin("rrrrrrrrrll", "ranks\tnodes\tseconds\tspread\tGB/"
-                                   "s\tspeedup\tefficiency\tserial\timbalance\tphase\tread from");
+        table_begin("rrrrrrrrrll", "ranks\tnodes\tseconds\tspread\tGB/s\t"
+                                   "speedup\tefficiency\tserial\timbalance\tphase\tread from");
     for (size_t i = 0; i < json_length(points); i++)
         add_point(&table, json_item(points, i));
     table_print(&table);

@@ -128,7 +128,7 @@ static json *cells_record(const struct job *job, int axis, size_t *next)
                                                        : json_element(format->encoding.type, bits);
     }
     json *list = json_list();
-    for (uint64_t i = 0; i < format->shape.size[axis] && i < MAX_PRINTED_CELLS; i++)
+    for (uint64_t i = 0; i < format->shape.size[axis]; i++)
         json_add(list, cells_record(job, axis + 1, next));
     return list;
 }

@@ -46,8 +46,7 @@ struct session {
     void (*show_progress)(const struct session *session, const struct progress *progress);
 };
 
-/* Collective. Chooses each rank's GPU without starting it. Close the session after a failure too.
- */
+/* Collective. Chooses each rank's GPU without starting it. Close it after a failure too. */
 bool session_survey(struct session *session, const struct team *team,
                     const struct settings *settings, struct error *error);
 

@@ -7,8 +7,7 @@ struct operand {
     char *dataset; /* starts with '/'; null if an input names none */
 };
 
-/* The file is the longest prefix that exists. If none does, it is the likeliest, for the message.
- */
+/* The file is the longest prefix that exists. If none does, the likeliest, for the message. */
 struct operand operand_input(const char *text);
 
 /* Splits at the last ":/" that leaves the file in an existing folder. */
