@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import resource
 import shutil
 import signal
@@ -257,7 +258,8 @@ def order():
     untouched()
     trace = ["sh", "-c", 'CUDIST_TRACE=1 exec "$@" 2>>trace', "sh"]
     launch.output(launch.words(*launch.MPIEXEC, "-np", 3, *trace, FAULTY, *ADD, *CPU))
-    tap.equal(Path("trace").read_text().split()[1::2], ["fsync"] * 3 + ["rename", "fsync"])
+    calls = re.findall(r"trace: (\w+)", Path("trace").read_text())
+    tap.equal(calls, ["fsync"] * 3 + ["rename", "fsync"])
 
 
 tap.main()

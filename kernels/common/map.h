@@ -40,8 +40,10 @@ PORTABLE double map_convert(enum dtype result, double value)
 
 PORTABLE bool map_fits(enum dtype result, double value)
 {
-    return dtype_is_float(result) ||
-           ((value >= (double)dtype_lowest(result)) & (value <= (double)dtype_highest(result)));
+    /* Both are evaluated, since a branch would keep the CPU's loops from being vectorised. */
+    bool above = value >= (double)dtype_lowest(result),
+         below = value <= (double)dtype_highest(result);
+    return dtype_is_float(result) || (above & below);
 }
 
 PORTABLE double map_real_operand(const struct encoding *input, uint64_t bits, enum dtype result)
