@@ -32,9 +32,9 @@ static bool run(const struct options *options, bool parsed, double started, stru
 {
     struct team world;
     struct call call;
+    h5_start();
     team_start(&world);
     cleanup_install(world.rank == 0);
-    h5_start();
     bool ok = team_agree(&world, parsed, error);
     if (ok) {
         ok = call_run(&call, options, &world, started, error) && call_deliver(&call, error);

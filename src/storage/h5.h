@@ -12,7 +12,8 @@
 #define H5Treclaim H5Dvlen_reclaim
 #endif
 
-/* Call once, before any other function of this folder. */
+/* Call once, before any other function of this folder and before MPI starts. A parallel HDF5 that
+ * finds MPI running shuts down in MPI_Finalize, where it crashes on a file that failed to close. */
 void h5_start(void);
 
 struct phrase h5_version(void);

@@ -49,8 +49,8 @@ static void answer(bool ok, const struct error *error)
 int main(void)
 {
     struct team world, team;
-    team_start(&world);
     h5_start();
+    team_start(&world);
     for (json *request; (request = next_request(&world)); json_object_put(request)) {
         struct error error;
         if (chdir(json_show_at(request, "folder")) < 0)
