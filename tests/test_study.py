@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -149,6 +150,22 @@ def plots():
     tap.equal(len(os.listdir()), 4)
     batch.fails(1, ["--force"], "report", "runs.json", "--plot", "s.pdf")
     batch.run("report", save(job(1, 1)), "--plot", "s.pdf", "--force")
+
+
+@tap.test
+def labels_fit():
+    """every label of an SVG plot is anchored well inside the picture"""
+    need_gnuplot()
+    for last in (8, 1024):
+        launch.text("report", save(job(1, 2), job(last, 2 / last)), "--plot", "s.svg", "--force")
+        picture = ElementTree.parse("s.svg").getroot()
+        labels = picture.findall(".//{*}text/..[@transform]")
+        assert len(labels) > 10
+        for label in labels:
+            x, y = map(float, re.match(r"translate\((.*),(.*?)\)", label.get("transform")).groups())
+            size = float(label.get("font-size"))
+            assert size * 0.8 <= x <= float(picture.get("width")), label[0].text
+            assert size * 0.8 <= y <= float(picture.get("height")) - size / 4, label[0].text
 
 
 @tap.test

@@ -27,11 +27,12 @@ static const char *const colours[PHASE_COUNT] = {"#0072b2", "#e69f00", "#56b4e9"
                                                  "#cc79a7", "#d55e00", "#f0e442"};
 
 /* The columns of $points are the ranks, the speedup with its bounds, the efficiency with its
- * bounds, the ideal speedup, the phases, and the rest of the time. */
+ * bounds, the ideal speedup, the phases, and the rest of the time. At most six rank counts are
+ * labelled, so that they do not run together. */
 enum { FIRST_PHASE_COLUMN = 9 };
 
 static const char PANELS[] =
-    "set multiplot layout 1,3 margins 0.07,0.89,0.16,0.86 spacing 0.075 title heading\n"
+    "set multiplot layout 1,3 margins 0.08,0.89,0.2,0.86 spacing 0.09 title heading\n"
     "set border 3\n"
     "set tics nomirror out scale 0.6\n"
     "set grid ytics linetype 1 linecolor '#e4e4e4'\n"
@@ -39,16 +40,17 @@ static const char PANELS[] =
     "set style line 1 linecolor '#0072b2' linewidth 1.6 pointtype 7 pointsize 0.6\n"
     "set style line 2 linecolor '#707070' dashtype 2\n"
     "set xlabel 'MPI ranks'\n"
+    "tick(c) = (count - 1 - int(column(0))) % ceil(count / 6.0) ? '' : strcol(c)\n"
     "set logscale xy 2\n"
     "set xrange [first / 1.2 : last * 1.2]\n"
     "set yrange [* < 0.8 : 1.2 < *]\nset autoscale yfix\nset offsets 0, 0, graph 0.04, graph 0.04\n"
     "set ylabel speedup offset 1.5,0\n"
     "plot $points using 1:8 with lines linestyle 2 title 'ideal',"
-    " $points using 1:2:3:4:xtic(1) with yerrorlines linestyle 1 title 'measured'\n"
+    " $points using 1:2:3:4:xtic(tick(1)) with yerrorlines linestyle 1 title 'measured'\n"
     "unset logscale y\nunset offsets\n"
     "set yrange [0 : 1.1 < *]\n"
     "set ylabel 'Parallel efficiency'\n"
-    "plot 1 linestyle 2 notitle, $points using 1:5:6:7:xtic(1) with yerrorlines linestyle 1 "
+    "plot 1 linestyle 2 notitle, $points using 1:5:6:7:xtic(tick(1)) with yerrorlines linestyle 1 "
     "notitle\n"
     "unset logscale\n"
     "set xrange [-0.6 : count - 0.4]\n"
@@ -124,7 +126,8 @@ static void write_script(FILE *script, const json *record)
         if (seen[p])
             fprintf(script, "$points using %d linecolor '%s' title '%s', ", FIRST_PHASE_COLUMN + p,
                     colours[p], phase_names[p]);
-    fprintf(script, "$points using %d:xtic(1) linecolor '#bbbbbb' title 'other'\nunset multiplot\n",
+    fprintf(script,
+            "$points using %d:xtic(tick(1)) linecolor '#bbbbbb' title 'other'\nunset multiplot\n",
             FIRST_PHASE_COLUMN + PHASE_COUNT);
 }
 
