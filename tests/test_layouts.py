@@ -1,6 +1,7 @@
 """The fast path, H5Dread and h5py agree on every way to store a dataset."""
 
 import itertools
+import math
 import zlib
 
 import h5py
@@ -123,6 +124,29 @@ def large_chunk():
     tap.equal(batch.run("sum", "a.h5", "--memory", needed)["result"]["sum"], data.sum())
     Array(data).save("a.h5", chunks=data.shape)
     tap.equal(batch.run("sum", "a.h5", "--memory", "4M")["result"]["sum"], data.sum())
+
+
+@tap.each([(1, 1, 3000017), (11, 3, 90001), (401, 67, 113)])
+def pieces(shape):
+    """an array of shape {0}, whose tiles reach a GPU in pieces, keeps every element in place"""
+    rng = next(samples.rounds(1))
+    a = rng.integers(-1000, 1000, shape).astype(">f8")
+    b = rng.integers(-1000, 1000, shape).astype("f4")
+    Array(a).save("a.h5")
+    Array(b).save("b.h5")
+    Array(b).save("chunked.h5", chunks=True)
+    # No two doubles hold these sums, so their cells are summed again from the elements.
+    wide = samples.elements(rng, "f8", shape, "narrow") * 2.0 ** rng.integers(-200, 200, shape)
+    Array(wide).save("wide.h5")
+    rows = [[math.fsum(row[5:].tolist()) for row in plane] for plane in wide]
+    for way in (way for way in batch.ways() if way.ranks == 1 and not way.simd):
+        for other in ("b.h5", "chunked.h5"):
+            batch.run("add", "a.h5", other, "--threads=1", "-fo", "c.h5", way=way)
+            with h5py.File("c.h5") as file:
+                assert np.array_equal(file["result"][()], a + b), f"{other} on {way}"
+        batch.run("sum", "wide.h5", "--axis=2", "--slice=:,:,5:", "--threads=1", "-fo", "c.h5", way=way)
+        with h5py.File("c.h5") as file:
+            assert file["result"][()].tolist() == rows, way
 
 
 @tap.each(

@@ -32,6 +32,12 @@ struct backend {
     bool (*open)(int device, const struct task *task, const struct buffer buffers[TILE_BUFFERS],
                  size_t elements, struct workspace **workspace, struct error *error);
 
+    /* Starts copying from an input's buffer to `offset` bytes into that input on the device. It
+     * first waits for the copy before, whose source may then be reused. Every input is sent before
+     * `run`. Null in a back end that works on the buffers themselves. */
+    bool (*send)(struct workspace *workspace, int input, size_t offset, const void *data,
+                 size_t bytes, struct error *error);
+
     /* Returns when the results are in host memory. Overwrites `totals`. */
     bool (*run)(struct workspace *workspace, const struct task *task, const struct tile *tile,
                 struct totals *totals, struct phases *phases, struct error *error);

@@ -71,6 +71,17 @@ struct grid grid_over(const struct box *region, const struct box *pattern)
     return grid;
 }
 
+struct grid grid_of_slabs(const struct box *box, uint64_t limit)
+{
+    struct box slab = *box;
+    for (int d = box->rank - 1; d >= 0; d--) {
+        uint64_t cuts = divide_up(box->size[d], limit);
+        slab.size[d] = divide_up(box->size[d], cuts);
+        limit = cuts > 1 ? 1 : limit / box->size[d];
+    }
+    return grid_over(box, &slab);
+}
+
 struct box grid_whole_cell(const struct grid *grid, uint64_t index)
 {
     struct box cell = grid->first;

@@ -5,6 +5,17 @@
 
 #include <sys/param.h>
 
+/* A file is read twice as fast into memory that stays in the core's cache, but a tile that small
+ * would spend its time in calls to the device. So a tile travels in pieces. */
+#define PIECE_BYTES MIB
+
+/* Chunked inputs are not cut, since a cut chunk would be decoded again. */
+static bool travels_in_pieces(const struct job *job, int input)
+{
+    return job->session->backend->send && input < job->request->operation.inputs &&
+           job->input[input].path == READ_CONTIGUOUS;
+}
+
 /* Per element of a tile; for TILE_PARTIALS, per cell. */
 static size_t buffer_item_bytes(const struct job *job, int buffer)
 {
@@ -42,19 +53,23 @@ bool lane_open(struct lane *lane, struct lane_shared *shared, struct error *erro
     const struct job *job = shared->job;
     const struct plan *plan = &job->plan;
     const struct session *session = job->session;
+    struct buffer shown[TILE_BUFFERS]; /* the part of each that the back end will see */
     bool ok = true;
     lane->shared = shared;
     for (int i = 0; ok && i < TILE_BUFFERS; i++) {
         size_t items = i == TILE_PARTIALS ? plan->tile_cells : plan->tile_elements;
         ok = buffer_open(&lane->buffer[i], items * buffer_item_bytes(job, i), error);
+        shown[i] = lane->buffer[i];
+        if (travels_in_pieces(job, i))
+            shown[i].bytes = MIN(shown[i].bytes, 2 * PIECE_BYTES);
     }
     for (int i = 0; ok && i < job->request->operation.inputs; i++)
         ok = reader_open(&lane->reader[i], &job->input[i], error);
     return ok && buffer_open(&lane->cells, plan->tile_cells * finished_cell_bytes(job), error) &&
            (!job->output.format.chunked ||
             encoder_open(&lane->encoder, &job->output.format, plan->tile_cells, error)) &&
-           session->backend->open(session->mine.device, &job->task, lane->buffer,
-                                  plan->tile_elements, &lane->workspace, error);
+           session->backend->open(session->mine.device, &job->task, shown, plan->tile_elements,
+                                  &lane->workspace, error);
 }
 
 void lane_close(struct lane *lane)
@@ -81,10 +96,9 @@ void lane_give_core(struct lane *lane)
     sem_post(&lane->shared->cores);
 }
 
-static void generate(struct lane *lane, const struct box *box)
+static void generate(struct lane *lane, const struct box *box, char *data)
 {
     const struct job *job = lane->shared->job;
-    char *data = lane->buffer[TILE_FIRST].data;
     phase_begin(PHASE_READ);
     for (struct runs run = runs_of(box, &job->region, box); runs_next(&run);)
         pattern_fill(&job->pattern, run.from, run.length,
@@ -92,15 +106,53 @@ static void generate(struct lane *lane, const struct box *box)
     phase_end(&lane->phases, PHASE_READ);
 }
 
+static bool fill(struct lane *lane, int input, const struct box *box, void *data,
+                 struct error *error)
+{
+    if (lane->shared->job->request->operation.inputs > 0)
+        return reader_read(&lane->reader[input], box, data, &lane->phases, error);
+    generate(lane, box, data);
+    return true;
+}
+
+/* Pieces take turns in two places at the front of the buffer: one is filled while the other is
+ * copied. */
+static bool send_pieces(struct lane *lane, int input, const struct box *box, struct error *error)
+{
+    const struct job *job = lane->shared->job;
+    size_t item = dtype_size(job->task.input[input].type), offset = 0;
+    struct grid pieces =
+        grid_of_slabs(box, travels_in_pieces(job, input) ? PIECE_BYTES / item : UINT64_MAX);
+    for (uint64_t i = 0; i < pieces.cells; i++) {
+        struct box piece = grid_cell(&pieces, i);
+        size_t bytes = box_count(&piece) * item;
+        char *data = (char *)lane->buffer[input].data + i % 2 * box_count(&pieces.first) * item;
+        if (!fill(lane, input, &piece, data, error))
+            return false;
+        phase_begin(PHASE_COPY);
+        bool ok = job->session->backend->send(lane->workspace, input, offset, data, bytes, error);
+        phase_end(&lane->phases, PHASE_COPY);
+        if (!ok)
+            return false;
+        offset += bytes;
+    }
+    return true;
+}
+
 static bool load(struct lane *lane, const struct box *box, struct error *error)
 {
-    int inputs = lane->shared->job->request->operation.inputs;
-    if (inputs == 0)
-        generate(lane, box);
-    for (int i = 0; i < inputs; i++)
-        if (!reader_read(&lane->reader[i], box, lane->buffer[i].data, &lane->phases, error))
-            return false;
-    return true;
+    const struct job *job = lane->shared->job;
+    bool ok = true;
+    for (int i = 0; ok && i < job->task.inputs; i++)
+        ok = job->session->backend->send ? send_pieces(lane, i, box, error)
+                                         : fill(lane, i, box, lane->buffer[i].data, error);
+    return ok;
+}
+
+bool lane_recall(struct lane *lane, const struct box *box, struct error *error)
+{
+    return !travels_in_pieces(lane->shared->job, TILE_FIRST) ||
+           fill(lane, TILE_FIRST, box, lane->buffer[TILE_FIRST].data, error);
 }
 
 static bool results_fit(const struct job *job, const struct totals *totals, struct error *error)

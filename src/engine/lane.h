@@ -43,13 +43,17 @@ void lane_measure(const struct job *job, struct plan_request *request);
 bool lane_open(struct lane *lane, struct lane_shared *shared, struct error *error);
 void lane_close(struct lane *lane);
 
-/* A lane holds a core during the two calls below. */
+/* A lane holds a core during the calls below. */
 void lane_take_core(struct lane *lane);
 void lane_give_core(struct lane *lane);
 
 /* Loads the box and runs the job's task on it. `axes` is null unless the job is along axes. */
 bool lane_compute(struct lane *lane, const struct box *box, const struct axes *axes,
                   struct error *error);
+
+/* Makes TILE_FIRST hold the whole box just computed, of which a device may have left only pieces.
+ */
+bool lane_recall(struct lane *lane, const struct box *box, struct error *error);
 
 /* Stores the part of the result that comes from a box of the inputs. It may change `data`. */
 bool lane_store(struct lane *lane, const struct box *box, void *data, struct error *error);

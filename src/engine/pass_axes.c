@@ -59,6 +59,7 @@ static bool finish_cell(struct lane *lane, size_t cell, const struct partial *pa
     return true;
 }
 
+/* Leaves the elements in TILE_FIRST if a cell has to be summed again. */
 static bool reduce_tile(struct lane *lane, const struct box *box, const struct axes *axes,
                         struct error *error)
 {
@@ -66,10 +67,13 @@ static bool reduce_tile(struct lane *lane, const struct box *box, const struct a
         return false;
     const struct partial *partials = lane->buffer[TILE_PARTIALS].data;
     int64_t missing = (int64_t)box_count(box);
-    for (uint32_t cell = 0; cell < axes->cells.count; cell++)
+    bool exact = true;
+    for (uint32_t cell = 0; cell < axes->cells.count; cell++) {
         missing -= partials[cell].count;
+        exact &= partial_is_exact(&partials[cell]);
+    }
     lane->totals.missing += missing;
-    return true;
+    return exact || lane_recall(lane, box, error);
 }
 
 static bool direct_step(struct lane *lane, uint64_t k, void *context, struct error *error)

@@ -1,18 +1,37 @@
-/* The CUDA back end. Each workspace has its own stream, so one thread's copies and kernels overlap
- * the reading and the copies of the others. */
+/* The CUDA back end. Uploads share one stream, where small copies follow each other without gaps.
+ * Each workspace has its own for kernels and downloads, which overlap the others' uploads. */
 #include "src/backend/cuda/queue.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { BEFORE_UPLOAD, BEFORE_KERNELS, AFTER_KERNELS, AFTER_DOWNLOAD };
+/* The workspaces' streams do not synchronise with this one. */
+#define UPLOADS cudaStreamLegacy
 
 struct workspace {
     int device;
     struct queue queue;
+    cudaEvent_t uploaded;
     struct buffer totals;
     void *pinned[TILE_BUFFERS + 1];
     int pinned_count;
 };
+
+/* Threads take turns to queue work. Meeting at the driver's own lock would put them to sleep, and
+ * waking one takes as long as a piece's copy. */
+static atomic_flag queueing = ATOMIC_FLAG_INIT;
+
+static void take_turn(void)
+{
+    while (atomic_flag_test_and_set(&queueing))
+        sched_yield();
+}
+
+static void end_turn(void)
+{
+    atomic_flag_clear(&queueing);
+}
 
 static bool pin(struct workspace *workspace, const struct buffer *buffer, struct error *error)
 {
@@ -33,9 +52,10 @@ static bool open_workspace(int device, const struct task *task,
     struct workspace *workspace = *opened = allocate(1, sizeof *workspace);
     size_t bytes[TILE_BUFFERS];
     workspace->device = device;
-    bool ok = CUDA(error, cudaSetDevice, device);
+    bool ok = CUDA(error, cudaSetDevice, device) &&
+              CUDA(error, cudaEventCreateWithFlags, &workspace->uploaded, cudaEventDisableTiming);
     for (int i = 0; ok && i < TILE_BUFFERS; i++) {
-        bytes[i] = buffers[i].bytes;
+        bytes[i] = i < task->inputs ? elements * dtype_size(task->input[i].type) : buffers[i].bytes;
         ok = pin(workspace, &buffers[i], error);
     }
     if (task->map != MAP_NONE)
@@ -45,14 +65,19 @@ static bool open_workspace(int device, const struct task *task,
            queue_open(&workspace->queue, bytes, elements, error);
 }
 
-static bool upload(struct queue *queue, const struct task *task, const struct tile *tile,
-                   struct error *error)
+/* A workspace outlives the thread that opened it, so every call sets the device. */
+static bool upload(struct workspace *workspace, int input, size_t offset, const void *data,
+                   size_t bytes, struct error *error)
 {
-    for (int i = 0; i < task->inputs; i++)
-        if (!queue_copy(queue, queue->data[i], tile->data[i],
-                        tile->count * dtype_size(task->input[i].type), error))
-            return false;
-    return true;
+    char *target = (char *)workspace->queue.data[input] + offset;
+    if (!CUDA(error, cudaSetDevice, workspace->device) ||
+        !CUDA(error, cudaEventSynchronize, workspace->uploaded))
+        return false;
+    take_turn();
+    bool ok = CUDA(error, cudaMemcpyAsync, target, data, bytes, cudaMemcpyHostToDevice, UPLOADS) &&
+              CUDA(error, cudaEventRecord, workspace->uploaded, UPLOADS);
+    end_turn();
+    return ok;
 }
 
 static bool download(struct workspace *workspace, const struct task *task, const struct tile *tile,
@@ -72,19 +97,18 @@ static bool run(struct workspace *workspace, const struct task *task, const stru
                 struct totals *totals, struct phases *phases, struct error *error)
 {
     struct queue *queue = &workspace->queue;
-    double whole, kernels;
-    /* A workspace outlives the thread that opened it. */
+    double start = timing_now(), kernels;
+    take_turn();
     bool ok = CUDA(error, cudaSetDevice, workspace->device) &&
-              queue_mark(queue, BEFORE_UPLOAD, error) && upload(queue, task, tile, error) &&
-              queue_mark(queue, BEFORE_KERNELS, error) && queue_clear(queue, error) &&
+              CUDA(error, cudaStreamWaitEvent, queue->launch.stream, workspace->uploaded, 0) &&
+              queue_mark(queue, QUEUE_START, error) && queue_clear(queue, error) &&
               queue_task(queue, task, tile->count, tile->axes, error) &&
-              queue_mark(queue, AFTER_KERNELS, error) && download(workspace, task, tile, error) &&
-              queue_mark(queue, AFTER_DOWNLOAD, error) &&
-              queue_seconds(queue, BEFORE_UPLOAD, AFTER_DOWNLOAD, &whole, error) &&
-              queue_seconds(queue, BEFORE_KERNELS, AFTER_KERNELS, &kernels, error);
-    if (!ok)
+              queue_mark(queue, QUEUE_STOP, error) && download(workspace, task, tile, error);
+    end_turn();
+    if (!ok || !CUDA(error, cudaStreamSynchronize, queue->launch.stream) ||
+        !queue_seconds(queue, QUEUE_START, QUEUE_STOP, &kernels, error))
         return false;
-    phases->seconds[PHASE_COPY] += whole - kernels;
+    phases->seconds[PHASE_COPY] += timing_now() - start - kernels;
     phases->seconds[PHASE_KERNEL] += kernels;
     memcpy(totals, workspace->totals.data, sizeof *totals);
     return true;
@@ -94,6 +118,10 @@ static void close_workspace(struct workspace *workspace)
 {
     if (!workspace)
         return;
+    if (workspace->uploaded) {
+        cudaEventSynchronize(workspace->uploaded);
+        cudaEventDestroy(workspace->uploaded);
+    }
     queue_close(&workspace->queue);
     for (int i = 0; i < workspace->pinned_count; i++)
         cudaHostUnregister(workspace->pinned[i]);
@@ -106,6 +134,7 @@ const struct backend backend_cuda = {
     .tile_bytes = 8 * MIB,
     .least_lanes = 2,
     .open = open_workspace,
+    .send = upload,
     .run = run,
     .close = close_workspace,
 };

@@ -10,7 +10,7 @@
 
 bool cuda_succeeded(cudaError_t status, const char *call, struct error *error);
 
-enum { QUEUE_EVENTS = 4 };
+enum { QUEUE_START, QUEUE_STOP, QUEUE_EVENTS };
 
 struct queue {
     struct launch launch;

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { START, STOP };
-
 /* cuBLAS is only a baseline, so it is loaded on demand and nothing else needs it installed. Its
  * functions return 0 for success. */
 typedef int blas_dot(void *handle, int count, const void *x, int x_step, const void *y, int y_step,
@@ -96,9 +94,9 @@ static bool time_task(struct rig *rig, const struct task *task, size_t count,
                       struct error *error)
 {
     struct queue *queue = &rig->queue;
-    return queue_mark(queue, START, error) && queue_clear(queue, error) &&
-           queue_task(queue, task, count, axes, error) && queue_mark(queue, STOP, error) &&
-           queue_seconds(queue, START, STOP, seconds, error) &&
+    return queue_mark(queue, QUEUE_START, error) && queue_clear(queue, error) &&
+           queue_task(queue, task, count, axes, error) && queue_mark(queue, QUEUE_STOP, error) &&
+           queue_seconds(queue, QUEUE_START, QUEUE_STOP, seconds, error) &&
            copy_now(rig, totals, queue->totals, sizeof *totals, error);
 }
 
@@ -132,9 +130,10 @@ static bool time_baseline(struct rig *rig, enum baseline baseline, enum dtype ty
 {
     struct queue *queue = &rig->queue;
     uint64_t bits = 0;
-    bool ok = queue_mark(queue, START, error) &&
-              queue_baseline(rig, baseline, type, count, error) && queue_mark(queue, STOP, error) &&
-              queue_seconds(queue, START, STOP, seconds, error) &&
+    bool ok = queue_mark(queue, QUEUE_START, error) &&
+              queue_baseline(rig, baseline, type, count, error) &&
+              queue_mark(queue, QUEUE_STOP, error) &&
+              queue_seconds(queue, QUEUE_START, QUEUE_STOP, seconds, error) &&
               copy_now(rig, &bits, queue->totals, dtype_size(type), error);
     *value = element_real(type, bits);
     return ok;
