@@ -144,7 +144,9 @@ def pieces(shape):
             batch.run("add", "a.h5", other, "--threads=1", "-fo", "c.h5", way=way)
             with h5py.File("c.h5") as file:
                 assert np.array_equal(file["result"][()], a + b), f"{other} on {way}"
-        batch.run("sum", "wide.h5", "--axis=2", "--slice=:,:,5:", "--threads=1", "-fo", "c.h5", way=way)
+        batch.run(
+            "sum", "wide.h5", "--axis=2", "--slice=:,:,5:", "--threads=1", "-fo", "c.h5", way=way
+        )
         with h5py.File("c.h5") as file:
             assert file["result"][()].tolist() == rows, way
 

@@ -28,7 +28,8 @@ struct backend {
     int least_lanes;
 
     /* Prepares the calling thread to run tiles of up to `elements` from these buffers, which must
-     * outlive the workspace. Close it after a failure too. */
+     * outlive the workspace. With `send`, an input's buffer may be smaller than a tile. Close the
+     * workspace after a failure too. */
     bool (*open)(int device, const struct task *task, const struct buffer buffers[TILE_BUFFERS],
                  size_t elements, struct workspace **workspace, struct error *error);
 

@@ -9,7 +9,8 @@
  * would spend its time in calls to the device. So a tile travels in pieces. */
 #define PIECE_BYTES MIB
 
-/* Chunked inputs are not cut, since a cut chunk would be decoded again. */
+/* No other input is cut: a chunk would be decoded again, libhdf5 costs time per call, and a
+ * generated tile is stored from its buffer. */
 static bool travels_in_pieces(const struct job *job, int input)
 {
     return job->session->backend->send && input < job->request->operation.inputs &&
@@ -60,7 +61,7 @@ bool lane_open(struct lane *lane, struct lane_shared *shared, struct error *erro
         size_t items = i == TILE_PARTIALS ? plan->tile_cells : plan->tile_elements;
         ok = buffer_open(&lane->buffer[i], items * buffer_item_bytes(job, i), error);
         shown[i] = lane->buffer[i];
-        if (travels_in_pieces(job, i))
+        if (travels_in_pieces(job, i) && !job->along_axes)
             shown[i].bytes = MIN(shown[i].bytes, 2 * PIECE_BYTES);
     }
     for (int i = 0; ok && i < job->request->operation.inputs; i++)
@@ -116,7 +117,7 @@ static bool fill(struct lane *lane, int input, const struct box *box, void *data
 }
 
 /* Pieces take turns in two places at the front of the buffer: one is filled while the other is
- * copied. */
+ * copied. A lane that keeps its tiles puts each piece in its own place instead. */
 static bool send_pieces(struct lane *lane, int input, const struct box *box, struct error *error)
 {
     const struct job *job = lane->shared->job;
@@ -126,7 +127,8 @@ static bool send_pieces(struct lane *lane, int input, const struct box *box, str
     for (uint64_t i = 0; i < pieces.cells; i++) {
         struct box piece = grid_cell(&pieces, i);
         size_t bytes = box_count(&piece) * item;
-        char *data = (char *)lane->buffer[input].data + i % 2 * box_count(&pieces.first) * item;
+        size_t place = lane->keeps_tiles ? offset : i % 2 * box_count(&pieces.first) * item;
+        char *data = (char *)lane->buffer[input].data + place;
         if (!fill(lane, input, &piece, data, error))
             return false;
         phase_begin(PHASE_COPY);
@@ -151,8 +153,11 @@ static bool load(struct lane *lane, const struct box *box, struct error *error)
 
 bool lane_recall(struct lane *lane, const struct box *box, struct error *error)
 {
-    return !travels_in_pieces(lane->shared->job, TILE_FIRST) ||
-           fill(lane, TILE_FIRST, box, lane->buffer[TILE_FIRST].data, error);
+    if (lane->keeps_tiles || !travels_in_pieces(lane->shared->job, TILE_FIRST))
+        return true;
+    /* Data that needs this once tends to need it for every tile. */
+    lane->keeps_tiles = true;
+    return fill(lane, TILE_FIRST, box, lane->buffer[TILE_FIRST].data, error);
 }
 
 static bool results_fit(const struct job *job, const struct totals *totals, struct error *error)

@@ -29,6 +29,7 @@ struct lane {
     struct buffer buffer[TILE_BUFFERS];
     struct buffer cells; /* finished cells of a reduction along axes */
     struct workspace *workspace;
+    bool keeps_tiles; /* set by lane_recall */
     struct reader reader[2];
     struct encoder encoder;
     struct totals totals;
@@ -51,8 +52,8 @@ void lane_give_core(struct lane *lane);
 bool lane_compute(struct lane *lane, const struct box *box, const struct axes *axes,
                   struct error *error);
 
-/* Makes TILE_FIRST hold the whole box just computed, of which a device may have left only pieces.
- */
+/* For a job along axes: makes TILE_FIRST hold the whole box just computed, where only its last
+ * pieces may be left. */
 bool lane_recall(struct lane *lane, const struct box *box, struct error *error);
 
 /* Stores the part of the result that comes from a box of the inputs. It may change `data`. */
