@@ -114,6 +114,21 @@ def keys():
 
 
 @tap.test
+def phases_add_up():
+    """one thread's phases account for its time, though a GPU gives it two lanes"""
+    layout = ["--pattern=normal", "--chunks=131072", "--compress=gzip:1"]
+    launch.record("gen", "z.h5", "--shape=33554432", "--dtype=float64", "-q", *layout)
+
+    def share():
+        seconds = launch.record("sum", "z.h5", "--threads=1")["seconds"]
+        phases = sum(seconds[phase]["mean"] for phase in ("read", "decode", "copy", "kernel"))
+        return phases / seconds["busy"]["mean"]
+
+    # A mean over the lanes never passes a half. Opening them is in no phase, and may be slow.
+    assert any(share() > 0.6 for _ in range(10))
+
+
+@tap.test
 def shortest_floats():
     """floats are printed as Python's repr prints them"""
     rng = np.random.default_rng(1)

@@ -127,7 +127,7 @@ static uint64_t disk_bytes_so_far(void)
     return (uint64_t)usage.ru_inblock * 512;
 }
 
-/* A rank's time in a phase is the mean over its lanes, which run side by side. */
+/* A rank's time in a phase is the mean over its threads. Lanes beyond those share a core. */
 static void combine_measurements(struct job *job, const struct pipeline *pipeline, double seconds,
                                  uint64_t disk_bytes)
 {
@@ -143,9 +143,10 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
         for (int p = 0; p < PHASE_COUNT; p++)
             sum.seconds[p] += lane->phases.seconds[p];
     }
+    int threads = MIN(MAX(used, 1), job->session->mine.threads);
     for (int p = 0; p < PHASE_COUNT; p++)
         outcome->phase[p] =
-            combine_range(team, sum.seconds[p] / MAX(used, 1) + pipeline->phases.seconds[p]);
+            combine_range(team, sum.seconds[p] / threads + pipeline->phases.seconds[p]);
     outcome->work_seconds = combine_range(team, seconds).max;
     outcome->busy_seconds = combine_range(team, pipeline->busy_seconds);
     outcome->bytes_read = combine_range(team, (double)pipeline->shared.bytes_done);
