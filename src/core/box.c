@@ -75,9 +75,9 @@ struct grid grid_of_slabs(const struct box *box, uint64_t limit)
 {
     struct box slab = *box;
     for (int d = box->rank - 1; d >= 0; d--) {
-        uint64_t cuts = divide_up(box->size[d], limit);
-        slab.size[d] = divide_up(box->size[d], cuts);
-        limit = cuts > 1 ? 1 : limit / box->size[d];
+        uint64_t side = MAX(box->size[d], 1), cuts = divide_up(side, limit);
+        slab.size[d] = divide_up(side, cuts);
+        limit = cuts > 1 ? 1 : limit / side;
     }
     return grid_over(box, &slab);
 }

@@ -60,7 +60,7 @@ struct grid {
 struct grid grid_over(const struct box *region, const struct box *pattern);
 
 /* Cells of at most `limit` elements, which follow one another in the box's row-major order. None is
- * larger than the first. The box must not be empty. */
+ * larger than the first. */
 struct grid grid_of_slabs(const struct box *box, uint64_t limit);
 
 struct box grid_whole_cell(const struct grid *grid, uint64_t index);

@@ -34,17 +34,11 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
 static bool copy_elements(hid_t from, const struct box *shape, const struct box *part, hid_t type,
                           hid_t to, struct error *error)
 {
-    struct box piece = *part;
-    uint64_t room = MAX(MIB / H5Tget_size(type), 1);
-    for (int d = piece.rank - 1; d >= 0; d--) {
-        piece.size[d] = MAX(MIN(piece.size[d], room), 1);
-        room /= piece.size[d];
-    }
-    struct grid grid = grid_over(part, &piece);
-    void *data = allocate(box_count(&piece), H5Tget_size(type));
+    struct grid grid = grid_of_slabs(part, MAX(MIB / H5Tget_size(type), 1));
+    void *data = allocate(box_count(&grid.first), H5Tget_size(type));
     bool ok = true;
     for (uint64_t i = 0; ok && i < grid.cells; i++) {
-        piece = grid_cell(&grid, i);
+        struct box piece = grid_cell(&grid, i);
         hid_t source = h5_space(shape, &piece), target = h5_space(part, &piece);
         hid_t memory = h5_space(&piece, &piece);
         ok = H5Dread(from, type, memory, source, H5P_DEFAULT, data) >= 0 &&
