@@ -106,7 +106,7 @@ static bool run(struct workspace *workspace, const struct task *task, const stru
               queue_mark(queue, QUEUE_STOP, error) && download(workspace, task, tile, error);
     end_turn();
     if (!ok || !CUDA(error, cudaStreamSynchronize, queue->launch.stream) ||
-        !queue_seconds(queue, QUEUE_START, QUEUE_STOP, &kernels, error))
+        !queue_seconds(queue, &kernels, error))
         return false;
     phases->seconds[PHASE_COPY] += timing_now() - start - kernels;
     phases->seconds[PHASE_KERNEL] += kernels;

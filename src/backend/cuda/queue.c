@@ -105,13 +105,12 @@ bool queue_mark(struct queue *queue, int event, struct error *error)
     return CUDA(error, cudaEventRecord, queue->event[event], queue->launch.stream);
 }
 
-bool queue_seconds(struct queue *queue, int earlier, int later, double *seconds,
-                   struct error *error)
+bool queue_seconds(struct queue *queue, double *seconds, struct error *error)
 {
     float milliseconds = 0;
-    bool ok = CUDA(error, cudaEventSynchronize, queue->event[later]) &&
-              CUDA(error, cudaEventElapsedTime, &milliseconds, queue->event[earlier],
-                   queue->event[later]);
+    bool ok = CUDA(error, cudaEventSynchronize, queue->event[QUEUE_STOP]) &&
+              CUDA(error, cudaEventElapsedTime, &milliseconds, queue->event[QUEUE_START],
+                   queue->event[QUEUE_STOP]);
     *seconds = 1e-3 * milliseconds;
     return ok;
 }

@@ -34,9 +34,8 @@ bool queue_task(struct queue *queue, const struct task *task, size_t count, cons
 bool queue_copy(struct queue *queue, void *to, const void *from, size_t bytes, struct error *error);
 bool queue_mark(struct queue *queue, int event, struct error *error);
 
-/* Waits until the later event has passed. */
-bool queue_seconds(struct queue *queue, int earlier, int later, double *seconds,
-                   struct error *error);
+/* From QUEUE_START to QUEUE_STOP, for which it waits. */
+bool queue_seconds(struct queue *queue, double *seconds, struct error *error);
 
 extern const struct backend backend_cuda;
 extern const struct rig_ops rig_cuda;

@@ -96,7 +96,7 @@ static bool time_task(struct rig *rig, const struct task *task, size_t count,
     struct queue *queue = &rig->queue;
     return queue_mark(queue, QUEUE_START, error) && queue_clear(queue, error) &&
            queue_task(queue, task, count, axes, error) && queue_mark(queue, QUEUE_STOP, error) &&
-           queue_seconds(queue, QUEUE_START, QUEUE_STOP, seconds, error) &&
+           queue_seconds(queue, seconds, error) &&
            copy_now(rig, totals, queue->totals, sizeof *totals, error);
 }
 
@@ -132,8 +132,7 @@ static bool time_baseline(struct rig *rig, enum baseline baseline, enum dtype ty
     uint64_t bits = 0;
     bool ok = queue_mark(queue, QUEUE_START, error) &&
               queue_baseline(rig, baseline, type, count, error) &&
-              queue_mark(queue, QUEUE_STOP, error) &&
-              queue_seconds(queue, QUEUE_START, QUEUE_STOP, seconds, error) &&
+              queue_mark(queue, QUEUE_STOP, error) && queue_seconds(queue, seconds, error) &&
               copy_now(rig, &bits, queue->totals, dtype_size(type), error);
     *value = element_real(type, bits);
     return ok;
