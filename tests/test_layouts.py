@@ -126,7 +126,7 @@ def large_chunk():
     tap.equal(batch.run("sum", "a.h5", "--memory", "4M")["result"]["sum"], data.sum())
 
 
-@tap.each([(1, 1, 3000017), (11, 3, 90001), (401, 67, 113)])
+@tap.each([(1, 1, 6000011), (11, 3, 180001), (401, 67, 227)])
 def pieces(shape):
     """an array of shape {0}, whose tiles reach a GPU in pieces, keeps every element in place"""
     rng = next(samples.rounds(1))
@@ -144,6 +144,8 @@ def pieces(shape):
             batch.run("add", "a.h5", other, "--threads=1", "-fo", "c.h5", way=way)
             with h5py.File("c.h5") as file:
                 assert np.array_equal(file["result"][()], a + b), f"{other} on {way}"
+            record = batch.run("dot", "a.h5", other, "--threads=1", way=way)
+            tap.equal(record["result"]["dot"], (a.astype("i8") * b.astype("i8")).sum())
         batch.run(
             "sum", "wide.h5", "--axis=2", "--slice=:,:,5:", "--threads=1", "-fo", "c.h5", way=way
         )

@@ -10,9 +10,6 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-/* Along axes each tile costs time per cell, so tiles are larger than the CPU's cache would like. */
-#define AXES_TILE_BYTES (4 * MIB)
-
 uint64_t job_element_bytes(const struct job *job)
 {
     uint64_t bytes = 0;
@@ -42,13 +39,10 @@ static bool make_plan(struct job *job, struct error *error)
 {
     const struct session *session = job->session;
     const struct output_format *format = &job->output.format;
-    uint64_t tile_bytes = job->along_axes ? MAX(session->backend->tile_bytes, AXES_TILE_BYTES)
-                                          : session->backend->tile_bytes;
     struct plan_request request = {
         .region = job->region,
         .reduced = job->reduced,
         .output_chunk = format->chunked ? &format->chunk : NULL,
-        .tile_bytes = team_max(session->team, tile_bytes) / job->task.inputs,
         .ranks = session->team->ranks,
         .lanes = (int)team_max(session->team, session_lanes(session)),
         .panel_cell_bytes = panel_cell_bytes(&job->task),
@@ -60,6 +54,7 @@ static bool make_plan(struct job *job, struct error *error)
         request.rank_bytes += job->input[i].shared_bytes;
     }
     lane_measure(job, &request);
+    request.tile_bytes = team_max(session->team, lane_tile_bytes(job)) / job->task.inputs;
     request.rank_bytes = team_max(session->team, request.rank_bytes);
     if (plan_make(&request, &job->plan, error))
         return true;

@@ -6,8 +6,15 @@
 #include <sys/param.h>
 
 /* A file is read twice as fast into memory that stays in the core's cache, but a tile that small
- * would spend its time in calls to the device. So a tile travels in pieces. */
-#define PIECE_BYTES MIB
+ * would spend its time in calls to the device. So a tile travels in pieces. PCIe rests for a few
+ * microseconds after each, which rules out smaller ones. */
+#define PIECE_BYTES (2 * MIB)
+
+/* Where only pieces are pinned, a larger tile is as quick to set up and waits for fewer kernels. */
+#define PIECEWISE_TILE_BYTES (8 * PIECE_BYTES)
+
+/* Along axes each tile costs time per cell, so tiles are larger than the CPU's cache would like. */
+#define AXES_TILE_BYTES (4 * MIB)
 
 /* No other input is cut: a chunk would be decoded again, libhdf5 costs time per call, and a
  * generated tile is stored from its buffer. */
@@ -15,6 +22,17 @@ static bool travels_in_pieces(const struct job *job, int input)
 {
     return job->session->backend->send && input < job->request->operation.inputs &&
            job->input[input].path == READ_CONTIGUOUS;
+}
+
+uint64_t lane_tile_bytes(const struct job *job)
+{
+    uint64_t usual = job->session->backend->tile_bytes;
+    if (job->along_axes)
+        return MAX(usual, AXES_TILE_BYTES);
+    bool only_pieces = !job->task.keep_mapped;
+    for (int i = 0; i < job->task.inputs; i++)
+        only_pieces = only_pieces && travels_in_pieces(job, i);
+    return only_pieces ? PIECEWISE_TILE_BYTES : usual;
 }
 
 /* Per element of a tile; for TILE_PARTIALS, per cell. */

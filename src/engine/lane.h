@@ -37,6 +37,9 @@ struct lane {
     struct phases phases;
 };
 
+/* The size of tile that suits this job on this rank, over all of its prepared inputs. */
+uint64_t lane_tile_bytes(const struct job *job);
+
 /* Adds the memory that a lane of this job takes to the planner's request. */
 void lane_measure(const struct job *job, struct plan_request *request);
 
