@@ -5,7 +5,7 @@ AC_DEFUN([CUDIST_CUDA], [
   AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
     [require CUDA, from the toolkit in DIR; --without-cuda builds for the CPU only])])
   AC_ARG_WITH([cuda-arch], [AS_HELP_STRING([--with-cuda-arch=LIST],
-    [GPU architectures, such as 90 or sm_80,sm_90 @<:@all-major@:>@])], [], [with_cuda_arch=all-major])
+    [GPU architectures, 70 or later, such as 90 or sm_80,sm_90 @<:@all-major@:>@])], [], [with_cuda_arch=all-major])
   AC_ARG_VAR([NVCC], [the CUDA compiler])
   AC_ARG_VAR([NVCCFLAGS], [its flags])
   : "${NVCCFLAGS=-O3 -lineinfo}"
@@ -23,14 +23,28 @@ AC_DEFUN([CUDIST_CUDA], [
   AC_SUBST([CUDA_LIBS])
 ])
 
-AC_DEFUN([_CUDIST_PROBE_CUDA], [
-  CUDA_ARCH=
-  for arch in $(echo "$with_cuda_arch" | tr , ' '); do
-    number=$(echo "$arch" | tr -d sm_.)
-    AS_CASE([$number],
-      [[[0-9]]*], [CUDA_ARCH="$CUDA_ARCH -gencode=arch=compute_$number,code=sm_$number -gencode=arch=compute_$number,code=compute_$number"],
+# Sets CUDA_ARCH. The kernels need compute capability 7.0, and before CUDA 13 nvcc's own "all" and
+# "all-major" reach below that, so they are spelled out here. The last architecture also goes in as
+# PTX, which the driver compiles for newer GPUs.
+AC_DEFUN([_CUDIST_CHOOSE_ARCH], [
+  cuda_known=$("$NVCC" --list-gpu-code | sed -n 's/^sm_\([[0-9]]*\)$/\1/p' | sort -n | $AWK '$[]1 >= 70')
+  AS_CASE([$with_cuda_arch],
+    [all], [cuda_archs=$cuda_known],
+    [all-major], [cuda_archs=$(echo "$cuda_known" | $AWK '!seen@<:@int($[]1 / 10)@:>@++')],
+    [cuda_archs=$(echo "$with_cuda_arch" | tr , ' ' | tr -d sm_. | tr ' ' '\n' | sort -n)])
+  CUDA_ARCH= cuda_ptx=
+  for arch in $cuda_archs; do
+    AS_CASE([$arch],
+      [[[1-6][0-9]]], [AC_MSG_ERROR([--with-cuda-arch=$arch: cudist needs compute capability 7.0 or later])],
+      [[[0-9]]*], [CUDA_ARCH="$CUDA_ARCH -gencode=arch=compute_$arch,code=sm_$arch"
+                   cuda_ptx="-gencode=arch=compute_$arch,code=compute_$arch"],
       [CUDA_ARCH="$CUDA_ARCH -arch=$arch"])
   done
+  CUDA_ARCH="$CUDA_ARCH $cuda_ptx"
+])
+
+AC_DEFUN([_CUDIST_PROBE_CUDA], [
+  _CUDIST_CHOOSE_ARCH
 
   dnl nvcc may be a wrapper script, so ask it where its toolkit is.
   echo '__global__ void k(const __grid_constant__ int a, __int128 *p) { *p = a; }
@@ -60,5 +74,5 @@ AC_DEFUN([_CUDIST_PROBE_CUDA], [
     [AC_CHECK_HEADER([nvtx3/nvToolsExt.h], [AC_DEFINE([HAVE_NVTX], [1], [Mark phases for profilers.])], [], [ ])])
   AC_DEFINE([WITH_CUDA], [1], [The CUDA back end is built.])
   AC_DEFINE_UNQUOTED([CUDA_LIBRARY_DIR], ["$cuda_libdir"], [Where the benchmark looks for cuBLAS last.])
-  cuda_summary="$("$NVCC" --version | sed -n 's/.*release \([[0-9.]]*\).*/\1/p'), $NVCC, for $with_cuda_arch"
+  cuda_summary="$("$NVCC" --version | sed -n 's/.*release \([[0-9.]]*\).*/\1/p'), $NVCC, for $(echo $cuda_archs)"
 ])

@@ -23,7 +23,7 @@ AC_DEFUN([CUDIST_HDF5], [
     HDF5_CFLAGS="-I$hdf5_prefix/include"
     HDF5_LIBS="-L$hdf5_libdir -Wl,-rpath,$hdf5_libdir -lhdf5"])
   HDF5_CFLAGS="$HDF5_CFLAGS $MPI_CFLAGS" HDF5_LIBS="-lhdf5_hl $HDF5_LIBS $MPI_LIBS"
-  CUDIST_REQUIRE([HDF5], [HDF5 1.10.7 or later], [hdf5.h], [H5Pset_file_locking],
+  CUDIST_REQUIRE([HDF5], [HDF5 1.10.7 or later], [hdf5.h], [H5Sselect_project_intersection],
     [install libhdf5-dev, or give --with-hdf5=DIR])
   CUDIST_WITH_FLAGS([$HDF5_CFLAGS], [$HDF5_LIBS], [
     AC_CHECK_FUNCS([H5Dchunk_iter])

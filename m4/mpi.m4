@@ -7,7 +7,8 @@ AC_DEFUN([CUDIST_MPI], [
   AC_PATH_PROGS([MPIEXEC], [mpirun mpiexec], [mpirun])
   MPI_CFLAGS= MPI_LIBS=
   AS_IF([test -n "$MPICC"], [
-    for word in $("$MPICC" -show | sed 's/-Xlinker  */-Wl,/g; s/-isystem  */-isystem/g'); do
+    dnl Intel MPI puts quotes around its folders.
+    for word in $("$MPICC" -show | tr -d "\"'" | sed 's/-Xlinker  */-Wl,/g; s/-isystem  */-isystem/g'); do
       AS_CASE([$word],
         [-I*|-D*|-isystem*], [MPI_CFLAGS="$MPI_CFLAGS $word"],
         [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $word"])

@@ -28,6 +28,7 @@ script_tests = \
 	tests/test_virtual.py \
 	tests/test_outputs.py \
 	tests/test_cli.py \
+	tests/test_configure.py \
 	tests/test_manual.py \
 	tests/test_study.py \
 	tests/test_faults.py \
