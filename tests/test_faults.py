@@ -218,6 +218,17 @@ def signals(case):
     untouched()
 
 
+@tap.each(["SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGHUP", "SIGRTMIN", "SIGABRT", "SIGBUS"])
+def other_signals(name):
+    """{0} removes the temporary file too"""
+    prepare()
+    no_core = lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # noqa: E731
+    process = started(launch.command(*LONG, *CPU), preexec_fn=no_core)
+    process.send_signal(getattr(signal, name))
+    assert launch.finish(process).returncode != 0
+    untouched()
+
+
 @tap.each([0, 2])
 def killed(rank):
     """SIGKILL to rank {0} ends the job, and leaves at most a file named as partial"""

@@ -14,6 +14,7 @@ enum { MAX_TRACKED = 2 };
 
 static char tracked_path[MAX_TRACKED][PATH_MAX];
 static atomic_bool tracking[MAX_TRACKED], speaking;
+static struct sigaction passed_on[NSIG]; /* zeroed, which is SIG_DFL */
 
 static void leave(const char *line)
 {
@@ -24,28 +25,56 @@ static void leave(const char *line)
         _exit(STATUS_FAILED);
 }
 
-/* The other ranks may be gone already, so there is no agreeing with them first. The handler has
- * been reset, and the signal raised here ends the process in the way its parent expects. */
+/* The other ranks may be gone already, so there is no agreeing with them first. The signal raised
+ * here goes where it would have gone, and ends the process in the way its parent expects. */
 static void on_signal(int number)
 {
     const char *line =
         number == SIGINT ? "cudist: interrupted\n" : "cudist: terminated by a signal\n";
     leave(speaking ? line : NULL);
+    sigaction(number, &passed_on[number], NULL);
     raise(number);
+}
+
+static bool is_handled(int number, const struct sigaction *before)
+{
+    switch (number) {
+    case SIGINT:
+    case SIGQUIT:
+    case SIGTERM:
+    case SIGXCPU:
+        return true;
+    /* A crash, for which MPI or a sanitizer may have a report of its own to print afterwards. */
+    case SIGABRT:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+    case SIGSEGV:
+        passed_on[number] = *before;
+        return true;
+    /* These do not end a process. */
+    case SIGCHLD:
+    case SIGCONT:
+    case SIGTSTP:
+    case SIGTTIN:
+    case SIGTTOU:
+    case SIGURG:
+    case SIGWINCH:
+        return false;
+    /* The rest do, unless nohup ignores them or a profiler or library uses them. */
+    default:
+        return before->sa_handler == SIG_DFL;
+    }
 }
 
 void cleanup_install(bool speaks)
 {
-    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND}, before;
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, before;
     speaking = speaks;
     sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
-        /* Under nohup, a hang-up stays ignored. */
-        sigaction(endings[i], NULL, &before);
-        if (endings[i] != SIGHUP || before.sa_handler != SIG_IGN)
-            sigaction(endings[i], &action, NULL);
-    }
+    for (int number = 1; number < NSIG; number++)
+        if (sigaction(number, NULL, &before) == 0 && is_handled(number, &before))
+            sigaction(number, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Handles the signals that end a job, and turns SIGPIPE and SIGXFSZ into failed writes. Only a
- * process that `speaks` reports a signal, so that a job gives one message. */
+/* Handles every signal that would end the process, and turns SIGPIPE and SIGXFSZ into failed
+ * writes. Only a process that `speaks` reports a signal, so that a job gives one message. */
 void cleanup_install(bool speaks);
 
 /* For when the job has its message: a launcher signals the other ranks once one has failed. */
