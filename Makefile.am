@@ -57,6 +57,7 @@ libcudist_a_SOURCES = \
 	src/cli/table.c src/cli/table.h \
 	src/cluster/assign.c src/cluster/assign.h \
 	src/cluster/cores.c src/cluster/cores.h \
+	src/cluster/launcher.c src/cluster/launcher.h \
 	src/cluster/team.c src/cluster/team.h \
 	src/cluster/watch.c src/cluster/watch.h \
 	src/core/box.c src/core/box.h \
@@ -143,7 +144,7 @@ kernels/axes.o kernels/baseline.o kernels/map.o kernels/products.o kernels/sum.o
 
 nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
 nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
-	jobs/scale.sbatch jobs/submit-study
+	jobs/scale.sbatch jobs/submit jobs/submit-study
 nobase_dist_doc_DATA = README.md LICENSE docs/architecture.md docs/clusters.md docs/commands.md \
 	docs/files.md docs/installing.md docs/json.md docs/numbers.md docs/performance.md \
 	docs/scaling.md docs/scaling.svg docs/testing.md

@@ -8,5 +8,11 @@
 # If cudist is not on the PATH:
 # export CUDIST=$HOME/.local/bin/cudist
 
+# The GPUs of a job, where the default of 4 per node does not suit:
+# export SBATCH_GRES=gpu:a100:2
+
+# If your MPI needs another of the types in `srun --mpi=list` than pmix:
+# export SLURM_MPI_TYPE=pmi2
+
 # If srun cannot start your MPI:
 # export CUDIST_LAUNCHER='mpirun --bind-to none'

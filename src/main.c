@@ -1,6 +1,7 @@
 #include "src/cli/call.h"
 #include "src/cli/help.h"
 #include "src/cli/table.h"
+#include "src/cluster/launcher.h"
 #include "src/core/cleanup.h"
 
 #include <fcntl.h>
@@ -35,7 +36,7 @@ static bool run(const struct options *options, bool parsed, double started, stru
     h5_start();
     team_start(&world);
     cleanup_install(world.rank == 0);
-    bool ok = team_agree(&world, parsed, error);
+    bool ok = team_agree(&world, parsed && launcher_check(world.ranks, error), error);
     if (ok) {
         ok = call_run(&call, options, &world, started, error) && call_deliver(&call, error);
         call_close(&call);
@@ -59,7 +60,7 @@ int main(int argc, char **argv)
     bool ok = options_parse(&options, argc, argv, &error);
     if (!(options.given & (OPTION(HELP) | OPTION(VERSION)))) {
         ok = run(&options, ok, started, &error);
-    } else if (team_launcher_rank() <= 0 && !answer_at_once(&options, &error)) {
+    } else if (launcher_rank() <= 0 && !answer_at_once(&options, &error)) {
         say("%s", error.text);
         ok = false;
     }

@@ -24,6 +24,12 @@ USAGE_ERRORS = [
     ("stats a --axis 0", "does not go with"),
     ("add a b --dtype float16", "--dtype"),
     ("add a b --compress gzip", "-o"),
+    ("add a b -o --force", "needs a value"),
+    ("add a b -o -qf", "needs a value"),
+    ("report a --plot --force", "needs a value"),
+    ("gen g --shape 1.5", "--shape"),
+    ("gen g --shape 1.25e1", "--shape"),
+    ("gen g --shape 1e30", "--shape"),
     ("gen g", "--shape"),
     ("gen g --shape 4x-1", "--shape"),
     ("gen g --shape 4294967296x4294967296", "limit"),
@@ -50,6 +56,54 @@ def usage(case):
     """cudist {0[0]} is a usage error"""
     launch.check_failure(launch.execute(launch.command(*case[0].split())), 2, case[1])
     tap.equal(os.listdir(), [])
+
+
+@tap.test
+def as_typed():
+    """types and numbers are taken as people write them"""
+    types = {"f4": "float32", "float": "float32", "Float32": "float32", "double": "float64"}
+    for typed, dtype in {**types, "F64": "float64", "i8": "int64", "u2": "uint16"}.items():
+        written = batch.run("gen", "-f", "g.h5", "--shape=1", "--dtype", typed)["output"]
+        tap.equal(written["dtype"], dtype)
+    for typed, shape in {"1e6": [10**6], "2.50E1x1e+2": [25, 100], "12e0": [12]}.items():
+        tap.equal(batch.run("gen", "-f", "g.h5", "--shape", typed)["output"]["shape"], shape)
+    tap.equal(batch.run("sum", "g.h5", "--slice=:1e1", "-o", "-x.h5")["result"]["count"], 10)
+
+
+@tap.test
+def lone_start():
+    """a lone run needs no temporary folder, so runs cannot collide in one"""
+    os.mkdir("tmp")
+    for folder in (os.path.abspath("tmp"), "/proc/absent"):
+        before = os.stat("tmp").st_mtime_ns
+        launch.text("--backend=cpu", env={"TMPDIR": folder})
+        tap.equal(os.stat("tmp").st_mtime_ns, before)
+
+
+STEP = {"SLURM_JOBID": "7", "SLURM_NODELIST": "n1", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0"}
+
+
+@tap.test
+def interactive_step():
+    """cudist runs alone in a SLURM step that has no PMI server, if it is one task or a shell"""
+    for more in (
+        {"SLURM_STEP_NUM_TASKS": "1"},
+        {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"},
+    ):
+        tap.equal(launch.record("--backend=cpu", env={**STEP, **more})["ranks"], 1)
+
+
+@tap.test
+def foreign_launcher():
+    """a launcher whose tasks MPI does not see as ranks is an error"""
+    mpi = launch.record("devices")["environment"]["mpi"]
+    other = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "4"}
+    if "Open MPI" in mpi:
+        other = {"PMI_RANK": "0", "PMI_SIZE": "4"}
+    for env in (other, {**STEP, "SLURM_STEP_NUM_TASKS": "4"}):
+        done = launch.execute(launch.command("gen", "g.h5", "--shape=1"), env=env)
+        launch.check_failure(done, 1, "several tasks", "mpirun", "--mpi=")
+        tap.equal(os.listdir(), [])
 
 
 @tap.each([("sum absent.h5", 1), ("sum --bogus", 2), ("--backend cuda", 1)])

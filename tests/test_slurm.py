@@ -127,6 +127,59 @@ def site_file():
     assert "site was read" in log_of(job) and "from-site" in login("scontrol", "show", "job", job)
 
 
+SHOW_RESOURCES = '#!/bin/sh\necho "got $CUDA_VISIBLE_DEVICES $SLURM_CPUS_ON_NODE"\n'
+
+
+def resources(job):
+    """The GPUs and the cores of its node that each rank was given."""
+    return sorted(re.findall(r"^got (\S*) (\d+)$", log_of(job), re.M))
+
+
+def showing_resources():
+    Path("show").write_text(SHOW_RESOURCES)
+    Path("show").chmod(0o755)
+    return {"CUDIST": os.path.abspath("show")}
+
+
+@tap.each(
+    [
+        ("", [("0,1,2,3", "32")] * 4),
+        ("--gres=gpu:2 -c 2", [("0,1", "8")] * 4),
+        ("--gpus=2", [("0,1", "4")] * 4),
+        ("--gpus-per-task=1 --ntasks-per-node=2", [("0", "2"), ("1", "2")]),
+        ("--cpus-per-gpu=4", [("0,1,2,3", "16")] * 4),
+    ]
+)
+def requests(case):
+    """sbatch {0[0]} node.sbatch gets what it asks for, and 4 GPUs if it asks for none"""
+    tap.equal(resources(submit(case[0].split(), "node.sbatch", env=showing_resources())), case[1])
+
+
+@tap.test
+def direct_defaults():
+    """a script that is run directly has the defaults, except where the site asks otherwise"""
+    for site, gpus in (({}, "0,1,2,3"), ({"SBATCH_GRES": "gpu:2"}, "0,1")):
+        job = login(JOBS / "node.sbatch", env={**showing_resources(), **site}).split()[-1]
+        tap.equal(resources(job), [(gpus, "32")] * 4)
+
+
+@tap.test
+def same_start():
+    """the scripts, which sbatch copies and so must each be whole, start their ranks alike"""
+    texts = [(JOBS / f"{name}.sbatch").read_text() for name in ("node", "nodes", "scale")]
+    tap.equal(len({re.search(r"set -e.*read -ra launcher.*?\n", t, re.S)[0] for t in texts}), 1)
+
+
+@tap.test
+def interactive():
+    """inside salloc the scripts run, as does cudist alone in a step; several lone tasks fail"""
+    printed = login("salloc", "-Q", "-n2", JOBS / "node.sbatch", "--json", *CPU)
+    tap.equal(json.loads(printed)["ranks"], 2)
+    tap.equal(json.loads(login("srun", "-n1", launch.CUDIST, "--json"))["ranks"], 1)
+    state, log = outcome(submit(SMALL, "node.sbatch", *CPU, env={"SLURM_MPI_TYPE": "none"}))
+    assert state == "FAILED" and "cudist: the launcher started several tasks" in log, log
+
+
 @tap.test
 def broken_gpu():
     """without a GPU the scripts fail, with one message"""
@@ -176,7 +229,7 @@ def dry_run():
     """a dry run prints commands that a shell reads back unchanged"""
     words = [JOBS / "submit-study", "--dry-run", "--nodes", "4,1", "-A", "x", "--", "sum", AWKWARD]
     lines = launch.output(launch.words(*words)).splitlines()
-    echoed = launch.output(["bash", "-c", "sbatch() { printf '%s\\n' \"$@\"; }; " + lines[1]])
+    echoed = launch.output(["bash", "-c", "printf '%s\\n' " + lines[1]])
     tap.equal(echoed.splitlines()[-4:], ["--ranks=16", "--", "sum", AWKWARD])
     assert len(lines) == 3 and "-A x" in lines[2] and "afterok:JOB2" in lines[2]
 

@@ -1,7 +1,6 @@
 #include "src/cli/options.h"
 
 #include "src/cli/command.h"
-#include "src/core/dtype.h"
 #include "src/study/bench.h"
 
 #include <getopt.h>
@@ -15,7 +14,8 @@ enum { MAX_THREADS = 1024, MAX_REPEAT = 10000, DEFAULT_GZIP_LEVEL = 4 };
 const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 'o', "OUT", "write the result to FILE or FILE:/DATASET"},
     [OPTION_FORCE] = {"force", 'f', NULL, "replace an output that exists"},
-    [OPTION_DTYPE] = {"dtype", 0, "TYPE", "the result's type: int8 to uint64, float32, float64"},
+    [OPTION_DTYPE] = {"dtype", 0, "TYPE",
+                      "convert the operands to TYPE, such as int32, and compute in it"},
     [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks of this shape, such as 256x256"},
     [OPTION_COMPRESS] = {"compress", 0, "gzip[:LEVEL]", "shuffle and compress the output"},
     [OPTION_AXIS] = {"axis", 0, "LIST", "reduce these axes only: indices or dimension names"},
@@ -55,14 +55,6 @@ static bool parse_int(const char *text, int lowest, int highest, int *value, str
     return true;
 }
 
-static bool parse_dtype(const char *text, int *type, struct error *error)
-{
-    const char *names[DTYPE_COUNT];
-    for (int i = 0; i < DTYPE_COUNT; i++)
-        names[i] = i == DTYPE_FLOAT16 ? NULL : dtype_name(i);
-    return parse_choice(text, names, DTYPE_COUNT, type, error);
-}
-
 static bool parse_compression(const char *text, int *level, struct error *error)
 {
     *level = DEFAULT_GZIP_LEVEL;
@@ -88,9 +80,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         request->axes = text;
         return true;
     case OPTION_DTYPE:
-        ok = parse_dtype(text, &choice, error);
-        request->type = choice;
-        return ok;
+        return parse_dtype(text, &request->type, error);
     case OPTION_PATTERN:
         ok = parse_choice(text, pattern_names, PATTERN_COUNT, &choice, error);
         request->pattern = choice;
@@ -153,6 +143,17 @@ static void note_word(struct options *options, const char *word)
     options->fingerprint = libdeflate_crc32(options->fingerprint, word, strlen(word) + 1);
 }
 
+/* True for "--force", "-qf" and "-". Where such a word follows "-o", the name was left out. */
+static bool looks_like_option(const char *word)
+{
+    if (*word != '-')
+        return false;
+    const char *at = word + 1;
+    while (*at && option_of_code((unsigned char)*at) != OPTION_COUNT)
+        at++;
+    return !*at || word[1] == '-';
+}
+
 static bool take_option(struct options *options, int code, const char *word, struct error *error)
 {
     enum option_id id = option_of_code(code == ':' || code == '?' ? optopt : code);
@@ -163,6 +164,9 @@ static bool take_option(struct options *options, int code, const char *word, str
     if (code == ':' || code == '?')
         return FAIL_USAGE(error, "--%s %s", option_table[id].name,
                           code == ':' ? "needs a value" : "takes no value");
+    if (option_table[id].value && optarg == word && looks_like_option(word))
+        return FAIL_USAGE(error, "--%s needs a value, but '%s' follows it", option_table[id].name,
+                          word);
     if ((OPTION(AXIS) | OPTION(SLICE)) & options->given & UINT64_C(1) << id)
         return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the axes",
                           option_table[id].name);

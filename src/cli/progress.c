@@ -1,5 +1,7 @@
 #include "src/cli/progress.h"
 
+#include "src/cluster/launcher.h"
+
 #include "src/core/text.h"
 
 #include <stdio.h>
@@ -16,7 +18,7 @@ static void hint_at_idle_cores(const struct session *session)
 {
     const struct cores *cores = &session->mine.cores;
     static bool hinted;
-    if (!hinted && team_launcher_rank() >= 0 && cores->count <= 2 && cores->unused >= cores->count)
+    if (!hinted && launcher_rank() >= 0 && cores->count <= 2 && cores->unused >= cores->count)
         fprintf(stderr,
                 "hint: rank 0 is bound to CPU %s, with %d more idle; try mpirun --bind-to none, or "
                 "srun --cpus-per-task\n",

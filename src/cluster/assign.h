@@ -2,7 +2,7 @@
 #ifndef CUDIST_ASSIGN_H
 #define CUDIST_ASSIGN_H
 
-/* MAX_GPUS is per rank: 8 cards of 7 MIG instances fit. */
+/* MAX_GPUS is per rank. */
 enum { MAX_GPUS = 64, UUID_TEXT = 48, NO_DEVICE = -1, NO_NUMA_NODE = -1 };
 
 /* What one rank sees. Ranks number their GPUs in their own ways, so only the UUID tells whether

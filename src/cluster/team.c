@@ -1,5 +1,6 @@
 #include "src/cluster/team.h"
 
+#include "src/cluster/launcher.h"
 #include "src/core/memory.h"
 #include "src/core/text.h"
 #include "src/core/timing.h"
@@ -7,19 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-int team_launcher_rank(void)
-{
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        if (value)
-            return (int)strtol(value, NULL, 10);
-    }
-    /* A batch script has SLURM_PROCID too, but is no step. */
-    const char *task = getenv("SLURM_PROCID");
-    return task && getenv("SLURM_STEP_ID") ? (int)strtol(task, NULL, 10) : -1;
-}
 
 static void form(MPI_Comm all, struct team *team)
 {
@@ -38,12 +26,7 @@ static void form(MPI_Comm all, struct team *team)
 
 void team_start(struct team *world)
 {
-    if (team_launcher_rank() < 0) {
-        /* A lone rank needs neither Open MPI's daemon nor its search for networks. */
-        setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-        setenv("OMPI_MCA_pml", "ob1", 0);
-        setenv("OMPI_MCA_btl", "self", 0);
-    }
+    launcher_prepare();
     int provided;
     MPI_Comm all;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);

@@ -16,9 +16,6 @@ struct team {
     int node_index, nodes;
 };
 
-/* Before MPI starts: this process's rank as its launcher gives it, or -1 if it has no launcher. */
-int team_launcher_rank(void);
-
 /* Start and end MPI. */
 void team_start(struct team *world);
 void team_finish(struct team *world);

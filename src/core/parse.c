@@ -1,9 +1,9 @@
 #include "src/core/parse.h"
 
+#include "src/core/dtype.h"
 #include "src/core/text.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -11,23 +11,37 @@
 #include <strings.h>
 #include <sys/param.h>
 
-/* Reads decimal digits and moves `*at` past them. */
-static bool take_digits(const char **at, uint64_t *value)
+/* Reads a whole number such as "1000", "1e6" or "2.5e3", and moves `*at` past it. */
+static bool take_whole(const char **at, uint64_t *value)
 {
-    char *end;
-    if (!isdigit((unsigned char)**at))
-        return false;
-    errno = 0;
-    *value = strtoull(*at, &end, 10);
+    static const char decimal[] = "0123456789";
+    const char *first = *at, *point = first + strspn(first, decimal);
+    const char *end = *point == '.' ? point + 1 + strspn(point + 1, decimal) : point;
+    uint64_t exponent = 0;
     *at = end;
-    return errno == 0;
+    if (tolower((unsigned char)*end) == 'e' && isdigit((unsigned char)end[1 + (end[1] == '+')]))
+        exponent = strtoull(end + 1, (char **)at, 10);
+    else if (end != point)
+        return false;
+    if (point == first || exponent > 99)
+        return false;
+    /* The exponent moves the point to the right, over the digits and then over zeros. */
+    const char *digit = first;
+    *value = 0;
+    for (uint64_t place = 0; place < (uint64_t)(point - first) + exponent; place++) {
+        digit += digit == point && digit < end;
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, digit < end ? *digit++ - '0' : 0, value))
+            return false;
+    }
+    return digit + strspn(digit, ".0") >= end;
 }
 
 bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count,
                  struct error *error)
 {
     const char *at = text;
-    if (!take_digits(&at, count) || *at || *count < lowest || *count > highest)
+    if (!take_whole(&at, count) || *at || *count < lowest || *count > highest)
         return FAIL_USAGE(error, "'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text,
                           lowest, highest);
     return true;
@@ -63,7 +77,7 @@ bool parse_shape(const char *text, struct box *shape, struct error *error)
         if (shape->rank == MAX_RANK)
             return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_RANK);
         uint64_t *size = &shape->size[shape->rank++];
-        if (!take_digits(&at, size) || (*at && !strchr("xX,", *at)))
+        if (!take_whole(&at, size) || (*at && !strchr("xX,", *at)))
             return FAIL_USAGE(error, "'%s' is not a shape such as 1000000 or 4096x4096", text);
         if (*size > MAX_ARRAY_BYTES || box_count(shape) > MAX_ARRAY_BYTES)
             return FAIL_USAGE(error, "'%s' is past the limit of %s for an array", text,
@@ -80,11 +94,39 @@ bool parse_choice(const char *text, const char *const *names, int count, int *ch
     for (*choice = 0; *choice < count; ++*choice) {
         if (!names[*choice])
             continue;
-        if (strcmp(text, names[*choice]) == 0)
+        if (strcasecmp(text, names[*choice]) == 0)
             return true;
         text_append(list, sizeof list, "%s%s", *list ? ", " : "", names[*choice]);
     }
     return FAIL_USAGE(error, "'%s' is not one of %s", text, list);
+}
+
+bool parse_dtype(const char *text, enum dtype *type, struct error *error)
+{
+    /* As NumPy, netCDF and CDO write them. "i8" counts bytes, as in NumPy. */
+    static const char *const other_names[DTYPE_COUNT][4] = {
+        [DTYPE_INT8] = {"i1", "byte"},
+        [DTYPE_INT16] = {"i2", "short", "i16"},
+        [DTYPE_INT32] = {"i4", "int", "i32"},
+        [DTYPE_INT64] = {"i8", "long", "i64"},
+        [DTYPE_UINT8] = {"u1", "ubyte"},
+        [DTYPE_UINT16] = {"u2", "ushort", "u16"},
+        [DTYPE_UINT32] = {"u4", "uint", "u32"},
+        [DTYPE_UINT64] = {"u8", "ulong", "u64"},
+        [DTYPE_FLOAT32] = {"f4", "float", "f32", "single"},
+        [DTYPE_FLOAT64] = {"f8", "double", "f64"},
+    };
+    const char *names[DTYPE_COUNT];
+    for (*type = 0; (int)*type < DTYPE_COUNT; ++*type) {
+        names[*type] = *type == DTYPE_FLOAT16 ? NULL : dtype_name(*type);
+        for (int i = 0; i < 4 && other_names[*type][i]; i++)
+            if (strcasecmp(text, other_names[*type][i]) == 0)
+                return true;
+    }
+    int choice;
+    bool ok = parse_choice(text, names, DTYPE_COUNT, &choice, error);
+    *type = choice;
+    return ok;
 }
 
 /* Reads a bound if there is one, with the blanks around it. */
@@ -95,7 +137,7 @@ static bool take_bound(const char **at, int64_t *bound)
     if (negative || isdigit((unsigned char)**at)) {
         uint64_t magnitude;
         *at += negative;
-        if (!take_digits(at, &magnitude))
+        if (!take_whole(at, &magnitude))
             return false;
         *bound = (int64_t)MIN(magnitude, INT64_MAX) * (negative ? -1 : 1);
     }

@@ -2,9 +2,11 @@
 #ifndef CUDIST_PARSE_H
 #define CUDIST_PARSE_H
 
+#include "kernels/common/element.h"
 #include "src/core/box.h"
 #include "src/core/error.h"
 
+/* "1000" or "1e3", here and wherever a whole number stands below. */
 bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count,
                  struct error *error);
 
@@ -15,9 +17,12 @@ bool parse_size(const char *text, uint64_t lowest, uint64_t highest, uint64_t *b
 /* "4096x4096" or "scalar". */
 bool parse_shape(const char *text, struct box *shape, struct error *error);
 
-/* The position of `text` among `count` names; null names are skipped. */
+/* The position of `text` among `count` names, in any case; null names are skipped. */
 bool parse_choice(const char *text, const char *const *names, int count, int *choice,
                   struct error *error);
+
+/* A type that can be written: "float32", "f4" or "float". */
+bool parse_dtype(const char *text, enum dtype *type, struct error *error);
 
 /* "1,2,4": counts above zero, which come out in rising order and once each. */
 enum { MAX_COUNTS = 256 };

@@ -35,7 +35,7 @@ static const struct {
     {"an uneven node with three GPUs", {"?:abc", "?:abc"}, "ab", 1},
     {"an uneven node with one GPU", {"?:a", "?:a"}, "aa", 0},
     {"a rank without a GPU", {"?:", "?:a"}, "-a", 0},
-    {"MIG instances of one card", {"0:123", "0:123", "0:123"}, "123", 0},
+    {"ranks that all see the first MIG instance", {"0:1", "0:1", "0:1"}, "111", 0},
     {"one MIG instance per rank", {"0:2", "0:1"}, "21", 0},
     {"others avoid a GPU that --device names", {"?:ab", "?:!ab"}, "ba", 0},
     {"ranks forced onto one GPU leave one idle", {"?:a!b", "?:a!b"}, "bb", 1},

@@ -10,7 +10,11 @@ bool cuda_succeeded(cudaError_t status, const char *call, struct error *error)
         return true;
     const char *cure = "";
     if (status == cudaErrorNoKernelImageForDevice)
-        cure = "; configure cudist with this GPU in --with-cuda-arch";
+        cure = "; configure cudist with this GPU in --with-cuda-arch; it needs compute capability "
+               "7.0 or later";
+    if (status == cudaErrorDevicesUnavailable)
+        cure = "; a GPU in exclusive-process mode takes one rank, so start one rank per GPU, or "
+               "share it through MPS";
     if (status == cudaErrorMemoryAllocation)
         cure = "; the GPU is full: see what else runs on it, or use a smaller --memory";
     return FAIL(error, "CUDA: %s: %s%s", call, cudaGetErrorString(status), cure);
