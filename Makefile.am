@@ -61,6 +61,7 @@ libcudist_a_SOURCES = \
 	src/cluster/team.c src/cluster/team.h \
 	src/cluster/watch.c src/cluster/watch.h \
 	src/core/box.c src/core/box.h \
+	src/core/calendar.c src/core/calendar.h \
 	src/core/cleanup.c src/core/cleanup.h \
 	src/core/dtype.c src/core/dtype.h \
 	src/core/error.c src/core/error.h \
@@ -73,6 +74,7 @@ libcudist_a_SOURCES = \
 	src/core/text.c src/core/text.h \
 	src/core/timing.c src/core/timing.h \
 	src/core/totals.c src/core/totals.h \
+	src/core/units.c src/core/units.h \
 	src/engine/combine.c src/engine/combine.h \
 	src/engine/define.c src/engine/define.h \
 	src/engine/funnel.c src/engine/funnel.h \
@@ -86,6 +88,7 @@ libcudist_a_SOURCES = \
 	src/engine/plan.c src/engine/plan.h \
 	src/engine/record.c src/engine/record.h \
 	src/engine/session.c src/engine/session.h \
+	src/engine/writer.c src/engine/writer.h \
 	src/storage/annotate.c src/storage/annotate.h \
 	src/storage/attribute.c src/storage/attribute.h \
 	src/storage/bytes.c src/storage/bytes.h \
@@ -93,6 +96,8 @@ libcudist_a_SOURCES = \
 	src/storage/chunks.c src/storage/chunks.h \
 	src/storage/conventions.c src/storage/conventions.h \
 	src/storage/coordinates.c src/storage/coordinates.h \
+	src/storage/dataset.c src/storage/dataset.h \
+	src/storage/dataset_reader.c src/storage/dataset_reader.h \
 	src/storage/decoder.c src/storage/decoder.h \
 	src/storage/dimensions.c src/storage/dimensions.h \
 	src/storage/draft.c src/storage/draft.h \
@@ -101,9 +106,12 @@ libcudist_a_SOURCES = \
 	src/storage/input.c src/storage/input.h \
 	src/storage/io.c src/storage/io.h \
 	src/storage/layout.c src/storage/layout.h \
+	src/storage/mappings.c src/storage/mappings.h \
 	src/storage/operand.c src/storage/operand.h \
 	src/storage/output.c src/storage/output.h \
 	src/storage/pairing.c src/storage/pairing.h \
+	src/storage/part_cache.c src/storage/part_cache.h \
+	src/storage/parts.c src/storage/parts.h \
 	src/storage/reader.c src/storage/reader.h \
 	src/storage/sources.c src/storage/sources.h \
 	src/study/bench.c src/study/bench.h \

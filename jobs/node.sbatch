@@ -16,11 +16,12 @@ if [[ $CUDIST_SITE || -e $site ]]; then source "$site"; fi
 gpus=$SLURM_GPUS_ON_NODE$SLURM_GPUS$SLURM_GPUS_PER_NODE
 if [[ $0 == */slurm_script && ! $gpus$SLURM_RESTART_COUNT && ! " $* " =~ \ --backend[\ =]cpu\  ]]; then
     echo "This job asked for no GPUs, so it is queued again with 4 per node."
-    cores=$((${SLURM_CPUS_PER_TASK:-8} * ${SLURM_NTASKS_PER_NODE:-4}))
-    [[ ! $SLURM_CPUS_PER_GPU ]] || cores=$((4 * SLURM_CPUS_PER_GPU))
+    ranks=${SLURM_NTASKS_PER_NODE:-4} cores=${SLURM_CPUS_PER_TASK:-8}
+    [[ ! $SLURM_CPUS_PER_GPU ]] || cores=$(((4 * SLURM_CPUS_PER_GPU + ranks - 1) / ranks))
     trap '' TERM
     scontrol requeuehold "$SLURM_JOB_ID"
-    scontrol update "JobId=$SLURM_JOB_ID" StartTime=now+5 Gres=gpu:4 MinCPUsNode=$cores || true
+    scontrol update "JobId=$SLURM_JOB_ID" StartTime=now+5 Gres=gpu:4 \
+        "CPUsPerTask=$cores" "MinCPUsNode=$((cores * ranks))" || true
     exec scontrol release "$SLURM_JOB_ID"
 fi
 

@@ -29,11 +29,11 @@ __global__ void __launch_bounds__(THREADS)
     general_kernel(const __grid_constant__ task work, const void *a, const void *b, size_t count,
                    void *out, totals *result)
 {
-    unsigned missing = 0, misfits = 0, collisions = 0;
+    unsigned missing = 0, misfits = 0, collisions = 0, changed = 0;
     for (size_t i = grid_thread(); i < count; i += grid_threads()) {
         uint64_t bits;
         map_outcome outcome = map_element(&work, element_load(work.input[0].type, a, i),
-                                          element_load(work.input[1].type, b, i), &bits);
+                                          element_load(work.input[1].type, b, i), &bits, &changed);
         element_store(work.mapped.type, bits, out, i);
         missing += outcome == MAP_MISSING;
         misfits += outcome == MAP_MISFIT;
@@ -43,6 +43,7 @@ __global__ void __launch_bounds__(THREADS)
         warp_count(missing, &result->missing);
     warp_count(misfits, &result->misfits);
     warp_count(collisions, &result->collisions);
+    warp_count(changed, &result->changed);
 }
 
 template <class Real>

@@ -25,6 +25,8 @@ script_tests = \
 	tests/test_layouts.py \
 	tests/test_corpus.py \
 	tests/test_inputs.py \
+	tests/test_missing.py \
+	tests/test_pairing.py \
 	tests/test_virtual.py \
 	tests/test_outputs.py \
 	tests/test_cli.py \

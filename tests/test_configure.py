@@ -44,7 +44,7 @@ def old_architectures():
     nvcc = script("nvcc", f'[ "$1" = --list-gpu-code ] && exec {known}; exec {real} "$@"')
     done = configure(f"NVCC={nvcc}")
     tap.equal(done.returncode, 0, done.stderr)
-    tap.equal(re.findall(r"code=(\w+)", setting("CUDA_ARCH")), ["sm_75", "sm_80", "compute_80"])
+    tap.equal(re.findall(r",code=(\w+)", setting("CUDA_ARCH")), ["sm_75", "sm_80", "compute_80"])
     assert "7.0 or later" in configure(f"NVCC={nvcc}", "--with-cuda-arch=60").stderr
 
 

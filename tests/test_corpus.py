@@ -4,6 +4,13 @@ import os
 
 from support import batch, corpus, tap
 
+# Counts that leave out what the corpus's table takes for data: the sides of an empty MATLAB array,
+# and netCDF's default fill.
+COUNTS = {
+    "array.mat:/empty": "0",
+    "alanine_dipeptide_legacy.nc:/online_analysis/free_energy_history": "4",
+}
+
 
 def same(got, expected):
     if expected == "-" or got is None:
@@ -30,7 +37,7 @@ def check(row, way):
     pairs = [(record["result"][key], row["raw_" + key]) for key in ("sum", "min", "max")]
     pairs += [(record["result"][key], row[key]) for key in ("count", "nan_count")]
     pairs += [(raw["count"], row["count"]), (raw["sum"], row["raw_sum"])]
-    pairs += [(usual["count"], row["cf_count" if conventions else "count"])]
+    pairs += [(usual["count"], COUNTS.get(operand) or row["cf_count" if conventions else "count"])]
     pairs += [(usual["sum"], row["cf_sum" if conventions else "raw_sum"])]
     assert all(same(*pair) for pair in pairs), f"{operand} on {way}: {pairs}"
 
@@ -41,6 +48,14 @@ def every_row(ranks):
     for way in batch.ways():
         for row in corpus.rows() if way.ranks == ranks and not way.simd else []:
             check(row, way)
+
+
+@tap.test
+def default_fill():
+    """the cells of a real netCDF file that hold the default fill are missing"""
+    path = corpus.path("openmmtools/alanine_dipeptide_legacy.nc")
+    result = batch.run("sum", f"{path}:/online_analysis/f_k_history")["result"]
+    tap.equal(result, {"count": 40, "missing": 20, "sum": 25.333333333333332})
 
 
 tap.main()

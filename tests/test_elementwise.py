@@ -104,4 +104,26 @@ def different_shapes():
     batch.fails(1, ["2x3", "3x2"], "add", "a.h5", "b.h5", "-o", "c.h5", way=batch.Way(ranks=3))
 
 
+@tap.each(
+    [
+        ("u2", [1000, 2000], "f8", [0.9, 1.9], "int32", 2),
+        ("u2", [1000, 2000], "f8", [1, 1.9], "int64", 1),
+        ("f8", [0.5, np.nan], "f8", [0.1, 2], "float32", 1),
+        ("i8", [2**53 + 1, 4], "i8", [1, 2], "float64", 1),
+        ("i4", [2**24 + 1, 4], "i1", [1, 2], "float32", 1),
+        ("u2", [1000, 2000], "f8", [1, 2], "int32", 0),
+        ("i8", [2**53 + 1, 4], "f8", [1, 2], None, 0),
+    ]
+)
+def converted(case):
+    """--dtype {0[4]} warns that it changes {0[5]} of {0[1]} and {0[3]}"""
+    a, b = Array(np.array(case[1], case[0])), Array(np.array(case[3], case[2]))
+    a.save("a.h5"), b.save("b.h5")
+    check("mul", a, b, [], batch.ways(), case[4])
+    for way in batch.ways():
+        typed = ["--dtype", case[4]] if case[4] else []
+        warnings = batch.run("mul", "a.h5", "b.h5", *typed, way=way)["warnings"]
+        tap.equal([f"changed {case[5]} " in text for text in warnings], [True] * (case[5] > 0))
+
+
 tap.main()

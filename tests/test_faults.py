@@ -118,7 +118,8 @@ def cuda_call(fault):
     """one rank's failed {0} stops a long job"""
     launch.need_gpu()
     prepare()
-    fails(with_fault(1, fault, [*LONG, "--backend=cuda"]), fault.split(":")[0], "rank 1")
+    cure = ["exclusive-process", "one rank per GPU"] if "SetDevice" in fault else []
+    fails(with_fault(1, fault, [*LONG, "--backend=cuda"]), fault.split(":")[0], "rank 1", *cure)
 
 
 @tap.test
@@ -271,6 +272,41 @@ def order():
     launch.output(launch.words(*launch.MPIEXEC, "-np", 3, *trace, FAULTY, *ADD, *CPU))
     calls = re.findall(r"trace: (\w+)", Path("trace").read_text())
     tap.equal(calls, ["fsync"] * 3 + ["rename", "fsync"])
+
+
+@tap.each(
+    [
+        ((365, 5000), None, ["mean", "--axis=1"]),
+        ((1001, 1003), None, ["add", "a.h5"]),
+        ((1001, 1003), (100, 70), ["add", "a.h5"]),
+        ((300, 7, 901), (300, 2, 50), ["add", "a.h5"]),
+        ((3, 500, 777), (1, 90, 777), ["max", "--axis=0", "--slice=:,7:"]),
+    ]
+)
+def pages(case):
+    """no two ranks write into one 64 KiB page, which NFS would mix up ({0})"""
+    shape, chunks, (name, *words) = case
+    data = np.random.default_rng(1).integers(0, 99, shape).astype("f8")
+    Array(data).save("a.h5", chunks=chunks)
+    argv = list(launch.MPIEXEC)
+    for rank in range(4):
+        trace = ["sh", "-c", f'CUDIST_TRACE=1 exec "$@" 2>trace{rank}', "sh"]
+        argv += ["-np", 1, *trace, FAULTY, name, "a.h5", *words, "-o", "c.h5", *CPU, ":"]
+    launch.output(launch.words(*argv[:-1]))
+    expected = {"mean": data.mean(1), "add": 2 * data, "max": data[:, 7:].max(0, initial=0)}[name]
+    with h5py.File("c.h5") as file:
+        assert np.array_equal(file["result"], expected)
+        start = file["result"].id.get_offset()
+    # All but the data is libhdf5's, on rank 0.
+    written = [[(0, start), (start + expected.nbytes, os.path.getsize("c.h5"))], [], [], []]
+    for rank, ranges in enumerate(written):
+        found = re.findall(r"wrote (\d+) (\d+)", Path(f"trace{rank}").read_text())
+        ranges += [(int(offset), int(offset) + int(size)) for offset, size in found]
+    touched = [
+        {p for a, b in r if b > a for p in range(a >> 16, (b - 1 >> 16) + 1)} for r in written
+    ]
+    tap.equal(sum(map(len, touched)), len(set.union(*touched)))
+    assert len(shape) == 3 or name == "mean" or all(touched), "every rank writes its own pages"
 
 
 tap.main()

@@ -148,4 +148,27 @@ def huge_and_empty():
     batch.fails(2, ["too large to print"], "sum", "a.h5", "--axis=4")
 
 
+@tap.test
+def live_writer():
+    """a file that a SWMR writer holds gets no advice that would harm it"""
+    with h5py.File("a.h5", "w", libver=("v110", "v110")) as file:
+        file.create_dataset("x", data=np.ones(3), maxshape=(None,))
+        file.swmr_mode = True
+        message = batch.fails(1, ["open for writing", "wait"], "sum", "a.h5")
+    assert "h5clear" not in message
+
+
+@tap.test
+def many_dimensions():
+    """ls names the dimensions of many variables, in groups and under second names"""
+    with h5py.File("a.h5", "w") as file:
+        for n in range(200):
+            scale = file.create_dataset(f"scales/d{n}", data=[n])
+            scale.make_scale()
+            file.create_dataset(f"v{n}", data=[n]).dims[0].attach_scale(scale)
+        file["z"] = file["scales/d7"]
+    found = {e["dataset"]: e["dimensions"] for e in batch.run("ls", "a.h5")["datasets"]}
+    tap.equal([found[f"/v{n}"] for n in range(200)], [[f"d{n}"] for n in range(200)])
+
+
 tap.main()

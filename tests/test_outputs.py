@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from support import batch, corpus, launch, oracle, tap
+from support import batch, corpus, launch, optional, oracle, tap
 from support.oracle import Array
 
 PATTERNS = ["uniform", "normal", "ramp", "constant", "ill-conditioned"]
@@ -22,12 +22,8 @@ def generate(*options, way=batch.Way()):
 
 
 def need_xarray():
-    try:
-        import netCDF4  # noqa: F401
-        import xarray
-    except ImportError:
-        raise tap.Skip("xarray or netCDF4 is not installed") from None
-    return xarray
+    optional.module("netCDF4")
+    return optional.module("xarray")
 
 
 @tap.each(PATTERNS)
@@ -156,20 +152,48 @@ def raw_units():
 
 
 @tap.test
-def pairing():
-    """operands whose dimensions, coordinates or units disagree get a warning"""
+def linked():
+    """no file on the way to an input is replaced"""
+    Array(np.ones(4)).save("data.h5")
+    for name, target in (("middle.h5", "data.h5"), ("a.h5", "middle.h5")):
+        with h5py.File(name, "w") as file:
+            file["x"] = h5py.ExternalLink(target, "x")
+    layout = h5py.VirtualLayout((4,), "f8")
+    layout[:] = h5py.VirtualSource("a.h5", "x", (4,))
+    with h5py.File("v.h5", "w") as file:
+        file.create_virtual_dataset("x", layout)
+    for operand in ("a.h5", "v.h5"):
+        for name in ("a.h5", "middle.h5", "data.h5"):
+            batch.fails(1, ["also an input"], "sum", operand, "-fo", name)
+
+
+@tap.test
+def references():
+    """an output's attributes name only variables that it has"""
     xarray = need_xarray()
-    field = xarray.DataArray(np.ones((2, 2)), {"y": [5, 6]}, ("y", "x"), attrs={"units": "K"})
-    field.to_netcdf("a.nc")
-    tap.equal(batch.run("sub", "a.nc", "a.nc")["warnings"], [])
-    others = {
-        "y in the first and x": field.T,
-        "6 to 5": field[::-1],
-        "degC": field.assign_attrs(units="degC"),
-    }
-    for phrase, other in others.items():
-        other.to_netcdf("b.nc")
-        assert phrase in batch.run("sub", "a.nc", "b.nc")["warnings"][0]
+    level = ("lev", [0.5, 1], {"formula_terms": "a: a ps: ps", "ancillary_variables": "a"})
+    field = (("lev", "y", "x"), np.ones((2, 2, 3)), {"grid_mapping": "crs: x y geo: lat"})
+    others = {"a": ("lev", [1, 2]), "crs": 0, "geo": 0}
+    axes = {"lev": level, "y": [5, 6], "x": [1, 2, 3], "lat": (("y", "x"), np.ones((2, 3)))}
+    xarray.Dataset({"u": field, **others}, axes).to_netcdf("a.nc")
+    for axis, mapping in (("lev", b"crs: x y geo: lat"), ("x", b"crs: y"), ("x,y", None)):
+        batch.run("max", "a.nc:u", "--axis", axis, "-fo", "m.nc")
+        tap.equal(batch.run("sum", "m.nc")["inputs"][0]["dataset"], "/result")
+        with h5py.File("m.nc") as file:
+            tap.equal(file["result"].attrs.get("grid_mapping"), mapping)
+            assert all(name in file for name in (mapping or b"").replace(b":", b"").split())
+            assert axis == "lev" or not level[2].keys() & file["lev"].attrs.keys()
+
+
+@tap.test
+def long_coordinate():
+    """a coordinate in chunks of one element is copied whole, from any start"""
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("time", data=np.arange(3000), chunks=(1,)).make_scale()
+        file.create_dataset("x", data=np.ones((3000, 2))).dims[0].attach_scale(file["time"])
+    batch.run("sum", "a.h5", "--axis=1", "--slice=77:", "-o", "c.h5")
+    with h5py.File("c.h5") as file:
+        assert np.array_equal(file["time"], np.arange(77, 3000))
 
 
 @tap.test

@@ -25,11 +25,12 @@ PORTABLE bool map_is_native(const struct task *task)
 }
 
 /* True if the operation can pass through doubles. A 64-bit integer on its way to float32 cannot:
- * it would be rounded twice. */
+ * it would be rounded twice. Nor would a change to one be seen. */
 PORTABLE bool map_suits_doubles(const struct task *task)
 {
     bool wide_input = dtype_is_wide(task->input[0].type) || dtype_is_wide(task->input[1].type);
-    return !dtype_is_wide(task->mapped.type) && !(wide_input && task->mapped.type == DTYPE_FLOAT32);
+    return !dtype_is_wide(task->mapped.type) && !(wide_input && task->counts_changes) &&
+           !(wide_input && task->mapped.type == DTYPE_FLOAT32);
 }
 
 /* An operand after conversion to the result's type. */
@@ -64,6 +65,16 @@ PORTABLE int128 map_wide_operand(const struct encoding *input, uint64_t bits)
     return value < 0 ? (int128)(int64_t)value : (int128)(uint64_t)value;
 }
 
+/* True if converting an operand to the result's type gives another number. */
+PORTABLE bool map_changes(const struct encoding *input, uint64_t bits, enum dtype result)
+{
+    double converted = map_real_operand(input, bits, result);
+    if (encoding_is_integer(input))
+        return dtype_is_float(result) && (int128)converted != element_integer(input->type, bits);
+    double value = encoding_unpack(input, element_real(input->type, bits));
+    return converted != value && value == value;
+}
+
 /* Integers are never divided. A product of two uint64 may wrap in 128 bits, but only to a negative
  * number, which does not fit either. */
 PORTABLE bool map_wide(enum map_op op, enum dtype result, int128 x, int128 y, uint64_t *bits)
@@ -76,7 +87,7 @@ PORTABLE bool map_wide(enum map_op op, enum dtype result, int128 x, int128 y, ui
 }
 
 PORTABLE enum map_outcome map_element(const struct task *task, uint64_t a, uint64_t b,
-                                      uint64_t *bits)
+                                      uint64_t *bits, unsigned *changed)
 {
     const struct encoding *first = &task->input[0], *second = &task->input[1];
     enum dtype result = task->mapped.type;
@@ -85,6 +96,8 @@ PORTABLE enum map_outcome map_element(const struct task *task, uint64_t a, uint6
         *bits = encoding_filler(&task->mapped);
         return MAP_MISSING;
     }
+    if (task->counts_changes)
+        *changed += map_changes(first, a, result) + map_changes(second, b, result);
     if (dtype_is_wide(result)) {
         fits = map_wide(task->map, result, map_wide_operand(first, a), map_wide_operand(second, b),
                         bits);

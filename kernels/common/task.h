@@ -26,6 +26,7 @@ struct task {
     struct encoding input[2];
     enum map_op map;
     bool keep_mapped;       /* the caller wants the element-wise result */
+    bool counts_changes;    /* the user chose the result's type */
     struct encoding mapped; /* its type, and at most one marker to write where it is missing */
     enum reduction reduce;
 };
@@ -36,6 +37,7 @@ struct totals {
     int64_t missing;
     int64_t misfits;    /* element-wise operands or results outside the integer result type */
     int64_t collisions; /* element-wise results that equal the marker */
+    int64_t changed;    /* operands that converting to the result's type has changed */
     struct exact sum;
     struct exact products;
     uint64_t highest; /* the key of the maximum */

@@ -19,7 +19,7 @@ static void add_entry(const struct entry *entry, void *list)
     json_put(map, "shape", json_sizes(layout->shape.size, layout->shape.rank));
     json *names = json_put(map, "dimensions", json_list());
     for (int d = 0; d < layout->shape.rank; d++) {
-        char *name = dimensions_name(entry->dataset, d);
+        char *name = dimensions_name(entry->dataset, d, entry->names);
         json_add(names, json_text(name));
         free(name);
     }

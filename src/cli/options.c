@@ -15,7 +15,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 'o', "OUT", "write the result to FILE or FILE:/DATASET"},
     [OPTION_FORCE] = {"force", 'f', NULL, "replace an output that exists"},
     [OPTION_DTYPE] = {"dtype", 0, "TYPE",
-                      "convert the operands to TYPE, such as int32, and compute in it"},
+                      "generate TYPE, or convert the operands to it before computing"},
     [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks of this shape, such as 256x256"},
     [OPTION_COMPRESS] = {"compress", 0, "gzip[:LEVEL]", "shuffle and compress the output"},
     [OPTION_AXIS] = {"axis", 0, "LIST", "reduce these axes only: indices or dimension names"},

@@ -27,6 +27,34 @@ bool box_equal(const struct box *a, const struct box *b)
            memcmp(a->size, b->size, bytes) == 0;
 }
 
+bool box_meets(const struct box *a, const struct box *b)
+{
+    for (int d = 0; d < a->rank; d++)
+        if (MAX(a->start[d], b->start[d]) >=
+            MIN(a->start[d] + a->size[d], b->start[d] + b->size[d]))
+            return false;
+    return true;
+}
+
+void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_RANK])
+{
+    for (int d = 0, next = 0; d < a->rank; d++) {
+        while (next < b->rank && b->size[next] == 1)
+            next++;
+        partner[d] = a->size[d] != 1 && next < b->rank ? next++ : -1;
+    }
+}
+
+bool box_congruent(const struct box *a, const struct box *b)
+{
+    int partner[MAX_RANK];
+    box_match_axes(a, b, partner);
+    for (int d = 0; d < a->rank; d++)
+        if (a->size[d] != (partner[d] < 0 ? 1 : b->size[partner[d]]))
+            return false;
+    return box_count(a) == box_count(b);
+}
+
 struct box box_intersect(const struct box *a, const struct box *b)
 {
     struct box both = {.rank = a->rank};
@@ -157,4 +185,20 @@ void box_copy(const struct box *part, uint64_t item_bytes, const struct box *fro
     for (struct runs run = runs_of(part, from, to); runs_next(&run);)
         memcpy((char *)target + run.to * item_bytes, (const char *)source + run.from * item_bytes,
                run.length * item_bytes);
+}
+
+/* Each copy doubles what has been set of the first run, and that run is copied to the others. */
+void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *frame,
+              void *data)
+{
+    struct runs run = runs_of(part, frame, frame);
+    if (!runs_next(&run))
+        return;
+    size_t item = dtype_size(type), bytes = run.length * item;
+    char *first = (char *)data + run.to * item;
+    element_store(type, bits, first, 0);
+    for (size_t done = item; done < bytes; done *= 2)
+        memcpy(first + done, first, MIN(done, bytes - done));
+    while (runs_next(&run))
+        memcpy((char *)data + run.to * item, first, bytes);
 }

@@ -2,8 +2,7 @@
 #ifndef CUDIST_BOX_H
 #define CUDIST_BOX_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "kernels/common/element.h"
 
 enum { MAX_RANK = 32 }; /* HDF5's own limit */
 
@@ -34,6 +33,14 @@ uint64_t saturated_product(uint64_t a, uint64_t b);
 uint64_t box_count(const struct box *box);
 
 bool box_equal(const struct box *a, const struct box *b);
+
+/* True if the boxes have an element in common. */
+bool box_meets(const struct box *a, const struct box *b);
+
+/* True if the boxes have the same sides, leaving out those of length 1. box_match_axes then gives,
+ * for each axis of `a`, the axis of `b` that it stands for, or -1 if it has length 1. */
+bool box_congruent(const struct box *a, const struct box *b);
+void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_RANK]);
 
 /* The boxes must overlap. */
 struct box box_intersect(const struct box *a, const struct box *b);
@@ -90,5 +97,9 @@ bool runs_next(struct runs *runs);
 /* Copies `part` between two arrays, each of which is stored as the box given with it. */
 void box_copy(const struct box *part, uint64_t item_bytes, const struct box *from,
               const void *source, const struct box *to, void *target);
+
+/* Sets every element of `part` in an array that is stored as `frame`. */
+void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *frame,
+              void *data);
 
 #endif

@@ -20,6 +20,13 @@ void *allocate(size_t count, size_t size)
     return must_have(calloc(count ? count : 1, size));
 }
 
+/* The capacity is the next power of two, so it need not be stored. */
+void *array_with_room(void *array, size_t count, size_t size)
+{
+    bool full = (count & (count - 1)) == 0;
+    return must_have(full ? reallocarray(array, count ? 2 * count : 1, size) : array);
+}
+
 bool buffer_open(struct buffer *buffer, size_t bytes, struct error *error)
 {
     *buffer = (struct buffer){0};

@@ -18,6 +18,9 @@
 void *must_have(void *pointer) __attribute__((returns_nonnull));
 void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 
+/* For an array that starts null and grows by one item at a time: gives it room after `count`. */
+void *array_with_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
 /* For data: whole zeroed pages, which take no memory until they are touched. Zero bytes give an
  * empty buffer, and closing an empty or zeroed buffer does nothing. */
 struct buffer {

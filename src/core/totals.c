@@ -12,6 +12,7 @@ void totals_merge(struct totals *into, const struct totals *from)
     into->missing += from->missing;
     into->misfits += from->misfits;
     into->collisions += from->collisions;
+    into->changed += from->changed;
     merge_exact(&into->sum, &from->sum);
     merge_exact(&into->products, &from->products);
     shared_raise(&into->highest, from->highest);

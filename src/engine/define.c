@@ -26,22 +26,17 @@ static bool open_inputs(struct job *job, struct error *error)
 {
     const struct request *request = job->request;
     const struct input *a = &job->input[0], *b = &job->input[1];
-    size_t virtual_sources = 0;
     for (int i = 0; i < request->operation.inputs; i++) {
         struct input *input = &job->input[i];
-        if (!input_open(input, request->operand[i], &request->reading, error))
+        if (!input_open(input, request->operand[i], &request->reading, job->session->memory, error))
             return false;
-        if (input->layout.storage == STORAGE_VIRTUAL)
-            virtual_sources += input->sources.count;
-        if (!sources_can_stay_open(virtual_sources, error))
-            return FAIL_IN_INPUT(error, input);
         job->task.input[i] = input->encoding;
     }
     job->region = a->region;
     return request->operation.inputs == 1 || box_equal(&a->region, &b->region) ||
            FAIL(error, "the shapes differ: %s:%s is %s, but %s:%s is %s", a->name.file,
-                a->name.dataset, box_describe(&a->layout.shape).text, b->name.file, b->name.dataset,
-                box_describe(&b->layout.shape).text);
+                a->name.dataset, box_describe(&a->dataset.layout.shape).text, b->name.file,
+                b->name.dataset, box_describe(&b->dataset.layout.shape).text);
 }
 
 /* Along the outermost axis that divides to within 2%, or else the longest. */
@@ -90,6 +85,7 @@ static bool define_map(struct job *job, struct error *error)
                                   : dtype_of_result(task->map, dtype_of_values(&task->input[0]),
                                                     dtype_of_values(&task->input[1]));
     task->keep_mapped = request->output != NULL;
+    task->counts_changes = request->typed;
     if (task->keep_mapped &&
         (encoding_has_missing(&task->input[0]) || encoding_has_missing(&task->input[1])))
         choose_marker(task, result);
@@ -139,8 +135,8 @@ static bool define_axes(struct job *job, struct error *error)
     const struct request *request = job->request;
     job->along_axes = true;
     job->reduced = UINT32_MAX;
-    if (request->axes && !dimensions_select(job->input[0].dataset, job->region.rank, request->axes,
-                                            &job->reduced, error))
+    if (request->axes && !dimensions_select(job->input[0].dataset.id, job->region.rank,
+                                            request->axes, &job->reduced, error))
         return FAIL_IN_INPUT(error, &job->input[0]);
     define_cells(job);
     struct box cells = box_project(&job->region, &job->region, job->reduced);
@@ -156,7 +152,7 @@ static bool define_axes(struct job *job, struct error *error)
 static struct box default_chunk(const struct job *job)
 {
     const struct output_format *format = &job->output.format;
-    const struct box *inherited = &job->input[0].layout.chunk;
+    const struct box *inherited = &job->input[0].dataset.layout.chunk;
     uint64_t room = DEFAULT_CHUNK_BYTES / dtype_size(format->encoding.type);
     if (inherited->rank > 0 && !job->along_axes && box_count(inherited) <= 16 * room)
         return *inherited;

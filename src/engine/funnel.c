@@ -8,7 +8,7 @@ bool funnel_open(struct funnel *funnel, const struct team *team, const struct ou
     *funnel = (struct funnel){
         .team = team,
         .output = output,
-        .in_use = output->format.chunked && team->ranks > 1,
+        .in_use = output->name.file && team->ranks > 1,
         .turn = PTHREAD_MUTEX_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .sent = PTHREAD_COND_INITIALIZER,

@@ -1,4 +1,4 @@
-/* Carries encoded chunks from the lanes of every rank to rank 0, which stores them. Lanes hand
+/* Carries packets of output from the lanes of every rank to rank 0, which stores them. Lanes hand
  * their packets to the main thread, since only that one calls MPI. */
 #ifndef CUDIST_FUNNEL_H
 #define CUDIST_FUNNEL_H
@@ -11,7 +11,7 @@
 struct funnel {
     const struct team *team;
     const struct output *output;
-    bool in_use; /* the output is chunked, and there are other ranks */
+    bool in_use; /* there is an output, and there are other ranks */
     pthread_mutex_t turn, lock;
     pthread_cond_t sent;
     const void *packet; /* waiting or on its way */

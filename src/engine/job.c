@@ -49,9 +49,9 @@ static bool make_plan(struct job *job, struct error *error)
         .budget = session->memory,
     };
     for (int i = 0; i < job->request->operation.inputs; i++) {
-        input_prepare(&job->input[i], &job->request->reading, session->memory);
-        request.input_chunk[i] = job->input[i].unit.rank ? &job->input[i].unit : NULL;
-        request.rank_bytes += job->input[i].shared_bytes;
+        input_prepare(&job->input[i]);
+        request.input_chunk[i] = job->input[i].needs.unit.rank ? &job->input[i].needs.unit : NULL;
+        request.rank_bytes += job->input[i].needs.shared_bytes;
     }
     lane_measure(job, &request);
     request.tile_bytes = team_max(session->team, lane_tile_bytes(job)) / job->task.inputs;
@@ -59,8 +59,8 @@ static bool make_plan(struct job *job, struct error *error)
     if (plan_make(&request, &job->plan, error))
         return true;
     const struct input *input = &job->input[!request.input_chunk[0]];
-    return input->unit.rank ? FAIL_IN_INPUT(error, input)
-                            : FAIL_WITHIN(error, "%s", job->output.name.file);
+    return input->needs.unit.rank ? FAIL_IN_INPUT(error, input)
+                                  : FAIL_WITHIN(error, "%s", job->output.name.file);
 }
 
 static bool open_output(struct job *job, struct error *error)
@@ -134,7 +134,8 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
     for (const struct lane *lane = pipeline->lane; lane < pipeline->lane + pipeline->lanes;
          lane++) {
         used += lane->shared != NULL;
-        counts[0] += (int64_t)(lane->reader[0].chunks_read + lane->reader[1].chunks_read);
+        counts[0] +=
+            (int64_t)(lane->reader[0].datasets.chunks_read + lane->reader[1].datasets.chunks_read);
         for (int p = 0; p < PHASE_COUNT; p++)
             sum.seconds[p] += lane->phases.seconds[p];
     }

@@ -21,7 +21,7 @@
 static bool travels_in_pieces(const struct job *job, int input)
 {
     return job->session->backend->send && input < job->request->operation.inputs &&
-           job->input[input].path == READ_CONTIGUOUS;
+           job->input[input].dataset.path == READ_CONTIGUOUS;
 }
 
 uint64_t lane_tile_bytes(const struct job *job)
@@ -60,7 +60,7 @@ void lane_measure(const struct job *job, struct plan_request *request)
     }
     request->cell_bytes += buffer_item_bytes(job, TILE_PARTIALS) + finished_cell_bytes(job);
     for (int i = 0; i < 2; i++)
-        request->lane_bytes += job->input[i].reader_bytes;
+        request->lane_bytes += reader_bytes(&job->input[i]);
     if (format->chunked) {
         request->lane_bytes += encoder_bytes(format);
         request->cell_bytes += encoder_element_bytes(format);
@@ -83,10 +83,10 @@ bool lane_open(struct lane *lane, struct lane_shared *shared, struct error *erro
             shown[i].bytes = MIN(shown[i].bytes, 2 * PIECE_BYTES);
     }
     for (int i = 0; ok && i < job->request->operation.inputs; i++)
-        ok = reader_open(&lane->reader[i], &job->input[i], error);
+        ok = reader_open(&lane->reader[i], &job->input[i], &lane->phases, error);
     return ok && buffer_open(&lane->cells, plan->tile_cells * finished_cell_bytes(job), error) &&
-           (!job->output.format.chunked ||
-            encoder_open(&lane->encoder, &job->output.format, plan->tile_cells, error)) &&
+           (!job->request->output ||
+            writer_open(&lane->writer, &shared->funnel, plan->tile_cells, error)) &&
            session->backend->open(session->mine.device, &job->task, shown, plan->tile_elements,
                                   &lane->workspace, error);
 }
@@ -96,7 +96,7 @@ void lane_close(struct lane *lane)
     if (!lane->shared)
         return;
     lane->shared->job->session->backend->close(lane->workspace);
-    encoder_close(&lane->encoder);
+    writer_close(&lane->writer);
     for (int i = 0; i < 2; i++)
         reader_close(&lane->reader[i]);
     buffer_close(&lane->cells);
@@ -129,7 +129,7 @@ static bool fill(struct lane *lane, int input, const struct box *box, void *data
                  struct error *error)
 {
     if (lane->shared->job->request->operation.inputs > 0)
-        return reader_read(&lane->reader[input], box, data, &lane->phases, error);
+        return reader_read(&lane->reader[input], box, data, error);
     generate(lane, box, data);
     return true;
 }
@@ -256,13 +256,6 @@ bool lane_store(struct lane *lane, const struct box *box, void *data, struct err
     if (job->task.keep_mapped && format->encoding.nan_missing)
         replace_spare_nans(&job->task.mapped, encoding_filler(&format->encoding), data,
                            box_count(&part));
-    size_t packet_bytes = format->chunked ? encoder_run(&lane->encoder, &part, data) : 0;
     phase_end(&lane->phases, PHASE_ENCODE);
-
-    phase_begin(PHASE_WRITE);
-    bool ok = format->chunked ? funnel_send(&lane->shared->funnel, lane->encoder.packet.data,
-                                            packet_bytes, error)
-                              : output_write(&job->output, &part, data, error);
-    phase_end(&lane->phases, PHASE_WRITE);
-    return ok;
+    return writer_write(&lane->writer, &lane->shared->share, &part, data, &lane->phases, error);
 }

@@ -3,9 +3,8 @@
 #ifndef CUDIST_LANE_H
 #define CUDIST_LANE_H
 
-#include "src/engine/funnel.h"
 #include "src/engine/job.h"
-#include "src/storage/encoder.h"
+#include "src/engine/writer.h"
 #include "src/storage/reader.h"
 
 #include <semaphore.h>
@@ -21,6 +20,7 @@ struct lane_shared {
     struct job *job;
     sem_t cores; /* one per thread that the rank may use; a lane gives its back while it waits */
     struct funnel funnel;
+    struct share share;
     atomic_uint_fast64_t bytes_done;
 };
 
@@ -31,7 +31,7 @@ struct lane {
     struct workspace *workspace;
     bool keeps_tiles; /* set by lane_recall */
     struct reader reader[2];
-    struct encoder encoder;
+    struct writer writer;
     struct totals totals;
     uint64_t digest;
     struct phases phases;

@@ -29,8 +29,10 @@ bool pipeline_open(struct pipeline *pipeline, struct job *job, struct error *err
     };
     pipeline->lane = allocate(pipeline->lanes, sizeof *pipeline->lane);
     sem_init(&pipeline->shared.cores, 0, session->mine.threads);
-    size_t packet_bytes =
-        format->chunked ? job->plan.tile_cells * encoder_element_bytes(format) : 0;
+    size_t packet_bytes = writer_packet_bytes(format, job->plan.tile_cells);
+    struct share *share = &pipeline->shared.share;
+    share->grid = &job->plan.kept;
+    share->count = team_share(session->team, share->grid->cells, &share->first);
     return funnel_open(&pipeline->shared.funnel, session->team, &job->output, packet_bytes, error);
 }
 

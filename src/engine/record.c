@@ -6,6 +6,7 @@
 #include "src/storage/dimensions.h"
 #include "src/storage/pairing.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 json *record_begin(const char *command)
@@ -76,16 +77,16 @@ static json *array_record(const struct operand *name, enum dtype type, const str
 static json *input_record(const struct input *input)
 {
     const struct box *region = &input->region;
-    json *map = array_record(&input->name, input->encoding.type, &input->layout.shape);
-    if (!box_equal(region, &input->layout.shape)) {
+    json *map = array_record(&input->name, input->encoding.type, &input->dataset.layout.shape);
+    if (!box_equal(region, &input->dataset.layout.shape)) {
         json *slice = json_put(map, "slice", json_list());
         for (int d = 0; d < region->rank; d++) {
             const uint64_t bounds[2] = {region->start[d], region->start[d] + region->size[d]};
             json_add(slice, json_sizes(bounds, 2));
         }
     }
-    json_put(map, "layout", json_text(layout_storage_name(&input->layout)));
-    json_put(map, "path", json_text(input_path_name(input)));
+    json_put(map, "layout", json_text(layout_storage_name(&input->dataset.layout)));
+    json_put(map, "path", json_text(input->needs.library ? "H5Dread" : "fast"));
     return map;
 }
 
@@ -231,18 +232,23 @@ static json *plan_record(const struct job *job)
     return map;
 }
 
-/* True unless a hundredth of the input came from storage. The files' sizes bound what there is to
- * read of compressed data. */
-static bool read_from_cache(const struct job *job)
+/* True unless a hundredth of the input came from storage; null where that cannot be told. The
+ * files' sizes bound what there is to read of compressed data. */
+static json *cache_record(const struct job *job)
 {
     double stored = 0;
-    for (int i = 0; i < job->request->operation.inputs; i++)
-        for (size_t f = 0; f < job->input[i].sources.count; f++)
-            stored += (double)job->input[i].sources.file[f].status.st_size;
-    stored *=
-        (double)box_count(&job->region) / fmax((double)box_count(&job->input[0].layout.shape), 1);
+    bool counted = job->request->operation.inputs > 0;
+    for (int i = 0; i < job->request->operation.inputs; i++) {
+        const struct sources *sources = &job->input[i].sources;
+        counted &= sources_reads_are_counted(sources);
+        for (size_t f = 0; f < sources->count; f++)
+            stored += sources->file[f].holds_data ? (double)sources->file[f].status.st_size : 0;
+    }
+    stored *= (double)box_count(&job->region) /
+              fmax((double)box_count(&job->input[0].dataset.layout.shape), 1);
     double decoded = (double)(box_count(&job->region) * job_element_bytes(job));
-    return (double)job->outcome.disk_bytes <= fmin(stored, decoded) / 100;
+    bool cached = (double)job->outcome.disk_bytes <= fmin(stored, decoded) / 100;
+    return counted || (stored > 0 && !cached) ? json_flag(cached) : NULL;
 }
 
 static void note_doubts(json *record, const struct job *job)
@@ -254,8 +260,13 @@ static void note_doubts(json *record, const struct job *job)
     if (doubt)
         record_warn(record, "the operands were paired by position, but %s", doubt);
     free(doubt);
+    if (job->outcome.totals.changed > 0)
+        record_warn(record,
+                    "--dtype %s changed %" PRId64 " of the operands' values before the operation; "
+                    "without it they are taken as they are",
+                    dtype_name(job->request->type), job->outcome.totals.changed);
     for (int i = 0; i < job->request->operation.inputs; i++)
-        if (dimensions_is_bare(job->input[i].dataset))
+        if (dimensions_is_bare(job->input[i].dataset.id))
             record_warn(record,
                         "%s is a netCDF dimension without a variable, so its elements mean nothing",
                         job->input[i].name.dataset);
@@ -281,7 +292,7 @@ void record_job(json *record, const struct job *job)
     json_put(record, "result", result_record(job));
     json_put(record, "bytes", json_count(box_count(&job->region) * job_element_bytes(job)));
     json_put(record, "disk_bytes", json_count(outcome->disk_bytes));
-    json_put(record, "from_cache", json_length(inputs) ? json_flag(read_from_cache(job)) : NULL);
+    json_put(record, "from_cache", cache_record(job));
     json_put(record, "plan", plan_record(job));
 
     json *seconds = json_put(record, "seconds", json_map());

@@ -21,9 +21,9 @@ static void drop_epochs(const struct origin *origin, char *first, char *second)
 /* Packed elements that are read raw are not in the units of their values. */
 static char *units_of(const struct input *input)
 {
-    bool raw = !input->encoding.packed && (H5Aexists(input->dataset, "scale_factor") > 0 ||
-                                           H5Aexists(input->dataset, "add_offset") > 0);
-    return raw ? NULL : attribute_text(input->dataset, "units");
+    bool raw = !input->encoding.packed && (H5Aexists(input->dataset.id, "scale_factor") > 0 ||
+                                           H5Aexists(input->dataset.id, "add_offset") > 0);
+    return raw ? NULL : attribute_text(input->dataset.id, "units");
 }
 
 /* A product or quotient combines the units, in UDUNITS' notation. The caller frees the result. */
@@ -46,7 +46,7 @@ static char *result_units(const struct origin *origin)
 static bool describe_values(hid_t dataset, const struct origin *origin)
 {
     char *units = result_units(origin);
-    hid_t source = origin->input[0].dataset;
+    hid_t source = origin->input[0].dataset.id;
     bool dates = units && strstr(units, " since "),
          same_quantity = origin->map == MAP_NONE && !origin->summed;
     bool ok = (!units || attribute_put_text(dataset, "units", units)) &&

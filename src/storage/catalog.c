@@ -2,7 +2,7 @@
 
 #include "src/core/memory.h"
 #include "src/storage/attribute.h"
-#include "src/storage/dimensions.h"
+#include "src/storage/mappings.h"
 
 #include <stdlib.h>
 
@@ -26,6 +26,7 @@ static char *link_target(hid_t group, const char *path)
 struct walk {
     void (*visit)(const struct entry *entry, void *context);
     void *context;
+    struct object_names *names;
 };
 
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, void *data)
@@ -33,11 +34,18 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, v
     const struct walk *walk = data;
     char *path = text_format("/%s", name);
     char *link = info->type == H5L_TYPE_HARD ? NULL : link_target(root, name);
-    struct entry entry = {path, link, H5Oopen(root, name, H5P_DEFAULT), NULL, 0};
+    struct entry entry = {path, link, H5Oopen(root, name, H5P_DEFAULT),
+                          NULL, 0,    link ? NULL : walk->names};
     struct layout layout;
     struct error ignored;
     bool is_dataset = entry.dataset >= 0 && H5Iget_type(entry.dataset) == H5I_DATASET;
     if (is_dataset && layout_read(entry.dataset, &layout, &ignored)) {
+        struct mappings mappings = {0};
+        struct box shape = layout.shape;
+        if (layout.storage == STORAGE_VIRTUAL &&
+            mappings_list(entry.dataset, &shape, &mappings, &ignored))
+            layout.shape = shape;
+        mappings_free(&mappings);
         entry.layout = &layout;
         entry.stored_bytes = H5Dget_storage_size(entry.dataset);
     }
@@ -49,19 +57,23 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, v
     return 0;
 }
 
-static bool walk_file(hid_t file, struct walk walk, struct error *error)
+static bool walk_file(hid_t file, void (*visit)(const struct entry *entry, void *context),
+                      void *context, struct error *error)
 {
-    return H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk) >= 0 ||
-           FAIL_H5(error, "cannot list its datasets");
+    struct object_names names = {.file = file};
+    struct walk walk = {visit, context, &names};
+    bool ok = H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk) >= 0 ||
+              FAIL_H5(error, "cannot list its datasets");
+    object_names_free(&names);
+    return ok;
 }
 
 bool catalog_walk(const char *path, void (*visit)(const struct entry *entry, void *context),
                   void *context, struct error *error)
 {
     hid_t file;
-    bool ok =
-        h5_open_file(path, &file, error) &&
-        (walk_file(file, (struct walk){visit, context}, error) || FAIL_WITHIN(error, "%s", path));
+    bool ok = h5_open_file(path, &file, error) &&
+              (walk_file(file, visit, context, error) || FAIL_WITHIN(error, "%s", path));
     h5_close(file);
     return ok;
 }
@@ -73,16 +85,19 @@ struct names {
 
 static void names_add(struct names *names, const char *name)
 {
-    names->name = must_have(reallocarray(names->name, names->count + 1, sizeof *names->name));
+    names->name = array_with_room(names->name, names->count, sizeof *names->name);
     names->name[names->count++] = text_format("%s", name);
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* The names must have been sorted. */
 static bool names_have(const struct names *names, const char *name)
 {
-    for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->name[i], name) == 0)
-            return true;
-    return false;
+    return names->count > 0 && bsearch(&name, names->name, names->count, sizeof name, by_text);
 }
 
 static void names_free(struct names *names)
@@ -114,14 +129,13 @@ static void collect_candidate(const struct entry *entry, void *context)
               entry->path);
     for (size_t i = 0; i < COUNT_OF(COORDINATE_LISTS); i++) {
         char *list = attribute_text(entry->dataset, COORDINATE_LISTS[i]), *rest = list;
-        for (const char *name = strsep(&rest, " "); name; name = strsep(&rest, " "))
-            if (!names_have(&found->coordinates, name))
-                names_add(&found->coordinates, name);
+        for (const char *name = strsep(&rest, " :"); name; name = strsep(&rest, " :"))
+            names_add(&found->coordinates, name);
         free(list);
     }
 }
 
-static bool choose_only(const struct candidates *found, char **path, struct error *error)
+static bool choose_only(struct candidates *found, char **path, struct error *error)
 {
     enum { LISTED = 12 };
     const struct names *pool = found->stored.count   ? &found->stored
@@ -130,6 +144,8 @@ static bool choose_only(const struct candidates *found, char **path, struct erro
     const char *only = NULL;
     char list[2048] = "";
     size_t count = 0;
+    if (found->coordinates.count > 0)
+        qsort(found->coordinates.name, found->coordinates.count, sizeof(char *), by_text);
     for (size_t i = 0; i < pool->count; i++) {
         if (names_have(&found->coordinates, strrchr(pool->name[i], '/') + 1))
             continue;
@@ -149,8 +165,7 @@ static bool choose_only(const struct candidates *found, char **path, struct erro
 static bool find_only(hid_t file, char **path, struct error *error)
 {
     struct candidates found = {0};
-    bool ok = walk_file(file, (struct walk){collect_candidate, &found}, error) &&
-              choose_only(&found, path, error);
+    bool ok = walk_file(file, collect_candidate, &found, error) && choose_only(&found, path, error);
     names_free(&found.stored);
     names_free(&found.linked);
     names_free(&found.scales);
@@ -198,7 +213,7 @@ static void explain_absence(hid_t file, const char *path, struct error *error)
         h5_close(object);
         if (absent) {
             struct suggestion best = {path, 3 + strlen(strrchr(path, '/')) / 4, NULL};
-            walk_file(file, (struct walk){consider, &best}, error);
+            walk_file(file, consider, &best, error);
             if (best.path)
                 error_set(error, STATUS_FAILED, "no such dataset; did you mean %s?", best.path);
             else
@@ -211,19 +226,20 @@ static void explain_absence(hid_t file, const char *path, struct error *error)
 }
 
 /* netCDF renames a variable that has a dimension's name without being its coordinate. */
-static hid_t open_object(hid_t file, const char *path)
+static hid_t open_object(hid_t file, const char *path, hid_t access)
 {
     const char *name = strrchr(path, '/') + 1;
     char *renamed = text_format("%.*s_nc4_non_coord_%s", (int)(name - path), path, name);
     bool is_renamed = H5Lexists(file, renamed, H5P_DEFAULT) > 0;
-    hid_t object = H5Oopen(file, is_renamed ? renamed : path, H5P_DEFAULT);
+    hid_t object = H5Oopen(file, is_renamed ? renamed : path, access);
     free(renamed);
     return object;
 }
 
-static bool open_named(hid_t file, const char *path, hid_t *dataset, struct error *error)
+static bool open_named(hid_t file, const char *path, hid_t access, hid_t *dataset,
+                       struct error *error)
 {
-    *dataset = open_object(file, path);
+    *dataset = open_object(file, path, access);
     if (*dataset >= 0)
         return H5Iget_type(*dataset) == H5I_DATASET ||
                FAIL(error, "this is a group, not a dataset; cudist ls lists the file's datasets");
@@ -233,13 +249,14 @@ static bool open_named(hid_t file, const char *path, hid_t *dataset, struct erro
     return false;
 }
 
-bool catalog_open(const char *file_name, char **path, hid_t *dataset, struct error *error)
+bool catalog_open(const char *file_name, char **path, hid_t access, hid_t *dataset,
+                  struct error *error)
 {
     hid_t file;
-    bool ok =
-        h5_open_file(file_name, &file, error) &&
-        (*path || find_only(file, path, error) || FAIL_WITHIN(error, "%s", file_name)) &&
-        (open_named(file, *path, dataset, error) || FAIL_WITHIN(error, "%s:%s", file_name, *path));
+    bool ok = h5_open_file(file_name, &file, error) &&
+              (*path || find_only(file, path, error) || FAIL_WITHIN(error, "%s", file_name)) &&
+              (open_named(file, *path, access, dataset, error) ||
+               FAIL_WITHIN(error, "%s:%s", file_name, *path));
     h5_close(file);
     return ok;
 }

@@ -2,6 +2,7 @@
 #ifndef CUDIST_CATALOG_H
 #define CUDIST_CATALOG_H
 
+#include "src/storage/dimensions.h"
 #include "src/storage/layout.h"
 
 struct entry {
@@ -10,6 +11,7 @@ struct entry {
     hid_t dataset;               /* negative if it cannot be opened */
     const struct layout *layout; /* null if it cannot be opened */
     uint64_t stored_bytes;
+    struct object_names *names; /* of the file that holds it, or null */
 };
 
 /* Calls `visit` for each dataset and each dangling link, in order of name. Links to groups are not
@@ -18,7 +20,7 @@ bool catalog_walk(const char *file, void (*visit)(const struct entry *entry, voi
                   void *context, struct error *error);
 
 /* Opens `*path`, or if that is null the file's only numeric dataset, and sets `*path` to it. A
- * failure says what is there instead. */
-bool catalog_open(const char *file, char **path, hid_t *dataset, struct error *error);
+ * failure says what is there instead. Links are followed with the list `access`. */
+bool catalog_open(const char *file, char **path, hid_t access, hid_t *dataset, struct error *error);
 
 #endif

@@ -61,7 +61,7 @@ static bool index_agrees(const struct chunks *chunks, uint64_t number)
     struct buffer ours = {0}, theirs = {0};
     struct stored_chunk stored;
     struct error ignored;
-    size_t capacity = decoder_capacity(chunks->layout);
+    size_t capacity = decoder_capacity(layout_bytes(chunks->layout, &chunk), true);
     bool agrees = buffer_open(&ours, capacity, &ignored) &&
                   buffer_open(&theirs, capacity, &ignored) &&
                   chunks_fetch(chunks, &chunk, &ours, &stored, &ignored) &&

@@ -1,6 +1,10 @@
 #include "src/storage/conventions.h"
 
+#include "src/core/dtype.h"
+#include "src/core/units.h"
 #include "src/storage/attribute.h"
+
+#include <stdlib.h>
 
 static enum dtype with_stated_sign(hid_t dataset, enum dtype type)
 {
@@ -58,6 +62,12 @@ static bool add_marker(struct encoding *encoding, enum dtype stored, long double
     return add_bits(encoding, bits) && (rounded != 0 || add_bits(encoding, bits ^ sign));
 }
 
+static bool too_many_markers(const char *cause, struct error *error)
+{
+    return FAIL(error, "%s makes more than %d markers of missing values; --raw ignores them", cause,
+                MAX_MARKERS);
+}
+
 /* An attribute that is not a number, such as "n/a", marks nothing. */
 static bool read_markers(hid_t dataset, const char *name, enum dtype stored,
                          struct encoding *encoding, struct error *error)
@@ -68,9 +78,7 @@ static bool read_markers(hid_t dataset, const char *name, enum dtype stored,
     bool room = numbers.count <= MAX_MARKERS;
     for (int i = 0; room && i < numbers.count; i++)
         room = add_marker(encoding, stored, numbers.value[i]);
-    return room ||
-           FAIL(error, "%s makes more than %d markers of missing values; --raw ignores them", name,
-                MAX_MARKERS);
+    return room || too_many_markers(name, error);
 }
 
 static bool read_factor(hid_t dataset, const char *name, double *factor, bool *present,
@@ -87,6 +95,41 @@ static bool read_factor(hid_t dataset, const char *name, double *factor, bool *p
     return true;
 }
 
+/* Files from before netCDF 4.4 show only by the fill value that their variables got. */
+static bool is_netcdf_variable(hid_t dataset, enum dtype type)
+{
+    if (H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0 ||
+        H5Aexists(dataset, "_Netcdf4Coordinates") > 0 || H5Aexists(dataset, "_Netcdf4Dimid") > 0)
+        return true;
+    uint64_t fill = 0;
+    hid_t creation = H5Dget_create_plist(dataset);
+    H5Pget_fill_value(creation, h5_native(type), &fill);
+    h5_close(creation);
+    return element_load(type, &fill, 0) == dtype_default_fill(type);
+}
+
+static bool holds_times(hid_t dataset)
+{
+    char *text = attribute_text(dataset, "units");
+    bool times = text && units_measure_time(text);
+    free(text);
+    return times;
+}
+
+/* Markers that no attribute names. The default fills of integers are not among them, since real
+ * data uses those values. */
+static bool add_implied_markers(hid_t dataset, struct encoding *encoding, struct error *error)
+{
+    enum dtype type = encoding->type;
+    if ((type == DTYPE_FLOAT32 || type == DTYPE_FLOAT64) && H5Aexists(dataset, "_FillValue") <= 0 &&
+        is_netcdf_variable(dataset, type))
+        return add_bits(encoding, dtype_default_fill(type)) ||
+               too_many_markers("netCDF's default fill value", error);
+    if (type == DTYPE_INT64 && holds_times(dataset))
+        return add_bits(encoding, SIGN_BIT) || too_many_markers("NumPy's NaT", error);
+    return true;
+}
+
 bool conventions_read(hid_t dataset, struct encoding *encoding, struct error *error)
 {
     enum dtype stored = encoding->type;
@@ -94,6 +137,83 @@ bool conventions_read(hid_t dataset, struct encoding *encoding, struct error *er
     encoding->scale = 1;
     return read_markers(dataset, "_FillValue", stored, encoding, error) &&
            read_markers(dataset, "missing_value", stored, encoding, error) &&
+           add_implied_markers(dataset, encoding, error) &&
            read_factor(dataset, "scale_factor", &encoding->scale, &encoding->packed, error) &&
            read_factor(dataset, "add_offset", &encoding->offset, &encoding->packed, error);
+}
+
+/* MATLAB stores an empty array as the list of its sides, which has the last axis first. */
+void conventions_shape(hid_t dataset, struct box *shape)
+{
+    struct attribute_numbers flag;
+    if (!attribute_numbers(dataset, "MATLAB_empty", &flag) || flag.count != 1 || !*flag.value)
+        return;
+    uint64_t sides[MAX_RANK], count = box_count(shape);
+    bool listed = count <= MAX_RANK &&
+                  H5Dread(dataset, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, sides) >= 0;
+    *shape = (struct box){.rank = listed ? (int)count : 0};
+    for (int d = 0; d < shape->rank; d++)
+        shape->size[d] = sides[count - 1 - d] <= MAX_ARRAY_BYTES ? sides[count - 1 - d] : 0;
+    if (box_count(shape) > 0)
+        *shape = (struct box){.rank = 1};
+}
+
+static bool same_packing(const struct encoding *a, const struct encoding *b)
+{
+    return a->packed == b->packed &&
+           (!a->packed || (a->scale == b->scale && a->offset == b->offset));
+}
+
+bool conventions_inherit(struct encoding *array, const struct encoding *source, enum dtype stored,
+                         struct error *error)
+{
+    bool converted = dtype_is_float(stored) != dtype_is_float(array->type) ||
+                     dtype_size(stored) != dtype_size(array->type);
+    bool narrowed = converted && !dtype_is_float(array->type) &&
+                    dtype_of_result(MAP_ADD, stored, array->type) != array->type;
+    if ((source->type != stored && converted) || (narrowed && encoding_has_missing(source)))
+        return FAIL(error, "its sign or its markers of missing values are lost in converting it to "
+                           "the virtual dataset's type; --raw ignores them");
+    if (array->packed && source->packed && !same_packing(array, source))
+        return FAIL(error,
+                    "its packing differs from that of its virtual sources; --raw ignores both");
+    if (source->type != stored)
+        array->type = source->type;
+    if (source->packed) {
+        array->packed = true;
+        array->scale = source->scale;
+        array->offset = source->offset;
+    }
+    array->nan_missing |= source->nan_missing;
+    for (int i = 0; i < source->markers; i++) {
+        uint64_t bits = source->marker[i];
+        if (!add_marker(array, source->type,
+                        dtype_is_float(source->type)
+                            ? (long double)element_real(source->type, bits)
+                            : (long double)element_integer(source->type, bits)))
+            return too_many_markers("a virtual source", error);
+    }
+    return true;
+}
+
+bool conventions_equal(const struct encoding *a, const struct encoding *b)
+{
+    bool equal = a->type == b->type && a->nan_missing == b->nan_missing &&
+                 a->markers == b->markers && same_packing(a, b);
+    for (int i = 0; equal && i < a->markers; i++)
+        equal = encoding_marks(b, a->marker[i]);
+    return equal;
+}
+
+/* netCDF's default fill, except that the largest unsigned value is what a detector saturates at,
+ * and that netCDF has no float16. */
+uint64_t conventions_ensure_marker(struct encoding *encoding)
+{
+    enum dtype type = encoding->type;
+    if (type == DTYPE_FLOAT16 && encoding->markers == 0)
+        add_bits(encoding, 0xffff);
+    else if (!encoding_has_missing(encoding))
+        add_bits(encoding,
+                 dtype_default_fill(type) - (!dtype_is_float(type) && !dtype_is_signed(type)));
+    return type == DTYPE_FLOAT16 ? encoding->marker[0] : encoding_filler(encoding);
 }

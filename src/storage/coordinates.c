@@ -6,7 +6,6 @@
 #include <hdf5_hl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 struct copier {
     const struct input *input;
@@ -20,9 +19,21 @@ struct copier {
 /* Leaves out what belongs to the old file's structure, or names variables that stay behind. */
 static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *to)
 {
-    static const char *const skipped[] = {
-        "CLASS",  "NAME",        "_Netcdf4Dimid", "_Netcdf4Coordinates",
-        "bounds", "climatology", "coordinates",   "DIMENSION_LABELS"};
+    static const char *const skipped[] = {"CLASS",
+                                          "NAME",
+                                          "_Netcdf4Dimid",
+                                          "_Netcdf4Coordinates",
+                                          "DIMENSION_LABELS",
+                                          "bounds",
+                                          "climatology",
+                                          "coordinates",
+                                          "formula_terms",
+                                          "ancillary_variables",
+                                          "cell_measures",
+                                          "grid_mapping",
+                                          "geometry",
+                                          "nodes",
+                                          "edges"};
     (void)info;
     for (size_t i = 0; i < COUNT_OF(skipped); i++)
         if (strcmp(name, skipped[i]) == 0)
@@ -31,15 +42,15 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
 }
 
 /* In pieces, since a coordinate can be as large as the data. */
-static bool copy_elements(hid_t from, const struct box *shape, const struct box *part, hid_t type,
-                          hid_t to, struct error *error)
+static bool copy_elements(hid_t from, const struct layout *layout, const struct box *part,
+                          hid_t type, hid_t to, struct error *error)
 {
-    struct grid grid = grid_of_slabs(part, MAX(MIB / H5Tget_size(type), 1));
+    struct grid grid = layout_pieces(layout, part);
     void *data = allocate(box_count(&grid.first), H5Tget_size(type));
     bool ok = true;
     for (uint64_t i = 0; ok && i < grid.cells; i++) {
         struct box piece = grid_cell(&grid, i);
-        hid_t source = h5_space(shape, &piece), target = h5_space(part, &piece);
+        hid_t source = h5_space(&layout->shape, &piece), target = h5_space(part, &piece);
         hid_t memory = h5_space(&piece, &piece);
         ok = H5Dread(from, type, memory, source, H5P_DEFAULT, data) >= 0 &&
              H5Dwrite(to, type, memory, target, H5P_DEFAULT, data) >= 0 &&
@@ -81,7 +92,7 @@ static bool copy_variable(const struct copier *copier, hid_t from, const struct 
     hid_t stored = H5Dget_type(from), type = H5Tcopy(stored);
     *to = create_variable(copier->group, name, type, part);
     bool ok = (*to >= 0 || FAIL(copier->error, "it cannot be created")) &&
-              copy_elements(from, &layout->shape, part, type, *to, copier->error) &&
+              copy_elements(from, layout, part, type, *to, copier->error) &&
               (H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, to) >= 0 ||
                FAIL_H5(copier->error, "its attributes"));
     h5_close(type);
@@ -113,7 +124,7 @@ static bool make_dimension(struct copier *copier, int axis)
                      ? text_format("%s", copier->name[axis])
                      : text_format("%s_%d", copier->name[axis], axis);
     char *bare = text_format("%s%10" PRIu64, BARE_DIMENSION, *part.size);
-    hid_t source = dimensions_scale(copier->input->dataset, axis);
+    hid_t source = dimensions_scale(copier->input->dataset.id, axis);
     struct layout layout;
     bool has_values =
         source >= 0 && !dimensions_is_bare(source) && can_copy(source, &part, &layout);
@@ -147,7 +158,7 @@ static bool match_axes(const struct copier *copier, hid_t variable, int *axis, s
     *part = h5_shape(space);
     h5_close(space);
     for (int d = 0; matched && d < part->rank; d++) {
-        char *name = dimensions_name(variable, d);
+        char *name = dimensions_name(variable, d, NULL);
         matched = false;
         for (int a = 0; name && a < region->rank && !matched; a++) {
             matched = copier->scale[a] > 0 && strcmp(copier->name[a], name) == 0;
@@ -162,9 +173,9 @@ static bool match_axes(const struct copier *copier, hid_t variable, int *axis, s
 
 static bool copy_auxiliary(const struct copier *copier, const char *name, bool *kept)
 {
-    char *own_path = h5_name(H5Iget_name, copier->input->dataset);
+    char *own_path = h5_name(H5Iget_name, copier->input->dataset.id);
     char *path = text_format("%.*s%s", (int)(basename(own_path) - own_path), own_path, name);
-    hid_t source = H5Dopen2(copier->input->dataset, path, H5P_DEFAULT), copy = H5I_INVALID_HID;
+    hid_t source = H5Dopen2(copier->input->dataset.id, path, H5P_DEFAULT), copy = H5I_INVALID_HID;
     int axis[MAX_RANK] = {0};
     struct box part;
     struct layout layout;
@@ -182,16 +193,29 @@ static bool copy_auxiliary(const struct copier *copier, const char *name, bool *
     return ok;
 }
 
-/* The variables that an attribute lists. */
+/* The variables that an attribute lists. A word with a colon, as in "crs: lat lon", is a grid
+ * mapping for the coordinates after it, and stays only if one of them does. */
 static bool copy_auxiliaries(const struct copier *copier, const char *attribute, hid_t dataset)
 {
-    char *list = attribute_text(copier->input->dataset, attribute), kept[4096] = "";
-    bool ok = true;
+    char *list = attribute_text(copier->input->dataset.id, attribute), kept[4096] = "";
+    char *mapping = NULL; /* until it has been copied */
+    bool ok = true, copied, has_mapping = true;
     for (char *rest = list; ok && rest;) {
-        const char *name = strsep(&rest, " ");
-        bool copied;
+        size_t length = strcspn(rest, " :");
+        bool is_mapping = rest[length] == ':';
+        char *name = strsep(&rest, " :");
+        if (is_mapping) {
+            mapping = name;
+            continue;
+        }
         ok = copy_auxiliary(copier, name, &copied);
-        if (copied)
+        if (ok && copied && mapping) {
+            ok = copy_auxiliary(copier, mapping, &has_mapping);
+            if (has_mapping)
+                text_append(kept, sizeof kept, "%s%s:", *kept ? " " : "", mapping);
+            mapping = NULL;
+        }
+        if (copied && has_mapping)
             text_append(kept, sizeof kept, "%s%s", *kept ? " " : "", name);
     }
     free(list);
@@ -212,7 +236,7 @@ bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t datase
     const int rank = input->region.rank;
     bool named = false, ok = true;
     for (int d = 0; d < rank; d++) {
-        copier.name[d] = axis_in(reduced, d) ? NULL : dimensions_name(input->dataset, d);
+        copier.name[d] = axis_in(reduced, d) ? NULL : dimensions_name(input->dataset.id, d, NULL);
         named |= copier.name[d] != NULL;
     }
     /* netCDF cannot open a variable that has dimensions for only some of its axes. */

@@ -17,24 +17,22 @@ bool decoder_knows(const struct layout *layout)
 }
 
 /* gzip can enlarge a chunk a little. */
-size_t decoder_capacity(const struct layout *layout)
+size_t decoder_capacity(size_t chunk_bytes, bool filtered)
 {
-    size_t bytes = layout_bytes(layout, &layout->chunk);
-    return bytes + (layout->filters > 0 ? bytes / 128 + 256 : 0);
+    return chunk_bytes + (filtered ? chunk_bytes / 128 + 256 : 0);
 }
 
-size_t decoder_bytes(const struct layout *layout)
+size_t decoder_bytes(size_t chunk_bytes, bool filtered)
 {
-    return decoder_capacity(layout) * (layout->filters > 0 ? 2 : 1);
+    return decoder_capacity(chunk_bytes, filtered) * (filtered ? 2 : 1);
 }
 
-bool decoder_open(struct decoder *decoder, const struct layout *layout, struct error *error)
+bool decoder_open(struct decoder *decoder, size_t chunk_bytes, bool filtered, struct error *error)
 {
-    size_t capacity = decoder_capacity(layout);
-    decoder->layout = layout;
+    size_t capacity = decoder_capacity(chunk_bytes, filtered);
     decoder->inflater = must_have(libdeflate_alloc_decompressor());
     return buffer_open(&decoder->scratch[0], capacity, error) &&
-           buffer_open(&decoder->scratch[1], decoder_bytes(layout) - capacity, error);
+           buffer_open(&decoder->scratch[1], filtered ? capacity : 0, error);
 }
 
 void decoder_close(struct decoder *decoder)
@@ -54,10 +52,9 @@ static bool checksum_holds(const char *data, size_t bytes)
            stored == ((computed & 0x00ff00ff) << 8 | (computed >> 8 & 0x00ff00ff));
 }
 
-bool decoder_run(struct decoder *decoder, size_t bytes, uint32_t skipped, const void **chunk,
-                 struct error *error)
+bool decoder_run(struct decoder *decoder, const struct layout *layout, size_t bytes,
+                 uint32_t skipped, const void **chunk, struct error *error)
 {
-    const struct layout *layout = decoder->layout;
     int holder = 0;
     for (int i = layout->filters - 1; i >= 0; i--) {
         const char *from = decoder->scratch[holder].data;

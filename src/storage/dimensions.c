@@ -1,5 +1,6 @@
 #include "src/storage/dimensions.h"
 
+#include "src/core/memory.h"
 #include "src/storage/attribute.h"
 
 #include <stdlib.h>
@@ -36,12 +37,68 @@ static char *label_of(hid_t dataset, int axis)
     return unless_empty(attribute_text_at(dataset, "DIMENSION_LABELS", axis));
 }
 
-char *dimensions_name(hid_t dataset, int axis)
+struct object_name {
+    hobj_ref_t address;
+    size_t order; /* of several links to one object, the first gives the name */
+    char *path;
+};
+
+static int by_address(const void *a, const void *b)
+{
+    const struct object_name *x = a, *y = b;
+    return (x->address > y->address) - (x->address < y->address);
+}
+
+static int by_address_and_order(const void *a, const void *b)
+{
+    const struct object_name *x = a, *y = b;
+    return x->address != y->address ? by_address(a, b)
+                                    : (x->order > y->order) - (x->order < y->order);
+}
+
+static herr_t list_object(hid_t root, const char *path, const H5L_info_t *info, void *data)
+{
+    struct object_names *names = data;
+    struct object_name entry = {.order = names->count};
+    if (info->type == H5L_TYPE_HARD && H5Rcreate(&entry.address, root, path, H5R_OBJECT, -1) >= 0) {
+        entry.path = text_format("%s", path);
+        names->entry = array_with_room(names->entry, names->count, sizeof entry);
+        names->entry[names->count++] = entry;
+    }
+    return 0;
+}
+
+static char *path_of(hid_t object, struct object_names *names)
+{
+    struct object_name wanted = {0};
+    const struct object_name *found = NULL;
+    if (names && !names->listed) {
+        H5Lvisit(names->file, H5_INDEX_NAME, H5_ITER_INC, list_object, names);
+        if (names->count > 0)
+            qsort(names->entry, names->count, sizeof wanted, by_address_and_order);
+        names->listed = true;
+    }
+    if (names && names->count > 0 && H5Rcreate(&wanted.address, object, ".", H5R_OBJECT, -1) >= 0)
+        found = bsearch(&wanted, names->entry, names->count, sizeof wanted, by_address);
+    while (found && found > names->entry && found[-1].address == wanted.address)
+        found--;
+    return found ? text_format("%s", found->path) : h5_name(H5Iget_name, object);
+}
+
+void object_names_free(struct object_names *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        free(names->entry[i].path);
+    free(names->entry);
+}
+
+char *dimensions_name(hid_t dataset, int axis, struct object_names *names)
 {
     hid_t scale = dimensions_scale(dataset, axis);
     if (scale < 0)
         return label_of(dataset, axis);
-    char *path = h5_name(H5Iget_name, scale), *name = text_format("%s", basename(path));
+    char *path = path_of(scale, scale == dataset ? NULL : names);
+    char *name = text_format("%s", basename(path));
     free(path);
     h5_close(scale);
     return unless_empty(name);
@@ -60,7 +117,7 @@ static bool find_axis(hid_t dataset, int rank, const char *word, axis_mask *foun
         return true;
     }
     for (int d = 0; d < rank; d++) {
-        char *name = dimensions_name(dataset, d), *label = label_of(dataset, d);
+        char *name = dimensions_name(dataset, d, NULL), *label = label_of(dataset, d);
         if (name) {
             *found |= (axis_mask)(strcmp(name, word) == 0 || (label && strcmp(label, word) == 0))
                       << d;

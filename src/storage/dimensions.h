@@ -13,8 +13,20 @@ bool dimensions_is_bare(hid_t dataset);
 /* The scale of an axis, or a negative identifier. A scale is its own. The caller closes it. */
 hid_t dimensions_scale(hid_t dataset, int axis);
 
-/* The name of an axis, from its scale or its label, or NULL. The caller frees it. */
-char *dimensions_name(hid_t dataset, int axis);
+/* The names of a file's objects by address, listed at first use. Without it, the library searches
+ * the whole file for the name of each scale. */
+struct object_names {
+    hid_t file;
+    bool listed;
+    struct object_name *entry;
+    size_t count;
+};
+
+void object_names_free(struct object_names *names);
+
+/* The name of an axis, from its scale or its label, or NULL. The caller frees it. `names` is null,
+ * or for the dataset's file. */
+char *dimensions_name(hid_t dataset, int axis, struct object_names *names);
 
 /* The axes in a list of indices and names, such as "0,-1" or "time". */
 bool dimensions_select(hid_t dataset, int rank, const char *list, axis_mask *axes,

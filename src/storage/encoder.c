@@ -77,7 +77,7 @@ size_t encoder_run(struct encoder *encoder, const struct box *box, const void *d
         if (!box_equal(&part, &chunk))
             memset(encoder->chunk.data, 0, encoder->chunk.bytes);
         box_copy(&part, dtype_size(format->encoding.type), box, data, &chunk, encoder->chunk.data);
-        grid_locate(&all, chunk.start, &header.number);
+        grid_locate(&all, chunk.start, &header.place);
         header.bytes = encode_chunk(encoder, packet + used + sizeof header);
         memcpy(packet + used, &header, sizeof header);
         used += sizeof header + header.bytes;

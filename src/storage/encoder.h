@@ -4,12 +4,6 @@
 
 #include "src/storage/output.h"
 
-/* A packet is a series of chunks, each behind this header. */
-struct packet_header {
-    uint64_t number; /* in the output's grid of chunks */
-    uint64_t bytes;
-};
-
 struct encoder {
     const struct output_format *format;
     struct libdeflate_compressor *deflater;

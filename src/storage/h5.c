@@ -7,27 +7,20 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static hid_t half_type, file_access;
 
 void h5_start(void)
 {
     /* Locks break read-only opens on Lustre and NFS. Unlike H5Pset_file_locking, the variable also
-     * reaches the files that the library opens for a virtual dataset. */
+     * reaches the files that the library opens by itself. */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
     /* The library's exit handler crashes on a file that failed to close. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-
-    /* It keeps every source of a virtual dataset open. */
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
 
     half_type = H5Tcopy(H5T_NATIVE_FLOAT);
     H5Tset_fields(half_type, 15, 10, 5, 0, 10);
@@ -43,7 +36,7 @@ void h5_start(void)
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = cache.max_size = 2 * MIB;
     H5Pset_mdc_config(file_access, &cache);
-    /* Tiles follow the chunks, and each virtual source would get a chunk cache of its own. */
+    /* Tiles follow the chunks, and each open dataset would get a chunk cache of its own. */
     H5Pset_cache(file_access, 0, 0, 0, 1);
 }
 
@@ -106,6 +99,11 @@ void h5_take_reason(struct error *error)
     if (strstr(error->text, "is not registered"))
         text_append(error->text, sizeof error->text,
                     "; install its plugin and name the folder in HDF5_PLUGIN_PATH");
+    else if (strstr(error->text, "already open for write"))
+        /* The library's advice is h5clear, which harms a file whose writer is still running. */
+        error_set(error, STATUS_FAILED,
+                  "a program has it open for writing, or ended without closing it; wait until the "
+                  "writer has finished");
     else if (strstr(error->text, "version"))
         text_append(error->text, sizeof error->text,
                     "; it is damaged, or needs a cudist built with a newer HDF5 than %s",
@@ -149,6 +147,29 @@ struct box h5_shape(hid_t space)
     for (int d = 0; d < shape.rank; d++)
         shape.size[d] = size[d];
     return shape;
+}
+
+bool h5_selection_bounds(hid_t space, struct box *bounds)
+{
+    hsize_t first[MAX_RANK], last[MAX_RANK];
+    *bounds = h5_shape(space);
+    if (H5Sget_select_type(space) == H5S_SEL_ALL)
+        return true;
+    if (H5Sget_select_bounds(space, first, last) < 0)
+        return false;
+    for (int d = 0; d < bounds->rank; d++) {
+        bounds->start[d] = first[d];
+        bounds->size[d] = last[d] - first[d] + 1;
+    }
+    return true;
+}
+
+bool h5_fill(enum dtype type, uint64_t bits, hid_t space, void *data, struct error *error)
+{
+    uint64_t element;
+    element_store(type, bits, &element, 0);
+    return H5Dfill(&element, h5_native(type), data, h5_native(type), space) >= 0 ||
+           FAIL_H5(error, "cannot fill in what was never written");
 }
 
 char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id)

@@ -18,7 +18,8 @@ void h5_start(void);
 
 struct phrase h5_version(void);
 
-/* Most builds of the library are not thread-safe. While a pipeline runs, hold this lock. */
+/* Most builds of the library are not thread-safe. While a pipeline runs, hold this lock. A
+ * thread that holds it may take it again. */
 void h5_lock(void);
 void h5_unlock(void);
 
@@ -37,6 +38,12 @@ hid_t h5_space(const struct box *frame, const struct box *part);
 
 /* A null dataspace has the shape 0. */
 struct box h5_shape(hid_t space);
+
+/* The smallest box around what is selected. False if nothing is. */
+bool h5_selection_bounds(hid_t space, struct box *bounds);
+
+/* Sets the selected elements of `data`. */
+bool h5_fill(enum dtype type, uint64_t bits, hid_t space, void *data, struct error *error);
 
 void h5_sizes(const uint64_t *from, int rank, hsize_t to[MAX_RANK]);
 

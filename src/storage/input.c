@@ -2,149 +2,121 @@
 
 #include "src/storage/catalog.h"
 #include "src/storage/conventions.h"
-#include "src/storage/decoder.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-/* To decode, the library holds the stored chunk and a buffer that grows by doubling. */
-enum { LIBRARY_CHUNKS = 3 };
+/* The indexes of chunks may take this share of the budget. */
+enum { INDEX_SHARE = 16 };
 
-/* A link may have led to another file. Sharing the library's descriptor means that both read the
- * same one, whatever happens to its name. */
-static bool find_descriptor(struct input *input, struct error *error)
+static bool is_virtual(const struct input *input)
 {
-    hid_t file = H5Iget_file_id(input->dataset);
-    void *handle = NULL;
-    bool ok =
-        H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 || FAIL_H5(error, "cannot read it");
-    if (ok)
-        input->descriptor = *(int *)handle;
-    h5_close(file);
-    return ok;
+    return input->dataset.layout.storage == STORAGE_VIRTUAL;
 }
 
-static bool is_readable(const struct layout *layout, struct error *error)
+static bool find_region(struct input *input, const struct input_options *options,
+                        struct error *error)
 {
-    if (!layout->numeric)
-        return FAIL(error,
-                    "its type is %s, which is not numeric: cudist reads integers and floats of up "
-                    "to 64 bits, so save the numbers as a dataset of their own",
-                    layout->type_name);
-    bool huge = layout_bytes(layout, &layout->shape) > MAX_ARRAY_BYTES ||
-                layout_bytes(layout, &layout->chunk) > MAX_ARRAY_BYTES;
-    for (int d = 0; d < layout->shape.rank; d++)
-        huge |= layout->shape.size[d] > MAX_ARRAY_BYTES;
-    return !huge || FAIL(error, "its shape %s is past the limit of %s for an array",
-                         box_describe(&layout->shape).text, text_size(MAX_ARRAY_BYTES).text);
-}
-
-static bool describe(struct input *input, const struct input_options *options, struct error *error)
-{
-    struct encoding *encoding = &input->encoding;
-    if (!layout_read(input->dataset, &input->layout, error) || !is_readable(&input->layout, error))
+    struct layout *layout = &input->dataset.layout;
+    if (is_virtual(input) && !parts_list(&input->parts, &input->dataset, layout->type, error))
         return false;
-    encoding->type = input->layout.type;
-    encoding->nan_missing = options->skip_nan && dtype_is_float(encoding->type);
-    return (options->raw || conventions_read(input->dataset, encoding, error)) &&
-           slice_apply(&options->slice, &input->layout.shape, &input->region, error) &&
-           sources_find(input->dataset, &input->region, &input->sources, error) &&
-           find_descriptor(input, error);
+    if (!options->raw)
+        conventions_shape(input->dataset.id, &layout->shape);
+    return slice_apply(&options->slice, &layout->shape, &input->region, error);
+}
+
+static bool describe(struct input *input, const struct input_options *options, size_t budget,
+                     struct error *error)
+{
+    const struct dataset *dataset = &input->dataset;
+    struct encoding *encoding = &input->encoding;
+    input->terms = (struct read_terms){dataset->layout.type, options->library_only, budget};
+    struct survey survey = {input->terms, options->raw, &input->sources, {0}, false};
+    encoding->type = dataset->layout.type;
+    if (!find_region(input, options, error) || !sources_add(&input->sources, dataset, error) ||
+        !(options->raw || conventions_read(dataset->id, encoding, error)))
+        return false;
+    if (!is_virtual(input)) {
+        survey.needs = dataset_needs(dataset, &input->terms);
+        survey.has_holes = dataset_has_holes(dataset);
+    } else if (!parts_survey(&input->parts, &input->region, &survey, encoding, error)) {
+        return false;
+    }
+    sources_drop_repeats(&input->sources);
+    input->needs = survey.needs;
+    encoding->nan_missing |= options->skip_nan && dtype_is_float(encoding->type);
+    if (survey.has_holes && !options->raw) {
+        input->marker_is_ours = !encoding_has_missing(encoding);
+        input->unwritten = conventions_ensure_marker(encoding);
+    }
+    return true;
 }
 
 bool input_open(struct input *input, const char *operand, const struct input_options *options,
-                struct error *error)
+                size_t budget, struct error *error)
 {
     input->name = operand_input(operand);
-    return catalog_open(input->name.file, &input->name.dataset, &input->dataset, error) &&
-           (describe(input, options, error) || FAIL_IN_INPUT(error, input));
+    hid_t access = sources_following_links(&input->sources);
+    bool ok =
+        catalog_open(input->name.file, &input->name.dataset, access, &input->dataset.id, error);
+    h5_close(access);
+    return ok && ((dataset_adopt(&input->dataset, input->dataset.id, error) &&
+                   describe(input, options, budget, error)) ||
+                  FAIL_IN_INPUT(error, input));
 }
 
 void input_close(struct input *input)
 {
-    chunks_close(&input->chunks);
+    if (input->cache)
+        part_cache_close(input->cache);
+    free(input->cache);
+    parts_free(&input->parts);
+    dataset_close(&input->dataset);
     sources_free(&input->sources);
-    h5_close(input->memory_type);
-    h5_close(input->dataset);
     operand_free(&input->name);
 }
 
-static void prepare_contiguous(struct input *input)
+void input_prepare(struct input *input)
 {
-    const struct layout *layout = &input->layout;
-    uint64_t bytes = layout_bytes(layout, &layout->shape);
-    input->offset = H5Dget_offset(input->dataset);
-    if (input->offset < INT64_MAX - bytes && H5Dget_storage_size(input->dataset) == bytes)
-        input->path = READ_CONTIGUOUS;
-}
-
-static void prepare_chunked(struct input *input, bool fast, size_t budget)
-{
-    const struct layout *layout = &input->layout;
-    size_t chunk_bytes = layout_bytes(layout, &layout->chunk);
-    /* The library reads part of a large unfiltered chunk without holding all of it. */
-    if (layout->filters == 0 && chunk_bytes > budget / 8)
-        return;
-    input->unit = layout->chunk;
-    if (!fast || !decoder_knows(layout)) {
-        input->shared_bytes = LIBRARY_CHUNKS * chunk_bytes;
-        return;
+    size_t index_limit = input->terms.budget / INDEX_SHARE;
+    if (is_virtual(input)) {
+        input->cache = allocate(1, sizeof *input->cache);
+        *input->cache = (struct part_cache){input->terms, index_limit / OPEN_SOURCES, NULL};
+        input->needs.shared_bytes += input->needs.chunk_bytes > 0 ? index_limit : 0;
+    } else {
+        dataset_prepare(&input->dataset, &input->terms, &input->region, index_limit);
+        input->needs.shared_bytes += input->dataset.chunks.index.bytes;
     }
-    size_t index_limit = budget / 16;
-    input->path = READ_CHUNKS;
-    input->reader_bytes = decoder_bytes(layout);
-    /* Checking the index takes as much memory as a reader, which a job that is about to be refused
-     * does not have. */
-    chunks_open(&input->chunks, input->dataset, input->descriptor, layout, &input->region,
-                input->reader_bytes < budget ? index_limit : 0);
-    input->shared_bytes = input->chunks.index.bytes;
 }
 
-/* Tiles follow the sources' chunks, on the guess that sources are stacked along the first axes.
- * A wrong guess costs only time. */
-static void prepare_virtual(struct input *input)
+bool input_depends_on(const struct input *input, const char *path)
 {
-    const struct box *chunk = &input->sources.chunk;
-    input->unit.rank = input->layout.shape.rank;
-    for (int d = 0, from = chunk->rank - input->unit.rank; d < input->unit.rank; d++, from++)
-        input->unit.size[d] = from < 0 ? 1 : chunk->size[from];
-    input->shared_bytes = saturated_product(LIBRARY_CHUNKS, input->sources.chunk_bytes);
-}
-
-void input_prepare(struct input *input, const struct input_options *options, size_t budget)
-{
-    const struct layout *layout = &input->layout;
-    bool fast = layout->standard_type && !options->library_only;
-    /* Every path delivers a standard type in the file's byte order. */
-    input->memory_type =
-        layout->standard_type ? H5Dget_type(input->dataset) : H5Tcopy(h5_native(layout->type));
-    if (layout->storage == STORAGE_CHUNKED)
-        prepare_chunked(input, fast, budget);
-    else if (layout->storage == STORAGE_CONTIGUOUS && fast)
-        prepare_contiguous(input);
-    else if (input->sources.chunk_bytes > 0)
-        prepare_virtual(input);
-}
-
-const char *input_path_name(const struct input *input)
-{
-    return input->path == READ_LIBRARY ? "H5Dread" : "fast";
+    struct stat status;
+    struct sources all = {0};
+    if (stat(path, &status) < 0)
+        return false;
+    if (is_virtual(input))
+        parts_add_all_files(&input->dataset, &all);
+    bool found = sources_include(&input->sources, &status) || sources_include(&all, &status);
+    sources_free(&all);
+    return found;
 }
 
 struct input_identity input_identify(const struct input *input)
 {
     enum { SAMPLES = 3, SAMPLE_BYTES = 4096 };
-    const struct stat *status = &input->sources.file[0].status;
+    struct stat status = {0};
+    fstat(input->dataset.descriptor, &status);
     /* Whole seconds, since that is all that the clients of some file systems agree on. */
     struct input_identity identity = {
-        status->st_size, status->st_mtime, input->encoding.type, 0, {0}};
-    memcpy(identity.size, input->layout.shape.size, sizeof identity.size);
+        status.st_size, status.st_mtime, input->encoding.type, 0, {0}};
+    memcpy(identity.size, input->dataset.layout.shape.size, sizeof identity.size);
     for (int i = 0; i < SAMPLES; i++) {
         char sample[SAMPLE_BYTES];
-        off_t offset = MAX(status->st_size - SAMPLE_BYTES, 0) / (SAMPLES - 1) * i;
-        ssize_t bytes = pread(input->descriptor, sample, sizeof sample, offset);
+        off_t offset = MAX(status.st_size - SAMPLE_BYTES, 0) / (SAMPLES - 1) * i;
+        ssize_t bytes = pread(input->dataset.descriptor, sample, sizeof sample, offset);
         identity.sample = libdeflate_crc32((uint32_t)identity.sample, sample, MAX(bytes, 0));
     }
     return identity;

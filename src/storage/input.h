@@ -1,11 +1,10 @@
-/* A dataset that a job reads. */
+/* An array that a job reads. */
 #ifndef CUDIST_INPUT_H
 #define CUDIST_INPUT_H
 
 #include "src/core/parse.h"
-#include "src/storage/chunks.h"
 #include "src/storage/operand.h"
-#include "src/storage/sources.h"
+#include "src/storage/part_cache.h"
 
 struct input_options {
     struct slice slice;
@@ -13,41 +12,34 @@ struct input_options {
     bool library_only; /* never take the fast path */
 };
 
-enum read_path {
-    READ_LIBRARY,    /* H5Dread */
-    READ_CONTIGUOUS, /* pread */
-    READ_CHUNKS,     /* stored chunks, decoded by cudist */
-};
-
 struct input {
     struct operand name;
-    hid_t dataset;
-    struct layout layout;
+    struct dataset dataset;
+    struct parts parts;       /* of a virtual dataset */
+    struct part_cache *cache; /* null for any other */
     struct encoding encoding;
     struct box region; /* what the slice leaves */
     struct sources sources;
-    int descriptor; /* the library's own, for the file that holds the dataset */
+    struct read_terms terms;
+    struct read_needs needs;
 
-    /* Set by input_prepare. */
-    enum read_path path;
-    hid_t memory_type;
-    uint64_t offset; /* of contiguous data */
-    struct chunks chunks;
-    struct box unit; /* the chunk, if reading part of one costs as much as all of it; or rank 0 */
-    size_t shared_bytes; /* the memory that reading takes once per rank */
-    size_t reader_bytes; /* and once per reader */
+    /* What was never written and has no fill value reads as `unwritten`, which is a marker unless
+     * the input is raw. With `marker_is_ours` the file has no marker, and cudist chose one. */
+    uint64_t unwritten;
+    bool marker_is_ours;
 };
 
-/* Start from a zeroed input, and close it after a failure too. */
+/* `budget` is the rank's memory. Start from a zeroed input, and close it after a failure too. */
 bool input_open(struct input *input, const char *operand, const struct input_options *options,
-                struct error *error);
+                size_t budget, struct error *error);
 void input_close(struct input *input);
 
-/* Chooses how to read the region within a memory budget. */
-void input_prepare(struct input *input, const struct input_options *options, size_t budget);
+/* Gets ready to read the region, and adds what that keeps in memory to `needs`. */
+void input_prepare(struct input *input);
 
-/* "fast" or "H5Dread" */
-const char *input_path_name(const struct input *input);
+/* True if any of the array is stored in the file at `path`, in the region or outside it, or if the
+ * way to it leads through that file. */
+bool input_depends_on(const struct input *input, const char *path);
 
 /* Equal on ranks that see the same data, even through different mounts or copies. */
 struct input_identity {

@@ -4,6 +4,7 @@
 #include "src/core/memory.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 static const char *class_name(H5T_class_t class)
 {
@@ -130,15 +131,35 @@ static enum storage read_storage(hid_t creation)
     }
 }
 
+static bool lacks_fill_value(hid_t creation)
+{
+    H5D_fill_time_t time = H5D_FILL_TIME_IFSET;
+    H5D_fill_value_t value = H5D_FILL_VALUE_DEFAULT;
+    H5Pget_fill_time(creation, &time);
+    H5Pfill_value_defined(creation, &value);
+    return time == H5D_FILL_TIME_NEVER || value == H5D_FILL_VALUE_UNDEFINED;
+}
+
+/* For a virtual dataset without limit, H5Dget_space would open every source and keep it open. A
+ * mapping has the shape that was stored. */
+static hid_t stored_space(hid_t dataset, hid_t creation)
+{
+    size_t mappings = 0;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL)
+        H5Pget_virtual_count(creation, &mappings);
+    return mappings > 0 ? H5Pget_virtual_vspace(creation, 0) : H5Dget_space(dataset);
+}
+
 bool layout_read(hid_t dataset, struct layout *layout, struct error *error)
 {
-    hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
-    hid_t creation = H5Dget_create_plist(dataset);
+    hid_t type = H5Dget_type(dataset), creation = H5Dget_create_plist(dataset);
+    hid_t space = stored_space(dataset, creation);
     bool ok = type >= 0 && space >= 0 && creation >= 0;
     *layout = (struct layout){0};
     if (ok) {
         layout->shape = h5_shape(space);
         layout->storage = read_storage(creation);
+        layout->no_fill = lacks_fill_value(creation);
         read_type(type, layout);
         ok = layout->storage != STORAGE_CHUNKED || read_chunking(creation, space, layout);
     }
@@ -147,6 +168,38 @@ bool layout_read(hid_t dataset, struct layout *layout, struct error *error)
     h5_close(space);
     h5_close(type);
     return ok;
+}
+
+bool layout_check(const struct layout *layout, struct error *error)
+{
+    if (!layout->numeric)
+        return FAIL(error,
+                    "its type is %s, which is not numeric: cudist reads integers and floats of up "
+                    "to 64 bits, so save the numbers as a dataset of their own",
+                    layout->type_name);
+    bool huge = layout_bytes(layout, &layout->shape) > MAX_ARRAY_BYTES ||
+                layout_bytes(layout, &layout->chunk) > MAX_ARRAY_BYTES;
+    for (int d = 0; d < layout->shape.rank; d++)
+        huge |= layout->shape.size[d] > MAX_ARRAY_BYTES;
+    return !huge || FAIL(error, "its shape %s is past the limit of %s for an array",
+                         box_describe(&layout->shape).text, text_size(MAX_ARRAY_BYTES).text);
+}
+
+/* The library spends some kilobytes on each chunk that one read touches. */
+struct grid layout_pieces(const struct layout *layout, const struct box *box)
+{
+    enum { CHUNKS_PER_READ = 256 };
+    uint64_t elements = MAX(MIB / MAX(layout->item_bytes, 1), 1);
+    if (layout->storage != STORAGE_CHUNKED || box_count(&layout->chunk) > elements)
+        return grid_of_slabs(box, elements);
+    struct grid chunks = grid_over(box, &layout->chunk);
+    struct box in_chunks = {.rank = box->rank}, piece = chunks.first;
+    memcpy(in_chunks.size, chunks.along, sizeof chunks.along);
+    struct grid groups =
+        grid_of_slabs(&in_chunks, MIN(elements / box_count(&layout->chunk), CHUNKS_PER_READ));
+    for (int d = 0; d < piece.rank; d++)
+        piece.size[d] *= groups.first.size[d];
+    return grid_over(box, &piece);
 }
 
 const char *layout_storage_name(const struct layout *layout)

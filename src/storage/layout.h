@@ -28,6 +28,7 @@ struct layout {
     bool swapped;
 
     enum storage storage;
+    bool no_fill; /* nothing stands for elements that were never written */
     struct box chunk;
     bool raw_edges;       /* chunks that reach past the shape skip the filters */
     bool inner_unlimited; /* the one unlimited axis is not the first */
@@ -35,7 +36,14 @@ struct layout {
     struct filter filter[H5Z_MAX_NFILTERS]; /* in the order of writing */
 };
 
+/* A virtual dataset without limit gets the shape that it was stored with; see mappings_list. */
 bool layout_read(hid_t dataset, struct layout *layout, struct error *error);
+
+/* Fails unless cudist can compute on such a dataset. */
+bool layout_check(const struct layout *layout, struct error *error);
+
+/* Cuts a box into pieces of at most 1 MiB, each of which H5Dread reads in little memory. */
+struct grid layout_pieces(const struct layout *layout, const struct box *box);
 
 const char *layout_storage_name(const struct layout *layout);
 

@@ -2,14 +2,13 @@
 
 #include "src/core/cleanup.h"
 #include "src/storage/attribute.h"
-#include "src/storage/encoder.h"
 #include "src/storage/io.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Keeps the data off the pages that hold metadata, which matters on NFS. */
+/* Whole pages are quicker to read and write. */
 enum { DATA_ALIGNMENT = 4096 };
 
 #define FAIL_IN_OUTPUT(error, output) FAIL_WITHIN(error, "%s", (output)->name.file)
@@ -109,8 +108,7 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
                    struct error *error)
 {
     for (int i = 0; i < origin->inputs; i++)
-        if (sources_include(origin->input[i].dataset, origin->input[i].name.file,
-                            output->name.file))
+        if (input_depends_on(&origin->input[i], output->name.file))
             return FAIL(error, "%s is also an input, and is never replaced; write to another file",
                         output->name.file);
     if (!draft_create(&output->draft, output->name.file, replace, error))
@@ -135,36 +133,42 @@ bool output_attach(struct output *output, struct error *error)
                 output->name.file, strerror(errno));
 }
 
-bool output_write(const struct output *output, const struct box *box, const void *data,
+bool output_write(const struct output *output, const void *data, size_t bytes, uint64_t offset,
                   struct error *error)
 {
-    size_t item = dtype_size(output->format.encoding.type);
-    for (struct runs run = runs_of(box, box, &output->format.shape); runs_next(&run);)
-        if (!io_write(output->descriptor, (const char *)data + run.from * item, run.length * item,
-                      output->offset + run.to * item, error))
-            return FAIL_IN_OUTPUT(error, output);
-    return true;
+    return io_write(output->descriptor, data, bytes, offset, error) ||
+           FAIL_IN_OUTPUT(error, output);
+}
+
+static bool store_chunk(const struct output *output, const struct grid *grid, const void *data,
+                        struct packet_header header, struct error *error)
+{
+    struct box chunk = grid_whole_cell(grid, header.place);
+    hsize_t start[MAX_RANK];
+    h5_sizes(chunk.start, chunk.rank, start);
+    h5_lock();
+    bool ok = H5Dwrite_chunk(output->dataset, H5P_DEFAULT, 0, start, header.bytes, data) >= 0 ||
+              FAIL_H5(error, "cannot write");
+    h5_unlock();
+    return ok || FAIL_IN_OUTPUT(error, output);
 }
 
 bool output_store(const struct output *output, const void *packet, size_t bytes,
                   struct error *error)
 {
-    struct grid grid = grid_over(&output->format.shape, &output->format.chunk);
+    const struct output_format *format = &output->format;
+    struct grid grid =
+        format->chunked ? grid_over(&format->shape, &format->chunk) : (struct grid){0};
     bool ok = true;
     for (const char *at = packet, *end = at + bytes; ok && at < end;) {
         struct packet_header header;
-        hsize_t start[MAX_RANK];
         memcpy(&header, at, sizeof header);
         at += sizeof header;
-        struct box chunk = grid_whole_cell(&grid, header.number);
-        h5_sizes(chunk.start, chunk.rank, start);
-        h5_lock();
-        ok = H5Dwrite_chunk(output->dataset, H5P_DEFAULT, 0, start, header.bytes, at) >= 0 ||
-             FAIL_H5(error, "cannot write");
-        h5_unlock();
+        ok = format->chunked ? store_chunk(output, &grid, at, header, error)
+                             : output_write(output, at, header.bytes, header.place, error);
         at += header.bytes;
     }
-    return ok || FAIL_IN_OUTPUT(error, output);
+    return ok;
 }
 
 bool output_sync(struct output *output, struct error *error)

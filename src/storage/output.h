@@ -29,6 +29,12 @@ struct output {
     hid_t file, dataset; /* on the creating rank */
 };
 
+/* A packet is a series of chunks, or of stretches of a contiguous output, each behind this. */
+struct packet_header {
+    uint64_t place; /* a chunk's number in the output's grid, or a stretch's offset in the file */
+    uint64_t bytes;
+};
+
 /* On one rank, with `name` and `format` set. The inputs are never replaced. */
 bool output_create(struct output *output, bool replace, const struct origin *origin,
                    struct error *error);
@@ -36,11 +42,11 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
 /* On every rank, once it has the creator's `draft` and `offset`. */
 bool output_attach(struct output *output, struct error *error);
 
-/* Writes a box of a contiguous output. For any thread. */
-bool output_write(const struct output *output, const struct box *box, const void *data,
+/* Writes to a contiguous output, at an offset in the file. For any thread. */
+bool output_write(const struct output *output, const void *data, size_t bytes, uint64_t offset,
                   struct error *error);
 
-/* Stores a packet from an encoder, on the creating rank. For any thread. */
+/* On the creating rank. For any thread. */
 bool output_store(const struct output *output, const void *packet, size_t bytes,
                   struct error *error);
 

@@ -1,144 +1,183 @@
 #include "src/storage/reader.h"
 
-#include "src/storage/bytes.h"
-#include "src/storage/io.h"
+#include <stdlib.h>
 
-#include <inttypes.h>
+size_t reader_bytes(const struct input *input)
+{
+    return decoder_bytes(input->needs.chunk_bytes, input->needs.filtered);
+}
 
-bool reader_open(struct reader *reader, const struct input *input, struct error *error)
+bool reader_open(struct reader *reader, const struct input *input, struct phases *phases,
+                 struct error *error)
 {
     reader->input = input;
-    return input->path != READ_CHUNKS || decoder_open(&reader->decoder, &input->layout, error);
+    reader->datasets =
+        (struct dataset_reader){input->terms.type, input->unwritten, .phases = phases};
+    return input->needs.chunk_bytes == 0 ||
+           decoder_open(&reader->datasets.decoder, input->needs.chunk_bytes, input->needs.filtered,
+                        error);
 }
 
 void reader_close(struct reader *reader)
 {
-    decoder_close(&reader->decoder);
+    decoder_close(&reader->datasets.decoder);
 }
 
-static bool read_contiguous(const struct input *input, const struct box *box, char *data,
-                            struct error *error)
-{
-    size_t item = input->layout.item_bytes;
-    for (struct runs run = runs_of(box, &input->layout.shape, box); runs_next(&run);)
-        if (!io_read(input->descriptor, data + run.to * item, run.length * item,
-                     input->offset + run.from * item, error))
-            return false;
-    return true;
-}
+#define FAIL_IN_PART(error, part)                                                                  \
+    FAIL_WITHIN(error, "its virtual source %s:%s", (part)->mapping->file, (part)->mapping->dataset)
 
-static bool explain_failed_read(const struct layout *layout, struct error *error)
-{
-    h5_take_reason(error);
-    for (int i = 0; i < layout->filters; i++) {
-        const struct filter *filter = &layout->filter[i];
-        if (H5Zfilter_avail(filter->id) <= 0)
-            return FAIL(error,
-                        "it needs the filter %s (number %d), which is not installed; install its "
-                        "plugin and name the folder in HDF5_PLUGIN_PATH",
-                        filter->name, filter->id);
-    }
-    return FAIL_WITHIN(error, "it is corrupt or cannot be read");
-}
+static bool read_selected(struct reader *reader, const struct part *part, hid_t wanted,
+                          hid_t in_memory, void *data, struct error *error);
 
-/* Where nothing was written and there is no fill value, the library leaves the memory as it is. */
-static bool read_by_library(const struct input *input, const struct box *part,
-                            const struct box *box, char *data, struct error *error)
+static bool read_source_selection(struct reader *reader, const struct part *part, hid_t in_source,
+                                  hid_t in_memory, void *data, struct error *error)
 {
-    size_t item = input->layout.item_bytes;
-    for (struct runs run = runs_of(part, box, box); runs_next(&run);)
-        memset(data + run.to * item, 0, run.length * item);
-    h5_lock();
-    hid_t in_file = h5_space(&input->layout.shape, part), in_memory = h5_space(box, part);
-    bool ok =
-        H5Dread(input->dataset, input->memory_type, in_memory, in_file, H5P_DEFAULT, data) >= 0 ||
-        explain_failed_read(&input->layout, error);
-    h5_close(in_memory);
-    h5_close(in_file);
-    h5_unlock();
-    return ok;
-}
-
-/* Leaves `held_data` null if the chunk is the library's to read. */
-static bool hold_chunk(struct reader *reader, const struct box *chunk, struct phases *phases,
-                       struct error *error)
-{
-    struct stored_chunk stored;
-    const void *decoded = NULL;
-    if (reader->held_data && box_equal(&reader->held, chunk))
-        return true;
-    phase_begin(PHASE_READ);
-    bool ok =
-        chunks_fetch(&reader->input->chunks, chunk, &reader->decoder.scratch[0], &stored, error);
-    phase_end(phases, PHASE_READ);
-    if (ok && stored.bytes > 0) {
-        phase_begin(PHASE_DECODE);
-        ok = decoder_run(&reader->decoder, stored.bytes, stored.skipped, &decoded, error);
-        phase_end(phases, PHASE_DECODE);
-        reader->chunks_read++;
-    }
-    reader->held = *chunk;
-    reader->held_data = ok ? decoded : NULL;
-    return ok;
-}
-
-static bool read_from_chunk(struct reader *reader, const struct box *chunk, const struct box *box,
-                            void *data, struct phases *phases, struct error *error)
-{
-    const struct input *input = reader->input;
-    struct box part = box_intersect(chunk, box);
-    if (input->path == READ_CHUNKS && !hold_chunk(reader, chunk, phases, error))
-        return false;
-    enum phase phase = reader->held_data ? PHASE_DECODE : PHASE_READ;
-    bool ok = true;
-    phase_begin(phase);
-    if (reader->held_data) {
-        box_copy(&part, input->layout.item_bytes, chunk, reader->held_data, box, data);
-    } else {
-        ok = read_by_library(input, &part, box, data, error);
-        reader->chunks_read++;
-    }
-    phase_end(phases, phase);
-    return ok;
-}
-
-/* A chunk at a time on the library's path too: a failure can then name the chunk, and the library
- * does not spend kilobytes on each chunk of a large selection. */
-static bool read_chunked(struct reader *reader, const struct box *box, void *data,
-                         struct phases *phases, struct error *error)
-{
-    struct grid grid = grid_over(box, &reader->input->layout.chunk);
-    for (uint64_t i = 0; i < grid.cells; i++) {
-        struct box chunk = grid_whole_cell(&grid, i);
-        if (read_from_chunk(reader, &chunk, box, data, phases, error))
-            continue;
-        struct box_text position = {""};
-        for (int d = 0; d < chunk.rank; d++)
-            text_append(position.text, sizeof position.text, "%s%" PRIu64, d ? ", " : "",
-                        chunk.start[d]);
-        return FAIL_WITHIN(error, "the chunk at [%s]", position.text);
-    }
-    return true;
-}
-
-bool reader_read(struct reader *reader, const struct box *box, void *data, struct phases *phases,
-                 struct error *error)
-{
-    const struct input *input = reader->input;
-    const struct layout *layout = &input->layout;
+    const struct parts *nested = part->nested;
+    const struct dataset *source;
     bool ok;
-    if (layout->storage == STORAGE_CHUNKED) {
-        ok = read_chunked(reader, box, data, phases, error);
+    if (nested) {
+        size_t count;
+        const struct part **list = parts_meeting(nested, &part->in_source, &count);
+        ok = h5_fill(reader->datasets.type, nested->fill, in_memory, data, error);
+        for (size_t i = 0; ok && i < count; i++)
+            ok = read_selected(reader, list[i], in_source, in_memory, data, error);
+        free(list);
     } else {
-        phase_begin(PHASE_READ);
-        ok = input->path == READ_CONTIGUOUS ? read_contiguous(input, box, data, error)
-                                            : read_by_library(input, box, box, data, error);
-        phase_end(phases, PHASE_READ);
+        if (!part_cache_take(reader->input->cache, part, &source, error))
+            return false;
+        ok = dataset_read_selection(&reader->datasets, source, in_source, in_memory, data, error);
+        part_cache_give_back(source);
     }
-    if (ok && layout->swapped) {
-        phase_begin(PHASE_DECODE);
-        bytes_swap(data, layout_bytes(layout, box), layout->item_bytes);
-        phase_end(phases, PHASE_DECODE);
+    return ok || FAIL_IN_PART(error, part);
+}
+
+/* For a mapping of any form. `wanted` selects elements of the array, which go to those that
+ * `in_memory` selects; this reads the ones that the part has. Hold the library's lock. */
+static bool read_selected(struct reader *reader, const struct part *part, hid_t wanted,
+                          hid_t in_memory, void *data, struct error *error)
+{
+    const struct mapping *mapping = part->mapping;
+    hid_t from = H5Sselect_project_intersection(mapping->in_array, mapping->in_source, wanted);
+    hid_t to =
+        from < 0 ? from : H5Sselect_project_intersection(wanted, in_memory, mapping->in_array);
+    bool ok = to < 0 ? FAIL_H5(error, "cannot follow its mapping to %s", mapping->file)
+                     : H5Sget_select_npoints(from) == 0 ||
+                           read_source_selection(reader, part, from, to, data, error);
+    h5_close(to);
+    h5_close(from);
+    return ok;
+}
+
+static bool read_scattered_part(struct reader *reader, const struct parts *parts,
+                                const struct part *part, const struct box *box,
+                                const struct box *frame, void *data, struct error *error)
+{
+    phase_begin(PHASE_READ);
+    h5_lock();
+    hid_t wanted = h5_space(&parts->shape, box), in_memory = h5_space(frame, box);
+    bool ok = read_selected(reader, part, wanted, in_memory, data, error);
+    h5_close(in_memory);
+    h5_close(wanted);
+    h5_unlock();
+    phase_end(reader->datasets.phases, PHASE_READ);
+    return ok;
+}
+
+static bool read_parts(struct reader *reader, const struct parts *parts, const struct box *box,
+                       const struct box *frame, char *data, struct error *error);
+
+static bool read_box_part(struct reader *reader, const struct part *part, const struct box *box,
+                          const struct box *frame, char *data, struct error *error)
+{
+    /* The same elements on the source's axes, and a frame that starts with them and has the
+     * array's strides. An axis that the source lacks is folded into the next that it has. */
+    const struct box *bounds = &part->mapping->bounds;
+    struct box here = box_intersect(box, bounds), there = part->in_source, there_frame = there;
+    int partner[MAX_RANK];
+    uint64_t folded = 1;
+    box_match_axes(bounds, &part->in_source, partner);
+    for (int d = 0; d < here.rank; d++) {
+        int axis = partner[d];
+        folded *= frame->size[d];
+        if (axis < 0)
+            continue;
+        there.start[axis] += here.start[d] - bounds->start[d];
+        there.size[axis] = here.size[d];
+        there_frame.start[axis] = there.start[axis];
+        there_frame.size[axis] = folded;
+        folded = 1;
     }
-    return ok || FAIL_IN_INPUT(error, input);
+    data += runs_of(&here, frame, frame).to * dtype_size(reader->datasets.type);
+    if (part->nested)
+        return read_parts(reader, part->nested, &there, &there_frame, data, error) ||
+               FAIL_IN_PART(error, part);
+
+    const struct dataset *source;
+    phase_begin(PHASE_READ);
+    bool ok = part_cache_take(reader->input->cache, part, &source, error);
+    phase_end(reader->datasets.phases, PHASE_READ);
+    if (!ok)
+        return false;
+    if (reader->last_part != part)
+        reader->datasets.held_data = NULL;
+    reader->last_part = part;
+    ok = dataset_read(&reader->datasets, source, &there, &there_frame, data, error);
+    part_cache_give_back(source);
+    return ok || FAIL_IN_PART(error, part);
+}
+
+static bool read_parts(struct reader *reader, const struct parts *parts, const struct box *box,
+                       const struct box *frame, char *data, struct error *error)
+{
+    size_t count;
+    const struct part **list = parts_meeting(parts, box, &count);
+    uint64_t covered = 0;
+    for (size_t i = 0; i < count && (count == 1 || !parts->overlap); i++) {
+        struct box both = box_intersect(box, &list[i]->mapping->bounds);
+        covered += list[i]->is_box ? box_count(&both) : 0;
+    }
+    if (covered < box_count(box))
+        box_fill(box, reader->datasets.type, parts->fill, frame, data);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = list[i]->is_box ? read_box_part(reader, list[i], box, frame, data, error)
+                             : read_scattered_part(reader, parts, list[i], box, frame, data, error);
+    free(list);
+    return ok;
+}
+
+static bool read_box(struct reader *reader, const struct box *box, void *data, struct error *error)
+{
+    const struct input *input = reader->input;
+    return input->cache ? read_parts(reader, &input->parts, box, box, data, error)
+                        : dataset_read(&reader->datasets, &input->dataset, box, box, data, error);
+}
+
+/* A marker that cudist chose must not be among the file's own values. So the box is first read with
+ * something else for what was never written, which only the library's reads can meet. */
+static bool read_with_our_marker(struct reader *reader, const struct box *box, void *data,
+                                 struct error *error)
+{
+    const struct input *input = reader->input;
+    struct dataset_reader *datasets = &reader->datasets;
+    uint64_t library_reads = datasets->library_reads, count = box_count(box);
+    datasets->unwritten = 0;
+    if (!read_box(reader, box, data, error))
+        return false;
+    bool found = false;
+    for (uint64_t i = 0; i < count; i++)
+        found |= element_load(datasets->type, data, i) == input->unwritten;
+    if (found)
+        return FAIL(error, "parts of it were never written, and the value that would mark them as "
+                           "missing is among its data; give it a _FillValue, or read the written "
+                           "part with --raw and --slice");
+    datasets->unwritten = input->unwritten;
+    return datasets->library_reads == library_reads || read_box(reader, box, data, error);
+}
+
+bool reader_read(struct reader *reader, const struct box *box, void *data, struct error *error)
+{
+    return (reader->input->marker_is_ours ? read_with_our_marker : read_box)(reader, box, data,
+                                                                             error) ||
+           FAIL_IN_INPUT(error, reader->input);
 }

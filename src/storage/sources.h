@@ -1,40 +1,43 @@
-/* Datasets whose elements live in other files. libhdf5 reads fill values for a virtual dataset's
- * missing source, and zeros past the end of a short external file, without a word. */
+/* The files that an input depends on, as they were when it was opened. */
 #ifndef CUDIST_SOURCES_H
 #define CUDIST_SOURCES_H
 
-#include "src/storage/h5.h"
+#include "src/storage/dataset.h"
 
 #include <sys/stat.h>
 
-/* The files that a dataset depends on, as they were when it was opened. */
 struct sources {
     struct source {
         char *path;
         struct stat status;
+        bool holds_data; /* rather than only a link to it */
     } * file;
     size_t count;
-    struct box chunk; /* the largest filtered chunk of a virtual source */
-    uint64_t chunk_bytes;
 };
 
-/* Lists the dataset's own file first, then the others that `region` needs. Fails if one of them is
- * missing or short. Free the list after a failure too. */
-bool sources_find(hid_t dataset, const struct box *region, struct sources *sources,
-                  struct error *error);
+/* A list for opening links with, which adds each file that holds an external link on the way. The
+ * caller closes it. */
+hid_t sources_following_links(struct sources *sources);
 
-/* Fails if a file has been changed, replaced or removed since. */
+/* Adds the dataset's own file and any that hold its external storage. Fails if one of those is
+ * missing or short: libhdf5 would read zeros past its end, without a word. */
+bool sources_add(struct sources *sources, const struct dataset *dataset, struct error *error);
+
+/* Many parts of an array may lie in one file. */
+void sources_drop_repeats(struct sources *sources);
+
+/* Fail if a file has been changed, replaced or removed since. */
 bool sources_unchanged(const struct sources *sources, struct error *error);
+bool source_unchanged(const char *path, const struct stat *before, const struct stat *now,
+                      struct error *error);
 
-/* The library keeps each virtual source open, and takes one that it cannot open for missing. */
-bool sources_can_stay_open(size_t virtual_sources, struct error *error);
-
-/* True if any part of the dataset is stored in `path`, or if that is the file that it was opened
- * by, which may only link to it. */
-bool sources_include(hid_t dataset, const char *named_file, const char *path);
+bool sources_include(const struct sources *sources, const struct stat *file);
 
 /* Asks the kernel to drop the files from this node's page cache. */
 void sources_evict(const struct sources *sources);
+
+/* False if one of the files is on a file system whose reads Linux may not count for the process. */
+bool sources_reads_are_counted(const struct sources *sources);
 
 void sources_free(struct sources *sources);
 

@@ -80,7 +80,8 @@ static struct totals expected_totals(const struct testbed *bed, const struct tas
     for (size_t i = 0; i < block_elements(bed); i++) {
         uint64_t bits;
         if (task->map != MAP_NONE) {
-            map_element(task, element_load(bed->type, a, i), element_load(bed->type, b, i), &bits);
+            map_element(task, element_load(bed->type, a, i), element_load(bed->type, b, i), &bits,
+                        &(unsigned){0});
             element_store(bed->type, bits, mapped, i);
         }
         if (task->reduce != REDUCE_NONE)
@@ -171,6 +172,7 @@ static void prepare(const struct testbed *bed, const struct trial *trial, struct
                  {plain, plain},
                  trial->map,
                  mapping,
+                 false,
                  plain,
                  trial->reduce},
         .count = trial->reduced ? side * side : bed->bytes / item,

@@ -4,7 +4,11 @@ import json
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
+
+import h5py
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import launch  # noqa: E402
@@ -47,3 +51,18 @@ with tempfile.TemporaryDirectory(dir=os.path.abspath(sys.argv[1])) as scratch:
     mean = ["mean", "a.h5", "--axis=0", "--memory=256M", "-fo", "mean.h5"]
     report("mean of 8x4096x4096 over axis 0, --memory 256M", {"count": ones("8x4096x4096")}, *mean)
     assert launch.record("sum", "mean.h5")["result"]["sum"] == 4096 * 4096
+
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("time", data=np.arange(200000.0), chunks=(1,)).make_scale()
+        file.create_dataset("x", data=np.ones((200000, 2))).dims[0].attach_scale(file["time"])
+    mean = ["mean", "a.h5", "--axis=1", "--memory=16M", "-fo", "mean.h5"]
+    report("a coordinate in 200000 chunks, --memory 16M", {"count": 400000}, *mean)
+
+    for variables in (200, 2000):
+        with h5py.File("a.h5", "w") as file:
+            for n in range(variables):
+                file.create_dataset(f"x{n}", data=[n]).make_scale()
+                file.create_dataset(f"v{n}", data=[n]).dims[0].attach_scale(file[f"x{n}"])
+        start = time.perf_counter()
+        assert len(launch.record("ls", "a.h5")["datasets"]) == 2 * variables
+        print(f"{f'ls of {variables} variables':57}{time.perf_counter() - start:8.3f} s")

@@ -1,10 +1,11 @@
 /* Linked into a copy of cudist with the linker's --wrap, for faults that cannot be made for real.
- * CUDIST_FAULT=CALL:N makes that call fail from its Nth use on. With CUDIST_TRACE set, syncs and
- * renames are reported on standard error. */
+ * CUDIST_FAULT=CALL:N makes that call fail from its Nth use on. With CUDIST_TRACE set, writes,
+ * syncs and renames are reported on standard error. */
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,13 @@ static bool due(const char *call)
            ++uses >= strtol(fault + length + 1, NULL, 10);
 }
 
+static off_t traced_write(size_t bytes, off_t offset)
+{
+    if (getenv("CUDIST_TRACE"))
+        fprintf(stderr, "wrote %jd %zu\n", (intmax_t)offset, bytes);
+    return offset;
+}
+
 #define FAULT(type, call, parameters, arguments, failure)                                          \
     type __real_##call parameters;                                                                 \
     type __wrap_##call parameters;                                                                 \
@@ -39,7 +47,7 @@ FAULT(void *, mmap, (void *at, size_t bytes, int access, int flags, int file, of
 FAULT(ssize_t, pread, (int file, void *data, size_t bytes, off_t offset),
       (file, data, bytes, offset), (errno = EIO, -1))
 FAULT(ssize_t, pwrite, (int file, const void *data, size_t bytes, off_t offset),
-      (file, data, bytes, offset), (errno = EIO, -1))
+      (file, data, bytes, traced_write(bytes, offset)), (errno = EIO, -1))
 FAULT(int, fsync, (int file), (file), (errno = EIO, -1))
 FAULT(int, link, (const char *from, const char *to), (from, to), (errno = EPERM, -1))
 FAULT(int, rename, (const char *from, const char *to), (from, to), (errno = EIO, -1))

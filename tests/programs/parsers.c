@@ -84,10 +84,10 @@ static bool try_chunk(const uint8_t *data, size_t size, struct error *error)
         layout.filter[layout.filters++].id = filters[(choices & 3) - 1];
     struct decoder decoder = {0};
     const void *chunk;
-    size_t bytes = MIN(size - 2, decoder_capacity(&layout));
-    require(decoder_open(&decoder, &layout, error));
+    size_t bytes = MIN(size - 2, decoder_capacity(16 * layout.item_bytes, layout.filters > 0));
+    require(decoder_open(&decoder, 16 * layout.item_bytes, layout.filters > 0, error));
     memcpy(decoder.scratch[0].data, data + 2, bytes);
-    bool ok = decoder_run(&decoder, bytes, data[1], &chunk, error);
+    bool ok = decoder_run(&decoder, &layout, bytes, data[1], &chunk, error);
     require(!ok || chunk == decoder.scratch[0].data || chunk == decoder.scratch[1].data);
     decoder_close(&decoder);
     return ok;

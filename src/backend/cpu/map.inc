@@ -65,6 +65,15 @@ KERNEL int64_t convert(enum dtype result, const uint8_t *gone, size_t missing, s
     return misfits;
 }
 
+KERNEL int64_t count_changes(enum dtype result, const uint8_t *gone, size_t count,
+                             const double *values)
+{
+    int64_t changed = 0;
+    for (size_t i = 0; i < count; i++)
+        changed += (gone[i] == 0) & islessgreater(map_convert(result, values[i]), values[i]);
+    return changed;
+}
+
 INLINE_KERNEL void narrow_as(enum dtype type, const double *restrict values,
                              const uint8_t *restrict gone, uint64_t filler, size_t count,
                              void *restrict out)
@@ -85,6 +94,9 @@ KERNEL size_t map_in_doubles(const struct task *task, const void *a, const void 
     size_t missing = find_missing(task->input, 2, a, b, count, gone);
     widen_and_unpack(&task->input[0], a, count, x);
     widen_and_unpack(&task->input[1], b, count, y);
+    if (task->counts_changes)
+        totals->changed += count_changes(mapped->type, gone, count, x) +
+                           count_changes(mapped->type, gone, count, y);
     totals->misfits += convert(mapped->type, gone, missing, count, x);
     totals->misfits += convert(mapped->type, gone, missing, count, y);
     WITH_OP(task->map, for (size_t i = 0; i < count; i++) x[i] = MAP_APPLY(OP, x[i], y[i]))
@@ -99,15 +111,18 @@ KERNEL size_t map_one_by_one(const struct task *task, const void *a, const void 
                              void *out, struct totals *totals)
 {
     size_t missing = 0;
+    unsigned changed = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t bits;
-        enum map_outcome outcome = map_element(task, element_load(task->input[0].type, a, i),
-                                               element_load(task->input[1].type, b, i), &bits);
+        enum map_outcome outcome =
+            map_element(task, element_load(task->input[0].type, a, i),
+                        element_load(task->input[1].type, b, i), &bits, &changed);
         element_store(task->mapped.type, bits, out, i);
         missing += outcome == MAP_MISSING;
         totals->misfits += outcome == MAP_MISFIT;
         totals->collisions += outcome == MAP_COLLISION;
     }
+    totals->changed += changed;
     return missing;
 }
 

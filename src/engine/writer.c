@@ -1,0 +1,128 @@
+/* Ranks write a contiguous output at the same time, but never into the same page. An NFS client
+ * writes back whole pages from its cache, and so would undo what another node has put into the rest
+ * of one. A rank therefore writes only the pages that lie wholly in its share. It sends its part of
+ * any other to rank 0, which also wrote the metadata that may lie there. */
+#include "src/engine/writer.h"
+
+#include <sys/param.h>
+
+/* The largest page that Linux uses. */
+#define PAGE_BYTES (64 * KIB)
+
+#define LEFTOVER_BYTES (4 * PAGE_BYTES)
+
+size_t writer_packet_bytes(const struct output_format *format, size_t elements)
+{
+    return format->chunked ? elements * encoder_element_bytes(format) : LEFTOVER_BYTES;
+}
+
+bool writer_open(struct writer *writer, struct funnel *funnel, size_t elements, struct error *error)
+{
+    writer->output = funnel->output;
+    writer->funnel = funnel;
+    const struct output_format *format = &writer->output->format;
+    return format->chunked
+               ? encoder_open(&writer->encoder, format, elements, error)
+               : buffer_open(&writer->leftover, funnel->team->rank > 0 ? LEFTOVER_BYTES : 0, error);
+}
+
+void writer_close(struct writer *writer)
+{
+    encoder_close(&writer->encoder);
+    buffer_close(&writer->leftover);
+}
+
+/* Judged by the box around the page's elements. That may disown a page at the edge of the share,
+ * but it gives the same answer for every write to a page. */
+static bool owns_page(const struct output *output, const struct share *share, uint64_t page)
+{
+    const struct box *whole = &share->grid->region;
+    uint64_t item = dtype_size(output->format.encoding.type), start = page * PAGE_BYTES;
+    if (start < output->offset || start + PAGE_BYTES > output->offset + box_count(whole) * item)
+        return false;
+    uint64_t first = (start - output->offset) / item;
+    uint64_t last = (start + PAGE_BYTES - 1 - output->offset) / item;
+    uint64_t low[MAX_RANK], high[MAX_RANK], lowest = 0, highest = 0;
+    for (int d = whole->rank - 1; d >= 0; d--) {
+        bool wraps = first / whole->size[d] != last / whole->size[d];
+        low[d] = whole->start[d] + (wraps ? 0 : first % whole->size[d]);
+        high[d] = whole->start[d] + (wraps ? whole->size[d] - 1 : last % whole->size[d]);
+        first /= whole->size[d];
+        last /= whole->size[d];
+    }
+    grid_locate(share->grid, low, &lowest);
+    grid_locate(share->grid, high, &highest);
+    return lowest >= share->first && highest < share->first + share->count;
+}
+
+static bool send_leftover(struct writer *writer, struct error *error)
+{
+    size_t bytes = writer->leftover_bytes;
+    writer->leftover_bytes = 0;
+    return bytes == 0 || funnel_send(writer->funnel, writer->leftover.data, bytes, error);
+}
+
+static bool leave_to_rank_0(struct writer *writer, const char *data, struct packet_header header,
+                            struct error *error)
+{
+    if (writer->leftover_bytes + sizeof header + header.bytes > writer->leftover.bytes &&
+        !send_leftover(writer, error))
+        return false;
+    char *at = (char *)writer->leftover.data + writer->leftover_bytes;
+    memcpy(at, &header, sizeof header);
+    memcpy(at + sizeof header, data, header.bytes);
+    writer->leftover_bytes += sizeof header + header.bytes;
+    return true;
+}
+
+/* Only the pages at the two ends of a run can hold anything else. */
+static bool write_run(struct writer *writer, const struct share *share, const char *data,
+                      uint64_t start, uint64_t end, struct error *error)
+{
+    const struct output *output = writer->output;
+    uint64_t own_start = start, own_end = end;
+    if (writer->funnel->team->rank > 0) {
+        if (start % PAGE_BYTES != 0 && !owns_page(output, share, start / PAGE_BYTES))
+            own_start = MIN(roundup(start, PAGE_BYTES), end);
+        if (end % PAGE_BYTES != 0 && own_start < end && !owns_page(output, share, end / PAGE_BYTES))
+            own_end = MAX(end - end % PAGE_BYTES, own_start);
+    }
+    return (own_start == start ||
+            leave_to_rank_0(writer, data, (struct packet_header){start, own_start - start},
+                            error)) &&
+           output_write(output, data + (own_start - start), own_end - own_start, own_start,
+                        error) &&
+           (own_end == end ||
+            leave_to_rank_0(writer, data + (own_end - start),
+                            (struct packet_header){own_end, end - own_end}, error));
+}
+
+static bool write_contiguous(struct writer *writer, const struct share *share,
+                             const struct box *box, const char *data, struct error *error)
+{
+    const struct output *output = writer->output;
+    size_t item = dtype_size(output->format.encoding.type);
+    for (struct runs run = runs_of(box, box, &output->format.shape); runs_next(&run);) {
+        uint64_t start = output->offset + run.to * item;
+        if (!write_run(writer, share, data + run.from * item, start, start + run.length * item,
+                       error))
+            return false;
+    }
+    return send_leftover(writer, error);
+}
+
+bool writer_write(struct writer *writer, const struct share *share, const struct box *box,
+                  const void *data, struct phases *phases, struct error *error)
+{
+    bool chunked = writer->output->format.chunked;
+    phase_begin(PHASE_ENCODE);
+    size_t packet_bytes = chunked ? encoder_run(&writer->encoder, box, data) : 0;
+    phase_end(phases, PHASE_ENCODE);
+
+    phase_begin(PHASE_WRITE);
+    bool ok = chunked
+                  ? funnel_send(writer->funnel, writer->encoder.packet.data, packet_bytes, error)
+                  : write_contiguous(writer, share, box, data, error);
+    phase_end(phases, PHASE_WRITE);
+    return ok;
+}

@@ -1,0 +1,102 @@
+#include "src/storage/dataset.h"
+
+#include "src/storage/decoder.h"
+
+/* To decode, the library holds the stored chunk and a buffer that grows by doubling. */
+enum { LIBRARY_CHUNKS = 3 };
+
+/* A link may have led to another file. Sharing the library's descriptor means that both read the
+ * same one, whatever happens to its name. */
+static bool find_descriptor(struct dataset *dataset, struct error *error)
+{
+    hid_t file = H5Iget_file_id(dataset->id);
+    void *handle = NULL;
+    bool ok =
+        H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 || FAIL_H5(error, "cannot read it");
+    if (ok)
+        dataset->descriptor = *(int *)handle;
+    h5_close(file);
+    return ok;
+}
+
+bool dataset_adopt(struct dataset *dataset, hid_t id, struct error *error)
+{
+    *dataset = (struct dataset){.id = id};
+    return layout_read(id, &dataset->layout, error) && layout_check(&dataset->layout, error) &&
+           find_descriptor(dataset, error);
+}
+
+void dataset_close(struct dataset *dataset)
+{
+    chunks_close(&dataset->chunks);
+    h5_close(dataset->id);
+    dataset->id = 0;
+}
+
+bool dataset_has_holes(const struct dataset *dataset)
+{
+    const struct layout *layout = &dataset->layout;
+    if (!layout->no_fill || box_count(&layout->shape) == 0)
+        return false;
+    if (layout->storage != STORAGE_CHUNKED)
+        return layout->storage == STORAGE_CONTIGUOUS && H5Dget_storage_size(dataset->id) == 0;
+    hsize_t written = 0;
+    hid_t space = H5Dget_space(dataset->id);
+    H5Dget_num_chunks(dataset->id, space, &written);
+    h5_close(space);
+    return written < grid_over(&layout->shape, &layout->chunk).cells;
+}
+
+/* The library reads part of a large unfiltered chunk without holding all of it. */
+static bool is_read_by_chunk(const struct layout *layout, const struct read_terms *terms)
+{
+    return layout->storage == STORAGE_CHUNKED &&
+           (layout->filters > 0 || layout_bytes(layout, &layout->chunk) <= terms->budget / 8);
+}
+
+static enum read_path choose_path(const struct dataset *dataset, const struct read_terms *terms)
+{
+    const struct layout *layout = &dataset->layout;
+    uint64_t bytes = layout_bytes(layout, &layout->shape);
+    if (terms->library_only || !layout->standard_type || layout->type != terms->type)
+        return READ_LIBRARY;
+    if (is_read_by_chunk(layout, terms) && decoder_knows(layout))
+        return READ_CHUNKS;
+    if (layout->storage == STORAGE_CONTIGUOUS && H5Dget_offset(dataset->id) < INT64_MAX - bytes &&
+        H5Dget_storage_size(dataset->id) == bytes)
+        return READ_CONTIGUOUS;
+    return READ_LIBRARY;
+}
+
+struct read_needs dataset_needs(const struct dataset *dataset, const struct read_terms *terms)
+{
+    const struct layout *layout = &dataset->layout;
+    struct read_needs needs = {.library = choose_path(dataset, terms) == READ_LIBRARY};
+    size_t chunk_bytes = layout_bytes(layout, &layout->chunk);
+    if (!is_read_by_chunk(layout, terms))
+        return needs;
+    needs.unit = layout->chunk;
+    if (needs.library) {
+        needs.shared_bytes = LIBRARY_CHUNKS * chunk_bytes;
+    } else {
+        needs.chunk_bytes = chunk_bytes;
+        needs.filtered = layout->filters > 0;
+    }
+    return needs;
+}
+
+void dataset_prepare(struct dataset *dataset, const struct read_terms *terms,
+                     const struct box *region, size_t index_limit)
+{
+    const struct layout *layout = &dataset->layout;
+    dataset->path = choose_path(dataset, terms);
+    if (dataset->path == READ_CONTIGUOUS)
+        dataset->offset = H5Dget_offset(dataset->id);
+    if (dataset->path != READ_CHUNKS)
+        return;
+    /* Checking the index takes as much memory as a reader, which a job that is about to be refused
+     * does not have. */
+    bool fits = decoder_bytes(layout_bytes(layout, &layout->chunk), true) < terms->budget;
+    chunks_open(&dataset->chunks, dataset->id, dataset->descriptor, layout, region,
+                fits ? index_limit : 0);
+}

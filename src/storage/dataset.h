@@ -1,0 +1,53 @@
+/* An open dataset that stores its own elements, and the way to read them. */
+#ifndef CUDIST_DATASET_H
+#define CUDIST_DATASET_H
+
+#include "src/storage/chunks.h"
+
+enum read_path {
+    READ_LIBRARY,    /* H5Dread */
+    READ_CONTIGUOUS, /* pread */
+    READ_CHUNKS,     /* stored chunks, decoded by cudist */
+};
+
+/* What a job wants of the datasets that it reads. */
+struct read_terms {
+    enum dtype type;   /* of the elements in memory */
+    bool library_only; /* never take the fast path */
+    size_t budget;
+};
+
+/* What reading takes. */
+struct read_needs {
+    bool library;    /* some elements come through H5Dread */
+    struct box unit; /* the chunk, if reading part of one costs as much as all of it; or rank 0 */
+    size_t shared_bytes; /* memory, once per rank */
+    size_t chunk_bytes;  /* the largest chunk that cudist decodes, which each reader has room for */
+    bool filtered;       /* such a chunk has filters */
+};
+
+struct dataset {
+    hid_t id;
+    struct layout layout;
+    int descriptor; /* the library's own, for the file that holds the dataset */
+
+    /* Set by dataset_prepare. */
+    enum read_path path;
+    uint64_t offset; /* of contiguous data */
+    struct chunks chunks;
+};
+
+/* Takes over `id`, and fails unless cudist can read it. Close the dataset after a failure too. */
+bool dataset_adopt(struct dataset *dataset, hid_t id, struct error *error);
+void dataset_close(struct dataset *dataset);
+
+/* True if some elements were never written, and there is no fill value to stand for them. */
+bool dataset_has_holes(const struct dataset *dataset);
+
+struct read_needs dataset_needs(const struct dataset *dataset, const struct read_terms *terms);
+
+/* Gets ready to read `region`, with an index of chunks of at most `index_limit` bytes. */
+void dataset_prepare(struct dataset *dataset, const struct read_terms *terms,
+                     const struct box *region, size_t index_limit);
+
+#endif

@@ -1,0 +1,141 @@
+#include "src/storage/dataset_reader.h"
+
+#include "src/storage/bytes.h"
+#include "src/storage/io.h"
+
+#include <inttypes.h>
+
+static void put_in_host_order(const struct layout *layout, const struct box *box,
+                              const struct box *frame, char *data)
+{
+    size_t item = layout->item_bytes;
+    for (struct runs run = runs_of(box, frame, frame); layout->swapped && runs_next(&run);)
+        bytes_swap(data + run.to * item, run.length * item, item);
+}
+
+static bool read_contiguous(const struct dataset *dataset, const struct box *box,
+                            const struct box *frame, char *data, struct error *error)
+{
+    size_t item = dataset->layout.item_bytes;
+    for (struct runs run = runs_of(box, &dataset->layout.shape, frame); runs_next(&run);)
+        if (!io_read(dataset->descriptor, data + run.to * item, run.length * item,
+                     dataset->offset + run.from * item, error))
+            return false;
+    put_in_host_order(&dataset->layout, box, frame, data);
+    return true;
+}
+
+static bool explain_failed_read(const struct layout *layout, struct error *error)
+{
+    h5_take_reason(error);
+    for (int i = 0; i < layout->filters; i++) {
+        const struct filter *filter = &layout->filter[i];
+        if (H5Zfilter_avail(filter->id) <= 0)
+            return FAIL(error,
+                        "it needs the filter %s (number %d), which is not installed; install its "
+                        "plugin and name the folder in HDF5_PLUGIN_PATH",
+                        filter->name, filter->id);
+    }
+    return FAIL_WITHIN(error, "it is corrupt or cannot be read");
+}
+
+/* Where nothing was written and there is no fill value, the library leaves the memory as it is. */
+bool dataset_read_selection(struct dataset_reader *reader, const struct dataset *dataset,
+                            hid_t in_file, hid_t in_memory, void *data, struct error *error)
+{
+    reader->library_reads++;
+    return (!dataset->layout.no_fill ||
+            h5_fill(reader->type, reader->unwritten, in_memory, data, error)) &&
+           (H5Dread(dataset->id, h5_native(reader->type), in_memory, in_file, H5P_DEFAULT, data) >=
+                0 ||
+            explain_failed_read(&dataset->layout, error));
+}
+
+static bool read_by_library(struct dataset_reader *reader, const struct dataset *dataset,
+                            const struct box *box, const struct box *frame, void *data,
+                            struct error *error)
+{
+    h5_lock();
+    hid_t in_file = h5_space(&dataset->layout.shape, box), in_memory = h5_space(frame, box);
+    bool ok = dataset_read_selection(reader, dataset, in_file, in_memory, data, error);
+    h5_close(in_memory);
+    h5_close(in_file);
+    h5_unlock();
+    return ok;
+}
+
+/* Leaves `held_data` null if the chunk is the library's to read. */
+static bool hold_chunk(struct dataset_reader *reader, const struct dataset *dataset,
+                       const struct box *chunk, struct error *error)
+{
+    struct stored_chunk stored;
+    const void *decoded = NULL;
+    if (reader->held_data && box_equal(&reader->held, chunk))
+        return true;
+    phase_begin(PHASE_READ);
+    bool ok = chunks_fetch(&dataset->chunks, chunk, &reader->decoder.scratch[0], &stored, error);
+    phase_end(reader->phases, PHASE_READ);
+    if (ok && stored.bytes > 0) {
+        phase_begin(PHASE_DECODE);
+        ok = decoder_run(&reader->decoder, &dataset->layout, stored.bytes, stored.skipped, &decoded,
+                         error);
+        phase_end(reader->phases, PHASE_DECODE);
+        reader->chunks_read++;
+    }
+    reader->held = *chunk;
+    reader->held_data = ok ? decoded : NULL;
+    return ok;
+}
+
+static bool read_from_chunk(struct dataset_reader *reader, const struct dataset *dataset,
+                            const struct box *chunk, const struct box *part,
+                            const struct box *frame, void *data, struct error *error)
+{
+    if (dataset->path == READ_CHUNKS && !hold_chunk(reader, dataset, chunk, error))
+        return false;
+    enum phase phase = reader->held_data ? PHASE_DECODE : PHASE_READ;
+    bool ok = true;
+    phase_begin(phase);
+    if (reader->held_data) {
+        box_copy(part, dataset->layout.item_bytes, chunk, reader->held_data, frame, data);
+        put_in_host_order(&dataset->layout, part, frame, data);
+    } else {
+        ok = read_by_library(reader, dataset, part, frame, data, error);
+        reader->chunks_read++;
+    }
+    phase_end(reader->phases, phase);
+    return ok;
+}
+
+/* A chunk at a time on the library's path too: a failure can then name the chunk, and the library
+ * does not spend kilobytes on each chunk of a large selection. */
+static bool read_chunked(struct dataset_reader *reader, const struct dataset *dataset,
+                         const struct box *box, const struct box *frame, void *data,
+                         struct error *error)
+{
+    struct grid grid = grid_over(box, &dataset->layout.chunk);
+    for (uint64_t i = 0; i < grid.cells; i++) {
+        struct box chunk = grid_whole_cell(&grid, i), part = box_intersect(&chunk, box);
+        if (read_from_chunk(reader, dataset, &chunk, &part, frame, data, error))
+            continue;
+        struct box_text position = {""};
+        for (int d = 0; d < chunk.rank; d++)
+            text_append(position.text, sizeof position.text, "%s%" PRIu64, d ? ", " : "",
+                        chunk.start[d]);
+        return FAIL_WITHIN(error, "the chunk at [%s]", position.text);
+    }
+    return true;
+}
+
+bool dataset_read(struct dataset_reader *reader, const struct dataset *dataset,
+                  const struct box *box, const struct box *frame, void *data, struct error *error)
+{
+    if (dataset->layout.storage == STORAGE_CHUNKED)
+        return read_chunked(reader, dataset, box, frame, data, error);
+    phase_begin(PHASE_READ);
+    bool ok = dataset->path == READ_CONTIGUOUS
+                  ? read_contiguous(dataset, box, frame, data, error)
+                  : read_by_library(reader, dataset, box, frame, data, error);
+    phase_end(reader->phases, PHASE_READ);
+    return ok;
+}

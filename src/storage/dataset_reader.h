@@ -1,0 +1,28 @@
+/* One thread's means of reading boxes of datasets. */
+#ifndef CUDIST_DATASET_READER_H
+#define CUDIST_DATASET_READER_H
+
+#include "src/core/timing.h"
+#include "src/storage/dataset.h"
+#include "src/storage/decoder.h"
+
+struct dataset_reader {
+    enum dtype type;    /* of the elements in memory */
+    uint64_t unwritten; /* the element where nothing was written and there is no fill value */
+    struct phases *phases;
+    struct decoder decoder;
+    struct box held;       /* the chunk that was decoded last */
+    const void *held_data; /* null if there is none; set it so before reading another dataset */
+    uint64_t chunks_read, library_reads;
+};
+
+/* Reads `box` into its place in `data`, which is a row-major array of `frame` in the host's byte
+ * order. */
+bool dataset_read(struct dataset_reader *reader, const struct dataset *dataset,
+                  const struct box *box, const struct box *frame, void *data, struct error *error);
+
+/* Reads any selection through the library. Hold its lock. */
+bool dataset_read_selection(struct dataset_reader *reader, const struct dataset *dataset,
+                            hid_t in_file, hid_t in_memory, void *data, struct error *error);
+
+#endif

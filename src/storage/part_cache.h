@@ -1,0 +1,24 @@
+/* The few sources of an array that are open at a time, shared by a rank's threads. */
+#ifndef CUDIST_PART_CACHE_H
+#define CUDIST_PART_CACHE_H
+
+#include "src/storage/parts.h"
+
+/* This many stay open, or as many as are in use. */
+enum { OPEN_SOURCES = 32 };
+
+struct part_cache {
+    struct read_terms terms;
+    size_t index_limit;         /* for each source's index of chunks */
+    struct open_source *recent; /* a list, with the last one used first */
+};
+
+/* For any thread. Fails if the part's source cannot be opened, or is not the one that was
+ * surveyed. */
+bool part_cache_take(struct part_cache *cache, const struct part *part,
+                     const struct dataset **source, struct error *error);
+void part_cache_give_back(const struct dataset *source);
+
+void part_cache_close(struct part_cache *cache);
+
+#endif
