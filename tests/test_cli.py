@@ -73,6 +73,8 @@ def as_typed():
 @tap.test
 def lone_start():
     """a lone run needs no temporary folder, so runs cannot collide in one"""
+    if "Open MPI v5" in launch.record("devices")["environment"]["mpi"]:
+        raise tap.Skip("Open MPI 5 always makes a folder")
     os.mkdir("tmp")
     for folder in (os.path.abspath("tmp"), "/proc/absent"):
         before = os.stat("tmp").st_mtime_ns

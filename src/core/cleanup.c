@@ -44,6 +44,8 @@ static bool is_handled(int number, const struct sigaction *before)
     case SIGTERM:
     case SIGXCPU:
         return true;
+    case SIGHUP: /* which nohup ignores */
+        return before->sa_handler != SIG_IGN;
     /* A crash, for which MPI or a sanitizer may have a report of its own to print afterwards. */
     case SIGABRT:
     case SIGBUS:
@@ -61,7 +63,7 @@ static bool is_handled(int number, const struct sigaction *before)
     case SIGURG:
     case SIGWINCH:
         return false;
-    /* The rest do, unless nohup ignores them or a profiler or library uses them. */
+    /* The rest do, unless they are ignored, or a profiler or library uses them. */
     default:
         return before->sa_handler == SIG_DFL;
     }

@@ -203,6 +203,15 @@ static void recognise(int descriptor, struct error *error)
             error_set(error, STATUS_FAILED, "%s", kinds[i].meaning);
 }
 
+/* The library crashes if it runs out of memory while it opens a file. */
+static bool has_memory_to_open(void)
+{
+    void *volatile room = malloc(8 * MIB);
+    bool has = room != NULL;
+    free(room);
+    return has;
+}
+
 bool h5_open_file(const char *path, hid_t *file, struct error *error)
 {
     /* Not blocking, because opening a pipe waits for a writer. */
@@ -213,6 +222,8 @@ bool h5_open_file(const char *path, hid_t *file, struct error *error)
         return FAIL(error, "%s: %s", path, strerror(errno));
     if (fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode)) {
         error_set(error, STATUS_FAILED, "not a regular file");
+    } else if (!has_memory_to_open()) {
+        error_set(error, STATUS_FAILED, "cannot open it: out of memory");
     } else {
         *file = H5Fopen(path, H5F_ACC_RDONLY, file_access);
         if (*file < 0) {
