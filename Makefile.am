@@ -42,11 +42,11 @@ libcudist_a_SOURCES = \
 	src/backend/gpu.h \
 	src/backend/rig.h \
 	src/cli/bench.c \
-	src/cli/call.c src/cli/call.h \
 	src/cli/command.h \
 	src/cli/commands.c \
 	src/cli/devices.c \
 	src/cli/help.c src/cli/help.h \
+	src/cli/invocation.c src/cli/invocation.h \
 	src/cli/job.c \
 	src/cli/ls.c \
 	src/cli/options.c src/cli/options.h \
@@ -57,9 +57,9 @@ libcudist_a_SOURCES = \
 	src/cli/table.c src/cli/table.h \
 	src/cluster/assign.c src/cluster/assign.h \
 	src/cluster/cores.c src/cluster/cores.h \
+	src/cluster/heartbeat.c src/cluster/heartbeat.h \
 	src/cluster/launcher.c src/cluster/launcher.h \
 	src/cluster/team.c src/cluster/team.h \
-	src/cluster/watch.c src/cluster/watch.h \
 	src/core/box.c src/core/box.h \
 	src/core/calendar.c src/core/calendar.h \
 	src/core/cleanup.c src/core/cleanup.h \
@@ -77,7 +77,7 @@ libcudist_a_SOURCES = \
 	src/core/units.c src/core/units.h \
 	src/engine/combine.c src/engine/combine.h \
 	src/engine/define.c src/engine/define.h \
-	src/engine/funnel.c src/engine/funnel.h \
+	src/engine/gather.c src/engine/gather.h \
 	src/engine/job.c src/engine/job.h \
 	src/engine/lane.c src/engine/lane.h \
 	src/engine/panel.c src/engine/panel.h \
@@ -100,7 +100,6 @@ libcudist_a_SOURCES = \
 	src/storage/dataset_reader.c src/storage/dataset_reader.h \
 	src/storage/decoder.c src/storage/decoder.h \
 	src/storage/dimensions.c src/storage/dimensions.h \
-	src/storage/draft.c src/storage/draft.h \
 	src/storage/encoder.c src/storage/encoder.h \
 	src/storage/h5.c src/storage/h5.h \
 	src/storage/input.c src/storage/input.h \
@@ -114,10 +113,11 @@ libcudist_a_SOURCES = \
 	src/storage/parts.c src/storage/parts.h \
 	src/storage/reader.c src/storage/reader.h \
 	src/storage/sources.c src/storage/sources.h \
+	src/storage/temp_file.c src/storage/temp_file.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
-	src/study/journal.c src/study/journal.h \
 	src/study/plot.c src/study/plot.h \
+	src/study/record_reader.c src/study/record_reader.h \
 	src/study/scale.c src/study/scale.h \
 	src/study/trial.c src/study/trial.h \
 	src/study/workload.c src/study/workload.h

@@ -75,7 +75,7 @@ struct General {
             partial one = {{0}, 0, 1};
             if (work.reduce != REDUCE_SUM) {
                 one.key = partial_key(work.reduce, stored->type, bits);
-            } else if (dtype_is_wide(stored->type)) {
+            } else if (dtype_is_64_bit_integer(stored->type)) {
                 one.high = wide_upper_half(stored->type, bits);
                 one.low = wide_lower_half(bits);
             } else {

@@ -148,7 +148,7 @@ class IntegerBins
 
     __device__ __forceinline__ void add(uint64_t bits)
     {
-        if (dtype_is_wide(TYPE)) {
+        if (dtype_is_64_bit_integer(TYPE)) {
             low += uint32_t(bits);
             high += int64_t(element_integer(TYPE, bits) >> 32);
         } else {

@@ -64,7 +64,7 @@ struct Decoded {
             double value = element_real(stored.type, bits[i]);
             if (index(first, i) >= end || element_is_missing(&stored, bits[i]))
                 absent |= 1u << i;
-            else if (dtype_is_wide(stored.type) && fabs(value) >= 0x1p53)
+            else if (dtype_is_64_bit_integer(stored.type) && fabs(value) >= 0x1p53)
                 held = false;
             values[i] = unpack ? encoding_unpack(&stored, value) : value;
         }
@@ -164,8 +164,8 @@ struct Stats {
         sum.flush_warp(top, &block->sum);
         squares.flush_warp(2 * top, &block->products);
         auto key = [type](double value) {
-            return dtype_is_wide(type) ? element_key(type, element_of_real(type, value))
-                                       : key_of_real(value);
+            return dtype_is_64_bit_integer(type) ? element_key(type, element_of_real(type, value))
+                                                 : key_of_real(value);
         };
         bool any = smallest <= largest;
         uint64_t highest = warp_max(any ? key(largest) : 0);

@@ -1,5 +1,5 @@
-#include "src/cli/call.h"
 #include "src/cli/help.h"
+#include "src/cli/invocation.h"
 #include "src/cli/table.h"
 #include "src/cluster/launcher.h"
 #include "src/core/cleanup.h"
@@ -32,14 +32,15 @@ static bool answer_at_once(const struct options *options, struct error *error)
 static bool run(const struct options *options, bool parsed, double started, struct error *error)
 {
     struct team world;
-    struct call call;
+    struct invocation invocation;
     h5_start();
     team_start(&world);
     cleanup_install(world.rank == 0);
     bool ok = team_agree(&world, parsed && launcher_check(world.ranks, error), error);
     if (ok) {
-        ok = call_run(&call, options, &world, started, error) && call_deliver(&call, error);
-        call_close(&call);
+        ok = invocation_run(&invocation, options, &world, started, error) &&
+             invocation_deliver(&invocation, error);
+        invocation_close(&invocation);
     }
     if (!ok && world.rank == 0) {
         cleanup_silence();

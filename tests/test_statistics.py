@@ -25,8 +25,8 @@ CASES = [
 def compare(arguments, expected, ways):
     for way in ways:
         result = batch.run(*arguments, way=way)["result"]
-        tap.equal(shown(result), shown({k: expected[k] for k in result}), f"{arguments} on {way}")
-        assert len(result) >= 3
+        keys = expected if arguments[0] == "stats" else ("count", "missing", arguments[0])
+        tap.equal(shown(result), shown({k: expected[k] for k in keys}), f"{arguments} on {way}")
 
 
 @tap.each(CASES)

@@ -47,7 +47,7 @@ PORTABLE size_t dtype_size(enum dtype type)
 }
 
 /* True for the two types whose values a double cannot always hold. */
-PORTABLE bool dtype_is_wide(enum dtype type)
+PORTABLE bool dtype_is_64_bit_integer(enum dtype type)
 {
     return type == DTYPE_INT64 || type == DTYPE_UINT64;
 }
@@ -194,7 +194,7 @@ PORTABLE uint64_t key_of_real(double value)
 
 PORTABLE uint64_t element_key(enum dtype type, uint64_t bits)
 {
-    if (dtype_is_wide(type))
+    if (dtype_is_64_bit_integer(type))
         return dtype_is_signed(type) ? bits ^ SIGN_BIT : bits;
     return key_of_real(element_real(type, bits));
 }
@@ -202,7 +202,7 @@ PORTABLE uint64_t element_key(enum dtype type, uint64_t bits)
 /* The inverse of element_key. A float16 comes back as a float32. */
 PORTABLE uint64_t element_of_key(enum dtype type, uint64_t key)
 {
-    if (dtype_is_wide(type))
+    if (dtype_is_64_bit_integer(type))
         return element_key(type, key);
     return element_of_real(type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : type,
                            double_of_bits(key & SIGN_BIT ? key ^ SIGN_BIT : ~key));

@@ -28,8 +28,9 @@ PORTABLE bool map_is_native(const struct task *task)
  * it would be rounded twice. Nor would a change to one be seen. */
 PORTABLE bool map_suits_doubles(const struct task *task)
 {
-    bool wide_input = dtype_is_wide(task->input[0].type) || dtype_is_wide(task->input[1].type);
-    return !dtype_is_wide(task->mapped.type) && !(wide_input && task->counts_changes) &&
+    bool wide_input = dtype_is_64_bit_integer(task->input[0].type) ||
+                      dtype_is_64_bit_integer(task->input[1].type);
+    return !dtype_is_64_bit_integer(task->mapped.type) && !(wide_input && task->counts_changes) &&
            !(wide_input && task->mapped.type == DTYPE_FLOAT32);
 }
 
@@ -49,7 +50,7 @@ PORTABLE bool map_fits(enum dtype result, double value)
 
 PORTABLE double map_real_operand(const struct encoding *input, uint64_t bits, enum dtype result)
 {
-    if (result == DTYPE_FLOAT32 && dtype_is_wide(input->type) && !input->packed)
+    if (result == DTYPE_FLOAT32 && dtype_is_64_bit_integer(input->type) && !input->packed)
         return dtype_is_signed(input->type) ? (float)(int64_t)bits : (float)bits;
     return map_convert(result, encoding_unpack(input, element_real(input->type, bits)));
 }
@@ -98,7 +99,7 @@ PORTABLE enum map_outcome map_element(const struct task *task, uint64_t a, uint6
     }
     if (task->counts_changes)
         *changed += map_changes(first, a, result) + map_changes(second, b, result);
-    if (dtype_is_wide(result)) {
+    if (dtype_is_64_bit_integer(result)) {
         fits = map_wide(task->map, result, map_wide_operand(first, a), map_wide_operand(second, b),
                         bits);
     } else {

@@ -5,10 +5,10 @@
 
 #include <stdio.h>
 
-bool run_bench(struct call *call, struct error *error)
+bool run_bench(struct invocation *invocation, struct error *error)
 {
-    return bench_run(&call->session, call->options->size, call->options->repeat, call->record,
-                     error);
+    return bench_run(&invocation->session, invocation->options->size, invocation->options->repeat,
+                     invocation->record, error);
 }
 
 static void add_rates(struct table *table, const json *row, const json *rates)

@@ -5,14 +5,15 @@
 #include "src/cli/options.h"
 #include "src/core/json.h"
 
-enum { DRAFT_OUTPUT, DRAFT_PLOT, DRAFT_COUNT };
+enum { TEMP_FILE_OUTPUT, TEMP_FILE_PLOT, TEMP_FILE_COUNT };
 
-struct call {
+struct invocation {
     const struct options *options;
     const struct team *team;
-    struct session session;          /* opened as far as the command's `needs` says */
-    json *record;                    /* complete on rank 0 only */
-    struct draft draft[DRAFT_COUNT]; /* the files that the command made, to be published last */
+    struct session session; /* opened as far as the command's `needs` says */
+    json *record;           /* complete on rank 0 only */
+    struct temp_file
+        temp_file[TEMP_FILE_COUNT]; /* the files that the command made, to be published last */
 };
 
 enum needs { NEEDS_NOTHING, NEEDS_SURVEY, NEEDS_BACKEND };
@@ -25,7 +26,7 @@ struct command {
     struct operation operation; /* of a command that is a job */
 
     /* Collective, and fails on every rank or none. */
-    bool (*run)(struct call *call, struct error *error);
+    bool (*run)(struct invocation *invocation, struct error *error);
 
     /* On rank 0. */
     void (*print)(const json *record, const struct options *options);
@@ -37,26 +38,26 @@ extern const struct command commands[];
 /* What runs when no command is named. */
 extern const struct command sample_command;
 
-bool run_job(struct call *call, struct error *error);
+bool run_job(struct invocation *invocation, struct error *error);
 void print_job(const json *record, const struct options *options);
 
-/* Runs a job for the call, and takes over its draft. */
-bool run_request(struct call *call, const struct request *request, struct error *error);
+/* Runs a job for the invocation, and takes over its temporary file. */
+bool run_request(struct invocation *invocation, const struct request *request, struct error *error);
 
-bool run_sample(struct call *call, struct error *error);
+bool run_sample(struct invocation *invocation, struct error *error);
 void print_sample(const json *record, const struct options *options);
 
-bool run_ls(struct call *call, struct error *error);
+bool run_ls(struct invocation *invocation, struct error *error);
 void print_ls(const json *record, const struct options *options);
 
-bool run_devices(struct call *call, struct error *error);
+bool run_devices(struct invocation *invocation, struct error *error);
 void print_devices(const json *record, const struct options *options);
 
-bool run_bench(struct call *call, struct error *error);
+bool run_bench(struct invocation *invocation, struct error *error);
 void print_bench(const json *record, const struct options *options);
 
-bool run_scale(struct call *call, struct error *error);
-bool run_report(struct call *call, struct error *error);
+bool run_scale(struct invocation *invocation, struct error *error);
+bool run_report(struct invocation *invocation, struct error *error);
 void print_points(const json *record, const struct options *options);
 
 #endif

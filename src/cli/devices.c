@@ -47,13 +47,13 @@ static json *gpu_record(const struct binding *binding)
     return map;
 }
 
-bool run_devices(struct call *call, struct error *error)
+bool run_devices(struct invocation *invocation, struct error *error)
 {
-    const struct session *session = &call->session;
-    json *bindings = json_put(call->record, "bindings", json_list());
-    json *gpus = json_put(call->record, "gpus", json_list());
+    const struct session *session = &invocation->session;
+    json *bindings = json_put(invocation->record, "bindings", json_list());
+    json *gpus = json_put(invocation->record, "gpus", json_list());
     (void)error;
-    for (int rank = 0; call->team->rank == 0 && rank < call->team->ranks; rank++) {
+    for (int rank = 0; invocation->team->rank == 0 && rank < invocation->team->ranks; rank++) {
         json_add(bindings, binding_record(&session->all[rank], rank));
         if (session->all[rank].device != NO_DEVICE && session_turn(session, rank) == 0)
             json_add(gpus, gpu_record(&session->all[rank]));

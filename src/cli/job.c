@@ -5,20 +5,20 @@
 
 #include <stdio.h>
 
-bool run_request(struct call *call, const struct request *request, struct error *error)
+bool run_request(struct invocation *invocation, const struct request *request, struct error *error)
 {
     struct job job;
-    bool ok = job_run(&job, request, &call->session, error);
-    if (ok && call->team->rank == 0)
-        record_job(call->record, &job);
-    call->draft[DRAFT_OUTPUT] = job.output.draft;
+    bool ok = job_run(&job, request, &invocation->session, error);
+    if (ok && invocation->team->rank == 0)
+        record_job(invocation->record, &job);
+    invocation->temp_file[TEMP_FILE_OUTPUT] = job.output.temp_file;
     job_close(&job);
     return ok;
 }
 
-bool run_job(struct call *call, struct error *error)
+bool run_job(struct invocation *invocation, struct error *error)
 {
-    return run_request(call, &call->options->request, error);
+    return run_request(invocation, &invocation->options->request, error);
 }
 
 static void add_array(struct table *table, const char *role, const json *array)

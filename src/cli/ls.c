@@ -16,16 +16,16 @@ static void add_entry(const struct entry *entry, void *list)
     if (!layout)
         return;
     json_put(map, "dtype", json_text(layout->type_name));
-    json_put(map, "shape", json_sizes(layout->shape.size, layout->shape.rank));
+    json_put(map, "shape", json_sizes(layout->shape.size, layout->shape.ndim));
     json *names = json_put(map, "dimensions", json_list());
-    for (int d = 0; d < layout->shape.rank; d++) {
+    for (int d = 0; d < layout->shape.ndim; d++) {
         char *name = dimensions_name(entry->dataset, d, entry->names);
         json_add(names, json_text(name));
         free(name);
     }
     json_put(map, "layout", json_text(layout_storage_name(layout)));
     json_put(map, "chunks",
-             layout->chunk.rank ? json_sizes(layout->chunk.size, layout->chunk.rank) : NULL);
+             layout->chunk.ndim ? json_sizes(layout->chunk.size, layout->chunk.ndim) : NULL);
     json *filters = json_put(map, "filters", json_list());
     for (int i = 0; i < layout->filters; i++)
         json_add(filters, json_text(layout->filter[i].name));
@@ -33,13 +33,13 @@ static void add_entry(const struct entry *entry, void *list)
     json_put(map, "stored_bytes", json_count(entry->stored_bytes));
 }
 
-bool run_ls(struct call *call, struct error *error)
+bool run_ls(struct invocation *invocation, struct error *error)
 {
-    const char *file = call->options->operands[0];
-    json_put(call->record, "file", json_text(file));
-    json *list = json_put(call->record, "datasets", json_list());
-    bool ok = call->team->rank != 0 || catalog_walk(file, add_entry, list, error);
-    return team_agree(call->team, ok, error);
+    const char *file = invocation->options->operands[0];
+    json_put(invocation->record, "file", json_text(file));
+    json *list = json_put(invocation->record, "datasets", json_list());
+    bool ok = invocation->team->rank != 0 || catalog_walk(file, add_entry, list, error);
+    return team_agree(invocation->team, ok, error);
 }
 
 static void add_names(struct table *table, const json *list)

@@ -24,16 +24,16 @@ static bool find_sample(char folder[PATH_MAX], struct error *error)
                          PKGDATADIR "/input");
 }
 
-bool run_sample(struct call *call, struct error *error)
+bool run_sample(struct invocation *invocation, struct error *error)
 {
     char folder[PATH_MAX];
-    if (!team_agree(call->team, find_sample(folder, error), error))
+    if (!team_agree(invocation->team, find_sample(folder, error), error))
         return false;
     char *a = text_format("%s/a.h5", folder), *b = text_format("%s/b.h5", folder);
-    struct request request = call->options->request;
+    struct request request = invocation->options->request;
     request.operand[0] = a;
     request.operand[1] = b;
-    bool ok = run_request(call, &request, error);
+    bool ok = run_request(invocation, &request, error);
     free(a);
     free(b);
     return ok;

@@ -66,8 +66,8 @@ void table_print(struct table *table)
 
 struct box_text describe_sizes(const json *sizes)
 {
-    struct box box = {.rank = (int)MIN(json_length(sizes), MAX_RANK)};
-    for (int d = 0; d < box.rank; d++)
+    struct box box = {.ndim = (int)MIN(json_length(sizes), MAX_NDIM)};
+    for (int d = 0; d < box.ndim; d++)
         box.size[d] = json_object_get_uint64(json_item(sizes, d));
     return box_describe(&box);
 }

@@ -15,41 +15,41 @@ uint64_t saturated_product(uint64_t a, uint64_t b)
 uint64_t box_count(const struct box *box)
 {
     uint64_t count = 1;
-    for (int d = 0; d < box->rank; d++)
+    for (int d = 0; d < box->ndim; d++)
         count = saturated_product(count, box->size[d]);
     return count;
 }
 
 bool box_equal(const struct box *a, const struct box *b)
 {
-    size_t bytes = a->rank * sizeof *a->size;
-    return a->rank == b->rank && memcmp(a->start, b->start, bytes) == 0 &&
+    size_t bytes = a->ndim * sizeof *a->size;
+    return a->ndim == b->ndim && memcmp(a->start, b->start, bytes) == 0 &&
            memcmp(a->size, b->size, bytes) == 0;
 }
 
 bool box_meets(const struct box *a, const struct box *b)
 {
-    for (int d = 0; d < a->rank; d++)
+    for (int d = 0; d < a->ndim; d++)
         if (MAX(a->start[d], b->start[d]) >=
             MIN(a->start[d] + a->size[d], b->start[d] + b->size[d]))
             return false;
     return true;
 }
 
-void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_RANK])
+void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_NDIM])
 {
-    for (int d = 0, next = 0; d < a->rank; d++) {
-        while (next < b->rank && b->size[next] == 1)
+    for (int d = 0, next = 0; d < a->ndim; d++) {
+        while (next < b->ndim && b->size[next] == 1)
             next++;
-        partner[d] = a->size[d] != 1 && next < b->rank ? next++ : -1;
+        partner[d] = a->size[d] != 1 && next < b->ndim ? next++ : -1;
     }
 }
 
 bool box_congruent(const struct box *a, const struct box *b)
 {
-    int partner[MAX_RANK];
+    int partner[MAX_NDIM];
     box_match_axes(a, b, partner);
-    for (int d = 0; d < a->rank; d++)
+    for (int d = 0; d < a->ndim; d++)
         if (a->size[d] != (partner[d] < 0 ? 1 : b->size[partner[d]]))
             return false;
     return box_count(a) == box_count(b);
@@ -57,8 +57,8 @@ bool box_congruent(const struct box *a, const struct box *b)
 
 struct box box_intersect(const struct box *a, const struct box *b)
 {
-    struct box both = {.rank = a->rank};
-    for (int d = 0; d < a->rank; d++) {
+    struct box both = {.ndim = a->ndim};
+    for (int d = 0; d < a->ndim; d++) {
         both.start[d] = MAX(a->start[d], b->start[d]);
         both.size[d] = MIN(a->start[d] + a->size[d], b->start[d] + b->size[d]) - both.start[d];
     }
@@ -68,10 +68,10 @@ struct box box_intersect(const struct box *a, const struct box *b)
 struct box box_project(const struct box *box, const struct box *frame, axis_mask dropped)
 {
     struct box kept = {0};
-    for (int d = 0; d < box->rank; d++) {
+    for (int d = 0; d < box->ndim; d++) {
         if (!axis_in(dropped, d)) {
-            kept.start[kept.rank] = box->start[d] - frame->start[d];
-            kept.size[kept.rank++] = box->size[d];
+            kept.start[kept.ndim] = box->start[d] - frame->start[d];
+            kept.size[kept.ndim++] = box->size[d];
         }
     }
     return kept;
@@ -80,21 +80,21 @@ struct box box_project(const struct box *box, const struct box *frame, axis_mask
 struct box_text box_describe(const struct box *box)
 {
     struct box_text words = {""};
-    for (int d = 0; d < box->rank; d++)
+    for (int d = 0; d < box->ndim; d++)
         text_append(words.text, sizeof words.text, "%s%" PRIu64, d ? "x" : "", box->size[d]);
-    if (box->rank == 0)
+    if (box->ndim == 0)
         text_append(words.text, sizeof words.text, "scalar");
     return words;
 }
 
 struct grid grid_over(const struct box *region, const struct box *pattern)
 {
-    struct grid grid = {.region = *region, .first = *pattern, .cells = 1};
-    for (int d = 0; d < region->rank; d++) {
+    struct grid grid = {.region = *region, .first = *pattern, .count = 1};
+    for (int d = 0; d < region->ndim; d++) {
         uint64_t lead = (region->start[d] - pattern->start[d]) % pattern->size[d];
         grid.first.start[d] = region->start[d] - lead;
         grid.along[d] = region->size[d] ? divide_up(lead + region->size[d], pattern->size[d]) : 0;
-        grid.cells *= grid.along[d];
+        grid.count *= grid.along[d];
     }
     return grid;
 }
@@ -102,7 +102,7 @@ struct grid grid_over(const struct box *region, const struct box *pattern)
 struct grid grid_of_slabs(const struct box *box, uint64_t limit)
 {
     struct box slab = *box;
-    for (int d = box->rank - 1; d >= 0; d--) {
+    for (int d = box->ndim - 1; d >= 0; d--) {
         uint64_t side = MAX(box->size[d], 1), cuts = divide_up(side, limit);
         slab.size[d] = divide_up(side, cuts);
         limit = cuts > 1 ? 1 : limit / side;
@@ -110,26 +110,26 @@ struct grid grid_of_slabs(const struct box *box, uint64_t limit)
     return grid_over(box, &slab);
 }
 
-struct box grid_whole_cell(const struct grid *grid, uint64_t index)
+struct box grid_whole_box(const struct grid *grid, uint64_t index)
 {
-    struct box cell = grid->first;
-    for (int d = cell.rank - 1; d >= 0; d--) {
-        cell.start[d] += index % grid->along[d] * cell.size[d];
+    struct box box = grid->first;
+    for (int d = box.ndim - 1; d >= 0; d--) {
+        box.start[d] += index % grid->along[d] * box.size[d];
         index /= grid->along[d];
     }
-    return cell;
+    return box;
 }
 
-struct box grid_cell(const struct grid *grid, uint64_t index)
+struct box grid_box(const struct grid *grid, uint64_t index)
 {
-    struct box cell = grid_whole_cell(grid, index);
-    return box_intersect(&cell, &grid->region);
+    struct box box = grid_whole_box(grid, index);
+    return box_intersect(&box, &grid->region);
 }
 
 bool grid_locate(const struct grid *grid, const uint64_t *element, uint64_t *index)
 {
     *index = 0;
-    for (int d = 0; d < grid->first.rank; d++) {
+    for (int d = 0; d < grid->first.ndim; d++) {
         uint64_t along = (element[d] - grid->first.start[d]) / grid->first.size[d];
         if (element[d] < grid->first.start[d] || along >= grid->along[d])
             return false;
@@ -142,15 +142,15 @@ struct runs runs_of(const struct box *part, const struct box *from, const struct
 {
     struct runs runs = {.length = 1, .left = 1};
     uint64_t from_stride = 1, to_stride = 1;
-    for (int d = part->rank - 1; d >= 0; d--) {
+    for (int d = part->ndim - 1; d >= 0; d--) {
         runs.from += (part->start[d] - from->start[d]) * from_stride;
         runs.to += (part->start[d] - to->start[d]) * to_stride;
         if (runs.length == from_stride && runs.length == to_stride) {
             runs.length *= part->size[d];
         } else {
-            runs.size[runs.rank] = part->size[d];
-            runs.from_stride[runs.rank] = from_stride;
-            runs.to_stride[runs.rank++] = to_stride;
+            runs.size[runs.ndim] = part->size[d];
+            runs.from_stride[runs.ndim] = from_stride;
+            runs.to_stride[runs.ndim++] = to_stride;
             runs.left *= part->size[d];
         }
         from_stride *= from->size[d];
@@ -165,7 +165,7 @@ bool runs_next(struct runs *runs)
 {
     if (runs->left == 0)
         return false;
-    for (int i = 0; runs->started && i < runs->rank; i++) {
+    for (int i = 0; runs->started && i < runs->ndim; i++) {
         runs->from += runs->from_stride[i];
         runs->to += runs->to_stride[i];
         if (++runs->at[i] < runs->size[i])

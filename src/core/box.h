@@ -4,15 +4,15 @@
 
 #include "kernels/common/element.h"
 
-enum { MAX_RANK = 32 }; /* HDF5's own limit */
+enum { MAX_NDIM = 32 }; /* HDF5's own limit */
 
 /* The largest array that cudist takes: 1 PiB. It keeps all index arithmetic far from overflow. */
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 50)
 
-/* A shape is a box that starts at zero. Rank 0 is a scalar, with one element. */
+/* A shape is a box that starts at zero. Without axes it is a scalar, with one element. */
 struct box {
-    int rank;
-    uint64_t start[MAX_RANK], size[MAX_RANK];
+    int ndim;
+    uint64_t start[MAX_NDIM], size[MAX_NDIM];
 };
 
 /* A set of axes; bit d stands for axis d. */
@@ -40,7 +40,7 @@ bool box_meets(const struct box *a, const struct box *b);
 /* True if the boxes have the same sides, leaving out those of length 1. box_match_axes then gives,
  * for each axis of `a`, the axis of `b` that it stands for, or -1 if it has length 1. */
 bool box_congruent(const struct box *a, const struct box *b);
-void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_RANK]);
+void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_NDIM]);
 
 /* The boxes must overlap. */
 struct box box_intersect(const struct box *a, const struct box *b);
@@ -50,32 +50,32 @@ struct box box_project(const struct box *box, const struct box *frame, axis_mask
 
 /* "4096x4096", or "scalar". */
 struct box_text {
-    char text[MAX_RANK * 21];
+    char text[MAX_NDIM * 21];
 };
 struct box_text box_describe(const struct box *box);
 
-/* A region cut into cells of one size. Cells are numbered in row-major order. */
+/* A region cut into boxes of one size, which are numbered in row-major order. */
 struct grid {
     struct box region;
-    struct box first; /* cell 0, before it is clipped to the region */
-    uint64_t along[MAX_RANK];
-    uint64_t cells;
+    struct box first; /* box 0, before it is clipped to the region */
+    uint64_t along[MAX_NDIM];
+    uint64_t count;
 };
 
-/* The cells lie at whole multiples of `pattern`'s size from its start, which must not be past the
+/* The boxes lie at whole multiples of `pattern`'s size from its start, which must not be past the
  * region's start. */
 struct grid grid_over(const struct box *region, const struct box *pattern);
 
-/* Cells of at most `limit` elements, which follow one another in the box's row-major order. None is
+/* Slabs of at most `limit` elements, which follow one another in the box's row-major order. None is
  * larger than the first. */
 struct grid grid_of_slabs(const struct box *box, uint64_t limit);
 
-struct box grid_whole_cell(const struct grid *grid, uint64_t index);
+struct box grid_whole_box(const struct grid *grid, uint64_t index);
 
-/* The part of the cell that is inside the region. */
-struct box grid_cell(const struct grid *grid, uint64_t index);
+/* The part of that box which is inside the region. */
+struct box grid_box(const struct grid *grid, uint64_t index);
 
-/* The number of the cell that holds an element, or false if no cell does. */
+/* The number of the box that holds an element, or false if none does. */
 bool grid_locate(const struct grid *grid, const uint64_t *element, uint64_t *index);
 
 /* The longest stretches of a box that are contiguous in two arrays that both contain it:
@@ -87,8 +87,8 @@ struct runs {
     uint64_t length, from, to;
     uint64_t left; /* runs still to come */
     bool started;
-    int rank;
-    uint64_t size[MAX_RANK], at[MAX_RANK], from_stride[MAX_RANK], to_stride[MAX_RANK];
+    int ndim;
+    uint64_t size[MAX_NDIM], at[MAX_NDIM], from_stride[MAX_NDIM], to_stride[MAX_NDIM];
 };
 
 struct runs runs_of(const struct box *part, const struct box *from, const struct box *to);

@@ -37,11 +37,14 @@ enum dtype dtype_of_result(enum map_op op, enum dtype a, enum dtype b)
     return dtype_size(earlier) > dtype_size(later) ? earlier : dtype_wider(later);
 }
 
+/* For floats, netCDF's 9.9692099683868690e36 is 15 * 2^119, which both types hold exactly. A signed
+ * type has its least value plus 1 and an unsigned one its greatest; the 64-bit types have the next
+ * value inward. */
 uint64_t dtype_default_fill(enum dtype type)
 {
     if (dtype_is_float(type))
-        return element_of_real(type, 0x1.ep122);
-    int128 inward = dtype_is_wide(type);
+        return element_of_real(type, 15 * 0x1p119);
+    int128 inward = dtype_is_64_bit_integer(type);
     return element_of_integer(type, dtype_is_signed(type) ? dtype_lowest(type) + 1 + inward
                                                           : dtype_highest(type) - inward);
 }

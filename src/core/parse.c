@@ -74,9 +74,9 @@ bool parse_shape(const char *text, struct box *shape, struct error *error)
     if (strcmp(text, "scalar") == 0)
         return true;
     for (const char *at = text;; at++) {
-        if (shape->rank == MAX_RANK)
-            return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_RANK);
-        uint64_t *size = &shape->size[shape->rank++];
+        if (shape->ndim == MAX_NDIM)
+            return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_NDIM);
+        uint64_t *size = &shape->size[shape->ndim++];
         if (!take_whole(&at, size) || (*at && !strchr("xX,", *at)))
             return FAIL_USAGE(error, "'%s' is not a shape such as 1000000 or 4096x4096", text);
         if (*size > MAX_ARRAY_BYTES || box_count(shape) > MAX_ARRAY_BYTES)
@@ -149,9 +149,9 @@ bool parse_slice(const char *text, struct slice *slice, struct error *error)
 {
     *slice = (struct slice){0};
     for (const char *at = text;; at++) {
-        if (slice->rank == MAX_RANK)
-            return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_RANK);
-        int axis = slice->rank++;
+        if (slice->ndim == MAX_NDIM)
+            return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_NDIM);
+        int axis = slice->ndim++;
         slice->stop[axis] = INT64_MAX;
         if (!take_bound(&at, &slice->start[axis]) || *at++ != ':' ||
             !take_bound(&at, &slice->stop[axis]) || (*at && *at != ','))
@@ -172,11 +172,11 @@ static uint64_t clip(int64_t bound, uint64_t size)
 bool slice_apply(const struct slice *slice, const struct box *shape, struct box *region,
                  struct error *error)
 {
-    if (slice->rank > shape->rank)
-        return FAIL_USAGE(error, "--slice has %d axes, but the shape is %s", slice->rank,
+    if (slice->ndim > shape->ndim)
+        return FAIL_USAGE(error, "--slice has %d axes, but the shape is %s", slice->ndim,
                           box_describe(shape).text);
     *region = *shape;
-    for (int d = 0; d < slice->rank; d++) {
+    for (int d = 0; d < slice->ndim; d++) {
         uint64_t start = clip(slice->start[d], shape->size[d]);
         uint64_t stop = clip(slice->stop[d], shape->size[d]);
         region->start[d] = start;

@@ -35,8 +35,8 @@ bool parse_counts(const char *text, struct counts *counts, struct error *error);
 
 /* NumPy's start:stop per axis. A negative bound counts from the end. */
 struct slice {
-    int rank;
-    int64_t start[MAX_RANK], stop[MAX_RANK];
+    int ndim;
+    int64_t start[MAX_NDIM], stop[MAX_NDIM];
 };
 
 bool parse_slice(const char *text, struct slice *slice, struct error *error);

@@ -32,7 +32,7 @@ struct axes axes_of_tile(const struct box *tile, axis_mask reduced)
     struct axes axes = {.cells = {.count = 1}, .steps = {.count = 1}};
     const struct axis_set *previous = NULL;
     uint32_t stride = 1;
-    for (int d = tile->rank - 1; d >= 0; d--) {
+    for (int d = tile->ndim - 1; d >= 0; d--) {
         struct axis_set *set = axis_in(reduced, d) ? &axes.steps : &axes.cells;
         uint32_t size = (uint32_t)tile->size[d];
         if (size == 1)

@@ -44,7 +44,7 @@ static bool take_part(struct job *job, struct error *error)
 {
     const uint64_t part = job->request->part, parts = job->request->parts;
     uint64_t *longest = NULL;
-    for (int d = 0; d < job->region.rank; d++) {
+    for (int d = 0; d < job->region.ndim; d++) {
         uint64_t *size = &job->region.size[d];
         bool divides = *size >= parts && *size % parts * 50 <= *size;
         if (divides || !longest || *size > *longest)
@@ -125,7 +125,7 @@ static void define_cells(struct job *job)
 static uint64_t items_printed(const struct box *cells)
 {
     uint64_t items = 1;
-    for (int d = 0; d < cells->rank && cells->size[d] > 0; d++)
+    for (int d = 0; d < cells->ndim && cells->size[d] > 0; d++)
         items = saturated_product(items, cells->size[d]);
     return items;
 }
@@ -135,7 +135,7 @@ static bool define_axes(struct job *job, struct error *error)
     const struct request *request = job->request;
     job->along_axes = true;
     job->reduced = UINT32_MAX;
-    if (request->axes && !dimensions_select(job->input[0].dataset.id, job->region.rank,
+    if (request->axes && !dimensions_select(job->input[0].dataset.id, job->region.ndim,
                                             request->axes, &job->reduced, error))
         return FAIL_IN_INPUT(error, &job->input[0]);
     define_cells(job);
@@ -154,10 +154,10 @@ static struct box default_chunk(const struct job *job)
     const struct output_format *format = &job->output.format;
     const struct box *inherited = &job->input[0].dataset.layout.chunk;
     uint64_t room = DEFAULT_CHUNK_BYTES / dtype_size(format->encoding.type);
-    if (inherited->rank > 0 && !job->along_axes && box_count(inherited) <= 16 * room)
+    if (inherited->ndim > 0 && !job->along_axes && box_count(inherited) <= 16 * room)
         return *inherited;
     struct box chunk = format->shape;
-    for (int d = chunk.rank - 1; d >= 0; d--) {
+    for (int d = chunk.ndim - 1; d >= 0; d--) {
         chunk.size[d] = divide_up(chunk.size[d], divide_up(chunk.size[d], room));
         room /= chunk.size[d];
     }
@@ -170,12 +170,12 @@ static bool define_layout(struct job *job, struct error *error)
     struct output_format *format = &job->output.format;
     format->shape = box_project(&job->region, &job->region, job->reduced);
     format->gzip_level = request->gzip_level;
-    if (request->chunked && request->chunk.rank != format->shape.rank)
+    if (request->chunked && request->chunk.ndim != format->shape.ndim)
         return FAIL_USAGE(error, "--chunks %s does not have the axes of the output, which is %s",
                           box_describe(&request->chunk).text, box_describe(&format->shape).text);
     /* HDF5 has no chunks for a scalar or an array of fixed size zero. */
     format->chunked = (request->chunked || format->gzip_level != NOT_COMPRESSED) &&
-                      format->shape.rank > 0 && box_count(&format->shape) > 0;
+                      format->shape.ndim > 0 && box_count(&format->shape) > 0;
     if (!format->chunked)
         return true;
     struct box wanted = request->chunked ? request->chunk : default_chunk(job);

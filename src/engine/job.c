@@ -50,7 +50,7 @@ static bool make_plan(struct job *job, struct error *error)
     };
     for (int i = 0; i < job->request->operation.inputs; i++) {
         input_prepare(&job->input[i]);
-        request.input_chunk[i] = job->input[i].needs.unit.rank ? &job->input[i].needs.unit : NULL;
+        request.input_chunk[i] = job->input[i].needs.unit.ndim ? &job->input[i].needs.unit : NULL;
         request.rank_bytes += job->input[i].needs.shared_bytes;
     }
     lane_measure(job, &request);
@@ -59,7 +59,7 @@ static bool make_plan(struct job *job, struct error *error)
     if (plan_make(&request, &job->plan, error))
         return true;
     const struct input *input = &job->input[!request.input_chunk[0]];
-    return input->needs.unit.rank ? FAIL_IN_INPUT(error, input)
+    return input->needs.unit.ndim ? FAIL_IN_INPUT(error, input)
                                   : FAIL_WITHIN(error, "%s", job->output.name.file);
 }
 
@@ -83,7 +83,7 @@ static bool open_output(struct job *job, struct error *error)
     if (!team_agree(team, team->rank != 0 || output_create(output, request->force, &origin, error),
                     error))
         return false;
-    MPI_Bcast(&output->draft, sizeof output->draft, MPI_BYTE, 0, team->all);
+    MPI_Bcast(&output->temp_file, sizeof output->temp_file, MPI_BYTE, 0, team->all);
     MPI_Bcast(&output->offset, 1, MPI_UINT64_T, 0, team->all);
     return team_agree(team, output_attach(output, error), error);
 }
@@ -185,7 +185,7 @@ bool job_run(struct job *job, const struct request *request, const struct sessio
               ranks_see_the_same(job, error) && make_plan(job, error) && open_output(job, error) &&
               compute(job, start, disk_bytes, error) && sync_output(job, error);
     if (!ok)
-        draft_discard(&job->output.draft);
+        temp_file_discard(&job->output.temp_file);
     return ok;
 }
 

@@ -70,8 +70,8 @@ struct job {
     struct outcome outcome;
 };
 
-/* Collective. An output is left synced under its temporary name, in `job->output.draft`, which the
- * caller publishes or discards. Close the job after a failure too. */
+/* Collective. An output is left synced under its temporary name, in `job->output.temp_file`, which
+ * the caller publishes or discards. Close the job after a failure too. */
 bool job_run(struct job *job, const struct request *request, const struct session *session,
              struct error *error);
 void job_close(struct job *job);

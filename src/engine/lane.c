@@ -86,7 +86,7 @@ bool lane_open(struct lane *lane, struct lane_shared *shared, struct error *erro
         ok = reader_open(&lane->reader[i], &job->input[i], &lane->phases, error);
     return ok && buffer_open(&lane->cells, plan->tile_cells * finished_cell_bytes(job), error) &&
            (!job->request->output ||
-            writer_open(&lane->writer, &shared->funnel, plan->tile_cells, error)) &&
+            writer_open(&lane->writer, &shared->gather, plan->tile_cells, error)) &&
            session->backend->open(session->mine.device, &job->task, shown, plan->tile_elements,
                                   &lane->workspace, error);
 }
@@ -142,8 +142,8 @@ static bool send_pieces(struct lane *lane, int input, const struct box *box, str
     size_t item = dtype_size(job->task.input[input].type), offset = 0;
     struct grid pieces =
         grid_of_slabs(box, travels_in_pieces(job, input) ? PIECE_BYTES / item : UINT64_MAX);
-    for (uint64_t i = 0; i < pieces.cells; i++) {
-        struct box piece = grid_cell(&pieces, i);
+    for (uint64_t i = 0; i < pieces.count; i++) {
+        struct box piece = grid_box(&pieces, i);
         size_t bytes = box_count(&piece) * item;
         size_t place = lane->keeps_tiles ? offset : i % 2 * box_count(&pieces.first) * item;
         char *data = (char *)lane->buffer[input].data + place;

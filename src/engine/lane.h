@@ -19,7 +19,7 @@
 struct lane_shared {
     struct job *job;
     sem_t cores; /* one per thread that the rank may use; a lane gives its back while it waits */
-    struct funnel funnel;
+    struct gather gather;
     struct share share;
     atomic_uint_fast64_t bytes_done;
 };

@@ -120,7 +120,7 @@ static bool finishing_step(struct lane *lane, uint64_t slot, void *context, stru
 {
     struct axes_pass *pass = context;
     const struct plan *plan = &pass->job->plan;
-    struct box box = grid_cell(&plan->kept, pass->first + slot);
+    struct box box = grid_box(&plan->kept, pass->first + slot);
     struct exact room;
     struct exact_view sum = pass->panel.form;
     sum.word = room.word;
@@ -137,7 +137,7 @@ static bool finishing_step(struct lane *lane, uint64_t slot, void *context, stru
 /* This rank alone computes the panel's cells. */
 static void own_panel(struct pipeline *pipeline, struct axes_pass *pass)
 {
-    pipeline_run(pipeline, 0, pass->count * pass->job->plan.steps.cells, adding_step, pass);
+    pipeline_run(pipeline, 0, pass->count * pass->job->plan.steps.count, adding_step, pass);
     pipeline_run(pipeline, 0, pass->count, finishing_step, pass);
 }
 
@@ -146,7 +146,7 @@ static bool split_panel(struct pipeline *pipeline, struct axes_pass *pass, struc
 {
     const struct team *team = pass->job->session->team;
     const struct plan *plan = &pass->job->plan;
-    uint64_t first, count = team_share(team, pass->count * plan->steps.cells, &first);
+    uint64_t first, count = team_share(team, pass->count * plan->steps.count, &first);
     pipeline_run(pipeline, first, count, adding_step, pass);
     if (!pipeline_settle(pipeline, error))
         return false;
@@ -180,10 +180,10 @@ bool pass_along_axes(struct pipeline *pipeline, struct error *error)
 {
     struct axes_pass pass = {.job = pipeline->shared.job};
     const struct plan *plan = &pass.job->plan;
-    uint64_t first = 0, count = plan->kept.cells;
+    uint64_t first = 0, count = plan->kept.count;
     if (!plan->split)
         count = team_share(pass.job->session->team, count, &first);
-    if (plan->steps.cells == 1)
+    if (plan->steps.count == 1)
         pipeline_run(pipeline, first, count, direct_step, &pass);
     else if (!run_panels(pipeline, &pass, first, first + count, error))
         return false;

@@ -12,7 +12,7 @@ static bool step(struct lane *lane, uint64_t index, void *context, struct error 
 bool pass_whole(struct pipeline *pipeline, struct error *error)
 {
     struct job *job = pipeline->shared.job;
-    uint64_t first, count = team_share(job->session->team, job->plan.kept.cells, &first);
+    uint64_t first, count = team_share(job->session->team, job->plan.kept.count, &first);
     pipeline_run(pipeline, first, count, step, job);
     return pipeline_settle(pipeline, error);
 }

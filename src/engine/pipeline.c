@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 /* How long the main thread sleeps between its duties. Packets need it more often. */
-static const double TICK_SECONDS = 5e-3, FUNNEL_TICK_SECONDS = 2e-4;
+static const double TICK_SECONDS = 5e-3, GATHER_TICK_SECONDS = 2e-4;
 
 struct pass {
     struct pipeline *pipeline;
@@ -22,7 +22,7 @@ bool pipeline_open(struct pipeline *pipeline, struct job *job, struct error *err
     *pipeline = (struct pipeline){
         .shared.job = job,
         .lanes = MIN(job->plan.lanes, session_lanes(session)),
-        .watch = watch_begin(session->team),
+        .heartbeat = heartbeat_begin(session->team),
         .started = timing_now(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .idle = PTHREAD_COND_INITIALIZER,
@@ -32,8 +32,8 @@ bool pipeline_open(struct pipeline *pipeline, struct job *job, struct error *err
     size_t packet_bytes = writer_packet_bytes(format, job->plan.tile_cells);
     struct share *share = &pipeline->shared.share;
     share->grid = &job->plan.kept;
-    share->count = team_share(session->team, share->grid->cells, &share->first);
-    return funnel_open(&pipeline->shared.funnel, session->team, &job->output, packet_bytes, error);
+    share->count = team_share(session->team, share->grid->count, &share->first);
+    return gather_open(&pipeline->shared.gather, session->team, &job->output, packet_bytes, error);
 }
 
 static void show_progress(const struct pipeline *pipeline, bool over)
@@ -42,7 +42,7 @@ static void show_progress(const struct pipeline *pipeline, bool over)
     const struct session *session = job->session;
     if (session->team->rank == 0 && session->show_progress)
         session->show_progress(session,
-                               &(struct progress){pipeline->watch.known.bytes,
+                               &(struct progress){pipeline->heartbeat.known.bytes,
                                                   box_count(&job->region) * job_element_bytes(job),
                                                   timing_now() - pipeline->started, over});
 }
@@ -53,7 +53,7 @@ void pipeline_close(struct pipeline *pipeline)
     for (int i = 0; i < pipeline->lanes; i++)
         lane_close(&pipeline->lane[i]);
     free(pipeline->lane);
-    funnel_close(&pipeline->shared.funnel);
+    gather_close(&pipeline->shared.gather);
     sem_destroy(&pipeline->shared.cores);
 }
 
@@ -104,11 +104,11 @@ static void *work(void *argument)
 static bool attend(struct pipeline *pipeline, bool finished)
 {
     struct error error;
-    if (!funnel_poll(&pipeline->shared.funnel, pipeline->stopping, &error))
+    if (!gather_poll(&pipeline->shared.gather, pipeline->stopping, &error))
         fail(pipeline, &error);
     struct tally mine = {pipeline->stopping, finished, (int64_t)pipeline->shared.bytes_done};
-    bool all_finished = watch_poll(&pipeline->watch, mine);
-    if (pipeline->watch.known.failed > 0)
+    bool all_finished = heartbeat_poll(&pipeline->heartbeat, mine);
+    if (pipeline->heartbeat.known.failed > 0)
         pipeline->stopping = true;
     show_progress(pipeline, false);
     return all_finished;
@@ -116,7 +116,7 @@ static bool attend(struct pipeline *pipeline, bool finished)
 
 static double tick(const struct pipeline *pipeline)
 {
-    return pipeline->shared.funnel.in_use ? FUNNEL_TICK_SECONDS : TICK_SECONDS;
+    return pipeline->shared.gather.in_use ? GATHER_TICK_SECONDS : TICK_SECONDS;
 }
 
 /* Waits up to a tick, and returns true if the lanes have ended. */
@@ -168,12 +168,12 @@ bool pipeline_settle(struct pipeline *pipeline, struct error *error)
 {
     const struct team *team = pipeline->shared.job->session->team;
     /* Sleeping leaves the core to ranks that still work. The naps grow with the wait, and stay
-     * short, because a round of the watch takes several. */
+     * short, because a round of the heartbeat takes several. */
     for (double start = timing_now(); !attend(pipeline, true);)
-        timing_sleep(MIN((timing_now() - start) / 16, FUNNEL_TICK_SECONDS));
-    struct tally last = pipeline->watch.known;
-    pipeline->watch = watch_begin(team);
-    pipeline->watch.known.bytes = last.bytes;
+        timing_sleep(MIN((timing_now() - start) / 16, GATHER_TICK_SECONDS));
+    struct tally last = pipeline->heartbeat.known;
+    pipeline->heartbeat = heartbeat_begin(team);
+    pipeline->heartbeat.known.bytes = last.bytes;
     if (pipeline->failed)
         *error = pipeline->error;
     return team_agree(team, !pipeline->failed, error);

@@ -4,7 +4,7 @@
 #ifndef CUDIST_PIPELINE_H
 #define CUDIST_PIPELINE_H
 
-#include "src/cluster/watch.h"
+#include "src/cluster/heartbeat.h"
 #include "src/engine/lane.h"
 
 typedef bool pipeline_step(struct lane *lane, uint64_t index, void *context, struct error *error);
@@ -13,7 +13,7 @@ struct pipeline {
     struct lane_shared shared;
     struct lane *lane;
     int lanes;
-    struct watch watch;
+    struct heartbeat heartbeat;
     double started;
     double busy_seconds;  /* spent in pipeline_run */
     struct phases phases; /* of the main thread */

@@ -21,8 +21,8 @@ static const double ACCEPTED_REPEATS = 3;
 
 struct planner {
     const struct plan_request *request;
-    uint64_t floor[MAX_RANK]; /* a tile's sides are multiples of these */
-    uint64_t span[MAX_RANK];  /* from the start of the first tile to the end of the last */
+    uint64_t floor[MAX_NDIM]; /* a tile's sides are multiples of these */
+    uint64_t span[MAX_NDIM];  /* from the start of the first tile to the end of the last */
     struct box unit;          /* the smallest tile that cuts no chunk, as far as there is one */
     bool aligned;             /* there is one */
 };
@@ -62,8 +62,8 @@ static void find_unit(struct planner *planner, int d, int output_axis)
 
 static struct planner planner_for(const struct plan_request *request)
 {
-    struct planner planner = {.request = request, .unit.rank = request->region.rank};
-    for (int d = 0, output_axis = 0; d < request->region.rank; d++) {
+    struct planner planner = {.request = request, .unit.ndim = request->region.ndim};
+    for (int d = 0, output_axis = 0; d < request->region.ndim; d++) {
         find_unit(&planner, d, output_axis);
         output_axis += !axis_in(request->reduced, d);
     }
@@ -81,7 +81,7 @@ static uint64_t cells_of(const struct planner *planner, const struct box *tile)
 static bool needs_panel(const struct planner *planner, const struct box *tile)
 {
     const struct plan_request *request = planner->request;
-    for (int d = 0; d < tile->rank; d++)
+    for (int d = 0; d < tile->ndim; d++)
         if (axis_in(request->reduced, d) &&
             (tile->size[d] < planner->span[d] || request->region.size[d] == 0))
             return true;
@@ -112,7 +112,7 @@ static bool shrink(const struct planner *planner, int lanes, struct box *tile)
 {
     while (!fits(planner, tile, lanes)) {
         int longest = -1;
-        for (int d = 0; d < tile->rank; d++)
+        for (int d = 0; d < tile->ndim; d++)
             if (tile->size[d] > planner->floor[d] &&
                 (longest < 0 || tile->size[d] > tile->size[longest]))
                 longest = d;
@@ -158,8 +158,8 @@ static void grow(const struct planner *planner, int lanes, struct box *tile)
 {
     const struct plan_request *request = planner->request;
     uint64_t best = best_elements(request), run = 1;
-    assert(tile->rank >= 0 && tile->rank <= MAX_RANK);
-    for (int d = tile->rank - 1; d >= 0 && request->reduced; d--) {
+    assert(tile->ndim >= 0 && tile->ndim <= MAX_NDIM);
+    for (int d = tile->ndim - 1; d >= 0 && request->reduced; d--) {
         if (axis_in(request->reduced, d))
             break;
         assert(tile->size[d] > 0);
@@ -169,10 +169,10 @@ static void grow(const struct planner *planner, int lanes, struct box *tile)
             break;
         run *= tile->size[d];
     }
-    for (int d = tile->rank - 1; d >= 0; d--)
+    for (int d = tile->ndim - 1; d >= 0; d--)
         if (axis_in(request->reduced, d))
             lengthen(planner, d, best, lanes, tile);
-    for (int d = tile->rank - 1; d >= 0; d--)
+    for (int d = tile->ndim - 1; d >= 0; d--)
         lengthen(planner, d, best, lanes, tile);
 }
 
@@ -183,7 +183,7 @@ static double repeats(const struct planner *planner, const struct box *tile)
     for (int i = 0; i < 2; i++) {
         const struct box *chunk = planner->request->input_chunk[i];
         double product = 1;
-        for (int d = 0; chunk && d < tile->rank; d++) {
+        for (int d = 0; chunk && d < tile->ndim; d++) {
             uint64_t side = chunk->size[d], step = tile->size[d];
             uint64_t shared =
                 greatest_common_divisor(greatest_common_divisor(side, step), tile->start[d]);
@@ -224,7 +224,7 @@ static bool choose_tile(const struct planner *planner, struct box *tile, int *la
 static struct grid grid_along(const struct box *region, const struct box *tile, axis_mask axes)
 {
     struct box flat = *region;
-    for (int d = 0; d < flat.rank; d++)
+    for (int d = 0; d < flat.ndim; d++)
         if (!axis_in(axes, d))
             flat.size[d] = 1;
     return grid_over(&flat, tile);
@@ -235,11 +235,11 @@ static struct grid grid_along(const struct box *region, const struct box *tile, 
 static bool should_split(const struct planner *planner, const struct plan *plan)
 {
     const struct plan_request *request = planner->request;
-    if (plan->steps.cells <= 1 || plan->kept.cells == 0)
+    if (plan->steps.count <= 1 || plan->kept.count == 0)
         return false;
-    double tiles = (double)plan->kept.cells;
+    double tiles = (double)plan->kept.count;
     double idle_share =
-        (double)divide_up(plan->kept.cells, request->ranks) / tiles - 1.0 / request->ranks;
+        (double)divide_up(plan->kept.count, request->ranks) / tiles - 1.0 / request->ranks;
     double idle_bytes = idle_share * (double)(box_count(&request->region) * request->item_bytes);
     return tiles * (double)(plan->tile_cells * request->panel_cell_bytes) < idle_bytes;
 }
@@ -270,7 +270,7 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
     if (needs_panel(&planner, &tile)) {
         uint64_t spare = request->budget - bytes_needed(&planner, &tile, plan->lanes);
         uint64_t more = spare / (plan->tile_cells * request->panel_cell_bytes);
-        plan->panel_tiles = MAX(MIN(1 + more, plan->kept.cells), 1);
+        plan->panel_tiles = MAX(MIN(1 + more, plan->kept.count), 1);
     }
     plan->split = should_split(&planner, plan);
     return true;
@@ -278,8 +278,8 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j)
 {
-    struct box tile = grid_cell(&plan->kept, k), step = grid_cell(&plan->steps, j);
-    for (int d = 0; d < tile.rank; d++) {
+    struct box tile = grid_box(&plan->kept, k), step = grid_box(&plan->steps, j);
+    for (int d = 0; d < tile.ndim; d++) {
         if (axis_in(plan->reduced, d)) {
             tile.start[d] = step.start[d];
             tile.size[d] = step.size[d];

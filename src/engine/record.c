@@ -70,7 +70,7 @@ static json *array_record(const struct operand *name, enum dtype type, const str
     json_put(map, "file", json_text(name->file));
     json_put(map, "dataset", json_text(name->dataset));
     json_put(map, "dtype", json_text(dtype_name(type)));
-    json_put(map, "shape", json_sizes(shape->size, shape->rank));
+    json_put(map, "shape", json_sizes(shape->size, shape->ndim));
     return map;
 }
 
@@ -80,7 +80,7 @@ static json *input_record(const struct input *input)
     json *map = array_record(&input->name, input->encoding.type, &input->dataset.layout.shape);
     if (!box_equal(region, &input->dataset.layout.shape)) {
         json *slice = json_put(map, "slice", json_list());
-        for (int d = 0; d < region->rank; d++) {
+        for (int d = 0; d < region->ndim; d++) {
             const uint64_t bounds[2] = {region->start[d], region->start[d] + region->size[d]};
             json_add(slice, json_sizes(bounds, 2));
         }
@@ -98,7 +98,7 @@ static json *options_record(const struct job *job)
     json *map = json_map();
     if (job->along_axes) {
         json *axes = json_put(map, "axis", json_list());
-        for (int d = 0; d < job->region.rank; d++)
+        for (int d = 0; d < job->region.ndim; d++)
             if (axis_in(job->reduced, d))
                 json_add(axes, json_count(d));
     }
@@ -113,7 +113,7 @@ static json *options_record(const struct job *job)
     if (request->reading.skip_nan)
         json_put(map, "skip_nan", json_flag(true));
     if (format->chunked)
-        json_put(map, "chunks", json_sizes(format->chunk.size, format->chunk.rank));
+        json_put(map, "chunks", json_sizes(format->chunk.size, format->chunk.ndim));
     if (format->chunked && format->gzip_level != NOT_COMPRESSED)
         json_put(map, "gzip", json_count(format->gzip_level));
     return map;
@@ -123,7 +123,7 @@ static json *options_record(const struct job *job)
 static json *cells_record(const struct job *job, int axis, size_t *next)
 {
     const struct output_format *format = &job->output.format;
-    if (axis == format->shape.rank) {
+    if (axis == format->shape.ndim) {
         uint64_t bits = element_load(format->encoding.type, job->outcome.cells, (*next)++);
         return encoding_marks(&format->encoding, bits) ? NULL
                                                        : json_element(format->encoding.type, bits);
@@ -223,8 +223,8 @@ static json *plan_record(const struct job *job)
 {
     const struct plan *plan = &job->plan;
     json *map = json_map();
-    json_put(map, "tile", json_sizes(plan->kept.first.size, plan->kept.first.rank));
-    json_put(map, "tiles", json_count(plan->kept.cells * plan->steps.cells));
+    json_put(map, "tile", json_sizes(plan->kept.first.size, plan->kept.first.ndim));
+    json_put(map, "tiles", json_count(plan->kept.count * plan->steps.count));
     json_put(map, "lanes", json_count(plan->lanes));
     json_put(map, "split", json_flag(plan->split));
     json_put(map, "chunks_read", json_count(job->outcome.chunks_read));

@@ -16,14 +16,14 @@ size_t writer_packet_bytes(const struct output_format *format, size_t elements)
     return format->chunked ? elements * encoder_element_bytes(format) : LEFTOVER_BYTES;
 }
 
-bool writer_open(struct writer *writer, struct funnel *funnel, size_t elements, struct error *error)
+bool writer_open(struct writer *writer, struct gather *gather, size_t elements, struct error *error)
 {
-    writer->output = funnel->output;
-    writer->funnel = funnel;
+    writer->output = gather->output;
+    writer->gather = gather;
     const struct output_format *format = &writer->output->format;
     return format->chunked
                ? encoder_open(&writer->encoder, format, elements, error)
-               : buffer_open(&writer->leftover, funnel->team->rank > 0 ? LEFTOVER_BYTES : 0, error);
+               : buffer_open(&writer->leftover, gather->team->rank > 0 ? LEFTOVER_BYTES : 0, error);
 }
 
 void writer_close(struct writer *writer)
@@ -42,8 +42,8 @@ static bool owns_page(const struct output *output, const struct share *share, ui
         return false;
     uint64_t first = (start - output->offset) / item;
     uint64_t last = (start + PAGE_BYTES - 1 - output->offset) / item;
-    uint64_t low[MAX_RANK], high[MAX_RANK], lowest = 0, highest = 0;
-    for (int d = whole->rank - 1; d >= 0; d--) {
+    uint64_t low[MAX_NDIM], high[MAX_NDIM], lowest = 0, highest = 0;
+    for (int d = whole->ndim - 1; d >= 0; d--) {
         bool wraps = first / whole->size[d] != last / whole->size[d];
         low[d] = whole->start[d] + (wraps ? 0 : first % whole->size[d]);
         high[d] = whole->start[d] + (wraps ? whole->size[d] - 1 : last % whole->size[d]);
@@ -59,7 +59,7 @@ static bool send_leftover(struct writer *writer, struct error *error)
 {
     size_t bytes = writer->leftover_bytes;
     writer->leftover_bytes = 0;
-    return bytes == 0 || funnel_send(writer->funnel, writer->leftover.data, bytes, error);
+    return bytes == 0 || gather_send(writer->gather, writer->leftover.data, bytes, error);
 }
 
 static bool leave_to_rank_0(struct writer *writer, const char *data, struct packet_header header,
@@ -81,7 +81,7 @@ static bool write_run(struct writer *writer, const struct share *share, const ch
 {
     const struct output *output = writer->output;
     uint64_t own_start = start, own_end = end;
-    if (writer->funnel->team->rank > 0) {
+    if (writer->gather->team->rank > 0) {
         if (start % PAGE_BYTES != 0 && !owns_page(output, share, start / PAGE_BYTES))
             own_start = MIN(roundup(start, PAGE_BYTES), end);
         if (end % PAGE_BYTES != 0 && own_start < end && !owns_page(output, share, end / PAGE_BYTES))
@@ -121,7 +121,7 @@ bool writer_write(struct writer *writer, const struct share *share, const struct
 
     phase_begin(PHASE_WRITE);
     bool ok = chunked
-                  ? funnel_send(writer->funnel, writer->encoder.packet.data, packet_bytes, error)
+                  ? gather_send(writer->gather, writer->encoder.packet.data, packet_bytes, error)
                   : write_contiguous(writer, share, box, data, error);
     phase_end(phases, PHASE_WRITE);
     return ok;

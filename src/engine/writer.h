@@ -3,7 +3,7 @@
 #define CUDIST_WRITER_H
 
 #include "src/core/timing.h"
-#include "src/engine/funnel.h"
+#include "src/engine/gather.h"
 #include "src/storage/encoder.h"
 
 /* The part of the result that a rank stores: `count` cells of a grid over it, from `first` on. The
@@ -15,7 +15,7 @@ struct share {
 
 struct writer {
     const struct output *output;
-    struct funnel *funnel;
+    struct gather *gather;
     struct encoder encoder; /* for a chunked output */
     struct buffer leftover; /* for a contiguous one: a packet of what rank 0 must write */
     size_t leftover_bytes;
@@ -25,7 +25,7 @@ struct writer {
 size_t writer_packet_bytes(const struct output_format *format, size_t elements);
 
 /* Start from a zeroed writer, and close it after a failure too. */
-bool writer_open(struct writer *writer, struct funnel *funnel, size_t elements,
+bool writer_open(struct writer *writer, struct gather *gather, size_t elements,
                  struct error *error);
 void writer_close(struct writer *writer);
 

@@ -9,8 +9,8 @@ static struct stored_chunk fetch_from_library(hid_t dataset, const struct box *c
                                               const struct buffer *data)
 {
     struct stored_chunk stored = {0};
-    hsize_t start[MAX_RANK], bytes = 0;
-    h5_sizes(chunk->start, chunk->rank, start);
+    hsize_t start[MAX_NDIM], bytes = 0;
+    h5_sizes(chunk->start, chunk->ndim, start);
     h5_lock();
     if (H5Dget_chunk_storage_size(dataset, start, &bytes) >= 0 && bytes > 0 &&
         bytes <= data->bytes && bytes <= UINT32_MAX) {
@@ -38,8 +38,8 @@ static int note_chunk(const hsize_t *start, unsigned skipped, haddr_t address, h
 {
     struct listing *listing = data;
     const struct box *shape = &listing->chunks->layout->chunk;
-    uint64_t element[MAX_RANK], number;
-    for (int d = 0; d < shape->rank; d++) {
+    uint64_t element[MAX_NDIM], number;
+    for (int d = 0; d < shape->ndim; d++) {
         element[d] = start[d];
         if (start[d] % shape->size[d] != 0)
             return H5_ITER_ERROR;
@@ -57,7 +57,7 @@ static int note_chunk(const hsize_t *start, unsigned skipped, haddr_t address, h
 /* Reads one chunk both ways. */
 static bool index_agrees(const struct chunks *chunks, uint64_t number)
 {
-    struct box chunk = grid_whole_cell(&chunks->grid, number);
+    struct box chunk = grid_whole_box(&chunks->grid, number);
     struct buffer ours = {0}, theirs = {0};
     struct stored_chunk stored;
     struct error ignored;
@@ -88,7 +88,7 @@ static bool has_user_block(hid_t dataset)
 static void make_index(struct chunks *chunks, size_t limit)
 {
     const struct layout *layout = chunks->layout;
-    uint64_t needed = chunks->grid.cells, all = grid_over(&layout->shape, &layout->chunk).cells;
+    uint64_t needed = chunks->grid.count, all = grid_over(&layout->shape, &layout->chunk).count;
     struct listing listing = {chunks, 0};
     struct error ignored;
     if (needed < 2 || needed > limit / sizeof(struct stored_chunk) || needed < all / 16 ||
@@ -133,7 +133,7 @@ bool chunks_fetch(const struct chunks *chunks, const struct box *chunk, const st
     } else {
         *stored = fetch_from_library(chunks->dataset, chunk, data);
     }
-    for (int d = 0; d < chunk->rank && layout->raw_edges; d++)
+    for (int d = 0; d < chunk->ndim && layout->raw_edges; d++)
         if (chunk->start[d] + chunk->size[d] > layout->shape.size[d])
             stored->skipped = UINT32_MAX;
     return true;

@@ -148,14 +148,14 @@ void conventions_shape(hid_t dataset, struct box *shape)
     struct attribute_numbers flag;
     if (!attribute_numbers(dataset, "MATLAB_empty", &flag) || flag.count != 1 || !*flag.value)
         return;
-    uint64_t sides[MAX_RANK], count = box_count(shape);
-    bool listed = count <= MAX_RANK &&
+    uint64_t sides[MAX_NDIM], count = box_count(shape);
+    bool listed = count <= MAX_NDIM &&
                   H5Dread(dataset, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, sides) >= 0;
-    *shape = (struct box){.rank = listed ? (int)count : 0};
-    for (int d = 0; d < shape->rank; d++)
+    *shape = (struct box){.ndim = listed ? (int)count : 0};
+    for (int d = 0; d < shape->ndim; d++)
         shape->size[d] = sides[count - 1 - d] <= MAX_ARRAY_BYTES ? sides[count - 1 - d] : 0;
     if (box_count(shape) > 0)
-        *shape = (struct box){.rank = 1};
+        *shape = (struct box){.ndim = 1};
 }
 
 static bool same_packing(const struct encoding *a, const struct encoding *b)

@@ -11,8 +11,8 @@ struct copier {
     const struct input *input;
     hid_t group;           /* of the output */
     const char *result;    /* its name there */
-    char *name[MAX_RANK];  /* of each axis of the input that remains, if it has one */
-    hid_t scale[MAX_RANK]; /* its dimension in the output, if that was made */
+    char *name[MAX_NDIM];  /* of each axis of the input that remains, if it has one */
+    hid_t scale[MAX_NDIM]; /* its dimension in the output, if that was made */
     struct error *error;
 };
 
@@ -48,8 +48,8 @@ static bool copy_elements(hid_t from, const struct layout *layout, const struct 
     struct grid grid = layout_pieces(layout, part);
     void *data = allocate(box_count(&grid.first), H5Tget_size(type));
     bool ok = true;
-    for (uint64_t i = 0; ok && i < grid.cells; i++) {
-        struct box piece = grid_cell(&grid, i);
+    for (uint64_t i = 0; ok && i < grid.count; i++) {
+        struct box piece = grid_box(&grid, i);
         hid_t source = h5_space(&layout->shape, &piece), target = h5_space(part, &piece);
         hid_t memory = h5_space(&piece, &piece);
         ok = H5Dread(from, type, memory, source, H5P_DEFAULT, data) >= 0 &&
@@ -79,9 +79,9 @@ static hid_t create_variable(hid_t group, const char *name, hid_t type, const st
 static bool can_copy(hid_t variable, const struct box *part, struct layout *layout)
 {
     struct error ignored;
-    bool can = layout_read(variable, layout, &ignored) && layout->shape.rank == part->rank &&
+    bool can = layout_read(variable, layout, &ignored) && layout->shape.ndim == part->ndim &&
                (layout->numeric || strcmp(layout->type_name, "string") == 0);
-    for (int d = 0; can && d < part->rank; d++)
+    for (int d = 0; can && d < part->ndim; d++)
         can = part->start[d] + part->size[d] <= layout->shape.size[d];
     return can;
 }
@@ -157,10 +157,10 @@ static bool match_axes(const struct copier *copier, hid_t variable, int *axis, s
     bool matched = true;
     *part = h5_shape(space);
     h5_close(space);
-    for (int d = 0; matched && d < part->rank; d++) {
+    for (int d = 0; matched && d < part->ndim; d++) {
         char *name = dimensions_name(variable, d, NULL);
         matched = false;
-        for (int a = 0; name && a < region->rank && !matched; a++) {
+        for (int a = 0; name && a < region->ndim && !matched; a++) {
             matched = copier->scale[a] > 0 && strcmp(copier->name[a], name) == 0;
             axis[d] = a;
             part->start[d] = region->start[a];
@@ -176,7 +176,7 @@ static bool copy_auxiliary(const struct copier *copier, const char *name, bool *
     char *own_path = h5_name(H5Iget_name, copier->input->dataset.id);
     char *path = text_format("%.*s%s", (int)(basename(own_path) - own_path), own_path, name);
     hid_t source = H5Dopen2(copier->input->dataset.id, path, H5P_DEFAULT), copy = H5I_INVALID_HID;
-    int axis[MAX_RANK] = {0};
+    int axis[MAX_NDIM] = {0};
     struct box part;
     struct layout layout;
     *kept = source >= 0 && strcmp(name, copier->result) != 0 &&
@@ -184,7 +184,7 @@ static bool copy_auxiliary(const struct copier *copier, const char *name, bool *
     /* A name that is taken is a dimension's, or that of a variable that was listed twice. */
     bool wanted = *kept && is_free(copier, name);
     bool ok = !wanted || copy_variable(copier, source, &layout, &part, name, &copy);
-    for (int d = 0; ok && wanted && d < part.rank; d++)
+    for (int d = 0; ok && wanted && d < part.ndim; d++)
         ok = attach(copier, copy, d, axis[d]);
     h5_close(copy);
     h5_close(source);
@@ -233,14 +233,14 @@ bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t datase
                             .group = H5Gopen2(dataset, folder, H5P_DEFAULT),
                             .result = result,
                             .error = error};
-    const int rank = input->region.rank;
+    const int ndim = input->region.ndim;
     bool named = false, ok = true;
-    for (int d = 0; d < rank; d++) {
+    for (int d = 0; d < ndim; d++) {
         copier.name[d] = axis_in(reduced, d) ? NULL : dimensions_name(input->dataset.id, d, NULL);
         named |= copier.name[d] != NULL;
     }
     /* netCDF cannot open a variable that has dimensions for only some of its axes. */
-    for (int d = 0, position = 0; ok && named && d < rank; d++) {
+    for (int d = 0, position = 0; ok && named && d < ndim; d++) {
         if (axis_in(reduced, d))
             continue;
         if (!copier.name[d] || strchr(copier.name[d], '/')) {
@@ -256,7 +256,7 @@ bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t datase
     h5_close(copier.group);
     free(folder);
     free(path);
-    for (int d = 0; d < rank; d++) {
+    for (int d = 0; d < ndim; d++) {
         h5_close(copier.scale[d]);
         free(copier.name[d]);
     }

@@ -44,7 +44,7 @@ bool dataset_has_holes(const struct dataset *dataset)
     hid_t space = H5Dget_space(dataset->id);
     H5Dget_num_chunks(dataset->id, space, &written);
     h5_close(space);
-    return written < grid_over(&layout->shape, &layout->chunk).cells;
+    return written < grid_over(&layout->shape, &layout->chunk).count;
 }
 
 /* The library reads part of a large unfiltered chunk without holding all of it. */

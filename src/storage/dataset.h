@@ -20,7 +20,7 @@ struct read_terms {
 /* What reading takes. */
 struct read_needs {
     bool library;    /* some elements come through H5Dread */
-    struct box unit; /* the chunk, if reading part of one costs as much as all of it; or rank 0 */
+    struct box unit; /* the chunk, if reading part of one costs as much as all of it; or no axes */
     size_t shared_bytes; /* memory, once per rank */
     size_t chunk_bytes;  /* the largest chunk that cudist decodes, which each reader has room for */
     bool filtered;       /* such a chunk has filters */

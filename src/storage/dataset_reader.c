@@ -114,12 +114,12 @@ static bool read_chunked(struct dataset_reader *reader, const struct dataset *da
                          struct error *error)
 {
     struct grid grid = grid_over(box, &dataset->layout.chunk);
-    for (uint64_t i = 0; i < grid.cells; i++) {
-        struct box chunk = grid_whole_cell(&grid, i), part = box_intersect(&chunk, box);
+    for (uint64_t i = 0; i < grid.count; i++) {
+        struct box chunk = grid_whole_box(&grid, i), part = box_intersect(&chunk, box);
         if (read_from_chunk(reader, dataset, &chunk, &part, frame, data, error))
             continue;
         struct box_text position = {""};
-        for (int d = 0; d < chunk.rank; d++)
+        for (int d = 0; d < chunk.ndim; d++)
             text_append(position.text, sizeof position.text, "%s%" PRIu64, d ? ", " : "",
                         chunk.start[d]);
         return FAIL_WITHIN(error, "the chunk at [%s]", position.text);

@@ -104,19 +104,19 @@ char *dimensions_name(hid_t dataset, int axis, struct object_names *names)
     return unless_empty(name);
 }
 
-static bool find_axis(hid_t dataset, int rank, const char *word, axis_mask *found,
+static bool find_axis(hid_t dataset, int ndim, const char *word, axis_mask *found,
                       struct error *error)
 {
     char *end, known[1024] = "";
     long index = strtol(word, &end, 10);
     *found = 0;
     if (end > word && !*end) {
-        if (index < -rank || index >= rank)
-            return FAIL_USAGE(error, "--axis %s is out of range for %d axes", word, rank);
-        *found = (axis_mask)1 << (index < 0 ? index + rank : index);
+        if (index < -ndim || index >= ndim)
+            return FAIL_USAGE(error, "--axis %s is out of range for %d axes", word, ndim);
+        *found = (axis_mask)1 << (index < 0 ? index + ndim : index);
         return true;
     }
-    for (int d = 0; d < rank; d++) {
+    for (int d = 0; d < ndim; d++) {
         char *name = dimensions_name(dataset, d, NULL), *label = label_of(dataset, d);
         if (name) {
             *found |= (axis_mask)(strcmp(name, word) == 0 || (label && strcmp(label, word) == 0))
@@ -132,7 +132,7 @@ static bool find_axis(hid_t dataset, int rank, const char *word, axis_mask *foun
                                 *known ? known : "; its axes have no names, so give indices");
 }
 
-bool dimensions_select(hid_t dataset, int rank, const char *list, axis_mask *axes,
+bool dimensions_select(hid_t dataset, int ndim, const char *list, axis_mask *axes,
                        struct error *error)
 {
     char *copy = text_format("%s", list), *rest = copy;
@@ -142,7 +142,7 @@ bool dimensions_select(hid_t dataset, int rank, const char *list, axis_mask *axe
         const char *word = strsep(&rest, ",");
         axis_mask axis;
         word += strspn(word, " ");
-        ok = find_axis(dataset, rank, word, &axis, error) &&
+        ok = find_axis(dataset, ndim, word, &axis, error) &&
              (!(*axes & axis) || FAIL_USAGE(error, "--axis names axis %s twice", word));
         *axes |= axis;
     }

@@ -29,7 +29,7 @@ void object_names_free(struct object_names *names);
 char *dimensions_name(hid_t dataset, int axis, struct object_names *names);
 
 /* The axes in a list of indices and names, such as "0,-1" or "time". */
-bool dimensions_select(hid_t dataset, int rank, const char *list, axis_mask *axes,
+bool dimensions_select(hid_t dataset, int ndim, const char *list, axis_mask *axes,
                        struct error *error);
 
 #endif

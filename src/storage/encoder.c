@@ -71,8 +71,8 @@ size_t encoder_run(struct encoder *encoder, const struct box *box, const void *d
                 own = grid_over(box, &format->chunk);
     char *packet = encoder->packet.data;
     size_t used = 0;
-    for (uint64_t i = 0; i < own.cells; i++) {
-        struct box chunk = grid_whole_cell(&own, i), part = box_intersect(&chunk, box);
+    for (uint64_t i = 0; i < own.count; i++) {
+        struct box chunk = grid_whole_box(&own, i), part = box_intersect(&chunk, box);
         struct packet_header header;
         if (!box_equal(&part, &chunk))
             memset(encoder->chunk.data, 0, encoder->chunk.bytes);

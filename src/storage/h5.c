@@ -119,20 +119,20 @@ hid_t h5_native(enum dtype type)
     return types[type];
 }
 
-void h5_sizes(const uint64_t *from, int rank, hsize_t to[MAX_RANK])
+void h5_sizes(const uint64_t *from, int ndim, hsize_t to[MAX_NDIM])
 {
-    for (int d = 0; d < rank; d++)
+    for (int d = 0; d < ndim; d++)
         to[d] = from[d];
 }
 
 hid_t h5_space(const struct box *frame, const struct box *part)
 {
-    hsize_t extent[MAX_RANK], start[MAX_RANK], size[MAX_RANK];
+    hsize_t extent[MAX_NDIM], start[MAX_NDIM], size[MAX_NDIM];
     struct box inside = box_project(part, frame, 0);
-    h5_sizes(frame->size, frame->rank, extent);
-    h5_sizes(inside.start, frame->rank, start);
-    h5_sizes(inside.size, frame->rank, size);
-    hid_t space = H5Screate_simple(frame->rank, extent, NULL);
+    h5_sizes(frame->size, frame->ndim, extent);
+    h5_sizes(inside.start, frame->ndim, start);
+    h5_sizes(inside.size, frame->ndim, size);
+    hid_t space = H5Screate_simple(frame->ndim, extent, NULL);
     if (!box_equal(frame, part))
         H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, size, NULL);
     return space;
@@ -140,24 +140,24 @@ hid_t h5_space(const struct box *frame, const struct box *part)
 
 struct box h5_shape(hid_t space)
 {
-    hsize_t size[MAX_RANK];
-    struct box shape = {.rank = H5Sget_simple_extent_dims(space, size, NULL)};
-    if (shape.rank < 0 || H5Sget_simple_extent_type(space) == H5S_NULL)
-        return (struct box){.rank = 1};
-    for (int d = 0; d < shape.rank; d++)
+    hsize_t size[MAX_NDIM];
+    struct box shape = {.ndim = H5Sget_simple_extent_dims(space, size, NULL)};
+    if (shape.ndim < 0 || H5Sget_simple_extent_type(space) == H5S_NULL)
+        return (struct box){.ndim = 1};
+    for (int d = 0; d < shape.ndim; d++)
         shape.size[d] = size[d];
     return shape;
 }
 
 bool h5_selection_bounds(hid_t space, struct box *bounds)
 {
-    hsize_t first[MAX_RANK], last[MAX_RANK];
+    hsize_t first[MAX_NDIM], last[MAX_NDIM];
     *bounds = h5_shape(space);
     if (H5Sget_select_type(space) == H5S_SEL_ALL)
         return true;
     if (H5Sget_select_bounds(space, first, last) < 0)
         return false;
-    for (int d = 0; d < bounds->rank; d++) {
+    for (int d = 0; d < bounds->ndim; d++) {
         bounds->start[d] = first[d];
         bounds->size[d] = last[d] - first[d] + 1;
     }

@@ -45,7 +45,7 @@ bool h5_selection_bounds(hid_t space, struct box *bounds);
 /* Sets the selected elements of `data`. */
 bool h5_fill(enum dtype type, uint64_t bits, hid_t space, void *data, struct error *error);
 
-void h5_sizes(const uint64_t *from, int rank, hsize_t to[MAX_RANK]);
+void h5_sizes(const uint64_t *from, int ndim, hsize_t to[MAX_NDIM]);
 
 /* The path of an object, or the name of its file. The caller frees it. */
 char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id);

@@ -44,7 +44,7 @@ bool input_depends_on(const struct input *input, const char *path);
 /* Equal on ranks that see the same data, even through different mounts or copies. */
 struct input_identity {
     uint64_t file_bytes, modified, type, sample;
-    uint64_t size[MAX_RANK];
+    uint64_t size[MAX_NDIM];
 };
 
 struct input_identity input_identify(const struct input *input);

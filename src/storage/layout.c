@@ -47,7 +47,7 @@ static bool widen_type(hid_t stored, enum dtype *type)
     size_t bytes = H5Tget_size(stored), exponent, mantissa;
     if (H5Tget_class(stored) == H5T_INTEGER) {
         *type = H5Tget_sign(stored) == H5T_SGN_NONE ? DTYPE_UINT8 : DTYPE_INT8;
-        while (dtype_size(*type) < bytes && !dtype_is_wide(*type))
+        while (dtype_size(*type) < bytes && !dtype_is_64_bit_integer(*type))
             ++*type;
         return H5Tget_precision(stored) <= 64;
     }
@@ -91,16 +91,16 @@ static void name_filter(struct filter *filter)
 
 static bool read_chunking(hid_t creation, hid_t space, struct layout *layout)
 {
-    hsize_t size[MAX_RANK], most[MAX_RANK];
+    hsize_t size[MAX_NDIM], most[MAX_NDIM];
     unsigned options = 0;
     int unlimited = 0;
-    layout->chunk.rank = H5Pget_chunk(creation, MAX_RANK, size);
+    layout->chunk.ndim = H5Pget_chunk(creation, MAX_NDIM, size);
     layout->filters = H5Pget_nfilters(creation);
-    if (layout->chunk.rank != layout->shape.rank || layout->filters < 0 ||
+    if (layout->chunk.ndim != layout->shape.ndim || layout->filters < 0 ||
         H5Pget_chunk_opts(creation, &options) < 0 ||
-        H5Sget_simple_extent_dims(space, NULL, most) != layout->chunk.rank)
+        H5Sget_simple_extent_dims(space, NULL, most) != layout->chunk.ndim)
         return false;
-    for (int d = 0; d < layout->chunk.rank; d++) {
+    for (int d = 0; d < layout->chunk.ndim; d++) {
         layout->chunk.size[d] = size[d];
         unlimited += most[d] == H5S_UNLIMITED;
     }
@@ -179,7 +179,7 @@ bool layout_check(const struct layout *layout, struct error *error)
                     layout->type_name);
     bool huge = layout_bytes(layout, &layout->shape) > MAX_ARRAY_BYTES ||
                 layout_bytes(layout, &layout->chunk) > MAX_ARRAY_BYTES;
-    for (int d = 0; d < layout->shape.rank; d++)
+    for (int d = 0; d < layout->shape.ndim; d++)
         huge |= layout->shape.size[d] > MAX_ARRAY_BYTES;
     return !huge || FAIL(error, "its shape %s is past the limit of %s for an array",
                          box_describe(&layout->shape).text, text_size(MAX_ARRAY_BYTES).text);
@@ -193,11 +193,11 @@ struct grid layout_pieces(const struct layout *layout, const struct box *box)
     if (layout->storage != STORAGE_CHUNKED || box_count(&layout->chunk) > elements)
         return grid_of_slabs(box, elements);
     struct grid chunks = grid_over(box, &layout->chunk);
-    struct box in_chunks = {.rank = box->rank}, piece = chunks.first;
+    struct box in_chunks = {.ndim = box->ndim}, piece = chunks.first;
     memcpy(in_chunks.size, chunks.along, sizeof chunks.along);
     struct grid groups =
         grid_of_slabs(&in_chunks, MIN(elements / box_count(&layout->chunk), CHUNKS_PER_READ));
-    for (int d = 0; d < piece.rank; d++)
+    for (int d = 0; d < piece.ndim; d++)
         piece.size[d] *= groups.first.size[d];
     return grid_over(box, &piece);
 }

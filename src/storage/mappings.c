@@ -126,7 +126,7 @@ bool mapping_open(const struct mapping *mapping, struct sources *links, struct d
 /* Along its one axis without limit, a selection takes `block` indices in every `stride`. */
 struct endless {
     int axis; /* negative if the selection has limits */
-    hsize_t start[MAX_RANK], stride[MAX_RANK], count[MAX_RANK], block[MAX_RANK];
+    hsize_t start[MAX_NDIM], stride[MAX_NDIM], count[MAX_NDIM], block[MAX_NDIM];
 };
 
 static struct endless endless_of(hid_t space)
@@ -267,15 +267,15 @@ bool mappings_list(hid_t virtual, struct box *shape, struct mappings *mappings, 
     free(file);
 
     struct mapping *end = mappings->mapping + mappings->count;
-    for (int d = 0; d < shape->rank; d++)
+    for (int d = 0; d < shape->ndim; d++)
         if (axis_in(endless_axes, d))
             shape->size[d] = 0;
     for (struct mapping *mapping = mappings->mapping; ok && mapping < end; mapping++) {
         const struct box *bounds = &mapping->bounds;
         ok = (h5_selection_bounds(mapping->in_array, &mapping->bounds) &&
-              bounds->rank == shape->rank) ||
+              bounds->ndim == shape->ndim) ||
              FAIL(error, "its mappings are damaged");
-        for (int d = 0; ok && d < shape->rank; d++)
+        for (int d = 0; ok && d < shape->ndim; d++)
             if (axis_in(endless_axes, d))
                 shape->size[d] = MAX(shape->size[d], bounds->start[d] + bounds->size[d]);
     }
@@ -316,8 +316,8 @@ bool mapping_fit(struct mapping *mapping, const struct box *shape, struct error 
         if (box_count(shape) > elements)
             select_start(mapping, shape, elements);
     } else {
-        fits = h5_selection_bounds(mapping->in_source, &bounds) && bounds.rank == shape->rank;
-        for (int d = 0; fits && d < shape->rank; d++)
+        fits = h5_selection_bounds(mapping->in_source, &bounds) && bounds.ndim == shape->ndim;
+        for (int d = 0; fits && d < shape->ndim; d++)
             fits = bounds.start[d] + bounds.size[d] <= shape->size[d];
         if (fits)
             set_extent(mapping->in_source, shape);

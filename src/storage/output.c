@@ -30,7 +30,7 @@ static bool create_file(struct output *output, struct error *error)
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     if (!output->format.chunked)
         H5Pset_alignment(access, DATA_ALIGNMENT, DATA_ALIGNMENT);
-    output->file = H5Fcreate(output->draft.temporary, H5F_ACC_TRUNC, creation, access);
+    output->file = H5Fcreate(output->temp_file.temporary, H5F_ACC_TRUNC, creation, access);
     bool ok = output->file >= 0 || FAIL_H5(error, "cannot create it");
     h5_close(access);
     h5_close(creation);
@@ -46,9 +46,9 @@ static bool create_dataset(struct output *output, struct error *error)
     H5Pset_char_encoding(links, H5T_CSET_UTF8);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     if (format->chunked) {
-        hsize_t chunk[MAX_RANK];
-        h5_sizes(format->chunk.size, format->chunk.rank, chunk);
-        H5Pset_chunk(creation, format->chunk.rank, chunk);
+        hsize_t chunk[MAX_NDIM];
+        h5_sizes(format->chunk.size, format->chunk.ndim, chunk);
+        H5Pset_chunk(creation, format->chunk.ndim, chunk);
     } else {
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     }
@@ -94,7 +94,7 @@ static bool reserve_space(const struct output *output, struct error *error)
 {
     const struct output_format *format = &output->format;
     off_t bytes = (off_t)(box_count(&format->shape) * dtype_size(format->encoding.type));
-    int descriptor = open(output->draft.temporary, O_WRONLY | O_CLOEXEC);
+    int descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
     bool ok = descriptor < 0 || bytes == 0 ||
               fallocate(descriptor, 0, (off_t)output->offset, bytes) == 0 ||
               (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
@@ -111,7 +111,7 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
         if (input_depends_on(&origin->input[i], output->name.file))
             return FAIL(error, "%s is also an input, and is never replaced; write to another file",
                         output->name.file);
-    if (!draft_create(&output->draft, output->name.file, replace, error))
+    if (!temp_file_create(&output->temp_file, output->name.file, replace, error))
         return false;
     bool ok = create_file(output, error) && create_dataset(output, error) &&
               describe(output, origin, error);
@@ -124,10 +124,10 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
 
 bool output_attach(struct output *output, struct error *error)
 {
-    cleanup_track(output->draft.temporary);
+    cleanup_track(output->temp_file.temporary);
     if (output->format.chunked && output->file <= 0)
         return true;
-    output->descriptor = open(output->draft.temporary, O_WRONLY | O_CLOEXEC);
+    output->descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
     return output->descriptor >= 0 ||
            FAIL(error, "%s: %s; an output must be on a file system that all ranks share",
                 output->name.file, strerror(errno));
@@ -143,9 +143,9 @@ bool output_write(const struct output *output, const void *data, size_t bytes, u
 static bool store_chunk(const struct output *output, const struct grid *grid, const void *data,
                         struct packet_header header, struct error *error)
 {
-    struct box chunk = grid_whole_cell(grid, header.place);
-    hsize_t start[MAX_RANK];
-    h5_sizes(chunk.start, chunk.rank, start);
+    struct box chunk = grid_whole_box(grid, header.place);
+    hsize_t start[MAX_NDIM];
+    h5_sizes(chunk.start, chunk.ndim, start);
     h5_lock();
     bool ok = H5Dwrite_chunk(output->dataset, H5P_DEFAULT, 0, start, header.bytes, data) >= 0 ||
               FAIL_H5(error, "cannot write");

@@ -5,7 +5,7 @@
 #define CUDIST_OUTPUT_H
 
 #include "src/storage/annotate.h"
-#include "src/storage/draft.h"
+#include "src/storage/temp_file.h"
 
 /* The version of what an output holds, in its `cudist_format` attribute. */
 enum { OUTPUT_FORMAT = 1 };
@@ -23,7 +23,7 @@ struct output_format {
 struct output {
     struct operand name;
     struct output_format format;
-    struct draft draft;
+    struct temp_file temp_file;
     uint64_t offset;     /* of contiguous data */
     int descriptor;      /* positive while it is open */
     hid_t file, dataset; /* on the creating rank */
@@ -39,7 +39,7 @@ struct packet_header {
 bool output_create(struct output *output, bool replace, const struct origin *origin,
                    struct error *error);
 
-/* On every rank, once it has the creator's `draft` and `offset`. */
+/* On every rank, once it has the creator's `temp_file` and `offset`. */
 bool output_attach(struct output *output, struct error *error);
 
 /* Writes to a contiguous output, at an offset in the file. For any thread. */
@@ -53,7 +53,7 @@ bool output_store(const struct output *output, const void *packet, size_t bytes,
 /* On every rank: puts all that it wrote on the disk. */
 bool output_sync(struct output *output, struct error *error);
 
-/* Releases everything but the draft. */
+/* Releases everything but the temporary file. */
 void output_close(struct output *output);
 
 #endif

@@ -35,7 +35,7 @@ static bool open_coordinate(struct coordinate *coordinate, const struct input *i
     coordinate->units = attribute_text(scale, "units");
     coordinate->calendar = attribute_text(scale, "calendar");
     coordinate->encoding.type = layout->type;
-    return layout->shape.rank == 1 &&
+    return layout->shape.ndim == 1 &&
            *layout->shape.size >= coordinate->start + input->region.size[axis] &&
            (!layout->numeric || conventions_read(scale, &coordinate->encoding, &ignored));
 }
@@ -204,7 +204,7 @@ static char *axis_doubt(const struct input *a, const struct input *b, int axis)
 char *pairing_doubt(const struct input *a, const struct input *b, bool same_units)
 {
     char *doubt = NULL;
-    for (int d = 0; !doubt && d < a->region.rank; d++)
+    for (int d = 0; !doubt && d < a->region.ndim; d++)
         doubt = axis_doubt(a, b, d);
     if (!doubt && same_units)
         doubt = differing("the units are", attribute_text(a->dataset.id, "units"),

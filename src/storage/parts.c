@@ -35,7 +35,7 @@ void parts_free(struct parts *parts)
 static bool maps_box_to_box(const struct part *part, const struct box *array_shape)
 {
     const struct box *bounds = &part->mapping->bounds;
-    for (int d = bounds->rank - 1; d >= 0 && bounds->size[d] == 1 && box_count(bounds) > 1; d--)
+    for (int d = bounds->ndim - 1; d >= 0 && bounds->size[d] == 1 && box_count(bounds) > 1; d--)
         if (array_shape->size[d] > 1)
             return false;
     return box_congruent(bounds, &part->in_source) &&
@@ -48,10 +48,10 @@ static struct box unit_in_array(const struct part *part, const struct box *chunk
                                 const struct box *array_shape)
 {
     const struct box *bounds = &part->mapping->bounds;
-    struct box unit = {.rank = bounds->rank};
-    int partner[MAX_RANK];
+    struct box unit = {.ndim = bounds->ndim};
+    int partner[MAX_NDIM];
     box_match_axes(bounds, &part->in_source, partner);
-    for (int d = 0; d < unit.rank; d++) {
+    for (int d = 0; d < unit.ndim; d++) {
         uint64_t side = partner[d] < 0 ? 1 : chunk->size[partner[d]];
         bool regular = bounds->size[d] % side == 0 || bounds->size[d] == array_shape->size[d];
         unit.size[d] = regular ? side : bounds->size[d];
@@ -67,9 +67,9 @@ static void add_needs(struct read_needs *all, const struct read_needs *one, cons
     all->filtered |= one->filtered;
     all->chunk_bytes = MAX(all->chunk_bytes, one->chunk_bytes);
     all->shared_bytes = MAX(all->shared_bytes, one->shared_bytes);
-    if (one->unit.rank > 0 && box_congruent(&part->mapping->bounds, &part->in_source)) {
+    if (one->unit.ndim > 0 && box_congruent(&part->mapping->bounds, &part->in_source)) {
         struct box unit = unit_in_array(part, &one->unit, array_shape);
-        if (all->unit.rank == 0 || box_count(&unit) > box_count(&all->unit))
+        if (all->unit.ndim == 0 || box_count(&unit) > box_count(&all->unit))
             all->unit = unit;
     }
 }
@@ -121,7 +121,7 @@ static int by_start(const void *a, const void *b, void *axis)
 static void sort_parts(struct parts *parts)
 {
     double least = INFINITY;
-    for (int d = 0; d < parts->shape.rank; d++) {
+    for (int d = 0; d < parts->shape.ndim; d++) {
         double cover = 0;
         for (size_t i = 0; i < parts->count; i++)
             cover += (double)parts->part[i].mapping->bounds.size[d] / (double)parts->shape.size[d];

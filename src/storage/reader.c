@@ -93,10 +93,10 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
      * array's strides. An axis that the source lacks is folded into the next that it has. */
     const struct box *bounds = &part->mapping->bounds;
     struct box here = box_intersect(box, bounds), there = part->in_source, there_frame = there;
-    int partner[MAX_RANK];
+    int partner[MAX_NDIM];
     uint64_t folded = 1;
     box_match_axes(bounds, &part->in_source, partner);
-    for (int d = 0; d < here.rank; d++) {
+    for (int d = 0; d < here.ndim; d++) {
         int axis = partner[d];
         folded *= frame->size[d];
         if (axis < 0)

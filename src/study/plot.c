@@ -172,7 +172,8 @@ static bool save(FILE *picture, const char *path, struct error *error)
 }
 
 /* Without a record it only tries the terminal. */
-bool plot_draw(const json *record, const char *path, const struct draft *draft, struct error *error)
+bool plot_draw(const json *record, const char *path, const struct temp_file *temp_file,
+               struct error *error)
 {
     FILE *streams[3];
     for (int i = 0; i < 3; i++)
@@ -180,15 +181,17 @@ bool plot_draw(const json *record, const char *path, const struct draft *draft, 
     fprintf(streams[0], "set encoding utf8\nset terminal %s noenhanced\n", terminal_for(path));
     if (record)
         write_script(streams[0], record);
-    bool ok = run_gnuplot(streams, error) && (!record || save(streams[1], draft->temporary, error));
+    bool ok =
+        run_gnuplot(streams, error) && (!record || save(streams[1], temp_file->temporary, error));
     for (int i = 0; i < 3; i++)
         fclose(streams[i]);
     return ok || FAIL_WITHIN(error, "%s", path);
 }
 
-bool plot_prepare(const char *path, bool replace, struct draft *draft, struct error *error)
+bool plot_prepare(const char *path, bool replace, struct temp_file *temp_file, struct error *error)
 {
     if (!terminal_for(path))
         return FAIL_USAGE(error, "--plot %s: the name must end in .svg, .png or .pdf", path);
-    return plot_draw(NULL, path, draft, error) && draft_create(draft, path, replace, error);
+    return plot_draw(NULL, path, temp_file, error) &&
+           temp_file_create(temp_file, path, replace, error);
 }

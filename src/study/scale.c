@@ -38,7 +38,7 @@ static bool note_run(const struct job *job, uint64_t digest, int number, struct 
 
 /* Run 0 warms up. It alone takes the digest of the output, which would slow a timed run. */
 static bool repeat(const struct session *session, struct request request, const struct study *study,
-                   struct curve *curve, struct draft *draft, struct error *error)
+                   struct curve *curve, struct temp_file *temp_file, struct error *error)
 {
     uint64_t digest = 0;
     bool ok = true;
@@ -47,9 +47,9 @@ static bool repeat(const struct session *session, struct request request, const 
     for (int number = 0; ok && number <= study->repeats; number++) {
         struct job job;
         request.digest = number == 0;
-        draft_discard(draft);
+        temp_file_discard(temp_file);
         ok = job_run(&job, &request, session, error);
-        *draft = job.output.draft;
+        *temp_file = job.output.temp_file;
         digest ^= job.outcome.digest;
         if (ok && study->cold)
             job_evict_inputs(&job);
@@ -63,15 +63,15 @@ static bool repeat(const struct session *session, struct request request, const 
 }
 
 bool scale_measure(const struct session *session, const struct request *request,
-                   const struct study *study, int ranks, struct curve *curve, struct draft *draft,
-                   struct error *error)
+                   const struct study *study, int ranks, struct curve *curve,
+                   struct temp_file *temp_file, struct error *error)
 {
     int place = place_in_line(session, study->spread);
     struct team team;
     bool ok = true;
     if (team_select(session->team, place < ranks, place, &team)) {
         struct session part = session_for(session, &team);
-        ok = repeat(&part, *request, study, curve, draft, error);
+        ok = repeat(&part, *request, study, curve, temp_file, error);
         session_close(&part);
         team_release(&team);
     }

@@ -13,9 +13,9 @@ struct study {
 };
 
 /* Collective over the whole session; the ranks that sit out sleep. Adds the timed runs to rank 0's
- * curve. `draft` gets the last run's output, and loses the one that it had. */
+ * curve. `temp_file` gets the last run's output, and loses the one that it had. */
 bool scale_measure(const struct session *session, const struct request *request,
-                   const struct study *study, int ranks, struct curve *curve, struct draft *draft,
-                   struct error *error);
+                   const struct study *study, int ranks, struct curve *curve,
+                   struct temp_file *temp_file, struct error *error);
 
 #endif

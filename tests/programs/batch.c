@@ -1,7 +1,7 @@
 /* Runs many command lines in one MPI job, since starting ranks and GPU contexts takes far longer
  * than a small case does. Each line of input is {"ranks", "simd", "folder", "argv"}. After the
  * command's own output comes a line {"status": N, "message": TEXT}. */
-#include "src/cli/call.h"
+#include "src/cli/invocation.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,11 +26,12 @@ static bool run(const json *words, const struct team *team, struct error *error)
     for (; argc < MAX_WORDS && json_item(words, argc - 1); argc++)
         argv[argc] = (char *)json_show(json_item(words, argc - 1));
     struct options options;
-    struct call call;
+    struct invocation invocation;
     bool ok = options_parse(&options, argc, argv, error);
     if (ok) {
-        ok = call_run(&call, &options, team, timing_now(), error) && call_deliver(&call, error);
-        call_close(&call);
+        ok = invocation_run(&invocation, &options, team, timing_now(), error) &&
+             invocation_deliver(&invocation, error);
+        invocation_close(&invocation);
     }
     options_free(&options);
     return ok;

@@ -5,7 +5,7 @@
 #include "src/cli/options.h"
 #include "src/engine/record.h"
 #include "src/storage/decoder.h"
-#include "src/study/journal.h"
+#include "src/study/record_reader.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -31,7 +31,7 @@ static bool try_values(const char *text, struct error *error)
             (parse_shape(box_describe(&shape).text, &again, error) && box_equal(&shape, &again)));
     for (int i = 1; list && i < counts.count; i++)
         require(counts.value[i - 1] < counts.value[i]);
-    for (int d = 0; part && d < array.rank; d++)
+    for (int d = 0; part && d < array.ndim; d++)
         require(region.start[d] <= array.size[d] &&
                 region.size[d] <= array.size[d] - region.start[d]);
     return size || list || box || part;
@@ -65,7 +65,8 @@ static bool try_records(const char *text, struct error *error)
 {
     struct curve curve = {0};
     json *record = record_begin("report");
-    bool ok = journal_parse("records", text, &curve, error) && curve_finish(&curve, record, error);
+    bool ok =
+        record_reader_parse("records", text, &curve, error) && curve_finish(&curve, record, error);
     require(!ok || json_length(json_at(record, "points")) > 0);
     json_object_put(record);
     curve_free(&curve);

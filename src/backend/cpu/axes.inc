@@ -62,7 +62,7 @@ KERNEL void strip_take(struct strip *strip, const struct task *task, const void 
 
     if (task->reduce != REDUCE_SUM) {
         WITH_TYPE(type, strip_raise_as(TYPE, task->reduce, strip, data, gone, count))
-    } else if (dtype_is_wide(type)) {
+    } else if (dtype_is_64_bit_integer(type)) {
         for (int half = 0; half < 2; half++) {
             for (size_t i = 0; i < count; i++) {
                 uint64_t bits = gone[i] ? 0 : element_load(DTYPE_UINT64, data, i);

@@ -46,7 +46,7 @@ KERNEL void map_floats(const struct task *task, const void *a, const void *b, si
 INLINE_KERNEL int64_t convert_as(enum dtype result, size_t count, double *values)
 {
     int64_t misfits = 0;
-    for (size_t i = 0; i < count && !dtype_is_wide(result); i++) {
+    for (size_t i = 0; i < count && !dtype_is_64_bit_integer(result); i++) {
         double value = map_convert(result, values[i]);
         bool fits = map_fits(result, value);
         values[i] = fits ? value : 0;
@@ -78,7 +78,7 @@ INLINE_KERNEL void narrow_as(enum dtype type, const double *restrict values,
                              const uint8_t *restrict gone, uint64_t filler, size_t count,
                              void *restrict out)
 {
-    for (size_t i = 0; i < count && !dtype_is_wide(type) && type != DTYPE_FLOAT16; i++) {
+    for (size_t i = 0; i < count && !dtype_is_64_bit_integer(type) && type != DTYPE_FLOAT16; i++) {
         uint64_t bits = element_of_real(type, values[i]);
         element_store(type, gone[i] ? filler : bits, out, i);
     }

@@ -5,7 +5,7 @@
  * to underflow. */
 KERNEL bool products_are_safe(enum dtype type, const double *values)
 {
-    const double ceiling = dtype_is_wide(type) ? 0x1p53 : 0x1p500;
+    const double ceiling = dtype_is_64_bit_integer(type) ? 0x1p53 : 0x1p500;
     int64_t unsafe = 0;
     for (size_t i = 0; i < BLOCK; i++) {
         double magnitude = fabs(values[i]);
@@ -76,7 +76,7 @@ KERNEL void take_extremes(enum dtype type, const double *restrict values,
     }
     for (int i = 0; i < 2; i++) {
         uint64_t key = (uint64_t)bound[i] ^ SIGN_BIT;
-        if (dtype_is_wide(type)) {
+        if (dtype_is_64_bit_integer(type)) {
             double value = double_of_bits(element_of_key(DTYPE_FLOAT64, key));
             key = element_key(type, element_of_real(type, value));
         }

@@ -159,7 +159,7 @@ INLINE_KERNEL void add_integers_as(enum dtype type, const void *restrict data,
     int64_t low = 0, high = 0;
     for (size_t i = 0; i < count && !dtype_is_float(type); i++) {
         uint64_t bits = element_load(type, data, i) & ((uint64_t)gone[i] - 1);
-        if (dtype_is_wide(type)) {
+        if (dtype_is_64_bit_integer(type)) {
             low += (uint32_t)bits;
             high += dtype_is_signed(type) ? (int64_t)bits >> 32 : (int64_t)(bits >> 32);
         } else {

@@ -1,8 +1,8 @@
 /* While its threads work, a rank's main thread keeps in touch with the others through a series of
  * non-blocking reductions. So one rank's failure stops them all soon, and rank 0 knows the
  * progress of the whole job. */
-#ifndef CUDIST_WATCH_H
-#define CUDIST_WATCH_H
+#ifndef CUDIST_HEARTBEAT_H
+#define CUDIST_HEARTBEAT_H
 
 #include "src/cluster/team.h"
 
@@ -11,7 +11,7 @@ struct tally {
     int64_t failed, finished, bytes;
 };
 
-struct watch {
+struct heartbeat {
     const struct team *team;
     MPI_Request round;
     double last_round;
@@ -20,10 +20,10 @@ struct watch {
 };
 
 /* Not collective. */
-struct watch watch_begin(const struct team *team);
+struct heartbeat heartbeat_begin(const struct team *team);
 
 /* Never blocks. Each rank calls it often, and from the time it has finished, until it returns
  * true: then every rank has finished, and no round is left open. */
-bool watch_poll(struct watch *watch, struct tally mine);
+bool heartbeat_poll(struct heartbeat *heartbeat, struct tally mine);
 
 #endif

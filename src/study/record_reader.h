@@ -1,12 +1,13 @@
 /* Files of JSON records: one per line, spread over lines, or in a list. cudist's own lines from
  * standard error may stand between them, as they do in a job's log. */
-#ifndef CUDIST_JOURNAL_H
-#define CUDIST_JOURNAL_H
+#ifndef CUDIST_RECORD_READER_H
+#define CUDIST_RECORD_READER_H
 
 #include "src/study/curve.h"
 
 /* Adds the records to the curve. A failure names the file and the line. "-" is standard input. */
-bool journal_read(const char *path, struct curve *curve, struct error *error);
-bool journal_parse(const char *name, const char *text, struct curve *curve, struct error *error);
+bool record_reader_read(const char *path, struct curve *curve, struct error *error);
+bool record_reader_parse(const char *name, const char *text, struct curve *curve,
+                         struct error *error);
 
 #endif

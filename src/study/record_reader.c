@@ -1,4 +1,4 @@
-#include "src/study/journal.h"
+#include "src/study/record_reader.h"
 
 #include "src/core/memory.h"
 #include "src/core/text.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define MAX_JOURNAL_BYTES (64 * MIB)
+#define MAX_RECORD_READER_BYTES (64 * MIB)
 
 enum { SAFE_DIGITS = 18 };
 static const char DIGITS[] = "0123456789", LONG_MARK[] = "E-00";
@@ -86,7 +86,8 @@ static bool take_value(const char **at, const char *end, const char *origin, str
     return ok;
 }
 
-bool journal_parse(const char *name, const char *text, struct curve *curve, struct error *error)
+bool record_reader_parse(const char *name, const char *text, struct curve *curve,
+                         struct error *error)
 {
     char *marked = mark_long_integers(text);
     const char *at = skip_chatter(marked), *counted = marked, *end = at + strlen(at);
@@ -110,9 +111,9 @@ static bool read_text(FILE *file, const char *path, const struct buffer *text, s
     size_t bytes = fread(text->data, 1, text->bytes, file), line = 1;
     if (ferror(file))
         return FAIL(error, "%s: %s", path, strerror(errno));
-    if (bytes > MAX_JOURNAL_BYTES && !memchr(data, 0, bytes))
+    if (bytes > MAX_RECORD_READER_BYTES && !memchr(data, 0, bytes))
         return FAIL(error, "%s is past the limit of %s for a file of records", path,
-                    text_size(MAX_JOURNAL_BYTES).text);
+                    text_size(MAX_RECORD_READER_BYTES).text);
     for (const char *at = data; *at; at++)
         line += *at == '\n';
     return strlen(data) == bytes ||
@@ -120,14 +121,15 @@ static bool read_text(FILE *file, const char *path, const struct buffer *text, s
                 path, line);
 }
 
-bool journal_read(const char *path, struct curve *curve, struct error *error)
+bool record_reader_read(const char *path, struct curve *curve, struct error *error)
 {
     FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "r");
     struct buffer text;
     if (!file)
         return FAIL(error, "%s: %s", path, strerror(errno));
-    bool ok = buffer_open(&text, MAX_JOURNAL_BYTES + 1, error) &&
-              read_text(file, path, &text, error) && journal_parse(path, text.data, curve, error);
+    bool ok = buffer_open(&text, MAX_RECORD_READER_BYTES + 1, error) &&
+              read_text(file, path, &text, error) &&
+              record_reader_parse(path, text.data, curve, error);
     buffer_close(&text);
     fclose(file);
     return ok;

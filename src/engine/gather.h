@@ -1,14 +1,14 @@
 /* Carries packets of output from the lanes of every rank to rank 0, which stores them. Lanes hand
  * their packets to the main thread, since only that one calls MPI. */
-#ifndef CUDIST_FUNNEL_H
-#define CUDIST_FUNNEL_H
+#ifndef CUDIST_GATHER_H
+#define CUDIST_GATHER_H
 
 #include "src/cluster/team.h"
 #include "src/storage/output.h"
 
 #include <pthread.h>
 
-struct funnel {
+struct gather {
     const struct team *team;
     const struct output *output;
     bool in_use; /* there is an output, and there are other ranks */
@@ -21,15 +21,15 @@ struct funnel {
 };
 
 /* Close it after a failure too. */
-bool funnel_open(struct funnel *funnel, const struct team *team, const struct output *output,
+bool gather_open(struct gather *gather, const struct team *team, const struct output *output,
                  size_t packet_bytes, struct error *error);
-void funnel_close(struct funnel *funnel);
+void gather_close(struct gather *gather);
 
 /* For a lane. Returns once rank 0 has the packet. */
-bool funnel_send(struct funnel *funnel, const void *packet, size_t bytes, struct error *error);
+bool gather_send(struct gather *gather, const void *packet, size_t bytes, struct error *error);
 
 /* For the main thread, which must call it until every rank has finished, after a failure too:
  * with `discard`, rank 0 only drains. */
-bool funnel_poll(struct funnel *funnel, bool discard, struct error *error);
+bool gather_poll(struct gather *gather, bool discard, struct error *error);
 
 #endif

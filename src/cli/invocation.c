@@ -1,0 +1,108 @@
+#include "src/cli/invocation.h"
+
+#include "src/cli/progress.h"
+#include "src/cli/table.h"
+#include "src/engine/record.h"
+
+#include <stdio.h>
+
+/* Ranks that share a GPU while another idles have been launched wrongly. */
+static void note_idle_gpus(const struct session *session, json *record)
+{
+    for (int rank = 0; rank < session->team->ranks; rank++) {
+        const struct binding *binding = &session->all[rank];
+        if (binding->sharers > 1 && binding->idle_gpus > 0) {
+            record_warn(record,
+                        "%d ranks share a GPU on %s while %d there %s idle; check --device and "
+                        "CUDA_VISIBLE_DEVICES, or use --gpus-per-node",
+                        binding->sharers, binding->host, binding->idle_gpus,
+                        binding->idle_gpus == 1 ? "is" : "are");
+            return;
+        }
+    }
+}
+
+static bool open_session(struct invocation *invocation, struct error *error)
+{
+    const struct options *options = invocation->options;
+    enum needs needs = options->command->needs;
+    if (needs == NEEDS_NOTHING)
+        return true;
+    if (!session_survey(&invocation->session, invocation->team, &options->settings, error) ||
+        (needs == NEEDS_BACKEND && !session_start(&invocation->session, error)))
+        return false;
+    if (!(options->given & OPTION(QUIET)))
+        invocation->session.show_progress = progress_show;
+    if (invocation->team->rank == 0) {
+        record_session(invocation->record, &invocation->session);
+        note_idle_gpus(&invocation->session, invocation->record);
+    }
+    return true;
+}
+
+/* Ranks with different command lines would wait for each other in different collectives. Only the
+ * choice of hardware may differ. */
+static bool ranks_agree_on_command(const struct invocation *invocation, struct error *error)
+{
+    const uint32_t *fingerprint = &invocation->options->fingerprint;
+    int rank = team_first_different(invocation->team, fingerprint, sizeof *fingerprint);
+    return rank == 0 || FAIL_USAGE(error, "rank 0 and rank %d were given different commands", rank);
+}
+
+bool invocation_run(struct invocation *invocation, const struct options *options,
+                    const struct team *team, double started, struct error *error)
+{
+    *invocation = (struct invocation){
+        .options = options, .team = team, .record = record_begin(options->command->name)};
+    if (!ranks_agree_on_command(invocation, error) || !open_session(invocation, error))
+        return false;
+    double ready = timing_now();
+    if (!options->command->run(invocation, error))
+        return false;
+    json *seconds = json_at(invocation->record, "seconds");
+    if (!seconds)
+        seconds = json_put(invocation->record, "seconds", json_map());
+    json_put(seconds, "startup", json_measured(ready - started));
+    json_put(seconds, "total", json_measured(timing_now() - started));
+    return true;
+}
+
+static bool print(struct invocation *invocation, struct error *error)
+{
+    const struct options *options = invocation->options;
+    json *warnings = json_at(invocation->record, "warnings");
+    if (options->given & OPTION(JSON))
+        puts(json_show(invocation->record));
+    else
+        options->command->print(invocation->record, options);
+    if (!print_flush(error))
+        return false;
+    for (size_t i = 0; i < json_length(warnings) && !(options->given & OPTION(QUIET)); i++)
+        say("warning: %s", json_show(json_item(warnings, i)));
+    return true;
+}
+
+static bool deliver(struct invocation *invocation, struct error *error)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < TEMP_FILE_COUNT; i++)
+        ok = temp_file_may_publish(&invocation->temp_file[i], error);
+    ok = ok && print(invocation, error);
+    for (int i = 0; ok && i < TEMP_FILE_COUNT; i++)
+        ok = temp_file_publish(&invocation->temp_file[i], error);
+    return ok;
+}
+
+bool invocation_deliver(struct invocation *invocation, struct error *error)
+{
+    return team_agree(invocation->team, invocation->team->rank != 0 || deliver(invocation, error),
+                      error);
+}
+
+void invocation_close(struct invocation *invocation)
+{
+    for (int i = 0; i < TEMP_FILE_COUNT; i++)
+        temp_file_discard(&invocation->temp_file[i]);
+    session_close(&invocation->session);
+    json_object_put(invocation->record);
+}
