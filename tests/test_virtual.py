@@ -239,7 +239,7 @@ def chunked_sources():
             layout[frame] = h5py.VirtualSource(source)
         file.create_virtual_dataset("x", layout)
     tap.equal(batch.run("sum", "v.h5:x")["result"]["sum"], 3.0 * 2**20)
-    batch.fails(1, ["needs --memory"], "sum", "v.h5:x", "--memory=16M")
+    batch.fails(1, ["needs --memory"], "sum", "v.h5:x", "--memory=8M")
 
 
 tap.main()

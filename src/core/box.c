@@ -147,7 +147,7 @@ struct runs runs_of(const struct box *part, const struct box *from, const struct
         runs.to += (part->start[d] - to->start[d]) * to_stride;
         if (runs.length == from_stride && runs.length == to_stride) {
             runs.length *= part->size[d];
-        } else {
+        } else if (part->size[d] != 1) {
             runs.size[runs.ndim] = part->size[d];
             runs.from_stride[runs.ndim] = from_stride;
             runs.to_stride[runs.ndim++] = to_stride;
@@ -179,12 +179,46 @@ bool runs_next(struct runs *runs)
     return true;
 }
 
-void box_copy(const struct box *part, uint64_t item_bytes, const struct box *from,
-              const void *source, const struct box *to, void *target)
+struct row_of_runs runs_group(struct runs *runs)
 {
-    for (struct runs run = runs_of(part, from, to); runs_next(&run);)
-        memcpy((char *)target + run.to * item_bytes, (const char *)source + run.from * item_bytes,
-               run.length * item_bytes);
+    if (runs->ndim == 0 || runs->left == 0)
+        return (struct row_of_runs){1, 0, 0};
+    struct row_of_runs row = {runs->size[0], runs->from_stride[0], runs->to_stride[0]};
+    runs->left /= row.count;
+    runs->size[0] = 1;
+    return row;
+}
+
+/* With a constant for `bytes`, each copy is one load and one store. */
+PORTABLE void copy_row(size_t bytes, struct row_of_runs row, size_t item, const char *from,
+                       char *to)
+{
+    for (uint64_t i = 0; i < row.count; i++)
+        memcpy(to + i * row.to_step * item, from + i * row.from_step * item, bytes);
+}
+
+void box_copy(const struct box *part, uint64_t item, const struct box *from, const void *source,
+              const struct box *to, void *target)
+{
+    struct runs run = runs_of(part, from, to);
+    const struct row_of_runs row = runs_group(&run);
+    const size_t bytes = run.length * item;
+    while (runs_next(&run)) {
+        const char *a = (const char *)source + run.from * item;
+        char *b = (char *)target + run.to * item;
+        if (bytes == 1)
+            copy_row(1, row, item, a, b);
+        else if (bytes == 2)
+            copy_row(2, row, item, a, b);
+        else if (bytes == 4)
+            copy_row(4, row, item, a, b);
+        else if (bytes == 8)
+            copy_row(8, row, item, a, b);
+        else if (bytes == 16)
+            copy_row(16, row, item, a, b);
+        else
+            copy_row(bytes, row, item, a, b);
+    }
 }
 
 /* Each copy doubles what has been set of the first run, and that run is copied to the others. */

@@ -10,6 +10,10 @@
 void bytes_shuffle(const void *from, size_t bytes, size_t size, void *to);
 void bytes_unshuffle(const void *from, size_t bytes, size_t size, void *to);
 
+/* Unshuffles `count` elements from the middle of a chunk. An element's bytes are `plane` apart,
+ * which is negative to take them in reverse. */
+void bytes_interleave(const void *from, ptrdiff_t plane, size_t count, size_t size, void *to);
+
 /* Reverses the bytes of each element, in place. */
 void bytes_swap(void *data, size_t bytes, size_t size);
 

@@ -61,7 +61,7 @@ static bool index_agrees(const struct chunks *chunks, uint64_t number)
     struct buffer ours = {0}, theirs = {0};
     struct stored_chunk stored;
     struct error ignored;
-    size_t capacity = decoder_capacity(layout_bytes(chunks->layout, &chunk), true);
+    size_t capacity = decoder_size_for(chunks->layout, 0).bytes[0];
     bool agrees = buffer_open(&ours, capacity, &ignored) &&
                   buffer_open(&theirs, capacity, &ignored) &&
                   chunks_fetch(chunks, &chunk, &ours, &stored, &ignored) &&
@@ -117,6 +117,20 @@ void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const str
 void chunks_close(struct chunks *chunks)
 {
     buffer_close(&chunks->index);
+}
+
+size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct box *region)
+{
+    struct grid grid = grid_over(region, &layout->chunk);
+    size_t largest = 0;
+    for (uint64_t i = 0; i < grid.count; i++) {
+        struct box chunk = grid_whole_box(&grid, i);
+        hsize_t start[MAX_NDIM], bytes = 0;
+        h5_sizes(chunk.start, chunk.ndim, start);
+        if (H5Dget_chunk_storage_size(dataset, start, &bytes) >= 0 && bytes > largest)
+            largest = bytes;
+    }
+    return largest;
 }
 
 bool chunks_fetch(const struct chunks *chunks, const struct box *chunk, const struct buffer *data,

@@ -25,6 +25,9 @@ void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const str
                  const struct box *region, size_t index_limit);
 void chunks_close(struct chunks *chunks);
 
+/* The most that one of the chunks in `region` takes in the file. It asks about each. */
+size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct box *region);
+
 /* Reads a whole chunk into `data`, unless it leaves `stored->bytes` 0. For any thread. */
 bool chunks_fetch(const struct chunks *chunks, const struct box *chunk, const struct buffer *data,
                   struct stored_chunk *stored, struct error *error);

@@ -1,7 +1,5 @@
 #include "src/storage/dataset.h"
 
-#include "src/storage/decoder.h"
-
 /* To decode, the library holds the stored chunk and a buffer that grows by doubling. */
 enum { LIBRARY_CHUNKS = 3 };
 
@@ -68,7 +66,8 @@ static enum read_path choose_path(const struct dataset *dataset, const struct re
     return READ_LIBRARY;
 }
 
-struct read_needs dataset_needs(const struct dataset *dataset, const struct read_terms *terms)
+struct read_needs dataset_needs(const struct dataset *dataset, const struct read_terms *terms,
+                                const struct box *region)
 {
     const struct layout *layout = &dataset->layout;
     struct read_needs needs = {.library = choose_path(dataset, terms) == READ_LIBRARY};
@@ -79,8 +78,11 @@ struct read_needs dataset_needs(const struct dataset *dataset, const struct read
     if (needs.library) {
         needs.shared_bytes = LIBRARY_CHUNKS * chunk_bytes;
     } else {
-        needs.chunk_bytes = chunk_bytes;
-        needs.filtered = layout->filters > 0;
+        /* Where chunks are large and few, their real sizes may leave room for more threads. */
+        bool few =
+            chunk_bytes > terms->budget / 128 && grid_over(region, &layout->chunk).count < 10000;
+        needs.decoder =
+            decoder_size_for(layout, few ? chunks_largest(dataset->id, layout, region) : 0);
     }
     return needs;
 }
@@ -94,9 +96,9 @@ void dataset_prepare(struct dataset *dataset, const struct read_terms *terms,
         dataset->offset = H5Dget_offset(dataset->id);
     if (dataset->path != READ_CHUNKS)
         return;
-    /* Checking the index takes as much memory as a reader, which a job that is about to be refused
-     * does not have. */
-    bool fits = decoder_bytes(layout_bytes(layout, &layout->chunk), true) < terms->budget;
+    /* Checking the index takes memory for two chunks, which a job that is about to be refused does
+     * not have. */
+    bool fits = layout_bytes(layout, &layout->chunk) < terms->budget / 2;
     chunks_open(&dataset->chunks, dataset->id, dataset->descriptor, layout, region,
                 fits ? index_limit : 0);
 }

@@ -3,6 +3,7 @@
 #define CUDIST_DATASET_H
 
 #include "src/storage/chunks.h"
+#include "src/storage/decoder.h"
 
 enum read_path {
     READ_LIBRARY,    /* H5Dread */
@@ -21,9 +22,8 @@ struct read_terms {
 struct read_needs {
     bool library;    /* some elements come through H5Dread */
     struct box unit; /* the chunk, if reading part of one costs as much as all of it; or no axes */
-    size_t shared_bytes; /* memory, once per rank */
-    size_t chunk_bytes;  /* the largest chunk that cudist decodes, which each reader has room for */
-    bool filtered;       /* such a chunk has filters */
+    size_t shared_bytes;         /* memory, once per rank */
+    struct decoder_size decoder; /* once per reader */
 };
 
 struct dataset {
@@ -44,7 +44,8 @@ void dataset_close(struct dataset *dataset);
 /* True if some elements were never written, and there is no fill value to stand for them. */
 bool dataset_has_holes(const struct dataset *dataset);
 
-struct read_needs dataset_needs(const struct dataset *dataset, const struct read_terms *terms);
+struct read_needs dataset_needs(const struct dataset *dataset, const struct read_terms *terms,
+                                const struct box *region);
 
 /* Gets ready to read `region`, with an index of chunks of at most `index_limit` bytes. */
 void dataset_prepare(struct dataset *dataset, const struct read_terms *terms,

@@ -5,23 +5,64 @@
 
 #include <inttypes.h>
 
-static void put_in_host_order(const struct layout *layout, const struct box *box,
-                              const struct box *frame, char *data)
-{
-    size_t item = layout->item_bytes;
-    for (struct runs run = runs_of(box, frame, frame); layout->swapped && runs_next(&run);)
-        bytes_swap(data + run.to * item, run.length * item, item);
-}
+/* A call to pread costs about as much as copying this many bytes. */
+#define CALL_BYTES (4 * KIB)
 
-static bool read_contiguous(const struct dataset *dataset, const struct box *box,
-                            const struct box *frame, char *data, struct error *error)
+#define ROWS_BYTES (128 * KIB)
+
+static bool read_runs(const struct dataset *dataset, const struct box *box, const struct box *frame,
+                      char *data, struct error *error)
 {
     size_t item = dataset->layout.item_bytes;
-    for (struct runs run = runs_of(box, &dataset->layout.shape, frame); runs_next(&run);)
+    for (struct runs run = runs_of(box, &dataset->layout.shape, frame); runs_next(&run);) {
         if (!io_read(dataset->descriptor, data + run.to * item, run.length * item,
                      dataset->offset + run.from * item, error))
             return false;
-    put_in_host_order(&dataset->layout, box, frame, data);
+        if (dataset->layout.swapped)
+            bytes_swap(data + run.to * item, run.length * item, item);
+    }
+    return true;
+}
+
+/* The box with its last axes made whole, as far as reading across the gaps is cheaper than a call
+ * for each run. */
+static struct box without_small_gaps(const struct layout *layout, const struct box *box)
+{
+    struct box wider = *box;
+    uint64_t stride = layout->item_bytes;
+    for (int d = box->ndim - 1; d > 0; d--) {
+        if ((layout->shape.size[d] - box->size[d]) * stride > CALL_BYTES)
+            break;
+        wider.start[d] = 0;
+        wider.size[d] = layout->shape.size[d];
+        stride *= wider.size[d];
+    }
+    return wider;
+}
+
+/* Short runs, as in a column of an N x 3 array, are picked out of whole rows. */
+static bool read_contiguous(struct dataset_reader *reader, const struct dataset *dataset,
+                            const struct box *box, const struct box *frame, char *data,
+                            struct error *error)
+{
+    const struct layout *layout = &dataset->layout;
+    struct box wider = without_small_gaps(layout, box);
+    struct runs exact = runs_of(box, &layout->shape, frame);
+    if (exact.length * layout->item_bytes > 4 * CALL_BYTES ||
+        runs_of(&wider, &layout->shape, &wider).left >= exact.left)
+        return read_runs(dataset, box, frame, data, error);
+    if (!reader->rows.data && !buffer_open(&reader->rows, ROWS_BYTES, error))
+        return false;
+    struct grid slabs = grid_of_slabs(&wider, ROWS_BYTES / layout->item_bytes);
+    for (uint64_t i = 0; i < slabs.count; i++) {
+        struct box slab = grid_box(&slabs, i);
+        if (!box_meets(&slab, box))
+            continue;
+        struct box part = box_intersect(&slab, box);
+        if (!read_runs(dataset, &slab, &slab, reader->rows.data, error))
+            return false;
+        box_copy(&part, layout->item_bytes, &slab, reader->rows.data, frame, data);
+    }
     return true;
 }
 
@@ -64,26 +105,24 @@ static bool read_by_library(struct dataset_reader *reader, const struct dataset 
     return ok;
 }
 
-/* Leaves `held_data` null if the chunk is the library's to read. */
+/* Holds none if the chunk is the library's to read. */
 static bool hold_chunk(struct dataset_reader *reader, const struct dataset *dataset,
                        const struct box *chunk, struct error *error)
 {
     struct stored_chunk stored;
-    const void *decoded = NULL;
-    if (reader->held_data && box_equal(&reader->held, chunk))
+    if (reader->holds_chunk && box_equal(&reader->held, chunk))
         return true;
     phase_begin(PHASE_READ);
     bool ok = chunks_fetch(&dataset->chunks, chunk, &reader->decoder.scratch[0], &stored, error);
     phase_end(reader->phases, PHASE_READ);
     if (ok && stored.bytes > 0) {
         phase_begin(PHASE_DECODE);
-        ok = decoder_run(&reader->decoder, &dataset->layout, stored.bytes, stored.skipped, &decoded,
-                         error);
+        ok = decoder_run(&reader->decoder, &dataset->layout, stored.bytes, stored.skipped, error);
         phase_end(reader->phases, PHASE_DECODE);
         reader->chunks_read++;
     }
     reader->held = *chunk;
-    reader->held_data = ok ? decoded : NULL;
+    reader->holds_chunk = ok && stored.bytes > 0;
     return ok;
 }
 
@@ -93,12 +132,11 @@ static bool read_from_chunk(struct dataset_reader *reader, const struct dataset 
 {
     if (dataset->path == READ_CHUNKS && !hold_chunk(reader, dataset, chunk, error))
         return false;
-    enum phase phase = reader->held_data ? PHASE_DECODE : PHASE_READ;
+    enum phase phase = reader->holds_chunk ? PHASE_DECODE : PHASE_READ;
     bool ok = true;
     phase_begin(phase);
-    if (reader->held_data) {
-        box_copy(part, dataset->layout.item_bytes, chunk, reader->held_data, frame, data);
-        put_in_host_order(&dataset->layout, part, frame, data);
+    if (reader->holds_chunk) {
+        decoder_copy(&reader->decoder, &dataset->layout, chunk, part, frame, data);
     } else {
         ok = read_by_library(reader, dataset, part, frame, data, error);
         reader->chunks_read++;
@@ -134,7 +172,7 @@ bool dataset_read(struct dataset_reader *reader, const struct dataset *dataset,
         return read_chunked(reader, dataset, box, frame, data, error);
     phase_begin(PHASE_READ);
     bool ok = dataset->path == READ_CONTIGUOUS
-                  ? read_contiguous(dataset, box, frame, data, error)
+                  ? read_contiguous(reader, dataset, box, frame, data, error)
                   : read_by_library(reader, dataset, box, frame, data, error);
     phase_end(reader->phases, PHASE_READ);
     return ok;

@@ -4,15 +4,15 @@
 
 #include "src/core/timing.h"
 #include "src/storage/dataset.h"
-#include "src/storage/decoder.h"
 
 struct dataset_reader {
     enum dtype type;    /* of the elements in memory */
     uint64_t unwritten; /* the element where nothing was written and there is no fill value */
     struct phases *phases;
     struct decoder decoder;
-    struct box held;       /* the chunk that was decoded last */
-    const void *held_data; /* null if there is none; set it so before reading another dataset */
+    struct box held;    /* the chunk that the decoder has */
+    bool holds_chunk;   /* clear it before reading another dataset */
+    struct buffer rows; /* opened at first use, for rows of which only parts are wanted */
     uint64_t chunks_read, library_reads;
 };
 

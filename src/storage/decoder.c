@@ -4,6 +4,7 @@
 
 #include <endian.h>
 #include <libdeflate.h>
+#include <sys/param.h>
 
 bool decoder_knows(const struct layout *layout)
 {
@@ -16,23 +17,31 @@ bool decoder_knows(const struct layout *layout)
     return true;
 }
 
-/* gzip can enlarge a chunk a little. */
-size_t decoder_capacity(size_t chunk_bytes, bool filtered)
+/* True if a filter's output must go to the other buffer. A first shuffle is left to decoder_copy.
+ */
+static bool moves_data(const struct layout *layout, int filter)
 {
-    return chunk_bytes + (filtered ? chunk_bytes / 128 + 256 : 0);
+    H5Z_filter_t id = layout->filter[filter].id;
+    return id == H5Z_FILTER_DEFLATE || (id == H5Z_FILTER_SHUFFLE && filter > 0);
 }
 
-size_t decoder_bytes(size_t chunk_bytes, bool filtered)
+struct decoder_size decoder_size_for(const struct layout *layout, size_t stored_bytes)
 {
-    return decoder_capacity(chunk_bytes, filtered) * (filtered ? 2 : 1);
+    /* gzip can enlarge a chunk a little. */
+    size_t chunk_bytes = layout_bytes(layout, &layout->chunk);
+    size_t any = chunk_bytes + (layout->filters > 0 ? chunk_bytes / 128 + 256 : 0);
+    int moves = 0;
+    for (int i = 0; i < layout->filters; i++)
+        moves += moves_data(layout, i);
+    return (struct decoder_size){{stored_bytes > 0 && moves == 1 ? MIN(stored_bytes, any) : any,
+                                  layout->filters > 0 ? any : 0}};
 }
 
-bool decoder_open(struct decoder *decoder, size_t chunk_bytes, bool filtered, struct error *error)
+bool decoder_open(struct decoder *decoder, struct decoder_size size, struct error *error)
 {
-    size_t capacity = decoder_capacity(chunk_bytes, filtered);
     decoder->inflater = must_have(libdeflate_alloc_decompressor());
-    return buffer_open(&decoder->scratch[0], capacity, error) &&
-           buffer_open(&decoder->scratch[1], filtered ? capacity : 0, error);
+    return buffer_open(&decoder->scratch[0], size.bytes[0], error) &&
+           buffer_open(&decoder->scratch[1], size.bytes[1], error);
 }
 
 void decoder_close(struct decoder *decoder)
@@ -53,29 +62,60 @@ static bool checksum_holds(const char *data, size_t bytes)
 }
 
 bool decoder_run(struct decoder *decoder, const struct layout *layout, size_t bytes,
-                 uint32_t skipped, const void **chunk, struct error *error)
+                 uint32_t skipped, struct error *error)
 {
-    int holder = 0;
+    decoder->holder = 0;
+    decoder->shuffled = false;
+    decoder->swapped = layout->swapped;
     for (int i = layout->filters - 1; i >= 0; i--) {
-        const char *from = decoder->scratch[holder].data;
-        const struct buffer *to = &decoder->scratch[!holder];
+        const char *from = decoder->scratch[decoder->holder].data;
+        const struct buffer *to = &decoder->scratch[!decoder->holder];
         if (skipped >> i & 1)
             continue;
         if (layout->filter[i].id == H5Z_FILTER_FLETCHER32) {
             if (bytes < 4 || !checksum_holds(from, bytes - 4))
                 return FAIL(error, "it is corrupt: its Fletcher-32 checksum does not match");
             bytes -= 4;
-            continue;
-        }
-        if (layout->filter[i].id == H5Z_FILTER_SHUFFLE)
+        } else if (!moves_data(layout, i)) {
+            decoder->shuffled = true;
+        } else if (layout->filter[i].id == H5Z_FILTER_SHUFFLE) {
             bytes_unshuffle(from, bytes, layout->item_bytes, to->data);
-        else if (libdeflate_zlib_decompress(decoder->inflater, from, bytes, to->data, to->bytes,
-                                            &bytes) != LIBDEFLATE_SUCCESS)
+        } else if (libdeflate_zlib_decompress(decoder->inflater, from, bytes, to->data, to->bytes,
+                                              &bytes) != LIBDEFLATE_SUCCESS) {
             return FAIL(error, "it is corrupt: its gzip data does not decompress");
-        holder = !holder;
+        }
+        decoder->holder ^= moves_data(layout, i);
     }
     size_t expected = layout_bytes(layout, &layout->chunk);
-    *chunk = decoder->scratch[holder].data;
     return bytes == expected ||
            FAIL(error, "it is corrupt: it holds %zu bytes instead of %zu", bytes, expected);
+}
+
+void decoder_copy(struct decoder *decoder, const struct layout *layout, const struct box *chunk,
+                  const struct box *part, const struct box *frame, void *data)
+{
+    enum { VECTOR_RUN = 64 }; /* shorter runs are not unshuffled by vector instructions */
+    const size_t item = layout->item_bytes, count = box_count(chunk);
+    const struct buffer *other = &decoder->scratch[!decoder->holder];
+    char *held = decoder->scratch[decoder->holder].data;
+    struct runs run = runs_of(part, chunk, frame);
+    if (!decoder->shuffled) {
+        if (decoder->swapped)
+            bytes_swap(held, count * item, item);
+        decoder->swapped = false;
+        box_copy(part, item, chunk, held, frame, data);
+        return;
+    }
+    const char *first_bytes = held + (decoder->swapped ? (item - 1) * count : 0);
+    const ptrdiff_t plane = decoder->swapped ? -(ptrdiff_t)count : (ptrdiff_t)count;
+    if (run.length < VECTOR_RUN && other->bytes >= count * item) {
+        bytes_interleave(first_bytes, plane, count, item, other->data);
+        decoder->holder ^= 1;
+        decoder->shuffled = decoder->swapped = false;
+        box_copy(part, item, chunk, other->data, frame, data);
+        return;
+    }
+    while (runs_next(&run))
+        bytes_interleave(first_bytes + run.from, plane, run.length, item,
+                         (char *)data + run.to * item);
 }

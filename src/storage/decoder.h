@@ -5,26 +5,38 @@
 #include "src/core/memory.h"
 #include "src/storage/layout.h"
 
+/* The sizes of a decoder's two buffers. The stored chunk goes into the first. */
+struct decoder_size {
+    size_t bytes[2];
+};
+
 struct decoder {
     struct libdeflate_decompressor *inflater;
-    struct buffer scratch[2]; /* the stored chunk goes into the first */
+    struct buffer scratch[2];
+
+    /* The chunk that was decoded last. The last steps are left to decoder_copy, which does them
+     * while it copies and so saves a pass over memory. */
+    int holder; /* the buffer that it is in */
+    bool shuffled, swapped;
 };
 
 /* True if every filter of the layout is one that the decoder knows. */
 bool decoder_knows(const struct layout *layout);
 
-/* For chunks of up to `chunk_bytes`: the most that one may take as it is stored, and the memory
- * that a decoder takes. */
-size_t decoder_capacity(size_t chunk_bytes, bool filtered);
-size_t decoder_bytes(size_t chunk_bytes, bool filtered);
+/* For chunks that take at most `stored_bytes` in the file, or 0 if that is not known. */
+struct decoder_size decoder_size_for(const struct layout *layout, size_t stored_bytes);
 
 /* Start from a zeroed decoder, and close it after a failure too. */
-bool decoder_open(struct decoder *decoder, size_t chunk_bytes, bool filtered, struct error *error);
+bool decoder_open(struct decoder *decoder, struct decoder_size size, struct error *error);
 void decoder_close(struct decoder *decoder);
 
-/* Decodes the `bytes` in the first scratch buffer. Bit i of `skipped` means that filter i was not
- * applied. The whole chunk, in the file's byte order, is valid until the next call. */
+/* Decodes the `bytes` in the first buffer. Bit i of `skipped` means that filter i was not applied.
+ */
 bool decoder_run(struct decoder *decoder, const struct layout *layout, size_t bytes,
-                 uint32_t skipped, const void **chunk, struct error *error);
+                 uint32_t skipped, struct error *error);
+
+/* Copies `part` of that chunk to an array that is stored as `frame`, in the host's byte order. */
+void decoder_copy(struct decoder *decoder, const struct layout *layout, const struct box *chunk,
+                  const struct box *part, const struct box *frame, void *data);
 
 #endif

@@ -39,7 +39,7 @@ static bool describe(struct input *input, const struct input_options *options, s
         !(options->raw || conventions_read(dataset->id, encoding, error)))
         return false;
     if (!is_virtual(input)) {
-        survey.needs = dataset_needs(dataset, &input->terms);
+        survey.needs = dataset_needs(dataset, &input->terms, &input->region);
         survey.has_holes = dataset_has_holes(dataset);
     } else if (!parts_survey(&input->parts, &input->region, &survey, encoding, error)) {
         return false;
@@ -84,7 +84,7 @@ void input_prepare(struct input *input)
     if (is_virtual(input)) {
         input->cache = allocate(1, sizeof *input->cache);
         *input->cache = (struct part_cache){input->terms, index_limit / OPEN_SOURCES, NULL};
-        input->needs.shared_bytes += input->needs.chunk_bytes > 0 ? index_limit : 0;
+        input->needs.shared_bytes += input->needs.decoder.bytes[0] > 0 ? index_limit : 0;
     } else {
         dataset_prepare(&input->dataset, &input->terms, &input->region, index_limit);
         input->needs.shared_bytes += input->dataset.chunks.index.bytes;

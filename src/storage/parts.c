@@ -64,8 +64,8 @@ static void add_needs(struct read_needs *all, const struct read_needs *one, cons
                       const struct box *array_shape)
 {
     all->library |= one->library || !part->is_box;
-    all->filtered |= one->filtered;
-    all->chunk_bytes = MAX(all->chunk_bytes, one->chunk_bytes);
+    for (int i = 0; i < 2; i++)
+        all->decoder.bytes[i] = MAX(all->decoder.bytes[i], one->decoder.bytes[i]);
     all->shared_bytes = MAX(all->shared_bytes, one->shared_bytes);
     if (one->unit.ndim > 0 && box_congruent(&part->mapping->bounds, &part->in_source)) {
         struct box unit = unit_in_array(part, &one->unit, array_shape);
@@ -97,7 +97,7 @@ static bool survey_source(struct part *part, struct dataset *source, const struc
     part->is_box = maps_box_to_box(part, array_shape);
     inner.terms.library_only |= !part->is_box;
     if (!part->nested) {
-        inner.needs = dataset_needs(source, &inner.terms);
+        inner.needs = dataset_needs(source, &inner.terms, &part->in_source);
         inner.has_holes = dataset_has_holes(source);
     }
     bool ok = (survey->raw || conventions_read(source->id, &own, error)) &&

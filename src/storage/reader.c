@@ -4,7 +4,7 @@
 
 size_t reader_bytes(const struct input *input)
 {
-    return decoder_bytes(input->needs.chunk_bytes, input->needs.filtered);
+    return input->needs.decoder.bytes[0] + input->needs.decoder.bytes[1];
 }
 
 bool reader_open(struct reader *reader, const struct input *input, struct phases *phases,
@@ -13,14 +13,14 @@ bool reader_open(struct reader *reader, const struct input *input, struct phases
     reader->input = input;
     reader->datasets =
         (struct dataset_reader){input->terms.type, input->unwritten, .phases = phases};
-    return input->needs.chunk_bytes == 0 ||
-           decoder_open(&reader->datasets.decoder, input->needs.chunk_bytes, input->needs.filtered,
-                        error);
+    return reader_bytes(input) == 0 ||
+           decoder_open(&reader->datasets.decoder, input->needs.decoder, error);
 }
 
 void reader_close(struct reader *reader)
 {
     decoder_close(&reader->datasets.decoder);
+    buffer_close(&reader->datasets.rows);
 }
 
 #define FAIL_IN_PART(error, part)                                                                  \
@@ -119,7 +119,7 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
     if (!ok)
         return false;
     if (reader->last_part != part)
-        reader->datasets.held_data = NULL;
+        reader->datasets.holds_chunk = false;
     reader->last_part = part;
     ok = dataset_read(&reader->datasets, source, &there, &there_frame, data, error);
     part_cache_give_back(source);

@@ -84,12 +84,13 @@ static bool try_chunk(const uint8_t *data, size_t size, struct error *error)
     for (int choices = data[0] >> 2; choices & 3; choices >>= 2)
         layout.filter[layout.filters++].id = filters[(choices & 3) - 1];
     struct decoder decoder = {0};
-    const void *chunk;
-    size_t bytes = MIN(size - 2, decoder_capacity(16 * layout.item_bytes, layout.filters > 0));
-    require(decoder_open(&decoder, 16 * layout.item_bytes, layout.filters > 0, error));
+    uint64_t elements[16];
+    size_t bytes = MIN(size - 2, decoder_size_for(&layout, 0).bytes[0]);
+    require(decoder_open(&decoder, decoder_size_for(&layout, bytes), error));
     memcpy(decoder.scratch[0].data, data + 2, bytes);
-    bool ok = decoder_run(&decoder, &layout, bytes, data[1], &chunk, error);
-    require(!ok || chunk == decoder.scratch[0].data || chunk == decoder.scratch[1].data);
+    bool ok = decoder_run(&decoder, &layout, bytes, data[1], error);
+    if (ok)
+        decoder_copy(&decoder, &layout, &layout.chunk, &layout.chunk, &layout.chunk, elements);
     decoder_close(&decoder);
     return ok;
 }
