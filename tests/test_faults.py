@@ -223,9 +223,16 @@ def signals(case):
 def other_signals(name):
     """{0} removes the temporary file too"""
     prepare()
-    no_core = lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # noqa: E731
-    process = started(launch.command(*LONG, *CPU), preexec_fn=no_core)
-    process.send_signal(getattr(signal, name))
+    number = getattr(signal, name)
+
+    def as_from_a_terminal():
+        """A test runner may ignore or block the signal, which its children inherit."""
+        signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    process = started(launch.command(*LONG, *CPU), preexec_fn=as_from_a_terminal)
+    process.send_signal(number)
     assert launch.finish(process).returncode != 0
     untouched()
 
