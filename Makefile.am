@@ -20,27 +20,32 @@ cudist_SOURCES = src/main.c
 ARFLAGS = cr
 noinst_LIBRARIES = libcudist.a
 libcudist_a_SOURCES = \
+	kernels/common/cells.h \
 	kernels/common/element.h \
 	kernels/common/exact.h \
+	kernels/common/kernel.h \
 	kernels/common/map.h \
-	kernels/common/partial.h \
 	kernels/common/portable.h \
+	kernels/common/running.h \
 	kernels/common/task.h \
+	src/backend/axes.c src/backend/axes.h \
 	src/backend/backend.h \
 	src/backend/cpu/avx2.c \
 	src/backend/cpu/avx512.c \
-	src/backend/cpu/axes.inc \
 	src/backend/cpu/backend.c \
+	src/backend/cpu/bins.inc \
 	src/backend/cpu/block.inc \
+	src/backend/cpu/cells.inc \
 	src/backend/cpu/kernels.h src/backend/cpu/kernels.inc \
 	src/backend/cpu/map.inc \
 	src/backend/cpu/plain.inc \
+	src/backend/cpu/planes.inc \
 	src/backend/cpu/portable.c \
 	src/backend/cpu/products.inc \
-	src/backend/cpu/rig.c \
 	src/backend/cpu/sum.inc \
 	src/backend/gpu.h \
-	src/backend/rig.h \
+	src/backend/locks.h \
+	src/backend/workspace.c src/backend/workspace.h \
 	src/cli/bench.c \
 	src/cli/command.h \
 	src/cli/commands.c \
@@ -73,22 +78,25 @@ libcudist_a_SOURCES = \
 	src/core/simd.c src/core/simd.h \
 	src/core/text.c src/core/text.h \
 	src/core/timing.c src/core/timing.h \
-	src/core/totals.c src/core/totals.h \
 	src/core/units.c src/core/units.h \
-	src/engine/combine.c src/engine/combine.h \
-	src/engine/define.c src/engine/define.h \
 	src/engine/gather.c src/engine/gather.h \
 	src/engine/job.c src/engine/job.h \
-	src/engine/lane.c src/engine/lane.h \
-	src/engine/panel.c src/engine/panel.h \
-	src/engine/pass_axes.c \
-	src/engine/pass_whole.c \
-	src/engine/passes.h \
+	src/engine/pass.c src/engine/pass.h \
+	src/engine/pass_cells.c src/engine/pass_cells.h \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan.c src/engine/plan.h \
-	src/engine/record.c src/engine/record.h \
 	src/engine/session.c src/engine/session.h \
+	src/engine/worker.c src/engine/worker.h \
 	src/engine/writer.c src/engine/writer.h \
+	src/query/query.c src/query/query.h \
+	src/query/request.h \
+	src/record/record.c src/record/record.h \
+	src/reduce/accumulators.c src/reduce/accumulators.h \
+	src/reduce/combine.c src/reduce/combine.h \
+	src/reduce/estimate.h \
+	src/reduce/finish.c src/reduce/finish.h \
+	src/reduce/recount.c src/reduce/recount.h \
+	src/reduce/reduction.c src/reduce/reduction.h \
 	src/storage/annotate.c src/storage/annotate.h \
 	src/storage/attribute.c src/storage/attribute.h \
 	src/storage/bytes.c src/storage/bytes.h \
@@ -119,33 +127,46 @@ libcudist_a_SOURCES = \
 	src/study/plot.c src/study/plot.h \
 	src/study/record_reader.c src/study/record_reader.h \
 	src/study/scale.c src/study/scale.h \
+	src/study/testbed.c src/study/testbed.h \
 	src/study/trial.c src/study/trial.h \
 	src/study/workload.c src/study/workload.h
 
 if CUDA
 libcudist_a_SOURCES += \
-	kernels/axes.cu \
 	kernels/baseline.cu \
 	kernels/bins.cuh \
+	kernels/cells.cu \
 	kernels/device.cuh \
+	kernels/digits.cuh \
 	kernels/launch.h \
 	kernels/map.cu \
 	kernels/products.cu \
 	kernels/slices.cuh \
 	kernels/sum.cu \
 	src/backend/cuda/backend.c \
-	src/backend/cuda/gpu.c \
-	src/backend/cuda/queue.c src/backend/cuda/queue.h \
-	src/backend/cuda/rig.c
+	src/backend/cuda/baselines.c \
+	src/backend/cuda/cuda.h \
+	src/backend/cuda/gpu.c
 else
 libcudist_a_SOURCES += src/backend/cuda/absent.c
 endif
 
 # Automake tracks no dependencies for .cu files, so each depends on every header that it may use.
-kernel_includes = kernels/launch.h kernels/bins.cuh kernels/device.cuh kernels/slices.cuh \
-	kernels/common/element.h kernels/common/exact.h kernels/common/map.h \
-	kernels/common/partial.h kernels/common/portable.h kernels/common/task.h
-kernels/axes.o kernels/baseline.o kernels/map.o kernels/products.o kernels/sum.o: $(kernel_includes)
+kernel_includes = \
+	kernels/bins.cuh \
+	kernels/common/cells.h \
+	kernels/common/element.h \
+	kernels/common/exact.h \
+	kernels/common/kernel.h \
+	kernels/common/map.h \
+	kernels/common/portable.h \
+	kernels/common/running.h \
+	kernels/common/task.h \
+	kernels/device.cuh \
+	kernels/digits.cuh \
+	kernels/launch.h \
+	kernels/slices.cuh
+kernels/baseline.o kernels/cells.o kernels/map.o kernels/products.o kernels/sum.o: $(kernel_includes)
 
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<

@@ -22,8 +22,7 @@ __device__ void reduce_rows(const int64_t *rows, exact *sum)
             total += rows[row * blockDim.x + thread];
         total = warp_sum(total);
         if (leads_warp())
-            exact_add(exact_view_of(sum),
-                      term_of_integer(total, LOWEST_EXPONENT + int(row) * ROW_BITS));
+            exact_add(sum, term_of_integer(total, LOWEST_EXPONENT + int(row) * ROW_BITS));
     }
     __syncthreads();
 }
@@ -73,7 +72,7 @@ class DoubleBins
     __device__ void flush(exact *sum)
     {
         relieve(sum);
-        exact_add(exact_view_of(sum), term_of_real(not_finite));
+        exact_add(sum, term_of_real(not_finite));
         reduce_rows<ROWS, BITS, -1074>(rows, sum);
     }
 
@@ -115,7 +114,7 @@ class FloatBins
         for (int row = 0; row < ROWS; row++) {
             double bin = __longlong_as_double(mine[row * blockDim.x]);
             if (!isfinite(bin)) {
-                exact_add(exact_view_of(sum), term_of_real(bin));
+                exact_add(sum, term_of_real(bin));
                 bin = 0;
             }
             double unit = double_of_bits(uint64_t(1023 - LOWEST_EXPONENT - 16 * row) << 52);

@@ -25,9 +25,10 @@ __global__ void __launch_bounds__(THREADS)
     }
 }
 
+/* `zeroed`, unless it is null, gets the results again with zeros for the missing ones. */
 __global__ void __launch_bounds__(THREADS)
     general_kernel(const __grid_constant__ task work, const void *a, const void *b, size_t count,
-                   void *out, totals *result)
+                   void *out, void *zeroed, totals *result)
 {
     unsigned missing = 0, misfits = 0, collisions = 0, changed = 0;
     for (size_t i = grid_thread(); i < count; i += grid_threads()) {
@@ -35,39 +36,57 @@ __global__ void __launch_bounds__(THREADS)
         map_outcome outcome = map_element(&work, element_load(work.input[0].type, a, i),
                                           element_load(work.input[1].type, b, i), &bits, &changed);
         element_store(work.mapped.type, bits, out, i);
+        if (zeroed)
+            element_store(work.mapped.type, outcome == MAP_MISSING ? 0 : bits, zeroed, i);
         missing += outcome == MAP_MISSING;
         misfits += outcome == MAP_MISFIT;
         collisions += outcome == MAP_COLLISION;
     }
-    if (!encoding_has_missing(&work.mapped))
-        warp_count(missing, &result->missing);
+    warp_count(missing, &result->missing);
     warp_count(misfits, &result->misfits);
     warp_count(collisions, &result->collisions);
     warp_count(changed, &result->changed);
 }
 
 template <class Real>
-void start_native(const launch *on, map_op op, const void *a, const void *b, size_t count,
-                  void *out)
+void start_native(const launch *on, const kernel_args *args)
 {
     constexpr int SIZE = Packet<Real>::SIZE;
+    size_t count = args->count;
     native_kernel<<<blocks_for(count / SIZE + count % SIZE, THREADS), THREADS, 0, on->stream>>>(
-        op, static_cast<const Real *>(a), static_cast<const Real *>(b), count,
-        static_cast<Real *>(out));
+        args->task->map, static_cast<const Real *>(args->input[0]),
+        static_cast<const Real *>(args->input[1]), count, static_cast<Real *>(args->mapped));
 }
 
 } // namespace
 
-cudaError_t launch_map(const launch *on, const task *work, const void *a, const void *b,
-                       size_t count, void *out, totals *result)
+size_t launch_map_scratch(const task *work, size_t elements)
 {
+    return encoding_has_missing(&work->mapped) ? elements * dtype_size(work->mapped.type) : 0;
+}
+
+cudaError_t launch_map(const launch *on, const kernel_args *args)
+{
+    const task *work = args->task;
+    if (work->map == MAP_ADD && work->keeps && map_is_native(work))
+        return launch_add_sum(on, args);
+    void *zeroed = encoding_has_missing(&work->mapped) ? args->scratch : nullptr;
     if (!map_is_native(work)) {
-        unsigned blocks = blocks_for(count, THREADS, size_t(8) * on->multiprocessors);
-        general_kernel<<<blocks, THREADS, 0, on->stream>>>(*work, a, b, count, out, result);
+        unsigned blocks = blocks_for(args->count, THREADS, size_t(8) * on->multiprocessors);
+        general_kernel<<<blocks, THREADS, 0, on->stream>>>(
+            *work, args->input[0], args->input[1], args->count, args->mapped, zeroed, args->totals);
     } else if (work->mapped.type == DTYPE_FLOAT64) {
-        start_native<double>(on, work->map, a, b, count, out);
+        start_native<double>(on, args);
     } else {
-        start_native<float>(on, work->map, a, b, count, out);
+        start_native<float>(on, args);
     }
-    return cudaGetLastError();
+    cudaError_t status = cudaGetLastError();
+    if (status != cudaSuccess || !work->keeps)
+        return status;
+    task plain = {};
+    plain.input[0].type = work->mapped.type;
+    kernel_args sum = *args;
+    sum.task = &plain;
+    sum.input[0] = zeroed ? zeroed : args->mapped;
+    return launch_sum(on, &sum);
 }

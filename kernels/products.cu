@@ -2,8 +2,9 @@
  *
  * Private limbs for the whole range of products would leave room for too few threads. Instead a
  * thread adds batches of elements in registers (slices.cuh), within a window of exponents that
- * follows its data. A batch that fits no window goes element by element to the block's exact sums
- * in shared memory. */
+ * follows its data. A batch that fits no window goes element by element to the block's digits in
+ * shared memory (digits.cuh). */
+#include "kernels/digits.cuh"
 #include "kernels/slices.cuh"
 
 namespace
@@ -11,8 +12,45 @@ namespace
 
 constexpr int THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 3;
 
+struct BlockSums {
+    totals total;
+    Digits<-1074, 1024> sum_digits;
+    Digits<-2148, 2048> product_digits;
+};
+
+/* Takes one element of `stats`, or with PAIRED one pair of `dot`. The magnitudes have at most BITS
+ * bits. The same values as doubles serve where one is not finite. */
+template <bool PAIRED, int BITS>
+__device__ __forceinline__ void add_digits(double x_real, double y_real, term x, term y,
+                                           BlockSums *block)
+{
+    if (!both_finite(x_real, y_real)) {
+        if (!PAIRED)
+            block->sum_digits.count(x_real);
+        block->product_digits.count(x_real * y_real);
+        return;
+    }
+    if (!PAIRED)
+        block->sum_digits.add<BITS>(x.magnitude, x.exponent, x.negative);
+    uint128 product = BITS <= 32 ? uint128(uint64_t(uint32_t(x.magnitude)) * uint32_t(y.magnitude))
+                                 : uint128(x.magnitude) * y.magnitude;
+    block->product_digits.add<2 * BITS>(product, x.exponent + y.exponent, x.negative != y.negative);
+}
+
+__device__ __forceinline__ term term_of_native(double value)
+{
+    return term_of_real(value);
+}
+
+__device__ __forceinline__ term term_of_native(float value)
+{
+    uint32_t bits = bits_of_float(value), biased = bits >> 23 & 0xff;
+    return {(bits & 0x7fffff) | (biased ? 0x800000 : 0), int(max(biased, 1u)) - 150, int(bits) < 0,
+            TERM_FINITE};
+}
+
 /* A loader gives a thread its batch, with zeros for missing elements. Indices are within
- * MAX_TILE_ELEMENTS. This one reads whole rounds of plain float32 or float64. */
+ * MAX_LAUNCH_ELEMENTS. This one reads whole rounds of plain float32 or float64. */
 template <class T>
 struct Native {
     using Real = T;
@@ -35,6 +73,24 @@ struct Native {
                 values[i + j] = packet.item[j];
         }
         return true;
+    }
+
+    /* Reads the batch again, so that the caller's stays in registers. */
+    template <bool PAIRED>
+    static __device__ __noinline__ void take_as_digits(const task *, const void *a, const void *b,
+                                                       unsigned first, unsigned, BlockSums *block)
+    {
+#pragma unroll 1
+        for (int i = 0; i < BATCH; i += SIZE) {
+            Packet<T> x = load_packet(static_cast<const T *>(a), index(first, i) / SIZE);
+            Packet<T> y =
+                PAIRED ? load_packet(static_cast<const T *>(b), index(first, i) / SIZE) : x;
+#pragma unroll
+            for (int j = 0; j < SIZE; j++)
+                add_digits<PAIRED, sizeof(T) == 8 ? 53 : 24>(x.item[j], y.item[j],
+                                                             term_of_native(x.item[j]),
+                                                             term_of_native(y.item[j]), block);
+        }
     }
 };
 
@@ -70,6 +126,31 @@ struct Decoded {
         }
         return held;
     }
+
+    template <bool PAIRED>
+    static __device__ __noinline__ void take_as_digits(const task *work, const void *a,
+                                                       const void *b, unsigned first, unsigned end,
+                                                       BlockSums *block)
+    {
+        const encoding *one = &work->input[0], *other = &work->input[PAIRED];
+#pragma unroll 1
+        for (int i = 0; i < BATCH && index(first, i) < end; i++) {
+            uint64_t x = element_load(one->type, a, index(first, i));
+            uint64_t y = PAIRED ? element_load(other->type, b, index(first, i)) : x;
+            if (element_is_missing(one, x) || element_is_missing(other, y))
+                continue;
+            double x_real = element_real(one->type, x), y_real = element_real(other->type, y);
+            if (PAIRED) {
+                add_digits<true, 64>(encoding_unpack(one, x_real), encoding_unpack(other, y_real),
+                                     term_of_factor(one, x), term_of_factor(other, y), block);
+                continue;
+            }
+            term stored = term_of_element(one->type, x);
+            add_digits<false, 64>(x_real, x_real, stored, stored, block);
+            if (dtype_is_64_bit_integer(one->type))
+                totals_take_key(&block->total, element_key(one->type, x));
+        }
+    }
 };
 
 /* Products within 2^81 of the top. A product of float32 is a double; one of float64 is a double
@@ -99,7 +180,12 @@ struct Dot {
     }
 
     template <int BATCH>
-    __device__ __forceinline__ void add(int top, const Real *x, const Real *y, unsigned)
+    __device__ __forceinline__ void take_extremes(const Real *, unsigned)
+    {
+    }
+
+    template <int BATCH>
+    __device__ __forceinline__ void add(int top, const Real *x, const Real *y)
     {
         products.begin_batch(top);
 #pragma unroll
@@ -134,8 +220,21 @@ struct Stats {
         spread.take(x, x == 0);
     }
 
+    /* The device's minimum and maximum pass over NaN, and put -0.0 below 0.0. */
     template <int BATCH>
-    __device__ __forceinline__ void add(int top, const Real *x, const Real *, unsigned absent)
+    __device__ __forceinline__ void take_extremes(const Real *x, unsigned absent)
+    {
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            if (!(absent >> i & 1)) {
+                smallest = fmin(smallest, x[i]);
+                largest = fmax(largest, x[i]);
+            }
+        }
+    }
+
+    template <int BATCH>
+    __device__ __forceinline__ void add(int top, const Real *x, const Real *)
     {
         sum.begin_batch(top);
         squares.begin_batch(2 * top);
@@ -143,11 +242,6 @@ struct Stats {
         for (int i = 0; i < BATCH; i++) {
             sum.template add<0, 1>(x[i]);
             squares.add_product(x[i], x[i]);
-            /* The device's minimum and maximum put -0.0 below 0.0. */
-            if (!(absent >> i & 1)) {
-                smallest = fmin(smallest, x[i]);
-                largest = fmax(largest, x[i]);
-            }
         }
         sum.end_batch(top);
         squares.end_batch(2 * top);
@@ -177,13 +271,14 @@ struct Stats {
     }
 };
 
-template <class Loader>
-__device__ __noinline__ void take_slowly(const task *work, const void *a, const void *b,
-                                         unsigned first, unsigned end, totals *block)
+/* For all threads of the block together. */
+__device__ __forceinline__ void flush_digits(bool used, BlockSums *block)
 {
-#pragma unroll 1
-    for (int i = 0; i < Loader::BATCH && Loader::index(first, i) < end; i++)
-        totals_take(block, work, a, b, Loader::index(first, i));
+    if (__syncthreads_or(used)) {
+        block->sum_digits.flush(&block->total.sum);
+        block->product_digits.flush(&block->total.products);
+        __syncthreads();
+    }
 }
 
 template <class State, class Loader>
@@ -192,15 +287,22 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
                     unsigned end, totals *result)
 {
     constexpr int BATCH = Loader::BATCH, ROUND = THREADS * BATCH;
-    __shared__ totals block;
+    using Counters = decltype(BlockSums::sum_digits);
+    static_assert(THREADS / Counters::COLUMNS * BATCH * Slices<1>::MAX_BATCHES <=
+                  Counters::CAPACITY);
+    __shared__ BlockSums sums;
+    totals &block = sums.total;
     int64_t *words = reinterpret_cast<int64_t *>(&block);
     for (unsigned i = threadIdx.x; i < sizeof block / sizeof *words; i += THREADS)
         words[i] = 0;
+    sums.sum_digits.clear();
+    sums.product_digits.clear();
     __syncthreads();
 
     State state;
     int top = State::LOWEST_TOP, batches = 0;
     unsigned missing = 0;
+    bool used_digits = false;
     for (unsigned first = begin + blockIdx.x * ROUND; first < end; first += gridDim.x * ROUND) {
         typename Loader::Real x[BATCH], y[BATCH] = {};
         unsigned absent = 0;
@@ -208,15 +310,16 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
         if (State::TWO_INPUTS)
             held &= Loader::load(work.input[1], true, b, first, end, y, absent);
         Spread<typename State::Measured> spread;
-        unsigned gone = 0;
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {
             if (absent >> i & 1) {
                 x[i] = y[i] = 0;
-                gone += Loader::index(first, i) < end;
+                missing += Loader::index(first, i) < end;
             }
             State::measure(x[i], y[i], spread);
         }
+        if (held)
+            state.template take_extremes<BATCH>(x, absent);
 
         auto fits = [&](int at) {
             return spread.above() <= at && spread.least() >= at - State::DEPTH;
@@ -232,17 +335,20 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
             }
         }
         if (held) {
-            state.template add<BATCH>(top, x, y, absent);
-            missing += gone;
+            state.template add<BATCH>(top, x, y);
         } else {
-            take_slowly<Loader>(&work, a, b, first, end, &block);
+            Loader::template take_as_digits<State::TWO_INPUTS>(&work, a, b, first, end, &sums);
+            used_digits = true;
         }
         if (++batches == Slices<1>::MAX_BATCHES) {
             state.flush_warp(top, work.input[0].type, &block);
+            flush_digits(used_digits, &sums);
             batches = 0;
+            used_digits = false;
         }
     }
     state.flush_warp(top, work.input[0].type, &block);
+    flush_digits(used_digits, &sums);
     warp_count(missing, &block.missing);
 
     __syncthreads();
@@ -256,45 +362,42 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 /* Takes the elements from `begin` on, as far as the loader can, and returns where it stopped. */
 template <template <class> class State, class Loader>
-size_t start_part(const launch *on, const task *work, const void *a, const void *b, size_t begin,
-                  size_t count, totals *result)
+size_t start_part(const launch *on, const kernel_args *args, size_t begin)
 {
     constexpr size_t ROUND = THREADS * Loader::BATCH;
-    size_t end = Loader::PLAIN ? count / ROUND * ROUND : count;
+    size_t end = Loader::PLAIN ? args->count / ROUND * ROUND : args->count;
     if (end > begin) {
         unsigned blocks =
             blocks_for(end - begin, ROUND, size_t(BLOCKS_PER_MULTIPROCESSOR) * on->multiprocessors);
-        products_kernel<State<typename Loader::Real>, Loader>
-            <<<blocks, THREADS, 0, on->stream>>>(*work, a, b, begin, end, result);
+        products_kernel<State<typename Loader::Real>, Loader><<<blocks, THREADS, 0, on->stream>>>(
+            *args->task, args->input[0], args->input[1], begin, end, args->totals);
     }
     return end;
 }
 
 template <template <class> class State>
-cudaError_t start(const launch *on, const task *work, const void *a, const void *b, size_t count,
-                  totals *result)
+cudaError_t start(const launch *on, const kernel_args *args)
 {
+    const task *work = args->task;
     const encoding *first = &work->input[0], *last = &work->input[work->inputs - 1];
     bool plain = encoding_is_plain(first) && encoding_is_plain(last) && first->type == last->type;
     size_t done = 0;
     if (plain && first->type == DTYPE_FLOAT64)
-        done = start_part<State, Native<double>>(on, work, a, b, 0, count, result);
+        done = start_part<State, Native<double>>(on, args, 0);
     else if (plain && first->type == DTYPE_FLOAT32)
-        done = start_part<State, Native<float>>(on, work, a, b, 0, count, result);
-    start_part<State, Decoded>(on, work, a, b, done, count, result);
+        done = start_part<State, Native<float>>(on, args, 0);
+    start_part<State, Decoded>(on, args, done);
     return cudaGetLastError();
 }
 
 } // namespace
 
-cudaError_t launch_stats(const launch *on, const task *work, const void *data, size_t count,
-                         totals *result)
+cudaError_t launch_stats(const launch *on, const kernel_args *args)
 {
-    return start<Stats>(on, work, data, nullptr, count, result);
+    return start<Stats>(on, args);
 }
 
-cudaError_t launch_dot(const launch *on, const task *work, const void *a, const void *b,
-                       size_t count, totals *result)
+cudaError_t launch_dot(const launch *on, const kernel_args *args)
 {
-    return start<Dot>(on, work, a, b, count, result);
+    return start<Dot>(on, args);
 }

@@ -1,9 +1,13 @@
 /* Exact sums in registers, for values whose exponents lie close together.
  *
- * Level k is a double that starts at 1.5 * 2^(top + 6 - 47k). Adding a value to it rounds the
- * value to the level's unit, 2^(top - 46 - 47k); the part that was rounded off is recovered
- * exactly and goes to the next level. With values of at most 2^top, a level takes 32 additions
- * without leaving its binade, and the change in its bits is then the number of units added. */
+ * A level is a double that starts at 1.5 * 2^e. Adding a value to it rounds the value to the
+ * level's unit, 2^(e - 52); the part that was rounded off is recovered exactly and goes to the next
+ * level. While the level stays between 2^e and 2^(e + 1), the change in its bits is the number of
+ * units added.
+ *
+ * It may move by 2^(e - 1) either way, so 32 values of at most 2^top need e = top + 6. The unit is
+ * then 2^(top - 46). What is rounded off is at most half of that, so the next level's top is 47
+ * lower. Level k thus has e = top + 6 - 47k, and the unit 2^(top - 46 - 47k). */
 #ifndef CUDIST_SLICES_CUH
 #define CUDIST_SLICES_CUH
 
@@ -81,7 +85,7 @@ class Slices
 
     static __device__ __noinline__ void deposit(int64_t count, int exponent, exact *sum)
     {
-        exact_add(exact_view_of(sum), term_of_integer(count, exponent));
+        exact_add(sum, term_of_integer(count, exponent));
     }
 };
 

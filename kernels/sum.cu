@@ -154,27 +154,26 @@ cudaError_t start(const launch *on, const Source &source, size_t count, totals *
 
 /* Only float32 and float64 gain from a kernel without the test for missing values. */
 template <class Bins, class Bits, bool MASKED = true>
-cudaError_t start_stored(const launch *on, const encoding *stored, const void *data, size_t count,
-                         totals *result)
+cudaError_t start_stored(const launch *on, const kernel_args *args)
 {
-    return start<Bins>(on, Stored<Bits, MASKED>{static_cast<const Bits *>(data), *stored}, count,
-                       result);
+    Stored<Bits, MASKED> source{static_cast<const Bits *>(args->input[0]), args->task->input[0]};
+    return start<Bins>(on, source, args->count, args->totals);
 }
 
 template <class Bins, class Real>
-cudaError_t start_added(const launch *on, const void *a, const void *b, size_t count, void *out,
-                        totals *result)
+cudaError_t start_added(const launch *on, const kernel_args *args)
 {
-    Added<Real> source{static_cast<const Real *>(a), static_cast<const Real *>(b),
-                       static_cast<Real *>(out)};
-    return start<Bins>(on, source, count, result);
+    Added<Real> source{static_cast<const Real *>(args->input[0]),
+                       static_cast<const Real *>(args->input[1]),
+                       args->task->keep_mapped ? static_cast<Real *>(args->mapped) : nullptr};
+    return start<Bins>(on, source, args->count, args->totals);
 }
 
 } // namespace
 
-cudaError_t launch_sum(const launch *on, const encoding *stored, const void *data, size_t count,
-                       totals *result)
+cudaError_t launch_sum(const launch *on, const kernel_args *args)
 {
+    const encoding *stored = &args->task->input[0];
     static constexpr decltype(&launch_sum) masked[DTYPE_COUNT] = {
         start_stored<IntegerBins<DTYPE_INT8>, uint8_t>,
         start_stored<IntegerBins<DTYPE_INT16>, uint16_t>,
@@ -193,13 +192,12 @@ cudaError_t launch_sum(const launch *on, const encoding *stored, const void *dat
         chosen = start_stored<FloatBins<DTYPE_FLOAT32>, uint32_t, false>;
     if (!encoding_has_missing(stored) && stored->type == DTYPE_FLOAT64)
         chosen = start_stored<DoubleBins, uint64_t, false>;
-    return chosen(on, stored, data, count, result);
+    return chosen(on, args);
 }
 
-cudaError_t launch_add_sum(const launch *on, dtype type, const void *a, const void *b, size_t count,
-                           void *out, totals *result)
+cudaError_t launch_add_sum(const launch *on, const kernel_args *args)
 {
-    auto chosen = type == DTYPE_FLOAT64 ? start_added<DoubleBins, double>
-                                        : start_added<FloatBins<DTYPE_FLOAT32>, float>;
-    return chosen(on, a, b, count, out, result);
+    return args->task->mapped.type == DTYPE_FLOAT64
+               ? start_added<DoubleBins, double>(on, args)
+               : start_added<FloatBins<DTYPE_FLOAT32>, float>(on, args);
 }

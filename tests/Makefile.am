@@ -1,14 +1,17 @@
 # Included by the top Makefile.am.
 check_PROGRAMS = tests/batch tests/faulty $(unit_tests)
-tests_batch_SOURCES = tests/programs/batch.c
+tests_batch_SOURCES = tests/programs/batch.c tests/programs/mock_device.c
+tests_batch_LDFLAGS = -Wl,--wrap=gpu_list,--wrap=gpu_start
 tests_faulty_SOURCES = src/main.c tests/programs/faults.c
 tests_faulty_LDFLAGS = -Wl,--wrap=mmap,--wrap=pread,--wrap=pwrite,--wrap=fsync,--wrap=link \
 	-Wl,--wrap=rename,--wrap=MPI_Finalize
 if CUDA
-tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEventSynchronize
+tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEventSynchronize \
+	-Wl,--wrap=cudaDeviceGetAttribute
 endif
 
 tests_unit_assign_SOURCES = tests/unit/assign.c tests/unit/tap.h
+tests_unit_plan_SOURCES = tests/unit/plan.c tests/unit/tap.h
 tests_unit_mutations_SOURCES = tests/unit/mutations.c tests/programs/parsers.c tests/programs/parsers.h
 
 # Built by tests/extended, with clang's -fsanitize=fuzzer-no-link in CFLAGS.
@@ -16,7 +19,7 @@ EXTRA_PROGRAMS = tests/fuzzer
 tests_fuzzer_SOURCES = tests/programs/parsers.c
 tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
 
-unit_tests = tests/unit/assign tests/unit/mutations
+unit_tests = tests/unit/assign tests/unit/mutations tests/unit/plan
 script_tests = \
 	tests/test_sum.py \
 	tests/test_elementwise.py \

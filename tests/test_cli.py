@@ -21,7 +21,7 @@ USAGE_ERRORS = [
     ("sum a --threads 1000000", "--threads"),
     ("sum a --slice 1:2:3", "--slice"),
     ("sum a --axis 0 --axis 1", "twice"),
-    ("stats a --axis 0", "does not go with"),
+    ("sum a --ddof 1", "does not go with"),
     ("add a b --dtype float16", "--dtype"),
     ("add a b --compress gzip", "-o"),
     ("add a b -o --force", "needs a value"),
@@ -171,7 +171,7 @@ def keys():
 
 @tap.test
 def phases_add_up():
-    """one thread's phases account for its time, though a GPU gives it two lanes"""
+    """one thread's phases account for its time"""
     layout = ["--pattern=normal", "--chunks=131072", "--compress=gzip:1"]
     launch.record("gen", "z.h5", "--shape=33554432", "--dtype=float64", "-q", *layout)
 
@@ -180,7 +180,7 @@ def phases_add_up():
         phases = sum(seconds[phase]["mean"] for phase in ("read", "decode", "copy", "kernel"))
         return phases / seconds["busy"]["mean"]
 
-    # A mean over the lanes never passes a half. Opening them is in no phase, and may be slow.
+    # Opening the worker is in no phase, and may be slow.
     assert any(share() > 0.6 for _ in range(10))
 
 

@@ -87,7 +87,7 @@ def last_chunk():
         fails(launch.command(*ADD, layout, ranks=3), "chunk at [1044480]", "Fletcher-32")
 
 
-@tap.each(["mmap:1", "mmap:3", "pread:9", "pwrite:1", "pwrite:2", "fsync:1"])
+@tap.each(["mmap:1", "mmap:2", "pread:9", "pwrite:1", "pwrite:2", "fsync:1"])
 def system_call(fault):
     """one rank's failed {0} fails the job"""
     prepare()

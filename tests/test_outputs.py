@@ -212,4 +212,38 @@ def climate():
         tap.equal((mean.result.dims, mean.result.units), (("lat", "lon"), "K"))
 
 
+def weather():
+    xarray = need_xarray()
+    data = np.random.default_rng(1).integers(0, 50, (4, 3, 5)).astype("f4")
+    coordinates = {"time": [0, 1, 2, 3], "y": [7, 8, 9], "height": (("y", "x"), np.ones((3, 5)))}
+    array = xarray.DataArray(data, coordinates, ("time", "y", "x"), "t", {"units": "K"})
+    array.to_netcdf("a.nc")
+    return xarray, array.astype("f8")
+
+
+@tap.each([[], ["--compress=gzip"]])
+def variable_per_figure(options):
+    """stats -o {0} writes a variable per figure, each with its dimensions and units"""
+    xarray, array = weather()
+    words = ["stats", "a.nc:t", "--axis=time", *options, "-o"]
+    record = batch.run(*words, "s.nc", way=batch.Way(ranks=3))
+    batch.run(*words, "g.nc:/g")
+    for stats in (xarray.load_dataset("s.nc"), xarray.load_dataset("g.nc", group="g")):
+        tap.equal({k: str(v.dtype) for k, v in stats.items()}, record["output"]["variables"])
+        for name, method in [("count", "count"), ("max", "max"), ("variance", "var")]:
+            xarray.testing.assert_equal(stats[name], getattr(array, method)("time"))
+        units = [stats[name].attrs.get("units") for name in ("count", "mean", "variance", "std")]
+        tap.equal(units, [None, "K", "(K)^2", "K"])
+
+
+@tap.test
+def kept_dimensions():
+    """--keep-dims leaves a reduced dimension with length 1 and no coordinate, as xarray does"""
+    xarray, array = weather()
+    for name in ("time", "y"):
+        batch.run("mean", "a.nc:t", "--axis", name, "--keep-dims", "-fo", "m.nc")
+        expected = array.mean(name, keepdims=True)
+        xarray.testing.assert_equal(xarray.load_dataset("m.nc")["result"], expected)
+
+
 tap.main()

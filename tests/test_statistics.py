@@ -1,7 +1,7 @@
-"""mean, min, max, stats and dot against exact rational arithmetic."""
+"""The reductions of whole arrays against exact rational arithmetic."""
 
 import numpy as np
-from support import batch, oracle, samples, tap
+from support import batch, launch, oracle, samples, tap
 from support.oracle import Array, shown
 
 CASES = [
@@ -69,9 +69,11 @@ def random_stats():
         flag = samples.pick(rng, [[], [], ["--raw"], ["--skip-nan"]])
         read = Array(a[index].data) if "--raw" in flag else a[index]
         expected = oracle.stats(read, "--skip-nan" in flag)
-        for name in ("stats", samples.pick(rng, ["sum", "mean", "min", "max"])):
+        expected_one = {**expected, "var": expected["variance"]}
+        one = samples.pick(rng, ["sum", "mean", "min", "max", "var", "std", "count"])
+        for name, figures in (("stats", expected), (one, expected_one)):
             arguments = [name, "a.h5", *options, *flag, *samples.resources(rng)]
-            compare(arguments, expected, batch.some_ways(rng))
+            compare(arguments, figures, batch.some_ways(rng))
 
 
 @tap.test
@@ -84,6 +86,50 @@ def random_dot():
         index, options = samples.slicing(rng, shape)
         arguments = ["dot", "a.h5", "b.h5", *options, *samples.resources(rng)]
         compare(arguments, oracle.dot(a[index], b[index]), batch.some_ways(rng))
+
+
+@tap.test
+def few_values():
+    """--ddof and --min-count apply to whole arrays too"""
+    a = Array(np.array([1, 2, 4, 9], "i2"), {"_FillValue": np.int16(9)})
+    a.save("a.h5")
+    for ddof, least in [(1, 0), (2, 3), (3, 0), (0, 4)]:
+        arguments = ["stats", "a.h5", f"--ddof={ddof}", f"--min-count={least}"]
+        compare(arguments, oracle.stats(a, False, ddof, least), [batch.Way()])
+    tap.equal(batch.run("var", "a.h5", "--ddof=1")["result"]["var"], 7 / 3)
+
+
+@tap.each([(t, k) for t in ("float32", "float64") for k in ("largest", "narrow", "wide")])
+def long_launch(case):
+    """one kernel over many {0[1]} {0[0]} values passes the points where its threads must carry"""
+    launch.need_gpu()
+    dtype, kind = case
+    block = samples.elements(
+        next(samples.rounds(1)), dtype, 1009, kind.replace("largest", "narrow")
+    )
+    if kind == "largest":
+        block[:] = np.nextafter(np.array(2.0**16, dtype), 0, dtype=dtype)
+    if kind == "wide":
+        block[np.abs(block) > 1e150] = 1
+    # A thread of the sum carries after 8192 elements at most, and the kernel has 512 of them.
+    repeats = 3 * 8192 * 512 // block.size
+    # Reading through libhdf5 keeps the one chunk from being cut into pieces.
+    Array(np.tile(block, repeats)).save("a.h5", chunks=(repeats * block.size,))
+    values = Array(block).values(slice(None))
+    total = oracle.nearest(repeats * oracle.total(values))
+    squares = repeats * oracle.total([v * v for v in values])
+    for words, expected in [
+        (["sum"], {"sum": total}),
+        (["stats"], {"sum": total, "norm": oracle.root(squares), "max": float(block.max())}),
+        (["dot", "a.h5"], {"dot": oracle.nearest(squares)}),
+    ]:
+        record = launch.record(
+            *[*words, "a.h5", "--backend=cuda", "--no-fast-path", "--memory=2G"],
+            program=launch.BUILD / "tests/faulty",
+            env={"CUDIST_FAULT": "cudaDeviceGetAttribute:1"},
+        )
+        tap.equal(record["plan"]["tiles"], 1)
+        tap.equal({key: record["result"][key] for key in expected}, expected)
 
 
 tap.main()

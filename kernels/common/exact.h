@@ -8,18 +8,11 @@
 /* The first words count the terms that are not finite; the digits follow, lowest first. */
 enum { EXACT_NANS, EXACT_POSITIVE_INFS, EXACT_NEGATIVE_INFS, EXACT_FIRST_DIGIT };
 
-/* Room for 2^64 products of doubles: from 2^-2148 to 2^2112. */
+/* Room for 2^64 products of doubles: from 2^-2148 to 2^2112. Bit EXACT_ORIGIN stands for 2^0. */
 enum { EXACT_ORIGIN = 2176, EXACT_WORDS = EXACT_FIRST_DIGIT + 136 };
 
 struct exact {
     int64_t word[EXACT_WORDS];
-};
-
-/* A sum of any width, in memory that someone else owns. */
-struct exact_view {
-    int64_t *word;
-    int words;
-    int origin; /* the bit of the digits that stands for 2^0 */
 };
 
 enum term_kind { TERM_FINITE, TERM_INFINITE, TERM_NAN };
@@ -31,12 +24,6 @@ struct term {
     bool negative;
     enum term_kind kind;
 };
-
-PORTABLE struct exact_view exact_view_of(struct exact *sum)
-{
-    struct exact_view view = {sum->word, EXACT_WORDS, EXACT_ORIGIN};
-    return view;
-}
 
 PORTABLE struct term term_of_integer(int64_t value, int exponent)
 {
@@ -68,11 +55,11 @@ PORTABLE struct term term_of_element(enum dtype type, uint64_t bits)
 }
 
 /* Adds a magnitude of fewer than 32 * (digits - 1) + 1 bits, touching each digit once. */
-PORTABLE void exact_deposit(struct exact_view sum, uint128 magnitude, int exponent, bool negative,
+PORTABLE void exact_deposit(struct exact *sum, uint128 magnitude, int exponent, bool negative,
                             int digits)
 {
-    unsigned position = (unsigned)(sum.origin + exponent), shift = position % 32;
-    int64_t *digit = sum.word + EXACT_FIRST_DIGIT + position / 32;
+    unsigned position = (unsigned)(EXACT_ORIGIN + exponent), shift = position % 32;
+    int64_t *digit = sum->word + EXACT_FIRST_DIGIT + position / 32;
     int64_t sign = negative ? -1 : 1;
     uint64_t moving = 0;
     for (int i = 0; i < digits; i++) {
@@ -82,27 +69,27 @@ PORTABLE void exact_deposit(struct exact_view sum, uint128 magnitude, int expone
     }
 }
 
-PORTABLE void exact_add_infinity(struct exact_view sum, bool negative)
+PORTABLE void exact_add_infinity(struct exact *sum, bool negative)
 {
-    shared_add(&sum.word[negative ? EXACT_NEGATIVE_INFS : EXACT_POSITIVE_INFS], 1);
+    shared_add(&sum->word[negative ? EXACT_NEGATIVE_INFS : EXACT_POSITIVE_INFS], 1);
 }
 
-PORTABLE void exact_add(struct exact_view sum, struct term term)
+PORTABLE void exact_add(struct exact *sum, struct term term)
 {
     if (term.kind == TERM_NAN)
-        shared_add(&sum.word[EXACT_NANS], 1);
+        shared_add(&sum->word[EXACT_NANS], 1);
     else if (term.kind == TERM_INFINITE)
         exact_add_infinity(sum, term.negative);
     else if (term.magnitude != 0)
         exact_deposit(sum, term.magnitude, term.exponent, term.negative, 3);
 }
 
-PORTABLE void exact_add_product(struct exact_view sum, struct term a, struct term b)
+PORTABLE void exact_add_product(struct exact *sum, struct term a, struct term b)
 {
     bool negative = a.negative != b.negative, zero = a.magnitude == 0 || b.magnitude == 0;
     bool infinite = a.kind == TERM_INFINITE || b.kind == TERM_INFINITE;
     if (a.kind == TERM_NAN || b.kind == TERM_NAN || (infinite && zero))
-        shared_add(&sum.word[EXACT_NANS], 1);
+        shared_add(&sum->word[EXACT_NANS], 1);
     else if (infinite)
         exact_add_infinity(sum, negative);
     else if (!zero)
@@ -112,12 +99,12 @@ PORTABLE void exact_add_product(struct exact_view sum, struct term a, struct ter
 
 /* Brings every digit but the last below 2^32 in magnitude. Digits keep their own signs, so a
  * negative sum does not fill the digits above it. */
-PORTABLE void exact_carry(struct exact_view sum)
+PORTABLE void exact_carry(struct exact *sum)
 {
     const int64_t base = INT64_C(1) << 32;
-    for (int i = EXACT_FIRST_DIGIT; i + 1 < sum.words; i++) {
-        sum.word[i + 1] += sum.word[i] / base;
-        sum.word[i] %= base;
+    for (int i = EXACT_FIRST_DIGIT; i + 1 < EXACT_WORDS; i++) {
+        sum->word[i + 1] += sum->word[i] / base;
+        sum->word[i] %= base;
     }
 }
 

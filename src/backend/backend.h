@@ -1,49 +1,70 @@
-/* A back end runs a task on a tile. `cpu` and `cuda` give the same bits. */
+/* A back end is memory, and kernels that run on it. All back ends give the same bits.
+ *
+ * A device has memory of its own and works beside the host: its copies and kernels are put into
+ * queues, each of which keeps its order, and events tie the queues to each other and to the host.
+ * The CPU has none of that. It launches on the host's memory and returns when it is done, and the
+ * members for devices are null. Any thread may call any function. */
 #ifndef CUDIST_BACKEND_H
 #define CUDIST_BACKEND_H
 
-#include "kernels/common/partial.h"
+#include "kernels/common/kernel.h"
 #include "src/core/memory.h"
-#include "src/core/timing.h"
 
-/* The arrays of a tile. Those that a task does not use are empty. */
-enum { TILE_FIRST, TILE_SECOND, TILE_MAPPED, TILE_PARTIALS, TILE_BUFFERS };
+enum queue { QUEUE_UPLOAD, QUEUE_COMPUTE, QUEUE_DOWNLOAD, QUEUE_COUNT };
 
-struct tile {
-    size_t count;            /* elements */
-    const struct axes *axes; /* set for a reduction along axes, which fills TILE_PARTIALS */
-    void *data[TILE_BUFFERS];
+/* A place in a queue. One that was never marked has passed. */
+struct event;
+
+/* What `cudist bench` sets the kernels against. */
+enum baseline {
+    BASELINE_SUM,      /* an inexact sum */
+    BASELINE_DOT,      /* an inexact dot product */
+    BASELINE_COPY,     /* within the back end's memory */
+    BASELINE_UPLOAD,   /* from pinned host memory */
+    BASELINE_DOWNLOAD, /* to it */
+    BASELINE_COUNT,
 };
-
-/* What one thread needs to work on a device. */
-struct workspace;
 
 struct backend {
     const char *name;
+    bool is_device;
 
-    /* The size of tile that runs best, over all of its inputs. */
-    size_t tile_bytes;
+    /* The sizes that run best, over all of a task's inputs: the host memory that a thread reads
+     * into, and the data that it takes on at a time. */
+    size_t buffer_bytes, tile_bytes;
 
-    /* The tiles to keep in flight even with one thread, which reads while a device works. */
-    int least_lanes;
+    /* The most cells in a tile, if there is a choice. */
+    size_t tile_cells;
 
-    /* Prepares the calling thread to run tiles of up to `elements` from these buffers, which must
-     * outlive the workspace. With `send`, an input's buffer may be smaller than a tile. Close the
-     * workspace after a failure too. */
-    bool (*open)(int device, const struct task *task, const struct buffer buffers[TILE_BUFFERS],
-                 size_t elements, struct workspace **workspace, struct error *error);
+    /* Closing a buffer that is empty does nothing. A device's memory starts with any contents. */
+    bool (*open_memory)(struct buffer *buffer, size_t bytes, struct error *error);
+    void (*close_memory)(struct buffer *buffer);
 
-    /* Starts copying from an input's buffer to `offset` bytes into that input on the device. It
-     * first waits for the copy before, whose source may then be reused. Every input is sent before
-     * `run`. Null in a back end that works on the buffers themselves. */
-    bool (*send)(struct workspace *workspace, int input, size_t offset, const void *data,
-                 size_t bytes, struct error *error);
+    /* Kernels and zeroing go into QUEUE_COMPUTE. */
+    bool (*launch)(const struct kernel_args *args, struct error *error);
+    bool (*zero)(void *data, size_t bytes, struct error *error);
+    bool (*copy)(enum queue queue, void *to, const void *from, size_t bytes, struct error *error);
 
-    /* Returns when the results are in host memory. Overwrites `totals`. */
-    bool (*run)(struct workspace *workspace, const struct task *task, const struct tile *tile,
-                struct totals *totals, struct phases *phases, struct error *error);
+    /* For devices. Copies reach host memory only where it is pinned. */
+    size_t (*scratch_bytes)(const struct task *task, plane_set planes, size_t elements);
+    bool (*pin)(const struct buffer *host, struct error *error);
+    void (*unpin)(const struct buffer *host);
+    bool (*open_event)(bool timed, struct event **event, struct error *error);
+    void (*close_event)(struct event *event);
+    bool (*mark)(enum queue queue, struct event *event, struct error *error);
+    bool (*follow)(enum queue queue, struct event *event,
+                   struct error *error);                    /* the queue waits */
+    bool (*wait)(struct event *event, struct error *error); /* the host does */
+    bool (*elapsed)(struct event *from, struct event *to, double *seconds, struct error *error);
 
-    void (*close)(struct workspace *workspace);
+    /* For `cudist bench`: the default size of an array, and a baseline's name or null. */
+    size_t bench_bytes;
+    const char *(*baseline_name)(enum baseline baseline);
+
+    /* Launches BASELINE_DOT, or with a null `b` BASELINE_SUM, on float32 or float64. The result
+     * has the same type. */
+    bool (*launch_baseline)(enum dtype type, const void *a, const void *b, size_t count,
+                            void *result, struct error *error);
 };
 
 extern const struct backend backend_cpu;

@@ -5,8 +5,6 @@
 #include "src/backend/backend.h"
 #include "src/cluster/assign.h"
 
-struct rig_ops;
-
 struct gpu {
     char name[256];
     char uuid[UUID_TEXT];
@@ -20,10 +18,8 @@ struct gpu {
 /* The GPUs that this process sees, by device number. Having none is a failure that says why. */
 bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error);
 
-/* Binds the calling thread with cudaSetDevice, creates the context, and gives the back end and its
- * benchmark rig. */
-bool gpu_start(int device, const struct backend **backend, const struct rig_ops **rig,
-               struct error *error);
+/* Binds the process to a device with cudaSetDevice, creates the context, and gives the back end. */
+bool gpu_start(int device, const struct backend **backend, struct error *error);
 
 /* The CUDA runtime's version, or NULL in a build without it. */
 const char *gpu_runtime_version(void);

@@ -4,7 +4,9 @@
     (HARDWARE_OPTIONS | OPTION(SLICE) | OPTION(RAW) | OPTION(SKIP_NAN) | OPTION(NO_FAST_PATH))
 #define WRITING (OPTION(FORCE) | OPTION(CHUNKS) | OPTION(COMPRESS))
 #define MAPPING (READING | WRITING | OPTION(OUTPUT) | OPTION(DTYPE))
-#define REDUCING (READING | WRITING | OPTION(OUTPUT) | OPTION(AXIS))
+#define REDUCING                                                                                   \
+    (READING | WRITING | OPTION(OUTPUT) | OPTION(AXIS) | OPTION(KEEP_DIMS) | OPTION(MIN_COUNT))
+#define SPREADING (REDUCING | OPTION(DDOF))
 #define GENERATING                                                                                 \
     (HARDWARE_OPTIONS | WRITING | OPTION(SHAPE) | OPTION(DTYPE) | OPTION(PATTERN) | OPTION(SEED))
 #define REPORTING (HARDWARE_OPTIONS | OPTION(WEAK) | OPTION(PLOT) | OPTION(FORCE) | OPTION(FORMAT))
@@ -18,20 +20,32 @@
 
 const struct command commands[] = {
     {"add", "A B", "A + B, element by element, and its count and sum",
-     JOB(2, MAPPING, MAP_ADD, REDUCE_SUM, false)},
-    {"sub", "A B", "A - B, likewise", JOB(2, MAPPING, MAP_SUB, REDUCE_SUM, false)},
-    {"mul", "A B", "A * B, likewise", JOB(2, MAPPING, MAP_MUL, REDUCE_SUM, false)},
-    {"div", "A B", "A / B, likewise", JOB(2, MAPPING, MAP_DIV, REDUCE_SUM, false)},
-    {"sum", "A", "the sum, of everything or along axes",
-     JOB(1, REDUCING, MAP_NONE, REDUCE_SUM, false)},
-    {"mean", "A", "the mean, likewise", JOB(1, REDUCING, MAP_NONE, REDUCE_SUM, true)},
-    {"min", "A", "the minimum, likewise", JOB(1, REDUCING, MAP_NONE, REDUCE_MIN, false)},
-    {"max", "A", "the maximum, likewise", JOB(1, REDUCING, MAP_NONE, REDUCE_MAX, false)},
+     JOB(2, MAPPING, MAP_ADD, FIGURE(SUM))},
+    {"sub", "A B", "A - B, element by element, and its count and sum",
+     JOB(2, MAPPING, MAP_SUB, FIGURE(SUM))},
+    {"mul", "A B", "A * B, element by element, and its count and sum",
+     JOB(2, MAPPING, MAP_MUL, FIGURE(SUM))},
+    {"div", "A B", "A / B, element by element, and its count and sum",
+     JOB(2, MAPPING, MAP_DIV, FIGURE(SUM))},
+    {"sum", "A", "the sum, of everything or along axes", JOB(1, REDUCING, MAP_NONE, FIGURE(SUM))},
+    {"mean", "A", "the mean, of everything or along axes",
+     JOB(1, REDUCING, MAP_NONE, FIGURE(MEAN))},
+    {"min", "A", "the minimum, of everything or along axes",
+     JOB(1, REDUCING, MAP_NONE, FIGURE(MIN))},
+    {"max", "A", "the maximum, of everything or along axes",
+     JOB(1, REDUCING, MAP_NONE, FIGURE(MAX))},
+    {"var", "A", "the variance, of everything or along axes",
+     JOB(1, SPREADING, MAP_NONE, FIGURE(VAR))},
+    {"std", "A", "the standard deviation, of everything or along axes",
+     JOB(1, SPREADING, MAP_NONE, FIGURE(STD))},
+    {"count", "A", "the number of values that are not missing",
+     JOB(1, REDUCING, MAP_NONE, FIGURE(COUNT))},
     {"stats", "A", "counts, extremes, sum, mean, variance, std and norm",
-     JOB(1, READING, MAP_NONE, REDUCE_STATS, false)},
-    {"dot", "A B", "the sum of the products", JOB(2, READING, MAP_NONE, REDUCE_DOT, false)},
+     JOB(1, SPREADING, MAP_NONE, STATS_FIGURES)},
+    {"dot", "A B", "the sum of the products, of everything or along axes",
+     JOB(2, REDUCING, MAP_NONE, FIGURE(DOT))},
     {"gen", "OUT", "write an array of test data, of the given --shape",
-     JOB(0, GENERATING, MAP_NONE, REDUCE_SUM, false)},
+     JOB(0, GENERATING, MAP_NONE, FIGURE(SUM))},
     {"ls", "FILE", "list a file's datasets", 1, 1, HARDWARE_OPTIONS, NEEDS_NOTHING, .run = run_ls,
      .print = print_ls},
     {"devices", "", "show each rank's cores and GPU", 0, 0, HARDWARE_OPTIONS, NEEDS_SURVEY,
@@ -51,7 +65,7 @@ const struct command sample_command = {
     .operands = "",
     .options = MAPPING,
     .needs = NEEDS_BACKEND,
-    .operation = {2, MAP_ADD, REDUCE_SUM, false},
+    .operation = {2, MAP_ADD, FIGURE(SUM)},
     .run = run_sample,
     .print = print_sample,
 };

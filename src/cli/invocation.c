@@ -2,7 +2,7 @@
 
 #include "src/cli/progress.h"
 #include "src/cli/table.h"
-#include "src/engine/record.h"
+#include "src/record/record.h"
 
 #include <stdio.h>
 

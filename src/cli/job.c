@@ -1,7 +1,7 @@
 /* The commands that are jobs: the arithmetic, the reductions and gen. */
 #include "src/cli/command.h"
 #include "src/cli/table.h"
-#include "src/engine/record.h"
+#include "src/record/record.h"
 
 #include <stdio.h>
 
@@ -33,7 +33,8 @@ static void add_array(struct table *table, const char *role, const json *array)
         text_append(notes, sizeof notes, ", %s path", json_show_at(array, "path"));
     table_cell(table, "%s", role);
     table_cell(table, "%s:%s (%s, %s%s)", json_show_at(array, "file"),
-               json_show_at(array, "dataset"), json_show_at(array, "dtype"),
+               json_show_at(array, "dataset"),
+               json_at(array, "variables") ? "a variable per figure" : json_show_at(array, "dtype"),
                describe_sizes(json_at(array, "shape")).text, notes);
 }
 
@@ -67,7 +68,7 @@ static void print_phases(const json *record)
     printf("\nstartup %.3f s, work %.3f s, sync %.3f s, total %.3f s\n",
            json_number_at(seconds, "startup"), json_number_at(seconds, "work"),
            json_number_at(seconds, "sync"), json_number_at(seconds, "total"));
-    printf("%s tiles of %s; per rank, threads: %s, lanes: %s\n", json_show_at(plan, "tiles"),
+    printf("%s tiles of %s; per rank, threads: %s, workers: %s\n", json_show_at(plan, "tiles"),
            describe_sizes(json_at(plan, "tile")).text, json_show_at(record, "threads"),
            json_show_at(plan, "lanes"));
 }

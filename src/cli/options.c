@@ -19,6 +19,9 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks of this shape, such as 256x256"},
     [OPTION_COMPRESS] = {"compress", 0, "gzip[:LEVEL]", "shuffle and compress the output"},
     [OPTION_AXIS] = {"axis", 0, "LIST", "reduce these axes only: indices or dimension names"},
+    [OPTION_KEEP_DIMS] = {"keep-dims", 0, NULL, "keep the reduced axes, with length 1"},
+    [OPTION_MIN_COUNT] = {"min-count", 0, "N", "a result from fewer than N values is missing"},
+    [OPTION_DDOF] = {"ddof", 0, "N", "divide a variance by the count less N (default 0)"},
     [OPTION_SLICE] = {"slice", 0, "SLICE", "read part of the inputs, such as 0:100,:"},
     [OPTION_RAW] = {"raw", 0, NULL, "ignore attributes for missing and packed values"},
     [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "treat every NaN as missing"},
@@ -79,6 +82,10 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_AXIS:
         request->axes = text;
         return true;
+    case OPTION_MIN_COUNT:
+        return parse_count(text, 0, INT64_MAX, &request->min_count, error);
+    case OPTION_DDOF:
+        return parse_count(text, 0, INT64_MAX, &request->ddof, error);
     case OPTION_DTYPE:
         return parse_dtype(text, &request->type, error);
     case OPTION_PATTERN:
@@ -258,6 +265,7 @@ static void complete_request(struct options *options, const struct command *comm
     request->command = command->name;
     request->command_line = options->command_line;
     request->force = given & OPTION(FORCE);
+    request->keep_dims = given & OPTION(KEEP_DIMS);
     request->typed = given & OPTION(DTYPE);
     request->chunked = given & OPTION(CHUNKS);
     request->reading.raw = given & OPTION(RAW);

@@ -1,6 +1,6 @@
 /* `cudist scale` and `cudist report`, which both end in a curve. */
 #include "src/cli/command.h"
-#include "src/engine/record.h"
+#include "src/record/record.h"
 #include "src/study/plot.h"
 #include "src/study/record_reader.h"
 #include "src/study/scale.h"

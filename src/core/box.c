@@ -77,6 +77,15 @@ struct box box_project(const struct box *box, const struct box *frame, axis_mask
     return kept;
 }
 
+struct box box_flatten(const struct box *box, axis_mask axes)
+{
+    struct box flat = *box;
+    for (int d = 0; d < flat.ndim; d++)
+        if (axis_in(axes, d))
+            flat.size[d] = 1;
+    return flat;
+}
+
 struct box_text box_describe(const struct box *box)
 {
     struct box_text words = {""};

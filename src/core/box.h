@@ -48,6 +48,9 @@ struct box box_intersect(const struct box *a, const struct box *b);
 /* `box` as seen from the start of `frame`, without the axes in `dropped`. */
 struct box box_project(const struct box *box, const struct box *frame, axis_mask dropped);
 
+/* The box with length 1 on these axes. */
+struct box box_flatten(const struct box *box, axis_mask axes);
+
 /* "4096x4096", or "scalar". */
 struct box_text {
     char text[MAX_NDIM * 21];

@@ -48,8 +48,3 @@ uint64_t dtype_default_fill(enum dtype type)
     return element_of_integer(type, dtype_is_signed(type) ? dtype_lowest(type) + 1 + inward
                                                           : dtype_highest(type) - inward);
 }
-
-uint64_t dtype_spare_nan(enum dtype type)
-{
-    return element_of_real(type, NAN) + 1;
-}

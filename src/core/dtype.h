@@ -19,8 +19,4 @@ enum dtype dtype_wider(enum dtype type);
 /* The bits of netCDF's default fill value. */
 uint64_t dtype_default_fill(enum dtype type);
 
-/* A NaN that is never a result, since results have the canonical one. It tells missing elements
- * from NaN values on their way to the output. */
-uint64_t dtype_spare_nan(enum dtype type);
-
 #endif

@@ -1,33 +1,35 @@
 #include "src/core/rounding.h"
 
 #include <mpfr.h>
+#include <sys/param.h>
 
 /* Precisions at which nothing is rounded. A sum of doubles spans under 2200 bits, and a factor
  * that is a double widens the span by 2100. */
 enum { SUM_BITS = 4608, SQUARE_BITS = 2 * SUM_BITS };
 
-static bool is_finite(struct exact_view sum)
+static bool is_finite_sum(const struct exact *sum)
 {
-    return !(sum.word[EXACT_NANS] | sum.word[EXACT_POSITIVE_INFS] | sum.word[EXACT_NEGATIVE_INFS]);
+    return !(sum->word[EXACT_NANS] | sum->word[EXACT_POSITIVE_INFS] |
+             sum->word[EXACT_NEGATIVE_INFS]);
 }
 
-static double not_finite_value(struct exact_view sum)
+static double not_finite_value(const struct exact *sum)
 {
-    bool up = sum.word[EXACT_POSITIVE_INFS], down = sum.word[EXACT_NEGATIVE_INFS];
-    return sum.word[EXACT_NANS] || (up && down) ? NAN : up ? INFINITY : -INFINITY;
+    bool up = sum->word[EXACT_POSITIVE_INFS], down = sum->word[EXACT_NEGATIVE_INFS];
+    return sum->word[EXACT_NANS] || (up && down) ? NAN : up ? INFINITY : -INFINITY;
 }
 
-static void set_exact(mpfr_t value, struct exact_view sum)
+static void set_exact(mpfr_t value, const struct exact *sum)
 {
-    if (!is_finite(sum)) {
+    if (!is_finite_sum(sum)) {
         mpfr_set_d(value, not_finite_value(sum), MPFR_RNDN);
         return;
     }
     MPFR_DECL_INIT(digit, 64);
     mpfr_set_zero(value, 1);
-    for (int i = EXACT_FIRST_DIGIT; i < sum.words; i++) {
-        if (sum.word[i] != 0) {
-            mpfr_set_si_2exp(digit, sum.word[i], 32 * (i - EXACT_FIRST_DIGIT) - sum.origin,
+    for (int i = EXACT_FIRST_DIGIT; i < EXACT_WORDS; i++) {
+        if (sum->word[i] != 0) {
+            mpfr_set_si_2exp(digit, sum->word[i], 32 * (i - EXACT_FIRST_DIGIT) - EXACT_ORIGIN,
                              MPFR_RNDN);
             mpfr_add(value, value, digit, MPFR_RNDN);
         }
@@ -82,55 +84,33 @@ static void unpack_sum(mpfr_t sum, const struct encoding *encoding, uint64_t cou
     mpfr_add(sum, sum, offsets, MPFR_RNDN);
 }
 
-static double finish_sum(mpfr_t sum, const struct encoding *encoding, uint64_t count,
-                         uint64_t divisor)
+/* The powers of two between which a sum's bits lie, or an empty span. */
+struct span {
+    int low, high;
+};
+
+static struct span span_of(const struct exact *sum)
 {
-    MPFR_DECL_INIT(odd, ODD_BITS);
-    unpack_sum(sum, encoding, count);
-    divide_to_odd(odd, sum, divisor, 1);
-    return nearest(odd);
+    int first = EXACT_FIRST_DIGIT, last = EXACT_WORDS - 1;
+    while (first <= last && sum->word[first] == 0)
+        first++;
+    while (first <= last && sum->word[last] == 0)
+        last--;
+    if (first > last)
+        return (struct span){0, 0};
+    return (struct span){32 * (first - EXACT_FIRST_DIGIT) - EXACT_ORIGIN,
+                         32 * (last - EXACT_FIRST_DIGIT) - EXACT_ORIGIN + 65};
 }
 
-double round_sum(struct exact_view sum, const struct encoding *encoding, uint64_t count,
+double round_sum(const struct exact *sum, const struct encoding *encoding, uint64_t count,
                  uint64_t divisor)
 {
-    if (!is_finite(sum) && !encoding->packed)
-        return not_finite_value(sum);
     MPFR_DECL_INIT(value, SUM_BITS);
+    MPFR_DECL_INIT(odd, ODD_BITS);
     set_exact(value, sum);
-    return finish_sum(value, encoding, count, divisor);
-}
-
-/* (high + low) / divisor in doubles, where that is provably the nearest. An axis reduction rounds
- * millions of cells, and this is some ten times as fast as MPFR. */
-static bool divide_pair(double high, double low, uint64_t divisor, double *quotient)
-{
-    double n = (double)divisor;
-    low = two_sum(&high, low);
-    *quotient = high == 0 ? 0.0 : high / n;
-    if (low == 0 || divisor == 1)
-        return true;
-    if (!(fabs(high) > 0x1p-800))
-        return false;
-    if ((divisor & (divisor - 1)) == 0)
-        return true;
-    /* The remainder is exact, so the correction is off by two roundings at most. */
-    double correction = (fma(-*quotient, n, high) + low) / n;
-    double one_way = *quotient + correction * (1 + 0x1p-48);
-    *quotient += correction * (1 - 0x1p-48);
-    return *quotient == one_way;
-}
-
-double round_partial(const struct partial *sum, const struct encoding *encoding, uint64_t divisor)
-{
-    double quotient;
-    if (!encoding->packed && divide_pair(sum->high, sum->low, divisor, &quotient) &&
-        isfinite(quotient))
-        return quotient;
-    MPFR_DECL_INIT(value, SUM_BITS);
-    mpfr_set_d(value, sum->high, MPFR_RNDN);
-    mpfr_add_d(value, value, sum->low, MPFR_RNDN);
-    return finish_sum(value, encoding, sum->count, divisor);
+    unpack_sum(value, encoding, count);
+    divide_to_odd(odd, value, divisor, 1);
+    return nearest(odd);
 }
 
 /* squares = scale^2 * squares + offset * (2 * scale * sum + count * offset) */
@@ -150,23 +130,36 @@ static void unpack_squares(mpfr_t squares, const mpfr_t sum, const struct encodi
     mpfr_add(squares, squares, rest, MPFR_RNDN);
 }
 
-struct moments round_moments(struct totals *totals, const struct encoding *encoding, uint64_t count)
+/* (count * squares - sum^2) * scale^2 / (count * (count - ddof)); the offset drops out. A job may
+ * have many such cells, so the precision is no more than the sums call for. */
+double round_variance(const struct totals *totals, const struct encoding *encoding, uint64_t count,
+                      uint64_t ddof, bool root)
 {
-    MPFR_DECL_INIT(sum, SQUARE_BITS);
-    MPFR_DECL_INIT(squares, SQUARE_BITS);
+    const struct span of_sum = span_of(&totals->sum), of_squares = span_of(&totals->products);
+    const int bits = MAX(2 * of_sum.high, of_squares.high + 64) + 1 -
+                     MIN(2 * of_sum.low, of_squares.low) + 2 * 53;
+    MPFR_DECL_INIT(sum, bits);
+    MPFR_DECL_INIT(squares, bits);
     MPFR_DECL_INIT(variance, ODD_BITS);
-    set_exact(sum, exact_view_of(&totals->sum));
-    set_exact(squares, exact_view_of(&totals->products));
-    unpack_squares(squares, sum, encoding, count);
-    unpack_sum(sum, encoding, count);
-    double norm = nearest_root(squares);
-
-    /* (count * squares - sum^2) / count^2 */
+    set_exact(sum, &totals->sum);
+    set_exact(squares, &totals->products);
     mpfr_mul_ui(squares, squares, count, MPFR_RNDN);
     mpfr_sqr(sum, sum, MPFR_RNDN);
     mpfr_sub(squares, squares, sum, MPFR_RNDN);
-    divide_to_odd(variance, squares, count, count);
-    return (struct moments){nearest(variance), nearest_root(variance), norm};
+    for (int i = 0; i < 2 && encoding->packed; i++)
+        mpfr_mul_d(squares, squares, encoding->scale, MPFR_RNDN);
+    divide_to_odd(variance, squares, count, count - ddof);
+    return root ? nearest_root(variance) : nearest(variance);
+}
+
+double round_norm(const struct totals *totals, const struct encoding *encoding, uint64_t count)
+{
+    MPFR_DECL_INIT(sum, SQUARE_BITS);
+    MPFR_DECL_INIT(squares, SQUARE_BITS);
+    set_exact(sum, &totals->sum);
+    set_exact(squares, &totals->products);
+    unpack_squares(squares, sum, encoding, count);
+    return nearest_root(squares);
 }
 
 uint64_t round_extreme(uint64_t key, const struct encoding *encoding)
@@ -174,14 +167,19 @@ uint64_t round_extreme(uint64_t key, const struct encoding *encoding)
     uint64_t bits = element_of_key(encoding->type, key);
     if (!encoding->packed)
         return bits;
-    /* Not through element_real: a 64-bit integer would be rounded twice. */
-    struct exact one = {{0}};
+    /* fma rounds once too. But a 64-bit integer may have been rounded before, and a zero has a sign
+     * only if it comes of underflow. */
     enum dtype type = encoding->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : encoding->type;
-    exact_add(exact_view_of(&one), term_of_element(type, bits));
-    return element_of_real(DTYPE_FLOAT64, round_sum(exact_view_of(&one), encoding, 1, 1));
+    double element = element_real(type, bits);
+    if (element == 0 || (fabs(element) < 0x1p53 && fabs(element * encoding->scale) > 0x1p-900))
+        return element_of_real(DTYPE_FLOAT64,
+                               fma(element, encoding->scale, encoding->offset) + 0.0);
+    struct exact one = {{0}};
+    exact_add(&one, term_of_element(type, bits));
+    return element_of_real(DTYPE_FLOAT64, round_sum(&one, encoding, 1, 1));
 }
 
-struct phrase exact_decimal(struct exact_view sum)
+struct phrase exact_decimal(const struct exact *sum)
 {
     struct phrase phrase;
     MPFR_DECL_INIT(value, SUM_BITS);
@@ -190,11 +188,16 @@ struct phrase exact_decimal(struct exact_view sum)
     return phrase;
 }
 
-int128 exact_integer(struct exact_view sum)
+/* From the highest digit down. Past 2^90 the digits below can no longer bring it back. */
+bool exact_element(const struct exact *sum, enum dtype type, uint64_t *bits)
 {
-    const int64_t *units = sum.word + EXACT_FIRST_DIGIT + sum.origin / 32;
-    uint128 total = 0;
-    for (int i = 0; i < 4; i++)
-        total += (uint128)(int128)units[i] << 32 * i;
-    return (int128)total;
+    const int128 hopeless = (int128)1 << 90;
+    int128 total = 0;
+    for (int i = EXACT_WORDS - 1; i >= EXACT_FIRST_DIGIT + EXACT_ORIGIN / 32; i--) {
+        if (total > hopeless || total < -hopeless)
+            return false;
+        total = total * (INT64_C(1) << 32) + sum->word[i];
+    }
+    *bits = element_of_integer(type, total);
+    return dtype_holds(type, total);
 }

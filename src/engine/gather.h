@@ -1,5 +1,5 @@
-/* Carries packets of output from the lanes of every rank to rank 0, which stores them. Lanes hand
- * their packets to the main thread, since only that one calls MPI. */
+/* Carries packets of output from the workers of every rank to rank 0, which stores them. Workers
+ * hand their packets to the main thread, since only that one calls MPI. */
 #ifndef CUDIST_GATHER_H
 #define CUDIST_GATHER_H
 
@@ -25,7 +25,7 @@ bool gather_open(struct gather *gather, const struct team *team, const struct ou
                  size_t packet_bytes, struct error *error);
 void gather_close(struct gather *gather);
 
-/* For a lane. Returns once rank 0 has the packet. */
+/* For a worker. Returns once rank 0 has the packet. */
 bool gather_send(struct gather *gather, const void *packet, size_t bytes, struct error *error);
 
 /* For the main thread, which must call it until every rank has finished, after a failure too:

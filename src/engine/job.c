@@ -1,35 +1,23 @@
 #include "src/engine/job.h"
 
-#include "src/core/totals.h"
-#include "src/engine/combine.h"
-#include "src/engine/define.h"
-#include "src/engine/panel.h"
-#include "src/engine/passes.h"
+#include "src/engine/pass.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
-uint64_t job_element_bytes(const struct job *job)
-{
-    uint64_t bytes = 0;
-    for (int i = 0; i < job->task.inputs; i++)
-        bytes += dtype_size(job->task.input[i].type);
-    return bytes;
-}
-
 static bool ranks_see_the_same(const struct job *job, struct error *error)
 {
     const struct session *session = job->session;
-    for (int i = 0; i < job->request->operation.inputs; i++) {
-        struct input_identity identity = input_identify(&job->input[i]);
+    for (int i = 0; i < job->query.request->operation.inputs; i++) {
+        struct input_identity identity = input_identify(&job->query.input[i]);
         int rank = team_first_different(session->team, &identity, sizeof identity);
         if (rank != 0)
             return FAIL(
                 error,
                 "%s is not the same file on rank 0 (%s) and rank %d (%s); use a shared file "
                 "system, or copies that keep the modification time (cp -p, sbcast -p)",
-                job->input[i].name.file, session->all[0].host, rank, session->all[rank].host);
+                job->query.input[i].name.file, session->all[0].host, rank, session->all[rank].host);
     }
     return true;
 }
@@ -37,80 +25,78 @@ static bool ranks_see_the_same(const struct job *job, struct error *error)
 /* From values that are the same on every rank, so that it fails on all or none. */
 static bool make_plan(struct job *job, struct error *error)
 {
-    const struct session *session = job->session;
-    const struct output_format *format = &job->output.format;
+    const struct team *team = job->session->team;
+    const struct backend *backend = job->session->backend;
+    struct query *query = &job->query;
+    const struct box output_chunk = query_output_chunk(query);
+    const uint64_t element_bytes = query_element_bytes(query);
     struct plan_request request = {
-        .region = job->region,
-        .reduced = job->reduced,
-        .output_chunk = format->chunked ? &format->chunk : NULL,
-        .ranks = session->team->ranks,
-        .lanes = (int)team_max(session->team, session_lanes(session)),
-        .panel_cell_bytes = panel_cell_bytes(&job->task),
-        .budget = session->memory,
+        .region = query->region,
+        .reduced = query_has_cells(query) ? query->reduced : 0,
+        .output_chunk = query->format.chunked ? &output_chunk : NULL,
+        .ranks = team->ranks,
+        .workers = (int)team_max(team, job->session->mine.threads),
+        .best_tile_elements = team_max(team, backend->tile_bytes) / element_bytes,
+        .best_buffer_elements = team_max(team, backend->buffer_bytes) / element_bytes,
+        .best_tile_cells = team_max(team, backend->tile_cells),
+        .budget = job->session->memory,
     };
-    for (int i = 0; i < job->request->operation.inputs; i++) {
-        input_prepare(&job->input[i]);
-        request.input_chunk[i] = job->input[i].needs.unit.ndim ? &job->input[i].needs.unit : NULL;
-        request.rank_bytes += job->input[i].needs.shared_bytes;
-    }
-    lane_measure(job, &request);
-    request.tile_bytes = team_max(session->team, lane_tile_bytes(job)) / job->task.inputs;
-    request.rank_bytes = team_max(session->team, request.rank_bytes);
+    for (int i = 0; i < query->request->operation.inputs; i++)
+        input_prepare(&query->input[i]);
+    worker_describe(query, &request);
+    request.rank_bytes = team_max(team, request.rank_bytes);
     if (plan_make(&request, &job->plan, error))
         return true;
-    const struct input *input = &job->input[!request.input_chunk[0]];
-    return input->needs.unit.ndim ? FAIL_IN_INPUT(error, input)
-                                  : FAIL_WITHIN(error, "%s", job->output.name.file);
+    const struct input *input = &query->input[!request.input_chunk[0]];
+    if (input->needs.unit.ndim)
+        return FAIL_IN_INPUT(error, input);
+    return FAIL_WITHIN(error, "%s", job->output.name.file ? job->output.name.file : "the result");
 }
 
 static bool open_output(struct job *job, struct error *error)
 {
-    const struct request *request = job->request;
+    const struct query *query = &job->query;
+    const struct request *request = query->request;
     const struct team *team = job->session->team;
     struct output *output = &job->output;
-    if (!request->output) {
-        if (job->along_axes)
-            job->outcome.cells = allocate(box_count(&output->format.shape), sizeof(int64_t));
+    if (!request->output)
         return true;
-    }
-    struct origin origin = {request->command_line,
-                            request->operation.inputs,
-                            job->input,
-                            job->task.map,
-                            job->along_axes && job->task.reduce == REDUCE_SUM &&
-                                !request->operation.mean,
-                            job->reduced};
+    const struct origin origin = {request->command_line, request->operation.inputs, query->input,
+                                  query->reduced, query->dropped};
     if (!team_agree(team, team->rank != 0 || output_create(output, request->force, &origin, error),
                     error))
         return false;
     MPI_Bcast(&output->temp_file, sizeof output->temp_file, MPI_BYTE, 0, team->all);
-    MPI_Bcast(&output->offset, 1, MPI_UINT64_T, 0, team->all);
+    MPI_Bcast(output->offset, MAX_VARIABLES, MPI_UINT64_T, 0, team->all);
     return team_agree(team, output_attach(output, error), error);
 }
 
 static bool inputs_unchanged(const struct job *job, struct error *error)
 {
     bool ok = true;
-    for (int i = 0; ok && i < job->request->operation.inputs; i++)
-        ok = sources_unchanged(&job->input[i].sources, error);
+    for (int i = 0; ok && i < job->query.request->operation.inputs; i++)
+        ok = sources_unchanged(&job->query.input[i].sources, error);
     return team_agree(job->session->team, ok, error);
 }
 
-static void combine_results(struct job *job, struct pipeline *pipeline)
+static size_t printed_cells(const struct query *query)
+{
+    return box_count(&query->format.shape) * query->reduction.figures;
+}
+
+static void combine_stored(struct job *job, struct pipeline *pipeline)
 {
     const struct team *team = job->session->team;
     struct outcome *outcome = &job->outcome;
     phase_begin(PHASE_COMBINE);
-    for (int i = 0; i < pipeline->lanes; i++) {
-        totals_merge(&outcome->totals, &pipeline->lane[i].totals);
-        outcome->digest ^= pipeline->lane[i].digest;
-    }
-    combine_totals(team, &outcome->totals);
-    if (job->request->digest)
+    for (int i = 0; i < pipeline->workers; i++)
+        outcome->digest ^= pipeline->worker[i].digest;
+    if (job->query.request->digest)
         combine_words(team, (int64_t *)&outcome->digest, 1, MPI_BXOR);
-    /* Each cell is zero on every rank but the one that finished it. */
-    if (outcome->cells)
-        combine_words(team, outcome->cells, box_count(&job->output.format.shape), MPI_BOR);
+    if (outcome->printed)
+        combine_words(team, (int64_t *)outcome->printed,
+                      printed_cells(&job->query) * (sizeof *outcome->printed / sizeof(int64_t)),
+                      MPI_BOR);
     phase_end(&pipeline->phases, PHASE_COMBINE);
 }
 
@@ -122,7 +108,7 @@ static uint64_t disk_bytes_so_far(void)
     return (uint64_t)usage.ru_inblock * 512;
 }
 
-/* A rank's time in a phase is the mean over its threads. Lanes beyond those share a core. */
+/* A rank's time in a phase is the mean over its threads. */
 static void combine_measurements(struct job *job, const struct pipeline *pipeline, double seconds,
                                  uint64_t disk_bytes)
 {
@@ -131,15 +117,15 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
     struct phases sum = {{0}};
     int64_t counts[2] = {0, (int64_t)disk_bytes};
     int used = 0;
-    for (const struct lane *lane = pipeline->lane; lane < pipeline->lane + pipeline->lanes;
-         lane++) {
-        used += lane->shared != NULL;
-        counts[0] +=
-            (int64_t)(lane->reader[0].datasets.chunks_read + lane->reader[1].datasets.chunks_read);
+    for (const struct worker *worker = pipeline->worker;
+         worker < pipeline->worker + pipeline->workers; worker++) {
+        used += worker->shared != NULL;
+        counts[0] += (int64_t)(worker->reader[0].datasets.chunks_read +
+                               worker->reader[1].datasets.chunks_read);
         for (int p = 0; p < PHASE_COUNT; p++)
-            sum.seconds[p] += lane->phases.seconds[p];
+            sum.seconds[p] += worker->phases.seconds[p];
     }
-    int threads = MIN(MAX(used, 1), job->session->mine.threads);
+    int threads = MAX(used, 1);
     for (int p = 0; p < PHASE_COUNT; p++)
         outcome->phase[p] =
             combine_range(team, sum.seconds[p] / threads + pipeline->phases.seconds[p]);
@@ -154,11 +140,14 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
 static bool compute(struct job *job, double start, uint64_t disk_bytes_before, struct error *error)
 {
     struct pipeline pipeline;
-    bool ok = team_agree(job->session->team, pipeline_open(&pipeline, job, error), error) &&
-              (job->along_axes ? pass_along_axes : pass_whole)(&pipeline, error) &&
-              inputs_unchanged(job, error);
+    bool ok = pipeline_open(&pipeline, job->session, &job->query, &job->plan, &job->output, error);
+    if (job->query.along_axes && !job->query.request->output)
+        pipeline.shared.printed = job->outcome.printed =
+            allocate(printed_cells(&job->query), sizeof *job->outcome.printed);
+    ok = team_agree(job->session->team, ok, error) &&
+         pass_run(&pipeline, &job->outcome.totals, error) && inputs_unchanged(job, error);
     if (ok) {
-        combine_results(job, &pipeline);
+        combine_stored(job, &pipeline);
         combine_measurements(job, &pipeline, timing_now() - start,
                              disk_bytes_so_far() - disk_bytes_before);
     }
@@ -177,11 +166,15 @@ static bool sync_output(struct job *job, struct error *error)
 bool job_run(struct job *job, const struct request *request, const struct session *session,
              struct error *error)
 {
-    *job = (struct job){.request = request, .session = session};
+    *job = (struct job){.session = session, .output.format = &job->query.format};
+    if (request->output)
+        job->output.name = operand_output(
+            request->output, request->operation.figures == STATS_FIGURES ? "/" : "/result");
     MPI_Barrier(session->team->all);
     double start = timing_now();
     uint64_t disk_bytes = disk_bytes_so_far();
-    bool ok = team_agree(session->team, job_define(job, error), error) &&
+    bool ok = team_agree(session->team, query_open(&job->query, request, session->memory, error),
+                         error) &&
               ranks_see_the_same(job, error) && make_plan(job, error) && open_output(job, error) &&
               compute(job, start, disk_bytes, error) && sync_output(job, error);
     if (!ok)
@@ -191,14 +184,13 @@ bool job_run(struct job *job, const struct request *request, const struct sessio
 
 void job_evict_inputs(const struct job *job)
 {
-    for (int i = 0; i < job->request->operation.inputs; i++)
-        sources_evict(&job->input[i].sources);
+    for (int i = 0; i < job->query.request->operation.inputs; i++)
+        sources_evict(&job->query.input[i].sources);
 }
 
 void job_close(struct job *job)
 {
     output_close(&job->output);
-    for (int i = 0; i < 2; i++)
-        input_close(&job->input[i]);
-    free(job->outcome.cells);
+    query_close(&job->query);
+    free(job->outcome.printed);
 }

@@ -6,59 +6,60 @@
 /* How long the main thread sleeps between its duties. Packets need it more often. */
 static const double TICK_SECONDS = 5e-3, GATHER_TICK_SECONDS = 2e-4;
 
-struct pass {
+struct run {
     struct pipeline *pipeline;
     pipeline_step *step;
     void *context;
     atomic_uint_fast64_t next;
     uint64_t end;
-    atomic_int next_lane;
+    atomic_int next_worker;
 };
 
-bool pipeline_open(struct pipeline *pipeline, struct job *job, struct error *error)
+bool pipeline_open(struct pipeline *pipeline, const struct session *session,
+                   const struct query *query, const struct plan *plan, const struct output *output,
+                   struct error *error)
 {
-    const struct session *session = job->session;
-    const struct output_format *format = &job->output.format;
     *pipeline = (struct pipeline){
-        .shared.job = job,
-        .lanes = MIN(job->plan.lanes, session_lanes(session)),
+        .session = session,
+        .shared = {query, plan, session->backend, &pipeline->gather},
+        .workers = MIN(plan->workers, session->mine.threads),
         .heartbeat = heartbeat_begin(session->team),
         .started = timing_now(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .idle = PTHREAD_COND_INITIALIZER,
     };
-    pipeline->lane = allocate(pipeline->lanes, sizeof *pipeline->lane);
-    sem_init(&pipeline->shared.cores, 0, session->mine.threads);
-    size_t packet_bytes = writer_packet_bytes(format, job->plan.tile_cells);
-    struct share *share = &pipeline->shared.share;
-    share->grid = &job->plan.kept;
-    share->count = team_share(session->team, share->grid->count, &share->first);
-    return gather_open(&pipeline->shared.gather, session->team, &job->output, packet_bytes, error);
+    pipeline->worker = allocate(pipeline->workers, sizeof *pipeline->worker);
+    struct worker_shared *shared = &pipeline->shared;
+    bool one_cell = query->along_axes && !query_has_cells(query);
+    shared->stored_elements = one_cell ? 1 : box_count(&plan->stored);
+    shared->share.grid = &plan->kept;
+    shared->share.count = team_share(session->team, plan->kept.count, &shared->share.first);
+    return gather_open(&pipeline->gather, session->team, output,
+                       writer_packet_bytes(&query->format, shared->stored_elements), error);
 }
 
 static void show_progress(const struct pipeline *pipeline, bool over)
 {
-    const struct job *job = pipeline->shared.job;
-    const struct session *session = job->session;
+    const struct query *query = pipeline->shared.query;
+    const struct session *session = pipeline->session;
+    const struct progress progress = {pipeline->heartbeat.known.bytes,
+                                      box_count(&query->region) * query_element_bytes(query),
+                                      timing_now() - pipeline->started, over};
     if (session->team->rank == 0 && session->show_progress)
-        session->show_progress(session,
-                               &(struct progress){pipeline->heartbeat.known.bytes,
-                                                  box_count(&job->region) * job_element_bytes(job),
-                                                  timing_now() - pipeline->started, over});
+        session->show_progress(session, &progress);
 }
 
 void pipeline_close(struct pipeline *pipeline)
 {
     show_progress(pipeline, true);
-    for (int i = 0; i < pipeline->lanes; i++)
-        lane_close(&pipeline->lane[i]);
-    free(pipeline->lane);
-    gather_close(&pipeline->shared.gather);
-    sem_destroy(&pipeline->shared.cores);
+    for (int i = 0; i < pipeline->workers; i++)
+        worker_close(&pipeline->worker[i]);
+    free(pipeline->worker);
+    gather_close(&pipeline->gather);
 }
 
 /* The first failure is the one reported. */
-static void fail(struct pipeline *pipeline, const struct error *error)
+void pipeline_fail(struct pipeline *pipeline, const struct error *error)
 {
     pthread_mutex_lock(&pipeline->lock);
     if (!pipeline->failed)
@@ -77,25 +78,23 @@ static void count_running(struct pipeline *pipeline, int change)
     pthread_mutex_unlock(&pipeline->lock);
 }
 
-/* A lane is opened by its thread, so that its memory is near the core and the first lane is at work
- * while later ones are being pinned. */
+/* A worker is opened by its thread, so that its memory is near the core and the first worker is at
+ * work while later ones are being pinned. */
 static void *work(void *argument)
 {
-    struct pass *pass = argument;
-    struct pipeline *pipeline = pass->pipeline;
-    struct lane *lane = &pipeline->lane[pass->next_lane++];
+    struct run *run = argument;
+    struct pipeline *pipeline = run->pipeline;
+    struct worker *worker = &pipeline->worker[run->next_worker++];
     struct error error;
-    bool ok = lane->shared || lane_open(lane, &pipeline->shared, &error);
+    bool ok = worker->shared || worker_open(worker, &pipeline->shared, &error);
     while (ok && !pipeline->stopping) {
-        uint64_t index = pass->next++;
-        if (index >= pass->end)
+        uint64_t index = run->next++;
+        if (index >= run->end)
             break;
-        lane_take_core(lane);
-        ok = pass->step(lane, index, pass->context, &error);
-        lane_give_core(lane);
+        ok = run->step(worker, index, run->context, &error);
     }
-    if (!ok)
-        fail(pipeline, &error);
+    if (!ok || !workspace_drain(&worker->workspace, &error))
+        pipeline_fail(pipeline, &error);
     count_running(pipeline, -1);
     return NULL;
 }
@@ -104,8 +103,8 @@ static void *work(void *argument)
 static bool attend(struct pipeline *pipeline, bool finished)
 {
     struct error error;
-    if (!gather_poll(&pipeline->shared.gather, pipeline->stopping, &error))
-        fail(pipeline, &error);
+    if (!gather_poll(&pipeline->gather, pipeline->stopping, &error))
+        pipeline_fail(pipeline, &error);
     struct tally mine = {pipeline->stopping, finished, (int64_t)pipeline->shared.bytes_done};
     bool all_finished = heartbeat_poll(&pipeline->heartbeat, mine);
     if (pipeline->heartbeat.known.failed > 0)
@@ -116,11 +115,11 @@ static bool attend(struct pipeline *pipeline, bool finished)
 
 static double tick(const struct pipeline *pipeline)
 {
-    return pipeline->shared.gather.in_use ? GATHER_TICK_SECONDS : TICK_SECONDS;
+    return pipeline->gather.in_use ? GATHER_TICK_SECONDS : TICK_SECONDS;
 }
 
-/* Waits up to a tick, and returns true if the lanes have ended. */
-static bool lanes_ended(struct pipeline *pipeline)
+/* Waits up to a tick, and returns true if the workers have ended. */
+static bool workers_ended(struct pipeline *pipeline)
 {
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
@@ -138,26 +137,26 @@ static bool lanes_ended(struct pipeline *pipeline)
 void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count, pipeline_step *step,
                   void *context)
 {
-    struct pass pass = {pipeline, step, context, first, first + count, 0};
-    size_t wanted = MIN((uint64_t)pipeline->lanes, count), started = 0;
+    struct run run = {pipeline, step, context, first, first + count, 0};
+    size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
     pthread_t *threads = allocate(wanted, sizeof *threads);
     double start = timing_now();
     while (started < wanted && !pipeline->stopping) {
         count_running(pipeline, 1);
-        int status = pthread_create(&threads[started], NULL, work, &pass);
+        int status = pthread_create(&threads[started], NULL, work, &run);
         if (status == 0) {
             started++;
         } else {
             struct error error;
             error_set(&error, STATUS_FAILED, "cannot start a thread: %s; try fewer --threads",
                       strerror(status));
-            fail(pipeline, &error);
+            pipeline_fail(pipeline, &error);
             count_running(pipeline, -1);
         }
     }
     do
         attend(pipeline, false);
-    while (!lanes_ended(pipeline));
+    while (!workers_ended(pipeline));
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
     free(threads);
@@ -166,7 +165,7 @@ void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count, pip
 
 bool pipeline_settle(struct pipeline *pipeline, struct error *error)
 {
-    const struct team *team = pipeline->shared.job->session->team;
+    const struct team *team = pipeline->session->team;
     /* Sleeping leaves the core to ranks that still work. The naps grow with the wait, and stay
      * short, because a round of the heartbeat takes several. */
     for (double start = timing_now(); !attend(pipeline, true);)

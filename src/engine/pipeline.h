@@ -1,18 +1,22 @@
-/* The one loop that every operation runs in. Each lane has a thread, which takes the next step
- * until none is left, so that reading, copying, kernels and writing overlap between lanes. The main
- * thread meanwhile keeps in touch with the other ranks. */
+/* The one loop that every stage of a job runs in. Each worker has a thread, which takes the next
+ * step until none is left, so that reading, copying, kernels and writing overlap between workers.
+ * The main thread meanwhile keeps in touch with the other ranks. */
 #ifndef CUDIST_PIPELINE_H
 #define CUDIST_PIPELINE_H
 
 #include "src/cluster/heartbeat.h"
-#include "src/engine/lane.h"
+#include "src/engine/session.h"
+#include "src/engine/worker.h"
 
-typedef bool pipeline_step(struct lane *lane, uint64_t index, void *context, struct error *error);
+typedef bool pipeline_step(struct worker *worker, uint64_t index, void *context,
+                           struct error *error);
 
 struct pipeline {
-    struct lane_shared shared;
-    struct lane *lane;
-    int lanes;
+    const struct session *session;
+    struct gather gather;
+    struct worker_shared shared;
+    struct worker *worker;
+    int workers;
     struct heartbeat heartbeat;
     double started;
     double busy_seconds;  /* spent in pipeline_run */
@@ -27,13 +31,18 @@ struct pipeline {
 };
 
 /* Not collective. Close it after a failure too. */
-bool pipeline_open(struct pipeline *pipeline, struct job *job, struct error *error);
+bool pipeline_open(struct pipeline *pipeline, const struct session *session,
+                   const struct query *query, const struct plan *plan, const struct output *output,
+                   struct error *error);
 void pipeline_close(struct pipeline *pipeline);
 
 /* Not collective. Runs steps `first` to `first + count - 1`, or stops early once any rank has
- * failed. The failure is reported by pipeline_settle. */
+ * failed. The failure is reported by pipeline_settle. It leaves the workspaces drained. */
 void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count, pipeline_step *step,
                   void *context);
+
+/* Stops the pipeline as a failed step does. */
+void pipeline_fail(struct pipeline *pipeline, const struct error *error);
 
 /* Collective. Waits until every rank has come here, and agrees on whether all went well. It must
  * come between pipeline_run and any other collective call. */

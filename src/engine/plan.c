@@ -1,3 +1,5 @@
+/* The planner starts from the smallest tile that cuts no chunk, shrinks it if it does not fit, and
+ * then grows it while that pays. */
 #include "src/engine/plan.h"
 
 #include "kernels/common/task.h"
@@ -7,21 +9,29 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* Rows of a contiguous file are read in pieces of this size before a tile grows in other ways. */
-#define RUN_BYTES (128 * KIB)
+/* A system call costs as much as copying some 4 KiB. With runs of the first size it is still felt,
+ * but no longer rules; with the second it is lost in the copy. */
+#define SHORT_RUN_BYTES (8 * KIB)
+#define LONG_RUN_BYTES (128 * KIB)
 
-/* A rank's threads do not share out tiles smaller than this. */
+/* A rank's workers do not share out tiles smaller than this. */
 #define SMALL_TILE_BYTES (256 * KIB)
 
 /* Keeps a packet of chunks within an MPI count. */
 #define MAX_PACKET_BYTES (2 * GIB - 1)
 
-/* Inputs with different chunks may be decoded this often, to keep more lanes busy. */
-static const double ACCEPTED_REPEATS = 3;
+enum {
+    STORED_CELLS = 1 << 16,     /* cells are stored in boxes of about so many */
+    SMALL_BAND_CELLS = 1 << 16, /* workers that shared so few would wait for each other */
+    RECOUNT_SHARE = 32,         /* of the budget, which is always left for recounting */
+};
+
+/* Inputs with different chunks may be decoded this often, to keep more workers busy. */
+static const double ACCEPTED_DECODES = 3;
 
 struct planner {
     const struct plan_request *request;
-    uint64_t floor[MAX_NDIM]; /* a tile's sides are multiples of these */
+    uint64_t floor[MAX_NDIM]; /* the output's chunk: a tile's sides are multiples of these */
     uint64_t span[MAX_NDIM];  /* from the start of the first tile to the end of the last */
     struct box unit;          /* the smallest tile that cuts no chunk, as far as there is one */
     bool aligned;             /* there is one */
@@ -42,11 +52,12 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-static void find_unit(struct planner *planner, int d, int output_axis)
+/* A side that cuts no chunk is a common multiple of theirs. Where the least is more than four times
+ * the longest, as for 100 and 101, the longest serves, and some chunks are decoded twice. */
+static void find_unit(struct planner *planner, int d)
 {
     const struct plan_request *request = planner->request;
-    bool stored = request->output_chunk && !axis_in(request->reduced, d);
-    uint64_t floor = stored ? request->output_chunk->size[output_axis] : 1, unit = floor;
+    uint64_t floor = request->output_chunk ? request->output_chunk->size[d] : 1, unit = floor;
     for (int i = 0; i < 2; i++) {
         uint64_t side = request->input_chunk[i] ? request->input_chunk[i]->size[d] : 1;
         uint64_t multiple = saturated_product(unit / greatest_common_divisor(unit, side), side);
@@ -63,10 +74,8 @@ static void find_unit(struct planner *planner, int d, int output_axis)
 static struct planner planner_for(const struct plan_request *request)
 {
     struct planner planner = {.request = request, .unit.ndim = request->region.ndim};
-    for (int d = 0, output_axis = 0; d < request->region.ndim; d++) {
-        find_unit(&planner, d, output_axis);
-        output_axis += !axis_in(request->reduced, d);
-    }
+    for (int d = 0; d < request->region.ndim; d++)
+        find_unit(&planner, d);
     const struct box *first = request->input_chunk[0], *second = request->input_chunk[1];
     planner.aligned = !first || !second || box_equal(first, second);
     return planner;
@@ -74,11 +83,12 @@ static struct planner planner_for(const struct plan_request *request)
 
 static uint64_t cells_of(const struct planner *planner, const struct box *tile)
 {
-    struct box cells = box_project(tile, tile, planner->request->reduced);
+    struct box cells = box_flatten(tile, planner->request->reduced);
     return box_count(&cells);
 }
 
-static bool needs_panel(const struct planner *planner, const struct box *tile)
+/* True if a cell's steps are not those of exactly one tile. */
+static bool needs_band(const struct planner *planner, const struct box *tile)
 {
     const struct plan_request *request = planner->request;
     for (int d = 0; d < tile->ndim; d++)
@@ -88,29 +98,82 @@ static bool needs_panel(const struct planner *planner, const struct box *tile)
     return false;
 }
 
-/* With room for the running sums of one tile. */
-static uint64_t bytes_needed(const struct planner *planner, const struct box *tile, int lanes)
+/* A worker holds one decoded chunk of each input. Pieces follow the tile's row-major order, which
+ * comes back to a chunk only if chunks lie side by side within an axis that is more than 1 thick.
+ */
+static bool suits_pieces(const struct planner *planner, const struct box *tile)
 {
-    const struct plan_request *request = planner->request;
-    uint64_t elements = box_count(tile), cells = cells_of(planner, tile);
-    if (elements > MAX_TILE_ELEMENTS ||
-        (request->output_chunk && cells * request->cell_bytes > MAX_PACKET_BYTES))
-        return UINT64_MAX;
-    uint64_t lane =
-        request->lane_bytes + elements * request->element_bytes + cells * request->cell_bytes;
-    uint64_t panel = needs_panel(planner, tile) ? cells * request->panel_cell_bytes : 0;
-    return saturated_sum(saturated_product(lane, lanes), request->rank_bytes + panel);
+    for (int i = 0; i < 2; i++) {
+        const struct box *chunk = planner->request->input_chunk[i];
+        bool thick = false;
+        for (int d = 0; chunk && d < tile->ndim; d++) {
+            bool several =
+                tile->size[d] == planner->span[d]
+                    ? tile->start[d] % chunk->size[d] + tile->size[d] > chunk->size[d]
+                    : chunk->size[d] % tile->size[d] != 0 || tile->start[d] % tile->size[d] != 0;
+            if (thick && several)
+                return false;
+            thick |= MIN(tile->size[d], chunk->size[d]) > 1;
+        }
+    }
+    return !planner->request->whole_tiles;
 }
 
-static bool fits(const struct planner *planner, const struct box *tile, int lanes)
+static uint64_t buffer_elements(const struct planner *planner, const struct box *tile)
 {
-    return bytes_needed(planner, tile, lanes) <= planner->request->budget;
+    uint64_t elements = box_count(tile);
+    return suits_pieces(planner, tile) ? MIN(elements, planner->request->best_buffer_elements)
+                                       : elements;
+}
+
+/* A whole tile of elements, or a slab of its cells that consists of the output's chunks. */
+static struct box stored_box(const struct planner *planner, const struct box *tile)
+{
+    if (planner->request->cell_bytes == 0)
+        return *tile;
+    struct box chunks = box_flatten(tile, planner->request->reduced);
+    uint64_t limit = STORED_CELLS;
+    for (int d = 0; d < chunks.ndim; d++) {
+        chunks.size[d] /= planner->floor[d];
+        limit /= planner->floor[d];
+    }
+    struct box stored = grid_of_slabs(&chunks, MAX(limit, 1)).first;
+    for (int d = 0; d < stored.ndim; d++)
+        stored.size[d] *= planner->floor[d];
+    return stored;
+}
+
+/* With accumulators for one tile: once if the workers share a band, and otherwise for each. */
+static uint64_t bytes_needed(const struct planner *planner, const struct box *tile, int workers)
+{
+    const struct plan_request *request = planner->request;
+    if (box_count(tile) > MAX_LAUNCH_ELEMENTS)
+        return UINT64_MAX;
+    const struct box stored = stored_box(planner, tile);
+    uint64_t stored_bytes = box_count(&stored) * request->stored_item_bytes;
+    if (request->output_chunk && stored_bytes > MAX_PACKET_BYTES)
+        return UINT64_MAX;
+    uint64_t worker = request->worker_bytes + stored_bytes +
+                      buffer_elements(planner, tile) * request->buffer_item_bytes;
+    uint64_t cells =
+        cells_of(planner, tile) * request->cell_bytes * (needs_band(planner, tile) ? 1 : workers);
+    return saturated_sum(saturated_product(worker, workers), request->rank_bytes + cells);
+}
+
+static uint64_t usable_budget(const struct plan_request *request)
+{
+    return request->budget - (request->cell_bytes > 0 ? request->budget / RECOUNT_SHARE : 0);
+}
+
+static bool fits(const struct planner *planner, const struct box *tile, int workers)
+{
+    return bytes_needed(planner, tile, workers) <= usable_budget(planner->request);
 }
 
 /* Halves the longest side until the tile fits. False if it never does. */
-static bool shrink(const struct planner *planner, int lanes, struct box *tile)
+static bool shrink(const struct planner *planner, int workers, struct box *tile)
 {
-    while (!fits(planner, tile, lanes)) {
+    while (!fits(planner, tile, workers)) {
         int longest = -1;
         for (int d = 0; d < tile->ndim; d++)
             if (tile->size[d] > planner->floor[d] &&
@@ -124,95 +187,132 @@ static bool shrink(const struct planner *planner, int lanes, struct box *tile)
     return true;
 }
 
-/* Lengthens one side by whole multiples, to at most `limit` elements. */
-static void lengthen(const struct planner *planner, int d, uint64_t limit, int lanes,
-                     struct box *tile)
+/* How far a tile may grow. */
+struct limits {
+    int workers;
+    uint64_t elements, cells;
+    uint64_t whole_elements; /* for a tile that cannot be read in pieces */
+};
+
+static bool within(const struct planner *planner, const struct limits *limits,
+                   const struct box *tile)
+{
+    return fits(planner, tile, limits->workers) &&
+           (box_count(tile) <= limits->whole_elements || suits_pieces(planner, tile));
+}
+
+/* Lengthens one side by a whole factor of at most `most`. */
+static void lengthen(const struct planner *planner, const struct limits *limits, int d,
+                     uint64_t most, struct box *tile)
 {
     assert(tile->size[d] > 0);
-    uint64_t side = tile->size[d], pieces = divide_up(planner->span[d], side);
-    uint64_t low = 1, high = MIN(pieces, limit / box_count(tile));
+    const uint64_t side = tile->size[d], sides = divide_up(planner->span[d], side);
+    uint64_t low = 1, high = MIN(MIN(sides, most), limits->elements / box_count(tile));
+    if (!axis_in(planner->request->reduced, d))
+        high = MIN(high, limits->cells / cells_of(planner, tile));
     while (low < high) {
         uint64_t middle = low + (high - low + 1) / 2;
         tile->size[d] = MIN(side * middle, planner->span[d]);
-        if (fits(planner, tile, lanes))
+        if (within(planner, limits, tile))
             low = middle;
         else
             high = middle - 1;
     }
     /* The same number of tiles, but with no sliver at the end. */
-    uint64_t even = divide_up(pieces, divide_up(pieces, low));
-    tile->size[d] = MIN(side * even, planner->span[d]);
+    tile->size[d] = MIN(side * divide_up(sides, divide_up(sides, low)), planner->span[d]);
+    if (!fits(planner, tile, limits->workers))
+        tile->size[d] = MIN(side * low, planner->span[d]);
 }
 
-/* Small arrays get small tiles, so that every rank and thread has several. */
-static uint64_t best_elements(const struct plan_request *request)
+/* Lengthens the last axes until the tile's runs in a contiguous array have about `run_bytes`. */
+static void lengthen_runs(const struct planner *planner, const struct limits *limits,
+                          uint64_t run_bytes, struct box *tile)
 {
-    uint64_t per_rank = MAX(box_count(&request->region) / request->ranks, 1);
-    uint64_t per_lane = MAX(per_rank / request->lanes / 4, SMALL_TILE_BYTES / request->item_bytes);
-    return MIN(MIN(per_rank, per_lane), request->tile_bytes / request->item_bytes);
-}
-
-/* From the innermost axis outwards, which keeps reads long. Along axes, the reduced ones come
- * first once reads are long enough, since each tile costs time per cell. */
-static void grow(const struct planner *planner, int lanes, struct box *tile)
-{
-    const struct plan_request *request = planner->request;
-    uint64_t best = best_elements(request), run = 1;
-    assert(tile->ndim >= 0 && tile->ndim <= MAX_NDIM);
-    for (int d = tile->ndim - 1; d >= 0 && request->reduced; d--) {
-        if (axis_in(request->reduced, d))
-            break;
-        assert(tile->size[d] > 0);
-        uint64_t others = box_count(tile) / tile->size[d] / run;
-        lengthen(planner, d, MIN(best, others * (RUN_BYTES / request->item_bytes)), lanes, tile);
+    uint64_t run = planner->request->item_bytes;
+    for (int d = tile->ndim - 1; d >= 0; d--) {
+        lengthen(planner, limits, d, divide_up(run_bytes, run * tile->size[d]), tile);
         if (tile->size[d] < planner->span[d])
             break;
         run *= tile->size[d];
     }
-    for (int d = tile->ndim - 1; d >= 0; d--)
-        if (axis_in(request->reduced, d))
-            lengthen(planner, d, best, lanes, tile);
-    for (int d = tile->ndim - 1; d >= 0; d--)
-        lengthen(planner, d, best, lanes, tile);
 }
 
-/* About how many tiles touch each chunk, for the worse input. */
-static double repeats(const struct planner *planner, const struct box *tile)
+/* Small arrays get small tiles, so that every rank and worker has several. The workers end up to a
+ * tile apart, and a tile takes far longer if it has to be decoded, so then there are more. */
+static uint64_t best_elements(const struct plan_request *request)
+{
+    uint64_t tiles_each = request->input_chunk[0] || request->input_chunk[1] ? 32 : 4;
+    uint64_t per_rank = MAX(box_count(&request->region) / request->ranks, 1);
+    uint64_t shared_out =
+        MAX(per_rank / request->workers / tiles_each, SMALL_TILE_BYTES / request->item_bytes);
+    return MIN(MIN(per_rank, shared_out), request->best_tile_elements);
+}
+
+/* Long runs come first. Next are the reduced axes, since each tile costs time per cell, and then
+ * the others from the innermost outwards. */
+static void grow(const struct planner *planner, int workers, struct box *tile)
+{
+    const struct plan_request *request = planner->request;
+    const uint64_t best = best_elements(request), any = UINT64_MAX;
+    const bool has_cells = request->cell_bytes > 0;
+    const struct limits for_runs = {workers, MAX(box_count(&request->region) / request->ranks, 1),
+                                    any, any};
+    const struct limits usual = {workers, best, has_cells ? request->best_tile_cells : any,
+                                 has_cells ? best : 2 * request->best_buffer_elements};
+    assert(tile->ndim >= 0 && tile->ndim <= MAX_NDIM);
+    if (request->has_runs)
+        lengthen_runs(planner, &for_runs, SHORT_RUN_BYTES, tile);
+    if (has_cells && !request->input_chunk[0])
+        lengthen_runs(planner, &usual, LONG_RUN_BYTES, tile);
+    for (int d = tile->ndim - 1; d >= 0; d--)
+        if (axis_in(request->reduced, d))
+            lengthen(planner, &usual, d, any, tile);
+    for (int d = tile->ndim - 1; d >= 0; d--)
+        lengthen(planner, &usual, d, any, tile);
+}
+
+/* About how many tiles touch each chunk, for the worse input. Along one axis, the tiles' edges fall
+ * on multiples of `common` within a chunk. There are side / common - 1 such places strictly inside
+ * it, each is an edge for one chunk in step / common, and each edge adds a tile. */
+static double decodes(const struct planner *planner, const struct box *tile)
 {
     double worst = 1;
     for (int i = 0; i < 2; i++) {
         const struct box *chunk = planner->request->input_chunk[i];
         double product = 1;
         for (int d = 0; chunk && d < tile->ndim; d++) {
-            uint64_t side = chunk->size[d], step = tile->size[d];
-            uint64_t shared =
+            uint64_t side = chunk->size[d], step = tile->size[d], span = planner->span[d];
+            uint64_t common =
                 greatest_common_divisor(greatest_common_divisor(side, step), tile->start[d]);
-            if (step < planner->span[d])
-                product *=
-                    1 + (double)(MIN(side, planner->span[d]) - MIN(shared, planner->span[d])) /
-                            (double)step;
+            double tiles = 1 + (double)(MIN(side, span) - MIN(common, span)) / (double)step;
+            product *= fmin(tiles, (double)divide_up(span, step));
         }
         worst = MAX(worst, product);
     }
     return worst;
 }
 
-/* As many lanes as leave room for tiles that do not cut the chunks. If not even one lane does, the
- * number that decodes fastest. */
-static bool choose_tile(const struct planner *planner, struct box *tile, int *lanes)
+static double accepted_decodes(const struct planner *planner)
 {
-    double accepted = planner->aligned ? repeats(planner, &planner->unit) : ACCEPTED_REPEATS;
-    double least_time = INFINITY;
-    for (int count = planner->request->lanes; count > 0; count--) {
+    double of_unit = decodes(planner, &planner->unit);
+    return planner->aligned ? of_unit : MAX(of_unit, ACCEPTED_DECODES);
+}
+
+/* As many workers as leave room for tiles that do not cut the chunks. If not even one does, the
+ * number that decodes fastest. */
+static bool choose_tile(const struct planner *planner, struct box *tile, int *workers)
+{
+    double accepted = accepted_decodes(planner), least_time = INFINITY;
+    for (int count = planner->request->workers; count > 0; count--) {
         struct box candidate = planner->unit;
         if (!shrink(planner, count, &candidate))
             continue;
         grow(planner, count, &candidate);
-        double times = repeats(planner, &candidate);
+        double times = decodes(planner, &candidate);
         if (times <= accepted || times / count <= least_time) {
             least_time = times / count;
             *tile = candidate;
-            *lanes = count;
+            *workers = count;
         }
         if (times <= accepted)
             break;
@@ -220,28 +320,52 @@ static bool choose_tile(const struct planner *planner, struct box *tile, int *la
     return least_time < INFINITY;
 }
 
-/* The grid over the axes in `axes` alone. */
-static struct grid grid_along(const struct box *region, const struct box *tile, axis_mask axes)
+/* A budget that leaves `needed` after the shares that go with its size: the index of chunks, and
+ * recounting. In whole MiB. */
+static uint64_t budget_for(uint64_t needed)
 {
-    struct box flat = *region;
-    for (int d = 0; d < flat.ndim; d++)
-        if (!axis_in(axes, d))
-            flat.size[d] = 1;
-    return grid_over(&flat, tile);
+    return roundup(needed + needed / 8, MIB);
 }
 
-/* Owning cells leaves some ranks idle at the end; splitting sends every cell's sum to the root.
- * Take whichever is fewer bytes. */
-static bool should_split(const struct planner *planner, const struct plan *plan)
+static void note_repeated_decodes(const struct planner *planner, const struct box *tile,
+                                  struct plan *plan)
 {
     const struct plan_request *request = planner->request;
+    uint64_t units = grid_over(&request->region, &planner->unit).count;
+    uint64_t needed =
+        bytes_needed(planner, &planner->unit, (int)MIN((uint64_t)request->workers, units));
+    if (units > 0 && needed < UINT64_MAX && decodes(planner, tile) > accepted_decodes(planner)) {
+        plan->decodes = decodes(planner, tile);
+        plan->wanted_budget = budget_for(needed);
+    }
+}
+
+/* If each rank owns boxes of `kept`, the last to finish has ceil(boxes / ranks) of them, which is
+ * more than its share of the input. Splitting has no such excess, but sends every cell's
+ * accumulators to rank 0. Take whichever is fewer bytes. */
+static bool should_split(const struct plan_request *request, const struct plan *plan)
+{
     if (plan->steps.count <= 1 || plan->kept.count == 0)
         return false;
-    double tiles = (double)plan->kept.count;
-    double idle_share =
-        (double)divide_up(plan->kept.count, request->ranks) / tiles - 1.0 / request->ranks;
-    double idle_bytes = idle_share * (double)(box_count(&request->region) * request->item_bytes);
-    return tiles * (double)(plan->tile_cells * request->panel_cell_bytes) < idle_bytes;
+    double boxes = (double)plan->kept.count;
+    double excess =
+        (double)divide_up(plan->kept.count, request->ranks) / boxes - 1.0 / request->ranks;
+    double excess_bytes = excess * (double)(box_count(&request->region) * request->item_bytes);
+    return boxes * (double)(plan->tile_cells * request->cell_bytes) < excess_bytes;
+}
+
+/* Spends what the tiles leave of the budget on the band, and on copies of it if it is small. */
+static void plan_band(const struct plan_request *request, uint64_t *spare, struct plan *plan)
+{
+    const uint64_t tile_bytes = plan->tile_cells * request->cell_bytes;
+    plan->split = should_split(request, plan);
+    uint64_t own_tiles = divide_up(plan->kept.count, plan->split ? 1 : request->ranks);
+    plan->band_tiles = MAX(MIN(1 + *spare / tile_bytes, own_tiles), 1);
+    *spare -= (plan->band_tiles - 1) * tile_bytes;
+    uint64_t copies = plan->workers * plan->band_tiles * tile_bytes;
+    plan->band_per_worker = plan->workers > 1 && copies <= *spare &&
+                            plan->band_tiles * plan->tile_cells <= SMALL_BAND_CELLS;
+    *spare -= plan->band_per_worker ? copies : 0;
 }
 
 static bool refuse(const struct planner *planner, struct error *error)
@@ -253,26 +377,29 @@ static bool refuse(const struct planner *planner, struct error *error)
         return FAIL_USAGE(error, "the output's chunks are too large; use smaller --chunks");
     return FAIL(error,
                 "one chunk does not fit in the memory budget; it needs --memory %" PRIu64 "M",
-                divide_up(needed + needed / 16, MIB));
+                budget_for(needed) / MIB);
 }
 
 bool plan_make(const struct plan_request *request, struct plan *plan, struct error *error)
 {
-    struct planner planner = planner_for(request);
+    const struct planner planner = planner_for(request);
+    const struct box kept = box_flatten(&request->region, request->reduced);
+    const struct box steps = box_flatten(&request->region, ~request->reduced);
     struct box tile = {0};
-    *plan = (struct plan){.reduced = request->reduced, .panel_tiles = 1};
-    if (!choose_tile(&planner, &tile, &plan->lanes))
+    *plan = (struct plan){.reduced = request->reduced};
+    if (!choose_tile(&planner, &tile, &plan->workers))
         return refuse(&planner, error);
-    plan->kept = grid_along(&request->region, &tile, ~request->reduced);
-    plan->steps = grid_along(&request->region, &tile, request->reduced);
+    plan->kept = grid_over(&kept, &tile);
+    plan->steps = grid_over(&steps, &tile);
     plan->tile_elements = box_count(&tile);
     plan->tile_cells = cells_of(&planner, &tile);
-    if (needs_panel(&planner, &tile)) {
-        uint64_t spare = request->budget - bytes_needed(&planner, &tile, plan->lanes);
-        uint64_t more = spare / (plan->tile_cells * request->panel_cell_bytes);
-        plan->panel_tiles = MAX(MIN(1 + more, plan->kept.count), 1);
-    }
-    plan->split = should_split(&planner, plan);
+    plan->buffer_elements = buffer_elements(&planner, &tile);
+    plan->stored = stored_box(&planner, &tile);
+    note_repeated_decodes(&planner, &tile, plan);
+    uint64_t spare = usable_budget(request) - bytes_needed(&planner, &tile, plan->workers);
+    if (needs_band(&planner, &tile))
+        plan_band(request, &spare, plan);
+    plan->spare_bytes = spare + request->budget - usable_budget(request);
     return true;
 }
 

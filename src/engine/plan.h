@@ -8,31 +8,48 @@
 
 struct plan_request {
     struct box region;
-    axis_mask reduced;                /* the axes of a reduction along axes */
+    axis_mask reduced;                /* of a job that has cells */
     const struct box *input_chunk[2]; /* null where any box is as cheap to read as another */
-    const struct box *output_chunk;   /* over the axes that are not reduced; null if contiguous */
-    uint64_t item_bytes;              /* of the widest element */
-    uint64_t tile_bytes;              /* the best size for a tile of one array */
-    int ranks, lanes;
+    const struct box *output_chunk;   /* with length 1 on the reduced axes; null if contiguous */
+    bool whole_tiles;    /* reading a tile in pieces would decode a chunk again, even in order */
+    bool has_runs;       /* tiles are read or written with a system call for each run */
+    uint64_t item_bytes; /* of the widest element */
+    int ranks, workers;
 
-    /* A lane takes lane_bytes, plus element_bytes per element and cell_bytes per output cell of a
-     * tile. A rank takes rank_bytes, plus panel_cell_bytes per cell that sums several tiles. */
-    uint64_t lane_bytes, element_bytes, cell_bytes, rank_bytes, panel_cell_bytes;
+    /* What suits the back end. */
+    uint64_t best_tile_elements, best_buffer_elements, best_tile_cells;
+
+    /* The memory of a rank, and of each worker, whatever the tiles are. */
+    uint64_t rank_bytes, worker_bytes;
+    /* The memory per element of a worker's buffer, per element that it stores at once, and per
+     * cell of accumulators. The last is 0 for a job without cells. */
+    uint64_t buffer_item_bytes, stored_item_bytes, cell_bytes;
     uint64_t budget;
 };
 
-/* A tile is cell k of `kept` crossed with cell j of `steps`. Without reduced axes, or where one
- * tile spans them, `steps` has one cell. */
+/* A tile is box k of `kept` crossed with box j of `steps`. Without cells, or where one tile spans
+ * the reduced axes, `steps` has one box. */
 struct plan {
     axis_mask reduced;
     struct grid kept, steps;
     uint64_t tile_elements, tile_cells; /* the most in one tile */
-    int lanes;
-    uint64_t panel_tiles; /* cells of `kept` whose running sums fit in memory together */
+    uint64_t buffer_elements;           /* if fewer than a tile's, it is read in pieces */
+    struct box stored;                  /* the most of a tile's result that is stored at once */
+    int workers;
+
+    /* Where cells span several tiles, they are taken a band at a time: so many boxes of `kept`. */
+    uint64_t band_tiles;
+    bool band_per_worker; /* each worker has a copy of the band to add to */
     bool split;           /* the ranks share out `steps` rather than `kept`, and combine */
+    uint64_t spare_bytes; /* for recounting */
+
+    /* If the budget makes tiles cut the inputs' chunks: about how often each is decoded, and the
+     * budget with which that would be once. Otherwise 0. */
+    double decodes;
+    uint64_t wanted_budget;
 };
 
-/* Fails, naming the budget it needs, if not even one lane fits. */
+/* Fails, naming the budget it needs, if not even one worker fits. */
 bool plan_make(const struct plan_request *request, struct plan *plan, struct error *error);
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j);

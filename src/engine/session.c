@@ -54,7 +54,7 @@ static bool choose_gpu(const struct team *team, const struct settings *settings,
 bool session_survey(struct session *session, const struct team *team,
                     const struct settings *settings, struct error *error)
 {
-    *session = (struct session){.team = team, .backend = &backend_cpu, .rig = &rig_cpu};
+    *session = (struct session){.team = team, .backend = &backend_cpu};
     session->memory = team_min(team, settings->memory);
     struct binding *mine = &session->mine;
     gethostname(mine->host, sizeof mine->host - 1);
@@ -78,7 +78,7 @@ bool session_survey(struct session *session, const struct team *team,
 bool session_start(struct session *session, struct error *error)
 {
     int device = session->mine.device;
-    bool ok = device == NO_DEVICE || gpu_start(device, &session->backend, &session->rig, error) ||
+    bool ok = device == NO_DEVICE || gpu_start(device, &session->backend, error) ||
               FAIL_WITHIN(error, "cannot use GPU %d (--backend cpu does without it)", device);
     return team_agree(session->team, ok, error);
 }
@@ -95,11 +95,6 @@ void session_close(struct session *session)
 {
     free(session->all);
     session->all = NULL;
-}
-
-int session_lanes(const struct session *session)
-{
-    return MAX(session->mine.threads, session->backend->least_lanes);
 }
 
 const char *session_backend_name(const struct session *session)

@@ -3,7 +3,6 @@
 #define CUDIST_SESSION_H
 
 #include "src/backend/gpu.h"
-#include "src/backend/rig.h"
 #include "src/cluster/cores.h"
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
@@ -39,7 +38,6 @@ struct session {
     struct binding mine;
     struct binding *all; /* by rank */
     const struct backend *backend;
-    const struct rig_ops *rig;
     uint64_t memory;
 
     /* If set, called often on rank 0's main thread during a job, and once when it is over. */
@@ -57,9 +55,6 @@ bool session_start(struct session *session, struct error *error);
 struct session session_for(const struct session *session, const struct team *team);
 
 void session_close(struct session *session);
-
-/* The tiles that this rank can have in flight. */
-int session_lanes(const struct session *session);
 
 /* "cuda", "cpu" or "mixed" */
 const char *session_backend_name(const struct session *session);

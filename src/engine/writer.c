@@ -20,7 +20,7 @@ bool writer_open(struct writer *writer, struct gather *gather, size_t elements, 
 {
     writer->output = gather->output;
     writer->gather = gather;
-    const struct output_format *format = &writer->output->format;
+    const struct output_format *format = writer->output->format;
     return format->chunked
                ? encoder_open(&writer->encoder, format, elements, error)
                : buffer_open(&writer->leftover, gather->team->rank > 0 ? LEFTOVER_BYTES : 0, error);
@@ -34,14 +34,17 @@ void writer_close(struct writer *writer)
 
 /* Judged by the box around the page's elements. That may disown a page at the edge of the share,
  * but it gives the same answer for every write to a page. */
-static bool owns_page(const struct output *output, const struct share *share, uint64_t page)
+static bool owns_page(const struct output *output, const struct share *share, int variable,
+                      uint64_t page)
 {
     const struct box *whole = &share->grid->region;
-    uint64_t item = dtype_size(output->format.encoding.type), start = page * PAGE_BYTES;
-    if (start < output->offset || start + PAGE_BYTES > output->offset + box_count(whole) * item)
+    uint64_t item = dtype_size(output->format->variable[variable].encoding.type),
+             start = page * PAGE_BYTES;
+    if (start < output->offset[variable] ||
+        start + PAGE_BYTES > output->offset[variable] + box_count(whole) * item)
         return false;
-    uint64_t first = (start - output->offset) / item;
-    uint64_t last = (start + PAGE_BYTES - 1 - output->offset) / item;
+    uint64_t first = (start - output->offset[variable]) / item;
+    uint64_t last = (start + PAGE_BYTES - 1 - output->offset[variable]) / item;
     uint64_t low[MAX_NDIM], high[MAX_NDIM], lowest = 0, highest = 0;
     for (int d = whole->ndim - 1; d >= 0; d--) {
         bool wraps = first / whole->size[d] != last / whole->size[d];
@@ -76,53 +79,55 @@ static bool leave_to_rank_0(struct writer *writer, const char *data, struct pack
 }
 
 /* Only the pages at the two ends of a run can hold anything else. */
-static bool write_run(struct writer *writer, const struct share *share, const char *data,
-                      uint64_t start, uint64_t end, struct error *error)
+static bool write_run(struct writer *writer, const struct share *share, int variable,
+                      const char *data, uint64_t start, uint64_t end, struct error *error)
 {
     const struct output *output = writer->output;
     uint64_t own_start = start, own_end = end;
     if (writer->gather->team->rank > 0) {
-        if (start % PAGE_BYTES != 0 && !owns_page(output, share, start / PAGE_BYTES))
+        if (start % PAGE_BYTES != 0 && !owns_page(output, share, variable, start / PAGE_BYTES))
             own_start = MIN(roundup(start, PAGE_BYTES), end);
-        if (end % PAGE_BYTES != 0 && own_start < end && !owns_page(output, share, end / PAGE_BYTES))
+        if (end % PAGE_BYTES != 0 && own_start < end &&
+            !owns_page(output, share, variable, end / PAGE_BYTES))
             own_end = MAX(end - end % PAGE_BYTES, own_start);
     }
     return (own_start == start ||
-            leave_to_rank_0(writer, data, (struct packet_header){start, own_start - start},
+            leave_to_rank_0(writer, data, (struct packet_header){start, own_start - start, 0},
                             error)) &&
            output_write(output, data + (own_start - start), own_end - own_start, own_start,
                         error) &&
            (own_end == end ||
             leave_to_rank_0(writer, data + (own_end - start),
-                            (struct packet_header){own_end, end - own_end}, error));
+                            (struct packet_header){own_end, end - own_end, 0}, error));
 }
 
-static bool write_contiguous(struct writer *writer, const struct share *share,
+static bool write_contiguous(struct writer *writer, const struct share *share, int variable,
                              const struct box *box, const char *data, struct error *error)
 {
     const struct output *output = writer->output;
-    size_t item = dtype_size(output->format.encoding.type);
-    for (struct runs run = runs_of(box, box, &output->format.shape); runs_next(&run);) {
-        uint64_t start = output->offset + run.to * item;
-        if (!write_run(writer, share, data + run.from * item, start, start + run.length * item,
-                       error))
+    size_t item = dtype_size(output->format->variable[variable].encoding.type);
+    for (struct runs run = runs_of(box, box, &output->format->shape); runs_next(&run);) {
+        uint64_t start = output->offset[variable] + run.to * item;
+        if (!write_run(writer, share, variable, data + run.from * item, start,
+                       start + run.length * item, error))
             return false;
     }
     return send_leftover(writer, error);
 }
 
-bool writer_write(struct writer *writer, const struct share *share, const struct box *box,
-                  const void *data, struct phases *phases, struct error *error)
+bool writer_write(struct writer *writer, const struct share *share, int variable,
+                  const struct box *box, const void *data, struct phases *phases,
+                  struct error *error)
 {
-    bool chunked = writer->output->format.chunked;
+    bool chunked = writer->output->format->chunked;
     phase_begin(PHASE_ENCODE);
-    size_t packet_bytes = chunked ? encoder_run(&writer->encoder, box, data) : 0;
+    size_t packet_bytes = chunked ? encoder_run(&writer->encoder, variable, box, data) : 0;
     phase_end(phases, PHASE_ENCODE);
 
     phase_begin(PHASE_WRITE);
     bool ok = chunked
                   ? gather_send(writer->gather, writer->encoder.packet.data, packet_bytes, error)
-                  : write_contiguous(writer, share, box, data, error);
+                  : write_contiguous(writer, share, variable, box, data, error);
     phase_end(phases, PHASE_WRITE);
     return ok;
 }

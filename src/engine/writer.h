@@ -6,7 +6,7 @@
 #include "src/engine/gather.h"
 #include "src/storage/encoder.h"
 
-/* The part of the result that a rank stores: `count` cells of a grid over it, from `first` on. The
+/* The part of the result that a rank stores: `count` boxes of a grid over it, from `first` on. The
  * grid may have more axes than the output, of length 1. */
 struct share {
     const struct grid *grid;
@@ -30,7 +30,8 @@ bool writer_open(struct writer *writer, struct gather *gather, size_t elements,
 void writer_close(struct writer *writer);
 
 /* `box` is on the output's axes, and lies in the rank's share. */
-bool writer_write(struct writer *writer, const struct share *share, const struct box *box,
-                  const void *data, struct phases *phases, struct error *error);
+bool writer_write(struct writer *writer, const struct share *share, int variable,
+                  const struct box *box, const void *data, struct phases *phases,
+                  struct error *error);
 
 #endif

@@ -9,8 +9,10 @@
 
 struct copier {
     const struct input *input;
-    hid_t group;           /* of the output */
-    const char *result;    /* its name there */
+    hid_t group; /* of the output */
+    axis_mask reduced;
+    const hid_t *result;
+    int results;
     char *name[MAX_NDIM];  /* of each axis of the input that remains, if it has one */
     hid_t scale[MAX_NDIM]; /* its dimension in the output, if that was made */
     struct error *error;
@@ -110,12 +112,14 @@ static bool is_free(const struct copier *copier, const char *name)
  * result has taken its name, the dimension is renamed with its axis, as in "x_1". */
 static bool make_dimension(struct copier *copier, int axis)
 {
-    const struct box *region = &copier->input->region;
+    const struct box flat = box_flatten(&copier->input->region, copier->reduced), *region = &flat;
+    const bool reduced = axis_in(copier->reduced, axis);
     const struct box part = {1, {region->start[axis]}, {region->size[axis]}};
     hid_t *scale = &copier->scale[axis];
     for (int d = 0; d < axis; d++) {
-        if (copier->scale[d] > 0 && strcmp(copier->name[d], copier->name[axis]) == 0 &&
-            region->start[d] == *part.start && region->size[d] == *part.size) {
+        if (copier->scale[d] > 0 && axis_in(copier->reduced, d) == reduced &&
+            strcmp(copier->name[d], copier->name[axis]) == 0 && region->start[d] == *part.start &&
+            region->size[d] == *part.size) {
             *scale = copier->scale[d];
             return H5Iinc_ref(*scale) >= 0;
         }
@@ -127,7 +131,7 @@ static bool make_dimension(struct copier *copier, int axis)
     hid_t source = dimensions_scale(copier->input->dataset.id, axis);
     struct layout layout;
     bool has_values =
-        source >= 0 && !dimensions_is_bare(source) && can_copy(source, &part, &layout);
+        !reduced && source >= 0 && !dimensions_is_bare(source) && can_copy(source, &part, &layout);
     bool ok = true;
     if (is_free(copier, name)) {
         if (has_values)
@@ -161,7 +165,8 @@ static bool match_axes(const struct copier *copier, hid_t variable, int *axis, s
         char *name = dimensions_name(variable, d, NULL);
         matched = false;
         for (int a = 0; name && a < region->ndim && !matched; a++) {
-            matched = copier->scale[a] > 0 && strcmp(copier->name[a], name) == 0;
+            matched = copier->scale[a] > 0 && !axis_in(copier->reduced, a) &&
+                      strcmp(copier->name[a], name) == 0;
             axis[d] = a;
             part->start[d] = region->start[a];
             part->size[d] = region->size[a];
@@ -169,6 +174,17 @@ static bool match_axes(const struct copier *copier, hid_t variable, int *axis, s
         free(name);
     }
     return matched;
+}
+
+static bool names_a_result(const struct copier *copier, const char *name)
+{
+    bool found = false;
+    for (int i = 0; i < copier->results; i++) {
+        char *path = h5_name(H5Iget_name, copier->result[i]);
+        found |= strcmp(basename(path), name) == 0;
+        free(path);
+    }
+    return found;
 }
 
 static bool copy_auxiliary(const struct copier *copier, const char *name, bool *kept)
@@ -179,7 +195,7 @@ static bool copy_auxiliary(const struct copier *copier, const char *name, bool *
     int axis[MAX_NDIM] = {0};
     struct box part;
     struct layout layout;
-    *kept = source >= 0 && strcmp(name, copier->result) != 0 &&
+    *kept = source >= 0 && !names_a_result(copier, name) &&
             match_axes(copier, source, axis, &part) && can_copy(source, &part, &layout);
     /* A name that is taken is a dimension's, or that of a variable that was listed twice. */
     bool wanted = *kept && is_free(copier, name);
@@ -195,7 +211,7 @@ static bool copy_auxiliary(const struct copier *copier, const char *name, bool *
 
 /* The variables that an attribute lists. A word with a colon, as in "crs: lat lon", is a grid
  * mapping for the coordinates after it, and stays only if one of them does. */
-static bool copy_auxiliaries(const struct copier *copier, const char *attribute, hid_t dataset)
+static bool copy_auxiliaries(const struct copier *copier, const char *attribute)
 {
     char *list = attribute_text(copier->input->dataset.id, attribute), kept[4096] = "";
     char *mapping = NULL; /* until it has been copied */
@@ -219,40 +235,44 @@ static bool copy_auxiliaries(const struct copier *copier, const char *attribute,
             text_append(kept, sizeof kept, "%s%s", *kept ? " " : "", name);
     }
     free(list);
-    return ok && (!*kept || attribute_put_text(dataset, attribute, kept) ||
-                  FAIL_H5(copier->error, "cannot write its attributes"));
+    for (int i = 0; ok && *kept && i < copier->results; i++)
+        ok = attribute_put_text(copier->result[i], attribute, kept) ||
+             FAIL_H5(copier->error, "cannot write its attributes");
+    return ok;
 }
 
-bool coordinates_copy(const struct input *input, axis_mask reduced, hid_t dataset,
-                      struct error *error)
+bool coordinates_copy(const struct input *input, axis_mask reduced, axis_mask dropped,
+                      const hid_t *results, int count, struct error *error)
 {
-    char *path = h5_name(H5Iget_name, dataset);
-    const char *result = basename(path);
-    char *folder = text_format("%.*s", (int)(result - path), path);
+    char *path = h5_name(H5Iget_name, results[0]);
+    char *folder = text_format("%.*s", (int)(basename(path) - path), path);
     struct copier copier = {.input = input,
-                            .group = H5Gopen2(dataset, folder, H5P_DEFAULT),
-                            .result = result,
+                            .group = H5Gopen2(results[0], folder, H5P_DEFAULT),
+                            .reduced = reduced,
+                            .result = results,
+                            .results = count,
                             .error = error};
     const int ndim = input->region.ndim;
     bool named = false, ok = true;
     for (int d = 0; d < ndim; d++) {
-        copier.name[d] = axis_in(reduced, d) ? NULL : dimensions_name(input->dataset.id, d, NULL);
+        copier.name[d] = axis_in(dropped, d) ? NULL : dimensions_name(input->dataset.id, d, NULL);
         named |= copier.name[d] != NULL;
     }
     /* netCDF cannot open a variable that has dimensions for only some of its axes. */
     for (int d = 0, position = 0; ok && named && d < ndim; d++) {
-        if (axis_in(reduced, d))
+        if (axis_in(dropped, d))
             continue;
         if (!copier.name[d] || strchr(copier.name[d], '/')) {
             free(copier.name[d]);
             copier.name[d] = text_format("dim_%d", d);
         }
-        ok = make_dimension(&copier, d) &&
-             (copier.scale[d] <= 0 || attach(&copier, dataset, position, d));
+        ok = make_dimension(&copier, d);
+        for (int i = 0; ok && copier.scale[d] > 0 && i < count; i++)
+            ok = attach(&copier, results[i], position, d);
         position++;
     }
-    ok = ok && copy_auxiliaries(&copier, "coordinates", dataset) &&
-         copy_auxiliaries(&copier, "grid_mapping", dataset);
+    ok =
+        ok && copy_auxiliaries(&copier, "coordinates") && copy_auxiliaries(&copier, "grid_mapping");
     h5_close(copier.group);
     free(folder);
     free(path);

@@ -22,6 +22,7 @@ struct read_terms {
 struct read_needs {
     bool library;    /* some elements come through H5Dread */
     struct box unit; /* the chunk, if reading part of one costs as much as all of it; or no axes */
+    bool irregular;  /* the chunks of a virtual dataset's sources are not all like `unit` */
     size_t shared_bytes;         /* memory, once per rank */
     struct decoder_size decoder; /* once per reader */
 };

@@ -6,7 +6,7 @@
 
 static size_t chunk_bytes(const struct output_format *format)
 {
-    return box_count(&format->chunk) * dtype_size(format->encoding.type);
+    return box_count(&format->chunk) * output_item_bytes(format);
 }
 
 static bool compresses(const struct output_format *format)
@@ -51,34 +51,35 @@ void encoder_close(struct encoder *encoder)
     buffer_close(&encoder->packet);
 }
 
-static size_t encode_chunk(struct encoder *encoder, void *stored)
+static size_t encode_chunk(struct encoder *encoder, size_t item, void *stored)
 {
     const struct buffer *chunk = &encoder->chunk;
+    const size_t bytes = box_count(&encoder->format->chunk) * item;
     if (!encoder->deflater) {
-        memcpy(stored, chunk->data, chunk->bytes);
-        return chunk->bytes;
+        memcpy(stored, chunk->data, bytes);
+        return bytes;
     }
-    bytes_shuffle(chunk->data, chunk->bytes, dtype_size(encoder->format->encoding.type),
-                  encoder->shuffled.data);
-    return libdeflate_zlib_compress(encoder->deflater, encoder->shuffled.data, chunk->bytes, stored,
+    bytes_shuffle(chunk->data, bytes, item, encoder->shuffled.data);
+    return libdeflate_zlib_compress(encoder->deflater, encoder->shuffled.data, bytes, stored,
                                     stored_bound(encoder->format));
 }
 
-size_t encoder_run(struct encoder *encoder, const struct box *box, const void *data)
+size_t encoder_run(struct encoder *encoder, int variable, const struct box *box, const void *data)
 {
     const struct output_format *format = encoder->format;
     struct grid all = grid_over(&format->shape, &format->chunk),
                 own = grid_over(box, &format->chunk);
+    const size_t item = dtype_size(format->variable[variable].encoding.type);
     char *packet = encoder->packet.data;
     size_t used = 0;
     for (uint64_t i = 0; i < own.count; i++) {
         struct box chunk = grid_whole_box(&own, i), part = box_intersect(&chunk, box);
-        struct packet_header header;
+        struct packet_header header = {.variable = variable};
         if (!box_equal(&part, &chunk))
             memset(encoder->chunk.data, 0, encoder->chunk.bytes);
-        box_copy(&part, dtype_size(format->encoding.type), box, data, &chunk, encoder->chunk.data);
+        box_copy(&part, item, box, data, &chunk, encoder->chunk.data);
         grid_locate(&all, chunk.start, &header.place);
-        header.bytes = encode_chunk(encoder, packet + used + sizeof header);
+        header.bytes = encode_chunk(encoder, item, packet + used + sizeof header);
         memcpy(packet + used, &header, sizeof header);
         used += sizeof header + header.bytes;
     }

@@ -20,7 +20,7 @@ bool encoder_open(struct encoder *encoder, const struct output_format *format, s
                   struct error *error);
 void encoder_close(struct encoder *encoder);
 
-/* Fills the packet from a box that consists of whole chunks, and returns its size. */
-size_t encoder_run(struct encoder *encoder, const struct box *box, const void *data);
+/* Fills the packet from a box of a variable that consists of whole chunks, and returns its size. */
+size_t encoder_run(struct encoder *encoder, int variable, const struct box *box, const void *data);
 
 #endif

@@ -36,7 +36,7 @@ struct operand operand_input(const char *text)
     return split_by_look(text);
 }
 
-struct operand operand_output(const char *text)
+struct operand operand_output(const char *text, const char *usual)
 {
     struct operand operand = split_by_look(text);
     for (const char *mark = strstr(text, ":/"); mark; mark = strstr(mark + 1, ":/")) {
@@ -48,7 +48,7 @@ struct operand operand_output(const char *text)
         free(file);
     }
     if (!operand.dataset)
-        operand.dataset = text_format("/result");
+        operand.dataset = text_format("%s", usual);
     return operand;
 }
 

@@ -10,8 +10,9 @@ struct operand {
 /* The file is the longest prefix that exists. If none does, the likeliest, for the message. */
 struct operand operand_input(const char *text);
 
-/* Splits at the last ":/" that leaves the file in an existing folder. */
-struct operand operand_output(const char *text);
+/* Splits at the last ":/" that leaves the file in an existing folder. `usual` is the dataset
+ * where the text names none. */
+struct operand operand_output(const char *text, const char *usual);
 
 void operand_free(struct operand *operand);
 

@@ -2,16 +2,27 @@
 
 #include "src/core/cleanup.h"
 #include "src/storage/attribute.h"
+#include "src/storage/coordinates.h"
 #include "src/storage/io.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Whole pages are quicker to read and write. */
 enum { DATA_ALIGNMENT = 4096 };
 
 #define FAIL_IN_OUTPUT(error, output) FAIL_WITHIN(error, "%s", (output)->name.file)
+
+size_t output_item_bytes(const struct output_format *format)
+{
+    size_t bytes = 1;
+    for (int i = 0; i < format->variables; i++)
+        bytes = MAX(bytes, dtype_size(format->variable[i].encoding.type));
+    return bytes;
+}
 
 /* Without times, the same command writes the same bytes. netCDF needs the order of creation to
  * open a file for writing. */
@@ -28,7 +39,7 @@ static bool create_file(struct output *output, struct error *error)
     hid_t creation = creation_list(H5P_FILE_CREATE), access = H5Pcopy(h5_file_access());
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    if (!output->format.chunked)
+    if (!output->format->chunked)
         H5Pset_alignment(access, DATA_ALIGNMENT, DATA_ALIGNMENT);
     output->file = H5Fcreate(output->temp_file.temporary, H5F_ACC_TRUNC, creation, access);
     bool ok = output->file >= 0 || FAIL_H5(error, "cannot create it");
@@ -37,9 +48,12 @@ static bool create_file(struct output *output, struct error *error)
     return ok;
 }
 
-static bool create_dataset(struct output *output, struct error *error)
+static bool create_dataset(struct output *output, int index, struct error *error)
 {
-    const struct output_format *format = &output->format;
+    const struct output_format *format = output->format;
+    const struct variable *variable = &format->variable[index];
+    char *path = variable->name ? text_format("%s/%s", output->name.dataset, variable->name)
+                                : text_format("%s", output->name.dataset);
     hid_t links = H5Pcreate(H5P_LINK_CREATE), creation = creation_list(H5P_DATASET_CREATE);
     hid_t space = h5_space(&format->shape, &format->shape);
     H5Pset_create_intermediate_group(links, true);
@@ -56,47 +70,63 @@ static bool create_dataset(struct output *output, struct error *error)
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, format->gzip_level);
     }
-    output->dataset =
-        H5Dcreate2(output->file, output->name.dataset, h5_native(format->encoding.type), space,
-                   links, creation, H5P_DEFAULT);
-    bool ok = output->dataset >= 0 ||
-              FAIL_H5(error, "cannot create the dataset %s", output->name.dataset);
+    output->dataset[index] = H5Dcreate2(output->file, path, h5_native(variable->encoding.type),
+                                        space, links, creation, H5P_DEFAULT);
+    bool ok = output->dataset[index] >= 0 || FAIL_H5(error, "cannot create the dataset %s", path);
+    free(path);
     h5_close(space);
     h5_close(creation);
     h5_close(links);
     return ok;
 }
 
-static bool describe(struct output *output, const struct origin *origin, struct error *error)
+static bool describe_variable(hid_t dataset, const struct variable *variable,
+                              const struct origin *origin)
 {
-    const struct encoding *encoding = &output->format.encoding;
-    const int format = OUTPUT_FORMAT;
+    const struct encoding *encoding = &variable->encoding;
     uint64_t filler;
     element_store(encoding->type, encoding_filler(encoding), &filler, 0);
-    bool ok = attribute_put(output->file, "cudist_format", H5T_NATIVE_INT, &format) &&
-              (!encoding_has_missing(encoding) ||
-               attribute_put(output->dataset, "_FillValue", h5_native(encoding->type), &filler));
-    return (ok || FAIL_H5(error, "cannot write its attributes")) &&
-           annotate(output->file, output->dataset, origin, error);
+    return (!encoding_has_missing(encoding) ||
+            attribute_put(dataset, "_FillValue", h5_native(encoding->type), &filler)) &&
+           annotate_values(dataset, variable->quantity, origin);
 }
 
+static bool describe(struct output *output, const struct origin *origin, struct error *error)
+{
+    const struct output_format *format = output->format;
+    const int version = OUTPUT_FORMAT;
+    bool ok = attribute_put(output->file, "cudist_format", H5T_NATIVE_INT, &version) &&
+              annotate_file(output->file, origin);
+    for (int i = 0; ok && i < format->variables; i++)
+        ok = describe_variable(output->dataset[i], &format->variable[i], origin);
+    return (ok || FAIL_H5(error, "cannot write its attributes")) &&
+           (origin->inputs == 0 ||
+            coordinates_copy(&origin->input[0], origin->reduced, origin->dropped, output->dataset,
+                             format->variables, error));
+}
+
+/* After a failed close the library's state is not fit for another try, so each is tried once. */
 static bool close_file(struct output *output, struct error *error)
 {
-    hid_t dataset = output->dataset, file = output->file;
-    /* After a failed close the library's state is not fit for another try. */
-    output->dataset = output->file = 0;
-    return file <= 0 || (H5Dclose(dataset) >= 0 && H5Fclose(file) >= 0) ||
-           FAIL_H5(error, "cannot write");
+    hid_t file = output->file;
+    bool ok = true;
+    for (int i = 0; i < MAX_VARIABLES; i++) {
+        ok = ok && (output->dataset[i] <= 0 || H5Dclose(output->dataset[i]) >= 0);
+        output->dataset[i] = 0;
+    }
+    output->file = 0;
+    return file <= 0 || (ok && H5Fclose(file) >= 0) || FAIL_H5(error, "cannot write");
 }
 
 /* A full disk is then found at once, and the ranks' writes need not wait for blocks. */
-static bool reserve_space(const struct output *output, struct error *error)
+static bool reserve_space(const struct output *output, int index, struct error *error)
 {
-    const struct output_format *format = &output->format;
-    off_t bytes = (off_t)(box_count(&format->shape) * dtype_size(format->encoding.type));
+    const struct output_format *format = output->format;
+    off_t bytes =
+        (off_t)(box_count(&format->shape) * dtype_size(format->variable[index].encoding.type));
     int descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
     bool ok = descriptor < 0 || bytes == 0 ||
-              fallocate(descriptor, 0, (off_t)output->offset, bytes) == 0 ||
+              fallocate(descriptor, 0, (off_t)output->offset[index], bytes) == 0 ||
               (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
               FAIL(error, "cannot write %s: %s", text_size(bytes).text, strerror(errno));
     if (descriptor >= 0)
@@ -113,11 +143,17 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
                         output->name.file);
     if (!temp_file_create(&output->temp_file, output->name.file, replace, error))
         return false;
-    bool ok = create_file(output, error) && create_dataset(output, error) &&
-              describe(output, origin, error);
-    if (ok && !output->format.chunked) {
-        output->offset = H5Dget_offset(output->dataset);
-        ok = close_file(output, error) && reserve_space(output, error);
+    const int variables = output->format->variables;
+    bool ok = create_file(output, error);
+    for (int i = 0; ok && i < variables; i++)
+        ok = create_dataset(output, i, error);
+    ok = ok && describe(output, origin, error);
+    if (ok && !output->format->chunked) {
+        for (int i = 0; i < variables; i++)
+            output->offset[i] = H5Dget_offset(output->dataset[i]);
+        ok = close_file(output, error);
+        for (int i = 0; ok && i < variables; i++)
+            ok = reserve_space(output, i, error);
     }
     return ok || FAIL_IN_OUTPUT(error, output);
 }
@@ -125,7 +161,7 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
 bool output_attach(struct output *output, struct error *error)
 {
     cleanup_track(output->temp_file.temporary);
-    if (output->format.chunked && output->file <= 0)
+    if (output->format->chunked && output->file <= 0)
         return true;
     output->descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
     return output->descriptor >= 0 ||
@@ -147,7 +183,8 @@ static bool store_chunk(const struct output *output, const struct grid *grid, co
     hsize_t start[MAX_NDIM];
     h5_sizes(chunk.start, chunk.ndim, start);
     h5_lock();
-    bool ok = H5Dwrite_chunk(output->dataset, H5P_DEFAULT, 0, start, header.bytes, data) >= 0 ||
+    bool ok = H5Dwrite_chunk(output->dataset[header.variable], H5P_DEFAULT, 0, start, header.bytes,
+                             data) >= 0 ||
               FAIL_H5(error, "cannot write");
     h5_unlock();
     return ok || FAIL_IN_OUTPUT(error, output);
@@ -156,7 +193,7 @@ static bool store_chunk(const struct output *output, const struct grid *grid, co
 bool output_store(const struct output *output, const void *packet, size_t bytes,
                   struct error *error)
 {
-    const struct output_format *format = &output->format;
+    const struct output_format *format = output->format;
     struct grid grid =
         format->chunked ? grid_over(&format->shape, &format->chunk) : (struct grid){0};
     bool ok = true;
@@ -190,7 +227,8 @@ void output_close(struct output *output)
 {
     if (output->descriptor > 0)
         close(output->descriptor);
-    h5_close(output->dataset);
+    for (int i = 0; i < MAX_VARIABLES; i++)
+        h5_close(output->dataset[i]);
     h5_close(output->file);
     operand_free(&output->name);
 }

@@ -1,6 +1,6 @@
-/* A dataset that a job writes. This needs no parallel HDF5. One rank creates the file. Contiguous
- * data then has a fixed place, which every rank writes to directly; chunks are encoded anywhere
- * and stored by that one rank. */
+/* The datasets that a job writes. This needs no parallel HDF5. One rank creates the file.
+ * Contiguous data then has a fixed place, which every rank writes to directly; chunks are encoded
+ * anywhere and stored by that one rank. */
 #ifndef CUDIST_OUTPUT_H
 #define CUDIST_OUTPUT_H
 
@@ -10,11 +10,19 @@
 /* The version of what an output holds, in its `cudist_format` attribute. */
 enum { OUTPUT_FORMAT = 1 };
 
-enum { NOT_COMPRESSED = -1 };
+enum { NOT_COMPRESSED = -1, MAX_VARIABLES = 10 };
+
+/* One of the datasets. */
+struct variable {
+    const char *name; /* within the group that the output names, or null if it names the dataset */
+    struct encoding encoding;
+    enum quantity quantity;
+};
 
 struct output_format {
     struct box shape;
-    struct encoding encoding;
+    int variables;
+    struct variable variable[MAX_VARIABLES];
     bool chunked;
     struct box chunk;
     int gzip_level; /* or NOT_COMPRESSED */
@@ -22,18 +30,21 @@ struct output_format {
 
 struct output {
     struct operand name;
-    struct output_format format;
+    const struct output_format *format;
     struct temp_file temp_file;
-    uint64_t offset;     /* of contiguous data */
-    int descriptor;      /* positive while it is open */
-    hid_t file, dataset; /* on the creating rank */
+    uint64_t offset[MAX_VARIABLES];     /* of contiguous data */
+    int descriptor;                     /* positive while it is open */
+    hid_t file, dataset[MAX_VARIABLES]; /* on the creating rank */
 };
 
 /* A packet is a series of chunks, or of stretches of a contiguous output, each behind this. */
 struct packet_header {
     uint64_t place; /* a chunk's number in the output's grid, or a stretch's offset in the file */
-    uint64_t bytes;
+    uint32_t bytes, variable;
 };
+
+/* The size of an element of the widest variable. */
+size_t output_item_bytes(const struct output_format *format);
 
 /* On one rank, with `name` and `format` set. The inputs are never replaced. */
 bool output_create(struct output *output, bool replace, const struct origin *origin,

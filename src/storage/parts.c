@@ -64,11 +64,14 @@ static void add_needs(struct read_needs *all, const struct read_needs *one, cons
                       const struct box *array_shape)
 {
     all->library |= one->library || !part->is_box;
+    all->irregular |= one->irregular;
     for (int i = 0; i < 2; i++)
         all->decoder.bytes[i] = MAX(all->decoder.bytes[i], one->decoder.bytes[i]);
     all->shared_bytes = MAX(all->shared_bytes, one->shared_bytes);
     if (one->unit.ndim > 0 && box_congruent(&part->mapping->bounds, &part->in_source)) {
         struct box unit = unit_in_array(part, &one->unit, array_shape);
+        all->irregular |= box_count(&unit) != box_count(&one->unit) ||
+                          (all->unit.ndim > 0 && !box_equal(&unit, &all->unit));
         if (all->unit.ndim == 0 || box_count(&unit) > box_count(&all->unit))
             all->unit = unit;
     }

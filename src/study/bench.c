@@ -1,8 +1,8 @@
 #include "src/study/bench.h"
 
 #include "src/core/dtype.h"
-#include "src/core/totals.h"
-#include "src/engine/combine.h"
+#include "src/core/text.h"
+#include "src/reduce/combine.h"
 #include "src/study/trial.h"
 
 #include <stdlib.h>
@@ -12,15 +12,15 @@ enum { DEFAULT_REPEATS = 15, REDUCE_REPEATS = 101 };
 
 /* The first few also run on wide data. The last two do not depend on the data, and run once. */
 static const struct trial trials[] = {
-    {"sum", MAP_NONE, REDUCE_SUM, 0, BASELINE_SUM},
-    {"stats", MAP_NONE, REDUCE_STATS, 0, BASELINE_SUM},
-    {"dot", MAP_NONE, REDUCE_DOT, 0, BASELINE_DOT},
-    {"add", MAP_ADD, REDUCE_NONE, 0, BASELINE_COPY},
-    {"add+sum", MAP_ADD, REDUCE_SUM, 0, BASELINE_COPY},
-    {"row sums", MAP_NONE, REDUCE_SUM, 1 << 1, BASELINE_SUM},
-    {"column sums", MAP_NONE, REDUCE_SUM, 1 << 0, BASELINE_SUM},
-    {"upload", MAP_NONE, REDUCE_NONE, 0, BASELINE_UPLOAD},
-    {"download", MAP_NONE, REDUCE_NONE, 0, BASELINE_DOWNLOAD},
+    {"sum", MAP_NONE, KEEP_SUM, 0, BASELINE_SUM},
+    {"stats", MAP_NONE, KEEP_ALL, 0, BASELINE_SUM},
+    {"dot", MAP_NONE, KEEP_PRODUCTS, 0, BASELINE_DOT},
+    {"add", MAP_ADD, 0, 0, BASELINE_COPY},
+    {"add+sum", MAP_ADD, KEEP_SUM, 0, BASELINE_COPY},
+    {"row sums", MAP_NONE, KEEP_SUM, 1 << 1, BASELINE_SUM},
+    {"column sums", MAP_NONE, KEEP_SUM, 1 << 0, BASELINE_SUM},
+    {"upload", MAP_NONE, 0, 0, BASELINE_UPLOAD},
+    {"download", MAP_NONE, 0, 0, BASELINE_DOWNLOAD},
 };
 
 static const struct {
@@ -82,7 +82,7 @@ static json *row_record(const struct session *session, const struct testbed *bed
     json_put(row, "dtype", json_text(dtype_name(bed->type)));
     json_put(row, "data", json_text(bed->wide ? "wide" : "normal"));
     json_put(row, "baseline",
-             baseline > 0 ? json_text(bed->ops->baseline_name(bed->rig, trial->baseline)) : NULL);
+             baseline > 0 ? json_text(bed->backend->baseline_name(trial->baseline)) : NULL);
     put_rates(row, own, baseline);
     json_put(row, "ranks", ranks);
     return row;
@@ -120,7 +120,7 @@ static bool time_reduce(const struct team *team, json *record, struct error *err
         struct totals totals = {.missing = 1};
         MPI_Barrier(team->all);
         double start = timing_now();
-        combine_totals(team, &totals);
+        combine_totals(team, &totals, 1);
         seconds[i] = timing_now() - start;
         right &= team->rank != 0 || totals.missing == team->ranks;
     }
@@ -135,8 +135,8 @@ static uint64_t default_bytes(const struct session *session)
 {
     const struct binding *mine = &session->mine;
     if (mine->device == NO_DEVICE)
-        return session->rig->default_bytes / session->team->local_ranks;
-    return MIN(session->rig->default_bytes, mine->gpu.memory_bytes / 5 / mine->sharers);
+        return session->backend->bench_bytes / session->team->local_ranks;
+    return MIN(session->backend->bench_bytes, mine->gpu.memory_bytes / 5 / mine->sharers);
 }
 
 bool bench_run(const struct session *session, uint64_t bytes, int repeats, json *record,
@@ -145,7 +145,7 @@ bool bench_run(const struct session *session, uint64_t bytes, int repeats, json 
     const struct team *team = session->team;
     struct testbed bed;
     bytes = team_min(team, bytes ? bytes : default_bytes(session));
-    bool ok = testbed_open(&bed, session->rig, session->mine.threads, bytes, error) ||
+    bool ok = testbed_open(&bed, session->backend, session->mine.threads, bytes, error) ||
               FAIL_WITHIN(error, "bench needs three arrays of --size %s", text_size(bytes).text);
     ok = team_agree(team, ok, error);
     json_put(record, "bytes", json_count(bed.bytes));

@@ -3,7 +3,7 @@
 #include "src/core/memory.h"
 #include "src/core/text.h"
 #include "src/core/timing.h"
-#include "src/engine/record.h"
+#include "src/record/record.h"
 #include "src/study/workload.h"
 
 #include <stdlib.h>

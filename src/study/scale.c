@@ -1,6 +1,6 @@
 #include "src/study/scale.h"
 
-#include "src/engine/record.h"
+#include "src/record/record.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,11 +24,11 @@ static bool note_run(const struct job *job, uint64_t digest, int number, struct 
                      struct error *error)
 {
     char text[32];
-    json *record = record_begin(job->request->command);
+    json *record = record_begin(job->query.request->command);
     record_session(record, job->session);
     record_job(record, job);
     snprintf(text, sizeof text, "%016" PRIx64, digest);
-    if (job->request->output)
+    if (job->query.request->output)
         json_put(record, "digest", json_text(text));
     snprintf(text, sizeof text, "run %d", number);
     bool ok = curve_add(curve, record, text, error);

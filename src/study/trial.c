@@ -1,64 +1,19 @@
 #include "src/study/trial.h"
 
 #include "kernels/common/map.h"
+#include "src/backend/axes.h"
 #include "src/core/dtype.h"
-#include "src/core/pattern.h"
 #include "src/core/rounding.h"
-#include "src/core/totals.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define BLOCK_BYTES (4 * MIB)
-
 /* A slow kernel stops repeating after this long, once it has three samples. */
 static const double PATIENCE_SECONDS = 2;
-
-static size_t square_side(size_t elements)
-{
-    return (size_t)sqrt((double)elements);
-}
-
-bool testbed_open(struct testbed *bed, const struct rig_ops *ops, int threads, size_t bytes,
-                  struct error *error)
-{
-    size_t block = MIN(bytes / sizeof(double) * sizeof(double), BLOCK_BYTES);
-    *bed = (struct testbed){.ops = ops, .bytes = bytes / block * block, .block_bytes = block};
-    return buffer_open(&bed->block[0], block, error) && buffer_open(&bed->block[1], block, error) &&
-           buffer_open(&bed->fetched, block, error) &&
-           ops->open(threads, bed->bytes, square_side(bed->bytes / sizeof(float)), &bed->rig,
-                     error);
-}
-
-void testbed_close(struct testbed *bed)
-{
-    bed->ops->close(bed->rig);
-    buffer_close(&bed->block[0]);
-    buffer_close(&bed->block[1]);
-    buffer_close(&bed->fetched);
-}
 
 static size_t block_elements(const struct testbed *bed)
 {
     return bed->block_bytes / dtype_size(bed->type);
-}
-
-bool testbed_fill(struct testbed *bed, enum dtype type, bool wide, struct error *error)
-{
-    bed->type = type;
-    bed->wide = wide;
-    for (int array = 0; array < 2; array++) {
-        /* The even elements of an ill-conditioned array are the wide ones. */
-        struct pattern pattern = {wide ? PATTERN_ILL_CONDITIONED : PATTERN_NORMAL, type, array,
-                                  UINT32_MAX};
-        char *block = bed->block[array].data;
-        for (size_t i = 0; i < block_elements(bed); i++)
-            pattern_fill(&pattern, 2 * i, 1, block + i * dtype_size(type));
-        for (size_t offset = 0; offset < bed->bytes; offset += bed->block_bytes)
-            if (!bed->ops->put(bed->rig, array, offset, block, bed->block_bytes, error))
-                return false;
-    }
-    return true;
 }
 
 static bool exact_equal(struct exact a, const struct exact *b)
@@ -66,7 +21,7 @@ static bool exact_equal(struct exact a, const struct exact *b)
     static const struct exact zero;
     for (int i = 0; i < EXACT_WORDS; i++)
         a.word[i] -= b->word[i];
-    exact_carry(exact_view_of(&a));
+    exact_carry(&a);
     return memcmp(&a, &zero, sizeof a) == 0;
 }
 
@@ -76,6 +31,7 @@ static struct totals expected_totals(const struct testbed *bed, const struct tas
                                      void *mapped)
 {
     const void *a = bed->block[0].data, *b = bed->block[1].data;
+    const struct task summed = {1, {task->mapped}, .keeps = task->keeps};
     struct totals block = {0}, whole = {0};
     for (size_t i = 0; i < block_elements(bed); i++) {
         uint64_t bits;
@@ -84,8 +40,9 @@ static struct totals expected_totals(const struct testbed *bed, const struct tas
                         &(unsigned){0});
             element_store(bed->type, bits, mapped, i);
         }
-        if (task->reduce != REDUCE_NONE)
-            totals_take(&block, task, task->map == MAP_NONE ? a : mapped, b, i);
+        if (task->keeps)
+            totals_take(&block, task->map == MAP_NONE ? task : &summed,
+                        task->map == MAP_NONE ? a : mapped, b, i);
     }
     for (size_t offset = 0; offset < bed->bytes; offset += bed->block_bytes)
         totals_merge(&whole, &block);
@@ -95,7 +52,7 @@ static struct totals expected_totals(const struct testbed *bed, const struct tas
 static bool check_whole(struct testbed *bed, const struct task *task, const struct totals *got,
                         bool *right, struct error *error)
 {
-    void *mapped = allocate(bed->block_bytes, 1);
+    void *mapped = allocate(bed->block_bytes, 1), *fetched = allocate(bed->block_bytes, 1);
     struct totals expected = expected_totals(bed, task, mapped);
     bool ok = true;
     *right = exact_equal(expected.sum, &got->sum) &&
@@ -104,14 +61,14 @@ static bool check_whole(struct testbed *bed, const struct task *task, const stru
     int ends = task->map == MAP_NONE ? 0 : bed->bytes == bed->block_bytes ? 1 : 2;
     for (int end = 0; ok && end < ends; end++) {
         size_t offset = end * (bed->bytes - bed->block_bytes);
-        ok = bed->ops->get(bed->rig, TILE_MAPPED, offset, bed->fetched.data, bed->block_bytes,
-                           error);
-        *right &= memcmp(mapped, bed->fetched.data, bed->block_bytes) == 0;
+        char *at = (char *)bed->array[ARRAY_MAPPED].data + offset;
+        ok = testbed_get(bed, fetched, at, bed->block_bytes, error);
+        *right &= memcmp(mapped, fetched, bed->block_bytes) == 0;
         /* The next trial must not pass on what this one wrote. */
-        ok = ok && bed->ops->put(bed->rig, TILE_MAPPED, offset, bed->block[0].data,
-                                 bed->block_bytes, error);
+        ok = ok && testbed_put(bed, at, bed->block[0].data, bed->block_bytes, error);
     }
     free(mapped);
+    free(fetched);
     return ok;
 }
 
@@ -124,18 +81,20 @@ static bool check_cells(struct testbed *bed, const struct axes *axes, bool *righ
     for (uint32_t sample = 0; sample < SAMPLES; sample++) {
         uint32_t cell = (axes->cells.count - 1) * sample / (SAMPLES - 1);
         struct exact expected = {{0}}, got = {{0}};
-        struct partial partial;
-        if (!bed->ops->get(bed->rig, TILE_PARTIALS, cell * sizeof partial, &partial, sizeof partial,
-                           error))
-            return false;
-        exact_add_partial(exact_view_of(&got), &partial);
+        double word[SUM_LEVELS + 1];
+        for (int k = 0; k <= SUM_LEVELS; k++)
+            if (!testbed_get(bed, &word[k], (double *)bed->cells.plane[PLANE_SUM + k] + cell,
+                             sizeof *word, error))
+                return false;
+        for (int k = 0; k < SUM_LEVELS; k++)
+            exact_add(&got, term_of_real(word[k]));
         for (uint32_t step = 0; step < axes->steps.count; step++) {
             size_t index = axis_offset(&axes->cells, cell) + axis_offset(&axes->steps, step);
             uint64_t bits =
                 element_load(bed->type, bed->block[0].data, index % block_elements(bed));
-            exact_add(exact_view_of(&expected), term_of_element(bed->type, bits));
+            exact_add(&expected, term_of_element(bed->type, bits));
         }
-        *right &= exact_equal(expected, &got) && partial.count == axes->steps.count;
+        *right &= exact_equal(expected, &got) && word[SUM_LEVELS] == 0;
     }
     return true;
 }
@@ -146,11 +105,10 @@ static bool baseline_is_close(const struct testbed *bed, enum baseline baseline,
     if (bed->wide || bed->type != DTYPE_FLOAT64 || baseline > BASELINE_DOT)
         return true;
     const struct encoding plain = {.type = bed->type};
-    const struct task task = {
-        2, {plain, plain}, .reduce = baseline == BASELINE_DOT ? REDUCE_DOT : REDUCE_SUM};
+    const struct task task = {baseline == BASELINE_DOT ? 2 : 1, {plain, plain}, .keeps = KEEP_SUM};
     struct totals totals = expected_totals(bed, &task, NULL);
-    double exact = round_sum(
-        exact_view_of(baseline == BASELINE_DOT ? &totals.products : &totals.sum), &plain, 1, 1);
+    double exact =
+        round_sum(baseline == BASELINE_DOT ? &totals.products : &totals.sum, &plain, 1, 1);
     return fabs(value - exact) <= 1e-6 * fabs(exact);
 }
 
@@ -166,22 +124,22 @@ static void prepare(const struct testbed *bed, const struct trial *trial, struct
 {
     const struct encoding plain = {.type = bed->type};
     bool mapping = trial->map != MAP_NONE, transfer = trial->baseline >= BASELINE_UPLOAD;
-    size_t item = dtype_size(bed->type), side = square_side(bed->bytes / item);
+    size_t item = dtype_size(bed->type), side = testbed_side(bed, bed->type);
     *run = (struct run){
-        .task = {mapping || trial->reduce == REDUCE_DOT ? 2 : 1,
+        .task = {mapping || trial->keeps == KEEP_PRODUCTS ? 2 : 1,
                  {plain, plain},
                  trial->map,
                  mapping,
                  false,
                  plain,
-                 trial->reduce},
+                 trial->keeps},
         .count = trial->reduced ? side * side : bed->bytes / item,
-        .baseline_count = (transfer ? MIN(bed->bytes, RIG_TRANSFER_BYTES) : bed->bytes) / item,
-        .has_kernel = mapping || trial->reduce != REDUCE_NONE,
-        .has_baseline = bed->ops->baseline_name(bed->rig, trial->baseline) != NULL,
+        .baseline_count = (transfer ? MIN(bed->bytes, TRANSFER_BYTES) : bed->bytes) / item,
+        .has_kernel = mapping || trial->keeps,
+        .has_baseline = bed->backend->baseline_name(trial->baseline) != NULL,
     };
     if (trial->reduced) {
-        run->matrix = axes_of_tile(&(struct box){2, {0}, {side, side}}, trial->reduced);
+        run->matrix = axes_of(&(struct box){2, {0}, {side, side}}, trial->reduced);
         run->axes = &run->matrix;
     }
 }
@@ -197,11 +155,10 @@ bool trial_run(struct testbed *bed, const struct trial *trial, int repeats, stru
     int done = 0;
     prepare(bed, trial, &run);
     for (; ok && done <= repeats && (done <= 3 || timing_now() - start < PATIENCE_SECONDS); done++)
-        ok = (!run.has_baseline ||
-              bed->ops->time_baseline(bed->rig, trial->baseline, bed->type, run.baseline_count,
-                                      &value, &baseline_seconds[done], error)) &&
-             (!run.has_kernel || bed->ops->time_task(bed->rig, &run.task, run.count, run.axes,
-                                                     &totals, &kernel_seconds[done], error));
+        ok = (!run.has_baseline || testbed_time_baseline(bed, trial->baseline, run.baseline_count,
+                                                         &value, &baseline_seconds[done], error)) &&
+             (!run.has_kernel || testbed_time_task(bed, &run.task, run.count, run.axes, &totals,
+                                                   &kernel_seconds[done], error));
     if (ok && run.has_kernel)
         ok = run.axes ? check_cells(bed, run.axes, &right, error)
                       : check_whole(bed, &run.task, &totals, &right, error);

@@ -1,6 +1,6 @@
 /* Runs many command lines in one MPI job, since starting ranks and GPU contexts takes far longer
- * than a small case does. Each line of input is {"ranks", "simd", "folder", "argv"}. After the
- * command's own output comes a line {"status": N, "message": TEXT}. */
+ * than a small case does. Each line of input is {"ranks", "environment", "folder", "argv"}. After
+ * the command's own output comes a line {"status": N, "message": TEXT}. */
 #include "src/cli/invocation.h"
 
 #include <stdio.h>
@@ -56,10 +56,13 @@ int main(void)
         struct error error;
         if (chdir(json_show_at(request, "folder")) < 0)
             abort();
-        if (json_at(request, "simd"))
-            setenv("CUDIST_SIMD", json_show_at(request, "simd"), 1);
-        else
-            unsetenv("CUDIST_SIMD");
+        json_object_object_foreach(json_at(request, "environment"), name, value)
+        {
+            if (value)
+                setenv(name, json_show(value), 1);
+            else
+                unsetenv(name);
+        }
         if (!team_select(&world, world.rank < json_number_at(request, "ranks"), 0, &team))
             continue;
         bool ok = run(json_at(request, "argv"), &team, &error);

@@ -58,4 +58,17 @@ FAULT(cudaError_t, cudaSetDevice, (int device), (device), cudaErrorDevicesUnavai
 FAULT(cudaError_t, cudaMalloc, (void **data, size_t bytes), (data, bytes),
       cudaErrorMemoryAllocation)
 FAULT(cudaError_t, cudaEventSynchronize, (cudaEvent_t event), (event), cudaErrorECCUncorrectable)
+
+/* With one multiprocessor, a small array gives each thread as many elements as gigabytes would. */
+static cudaError_t one_multiprocessor(int *value, enum cudaDeviceAttr attribute, int device);
+FAULT(cudaError_t, cudaDeviceGetAttribute, (int *value, enum cudaDeviceAttr attribute, int device),
+      (value, attribute, device), one_multiprocessor(value, attribute, device))
+
+static cudaError_t one_multiprocessor(int *value, enum cudaDeviceAttr attribute, int device)
+{
+    cudaError_t status = __real_cudaDeviceGetAttribute(value, attribute, device);
+    if (attribute == cudaDevAttrMultiProcessorCount)
+        *value = 1;
+    return status;
+}
 #endif

@@ -3,7 +3,7 @@
 #include "tests/programs/parsers.h"
 
 #include "src/cli/options.h"
-#include "src/engine/record.h"
+#include "src/record/record.h"
 #include "src/storage/decoder.h"
 #include "src/study/record_reader.h"
 
@@ -39,7 +39,7 @@ static bool try_values(const char *text, struct error *error)
 
 static bool try_operand(const char *text)
 {
-    struct operand both[] = {operand_input(text), operand_output(text)};
+    struct operand both[] = {operand_input(text), operand_output(text, "/result")};
     for (int i = 0; i < 2; i++) {
         require(strncmp(text, both[i].file, strlen(both[i].file)) == 0);
         require(!both[i].dataset || *both[i].dataset == '/');

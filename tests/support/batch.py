@@ -18,15 +18,19 @@ RANKS = [int(n) for n in os.environ.get("CUDIST_TEST_RANKS", "1 2 3 8").split()]
 class Way(NamedTuple):
     """One of the ways to run a job that must all give the same bits."""
 
-    backend: str = "auto"
+    backend: str = "auto"  # or "mock", for tests/programs/mock_device.c
     ranks: int = 1
     simd: str = None
+
+    @property
+    def option(self):
+        return "cuda" if self.backend == "mock" else self.backend
 
 
 @functools.cache
 def ways():
     """Every back end at every rank count, and every level of SIMD that the CPU has."""
-    found = ["cpu"] if launch.gpu_absence() else ["cuda", "cpu"]
+    found = ["mock", "cpu"] if launch.gpu_absence() else ["cuda", "cpu"]
     backends = os.environ.get("CUDIST_TEST_BACKENDS", " ".join(found)).split()
     levels = ["portable", "avx2", "avx512"]
     narrower = levels[: levels.index(launch.record("devices")["environment"]["simd"])]
@@ -62,8 +66,10 @@ def _job():
 
 
 def _ask(way, arguments):
-    argv = launch.words("--json", "--quiet", "--backend", way.backend, *arguments)
-    request = {"ranks": min(way.ranks, max(RANKS)), "simd": way.simd, "argv": argv}
+    argv = launch.words("--json", "--quiet", "--backend", way.option, *arguments)
+    mock = "1" if way.backend == "mock" else None
+    environment = {"CUDIST_SIMD": way.simd, "CUDIST_MOCK_DEVICE": mock}
+    request = {"ranks": min(way.ranks, max(RANKS)), "environment": environment, "argv": argv}
     job, answer = _job(), b""
     job.stdin.write(json.dumps({**request, "folder": os.getcwd()}).encode() + b"\n")
     job.stdin.flush()
@@ -88,7 +94,7 @@ def attempt(*arguments, way=Way()):
 def run(*arguments, way=Way()):
     record, message = attempt(*arguments, way=way)
     assert record, f"{arguments} on {way}: {message}"
-    assert way.backend in ("auto", record.get("backend", way.backend))
+    assert way.option in ("auto", record.get("backend", way.option))
     return record
 
 

@@ -66,8 +66,8 @@ def output(argv, **options):
     return done.stdout
 
 
-def text(*arguments, ranks=None, **options):
-    return output(command(*arguments, ranks=ranks), **options)
+def text(*arguments, ranks=None, program=CUDIST, **options):
+    return output(command(*arguments, ranks=ranks, program=program), **options)
 
 
 def record(*arguments, **options):

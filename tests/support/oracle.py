@@ -102,42 +102,53 @@ def reduce(name, values, integer):
     return int(best) if integer else nearest(best)
 
 
-def stats(array, skip_nan=False):
+def stats(array, skip_nan=False, ddof=0, min_count=0):
     gone = array.missing(skip_nan)
     values = array.values(~gone)
     n, squares = len(values), total([v * v for v in values])
-    variance = None
-    if n:
-        variance = math.nan if _not_finite(values) else squares / n - (total(values) / n) ** 2
-    return {
-        "count": n,
-        "missing": int(gone.sum()),
-        "nan_count": sum(v != v for v in values),
-        **{name: reduce(name, values, array.integer) for name in ("min", "max", "sum", "mean")},
-        "variance": nearest(variance) if n else None,
-        "std": root(variance) if n else None,
-        "norm": root(squares),
-    }
+    figures = {name: reduce(name, values, array.integer) for name in ("min", "max", "sum", "mean")}
+    figures.update(variance=None, std=None, norm=root(squares))
+    if n > ddof:
+        variance = math.nan if _not_finite(values) else squares - total(values) ** 2 / n
+        figures.update(variance=nearest(variance / (n - ddof)), std=root(variance / (n - ddof)))
+    counts = {"count": n, "missing": int(gone.sum()), "nan_count": sum(v != v for v in values)}
+    return {**counts, **(figures if n >= min_count else dict.fromkeys(figures))}
 
 
-def dot(a, b):
+def dot(a, b, min_count=0):
     keep = ~(a.missing() | b.missing())
     products = []
     for x, y in zip(a.operand()[keep].tolist(), b.operand()[keep].tolist()):
         finite = math.isfinite(x) and math.isfinite(y)
         products.append(Fraction(x) * Fraction(y) if finite else x * y)
-    value = reduce("sum", products, a.integer and b.integer)
+    value = reduce("sum", products, a.integer and b.integer) if len(products) >= min_count else None
     return {"count": len(products), "missing": keep.size - len(products), "dot": value}
 
 
-def along(name, array, axes):
-    """An array of Python objects, with None for a cell that has no value."""
-    kept = [d for d in range(array.data.ndim) if d not in axes]
-    moved = Array(array.data.transpose(kept + sorted(axes)), array.attrs)
-    cells = np.empty(moved.data.shape[: len(kept)], object)
-    for index in np.ndindex(cells.shape):
-        cell = moved[index]
-        cells[index] = reduce(name, cell.values(~cell.missing()), array.integer)
+def figures(name, arrays, ddof=0, min_count=0):
+    """What a command gives for whole arrays, apart from the totals `count` and `missing`."""
+    if name == "dot":
+        return {name: dot(*arrays, min_count)[name]}
+    array = arrays[0]
+    if name in ("stats", "var", "std"):
+        every = stats(array, False, ddof, min_count)
+        return every if name == "stats" else {name: every["variance" if name == "var" else name]}
+    values = array.values(~array.missing())
+    if len(values) < min_count:
+        return {name: None}
+    return {name: len(values) if name == "count" else reduce(name, values, array.integer)}
+
+
+def along(name, arrays, axes, **options):
+    """For each figure an array of Python objects, with None where a cell has no value."""
+    kept = [d for d in range(arrays[0].data.ndim) if d not in axes]
+    moved = [Array(a.data.transpose(kept + sorted(axes)), a.attrs) for a in arrays]
+    shape = moved[0].data.shape[: len(kept)]
+    empty = [Array(np.zeros(0))] * len(arrays)
+    cells = {key: np.empty(shape, object) for key in figures(name, empty)}
+    for index in np.ndindex(shape):
+        for key, value in figures(name, [a[index] for a in moved], **options).items():
+            cells[key][index] = value
     return cells
 
 

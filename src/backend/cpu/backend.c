@@ -1,4 +1,4 @@
-/* The CPU back end. A thread computes on the tile that it has just read, while it is in cache. */
+/* The CPU back end. A thread computes on the piece that it has just read, while it is in cache. */
 #include "src/backend/cpu/kernels.h"
 
 const struct cpu_kernels *cpu_kernels(void)
@@ -8,35 +8,53 @@ const struct cpu_kernels *cpu_kernels(void)
     return levels[simd_level()];
 }
 
-static bool open_workspace(int device, const struct task *task,
-                           const struct buffer buffers[TILE_BUFFERS], size_t elements,
-                           struct workspace **workspace, struct error *error)
+static bool launch(const struct kernel_args *args, struct error *error)
 {
-    (void)device, (void)task, (void)buffers, (void)elements, (void)error;
-    *workspace = NULL;
+    (void)error;
+    cpu_kernels()->run(args);
     return true;
 }
 
-static bool run(struct workspace *workspace, const struct task *task, const struct tile *tile,
-                struct totals *totals, struct phases *phases, struct error *error)
+static bool zero(void *data, size_t bytes, struct error *error)
 {
-    (void)workspace, (void)error;
-    phase_begin(PHASE_KERNEL);
-    *totals = (struct totals){0};
-    cpu_kernels()->run(task, tile, totals);
-    phase_end(phases, PHASE_KERNEL);
+    (void)error;
+    memset(data, 0, bytes);
     return true;
 }
 
-static void close_workspace(struct workspace *workspace)
+static bool copy(enum queue queue, void *to, const void *from, size_t bytes, struct error *error)
 {
-    (void)workspace;
+    (void)queue, (void)error;
+    memcpy(to, from, bytes);
+    return true;
 }
 
+static const char *baseline_name(enum baseline baseline)
+{
+    static const char *const names[BASELINE_COUNT] = {"vector sum", "vector dot", "memcpy"};
+    return names[baseline];
+}
+
+static bool launch_baseline(enum dtype type, const void *a, const void *b, size_t count,
+                            void *result, struct error *error)
+{
+    (void)error;
+    element_store(type, element_of_real(type, cpu_kernels()->plain(type, a, b, count)), result, 0);
+    return true;
+}
+
+/* The buffer and a tile's accumulators are to stay in a core's own cache. */
 const struct backend backend_cpu = {
     .name = "cpu",
-    .tile_bytes = MIB,
-    .open = open_workspace,
-    .run = run,
-    .close = close_workspace,
+    .buffer_bytes = 256 * KIB,
+    .tile_bytes = 4 * MIB,
+    .tile_cells = 16384,
+    .open_memory = buffer_open,
+    .close_memory = buffer_close,
+    .launch = launch,
+    .zero = zero,
+    .copy = copy,
+    .bench_bytes = GIB,
+    .baseline_name = baseline_name,
+    .launch_baseline = launch_baseline,
 };

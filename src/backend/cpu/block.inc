@@ -74,10 +74,30 @@ KERNEL size_t find_missing(const struct encoding *inputs, int input_count, const
     return missing;
 }
 
+/* The two halves of a 64-bit integer, which are doubles. Before AVX-512 there is no instruction to
+ * convert one, so 32 bits are put into the significand of a power of two, which is then taken off.
+ */
+INLINE_KERNEL double upper_half(enum dtype type, uint64_t bits)
+{
+    const uint64_t sign = dtype_is_signed(type) ? SIGN_BIT : 0, power = bits_of_double(0x1p84);
+    return double_of_bits(power | (bits ^ sign) >> 32) - double_of_bits(power | sign >> 32);
+}
+
+INLINE_KERNEL double lower_half(uint64_t bits)
+{
+    return double_of_bits(bits_of_double(0x1p52) | (bits & UINT32_MAX)) - 0x1p52;
+}
+
+INLINE_KERNEL double widened(enum dtype type, uint64_t bits)
+{
+    return dtype_is_64_bit_integer(type) ? upper_half(type, bits) + lower_half(bits)
+                                         : element_real(type, bits);
+}
+
 KERNEL void widen(enum dtype type, const void *restrict data, size_t count, double *restrict values)
 {
     WITH_TYPE(type, for (size_t i = 0; i < count; i++) values[i] =
-                        element_real(TYPE, element_load(TYPE, data, i)))
+                        widened(TYPE, element_load(TYPE, data, i)))
 }
 
 KERNEL void widen_and_unpack(const struct encoding *encoding, const void *data, size_t count,

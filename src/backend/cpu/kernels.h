@@ -7,8 +7,11 @@
 #include "src/core/simd.h"
 
 struct cpu_kernels {
-    /* Adds to `totals`. The arrays need only their elements' alignment. */
-    void (*run)(const struct task *task, const struct tile *tile, struct totals *totals);
+    /* The arrays need only their elements' alignment. */
+    void (*run)(const struct kernel_args *args);
+
+    /* Adds cells to others that have the same planes. */
+    void (*merge)(const struct cells *into, const struct cells *from, size_t count);
 
     /* The inexact baselines of `cudist bench`, for float32 and float64: the dot product of `a` and
      * `b`, or with a null `b` the sum of `a`. */

@@ -1,49 +1,56 @@
 /* One level's kernels. The including file defines KERNELS, VECTOR_BYTES and TARGET. */
 #include "kernels/common/map.h"
 #include "src/backend/cpu/kernels.h"
+#include "src/backend/locks.h"
 
 #include <sys/param.h>
 
+/* Each uses those above it. */
+/* clang-format off */
 #include "src/backend/cpu/block.inc"
-
+#include "src/backend/cpu/bins.inc"
 #include "src/backend/cpu/sum.inc"
-
-#include "src/backend/cpu/axes.inc"
-#include "src/backend/cpu/map.inc"
-#include "src/backend/cpu/plain.inc"
 #include "src/backend/cpu/products.inc"
+#include "src/backend/cpu/map.inc"
+#include "src/backend/cpu/planes.inc"
+#include "src/backend/cpu/cells.inc"
+#include "src/backend/cpu/plain.inc"
+/* clang-format on */
 
-KERNEL void run_block(const struct task *task, const struct tile *tile, size_t first, size_t count,
-                      struct totals *totals)
+KERNEL void run_block(const struct kernel_args *args, size_t first, size_t count)
 {
-    const void *a = element_at(task->input[0].type, tile->data[TILE_FIRST], first);
+    const struct task *task = args->task;
+    const void *a = element_at(task->input[0].type, args->input[0], first);
     const void *b =
-        task->inputs > 1 ? element_at(task->input[1].type, tile->data[TILE_SECOND], first) : NULL;
-    if (task->map != MAP_NONE) {
-        _Alignas(VECTOR_BYTES) uint64_t discarded[BLOCK];
-        void *out = discarded;
-        if (task->keep_mapped)
-            out = element_at(task->mapped.type, tile->data[TILE_MAPPED], first);
-        map_block(task, a, b, count, out, totals);
-        if (task->reduce == REDUCE_SUM)
-            sum_block(&task->mapped, out, count, totals);
-    } else if (task->reduce == REDUCE_SUM) {
-        sum_block(&task->input[0], a, count, totals);
-    } else if (task->reduce == REDUCE_DOT) {
-        dot_block(task, a, b, count, totals);
-    } else {
-        stats_block(task, a, count, totals);
+        task->inputs > 1 ? element_at(task->input[1].type, args->input[1], first) : NULL;
+    switch (kernel_for(args)) {
+    case KERNEL_MAP:
+        map_block(task, a, b, count,
+                  task->keep_mapped ? element_at(task->mapped.type, args->mapped, first) : NULL,
+                  args->totals);
+        break;
+    case KERNEL_DOT:
+        dot_block(task, a, b, count, args->totals);
+        break;
+    case KERNEL_STATS:
+        stats_block(task, a, count, args->totals);
+        break;
+    default:
+        sum_block(&task->input[0], a, count, args->totals);
     }
 }
 
-KERNEL void run(const struct task *task, const struct tile *tile, struct totals *totals)
+KERNEL void run(const struct kernel_args *args)
 {
-    if (tile->axes) {
-        reduce_axes(task, tile->axes, tile->data[TILE_FIRST], tile->data[TILE_PARTIALS]);
+    if (kernel_for(args) == KERNEL_CELLS) {
+        reduce_cells(args);
         return;
     }
-    for (size_t first = 0; first < tile->count; first += BLOCK)
-        run_block(task, tile, first, MIN(BLOCK, tile->count - first), totals);
+    for (size_t first = 0; first < args->count; first += BLOCK) {
+        run_block(args, first, MIN(BLOCK, args->count - first));
+        if (first + BLOCK >= args->count || (first + BLOCK) % BIN_CAPACITY == 0)
+            flush_all_bins(args->totals);
+    }
 }
 
-const struct cpu_kernels KERNELS = {run, plain};
+const struct cpu_kernels KERNELS = {run, merge_cells, plain};

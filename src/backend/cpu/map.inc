@@ -84,13 +84,13 @@ INLINE_KERNEL void narrow_as(enum dtype type, const double *restrict values,
     }
 }
 
-/* map_element, a step at a time over the whole block. Returns the number missing. */
+/* map_element, a step at a time over the whole block. Sets `gone`, and returns the number missing.
+ */
 KERNEL size_t map_in_doubles(const struct task *task, const void *a, const void *b, size_t count,
-                             void *out, struct totals *totals)
+                             void *out, uint8_t *gone, struct totals *totals)
 {
     const struct encoding *mapped = &task->mapped;
     _Alignas(VECTOR_BYTES) double x[BLOCK], y[BLOCK];
-    uint8_t gone[BLOCK];
     size_t missing = find_missing(task->input, 2, a, b, count, gone);
     widen_and_unpack(&task->input[0], a, count, x);
     widen_and_unpack(&task->input[1], b, count, y);
@@ -108,7 +108,7 @@ KERNEL size_t map_in_doubles(const struct task *task, const void *a, const void 
 }
 
 KERNEL size_t map_one_by_one(const struct task *task, const void *a, const void *b, size_t count,
-                             void *out, struct totals *totals)
+                             void *out, uint8_t *gone, struct totals *totals)
 {
     size_t missing = 0;
     unsigned changed = 0;
@@ -118,7 +118,8 @@ KERNEL size_t map_one_by_one(const struct task *task, const void *a, const void 
             map_element(task, element_load(task->input[0].type, a, i),
                         element_load(task->input[1].type, b, i), &bits, &changed);
         element_store(task->mapped.type, bits, out, i);
-        missing += outcome == MAP_MISSING;
+        gone[i] = outcome == MAP_MISSING;
+        missing += gone[i];
         totals->misfits += outcome == MAP_MISFIT;
         totals->collisions += outcome == MAP_COLLISION;
     }
@@ -126,16 +127,34 @@ KERNEL size_t map_one_by_one(const struct task *task, const void *a, const void 
     return missing;
 }
 
-/* Missing results are counted here only if they have no marker for the sum to count. */
-KERNEL void map_block(const struct task *task, const void *a, const void *b, size_t count,
-                      void *out, struct totals *totals)
+INLINE_KERNEL void copy_with_zeros_as(enum dtype type, const void *restrict from,
+                                      const uint8_t *restrict gone, size_t count, void *restrict to)
 {
-    if (map_is_native(task)) {
+    for (size_t i = 0; i < count; i++)
+        element_store(type, element_load(type, from, i) & ((uint64_t)gone[i] - 1), to, i);
+}
+
+/* Puts the results in `kept`, unless that is null, and sums them. */
+KERNEL void map_block(const struct task *task, const void *a, const void *b, size_t count,
+                      void *kept, struct totals *totals)
+{
+    const struct encoding plain = {.type = task->mapped.type};
+    _Alignas(VECTOR_BYTES) uint64_t room[BLOCK];
+    uint8_t gone[BLOCK];
+    void *out = kept ? kept : room;
+    size_t missing = 0;
+    if (map_is_native(task))
         map_floats(task, a, b, count, out);
-        return;
+    else if (map_suits_doubles(task))
+        missing = map_in_doubles(task, a, b, count, out, gone, totals);
+    else
+        missing = map_one_by_one(task, a, b, count, out, gone, totals);
+    totals->missing += (int64_t)missing;
+    /* Only results that are kept have a marker. The others are zero where they are missing. */
+    if (missing > 0 && kept) {
+        WITH_TYPE(plain.type, copy_with_zeros_as(TYPE, kept, gone, count, room))
+        out = room;
     }
-    size_t missing = map_suits_doubles(task) ? map_in_doubles(task, a, b, count, out, totals)
-                                             : map_one_by_one(task, a, b, count, out, totals);
-    if (!encoding_has_missing(&task->mapped))
-        totals->missing += (int64_t)missing;
+    if (task->keeps)
+        sum_block(&plain, out, count, totals);
 }

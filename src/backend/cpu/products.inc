@@ -35,6 +35,15 @@ KERNEL void add_products(const double *x, const double *y, bool short_factors, s
     add_doubles(terms, TERMS_ERRORS, sum);
 }
 
+/* take_not_finite for the products that have such a factor. */
+KERNEL bool take_not_finite_products(const double *x, const double *y, struct exact *sum)
+{
+    _Alignas(VECTOR_BYTES) double terms[BLOCK];
+    for (size_t i = 0; i < BLOCK; i++)
+        terms[i] = both_finite(x[i], y[i]) ? 0 : x[i] * y[i];
+    return take_not_finite(terms, sum);
+}
+
 KERNEL void take_slowly(const struct task *task, const void *a, const void *b, size_t count,
                         struct totals *totals)
 {
@@ -53,11 +62,12 @@ KERNEL void dot_block(const struct task *task, const void *a, const void *b, siz
     widen_and_unpack(second, b, count, y);
     complete_block(gone, missing, count, x);
     complete_block(gone, missing, count, y);
-    if (!products_are_safe(first->type, x) || !products_are_safe(second->type, y)) {
+    if (products_are_safe(first->type, x) && products_are_safe(second->type, y)) {
+        add_products(x, y, is_short(first, true) && is_short(second, true), &totals->products);
+    } else if (!take_not_finite_products(x, y, &totals->products)) {
         take_slowly(task, a, b, count, totals);
         return;
     }
-    add_products(x, y, is_short(first, true) && is_short(second, true), &totals->products);
     totals->missing += (int64_t)missing;
 }
 
@@ -94,15 +104,18 @@ KERNEL void stats_block(const struct task *task, const void *data, size_t count,
     size_t missing = find_missing(encoding, 1, data, NULL, count, gone);
     widen(encoding->type, data, count, values);
     complete_block(gone, missing, count, values);
-    if (!products_are_safe(encoding->type, values)) {
+    if (products_are_safe(encoding->type, values)) {
+        if (task->keeps & KEEP_SUM)
+            add_doubles(values, TERMS_VALUES, &totals->sum);
+        if (task->keeps & KEEP_PRODUCTS)
+            add_products(values, values, is_short(encoding, false), &totals->products);
+    } else if (take_not_finite(values, &totals->sum)) {
+        take_not_finite_products(values, values, &totals->products);
+    } else if (task->keeps & ~KEEP_EXTREMES || dtype_is_64_bit_integer(encoding->type)) {
         take_slowly(task, data, NULL, count, totals);
         return;
     }
     totals->missing += (int64_t)missing;
-    if (missing < count)
+    if (task->keeps & KEEP_EXTREMES && missing < count)
         take_extremes(encoding->type, values, gone, count, totals);
-    if (task->reduce == REDUCE_STATS) {
-        add_doubles(values, TERMS_VALUES, &totals->sum);
-        add_products(values, values, is_short(encoding, false), &totals->products);
-    }
 }

@@ -85,34 +85,72 @@ INLINE_KERNEL bool add_in_levels(const int levels, int *bound, const double *val
             units += (masks)level[k][c] - (int64_t)bits_of_double(start[k]);
         for (int lane = 0; lane < LANES; lane++)
             total += units[lane];
-        exact_add(exact_view_of(sum), term_of_integer(total, top + HEADROOM - k * LEVEL_BITS - 52));
+        exact_add(sum, term_of_integer(total, top + HEADROOM - k * LEVEL_BITS - 52));
     }
     return true;
 }
 
 enum terms { TERMS_VALUES, TERMS_PRODUCTS, TERMS_ERRORS, TERM_KINDS };
 
-/* Adds a whole block of any doubles. It is read once if its values are about as large as those of
- * the thread's last block of the same terms. */
+/* What served for a thread's last block of some terms is tried first for the next. */
+static _Thread_local struct habit {
+    int top;
+    enum { TWO_LEVELS, ALL_LEVELS, BINS } method;
+    unsigned blocks;
+} habits[TERM_KINDS];
+
+static _Thread_local struct bins sum_bins, product_bins;
+
+INLINE_KERNEL void flush_all_bins(struct totals *totals)
+{
+    flush_bins(&sum_bins, &totals->sum);
+    flush_bins(&product_bins, &totals->products);
+}
+
+/* Counts a block's NaNs and infinities. If there are any, its finite values no longer matter. */
+KERNEL bool take_not_finite(const double *values, struct exact *sum)
+{
+    int64_t nans = 0, positive = 0, negative = 0;
+    for (size_t i = 0; i < BLOCK; i++) {
+        nans += values[i] != values[i];
+        positive += values[i] == INFINITY;
+        negative += values[i] == -INFINITY;
+    }
+    sum->word[EXACT_NANS] += nans;
+    sum->word[EXACT_POSITIVE_INFS] += positive;
+    sum->word[EXACT_NEGATIVE_INFS] += negative;
+    return nans + positive + negative > 0;
+}
+
+KERNEL bool add_by_method(const struct habit *habit, int *top, const double *values,
+                          struct exact *sum)
+{
+    *top = habit->top;
+    return habit->method == TWO_LEVELS ? add_in_levels(2, top, values, sum)
+                                       : add_in_levels(MAX_LEVELS, top, values, sum);
+}
+
+/* Adds a whole block of any doubles. It is read once if it is like the block before. */
 KERNEL void add_doubles(const double *values, enum terms terms, struct exact *sum)
 {
-    static _Thread_local int guesses[TERM_KINDS];
-    int *guess = &guesses[terms];
+    enum { RETRY_BLOCKS = 32 }; /* after so many, the quickest method gets another try */
     /* The bounds keep every level a normal double. NaN and infinities are above the upper one. */
     const int lowest = MAX_LEVELS * LEVEL_BITS - 1022, highest = 1022 - HEADROOM;
-    int top = *guess;
-    if (add_in_levels(2, &top, values, sum))
-        return;
-    if (top <= highest) {
-        int tried = *guess;
-        *guess = MAX(top + (top < highest), lowest);
-        if (*guess != tried && add_in_levels(2, &(int){*guess}, values, sum))
+    struct habit *habit = &habits[terms];
+    if (++habit->blocks % RETRY_BLOCKS == 0)
+        habit->method = TWO_LEVELS;
+    while (habit->method != BINS) {
+        int top, tried = habit->top;
+        if (add_by_method(habit, &top, values, sum))
             return;
-        if (add_in_levels(MAX_LEVELS, &(int){*guess}, values, sum))
-            return;
+        if (top > highest)
+            break;
+        habit->top = MAX(top + (top < highest), lowest);
+        if (habit->top == tried)
+            habit->method++;
     }
-    for (size_t i = 0; i < BLOCK; i++)
-        exact_add(exact_view_of(sum), term_of_real(values[i]));
+    if (!take_not_finite(values, sum))
+        add_to_bins(values, terms == TERMS_VALUES ? &sum_bins : &product_bins);
 }
 
 /* Floats have 24 bits and a lane takes at most 2^6 of them, so doubles add them without rounding
@@ -149,25 +187,29 @@ KERNEL bool add_close_floats(const float *values, struct exact *sum)
     for (int c = 0; c < CHAINS; c++)
         for (int lane = 0; lane < LANES; lane++)
             total += (int64_t)(chain[c][lane] * per_unit);
-    exact_add(exact_view_of(sum), term_of_integer(total, unit));
+    exact_add(sum, term_of_integer(total, unit));
     return true;
 }
 
+/* `gone` may be null. A block of 16-bit integers fits in 32 bits, where vectors have more lanes. */
 INLINE_KERNEL void add_integers_as(enum dtype type, const void *restrict data,
                                    const uint8_t *restrict gone, size_t count, struct exact *sum)
 {
+    int32_t small = 0;
     int64_t low = 0, high = 0;
     for (size_t i = 0; i < count && !dtype_is_float(type); i++) {
-        uint64_t bits = element_load(type, data, i) & ((uint64_t)gone[i] - 1);
+        uint64_t bits = element_load(type, data, i) & (gone ? (uint64_t)gone[i] - 1 : UINT64_MAX);
         if (dtype_is_64_bit_integer(type)) {
             low += (uint32_t)bits;
             high += dtype_is_signed(type) ? (int64_t)bits >> 32 : (int64_t)(bits >> 32);
-        } else {
+        } else if (dtype_size(type) == 4) {
             low += element_extended(type, bits);
+        } else {
+            small += (int32_t)element_extended(type, bits);
         }
     }
-    exact_add(exact_view_of(sum), term_of_integer(low, 0));
-    exact_add(exact_view_of(sum), term_of_integer(high, 32));
+    exact_add(sum, term_of_integer(low + small, 0));
+    exact_add(sum, term_of_integer(high, 32));
 }
 
 KERNEL void sum_block(const struct encoding *encoding, const void *data, size_t count,
@@ -176,16 +218,19 @@ KERNEL void sum_block(const struct encoding *encoding, const void *data, size_t 
     enum dtype type = encoding->type;
     uint8_t gone[BLOCK];
     size_t missing = 0;
-    if (encoding_has_missing(encoding) || !dtype_is_float(type))
+    if (encoding_has_missing(encoding))
         missing = find_missing(encoding, 1, data, NULL, count, gone);
     totals->missing += (int64_t)missing;
 
     bool whole = count == BLOCK && missing == 0;
-    if (!dtype_is_float(type)) {
+    if (!dtype_is_float(type) && missing == 0) {
+        WITH_TYPE(type, add_integers_as(TYPE, data, NULL, count, &totals->sum))
+    } else if (!dtype_is_float(type)) {
         WITH_TYPE(type, add_integers_as(TYPE, data, gone, count, &totals->sum))
     } else if (whole && type == DTYPE_FLOAT64) {
         add_doubles(data, TERMS_VALUES, &totals->sum);
-    } else if (!(whole && type == DTYPE_FLOAT32 && add_close_floats(data, &totals->sum))) {
+    } else if (!(whole && type == DTYPE_FLOAT32 && habits[TERMS_VALUES].method == TWO_LEVELS &&
+                 add_close_floats(data, &totals->sum))) {
         _Alignas(VECTOR_BYTES) double values[BLOCK];
         widen(type, data, count, values);
         complete_block(gone, missing, count, values);

@@ -13,10 +13,9 @@ bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error)
     return refuse(error);
 }
 
-bool gpu_start(int device, const struct backend **backend, const struct rig_ops **rig,
-               struct error *error)
+bool gpu_start(int device, const struct backend **backend, struct error *error)
 {
-    (void)device, (void)backend, (void)rig;
+    (void)device, (void)backend;
     return refuse(error);
 }
 

@@ -1,140 +1,172 @@
-/* The CUDA back end. Uploads share one stream, where small copies follow each other without gaps.
- * Each workspace has its own for kernels and downloads, which overlap the others' uploads. */
-#include "src/backend/cuda/queue.h"
+/* The CUDA back end. Each queue is a stream that all threads share: small uploads then follow each
+ * other without gaps, and kernels that add to the same cells never run at once. */
+#include "src/backend/cuda/cuda.h"
 
-#include <sched.h>
-#include <stdatomic.h>
-#include <stdlib.h>
+static struct {
+    int number;
+    cudaStream_t stream[QUEUE_COUNT];
+    struct launch launch;
+} device = {.number = -1};
 
-/* The workspaces' streams do not synchronise with this one. */
-#define UPLOADS cudaStreamLegacy
-
-struct workspace {
-    int device;
-    struct queue queue;
-    cudaEvent_t uploaded;
-    struct buffer totals;
-    void *pinned[TILE_BUFFERS + 1];
-    int pinned_count;
-};
-
-/* Threads take turns to queue work. Meeting at the driver's own lock would put them to sleep, and
- * waking one takes as long as a piece's copy. */
-static atomic_flag queueing = ATOMIC_FLAG_INIT;
-
-static void take_turn(void)
+bool cuda_succeeded(cudaError_t status, const char *call, struct error *error)
 {
-    while (atomic_flag_test_and_set(&queueing))
-        sched_yield();
-}
-
-static void end_turn(void)
-{
-    atomic_flag_clear(&queueing);
-}
-
-static bool pin(struct workspace *workspace, const struct buffer *buffer, struct error *error)
-{
-    if (buffer->bytes == 0)
+    if (status == cudaSuccess)
         return true;
-    /* Faulting the pages in here keeps that work outside the driver's lock. */
-    memset(buffer->data, 0, buffer->bytes);
-    if (!CUDA(error, cudaHostRegister, buffer->data, buffer->bytes, cudaHostRegisterDefault))
-        return false;
-    workspace->pinned[workspace->pinned_count++] = buffer->data;
-    return true;
+    const char *cure = "";
+    if (status == cudaErrorNoKernelImageForDevice)
+        cure = "; configure cudist with this GPU in --with-cuda-arch; it needs compute capability "
+               "7.0 or later";
+    if (status == cudaErrorDevicesUnavailable)
+        cure = "; a GPU in exclusive-process mode takes one rank, so start one rank per GPU, or "
+               "share it through MPS";
+    if (status == cudaErrorMemoryAllocation)
+        cure = "; the GPU is full: see what else runs on it, or use a smaller --memory";
+    return FAIL(error, "CUDA: %s: %s%s", call, cudaGetErrorString(status), cure);
 }
 
-static bool open_workspace(int device, const struct task *task,
-                           const struct buffer buffers[TILE_BUFFERS], size_t elements,
-                           struct workspace **opened, struct error *error)
+bool cuda_start(int number, struct error *error)
 {
-    struct workspace *workspace = *opened = allocate(1, sizeof *workspace);
-    size_t bytes[TILE_BUFFERS];
-    workspace->device = device;
-    bool ok = CUDA(error, cudaSetDevice, device) &&
-              CUDA(error, cudaEventCreateWithFlags, &workspace->uploaded, cudaEventDisableTiming);
-    for (int i = 0; ok && i < TILE_BUFFERS; i++) {
-        bytes[i] = i < task->inputs ? elements * dtype_size(task->input[i].type) : buffers[i].bytes;
-        ok = pin(workspace, &buffers[i], error);
-    }
-    if (task->map != MAP_NONE)
-        bytes[TILE_MAPPED] = elements * dtype_size(task->mapped.type);
-    return ok && buffer_open(&workspace->totals, sizeof(struct totals), error) &&
-           pin(workspace, &workspace->totals, error) &&
-           queue_open(&workspace->queue, bytes, elements, error);
-}
-
-/* A workspace outlives the thread that opened it, so every call sets the device. */
-static bool upload(struct workspace *workspace, int input, size_t offset, const void *data,
-                   size_t bytes, struct error *error)
-{
-    char *target = (char *)workspace->queue.data[input] + offset;
-    if (!CUDA(error, cudaSetDevice, workspace->device) ||
-        !CUDA(error, cudaEventSynchronize, workspace->uploaded))
-        return false;
-    take_turn();
-    bool ok = CUDA(error, cudaMemcpyAsync, target, data, bytes, cudaMemcpyHostToDevice, UPLOADS) &&
-              CUDA(error, cudaEventRecord, workspace->uploaded, UPLOADS);
-    end_turn();
+    struct launch *launch = &device.launch;
+    if (number == device.number)
+        return true;
+    /* A piece's copy is so short that waking a sleeping thread would take longer, so waiting
+     * threads only yield. */
+    bool ok = CUDA(error, cudaSetDevice, number) &&
+              CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield) &&
+              CUDA(error, cudaDeviceGetAttribute, &launch->multiprocessors,
+                   cudaDevAttrMultiProcessorCount, number) &&
+              CUDA(error, cudaDeviceGetAttribute, &launch->shared_bytes,
+                   cudaDevAttrMaxSharedMemoryPerBlockOptin, number);
+    for (int i = 0; ok && i < QUEUE_COUNT; i++)
+        ok = CUDA(error, cudaStreamCreateWithFlags, &device.stream[i], cudaStreamNonBlocking);
+    launch->stream = device.stream[QUEUE_COMPUTE];
+    device.number = ok ? number : -1;
     return ok;
 }
 
-static bool download(struct workspace *workspace, const struct task *task, const struct tile *tile,
-                     struct error *error)
+const struct launch *cuda_enter(struct error *error)
 {
-    struct queue *queue = &workspace->queue;
-    if (tile->axes)
-        return queue_copy(queue, tile->data[TILE_PARTIALS], queue->data[TILE_PARTIALS],
-                          tile->axes->cells.count * sizeof(struct partial), error);
-    if (task->keep_mapped && !queue_copy(queue, tile->data[TILE_MAPPED], queue->data[TILE_MAPPED],
-                                         tile->count * dtype_size(task->mapped.type), error))
-        return false;
-    return queue_copy(queue, workspace->totals.data, queue->totals, sizeof(struct totals), error);
+    static _Thread_local int bound = -1;
+    if (bound != device.number && !CUDA(error, cudaSetDevice, device.number))
+        return NULL;
+    bound = device.number;
+    return &device.launch;
 }
 
-static bool run(struct workspace *workspace, const struct task *task, const struct tile *tile,
-                struct totals *totals, struct phases *phases, struct error *error)
+static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error)
 {
-    struct queue *queue = &workspace->queue;
-    double start = timing_now(), kernels;
-    take_turn();
-    bool ok = CUDA(error, cudaSetDevice, workspace->device) &&
-              CUDA(error, cudaStreamWaitEvent, queue->launch.stream, workspace->uploaded, 0) &&
-              queue_mark(queue, QUEUE_START, error) && queue_clear(queue, error) &&
-              queue_task(queue, task, tile->count, tile->axes, error) &&
-              queue_mark(queue, QUEUE_STOP, error) && download(workspace, task, tile, error);
-    end_turn();
-    if (!ok || !CUDA(error, cudaStreamSynchronize, queue->launch.stream) ||
-        !queue_seconds(queue, &kernels, error))
-        return false;
-    phases->seconds[PHASE_COPY] += timing_now() - start - kernels;
-    phases->seconds[PHASE_KERNEL] += kernels;
-    memcpy(totals, workspace->totals.data, sizeof *totals);
-    return true;
+    *buffer = (struct buffer){NULL, bytes};
+    return bytes == 0 || (cuda_enter(error) && CUDA(error, cudaMalloc, &buffer->data, bytes));
 }
 
-static void close_workspace(struct workspace *workspace)
+static void close_memory(struct buffer *buffer)
 {
-    if (!workspace)
-        return;
-    if (workspace->uploaded) {
-        cudaEventSynchronize(workspace->uploaded);
-        cudaEventDestroy(workspace->uploaded);
-    }
-    queue_close(&workspace->queue);
-    for (int i = 0; i < workspace->pinned_count; i++)
-        cudaHostUnregister(workspace->pinned[i]);
-    buffer_close(&workspace->totals);
-    free(workspace);
+    if (buffer->data)
+        cudaFree(buffer->data);
+    *buffer = (struct buffer){0};
 }
 
+static bool launch(const struct kernel_args *args, struct error *error)
+{
+    static cudaError_t (*const launchers[])(const struct launch *, const struct kernel_args *) = {
+        [KERNEL_CELLS] = launch_cells, [KERNEL_MAP] = launch_map, [KERNEL_SUM] = launch_sum,
+        [KERNEL_STATS] = launch_stats, [KERNEL_DOT] = launch_dot,
+    };
+    const struct launch *on = cuda_enter(error);
+    return on && cuda_succeeded(launchers[kernel_for(args)](on, args), "a kernel's launch", error);
+}
+
+static bool zero(void *data, size_t bytes, struct error *error)
+{
+    return cuda_enter(error) &&
+           CUDA(error, cudaMemsetAsync, data, 0, bytes, device.stream[QUEUE_COMPUTE]);
+}
+
+static bool copy(enum queue queue, void *to, const void *from, size_t bytes, struct error *error)
+{
+    return cuda_enter(error) &&
+           CUDA(error, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, device.stream[queue]);
+}
+
+static size_t scratch_bytes(const struct task *task, plane_set planes, size_t elements)
+{
+    return launch_cells_scratch(&device.launch, planes, elements) +
+           launch_map_scratch(task, elements);
+}
+
+static bool pin(const struct buffer *host, struct error *error)
+{
+    return cuda_enter(error) &&
+           CUDA(error, cudaHostRegister, host->data, host->bytes, cudaHostRegisterDefault);
+}
+
+static void unpin(const struct buffer *host)
+{
+    cudaHostUnregister(host->data);
+}
+
+static bool open_event(bool timed, struct event **event, struct error *error)
+{
+    cudaEvent_t made = NULL;
+    bool ok = cuda_enter(error) && CUDA(error, cudaEventCreateWithFlags, &made,
+                                        timed ? cudaEventDefault : cudaEventDisableTiming);
+    *event = (struct event *)made;
+    return ok;
+}
+
+static void close_event(struct event *event)
+{
+    cudaEventDestroy((cudaEvent_t)event);
+}
+
+static bool mark(enum queue queue, struct event *event, struct error *error)
+{
+    return cuda_enter(error) &&
+           CUDA(error, cudaEventRecord, (cudaEvent_t)event, device.stream[queue]);
+}
+
+static bool follow(enum queue queue, struct event *event, struct error *error)
+{
+    return cuda_enter(error) &&
+           CUDA(error, cudaStreamWaitEvent, device.stream[queue], (cudaEvent_t)event, 0);
+}
+
+static bool wait_for(struct event *event, struct error *error)
+{
+    return cuda_enter(error) && CUDA(error, cudaEventSynchronize, (cudaEvent_t)event);
+}
+
+static bool elapsed(struct event *from, struct event *to, double *seconds, struct error *error)
+{
+    float milliseconds = 0;
+    bool ok = CUDA(error, cudaEventElapsedTime, &milliseconds, (cudaEvent_t)from, (cudaEvent_t)to);
+    *seconds = 1e-3 * milliseconds;
+    return ok;
+}
+
+/* A file is read twice as fast into memory that stays in the core's cache, but PCIe rests for a few
+ * microseconds after each copy. So pieces have 2 MiB, and a kernel waits for several. */
 const struct backend backend_cuda = {
     .name = "cuda",
-    .tile_bytes = 8 * MIB,
-    .least_lanes = 2,
-    .open = open_workspace,
-    .send = upload,
-    .run = run,
-    .close = close_workspace,
+    .is_device = true,
+    .buffer_bytes = 4 * MIB,
+    .tile_bytes = 16 * MIB,
+    .tile_cells = 131072,
+    .open_memory = open_memory,
+    .close_memory = close_memory,
+    .launch = launch,
+    .zero = zero,
+    .copy = copy,
+    .scratch_bytes = scratch_bytes,
+    .pin = pin,
+    .unpin = unpin,
+    .open_event = open_event,
+    .close_event = close_event,
+    .mark = mark,
+    .follow = follow,
+    .wait = wait_for,
+    .elapsed = elapsed,
+    .bench_bytes = 4 * GIB,
+    .baseline_name = cuda_baseline_name,
+    .launch_baseline = cuda_launch_baseline,
 };

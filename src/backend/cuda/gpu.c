@@ -1,6 +1,6 @@
 #include "src/backend/gpu.h"
 
-#include "src/backend/cuda/queue.h"
+#include "src/backend/cuda/cuda.h"
 #include "src/core/text.h"
 
 #include <stdio.h>
@@ -66,16 +66,11 @@ bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error)
     return true;
 }
 
-bool gpu_start(int device, const struct backend **backend, const struct rig_ops **rig,
-               struct error *error)
+bool gpu_start(int device, const struct backend **backend, struct error *error)
 {
-    /* A tile's copy is so short that waking a sleeping thread would take longer, so waiting threads
-     * only yield. Before CUDA 12, the context is not made until a call needs it. */
-    if (!CUDA(error, cudaSetDevice, device) ||
-        !CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield) || !CUDA(error, cudaFree, NULL))
+    if (!cuda_start(device, error))
         return false;
     *backend = &backend_cuda;
-    *rig = &rig_cuda;
     return true;
 }
 

@@ -1,7 +1,6 @@
-#include "src/engine/record.h"
+#include "src/record/record.h"
 
 #include "src/core/dtype.h"
-#include "src/core/rounding.h"
 #include "src/core/simd.h"
 #include "src/storage/dimensions.h"
 #include "src/storage/pairing.h"
@@ -93,19 +92,25 @@ static json *input_record(const struct input *input)
 /* The options that change what a job computes or how much it has to do. */
 static json *options_record(const struct job *job)
 {
-    const struct request *request = job->request;
-    const struct output_format *format = &job->output.format;
+    const struct request *request = job->query.request;
+    const struct output_format *format = &job->query.format;
     json *map = json_map();
-    if (job->along_axes) {
+    if (job->query.along_axes) {
         json *axes = json_put(map, "axis", json_list());
-        for (int d = 0; d < job->region.ndim; d++)
-            if (axis_in(job->reduced, d))
+        for (int d = 0; d < job->query.region.ndim; d++)
+            if (axis_in(job->query.reduced, d))
                 json_add(axes, json_count(d));
     }
     if (request->operation.inputs == 0) {
         json_put(map, "pattern", json_text(pattern_names[request->pattern]));
         json_put(map, "seed", json_count(request->seed));
     }
+    if (request->keep_dims)
+        json_put(map, "keep_dims", json_flag(true));
+    if (request->ddof > 0)
+        json_put(map, "ddof", json_count(request->ddof));
+    if (request->min_count > 0)
+        json_put(map, "min_count", json_count(request->min_count));
     if (request->typed)
         json_put(map, "dtype", json_text(dtype_name(request->type)));
     if (request->reading.raw)
@@ -119,90 +124,59 @@ static json *options_record(const struct job *job)
     return map;
 }
 
-/* Nested lists, as NumPy's tolist gives them. `next` counts the cells taken. */
-static json *cells_record(const struct job *job, int axis, size_t *next)
+/* Nested lists, as NumPy's tolist gives them. `next` moves past the cells taken. */
+static json *cells_record(const struct box *shape, int axis, enum dtype type,
+                          const struct printed_cell **next)
 {
-    const struct output_format *format = &job->output.format;
-    if (axis == format->shape.ndim) {
-        uint64_t bits = element_load(format->encoding.type, job->outcome.cells, (*next)++);
-        return encoding_marks(&format->encoding, bits) ? NULL
-                                                       : json_element(format->encoding.type, bits);
+    if (axis == shape->ndim) {
+        const struct printed_cell *cell = (*next)++;
+        return cell->absent ? NULL : json_element(type, cell->bits);
     }
     json *list = json_list();
-    for (uint64_t i = 0; i < format->shape.size[axis]; i++)
-        json_add(list, cells_record(job, axis + 1, next));
+    for (uint64_t i = 0; i < shape->size[axis]; i++)
+        json_add(list, cells_record(shape, axis + 1, type, next));
     return list;
 }
 
-static json *sum_record(struct exact *sum, const struct encoding *encoding, uint64_t count)
+static json *value_record(struct value value, enum dtype type)
 {
-    if (encoding_is_integer(encoding))
-        return json_integer(exact_decimal(exact_view_of(sum)).text);
-    return json_real(round_sum(exact_view_of(sum), encoding, count, 1));
-}
-
-static json *mean_record(struct totals *totals, const struct encoding *encoding, uint64_t count)
-{
-    return count ? json_real(round_sum(exact_view_of(&totals->sum), encoding, count, count)) : NULL;
-}
-
-static json *extreme_record(const struct totals *totals, const struct encoding *encoding,
-                            uint64_t count, enum reduction which)
-{
-    bool highest = (which == REDUCE_MAX) != (encoding->scale < 0);
-    if (count == 0)
+    if (value.kind == VALUE_ABSENT)
         return NULL;
-    if (totals->sum.word[EXACT_NANS] > 0)
-        return json_real(NAN);
-    return json_element(dtype_of_values(encoding),
-                        round_extreme(highest ? totals->highest : ~totals->lowest, encoding));
+    return value.kind == VALUE_LARGE ? json_integer(value.digits.text)
+                                     : json_element(type, value.bits);
 }
 
-static void record_stats(json *result, struct totals *totals, const struct encoding *encoding,
-                         uint64_t count)
-{
-    struct moments moments = round_moments(totals, encoding, count);
-    json_put(result, "nan_count", json_count(totals->sum.word[EXACT_NANS]));
-    json_put(result, "min", extreme_record(totals, encoding, count, REDUCE_MIN));
-    json_put(result, "max", extreme_record(totals, encoding, count, REDUCE_MAX));
-    json_put(result, "sum", sum_record(&totals->sum, encoding, count));
-    json_put(result, "mean", mean_record(totals, encoding, count));
-    json_put(result, "variance", count ? json_real(moments.variance) : NULL);
-    json_put(result, "std", count ? json_real(moments.std) : NULL);
-    json_put(result, "norm", json_real(moments.norm));
-}
-
+/* A figure called `count` or `missing` takes the place of the total. */
 static json *result_record(const struct job *job)
 {
-    static const char *const names[] = {
-        [REDUCE_SUM] = "sum", [REDUCE_MIN] = "min", [REDUCE_MAX] = "max", [REDUCE_DOT] = "dot"};
-    const struct operation *operation = &job->request->operation;
-    const struct task *task = &job->task;
-    const struct encoding *values = task->map == MAP_NONE ? &task->input[0] : &task->mapped;
-    const char *name = operation->mean ? "mean" : names[operation->reduce];
-    struct totals totals = job->outcome.totals;
-    uint64_t count = box_count(&job->region) - totals.missing;
+    const struct query *query = &job->query;
+    const struct reduction *reduction = &query->reduction;
+    const struct totals *totals = &job->outcome.totals;
+    const struct printed_cell *next = job->outcome.printed;
     json *result = json_map();
-    json_put(result, "count", json_count(count));
-    json_put(result, "missing", json_count(totals.missing));
-    if (job->along_axes) {
-        size_t next = 0;
-        if (job->outcome.cells)
-            json_put(result, name, cells_record(job, 0, &next));
-    } else if (operation->reduce == REDUCE_STATS) {
-        record_stats(result, &totals, values, count);
-    } else if (operation->reduce == REDUCE_DOT) {
-        bool integer = encoding_is_integer(&task->input[0]) && encoding_is_integer(&task->input[1]);
-        const struct encoding products = {.type = integer ? DTYPE_INT64 : DTYPE_FLOAT64};
-        json_put(result, name, sum_record(&totals.products, &products, count));
-    } else if (operation->reduce != REDUCE_SUM) {
-        json_put(result, name, extreme_record(&totals, values, count, operation->reduce));
-    } else {
-        json_put(result, name,
-                 operation->mean ? mean_record(&totals, values, count)
-                                 : sum_record(&totals.sum, values, count));
+    json_put(result, "count", json_count(box_count(&query->region) - totals->missing));
+    json_put(result, "missing", json_count(totals->missing));
+    for (int i = 0; i < reduction->figures; i++) {
+        const char *name = figure_names[reduction->figure[i]];
+        const enum dtype type = reduction->result[i].type;
+        if (!query->along_axes)
+            json_put(result, name, value_record(reduction_value(reduction, i, totals), type));
+        else if (next)
+            json_put(result, name, cells_record(&query->format.shape, 0, type, &next));
     }
     return result;
+}
+
+/* With several variables, `dataset` is their group and `dtype` that of the first. */
+static json *output_record(const struct output *output)
+{
+    const struct output_format *format = output->format;
+    json *map = array_record(&output->name, format->variable[0].encoding.type, &format->shape);
+    json *variables = format->variables > 1 ? json_put(map, "variables", json_map()) : NULL;
+    for (int i = 0; variables && i < format->variables; i++)
+        json_put(variables, format->variable[i].name,
+                 json_text(dtype_name(format->variable[i].encoding.type)));
+    return map;
 }
 
 static json *range_record(struct range range, json *(*convert)(double))
@@ -225,7 +199,7 @@ static json *plan_record(const struct job *job)
     json *map = json_map();
     json_put(map, "tile", json_sizes(plan->kept.first.size, plan->kept.first.ndim));
     json_put(map, "tiles", json_count(plan->kept.count * plan->steps.count));
-    json_put(map, "lanes", json_count(plan->lanes));
+    json_put(map, "lanes", json_count(plan->workers));
     json_put(map, "split", json_flag(plan->split));
     json_put(map, "chunks_read", json_count(job->outcome.chunks_read));
     json_put(map, "rank_bytes", range_record(job->outcome.bytes_read, rounded_count));
@@ -237,26 +211,27 @@ static json *plan_record(const struct job *job)
 static json *cache_record(const struct job *job)
 {
     double stored = 0;
-    bool counted = job->request->operation.inputs > 0;
-    for (int i = 0; i < job->request->operation.inputs; i++) {
-        const struct sources *sources = &job->input[i].sources;
+    bool counted = job->query.request->operation.inputs > 0;
+    for (int i = 0; i < job->query.request->operation.inputs; i++) {
+        const struct sources *sources = &job->query.input[i].sources;
         counted &= sources_reads_are_counted(sources);
         for (size_t f = 0; f < sources->count; f++)
             stored += sources->file[f].holds_data ? (double)sources->file[f].status.st_size : 0;
     }
-    stored *= (double)box_count(&job->region) /
-              fmax((double)box_count(&job->input[0].dataset.layout.shape), 1);
-    double decoded = (double)(box_count(&job->region) * job_element_bytes(job));
+    stored *= (double)box_count(&job->query.region) /
+              fmax((double)box_count(&job->query.input[0].dataset.layout.shape), 1);
+    double decoded = (double)(box_count(&job->query.region) * query_element_bytes(&job->query));
     bool cached = (double)job->outcome.disk_bytes <= fmin(stored, decoded) / 100;
     return counted || (stored > 0 && !cached) ? json_flag(cached) : NULL;
 }
 
 static void note_doubts(json *record, const struct job *job)
 {
-    enum map_op map = job->task.map;
-    char *doubt = job->task.inputs == 2 ? pairing_doubt(&job->input[0], &job->input[1],
-                                                        map == MAP_ADD || map == MAP_SUB)
-                                        : NULL;
+    enum map_op map = job->query.task.map;
+    char *doubt = job->query.task.inputs == 2
+                      ? pairing_doubt(&job->query.input[0], &job->query.input[1],
+                                      map == MAP_ADD || map == MAP_SUB)
+                      : NULL;
     if (doubt)
         record_warn(record, "the operands were paired by position, but %s", doubt);
     free(doubt);
@@ -264,12 +239,17 @@ static void note_doubts(json *record, const struct job *job)
         record_warn(record,
                     "--dtype %s changed %" PRId64 " of the operands' values before the operation; "
                     "without it they are taken as they are",
-                    dtype_name(job->request->type), job->outcome.totals.changed);
-    for (int i = 0; i < job->request->operation.inputs; i++)
-        if (dimensions_is_bare(job->input[i].dataset.id))
+                    dtype_name(job->query.request->type), job->outcome.totals.changed);
+    for (int i = 0; i < job->query.request->operation.inputs; i++)
+        if (dimensions_is_bare(job->query.input[i].dataset.id))
             record_warn(record,
                         "%s is a netCDF dimension without a variable, so its elements mean nothing",
-                        job->input[i].name.dataset);
+                        job->query.input[i].name.dataset);
+    if (job->plan.wanted_budget > 0 && query_has_cells(&job->query))
+        record_warn(record,
+                    "the accumulators for one chunk do not fit in the memory budget, so each chunk "
+                    "was decoded about %.0f times; with --memory %" PRIu64 "M it is decoded once",
+                    ceil(job->plan.decodes), job->plan.wanted_budget / MIB);
     const char *file = job->output.name.file;
     if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))
         record_warn(
@@ -280,24 +260,24 @@ static void note_doubts(json *record, const struct job *job)
 void record_job(json *record, const struct job *job)
 {
     const struct outcome *outcome = &job->outcome;
-    const struct output *output = &job->output;
     json *inputs = json_put(record, "inputs", json_list());
-    for (int i = 0; i < job->request->operation.inputs; i++)
-        json_add(inputs, input_record(&job->input[i]));
+    for (int i = 0; i < job->query.request->operation.inputs; i++)
+        json_add(inputs, input_record(&job->query.input[i]));
     note_doubts(record, job);
     json_put(record, "options", options_record(job));
-    if (job->request->output)
-        json_put(record, "output",
-                 array_record(&output->name, output->format.encoding.type, &output->format.shape));
+    if (job->query.request->output)
+        json_put(record, "output", output_record(&job->output));
     json_put(record, "result", result_record(job));
-    json_put(record, "bytes", json_count(box_count(&job->region) * job_element_bytes(job)));
+    json_put(record, "bytes",
+             json_count(box_count(&job->query.region) * query_element_bytes(&job->query)));
     json_put(record, "disk_bytes", json_count(outcome->disk_bytes));
     json_put(record, "from_cache", cache_record(job));
     json_put(record, "plan", plan_record(job));
 
     json *seconds = json_put(record, "seconds", json_map());
     json_put(seconds, "work", json_measured(outcome->work_seconds));
-    json_put(seconds, "sync", json_measured(job->request->output ? outcome->sync_seconds : 0));
+    json_put(seconds, "sync",
+             json_measured(job->query.request->output ? outcome->sync_seconds : 0));
     json_put(seconds, "busy", range_record(outcome->busy_seconds, json_measured));
     for (int p = 0; p < PHASE_COUNT; p++)
         json_put(seconds, phase_names[p], range_record(outcome->phase[p], json_measured));

@@ -1,0 +1,220 @@
+/* Reductions along axes.
+ *
+ * A cell's steps are cut into segments. Where they lie side by side in memory, a warp takes a
+ * segment; otherwise one thread does, and its neighbours take the neighbouring cells. Either way a
+ * warp reads adjacent elements. Where a cell has several segments, a second kernel merges them. */
+#include "kernels/device.cuh"
+
+namespace
+{
+
+constexpr int THREADS = 256;
+
+/* A thread takes at least this many steps before a cell is cut into more segments. */
+constexpr unsigned SEGMENT_STEPS = 128;
+
+struct Segments {
+    unsigned threads; /* on each: 1 or WARP */
+    unsigned per_cell;
+};
+
+template <class T>
+__device__ __forceinline__ T from_lane_above(const T &mine, int distance)
+{
+    uint64_t words[sizeof(T) / sizeof(uint64_t)];
+    T other;
+    memcpy(words, &mine, sizeof words);
+#pragma unroll
+    for (uint64_t &word : words)
+        word = __shfl_down_sync(WHOLE_WARP, word, distance);
+    memcpy(&other, words, sizeof other);
+    return other;
+}
+
+/* Leaves the whole warp's cell in its first lane. */
+template <unsigned KEEPS>
+__device__ __forceinline__ void merge_warp(cell *mine)
+{
+    for (int distance = WARP / 2; distance > 0; distance /= 2) {
+        cell other = {};
+        if (KEEPS & KEEP_SUM) {
+            other.sum.level[0] = from_lane_above(mine->sum.level[0], distance);
+            other.sum.level[1] = from_lane_above(mine->sum.level[1], distance);
+            other.sum.lost = from_lane_above(mine->sum.lost, distance);
+        }
+        if (KEEPS & KEEP_PRODUCTS)
+            other.products = from_lane_above(mine->products, distance);
+        if (KEEPS & KEEP_EXTREMES) {
+            other.lowest = from_lane_above(mine->lowest, distance);
+            other.highest = from_lane_above(mine->highest, distance);
+        }
+        if (KEEPS & KEEP_NANS)
+            other.nans = from_lane_above(mine->nans, distance);
+        other.missing = from_lane_above(mine->missing, distance);
+        cell_merge(KEEPS, mine, &other);
+    }
+}
+
+/* A walker takes every `stride`th step of a cell, from `step` on. This one sums plain float32 or
+ * float64 whose steps are evenly spaced, with 64 bytes in flight. */
+template <class Real>
+struct NativeSum {
+    static constexpr unsigned KEEPS = KEEP_SUM;
+    static constexpr int BLOCKS_PER_MULTIPROCESSOR = 4;
+
+    static __device__ __forceinline__ cell walk(const task &, const axis_set &steps, const void *a,
+                                                const void *, unsigned cell_offset, unsigned step,
+                                                unsigned stride)
+    {
+        constexpr int DEPTH = 64 / sizeof(Real);
+        const size_t gap = size_t(stride) * steps.stride[0];
+        const Real *start = static_cast<const Real *>(a) + cell_offset + step * steps.stride[0];
+        const unsigned count = step < steps.count ? (steps.count - step + stride - 1) / stride : 0;
+        cell total = {};
+        running &sum = total.sum;
+        auto add_finite = [&sum](double value) {
+            running_add(SUM_LEVELS, &sum, 1, two_sum(&sum.level[0], value));
+        };
+        const Real *at = start;
+        unsigned left = count;
+        for (; left >= DEPTH; left -= DEPTH) {
+            Real values[DEPTH];
+#pragma unroll
+            for (int i = 0; i < DEPTH; i++, at += gap)
+                values[i] = __ldg(at);
+#pragma unroll
+            for (int i = 0; i < DEPTH; i++)
+                add_finite(values[i]);
+        }
+#pragma unroll 4
+        for (; left > 0; left--, at += gap)
+            add_finite(__ldg(at));
+        if (!is_finite(sum.lost)) {
+            sum = {};
+#pragma unroll 1
+            for (unsigned i = 0; i < count; i++)
+                running_add(SUM_LEVELS, &sum, 0, start[i * gap]);
+        }
+        return total;
+    }
+};
+
+template <unsigned MOST>
+struct General {
+    static constexpr unsigned KEEPS = MOST;
+    static constexpr int BLOCKS_PER_MULTIPROCESSOR = MOST & KEEP_PRODUCTS ? 3 : 4;
+
+    static __device__ __forceinline__ cell walk(const task &work, const axis_set &steps,
+                                                const void *a, const void *b, unsigned cell_offset,
+                                                unsigned step, unsigned stride)
+    {
+        cell total = {};
+        for (; step < steps.count; step += stride)
+            cell_take(KEEPS, &total, &work, a, b, cell_offset + axis_offset(&steps, step));
+        return total;
+    }
+};
+
+/* With one segment per cell, adds to `out`. Otherwise it fills `out` as [segment][cell]. */
+template <class Walker>
+__global__ void __launch_bounds__(THREADS, Walker::BLOCKS_PER_MULTIPROCESSOR)
+    segment_kernel(const __grid_constant__ task work, const __grid_constant__ axes shape,
+                   Segments segments, const void *a, const void *b,
+                   const __grid_constant__ cells out)
+{
+    size_t number = grid_thread() / segments.threads;
+    if (number >= size_t(shape.cells.count) * segments.per_cell)
+        return;
+    unsigned member = threadIdx.x % segments.threads;
+    unsigned index = unsigned(number) % shape.cells.count;
+    unsigned segment = unsigned(number) / shape.cells.count;
+    cell total =
+        Walker::walk(work, shape.steps, a, b, axis_offset(&shape.cells, index),
+                     segment * segments.threads + member, segments.per_cell * segments.threads);
+    if (segments.threads == WARP)
+        merge_warp<Walker::KEEPS>(&total);
+    if (member == 0 && segments.per_cell == 1)
+        cells_add_cell(Walker::KEEPS, &out, number, &total);
+    else if (member == 0)
+        cell_store(Walker::KEEPS, &total, &out, number);
+}
+
+/* A warp per cell. */
+template <unsigned KEEPS>
+__global__ void __launch_bounds__(THREADS)
+    merge_kernel(unsigned count, unsigned segments, const __grid_constant__ cells parts,
+                 const __grid_constant__ cells out)
+{
+    size_t index = grid_thread() / WARP;
+    if (index >= count)
+        return;
+    cell total = {};
+    for (unsigned segment = threadIdx.x % WARP; segment < segments; segment += WARP) {
+        cell part = cell_load(KEEPS, &parts, size_t(segment) * count + index);
+        cell_merge(KEEPS, &total, &part);
+    }
+    merge_warp<KEEPS>(&total);
+    if (leads_warp())
+        cells_add_cell(KEEPS, &out, index, &total);
+}
+
+/* Eight times the 1024 threads that a multiprocessor holds, so that the last wave is a small part.
+ */
+size_t threads_wanted(const launch *on)
+{
+    return size_t(8) * 1024 * on->multiprocessors;
+}
+
+Segments cut(const launch *on, const axes *shape)
+{
+    Segments segments;
+    segments.threads = shape->steps.stride[0] == 1 && shape->steps.count >= 2 * WARP ? WARP : 1;
+    segments.per_cell =
+        blocks_for(threads_wanted(on), size_t(shape->cells.count) * segments.threads,
+                   max(1u, shape->steps.count / (segments.threads * SEGMENT_STEPS)));
+    return segments;
+}
+
+template <class Walker>
+cudaError_t start(const launch *on, const kernel_args *args)
+{
+    Segments segments = cut(on, args->axes);
+    size_t count = args->axes->cells.count, parts = count * segments.per_cell;
+    cells out = cells_from(&args->cells, args->first_cell);
+    cells first_out =
+        segments.per_cell > 1 ? cells_in(args->scratch, cells_planes(&out), parts) : out;
+    segment_kernel<Walker>
+        <<<blocks_for(parts * segments.threads, THREADS), THREADS, 0, on->stream>>>(
+            *args->task, *args->axes, segments, args->input[0], args->input[1], first_out);
+    if (segments.per_cell > 1)
+        merge_kernel<Walker::KEEPS><<<blocks_for(count * WARP, THREADS), THREADS, 0, on->stream>>>(
+            count, segments.per_cell, first_out, out);
+    return cudaGetLastError();
+}
+
+} // namespace
+
+/* Cells are cut only while they are fewer than the threads wanted, so rounding up the segments per
+ * cell less than doubles that number. */
+size_t launch_cells_scratch(const launch *on, plane_set planes, size_t elements)
+{
+    return min(elements / SEGMENT_STEPS, 2 * threads_wanted(on)) * __builtin_popcount(planes) *
+           sizeof(uint64_t);
+}
+
+cudaError_t launch_cells(const launch *on, const kernel_args *args)
+{
+    const encoding *stored = &args->task->input[0];
+    unsigned keeps = args->task->keeps;
+    if (keeps == KEEP_SUM && !encoding_has_missing(stored) && args->axes->steps.groups == 1) {
+        if (stored->type == DTYPE_FLOAT64)
+            return start<NativeSum<double>>(on, args);
+        if (stored->type == DTYPE_FLOAT32)
+            return start<NativeSum<float>>(on, args);
+    }
+    if (keeps == KEEP_SUM)
+        return start<General<KEEP_SUM>>(on, args);
+    if (!(keeps & ~KEEP_EXTREMES))
+        return start<General<KEEP_EXTREMES>>(on, args);
+    return start<General<KEEP_ALL>>(on, args);
+}

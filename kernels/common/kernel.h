@@ -1,0 +1,39 @@
+/* What a back end launches: a task on some elements in its memory. */
+#ifndef CUDIST_KERNEL_H
+#define CUDIST_KERNEL_H
+
+#include "kernels/common/cells.h"
+
+struct cell_locks;
+
+struct kernel_args {
+    const struct task *task;
+    size_t count; /* at most MAX_LAUNCH_ELEMENTS */
+    const void *input[2];
+    void *mapped;  /* the element-wise result; may be null on the host, unless the task keeps it */
+    void *scratch; /* of the size that the back end asks for */
+
+    /* A kernel adds either to the totals, or with `axes` to the cells from `first_cell` on. */
+    struct totals *totals;
+    const struct axes *axes;
+    struct cells cells;
+    size_t first_cell;
+    struct cell_locks *locks; /* if other threads of the host add to the same cells */
+};
+
+enum kernel { KERNEL_CELLS, KERNEL_MAP, KERNEL_SUM, KERNEL_STATS, KERNEL_DOT };
+
+/* Every back end chooses by this. A kernel may keep more than its task asks for. */
+PORTABLE enum kernel kernel_for(const struct kernel_args *args)
+{
+    const struct task *task = args->task;
+    if (args->axes)
+        return KERNEL_CELLS;
+    if (task->map != MAP_NONE)
+        return KERNEL_MAP;
+    if (task->inputs == 2)
+        return KERNEL_DOT;
+    return task->keeps & (KEEP_PRODUCTS | KEEP_EXTREMES) ? KERNEL_STATS : KERNEL_SUM;
+}
+
+#endif

@@ -1,0 +1,140 @@
+/* Reductions along axes: the order in which elements meet rows of cells (planes.inc).
+ *
+ * Where many cells lie side by side in memory, or a cell has few steps, a row is neighbouring cells
+ * and takes one step at a time. Otherwise each cell is repeated in a row of the kernel's own, so
+ * that it takes neighbouring steps at once, and the repeats are merged at the end. */
+
+enum {
+    LONG_ROW = 128,       /* a row with so many cells makes up for the cost of a call */
+    STEPS_PER_REPEAT = 8, /* and so many steps for the cost of merging a repeat */
+};
+
+/* Members of an axis_set. Those that are not side by side are listed. */
+struct members {
+    uint32_t count, start;
+    bool listed;
+    uint32_t offset[BLOCK];
+};
+
+KERNEL void find_members(const struct axis_set *set, uint32_t first, uint32_t count,
+                         struct members *members)
+{
+    const uint32_t size = set->size[0], stride = set->stride[0];
+    uint32_t inner = first % size, run = axis_offset(set, first) - inner * stride;
+    members->count = count;
+    members->start = run + inner * stride;
+    members->listed = count > 1 && (stride != 1 || inner + count > size);
+    uint32_t outer = set->groups > 1 ? first / size % set->size[1] : 0;
+    for (uint32_t done = 0; members->listed && done < count; inner = 0) {
+        uint32_t length = MIN(count - done, size - inner), *offset = members->offset + done;
+        for (uint32_t i = 0; i < length; i++)
+            offset[i] = run + (inner + i) * stride;
+        done += length;
+        /* Dividing only where the second axis wraps keeps short runs quick. */
+        if (set->groups > 1 && ++outer < set->size[1]) {
+            run += set->stride[1];
+        } else {
+            outer = 0;
+            run = axis_offset(set, first + done);
+        }
+    }
+}
+
+INLINE_KERNEL void gather_as(enum dtype type, const void *restrict data,
+                             const struct members *members, void *restrict out)
+{
+    const uint32_t count = members->count, *restrict offset = members->offset;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        element_store(type, element_load(type, data, offset[i]), out, i);
+}
+
+/* Takes the members that lie `base` elements into the inputs. */
+KERNEL void row_take_members(const struct kernel_args *args, const struct cells *row, uint32_t base,
+                             const struct members *members)
+{
+    _Alignas(VECTOR_BYTES) uint64_t gathered[2][BLOCK];
+    const void *data[2] = {NULL, NULL};
+    for (int i = 0; i < args->task->inputs && i < 2; i++) {
+        enum dtype type = args->task->input[i].type;
+        const void *origin = element_at(type, args->input[i], base);
+        data[i] = members->listed ? gathered[i] : element_at(type, origin, members->start);
+        if (members->listed)
+            WITH_TYPE(type, gather_as(TYPE, origin, members, gathered[i]))
+    }
+    row_take(args->task, row, data[0], data[1], members->count);
+}
+
+KERNEL void reduce_across_cells(const struct kernel_args *args)
+{
+    const struct axis_set *cells = &args->axes->cells, *steps = &args->axes->steps;
+    const uint32_t run = cells->stride[0] == 1 && cells->size[0] >= LONG_ROW ? cells->size[0] : 0;
+    struct members members;
+    for (uint32_t first = 0; first < cells->count;) {
+        size_t stripe = args->first_cell + first;
+        uint32_t end = first + (uint32_t)cells_lock(args->locks, stripe, cells->count - first);
+        for (; first < end; first += members.count) {
+            const struct cells row = cells_from(&args->cells, args->first_cell + first);
+            find_members(cells, first,
+                         MIN(MIN(BLOCK, end - first), run ? run - first % run : BLOCK), &members);
+            for (uint32_t step = 0; step < steps->count; step++)
+                row_take_members(args, &row, axis_offset(steps, step), &members);
+        }
+        cells_unlock(args->locks, stripe);
+    }
+}
+
+/* The steps of `width` cells that lie side by side, with those cells as the innermost axis. */
+INLINE_KERNEL struct axis_set steps_of_cells(const struct axis_set *steps, uint32_t width)
+{
+    struct axis_set set = *steps;
+    set.count *= width;
+    set.size[0] *= width;
+    set.stride[0] /= width;
+    return set;
+}
+
+KERNEL void reduce_along_steps(const struct kernel_args *args, uint32_t width)
+{
+    const struct axes *axes = args->axes;
+    const struct axis_set all = steps_of_cells(&axes->steps, width);
+    const uint32_t repeats = MAX(MIN(BLOCK / width, axes->steps.count / STEPS_PER_REPEAT), 1);
+    const uint32_t length = repeats * width;
+    _Alignas(VECTOR_BYTES) uint64_t memory[PLANE_COUNT * BLOCK];
+    const plane_set planes = cells_planes(&args->cells);
+    const struct cells row = cells_in(memory, planes, length);
+    struct members members;
+    for (uint32_t cell = 0; cell < axes->cells.count; cell += width) {
+        const uint32_t base = axis_offset(&axes->cells, cell);
+        memset(memory, 0, (size_t)__builtin_popcount(planes) * length * sizeof *memory);
+        for (uint32_t first = 0; first < all.count; first += length) {
+            find_members(&all, first, MIN(length, all.count - first), &members);
+            row_take_members(args, &row, base, &members);
+        }
+        for (uint32_t left = repeats; left > 1; left -= left / 2) {
+            const struct cells upper = cells_from(&row, (size_t)(left - left / 2) * width);
+            row_merge(&row, &upper, (size_t)(left / 2) * width);
+        }
+        for (size_t done = 0; done < width;) {
+            size_t at = args->first_cell + cell + done;
+            size_t count = cells_lock(args->locks, at, width - done);
+            const struct cells target = cells_from(&args->cells, at), own = cells_from(&row, done);
+            row_merge(&target, &own, count);
+            cells_unlock(args->locks, at);
+            done += count;
+        }
+    }
+}
+
+KERNEL void reduce_cells(const struct kernel_args *args)
+{
+    const struct axes *axes = args->axes;
+    const uint32_t width = axes->cells.stride[0] == 1 ? axes->cells.size[0] : 1;
+    const uint64_t elements = (uint64_t)width * axes->steps.count;
+    bool side_by_side = (uint64_t)width * axes->steps.size[0] >= LONG_ROW;
+    if (width < LONG_ROW && elements >= 4 * LONG_ROW &&
+        (side_by_side || axes->cells.count < LONG_ROW))
+        reduce_along_steps(args, width);
+    else
+        reduce_across_cells(args);
+}

@@ -1,0 +1,223 @@
+/* Adding to a row of cells, one plane at a time. This is running_add and cell_take turned inside
+ * out, so that each loop is vectorised, and so that a plane is not touched while nothing reaches
+ * it. A row has at most BLOCK cells. */
+
+/* Each leaves in `rest` what the level rounded off, and returns false if that is all zeros. */
+KERNEL bool add_to_level_0(double *restrict level, const double *restrict values, size_t count,
+                           double *restrict rest)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        rest[i] = two_sum_of_any(&level[i], values[i]);
+        any |= bits_of_double(rest[i]);
+    }
+    return (any & ~SIGN_BIT) != 0;
+}
+
+KERNEL bool add_to_level(double *restrict level, const double *restrict values, size_t count,
+                         double *restrict rest)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        rest[i] = two_sum(&level[i], values[i]);
+        any |= bits_of_double(rest[i]);
+    }
+    return (any & ~SIGN_BIT) != 0;
+}
+
+KERNEL void add_plainly(double *restrict plane, const double *restrict values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        plane[i] += values[i];
+}
+
+KERNEL void add_magnitudes(double *restrict lost, const double *restrict values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        lost[i] += fabs(values[i]);
+}
+
+/* A sum that has only its level 0 is one that cannot round. */
+INLINE_KERNEL void add_to_planes(int levels, void *const *plane, int first, const double *values,
+                                 size_t count)
+{
+    _Alignas(VECTOR_BYTES) double rest[2][BLOCK];
+    if (!plane[1]) {
+        add_plainly(plane[0], values, count);
+        return;
+    }
+    for (int k = first; k < levels; k++) {
+        if (!(k == 0 ? add_to_level_0 : add_to_level)(plane[k], values, count, rest[k % 2]))
+            return;
+        values = rest[k % 2];
+    }
+    add_magnitudes(plane[levels], values, count);
+}
+
+KERNEL void add_products_to_planes(void *const *plane, const double *restrict x,
+                                   const double *restrict y, bool short_factors, size_t count)
+{
+    _Alignas(VECTOR_BYTES) double terms[BLOCK];
+    for (size_t i = 0; i < count; i++)
+        terms[i] = x[i] * y[i];
+    add_to_planes(PRODUCT_LEVELS, plane, 0, terms, count);
+    if (short_factors || !plane[1])
+        return;
+    uint64_t any_loss = 0;
+    for (size_t i = 0; i < count; i++) {
+        terms[i] = product_error(x[i], y[i]);
+        any_loss |= bits_of_double(product_loss(x[i], y[i]));
+    }
+    add_to_planes(PRODUCT_LEVELS, plane, 1, terms, count);
+    for (size_t i = 0; any_loss && i < count; i++)
+        ((double *)plane[PRODUCT_LEVELS])[i] += product_loss(x[i], y[i]);
+}
+
+/* `flip` is all ones for the lowest, whose keys are complemented. */
+KERNEL void raise_keys(uint64_t *restrict plane, uint64_t flip, const double *restrict values,
+                       const uint8_t *restrict gone, size_t count)
+{
+    for (size_t i = 0; i < count && !gone; i++)
+        plane[i] =
+            larger_key(plane[i], values[i] != values[i] ? NAN_KEY : key_of_real(values[i]) ^ flip);
+    for (size_t i = 0; i < count && gone; i++) {
+        uint64_t key = values[i] != values[i] ? NAN_KEY : key_of_real(values[i]) ^ flip;
+        plane[i] = larger_key(plane[i], key & ((uint64_t)gone[i] - 1));
+    }
+}
+
+/* The keys of 64-bit integers are not those of doubles. */
+KERNEL void raise_integer_keys(uint64_t *restrict plane, uint64_t flip,
+                               const uint64_t *restrict bits, const uint8_t *restrict gone,
+                               size_t count)
+{
+    for (size_t i = 0; i < count && !gone; i++)
+        plane[i] = larger_key(plane[i], bits[i] ^ flip);
+    for (size_t i = 0; i < count && gone; i++)
+        plane[i] = larger_key(plane[i], (bits[i] ^ flip) & ((uint64_t)gone[i] - 1));
+}
+
+/* Gives a block's values, with zeros for those that are `gone`, which may be null. They are put in
+ * `room` unless the data will do. */
+INLINE_KERNEL const double *values_of(const struct encoding *encoding, bool unpack,
+                                      const void *data, const uint8_t *gone, size_t count,
+                                      double *room)
+{
+    if (encoding->type == DTYPE_FLOAT64 && !gone && !(unpack && encoding->packed))
+        return data;
+    if (unpack)
+        widen_and_unpack(encoding, data, count, room);
+    else
+        widen(encoding->type, data, count, room);
+    if (gone)
+        zero_missing(gone, count, room);
+    return room;
+}
+
+/* False if a 64-bit integer may have been rounded on its way to a double. */
+KERNEL bool values_are_exact(enum dtype type, const double *values, size_t count)
+{
+    int64_t large = 0;
+    for (size_t i = 0; i < count && dtype_is_64_bit_integer(type); i++)
+        large |= fabs(values[i]) >= 0x1p53;
+    return !large;
+}
+
+KERNEL void take_one_by_one(const struct task *task, const struct cells *row, const void *a,
+                            const void *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct cell cell = cell_load(task->keeps, row, i);
+        cell_take(KEEP_ALL, &cell, task, a, b, i);
+        cell_store(task->keeps, &cell, row, i);
+    }
+}
+
+/* The sum of large 64-bit integers, as that of their upper and lower 32 bits. */
+KERNEL void add_integer_halves(void *const *plane, enum dtype type, const uint64_t *bits,
+                               const uint8_t *gone, size_t count)
+{
+    _Alignas(VECTOR_BYTES) double half[2][BLOCK];
+    for (size_t i = 0; i < count; i++) {
+        half[0][i] = upper_half(type, bits[i]);
+        half[1][i] = lower_half(bits[i]);
+    }
+    for (int i = 0; i < 2; i++) {
+        if (gone)
+            zero_missing(gone, count, half[i]);
+        add_to_planes(SUM_LEVELS, plane, 0, half[i], count);
+    }
+}
+
+/* Takes one element into each of a row's first `count` cells. */
+KERNEL void row_take(const struct task *task, const struct cells *row, const void *a, const void *b,
+                     size_t count)
+{
+    const struct encoding *first = &task->input[0], *last = &task->input[task->inputs - 1];
+    const bool paired = task->inputs == 2;
+    _Alignas(VECTOR_BYTES) double x_room[BLOCK], y_room[BLOCK];
+    uint8_t marks[BLOCK];
+    const uint8_t *gone =
+        row->plane[PLANE_MISSING] && find_missing(task->input, task->inputs, a, b, count, marks) > 0
+            ? marks
+            : NULL;
+    const double *x = values_of(first, paired, a, gone, count, x_room);
+    const double *y = paired ? values_of(last, true, b, gone, count, y_room) : x;
+    bool exact = values_are_exact(first->type, x, count) &&
+                 (!paired || values_are_exact(last->type, y, count));
+    if (!exact && task->keeps & KEEP_PRODUCTS) {
+        take_one_by_one(task, row, a, b, count);
+        return;
+    }
+
+    uint64_t *restrict missing = row->plane[PLANE_MISSING], *restrict nans = row->plane[PLANE_NANS];
+    for (size_t i = 0; i < count && gone; i++)
+        missing[i] += gone[i];
+    for (size_t i = 0; i < count && nans; i++)
+        nans[i] += x[i] != x[i];
+    if (task->keeps & KEEP_SUM && exact)
+        add_to_planes(SUM_LEVELS, row->plane + PLANE_SUM, 0, x, count);
+    else if (task->keeps & KEEP_SUM)
+        add_integer_halves(row->plane + PLANE_SUM, first->type, a, gone, count);
+    if (task->keeps & KEEP_PRODUCTS)
+        add_products_to_planes(row->plane + PLANE_PRODUCTS, x, y,
+                               is_short(first, paired) && is_short(last, paired), count);
+    for (int p = PLANE_LOWEST; p <= PLANE_HIGHEST; p++) {
+        uint64_t flip = p == PLANE_LOWEST ? UINT64_MAX : 0;
+        if (row->plane[p] && dtype_is_64_bit_integer(first->type))
+            raise_integer_keys(row->plane[p], flip ^ element_key(first->type, 0), a, gone, count);
+        else if (row->plane[p])
+            raise_keys(row->plane[p], flip, x, gone, count);
+    }
+}
+
+INLINE_KERNEL void merge_planes(int levels, void *const *into, void *const *from, size_t count)
+{
+    for (int k = 0; k < levels && from[k]; k++)
+        add_to_planes(levels, into, k, from[k], count);
+    if (from[levels])
+        add_plainly(into[levels], from[levels], count);
+}
+
+/* The two rows have the same planes. */
+KERNEL void row_merge(const struct cells *into, const struct cells *from, size_t count)
+{
+    merge_planes(SUM_LEVELS, into->plane + PLANE_SUM, from->plane + PLANE_SUM, count);
+    merge_planes(PRODUCT_LEVELS, into->plane + PLANE_PRODUCTS, from->plane + PLANE_PRODUCTS, count);
+    for (int p = PLANE_LOWEST; p < PLANE_COUNT; p++) {
+        uint64_t *restrict target = into->plane[p];
+        const uint64_t *restrict source = from->plane[p];
+        for (size_t i = 0; i < count && source && p <= PLANE_HIGHEST; i++)
+            target[i] = larger_key(target[i], source[i]);
+        for (size_t i = 0; i < count && source && p > PLANE_HIGHEST; i++)
+            target[i] += source[i];
+    }
+}
+
+KERNEL void merge_cells(const struct cells *into, const struct cells *from, size_t count)
+{
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const struct cells target = cells_from(into, first), source = cells_from(from, first);
+        row_merge(&target, &source, MIN(BLOCK, count - first));
+    }
+}

@@ -1,0 +1,54 @@
+#include "src/engine/pass.h"
+
+#include "src/engine/pass_cells.h"
+#include "src/reduce/combine.h"
+#include "src/reduce/finish.h"
+
+static bool total_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    (void)context;
+    struct box tile = plan_tile(worker->shared->plan, index, 0);
+    return worker_total(worker, &tile, error);
+}
+
+static bool store_only_cell(struct worker *worker, uint64_t index, void *totals,
+                            struct error *error)
+{
+    const struct query *query = worker->shared->query;
+    const struct box cell = box_flatten(&query->region, query->reduced);
+    (void)index;
+    if (!accumulators_open(&worker->own, &query->reduction, &backend_cpu, 1, error))
+        return false;
+    if (finish_exactly(&worker->own, 0, totals, error))
+        return worker_store_cells(worker, &worker->own, 0, &cell, &cell, error);
+    query_name_inputs(query, error);
+    return false;
+}
+
+static void gather_totals(struct pipeline *pipeline, struct totals *totals)
+{
+    phase_begin(PHASE_COMBINE);
+    for (int i = 0; i < pipeline->workers; i++) {
+        totals_merge(totals, &pipeline->worker[i].workspace.totals);
+        totals->missing += (int64_t)pipeline->worker[i].missing;
+    }
+    combine_totals(pipeline->session->team, totals, 1);
+    phase_end(&pipeline->phases, PHASE_COMBINE);
+}
+
+bool pass_run(struct pipeline *pipeline, struct totals *totals, struct error *error)
+{
+    const struct query *query = pipeline->shared.query;
+    const struct share *share = &pipeline->shared.share;
+    if (!query_has_cells(query))
+        pipeline_run(pipeline, share->first, share->count, total_tile, NULL);
+    else if (!pass_cells(pipeline, error))
+        return false;
+    if (!pipeline_settle(pipeline, error))
+        return false;
+    gather_totals(pipeline, totals);
+    if (!query->along_axes || query_has_cells(query))
+        return true;
+    pipeline_run(pipeline, 0, pipeline->session->team->rank == 0, store_only_cell, totals);
+    return pipeline_settle(pipeline, error);
+}

@@ -1,0 +1,323 @@
+/* Cells go through five stages: tiles are added to them; they are collected on the host; they are
+ * finished; those in doubt are recounted; and they are stored.
+ *
+ * Where one tile spans the reduced axes, a worker takes its cells through all of these alone.
+ * Otherwise the rank takes a band of cells at a time, with a run of the pipeline for each stage. */
+#include "src/engine/pass_cells.h"
+
+#include "src/reduce/combine.h"
+#include "src/reduce/finish.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A step collects or finishes up to so many cells. */
+enum { RANGE_CELLS = 1 << 15 };
+
+static size_t recount_capacity(const struct plan *plan, int sharers)
+{
+    return MAX(plan->spare_bytes / sharers / RECOUNT_CELL_BYTES, 1);
+}
+
+static bool fetch(struct worker *worker, const struct accumulators *accumulators, size_t first,
+                  size_t count, struct error *error)
+{
+    const struct cells from = cells_from(&accumulators->added, first);
+    const struct cells to = cells_from(&accumulators->host, first);
+    return !accumulators->backend->is_device ||
+           workspace_fetch(&worker->workspace, &from, &to, count, error);
+}
+
+static bool about_inputs(const struct query *query, bool ok, struct error *error)
+{
+    if (!ok)
+        query_name_inputs(query, error);
+    return ok;
+}
+
+static bool finish(struct worker *worker, const struct accumulators *accumulators, size_t first,
+                   size_t count, uint64_t *in_doubt, struct error *error)
+{
+    struct finish_counts counts = {0};
+    phase_begin(PHASE_COMBINE);
+    bool ok = finish_cells(accumulators, first, count, &counts, error);
+    phase_end(&worker->phases, PHASE_COMBINE);
+    worker->missing += counts.missing;
+    *in_doubt = counts.in_doubt;
+    return about_inputs(worker->shared->query, ok, error);
+}
+
+/* The boxes in which the cells of a box of the plan's `kept` are stored. */
+static struct grid stored_boxes(const struct plan *plan, const struct box *cells)
+{
+    struct box pattern = plan->stored;
+    memcpy(pattern.start, cells->start, sizeof pattern.start);
+    return grid_over(cells, &pattern);
+}
+
+static bool recount_alone(struct worker *worker, const struct box *tile, uint64_t in_doubt,
+                          struct error *error)
+{
+    const struct plan *plan = worker->shared->plan;
+    struct recount *recount = &worker->recount;
+    for (size_t start = 0; in_doubt > 0; in_doubt -= recount->count) {
+        if (!recount_begin(recount, MIN(in_doubt, recount_capacity(plan, plan->workers)), error))
+            return false;
+        recount_choose(recount, &worker->own, start);
+        start = recount->cell[recount->count - 1];
+        if (!worker_recount(worker, tile, 0, recount, error) ||
+            !about_inputs(worker->shared->query, recount_finish(recount, &worker->own, error),
+                          error))
+            return false;
+    }
+    return true;
+}
+
+static bool open_own(struct worker *worker, size_t cells, struct error *error)
+{
+    const struct worker_shared *shared = worker->shared;
+    return worker->own.reduction || accumulators_open(&worker->own, &shared->query->reduction,
+                                                      shared->backend, cells, error);
+}
+
+static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struct error *error)
+{
+    const struct plan *plan = worker->shared->plan;
+    const struct box tile = plan_tile(plan, k, 0), cells = grid_box(&plan->kept, k);
+    const size_t count = box_count(&cells);
+    struct accumulators *own = &worker->own;
+    uint64_t in_doubt;
+    (void)context;
+    bool ok = open_own(worker, plan->tile_cells, error) && accumulators_clear(own, count, error) &&
+              worker_add(worker, &tile, &(struct cell_target){plan->reduced, own->added, 0, NULL},
+                         error) &&
+              workspace_drain(&worker->workspace, error) && fetch(worker, own, 0, count, error) &&
+              finish(worker, own, 0, count, &in_doubt, error) &&
+              recount_alone(worker, &tile, in_doubt, error);
+    const struct grid parts = stored_boxes(plan, &cells);
+    for (uint64_t i = 0; ok && i < parts.count; i++) {
+        struct box part = grid_box(&parts, i);
+        ok = worker_store_cells(worker, own, 0, &cells, &part, error);
+    }
+    return ok;
+}
+
+/* The boxes of the plan's `kept` from `first` on. Each has a slot of `tile_cells` accumulators. */
+struct band {
+    struct pipeline *pipeline;
+    const struct plan *plan;
+    uint64_t first, slots;
+    struct accumulators cells;
+    struct cell_locks locks;
+    bool per_worker;
+    atomic_uint_fast64_t in_doubt;
+    struct recount recount;
+};
+
+/* Tiles go across the band first, so that workers at work together add to different cells. */
+static struct box band_tile(const struct band *band, uint64_t index, size_t *first_cell)
+{
+    uint64_t slot = index % band->slots;
+    *first_cell = slot * band->plan->tile_cells;
+    return plan_tile(band->plan, band->first + slot, index / band->slots);
+}
+
+static bool add_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    struct band *band = context;
+    const struct plan *plan = band->plan;
+    struct cell_target target = {plan->reduced, band->cells.added, 0, &band->locks};
+    const struct box tile = band_tile(band, index, &target.first);
+    if (band->per_worker) {
+        if (!open_own(worker, plan->band_tiles * plan->tile_cells, error))
+            return false;
+        target.cells = worker->own.added;
+        target.locks = NULL;
+    }
+    return worker_add(worker, &tile, &target, error);
+}
+
+static uint64_t ranges_per_slot(const struct band *band)
+{
+    return divide_up(band->plan->tile_cells, RANGE_CELLS);
+}
+
+/* Gives the number of cells in a range, which is 0 past the end of a box at the region's edge. */
+static size_t band_range(const struct band *band, uint64_t index, size_t *first)
+{
+    const uint64_t slot = index / ranges_per_slot(band);
+    const uint64_t start = index % ranges_per_slot(band) * RANGE_CELLS;
+    const struct box cells = grid_box(&band->plan->kept, band->first + slot);
+    *first = slot * band->plan->tile_cells + start;
+    return start < box_count(&cells) ? MIN(RANGE_CELLS, box_count(&cells) - start) : 0;
+}
+
+/* Empties the workers' copies as it goes, for the next band. */
+static bool collect_range(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    const struct band *band = context;
+    const struct pipeline *pipeline = band->pipeline;
+    size_t first, count = band_range(band, index, &first);
+    const struct cells all = cells_from(&band->cells.host, first);
+    phase_begin(PHASE_COMBINE);
+    for (int i = 0; band->per_worker && i < pipeline->workers; i++) {
+        const struct cells copy = cells_from(&pipeline->worker[i].own.host, first);
+        if (cells_planes(&copy))
+            cells_merge(&all, &copy, count);
+        cells_clear(&copy, count);
+    }
+    phase_end(&worker->phases, PHASE_COMBINE);
+    return fetch(worker, &band->cells, first, count, error);
+}
+
+static bool finish_range(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    struct band *band = context;
+    size_t first, count = band_range(band, index, &first);
+    uint64_t in_doubt;
+    bool ok = finish(worker, &band->cells, first, count, &in_doubt, error);
+    band->in_doubt += in_doubt;
+    return ok;
+}
+
+static bool recount_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    struct band *band = context;
+    size_t first;
+    const struct box tile = band_tile(band, index, &first);
+    return worker_recount(worker, &tile, first, &band->recount, error);
+}
+
+static uint64_t parts_per_slot(const struct plan *plan)
+{
+    const struct box largest = box_flatten(&plan->kept.first, plan->reduced);
+    return stored_boxes(plan, &largest).count;
+}
+
+static bool store_part(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    const struct band *band = context;
+    const struct plan *plan = band->plan;
+    const uint64_t slot = index / parts_per_slot(plan), number = index % parts_per_slot(plan);
+    const struct box cells = grid_box(&plan->kept, band->first + slot);
+    const struct grid parts = stored_boxes(plan, &cells);
+    if (number >= parts.count)
+        return true;
+    const struct box part = grid_box(&parts, number);
+    return worker_store_cells(worker, &band->cells, slot * plan->tile_cells, &cells, &part, error);
+}
+
+/* In the functions below, `team` is null if the band is this rank's alone. Failures are then left
+ * for pipeline_settle, and they return true. Otherwise the ranks share out the band's tiles, rank 0
+ * finishes the cells, and they are collective. */
+
+static bool leads(const struct team *team)
+{
+    return !team || team->rank == 0;
+}
+
+static bool agree(const struct band *band, const struct team *team, bool ok, struct error *error)
+{
+    if (!ok)
+        pipeline_fail(band->pipeline, error);
+    return !team || pipeline_settle(band->pipeline, error);
+}
+
+static void run_on_tiles(struct band *band, const struct team *team, pipeline_step *step)
+{
+    uint64_t first = 0, count = band->slots * band->plan->steps.count;
+    if (team)
+        count = team_share(team, count, &first);
+    pipeline_run(band->pipeline, first, count, step, band);
+}
+
+static bool recount_band(struct band *band, const struct team *team, struct error *error)
+{
+    struct pipeline *pipeline = band->pipeline;
+    struct recount *recount = &band->recount;
+    if (!agree(band, team, true, error))
+        return false;
+    uint64_t left = team ? team_max(team, band->in_doubt) : band->in_doubt;
+    for (size_t start = 0; left > 0 && !pipeline->stopping; left -= recount->count) {
+        bool ok = recount_begin(recount, MIN(left, recount_capacity(band->plan, 1)), error);
+        if (!agree(band, team, ok, error) || !ok)
+            return !team;
+        if (leads(team))
+            recount_choose(recount, &band->cells, start);
+        if (team)
+            MPI_Bcast(recount->cell, (int)recount->count, MPI_UINT64_T, 0, team->all);
+        start = recount->cell[recount->count - 1];
+        run_on_tiles(band, team, recount_tile);
+        if (!agree(band, team, true, error))
+            return false;
+        if (team)
+            combine_totals(team, recount->totals, recount->count);
+        ok = !leads(team) || pipeline->stopping ||
+             about_inputs(pipeline->shared.query, recount_finish(recount, &band->cells, error),
+                          error);
+        if (!agree(band, team, ok, error))
+            return false;
+    }
+    return true;
+}
+
+static bool reduce_band(struct band *band, const struct team *team, struct error *error)
+{
+    struct pipeline *pipeline = band->pipeline;
+    const size_t cells = band->slots * band->plan->tile_cells;
+    const uint64_t ranges = band->slots * ranges_per_slot(band);
+    band->in_doubt = 0;
+    if (!accumulators_clear(&band->cells, cells, error))
+        pipeline_fail(pipeline, error);
+    run_on_tiles(band, team, add_tile);
+    if (band->per_worker || band->cells.backend->is_device)
+        pipeline_run(pipeline, 0, ranges, collect_range, band);
+    if (!agree(band, team, true, error))
+        return false;
+    if (team) {
+        phase_begin(PHASE_COMBINE);
+        combine_cells(team, &band->cells.host, cells);
+        phase_end(&pipeline->phases, PHASE_COMBINE);
+    }
+    pipeline_run(pipeline, 0, leads(team) ? ranges : 0, finish_range, band);
+    if (!recount_band(band, team, error))
+        return false;
+    pipeline_run(pipeline, 0, leads(team) ? band->slots * parts_per_slot(band->plan) : 0,
+                 store_part, band);
+    return agree(band, team, true, error);
+}
+
+static bool reduce_in_bands(struct pipeline *pipeline, struct error *error)
+{
+    const struct worker_shared *shared = &pipeline->shared;
+    const struct plan *plan = shared->plan;
+    const struct team *team = plan->split ? pipeline->session->team : NULL;
+    const uint64_t first = team ? 0 : shared->share.first;
+    const uint64_t end = team ? plan->kept.count : first + shared->share.count;
+    struct band *band = allocate(1, sizeof *band);
+    band->pipeline = pipeline;
+    band->plan = plan;
+    band->per_worker = plan->band_per_worker && !shared->backend->is_device;
+    bool ok = agree(band, team,
+                    accumulators_open(&band->cells, &shared->query->reduction, shared->backend,
+                                      MIN(plan->band_tiles, end - first) * plan->tile_cells, error),
+                    error);
+    for (band->first = first; ok && band->first < end && !pipeline->stopping;
+         band->first += band->slots) {
+        band->slots = MIN(plan->band_tiles, end - band->first);
+        ok = reduce_band(band, team, error);
+    }
+    recount_close(&band->recount);
+    accumulators_close(&band->cells);
+    free(band);
+    return ok;
+}
+
+bool pass_cells(struct pipeline *pipeline, struct error *error)
+{
+    const struct share *share = &pipeline->shared.share;
+    if (pipeline->shared.plan->band_tiles > 0)
+        return reduce_in_bands(pipeline, error);
+    pipeline_run(pipeline, share->first, share->count, reduce_alone, NULL);
+    return true;
+}

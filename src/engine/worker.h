@@ -1,0 +1,71 @@
+/* A worker is one thread's buffers, and the things it does with them: read a tile, compute on it,
+ * and store a box of the result. */
+#ifndef CUDIST_WORKER_H
+#define CUDIST_WORKER_H
+
+#include "src/backend/workspace.h"
+#include "src/engine/plan.h"
+#include "src/engine/writer.h"
+#include "src/query/query.h"
+#include "src/reduce/recount.h"
+#include "src/storage/reader.h"
+
+/* A cell of a result that has no file to go to. Zero on every rank but the one that finishes it. */
+struct printed_cell {
+    uint64_t bits, absent;
+};
+
+/* What a rank's workers have in common. */
+struct worker_shared {
+    const struct query *query;
+    const struct plan *plan;
+    const struct backend *backend;
+    struct gather *gather;
+    struct share share;
+    size_t stored_elements;       /* the most that a worker stores at once */
+    struct printed_cell *printed; /* an array for each figure, one after another */
+    atomic_uint_fast64_t bytes_done;
+};
+
+struct worker {
+    struct worker_shared *shared; /* null until the worker is opened */
+    struct reader reader[2];
+    struct workspace workspace;
+    struct buffer stored;        /* a box of the result, unless the workspace holds it */
+    const struct box *generated; /* the tile in `stored`, in a job that generates */
+    struct writer writer;
+
+    /* For a pass to use, with cells that are this worker's alone. */
+    struct accumulators own;
+    struct recount recount;
+
+    uint64_t missing; /* the elements missing from the cells that it finished */
+    uint64_t digest;
+    struct phases phases;
+};
+
+/* Sets what a worker reads, writes and keeps in memory in the planner's request. */
+void worker_describe(const struct query *query, struct plan_request *request);
+
+/* Start from a zeroed worker, and close it after a failure too. */
+bool worker_open(struct worker *worker, struct worker_shared *shared, struct error *error);
+void worker_close(struct worker *worker);
+
+/* Adds a tile to the workspace's totals, and stores its elements if the job writes them. */
+bool worker_total(struct worker *worker, const struct box *tile, struct error *error);
+
+/* Adds a tile to cells. */
+bool worker_add(struct worker *worker, const struct box *tile, const struct cell_target *target,
+                struct error *error);
+
+/* Takes a tile, whose cells start at `first`, into a round of recounting. */
+bool worker_recount(struct worker *worker, const struct box *tile, size_t first,
+                    struct recount *recount, struct error *error);
+
+/* Stores `part` of the finished cells of `box`, which start at `first`. Both boxes have length 1 on
+ * the reduced axes. */
+bool worker_store_cells(struct worker *worker, const struct accumulators *accumulators,
+                        size_t first, const struct box *box, const struct box *part,
+                        struct error *error);
+
+#endif

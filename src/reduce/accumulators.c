@@ -1,0 +1,75 @@
+#include "src/reduce/accumulators.h"
+
+#include "src/backend/cpu/kernels.h"
+
+#include <sys/param.h>
+
+static size_t plane_count(const struct reduction *reduction)
+{
+    return __builtin_popcount(reduction->planes);
+}
+
+static size_t host_planes(const struct reduction *reduction)
+{
+    return MAX(plane_count(reduction), (size_t)reduction->figures);
+}
+
+size_t accumulators_cell_bytes(const struct reduction *reduction)
+{
+    return host_planes(reduction) * sizeof(uint64_t) + sizeof(cell_state);
+}
+
+bool accumulators_open(struct accumulators *accumulators, const struct reduction *reduction,
+                       const struct backend *backend, size_t cells, struct error *error)
+{
+    /* An odd number of cache lines, so that the planes do not compete for the same ones. */
+    enum { LINE_WORDS = 8 };
+    const size_t stride = (howmany(cells, LINE_WORDS) | 1) * LINE_WORDS;
+    *accumulators =
+        (struct accumulators){.reduction = reduction, .backend = backend, .stride = stride};
+    if (!buffer_open(&accumulators->memory, stride * accumulators_cell_bytes(reduction), error))
+        return false;
+    uint64_t *words = accumulators->memory.data;
+    accumulators->added = accumulators->host = cells_in(words, reduction->planes, stride);
+    for (int i = 0; i < reduction->figures; i++)
+        accumulators->finished[i] = words + i * stride;
+    accumulators->state = (cell_state *)(words + host_planes(reduction) * stride);
+    if (!backend->is_device)
+        return true;
+    bool ok = backend->open_memory(&accumulators->on_device,
+                                   plane_count(reduction) * stride * sizeof *words, error);
+    accumulators->added = cells_in(accumulators->on_device.data, reduction->planes, stride);
+    return ok;
+}
+
+void accumulators_close(struct accumulators *accumulators)
+{
+    if (accumulators->on_device.data)
+        accumulators->backend->close_memory(&accumulators->on_device);
+    buffer_close(&accumulators->memory);
+}
+
+/* New host memory is zero already, and is left untouched so that unused planes take none. */
+bool accumulators_clear(struct accumulators *accumulators, size_t cells, struct error *error)
+{
+    const struct backend *backend = accumulators->backend;
+    const struct buffer *on_device = &accumulators->on_device;
+    if (backend->is_device)
+        return !on_device->data || backend->zero(on_device->data, on_device->bytes, error);
+    if (accumulators->used)
+        cells_clear(&accumulators->host, cells);
+    accumulators->used = true;
+    return true;
+}
+
+void cells_clear(const struct cells *cells, size_t count)
+{
+    for (int p = 0; p < PLANE_COUNT; p++)
+        if (cells->plane[p])
+            memset(cells->plane[p], 0, count * sizeof(uint64_t));
+}
+
+void cells_merge(const struct cells *into, const struct cells *from, size_t count)
+{
+    cpu_kernels()->merge(into, from, count);
+}

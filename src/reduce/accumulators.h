@@ -1,0 +1,42 @@
+/* The cells of a reduction along axes. They stay in the back end's memory while tiles are added to
+ * them. On the host they are then finished in place: each figure's values take over one plane. */
+#ifndef CUDIST_ACCUMULATORS_H
+#define CUDIST_ACCUMULATORS_H
+
+#include "src/backend/backend.h"
+#include "src/reduce/reduction.h"
+
+/* Of a finished cell. Bit i means that figure i is absent. */
+typedef uint16_t cell_state;
+
+/* The cell's sums were too inexact to round, so it must be recounted. */
+enum { CELL_IN_DOUBT = 1 << MAX_FIGURES };
+
+struct accumulators {
+    const struct reduction *reduction;
+    const struct backend *backend;
+    struct cells added; /* where the kernels add: `host`, or its twin on a device */
+    struct cells host;
+    uint64_t *finished[MAX_FIGURES]; /* elements, zero-extended */
+    cell_state *state;
+    struct buffer memory, on_device;
+    size_t stride; /* from one plane to the next */
+    bool used;
+};
+
+/* The host memory that one cell takes. */
+size_t accumulators_cell_bytes(const struct reduction *reduction);
+
+/* Start from zeroed accumulators, and close them after a failure too. */
+bool accumulators_open(struct accumulators *accumulators, const struct reduction *reduction,
+                       const struct backend *backend, size_t cells, struct error *error);
+void accumulators_close(struct accumulators *accumulators);
+
+/* Empties the first `cells`. Call it before each use. */
+bool accumulators_clear(struct accumulators *accumulators, size_t cells, struct error *error);
+
+/* For cells in host memory. Those that are merged have the same planes. */
+void cells_clear(const struct cells *cells, size_t count);
+void cells_merge(const struct cells *into, const struct cells *from, size_t count);
+
+#endif

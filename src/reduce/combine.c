@@ -1,0 +1,102 @@
+#include "src/reduce/combine.h"
+
+#include "src/reduce/accumulators.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { PIECE_WORDS = 1 << 18, PARCEL_CELLS = 1024 };
+
+void combine_words(const struct team *team, int64_t *words, uint64_t count, MPI_Op op)
+{
+    for (uint64_t done = 0; done < count; done += PIECE_WORDS)
+        MPI_Reduce(team->rank == 0 ? MPI_IN_PLACE : words + done, words + done,
+                   (int)MIN(count - done, PIECE_WORDS), MPI_INT64_T, op, 0, team->all);
+}
+
+/* The keys are unsigned, which Open MPI 4.1.2 to 4.1.4 compare wrongly. So they go through MPI_MAX
+ * with the top bit flipped, and as zeros through MPI_SUM. */
+void combine_totals(const struct team *team, struct totals *totals, size_t count)
+{
+    int64_t *keys = allocate(2 * count, sizeof *keys);
+    for (size_t i = 0; i < count; i++) {
+        totals_carry(&totals[i]);
+        keys[2 * i] = (int64_t)(totals[i].highest ^ SIGN_BIT);
+        keys[2 * i + 1] = (int64_t)(totals[i].lowest ^ SIGN_BIT);
+        totals[i].highest = totals[i].lowest = 0;
+    }
+    combine_words(team, (int64_t *)totals, count * (sizeof *totals / sizeof(int64_t)), MPI_SUM);
+    combine_words(team, keys, 2 * count, MPI_MAX);
+    for (size_t i = 0; i < count; i++) {
+        totals[i].highest = (uint64_t)keys[2 * i] ^ SIGN_BIT;
+        totals[i].lowest = (uint64_t)keys[2 * i + 1] ^ SIGN_BIT;
+    }
+    free(keys);
+}
+
+/* Cells travel in parcels, which MPI does not cut: a word with the set of planes, and then
+ * PARCEL_CELLS words of each. */
+static size_t parcel_words(plane_set planes)
+{
+    return 1 + (size_t)__builtin_popcount(planes) * PARCEL_CELLS;
+}
+
+static struct cells parcel_cells(uint64_t *parcel)
+{
+    return cells_in(parcel + 1, (plane_set)*parcel, PARCEL_CELLS);
+}
+
+static void merge_parcels(void *from, void *into, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    size_t words = parcel_words((plane_set) * (uint64_t *)from);
+    for (int i = 0; i < *count; i++) {
+        const struct cells source = parcel_cells((uint64_t *)from + i * words);
+        const struct cells target = parcel_cells((uint64_t *)into + i * words);
+        cells_merge(&target, &source, PARCEL_CELLS);
+    }
+}
+
+static void copy_cells(struct cells to, struct cells from, size_t count)
+{
+    for (int p = 0; p < PLANE_COUNT; p++)
+        if (to.plane[p] && from.plane[p])
+            memcpy(to.plane[p], from.plane[p], count * sizeof(uint64_t));
+}
+
+/* The order of the merges may change the levels, but never what they and their bound stand for. */
+void combine_cells(const struct team *team, const struct cells *cells, size_t count)
+{
+    const plane_set planes = cells_planes(cells);
+    const size_t words = parcel_words(planes), most = PIECE_WORDS / words;
+    uint64_t *piece = allocate(MIN(most, howmany(count, PARCEL_CELLS)), words * sizeof *piece);
+    MPI_Datatype parcel;
+    MPI_Op merge;
+    MPI_Type_contiguous((int)words, MPI_UINT64_T, &parcel);
+    MPI_Type_commit(&parcel);
+    MPI_Op_create(merge_parcels, true, &merge);
+    for (size_t first = 0; planes && first < count; first += most * PARCEL_CELLS) {
+        size_t parcels = MIN(most, howmany(count - first, PARCEL_CELLS));
+        for (size_t i = 0, at = first; i < parcels; i++, at += PARCEL_CELLS) {
+            piece[i * words] = planes;
+            copy_cells(parcel_cells(piece + i * words), cells_from(cells, at),
+                       MIN(PARCEL_CELLS, count - at));
+        }
+        MPI_Reduce(team->rank == 0 ? MPI_IN_PLACE : piece, piece, (int)parcels, parcel, merge, 0,
+                   team->all);
+        for (size_t i = 0, at = first; team->rank == 0 && i < parcels; i++, at += PARCEL_CELLS)
+            copy_cells(cells_from(cells, at), parcel_cells(piece + i * words),
+                       MIN(PARCEL_CELLS, count - at));
+    }
+    MPI_Op_free(&merge);
+    MPI_Type_free(&parcel);
+    free(piece);
+}
+
+struct range combine_range(const struct team *team, double mine)
+{
+    double ends[2] = {-mine, mine}, outer[2] = {0}, sum = 0;
+    MPI_Reduce(ends, outer, 2, MPI_DOUBLE, MPI_MAX, 0, team->all);
+    MPI_Reduce(&mine, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, team->all);
+    return (struct range){-outer[0], sum / team->ranks, outer[1]};
+}

@@ -1,0 +1,319 @@
+/* A figure is rounded by the first of three means that can tell its value: an estimate in doubles;
+ * MPFR, if the cell's sums lost nothing; or a recount of the cell (recount.h). */
+#include "src/reduce/finish.h"
+
+#include "src/core/dtype.h"
+#include "src/core/rounding.h"
+#include "src/core/simd.h"
+#include "src/reduce/estimate.h"
+
+#include <sys/param.h>
+
+enum { STRIP = 256 };
+
+/* Some cells, with zeros in place of the planes that the job lacks. */
+struct strip {
+    const struct reduction *reduction;
+    size_t cells;
+    const double *sum[SUM_LEVELS + 1], *products[PRODUCT_LEVELS + 1];
+    const uint64_t *lowest, *highest, *missing, *nans;
+    double count[STRIP];
+};
+
+/* One figure of a strip. */
+struct column {
+    uint64_t bits[STRIP];
+    uint64_t unsure[STRIP];
+};
+
+enum formula {
+    FORMULA_SUM,
+    FORMULA_MEAN,
+    FORMULA_DOT,
+    FORMULA_VARIANCE,
+    FORMULA_STD,
+    FORMULA_NORM
+};
+
+PORTABLE struct running estimate(enum formula formula, bool packed, struct running sum,
+                                 struct running products, double count, double ddof, double scale,
+                                 double offset)
+{
+    if (formula == FORMULA_SUM || formula == FORMULA_MEAN) {
+        sum = packed ? unpacked_sum(sum, count, scale, offset) : normalised(SUM_LEVELS, sum);
+        return formula == FORMULA_MEAN ? divided(sum, count) : sum;
+    }
+    if (formula == FORMULA_DOT || formula == FORMULA_NORM) {
+        products = normalised(PRODUCT_LEVELS, products);
+        if (packed)
+            products = unpacked_squares(sum, products, count, scale, offset);
+        return formula == FORMULA_NORM ? root_of(products) : products;
+    }
+    struct running spread = deviations(sum, products, count);
+    if (packed)
+        spread = scaled_twice(scale, spread);
+    spread = divided(normalised(SUM_LEVELS, divided(spread, count)), count - ddof);
+    return formula == FORMULA_STD ? root_of(normalised(SUM_LEVELS, spread)) : spread;
+}
+
+/* The figure of a cell whose level 0 holds NaN or an infinity from its elements. */
+PORTABLE double not_finite_figure(enum formula formula, bool packed, double level, double scale)
+{
+    if (formula == FORMULA_VARIANCE || formula == FORMULA_STD)
+        return NAN;
+    double value = packed ? level * scale : level;
+    return formula == FORMULA_NORM ? fabs(value) : value;
+}
+
+/* With constants for `formula` and `packed`, the loop is vectorised. */
+PORTABLE void estimate_as(enum formula formula, bool packed, const struct strip *strip,
+                          struct column *restrict column)
+{
+    const struct strip *restrict own = strip;
+    const double scale = own->reduction->values.scale, offset = own->reduction->values.offset;
+    const double ddof = (double)own->reduction->terms.ddof;
+    const double *s0 = own->sum[0], *s1 = own->sum[1], *s2 = own->sum[2], *p0 = own->products[0],
+                 *p1 = own->products[1], *p2 = own->products[2], *p3 = own->products[3];
+    for (size_t i = 0, cells = own->cells; i < cells; i++) {
+        struct running sum = {{s0[i], s1[i], 0}, s2[i]}, products = {{p0[i], p1[i], p2[i]}, p3[i]};
+        double value = nearest_or_nan(
+            estimate(formula, packed, sum, products, own->count[i], ddof, scale, offset));
+        bool by_products = formula == FORMULA_DOT || formula == FORMULA_NORM;
+        double level = by_products ? products.level[0] : sum.level[0];
+        bool known = is_finite(by_products ? products.lost : sum.lost);
+        bool special = known & !is_finite(level);
+        column->unsure[i] = (value != value) & !special;
+        column->bits[i] = element_of_real(
+            DTYPE_FLOAT64, special ? not_finite_figure(formula, packed, level, scale) : value);
+    }
+}
+
+PORTABLE void estimate_packed_as(enum formula formula, const struct strip *strip,
+                                 struct column *column)
+{
+    if (strip->reduction->values.packed)
+        estimate_as(formula, true, strip, column);
+    else
+        estimate_as(formula, false, strip, column);
+}
+
+PORTABLE void estimate_any(enum figure figure, const struct strip *strip, struct column *column)
+{
+    if (figure == FIGURE_SUM)
+        estimate_packed_as(FORMULA_SUM, strip, column);
+    else if (figure == FIGURE_MEAN)
+        estimate_packed_as(FORMULA_MEAN, strip, column);
+    else if (figure == FIGURE_DOT)
+        estimate_as(FORMULA_DOT, false, strip, column);
+    else if (figure == FIGURE_STD)
+        estimate_packed_as(FORMULA_STD, strip, column);
+    else if (figure == FIGURE_NORM)
+        estimate_packed_as(FORMULA_NORM, strip, column);
+    else
+        estimate_packed_as(FORMULA_VARIANCE, strip, column);
+}
+
+TARGET_AVX2 static void estimate_avx2(enum figure figure, const struct strip *strip,
+                                      struct column *column)
+{
+    estimate_any(figure, strip, column);
+}
+
+static void estimate_reals(enum figure figure, const struct strip *strip, struct column *column)
+{
+    if (simd_level() >= SIMD_AVX2)
+        estimate_avx2(figure, strip, column);
+    else
+        estimate_any(figure, strip, column);
+}
+
+/* Three levels below 2^61 add up within 64 bits. */
+static void add_integers(int levels, const double *const *plane, size_t cells,
+                         struct column *column)
+{
+    for (size_t i = 0; i < cells; i++) {
+        bool sure = plane[levels][i] == 0;
+        int64_t total = 0;
+        for (int k = 0; k < levels; k++) {
+            sure &= fabs(plane[k][i]) < 0x1p61;
+            total += sure ? (int64_t)plane[k][i] : 0;
+        }
+        column->bits[i] = (uint64_t)total;
+        column->unsure[i] = !sure;
+    }
+}
+
+static void take_extremes(const struct strip *strip, int index, struct column *column)
+{
+    const struct reduction *reduction = strip->reduction;
+    const struct encoding *values = &reduction->values;
+    const bool highest = reduction_takes_highest(reduction, reduction->figure[index]);
+    const uint64_t nan = element_of_real(reduction->result[index].type, NAN);
+    for (size_t i = 0; i < strip->cells; i++) {
+        uint64_t key = highest ? strip->highest[i] : strip->lowest[i];
+        if (strip->count[i] == 0 || (dtype_is_float(values->type) && key == NAN_KEY))
+            column->bits[i] = strip->count[i] == 0 ? 0 : nan;
+        else if (values->packed)
+            column->bits[i] = round_extreme(highest ? key : ~key, values);
+        else
+            column->bits[i] = element_of_key(values->type, highest ? key : ~key);
+    }
+}
+
+static void fill_column(const struct strip *strip, int index, struct column *column)
+{
+    const struct reduction *reduction = strip->reduction;
+    const enum figure figure = reduction->figure[index];
+    const size_t cells = strip->cells;
+    if (figure <= FIGURE_MAX)
+        memset(column->unsure, 0, sizeof column->unsure);
+    if (figure == FIGURE_COUNT)
+        for (size_t i = 0; i < cells; i++)
+            column->bits[i] = reduction->steps - strip->missing[i];
+    else if (figure == FIGURE_MISSING || figure == FIGURE_NAN_COUNT)
+        memcpy(column->bits, figure == FIGURE_MISSING ? strip->missing : strip->nans,
+               cells * sizeof *column->bits);
+    else if (figure == FIGURE_MIN || figure == FIGURE_MAX)
+        take_extremes(strip, index, column);
+    else if (dtype_is_float(reduction->result[index].type))
+        estimate_reals(figure, strip, column);
+    else if (figure == FIGURE_SUM)
+        add_integers(SUM_LEVELS, strip->sum, cells, column);
+    else
+        add_integers(PRODUCT_LEVELS, strip->products, cells, column);
+}
+
+/* Gives a value's bits, unless it is absent. */
+static bool accept(const struct encoding *result, struct value value, uint64_t *bits,
+                   struct error *error)
+{
+    *bits = value.kind == VALUE_ELEMENT ? value.bits : encoding_filler(result);
+    if (value.kind == VALUE_LARGE)
+        return FAIL(error, "a sum does not fit in %s; cudist mean gives float64",
+                    dtype_name(result->type));
+    if (value.kind == VALUE_ABSENT || !encoding_marks(result, value.bits))
+        return true;
+    return dtype_is_float(result->type)
+               ? FAIL(error, COLLISION_TEXT)
+               : FAIL(error, "a result equals the %s value that marks missing ones",
+                      dtype_name(result->type));
+}
+
+/* False if the sums that the figure needs have lost something. */
+static bool exact_sums(const struct strip *strip, enum figure figure, size_t i,
+                       struct totals *totals)
+{
+    bool needs_products = figure != FIGURE_SUM && figure != FIGURE_MEAN;
+    if (strip->sum[SUM_LEVELS][i] != 0 ||
+        (needs_products && strip->products[PRODUCT_LEVELS][i] != 0))
+        return false;
+    *totals = (struct totals){.missing = (int64_t)strip->missing[i]};
+    for (int k = 0; k < SUM_LEVELS; k++)
+        exact_add(&totals->sum, term_of_real(strip->sum[k][i]));
+    for (int k = 0; k < PRODUCT_LEVELS; k++)
+        exact_add(&totals->products, term_of_real(strip->products[k][i]));
+    return true;
+}
+
+/* Deals with the cells of a column that are absent, unsure or marked. */
+static bool settle_column(const struct strip *strip, int index, struct column *column,
+                          cell_state *state, struct error *error)
+{
+    const struct reduction *reduction = strip->reduction;
+    const struct encoding *result = &reduction->result[index];
+    const uint64_t least = reduction_least_count(reduction, index);
+    const uint64_t filler = encoding_filler(result);
+    uint64_t any = 0;
+    for (size_t i = 0; i < strip->cells; i++)
+        any |= column->unsure[i] | strip->missing[i];
+    if (!any && result->markers == 0 && reduction->steps >= least)
+        return true;
+    for (size_t i = 0; i < strip->cells; i++) {
+        struct totals totals;
+        if (reduction->steps - strip->missing[i] < least) {
+            state[i] |= 1u << index;
+            column->bits[i] = filler;
+        } else if (!column->unsure[i]) {
+            if (encoding_marks(result, column->bits[i]))
+                return accept(result, (struct value){VALUE_ELEMENT, column->bits[i], {""}},
+                              &column->bits[i], error);
+        } else if (!exact_sums(strip, reduction->figure[index], i, &totals)) {
+            state[i] |= CELL_IN_DOUBT;
+        } else if (!accept(result, reduction_value(reduction, index, &totals), &column->bits[i],
+                           error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void open_strip(const struct accumulators *accumulators, size_t first, size_t cells,
+                       struct strip *strip)
+{
+    static const double no_reals[STRIP];
+    static const uint64_t no_words[STRIP];
+    const struct cells host = cells_from(&accumulators->host, first);
+    const void *plane[PLANE_COUNT];
+    for (int p = 0; p < PLANE_COUNT; p++)
+        plane[p] = host.plane[p]      ? host.plane[p]
+                   : p < PLANE_LOWEST ? (void *)no_reals
+                                      : (void *)no_words;
+    strip->reduction = accumulators->reduction;
+    strip->cells = cells;
+    for (int k = 0; k <= SUM_LEVELS; k++)
+        strip->sum[k] = plane[PLANE_SUM + k];
+    for (int k = 0; k <= PRODUCT_LEVELS; k++)
+        strip->products[k] = plane[PLANE_PRODUCTS + k];
+    strip->lowest = plane[PLANE_LOWEST];
+    strip->highest = plane[PLANE_HIGHEST];
+    strip->missing = plane[PLANE_MISSING];
+    strip->nans = plane[PLANE_NANS];
+    const int64_t steps = (int64_t)strip->reduction->steps;
+    for (size_t i = 0; i < cells && !host.plane[PLANE_MISSING]; i++)
+        strip->count[i] = (double)steps;
+    for (size_t i = 0; i < cells && host.plane[PLANE_MISSING]; i++)
+        strip->count[i] = (double)(steps - (int64_t)strip->missing[i]);
+}
+
+bool finish_cells(const struct accumulators *accumulators, size_t first, size_t count,
+                  struct finish_counts *counts, struct error *error)
+{
+    const int figures = accumulators->reduction->figures;
+    struct strip strip;
+    struct column column[MAX_FIGURES];
+    for (size_t at = first; at < first + count; at += STRIP) {
+        const size_t cells = MIN(STRIP, first + count - at);
+        cell_state *state = memset(accumulators->state + at, 0, cells * sizeof *state);
+        open_strip(accumulators, at, cells, &strip);
+        for (int f = 0; f < figures; f++) {
+            fill_column(&strip, f, &column[f]);
+            if (!settle_column(&strip, f, &column[f], state, error))
+                return false;
+        }
+        uint64_t missing = 0;
+        uint16_t in_doubt = 0;
+        for (size_t i = 0; i < cells; i++)
+            missing += strip.missing[i];
+        for (size_t i = 0; i < cells; i++)
+            in_doubt += state[i] / CELL_IN_DOUBT;
+        counts->missing += missing;
+        counts->in_doubt += in_doubt;
+        for (int f = 0; f < figures; f++)
+            memcpy(accumulators->finished[f] + at, column[f].bits, cells * sizeof(uint64_t));
+    }
+    return true;
+}
+
+bool finish_exactly(const struct accumulators *accumulators, size_t cell,
+                    const struct totals *totals, struct error *error)
+{
+    const struct reduction *reduction = accumulators->reduction;
+    accumulators->state[cell] = 0;
+    for (int f = 0; f < reduction->figures; f++) {
+        struct value value = reduction_value(reduction, f, totals);
+        accumulators->state[cell] |= (value.kind == VALUE_ABSENT) << f;
+        if (!accept(&reduction->result[f], value, &accumulators->finished[f][cell], error))
+            return false;
+    }
+    return true;
+}

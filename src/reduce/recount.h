@@ -1,0 +1,41 @@
+/* Cells in doubt are counted again from their elements, in exact words. Those take 2 KiB a cell, so
+ * the cells go in rounds. It is rare: a cell's values must lie more than 2^50 apart and then cancel
+ * or tie, or overflow. */
+#ifndef CUDIST_RECOUNT_H
+#define CUDIST_RECOUNT_H
+
+#include "src/backend/locks.h"
+#include "src/reduce/accumulators.h"
+
+enum { RECOUNT_LOCKS = 64, RECOUNT_CELL_BYTES = sizeof(struct totals) + 2 * sizeof(uint64_t) };
+
+/* Start from a zeroed one. */
+struct recount {
+    size_t count;
+    uint64_t *cell; /* rising */
+    uint64_t *uncarried;
+    struct totals *totals;
+    struct buffer memory;
+    struct spin_lock lock[RECOUNT_LOCKS];
+};
+
+void recount_close(struct recount *recount);
+
+/* Starts a round of `count` cells, with empty totals. */
+bool recount_begin(struct recount *recount, size_t count, struct error *error);
+
+/* Lists the first cells from `start` on that are in doubt. There are enough for the round. */
+void recount_choose(struct recount *recount, const struct accumulators *accumulators, size_t start);
+
+/* True if the round has any of the `count` cells from `first` on. */
+bool recount_meets(const struct recount *recount, size_t first, size_t count);
+
+/* Takes the round's elements from a box whose cells start at `first`. For any thread. */
+void recount_take(struct recount *recount, const struct task *task, const struct axes *axes,
+                  size_t first, const void *a, const void *b);
+
+/* Finishes the round's cells, once all their elements are taken. */
+bool recount_finish(const struct recount *recount, const struct accumulators *accumulators,
+                    struct error *error);
+
+#endif

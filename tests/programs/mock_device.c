@@ -1,0 +1,291 @@
+/* A device in host memory, so that a machine without a GPU runs the staging and the queues. It is
+ * linked in with the linker's --wrap, and stands in for the GPUs while CUDIST_MOCK_DEVICE is set.
+ *
+ * It is as awkward as a device may be. Nothing in a queue happens until the host waits for it, so a
+ * missing wait gives wrong results every time. New memory holds rubbish. It aborts on a kernel that
+ * is given host memory, and on a copy to or from memory that is not pinned. */
+#include "src/backend/cpu/kernels.h"
+#include "src/backend/gpu.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct event {
+    enum queue queue;
+    uint64_t place; /* the number of entries that the queue must have run */
+};
+
+struct entry {
+    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW } kind;
+    void *to;
+    const void *from;
+    size_t bytes;
+    struct kernel_args args;
+    struct task task;
+    struct axes axes;
+    enum dtype type;
+    struct event awaited;
+    struct entry *next;
+};
+
+struct region {
+    struct buffer memory;
+    bool on_device; /* or else pinned */
+    struct region *next;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct region *regions;
+static struct {
+    struct entry *first, *last;
+    uint64_t added, done;
+} queues[QUEUE_COUNT];
+
+static void check(const void *data, size_t bytes, bool must_be_on_device)
+{
+    for (const struct region *region = regions; region; region = region->next) {
+        uintptr_t offset = (uintptr_t)data - (uintptr_t)region->memory.data;
+        if (offset < region->memory.bytes && bytes <= region->memory.bytes - offset &&
+            (region->on_device || !must_be_on_device))
+            return;
+    }
+    fprintf(stderr, "the mock device cannot reach %zu bytes at %p\n", bytes, data);
+    abort();
+}
+
+static void run_kernel(struct entry *entry)
+{
+    struct kernel_args *args = &entry->args;
+    const struct task *task = args->task = &entry->task;
+    for (int i = 0; i < task->inputs; i++)
+        check(args->input[i], args->count * dtype_size(task->input[i].type), true);
+    if (task->map != MAP_NONE)
+        check(args->mapped, args->count * dtype_size(task->mapped.type), true);
+    if (args->axes)
+        args->axes = &entry->axes;
+    else
+        check(args->totals, sizeof *args->totals, true);
+    const struct cells cells = cells_from(&args->cells, args->first_cell);
+    for (int p = 0; args->axes && p < PLANE_COUNT; p++)
+        if (cells.plane[p])
+            check(cells.plane[p], args->axes->cells.count * sizeof(uint64_t), true);
+    cpu_kernels()->run(args);
+}
+
+static void run_until(struct event event)
+{
+    while (queues[event.queue].done < event.place) {
+        struct entry *entry = queues[event.queue].first;
+        if (entry->kind == FOLLOW) {
+            run_until(entry->awaited);
+        } else if (entry->kind == LAUNCH) {
+            run_kernel(entry);
+        } else if (entry->kind == BASELINE) {
+            backend_cpu.launch_baseline(entry->type, entry->args.input[0], entry->args.input[1],
+                                        entry->args.count, entry->to, NULL);
+        } else if (entry->kind == ZERO) {
+            check(entry->to, entry->bytes, true);
+            memset(entry->to, 0, entry->bytes);
+        } else {
+            check(entry->to, entry->bytes, false);
+            check(entry->from, entry->bytes, false);
+            memcpy(entry->to, entry->from, entry->bytes);
+        }
+        queues[event.queue].first = entry->next;
+        queues[event.queue].done++;
+        free(entry);
+    }
+}
+
+static bool add(enum queue queue, const struct entry *entry)
+{
+    struct entry *added = memcpy(allocate(1, sizeof *added), entry, sizeof *added);
+    pthread_mutex_lock(&lock);
+    *(queues[queue].first ? &queues[queue].last->next : &queues[queue].first) = added;
+    queues[queue].last = added;
+    queues[queue].added++;
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+static bool add_region(const struct buffer *memory, bool on_device)
+{
+    struct region *region = allocate(1, sizeof *region);
+    pthread_mutex_lock(&lock);
+    *region = (struct region){*memory, on_device, regions};
+    regions = region;
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+/* As with CUDA, this waits for all the queues. */
+static void remove_region(const struct buffer *memory)
+{
+    pthread_mutex_lock(&lock);
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+        run_until((struct event){queue, queues[queue].added});
+    struct region **link = &regions;
+    while ((*link)->memory.data != memory->data)
+        link = &(*link)->next;
+    struct region *region = *link;
+    *link = region->next;
+    pthread_mutex_unlock(&lock);
+    free(region);
+}
+
+static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error)
+{
+    if (!buffer_open(buffer, bytes, error))
+        return false;
+    return bytes == 0 || (memset(buffer->data, 0x5a, bytes) && add_region(buffer, true));
+}
+
+static void close_memory(struct buffer *buffer)
+{
+    if (buffer->data)
+        remove_region(buffer);
+    buffer_close(buffer);
+}
+
+static bool launch(const struct kernel_args *args, struct error *error)
+{
+    struct entry entry = {LAUNCH, .args = *args, .task = *args->task};
+    (void)error;
+    if (args->axes)
+        entry.axes = *args->axes;
+    return add(QUEUE_COMPUTE, &entry);
+}
+
+static bool zero(void *data, size_t bytes, struct error *error)
+{
+    (void)error;
+    return add(QUEUE_COMPUTE, &(struct entry){ZERO, .to = data, .bytes = bytes});
+}
+
+static bool copy(enum queue queue, void *to, const void *from, size_t bytes, struct error *error)
+{
+    (void)error;
+    return add(queue, &(struct entry){COPY, .to = to, .from = from, .bytes = bytes});
+}
+
+static size_t scratch_bytes(const struct task *task, plane_set planes, size_t elements)
+{
+    (void)task, (void)planes, (void)elements;
+    return 0;
+}
+
+static bool pin(const struct buffer *host, struct error *error)
+{
+    (void)error;
+    return add_region(host, false);
+}
+
+static bool open_event(bool timed, struct event **event, struct error *error)
+{
+    (void)timed, (void)error;
+    *event = allocate(1, sizeof **event);
+    return true;
+}
+
+static void close_event(struct event *event)
+{
+    free(event);
+}
+
+static bool mark(enum queue queue, struct event *event, struct error *error)
+{
+    (void)error;
+    pthread_mutex_lock(&lock);
+    *event = (struct event){queue, queues[queue].added};
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+static bool follow(enum queue queue, struct event *event, struct error *error)
+{
+    (void)error;
+    return add(queue, &(struct entry){FOLLOW, .awaited = *event});
+}
+
+static bool wait_for(struct event *event, struct error *error)
+{
+    (void)error;
+    pthread_mutex_lock(&lock);
+    run_until(*event);
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+/* It has no clock. */
+static bool elapsed(struct event *from, struct event *to, double *seconds, struct error *error)
+{
+    (void)from;
+    pthread_mutex_lock(&lock);
+    bool passed = queues[to->queue].done >= to->place;
+    pthread_mutex_unlock(&lock);
+    *seconds = 1e-6;
+    return passed || FAIL(error, "the mock device was asked for the time of an event to come");
+}
+
+static const char *baseline_name(enum baseline baseline)
+{
+    (void)baseline;
+    return "mock";
+}
+
+static bool launch_baseline(enum dtype type, const void *a, const void *b, size_t count,
+                            void *result, struct error *error)
+{
+    (void)error;
+    return add(QUEUE_COMPUTE, &(struct entry){BASELINE, .to = result, .type = type,
+                                              .args = {.count = count, .input = {a, b}}});
+}
+
+/* The sizes are small, so that small cases have several pieces and launches per tile. */
+static const struct backend backend_mock = {
+    .name = "mock",
+    .is_device = true,
+    .buffer_bytes = 16 * KIB,
+    .tile_bytes = 256 * KIB,
+    .tile_cells = 4096,
+    .open_memory = open_memory,
+    .close_memory = close_memory,
+    .launch = launch,
+    .zero = zero,
+    .copy = copy,
+    .scratch_bytes = scratch_bytes,
+    .pin = pin,
+    .unpin = remove_region,
+    .open_event = open_event,
+    .close_event = close_event,
+    .mark = mark,
+    .follow = follow,
+    .wait = wait_for,
+    .elapsed = elapsed,
+    .bench_bytes = MIB,
+    .baseline_name = baseline_name,
+    .launch_baseline = launch_baseline,
+};
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+__typeof__(gpu_list) __real_gpu_list, __wrap_gpu_list;
+__typeof__(gpu_start) __real_gpu_start, __wrap_gpu_start;
+
+bool __wrap_gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error)
+{
+    if (!getenv("CUDIST_MOCK_DEVICE"))
+        return __real_gpu_list(gpus, count, error);
+    gpus[0] = (struct gpu){.name = "mock", .uuid = "GPU-mock", .memory_bytes = GIB};
+    *count = 1;
+    return true;
+}
+
+bool __wrap_gpu_start(int device, const struct backend **backend, struct error *error)
+{
+    if (!getenv("CUDIST_MOCK_DEVICE"))
+        return __real_gpu_start(device, backend, error);
+    *backend = &backend_mock;
+    return true;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
