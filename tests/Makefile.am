@@ -19,6 +19,10 @@ EXTRA_PROGRAMS = tests/fuzzer
 tests_fuzzer_SOURCES = tests/programs/parsers.c
 tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
 
+# Built by tests/benchmarks/frames.py.
+EXTRA_PROGRAMS += tests/inflate
+tests_inflate_SOURCES = tests/benchmarks/inflate.c
+
 unit_tests = tests/unit/assign tests/unit/mutations tests/unit/plan
 script_tests = \
 	tests/test_sum.py \

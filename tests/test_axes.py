@@ -253,7 +253,7 @@ def large_frames():
 
     for way in [way for way in batch.ways() if way.ranks == 1 and not way.simd]:
         reads, _, (hint,) = mean("10M", way)
-        assert reads > 4 and "decoded about" in hint
+        assert reads > 4 and "decoded up to" in hint
         tap.equal(mean(hint.split("--memory ")[1].split()[0], way), (4, 4, []))
 
 

@@ -33,8 +33,8 @@ struct backend {
      * into, and the data that it takes on at a time. */
     size_t buffer_bytes, tile_bytes;
 
-    /* The most cells in a tile, if there is a choice. */
-    size_t tile_cells;
+    /* If there is a choice: the most cells in a tile, and the fewest steps in a launch. */
+    size_t tile_cells, tile_steps;
 
     /* Closing a buffer that is empty does nothing. A device's memory starts with any contents. */
     bool (*open_memory)(struct buffer *buffer, size_t bytes, struct error *error);

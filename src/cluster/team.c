@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static void form(MPI_Comm all, struct team *team)
@@ -55,10 +56,26 @@ void team_release(struct team *team)
     MPI_Comm_free(&team->all);
 }
 
+/* Other ranks may be long in coming, as when rank 0 creates a file. After a moment the rank sleeps,
+ * in naps that stay a small part of the wait so far. */
+static void await(MPI_Request *request)
+{
+    const double start = timing_now(), moment = 1e-4, longest_nap = 2e-3;
+    int done;
+    for (MPI_Test(request, &done, MPI_STATUS_IGNORE); !done;
+         MPI_Test(request, &done, MPI_STATUS_IGNORE)) {
+        double waited = timing_now() - start;
+        if (waited > moment)
+            timing_sleep(MIN(waited / 16, longest_nap));
+    }
+}
+
 bool team_vote(const struct team *team, bool ok, struct error *error)
 {
     int mine[2] = {ok ? team->ranks : team->rank, !ok}, least[2];
-    MPI_Allreduce(mine, least, 2, MPI_INT, MPI_MIN, team->all);
+    MPI_Request request;
+    MPI_Iallreduce(mine, least, 2, MPI_INT, MPI_MIN, team->all, &request);
+    await(&request);
     int first_failed = least[0], all_failed = least[1];
     if (first_failed == team->ranks)
         return true;
@@ -76,11 +93,8 @@ bool team_vote(const struct team *team, bool ok, struct error *error)
 void team_rest(const struct team *team)
 {
     MPI_Request request;
-    int arrived;
     MPI_Ibarrier(team->all, &request);
-    for (MPI_Test(&request, &arrived, MPI_STATUS_IGNORE); !arrived;
-         MPI_Test(&request, &arrived, MPI_STATUS_IGNORE))
-        timing_sleep(2e-3);
+    await(&request);
 }
 
 int team_first_different(const struct team *team, const void *data, size_t bytes)

@@ -22,6 +22,14 @@ static bool ranks_see_the_same(const struct job *job, struct error *error)
     return true;
 }
 
+/* Each thing that a cell keeps takes at least a word. Stacking frames saves moving those, but moves
+ * the elements once more, so it pays where they are well over the elements' size. */
+static bool cells_outweigh_input(const struct query *query)
+{
+    return __builtin_popcount(query->task.keeps) * sizeof(uint64_t) >
+           2 * query_element_bytes(query);
+}
+
 /* From values that are the same on every rank, so that it fails on all or none. */
 static bool make_plan(struct job *job, struct error *error)
 {
@@ -39,6 +47,7 @@ static bool make_plan(struct job *job, struct error *error)
         .best_tile_elements = team_max(team, backend->tile_bytes) / element_bytes,
         .best_buffer_elements = team_max(team, backend->buffer_bytes) / element_bytes,
         .best_tile_cells = team_max(team, backend->tile_cells),
+        .best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1,
         .budget = job->session->memory,
     };
     for (int i = 0; i < query->request->operation.inputs; i++)

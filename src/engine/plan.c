@@ -35,6 +35,7 @@ struct planner {
     uint64_t span[MAX_NDIM];  /* from the start of the first tile to the end of the last */
     struct box unit;          /* the smallest tile that cuts no chunk, as far as there is one */
     bool aligned;             /* there is one */
+    bool whole_tiles;         /* no tile is read in pieces */
 };
 
 static uint64_t saturated_sum(uint64_t a, uint64_t b)
@@ -73,7 +74,8 @@ static void find_unit(struct planner *planner, int d)
 
 static struct planner planner_for(const struct plan_request *request)
 {
-    struct planner planner = {.request = request, .unit.ndim = request->region.ndim};
+    struct planner planner = {
+        .request = request, .whole_tiles = request->whole_tiles, .unit.ndim = request->region.ndim};
     for (int d = 0; d < request->region.ndim; d++)
         find_unit(&planner, d);
     const struct box *first = request->input_chunk[0], *second = request->input_chunk[1];
@@ -116,7 +118,7 @@ static bool suits_pieces(const struct planner *planner, const struct box *tile)
             thick |= MIN(tile->size[d], chunk->size[d]) > 1;
         }
     }
-    return !planner->request->whole_tiles;
+    return !planner->whole_tiles;
 }
 
 static uint64_t buffer_elements(const struct planner *planner, const struct box *tile)
@@ -170,19 +172,48 @@ static bool fits(const struct planner *planner, const struct box *tile, int work
     return bytes_needed(planner, tile, workers) <= usable_budget(planner->request);
 }
 
-/* Halves the longest side until the tile fits. False if it never does. */
+/* About how many tiles touch each chunk, for the worse input. Along one axis, the tiles' edges fall
+ * on multiples of `common` within a chunk. There are side / common - 1 such places strictly inside
+ * it, each is an edge for one chunk in step / common, and each edge adds a tile. */
+static double decodes(const struct planner *planner, const struct box *tile)
+{
+    double worst = 1;
+    for (int i = 0; i < 2; i++) {
+        const struct box *chunk = planner->request->input_chunk[i];
+        double product = 1;
+        for (int d = 0; chunk && d < tile->ndim; d++) {
+            uint64_t side = chunk->size[d], step = tile->size[d], span = planner->span[d];
+            uint64_t common =
+                greatest_common_divisor(greatest_common_divisor(side, step), tile->start[d]);
+            double tiles = 1 + (double)(MIN(side, span) - MIN(common, span)) / (double)step;
+            product *= fmin(tiles, (double)divide_up(span, step));
+        }
+        worst = MAX(worst, product);
+    }
+    return worst;
+}
+
+/* Halves sides until the tile fits, and is false if it never does. Of those that save memory it
+ * takes the one that adds the fewest decodes, and of near equals the outermost, for long runs. */
 static bool shrink(const struct planner *planner, int workers, struct box *tile)
 {
     while (!fits(planner, tile, workers)) {
-        int longest = -1;
-        for (int d = 0; d < tile->ndim; d++)
-            if (tile->size[d] > planner->floor[d] &&
-                (longest < 0 || tile->size[d] > tile->size[longest]))
-                longest = d;
-        if (longest < 0)
+        const uint64_t bytes = bytes_needed(planner, tile, workers);
+        struct box best = *tile;
+        double least = INFINITY;
+        for (int d = 0; d < tile->ndim; d++) {
+            struct box half = *tile;
+            half.size[d] = divide_up(tile->size[d] / planner->floor[d], 2) * planner->floor[d];
+            bool saves = bytes == UINT64_MAX || bytes_needed(planner, &half, workers) < bytes;
+            double cost = decodes(planner, &half) * (saves ? 1 : 1e6);
+            if (half.size[d] < tile->size[d] && cost < 0.9 * least) {
+                least = cost;
+                best = half;
+            }
+        }
+        if (least == INFINITY)
             return false;
-        uint64_t floor = planner->floor[longest];
-        tile->size[longest] = divide_up(tile->size[longest] / floor, 2) * floor;
+        *tile = best;
     }
     return true;
 }
@@ -271,27 +302,6 @@ static void grow(const struct planner *planner, int workers, struct box *tile)
         lengthen(planner, &usual, d, any, tile);
 }
 
-/* About how many tiles touch each chunk, for the worse input. Along one axis, the tiles' edges fall
- * on multiples of `common` within a chunk. There are side / common - 1 such places strictly inside
- * it, each is an edge for one chunk in step / common, and each edge adds a tile. */
-static double decodes(const struct planner *planner, const struct box *tile)
-{
-    double worst = 1;
-    for (int i = 0; i < 2; i++) {
-        const struct box *chunk = planner->request->input_chunk[i];
-        double product = 1;
-        for (int d = 0; chunk && d < tile->ndim; d++) {
-            uint64_t side = chunk->size[d], step = tile->size[d], span = planner->span[d];
-            uint64_t common =
-                greatest_common_divisor(greatest_common_divisor(side, step), tile->start[d]);
-            double tiles = 1 + (double)(MIN(side, span) - MIN(common, span)) / (double)step;
-            product *= fmin(tiles, (double)divide_up(span, step));
-        }
-        worst = MAX(worst, product);
-    }
-    return worst;
-}
-
 static double accepted_decodes(const struct planner *planner)
 {
     double of_unit = decodes(planner, &planner->unit);
@@ -318,6 +328,32 @@ static bool choose_tile(const struct planner *planner, struct box *tile, int *wo
             break;
     }
     return least_time < INFINITY;
+}
+
+/* The pieces of a large frame have one step each, so every element sends its cell's accumulators to
+ * the cache and back. Where the back end asks for it and memory allows, a worker instead decodes a
+ * few frames and adds them together. It keeps at least 8 such tiles, for an even end. */
+static void stack_frames(struct planner *planner, int workers, struct box *tile)
+{
+    const struct plan_request *request = planner->request;
+    const uint64_t cells = cells_of(planner, tile);
+    const uint64_t share = box_count(&request->region) / request->ranks / workers;
+    const uint64_t elements = MIN(cells * request->best_tile_steps, share / 8);
+    if (!request->input_chunk[0] || !needs_band(planner, tile) ||
+        cells <= request->best_buffer_elements)
+        return;
+    struct planner whole = *planner;
+    struct box stacked = *tile;
+    whole.whole_tiles = true;
+    for (int d = tile->ndim - 1; d >= 0; d--)
+        if (axis_in(request->reduced, d))
+            lengthen(&whole, &(struct limits){workers, elements, cells, elements}, d, UINT64_MAX,
+                     &stacked);
+    if (request->best_tile_steps > 1 && box_count(&stacked) > cells &&
+        box_count(&stacked) <= elements && fits(&whole, &stacked, workers)) {
+        *planner = whole;
+        *tile = stacked;
+    }
 }
 
 /* A budget that leaves `needed` after the shares that go with its size: the index of chunks, and
@@ -382,13 +418,14 @@ static bool refuse(const struct planner *planner, struct error *error)
 
 bool plan_make(const struct plan_request *request, struct plan *plan, struct error *error)
 {
-    const struct planner planner = planner_for(request);
+    struct planner planner = planner_for(request);
     const struct box kept = box_flatten(&request->region, request->reduced);
     const struct box steps = box_flatten(&request->region, ~request->reduced);
     struct box tile = {0};
     *plan = (struct plan){.reduced = request->reduced};
     if (!choose_tile(&planner, &tile, &plan->workers))
         return refuse(&planner, error);
+    stack_frames(&planner, plan->workers, &tile);
     plan->kept = grid_over(&kept, &tile);
     plan->steps = grid_over(&steps, &tile);
     plan->tile_elements = box_count(&tile);

@@ -17,7 +17,7 @@ struct plan_request {
     int ranks, workers;
 
     /* What suits the back end. */
-    uint64_t best_tile_elements, best_buffer_elements, best_tile_cells;
+    uint64_t best_tile_elements, best_buffer_elements, best_tile_cells, best_tile_steps;
 
     /* The memory of a rank, and of each worker, whatever the tiles are. */
     uint64_t rank_bytes, worker_bytes;

@@ -27,8 +27,8 @@ void worker_describe(const struct query *query, struct plan_request *request)
     for (int i = 0; i < query->request->operation.inputs; i++) {
         const struct read_needs *needs = &query->input[i].needs;
         request->input_chunk[i] = needs->unit.ndim ? &needs->unit : NULL;
-        request->whole_tiles |= needs->unit.ndim && (needs->library || needs->irregular);
-        request->has_runs |= !needs->unit.ndim;
+        request->whole_tiles |= needs->decodes && (needs->library || needs->irregular);
+        request->has_runs |= !needs->decodes;
         request->worker_bytes += reader_bytes(&query->input[i]);
         request->rank_bytes += needs->shared_bytes;
     }

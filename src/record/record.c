@@ -245,10 +245,11 @@ static void note_doubts(json *record, const struct job *job)
             record_warn(record,
                         "%s is a netCDF dimension without a variable, so its elements mean nothing",
                         job->query.input[i].name.dataset);
-    if (job->plan.wanted_budget > 0 && query_has_cells(&job->query))
+    if (job->plan.wanted_budget > 0 && query_has_cells(&job->query) &&
+        (job->query.input[0].needs.decodes || job->query.input[1].needs.decodes))
         record_warn(record,
                     "the accumulators for one chunk do not fit in the memory budget, so each chunk "
-                    "was decoded about %.0f times; with --memory %" PRIu64 "M it is decoded once",
+                    "is decoded up to %.0f times; with --memory %" PRIu64 "M it is decoded once",
                     ceil(job->plan.decodes), job->plan.wanted_budget / MIB);
     const char *file = job->output.name.file;
     if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))

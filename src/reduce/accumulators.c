@@ -62,11 +62,18 @@ bool accumulators_clear(struct accumulators *accumulators, size_t cells, struct 
     return true;
 }
 
+/* Pages that are zero are only read, so that those never written still take no memory. */
 void cells_clear(const struct cells *cells, size_t count)
 {
-    for (int p = 0; p < PLANE_COUNT; p++)
-        if (cells->plane[p])
-            memset(cells->plane[p], 0, count * sizeof(uint64_t));
+    static const uint64_t zeros[512];
+    for (int p = 0; p < PLANE_COUNT; p++) {
+        for (size_t first = 0; cells->plane[p] && first < count; first += COUNT_OF(zeros)) {
+            uint64_t *words = (uint64_t *)cells->plane[p] + first;
+            size_t bytes = MIN(COUNT_OF(zeros), count - first) * sizeof *words;
+            if (memcmp(words, zeros, bytes) != 0)
+                memset(words, 0, bytes);
+        }
+    }
 }
 
 void cells_merge(const struct cells *into, const struct cells *from, size_t count)

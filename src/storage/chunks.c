@@ -27,7 +27,6 @@ static struct stored_chunk fetch_from_library(hid_t dataset, const struct box *c
     return stored;
 }
 
-#ifdef HAVE_H5DCHUNK_ITER
 struct listing {
     struct chunks *chunks;
     uint64_t last; /* the highest number among the chunks noted */
@@ -82,6 +81,33 @@ static bool has_user_block(hid_t dataset)
     return bytes > 0;
 }
 
+#ifdef HAVE_H5DCHUNK_ITER
+static bool list_chunks(struct listing *listing)
+{
+    return H5Dchunk_iter(listing->chunks->dataset, H5P_DEFAULT, note_chunk, listing) >= 0;
+}
+#else
+/* An older library scans its whole index for each chunk that it is asked about. An entry takes it
+ * about as long as a job takes for 32 bytes, so this adds a few percent at most. */
+static bool list_chunks(struct listing *listing)
+{
+    const struct chunks *chunks = listing->chunks;
+    const struct layout *layout = chunks->layout;
+    bool ok = grid_over(&layout->shape, &layout->chunk).count <=
+              layout_bytes(layout, &layout->chunk) / 1024;
+    for (uint64_t i = 0; ok && i < chunks->grid.count; i++) {
+        struct box chunk = grid_whole_box(&chunks->grid, i);
+        hsize_t start[MAX_NDIM], bytes = 0;
+        haddr_t address;
+        unsigned skipped = 0;
+        h5_sizes(chunk.start, chunk.ndim, start);
+        ok = H5Dget_chunk_info_by_coord(chunks->dataset, start, &skipped, &address, &bytes) >= 0 &&
+             (bytes == 0 || note_chunk(start, skipped, address, bytes, listing) == H5_ITER_CONT);
+    }
+    return ok;
+}
+#endif
+
 /* Versions of the library differ on whether an address counts the user block, and list wrong
  * positions when the unlimited axis is not the first. Listing every chunk does not pay for a small
  * slice. */
@@ -95,17 +121,9 @@ static void make_index(struct chunks *chunks, size_t limit)
         layout->inner_unlimited || has_user_block(chunks->dataset) ||
         !buffer_open(&chunks->index, needed * sizeof(struct stored_chunk), &ignored))
         return;
-    if (H5Dchunk_iter(chunks->dataset, H5P_DEFAULT, note_chunk, &listing) < 0 ||
-        !index_agrees(chunks, listing.last))
+    if (!list_chunks(&listing) || !index_agrees(chunks, listing.last))
         buffer_close(&chunks->index);
 }
-#else
-/* The other ways to find a chunk's address scan the whole index for each chunk. */
-static void make_index(struct chunks *chunks, size_t limit)
-{
-    (void)chunks, (void)limit;
-}
-#endif
 
 void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const struct layout *layout,
                  const struct box *region, size_t index_limit)
@@ -133,13 +151,21 @@ size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct b
     return largest;
 }
 
+const struct stored_chunk *chunks_find(const struct chunks *chunks, const struct box *chunk)
+{
+    uint64_t number;
+    return chunks->index.data && grid_locate(&chunks->grid, chunk->start, &number)
+               ? (const struct stored_chunk *)chunks->index.data + number
+               : NULL;
+}
+
 bool chunks_fetch(const struct chunks *chunks, const struct box *chunk, const struct buffer *data,
                   struct stored_chunk *stored, struct error *error)
 {
     const struct layout *layout = chunks->layout;
-    uint64_t number;
-    if (chunks->index.data && grid_locate(&chunks->grid, chunk->start, &number)) {
-        *stored = ((const struct stored_chunk *)chunks->index.data)[number];
+    const struct stored_chunk *listed = chunks_find(chunks, chunk);
+    if (listed) {
+        *stored = *listed;
         if (stored->bytes > data->bytes)
             stored->bytes = 0;
         if (!io_read(chunks->descriptor, data->data, stored->bytes, stored->address, error))

@@ -28,6 +28,9 @@ void chunks_close(struct chunks *chunks);
 /* The most that one of the chunks in `region` takes in the file. It asks about each. */
 size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct box *region);
 
+/* The entry in the index, or null if there is none. */
+const struct stored_chunk *chunks_find(const struct chunks *chunks, const struct box *chunk);
+
 /* Reads a whole chunk into `data`, unless it leaves `stored->bytes` 0. For any thread. */
 bool chunks_fetch(const struct chunks *chunks, const struct box *chunk, const struct buffer *data,
                   struct stored_chunk *stored, struct error *error);

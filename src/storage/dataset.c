@@ -45,10 +45,19 @@ bool dataset_has_holes(const struct dataset *dataset)
     return written < grid_over(&layout->shape, &layout->chunk).count;
 }
 
+/* Such chunks are as good as contiguous storage: any box of them is read where it lies. */
+static bool has_long_plain_runs(const struct layout *layout)
+{
+    if (layout->storage != STORAGE_CHUNKED || layout->filters > 0)
+        return false;
+    struct box first = box_intersect(&layout->chunk, &layout->shape);
+    return runs_of(&first, &layout->chunk, &layout->shape).length * layout->item_bytes >= MIB;
+}
+
 /* The library reads part of a large unfiltered chunk without holding all of it. */
 static bool is_read_by_chunk(const struct layout *layout, const struct read_terms *terms)
 {
-    return layout->storage == STORAGE_CHUNKED &&
+    return layout->storage == STORAGE_CHUNKED && !has_long_plain_runs(layout) &&
            (layout->filters > 0 || layout_bytes(layout, &layout->chunk) <= terms->budget / 8);
 }
 
@@ -58,6 +67,8 @@ static enum read_path choose_path(const struct dataset *dataset, const struct re
     uint64_t bytes = layout_bytes(layout, &layout->shape);
     if (terms->library_only || !layout->standard_type || layout->type != terms->type)
         return READ_LIBRARY;
+    if (has_long_plain_runs(layout))
+        return READ_CHUNK_PARTS;
     if (is_read_by_chunk(layout, terms) && decoder_knows(layout))
         return READ_CHUNKS;
     if (layout->storage == STORAGE_CONTIGUOUS && H5Dget_offset(dataset->id) < INT64_MAX - bytes &&
@@ -74,6 +85,7 @@ struct read_needs dataset_needs(const struct dataset *dataset, const struct read
     size_t chunk_bytes = layout_bytes(layout, &layout->chunk);
     if (!is_read_by_chunk(layout, terms))
         return needs;
+    needs.decodes = true;
     needs.unit = layout->chunk;
     if (needs.library) {
         needs.shared_bytes = LIBRARY_CHUNKS * chunk_bytes;
@@ -94,7 +106,7 @@ void dataset_prepare(struct dataset *dataset, const struct read_terms *terms,
     dataset->path = choose_path(dataset, terms);
     if (dataset->path == READ_CONTIGUOUS)
         dataset->offset = H5Dget_offset(dataset->id);
-    if (dataset->path != READ_CHUNKS)
+    if (dataset->path != READ_CHUNKS && dataset->path != READ_CHUNK_PARTS)
         return;
     /* Checking the index takes memory for two chunks, which a job that is about to be refused does
      * not have. */

@@ -6,9 +6,10 @@
 #include "src/storage/decoder.h"
 
 enum read_path {
-    READ_LIBRARY,    /* H5Dread */
-    READ_CONTIGUOUS, /* pread */
-    READ_CHUNKS,     /* stored chunks, decoded by cudist */
+    READ_LIBRARY,     /* H5Dread */
+    READ_CONTIGUOUS,  /* pread */
+    READ_CHUNK_PARTS, /* pread within chunks that have no filters */
+    READ_CHUNKS,      /* stored chunks, decoded by cudist */
 };
 
 /* What a job wants of the datasets that it reads. */
@@ -20,10 +21,11 @@ struct read_terms {
 
 /* What reading takes. */
 struct read_needs {
-    bool library;    /* some elements come through H5Dread */
-    struct box unit; /* the chunk, if reading part of one costs as much as all of it; or no axes */
-    bool irregular;  /* the chunks of a virtual dataset's sources are not all like `unit` */
-    size_t shared_bytes;         /* memory, once per rank */
+    bool library;        /* some elements come through H5Dread */
+    bool decodes;        /* reading part of a chunk costs as much as all of it */
+    struct box unit;     /* that chunk, or another box that tiles had better follow; or no axes */
+    bool irregular;      /* the chunks of a virtual dataset's sources are not all like `unit` */
+    size_t shared_bytes; /* memory, once per rank */
     struct decoder_size decoder; /* once per reader */
 };
 

@@ -10,13 +10,19 @@
 
 #define ROWS_BYTES (128 * KIB)
 
-static bool read_runs(const struct dataset *dataset, const struct box *box, const struct box *frame,
-                      char *data, struct error *error)
+/* A row-major array in the dataset's file: the whole dataset, or a chunk without filters. */
+struct extent {
+    const struct box *box;
+    uint64_t offset;
+};
+
+static bool read_runs(const struct dataset *dataset, struct extent extent, const struct box *box,
+                      const struct box *frame, char *data, struct error *error)
 {
     size_t item = dataset->layout.item_bytes;
-    for (struct runs run = runs_of(box, &dataset->layout.shape, frame); runs_next(&run);) {
+    for (struct runs run = runs_of(box, extent.box, frame); runs_next(&run);) {
         if (!io_read(dataset->descriptor, data + run.to * item, run.length * item,
-                     dataset->offset + run.from * item, error))
+                     extent.offset + run.from * item, error))
             return false;
         if (dataset->layout.swapped)
             bytes_swap(data + run.to * item, run.length * item, item);
@@ -26,31 +32,32 @@ static bool read_runs(const struct dataset *dataset, const struct box *box, cons
 
 /* The box with its last axes made whole, as far as reading across the gaps is cheaper than a call
  * for each run. */
-static struct box without_small_gaps(const struct layout *layout, const struct box *box)
+static struct box without_small_gaps(const struct box *whole, size_t item_bytes,
+                                     const struct box *box)
 {
     struct box wider = *box;
-    uint64_t stride = layout->item_bytes;
+    uint64_t stride = item_bytes;
     for (int d = box->ndim - 1; d > 0; d--) {
-        if ((layout->shape.size[d] - box->size[d]) * stride > CALL_BYTES)
+        if ((whole->size[d] - box->size[d]) * stride > CALL_BYTES)
             break;
-        wider.start[d] = 0;
-        wider.size[d] = layout->shape.size[d];
+        wider.start[d] = whole->start[d];
+        wider.size[d] = whole->size[d];
         stride *= wider.size[d];
     }
     return wider;
 }
 
 /* Short runs, as in a column of an N x 3 array, are picked out of whole rows. */
-static bool read_contiguous(struct dataset_reader *reader, const struct dataset *dataset,
-                            const struct box *box, const struct box *frame, char *data,
-                            struct error *error)
+static bool read_extent(struct dataset_reader *reader, const struct dataset *dataset,
+                        struct extent extent, const struct box *box, const struct box *frame,
+                        char *data, struct error *error)
 {
     const struct layout *layout = &dataset->layout;
-    struct box wider = without_small_gaps(layout, box);
-    struct runs exact = runs_of(box, &layout->shape, frame);
+    struct box wider = without_small_gaps(extent.box, layout->item_bytes, box);
+    struct runs exact = runs_of(box, extent.box, frame);
     if (exact.length * layout->item_bytes > 4 * CALL_BYTES ||
-        runs_of(&wider, &layout->shape, &wider).left >= exact.left)
-        return read_runs(dataset, box, frame, data, error);
+        runs_of(&wider, extent.box, &wider).left >= exact.left)
+        return read_runs(dataset, extent, box, frame, data, error);
     if (!reader->rows.data && !buffer_open(&reader->rows, ROWS_BYTES, error))
         return false;
     struct grid slabs = grid_of_slabs(&wider, ROWS_BYTES / layout->item_bytes);
@@ -59,7 +66,7 @@ static bool read_contiguous(struct dataset_reader *reader, const struct dataset 
         if (!box_meets(&slab, box))
             continue;
         struct box part = box_intersect(&slab, box);
-        if (!read_runs(dataset, &slab, &slab, reader->rows.data, error))
+        if (!read_runs(dataset, extent, &slab, &slab, reader->rows.data, error))
             return false;
         box_copy(&part, layout->item_bytes, &slab, reader->rows.data, frame, data);
     }
@@ -126,20 +133,34 @@ static bool hold_chunk(struct dataset_reader *reader, const struct dataset *data
     return ok;
 }
 
+static bool starts_chunk(const struct dataset *dataset, const struct box *chunk,
+                         const struct box *part)
+{
+    struct box wanted = box_intersect(chunk, &dataset->chunks.grid.region);
+    return memcmp(wanted.start, part->start, part->ndim * sizeof *part->start) == 0;
+}
+
 static bool read_from_chunk(struct dataset_reader *reader, const struct dataset *dataset,
                             const struct box *chunk, const struct box *part,
                             const struct box *frame, void *data, struct error *error)
 {
     if (dataset->path == READ_CHUNKS && !hold_chunk(reader, dataset, chunk, error))
         return false;
+    const struct stored_chunk *stored =
+        dataset->path == READ_CHUNK_PARTS ? chunks_find(&dataset->chunks, chunk) : NULL;
     enum phase phase = reader->holds_chunk ? PHASE_DECODE : PHASE_READ;
     bool ok = true;
     phase_begin(phase);
     if (reader->holds_chunk) {
         decoder_copy(&reader->decoder, &dataset->layout, chunk, part, frame, data);
     } else {
-        ok = read_by_library(reader, dataset, part, frame, data, error);
-        reader->chunks_read++;
+        ok = stored && stored->bytes == layout_bytes(&dataset->layout, chunk)
+                 ? read_extent(reader, dataset, (struct extent){chunk, stored->address}, part,
+                               frame, data, error)
+                 : read_by_library(reader, dataset, part, frame, data, error);
+        /* An unfiltered chunk counts once, where its first element in the region is read. */
+        reader->chunks_read +=
+            dataset->path != READ_CHUNK_PARTS || starts_chunk(dataset, chunk, part);
     }
     phase_end(reader->phases, phase);
     return ok;
@@ -171,9 +192,11 @@ bool dataset_read(struct dataset_reader *reader, const struct dataset *dataset,
     if (dataset->layout.storage == STORAGE_CHUNKED)
         return read_chunked(reader, dataset, box, frame, data, error);
     phase_begin(PHASE_READ);
-    bool ok = dataset->path == READ_CONTIGUOUS
-                  ? read_contiguous(reader, dataset, box, frame, data, error)
-                  : read_by_library(reader, dataset, box, frame, data, error);
+    bool ok =
+        dataset->path == READ_CONTIGUOUS
+            ? read_extent(reader, dataset, (struct extent){&dataset->layout.shape, dataset->offset},
+                          box, frame, data, error)
+            : read_by_library(reader, dataset, box, frame, data, error);
     phase_end(reader->phases, PHASE_READ);
     return ok;
 }

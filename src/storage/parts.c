@@ -1,6 +1,7 @@
 #include "src/storage/parts.h"
 
 #include "src/storage/conventions.h"
+#include "src/storage/part_cache.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -64,6 +65,7 @@ static void add_needs(struct read_needs *all, const struct read_needs *one, cons
                       const struct box *array_shape)
 {
     all->library |= one->library || !part->is_box;
+    all->decodes |= one->decodes;
     all->irregular |= one->irregular;
     for (int i = 0; i < 2; i++)
         all->decoder.bytes[i] = MAX(all->decoder.bytes[i], one->decoder.bytes[i]);
@@ -80,11 +82,22 @@ static void add_needs(struct read_needs *all, const struct read_needs *one, cons
 static bool survey_parts(struct parts *parts, const struct box *region, int depth,
                          struct survey *survey, struct encoding *encoding, struct error *error);
 
+/* Where there are more sources than can stay open, tiles that cut across them would open each again
+ * and again. With this in place of a chunk, they go through one source after another. */
+static struct box leading_slab(const struct box *box, size_t item_bytes)
+{
+    struct box slab = grid_of_slabs(box, 4 * MIB / item_bytes).first;
+    memset(slab.start, 0, sizeof slab.start);
+    return slab;
+}
+
 /* Sets `encoding` to the source's own, on the array's type. */
-static bool survey_source(struct part *part, struct dataset *source, const struct box *array_shape,
+static bool survey_source(struct part *part, struct dataset *source, const struct parts *all,
                           int depth, struct survey *survey, struct encoding *encoding,
                           struct error *error)
 {
+    const struct box *array_shape = &all->shape;
+    const bool crowded = all->mappings.count > OPEN_SOURCES;
     struct survey inner = {survey->terms, survey->raw, survey->sources, {0}, false};
     struct encoding own = {.type = source->layout.type};
     if (source->layout.storage == STORAGE_VIRTUAL) {
@@ -102,6 +115,8 @@ static bool survey_source(struct part *part, struct dataset *source, const struc
     if (!part->nested) {
         inner.needs = dataset_needs(source, &inner.terms, &part->in_source);
         inner.has_holes = dataset_has_holes(source);
+        if (crowded && inner.needs.unit.ndim == 0)
+            inner.needs.unit = leading_slab(&part->in_source, source->layout.item_bytes);
     }
     bool ok = (survey->raw || conventions_read(source->id, &own, error)) &&
               (!part->nested ||
@@ -161,7 +176,7 @@ static bool survey_parts(struct parts *parts, const struct box *region, int dept
         struct dataset source = {0};
         part->mapping = mapping;
         ok = mapping_open(mapping, survey->sources, &source, error) &&
-             survey_source(part, &source, &parts->shape, depth, survey, &own, error);
+             survey_source(part, &source, parts, depth, survey, &own, error);
         dataset_close(&source);
         if (part == parts->part)
             common = own;

@@ -249,6 +249,7 @@ static const struct backend backend_mock = {
     .buffer_bytes = 16 * KIB,
     .tile_bytes = 256 * KIB,
     .tile_cells = 4096,
+    .tile_steps = 1,
     .open_memory = open_memory,
     .close_memory = close_memory,
     .launch = launch,

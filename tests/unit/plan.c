@@ -154,6 +154,7 @@ static void random_requests(void)
         request.workers = 1 + (int)below(5);
         request.best_tile_elements = 1 + below(4000);
         request.best_buffer_elements = 1 + below(200);
+        request.best_tile_steps = 1 + below(4);
         request.budget = 4 * KIB << below(10);
         struct plan plan;
         struct error error;

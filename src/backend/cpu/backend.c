@@ -49,6 +49,7 @@ const struct backend backend_cpu = {
     .buffer_bytes = 256 * KIB,
     .tile_bytes = 4 * MIB,
     .tile_cells = 16384,
+    .tile_steps = 4,
     .open_memory = buffer_open,
     .close_memory = buffer_close,
     .launch = launch,

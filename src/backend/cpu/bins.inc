@@ -1,54 +1,57 @@
-/* The exact sum of doubles whose exponents lie too far apart for levels. A bin takes the values of
- * one sign and 16 exponents, as a lower part of 32 bits and an upper part of 36, so that adding a
- * value is one addition of a vector of two. */
+/* Exact products of doubles of any exponents. The significands are multiplied as integers, and the
+ * product is added to a 128-bit bin for the sum of the exponents. */
 
 enum {
-    BIN_COUNT = 256,
-    BIN_COPIES = 4,         /* so that equal exponents do not wait for one another */
-    BIN_CAPACITY = 1 << 24, /* elements between flushes, each of up to two terms */
+    BIN_COUNT = 4096,
+    BIN_CAPACITY = 1 << 20, /* products of 106 bits, with room for the sign */
 };
 
-typedef int64_t bin __attribute__((vector_size(16)));
+static _Thread_local struct bins {
+    int first, end; /* of those in use */
+    int128 bin[BIN_COUNT];
+} bins;
 
-struct bins {
-    bool used;
-    bin copy[BIN_COUNT][BIN_COPIES];
-};
-
-/* The values are finite. */
-KERNEL void add_to_bins(const double *restrict values, struct bins *bins)
+/* A finite double is significand * 2^(exponent - 1075). */
+INLINE_KERNEL int64_t significand_of(double value, int64_t *exponent)
 {
-    _Alignas(VECTOR_BYTES) int64_t parts[2 * BLOCK];
-    for (size_t i = 0; i < BLOCK; i++) {
-        uint64_t bits = bits_of_double(values[i]) & ~SIGN_BIT;
-        uint64_t biased = (bits >> 52) + (bits >> 52 == 0);
-        /* Taking that less 1 off the exponent field leaves the hidden bit, or none. */
-        uint64_t significand = bits - ((biased - 1) << 52), shift = biased % 16;
-        parts[2 * i] = (int64_t)(significand << shift & UINT32_MAX);
-        parts[2 * i + 1] = (int64_t)(significand >> (32 - shift));
-    }
-    for (size_t i = 0; i < BLOCK; i += BIN_COPIES) {
-#pragma GCC unroll 4
-        for (size_t c = 0; c < BIN_COPIES; c++) {
-            bin added;
-            memcpy(&added, parts + 2 * (i + c), sizeof added);
-            bins->copy[bits_of_double(values[i + c]) >> 56][c] += added;
-        }
-    }
-    bins->used = true;
+    uint64_t bits = bits_of_double(value), magnitude = bits & ~SIGN_BIT;
+    *exponent = (int64_t)(magnitude >> 52) + (magnitude >> 52 == 0);
+    /* Taking that less 1 off the exponent field leaves the hidden bit, or none. */
+    int64_t significand = (int64_t)magnitude - ((*exponent - 1) << 52);
+    return bits & SIGN_BIT ? -significand : significand;
 }
 
-KERNEL void flush_bins(struct bins *bins, struct exact *sum)
+/* For a whole block of finite values. */
+KERNEL void add_products_to_bins(const double *x, const double *y)
 {
-    if (!bins->used)
-        return;
-    for (int b = 0; b < BIN_COUNT; b++) {
-        bin total = {0, 0};
-        for (int c = 0; c < BIN_COPIES; c++)
-            total += bins->copy[b][c];
-        for (int part = 0; part < 2; part++)
-            exact_add(sum, term_of_integer(b < BIN_COUNT / 2 ? total[part] : -total[part],
-                                           b % (BIN_COUNT / 2) * 16 - 1075 + 32 * part));
+    _Alignas(VECTOR_BYTES) int64_t first[BLOCK], second[BLOCK];
+    _Alignas(VECTOR_BYTES) int32_t place[BLOCK];
+    int32_t lowest = bins.end ? bins.first : BIN_COUNT, highest = bins.end - 1;
+    for (int i = 0; i < BLOCK; i++) {
+        int64_t one, other;
+        first[i] = significand_of(x[i], &one);
+        second[i] = significand_of(y[i], &other);
+        /* Zeros are spread over bins, where they would otherwise wait for one another. */
+        place[i] =
+            ((first[i] == 0) | (second[i] == 0)) ? BIN_COUNT / 2 + i % 16 : (int32_t)(one + other);
+        lowest = MIN(lowest, place[i]);
+        highest = MAX(highest, place[i]);
     }
-    memset(bins, 0, sizeof *bins);
+    int128 *bin = bins.bin;
+#pragma GCC unroll 4
+    for (int i = 0; i < BLOCK; i++)
+        bin[place[i]] += (int128)first[i] * second[i];
+    bins.first = lowest;
+    bins.end = highest + 1;
+}
+
+KERNEL void flush_bins(struct exact *sum)
+{
+    for (int i = bins.first; i < bins.end; i++) {
+        int128 total = bins.bin[i];
+        if (total != 0)
+            exact_deposit(sum, total < 0 ? -total : total, i - 2 * 1075, total < 0, 5);
+        bins.bin[i] = 0;
+    }
+    bins.first = bins.end = 0;
 }

@@ -37,6 +37,15 @@ INLINE_KERNEL void *element_at(enum dtype type, const void *data, size_t index)
     return (char *)data + index * dtype_size(type);
 }
 
+/* The CPU's own prefetching stops at the end of each page. */
+enum { CACHE_LINE = 64, PREFETCH_AHEAD = 4096 };
+
+INLINE_KERNEL void prefetch_ahead(const void *data, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i += CACHE_LINE)
+        __builtin_prefetch((const char *)data + PREFETCH_AHEAD + i);
+}
+
 INLINE_KERNEL void mark_as(enum dtype type, const struct encoding *encoding,
                            const void *restrict data, size_t count, uint8_t *restrict gone)
 {
@@ -121,4 +130,30 @@ INLINE_KERNEL void complete_block(const uint8_t *gone, size_t missing, size_t co
     if (missing > 0)
         zero_missing(gone, count, values);
     memset(values + count, 0, (BLOCK - count) * sizeof *values);
+}
+
+/* Gives a block's values, with zeros for those that are `gone`, which may be null. They are put in
+ * `room` unless the data will do. */
+INLINE_KERNEL const double *values_of(const struct encoding *encoding, bool unpack,
+                                      const void *data, const uint8_t *gone, size_t count,
+                                      double *room)
+{
+    if (encoding->type == DTYPE_FLOAT64 && !gone && !(unpack && encoding->packed))
+        return data;
+    if (unpack)
+        widen_and_unpack(encoding, data, count, room);
+    else
+        widen(encoding->type, data, count, room);
+    if (gone)
+        zero_missing(gone, count, room);
+    return room;
+}
+
+/* False if a 64-bit integer may have been rounded on its way to a double. */
+KERNEL bool values_are_exact(enum dtype type, const double *values, size_t count)
+{
+    int64_t large = 0;
+    for (size_t i = 0; i < count && dtype_is_64_bit_integer(type); i++)
+        large |= fabs(values[i]) >= 0x1p53;
+    return !large;
 }

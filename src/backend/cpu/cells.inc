@@ -59,8 +59,11 @@ KERNEL void row_take_members(const struct kernel_args *args, const struct cells 
         enum dtype type = args->task->input[i].type;
         const void *origin = element_at(type, args->input[i], base);
         data[i] = members->listed ? gathered[i] : element_at(type, origin, members->start);
-        if (members->listed)
+        if (members->listed) {
             WITH_TYPE(type, gather_as(TYPE, origin, members, gathered[i]))
+        } else {
+            prefetch_ahead(data[i], members->count * dtype_size(type));
+        }
     }
     row_take(args->task, row, data[0], data[1], members->count);
 }
@@ -98,7 +101,12 @@ KERNEL void reduce_along_steps(const struct kernel_args *args, uint32_t width)
 {
     const struct axes *axes = args->axes;
     const struct axis_set all = steps_of_cells(&axes->steps, width);
-    const uint32_t repeats = MAX(MIN(BLOCK / width, axes->steps.count / STEPS_PER_REPEAT), 1);
+    /* A power of two fills whole vectors. Past a long row, more repeats save little. */
+    uint32_t repeats = 1;
+    while (2 * repeats * width <= BLOCK &&
+           2 * repeats * STEPS_PER_REPEAT * (repeats * width < LONG_ROW ? 1 : 8) <=
+               axes->steps.count)
+        repeats *= 2;
     const uint32_t length = repeats * width;
     _Alignas(VECTOR_BYTES) uint64_t memory[PLANE_COUNT * BLOCK];
     const plane_set planes = cells_planes(&args->cells);

@@ -8,8 +8,8 @@
 /* Each uses those above it. */
 /* clang-format off */
 #include "src/backend/cpu/block.inc"
-#include "src/backend/cpu/bins.inc"
 #include "src/backend/cpu/sum.inc"
+#include "src/backend/cpu/bins.inc"
 #include "src/backend/cpu/products.inc"
 #include "src/backend/cpu/map.inc"
 #include "src/backend/cpu/planes.inc"
@@ -49,7 +49,7 @@ KERNEL void run(const struct kernel_args *args)
     for (size_t first = 0; first < args->count; first += BLOCK) {
         run_block(args, first, MIN(BLOCK, args->count - first));
         if (first + BLOCK >= args->count || (first + BLOCK) % BIN_CAPACITY == 0)
-            flush_all_bins(args->totals);
+            flush_bins(&args->totals->products);
     }
 }
 

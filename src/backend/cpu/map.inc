@@ -107,6 +107,51 @@ KERNEL size_t map_in_doubles(const struct task *task, const void *a, const void 
     return missing;
 }
 
+/* Integers of 62 bits can be added and subtracted, and those of 31 bits multiplied, in an int64
+ * that cannot wrap. The offset moves such a range to start at 0. */
+INLINE_KERNEL bool map_small_integers_as(enum map_op op, bool is_signed, const int64_t *restrict x,
+                                         const int64_t *restrict y, const uint8_t *restrict gone,
+                                         uint64_t filler, size_t count, uint64_t *restrict out)
+{
+    const int bits = op == MAP_MUL ? 31 : 62;
+    const uint64_t offset = is_signed ? UINT64_C(1) << bits : 0;
+    uint64_t large = 0, negative = 0;
+    for (size_t i = 0; i < count && op != MAP_DIV; i++) {
+        uint64_t present = (uint64_t)gone[i] - 1, a = x[i] & present, b = y[i] & present;
+        uint64_t result = MAP_APPLY(op, a, b);
+        large |= (a + offset) | (b + offset);
+        negative |= result;
+        out[i] = result | (filler & ~present);
+    }
+    return large >> (bits + is_signed) == 0 && (is_signed || !(negative & SIGN_BIT));
+}
+
+/* For a result of 64-bit integers. False if the operands are not such small integers. */
+KERNEL bool map_small_integers(const struct task *task, const void *a, const void *b, size_t count,
+                               void *out, uint8_t *gone, size_t *missing, struct totals *totals)
+{
+    const struct encoding *mapped = &task->mapped;
+    _Alignas(VECTOR_BYTES) int64_t operand[2][BLOCK];
+    bool small = dtype_is_64_bit_integer(mapped->type);
+    for (int n = 0; small && n < 2; n++) {
+        const struct encoding *input = &task->input[n];
+        small = encoding_is_integer(input) &&
+                (input->type != DTYPE_UINT64 || mapped->type == DTYPE_UINT64);
+        const void *data = n == 0 ? a : b;
+        WITH_TYPE(input->type, for (size_t i = 0; i < count; i++) operand[n][i] =
+                                   element_extended(TYPE, element_load(TYPE, data, i)))
+    }
+    if (!small)
+        return false;
+    *missing = find_missing(task->input, 2, a, b, count, gone);
+    WITH_OP(task->map,
+            small = map_small_integers_as(OP, dtype_is_signed(mapped->type), operand[0], operand[1],
+                                          gone, encoding_filler(mapped), count, out))
+    if (small && mapped->markers > 0)
+        totals->collisions += (int64_t)(mark_missing(mapped, out, count, gone) - *missing);
+    return small;
+}
+
 KERNEL size_t map_one_by_one(const struct task *task, const void *a, const void *b, size_t count,
                              void *out, uint8_t *gone, struct totals *totals)
 {
@@ -147,7 +192,7 @@ KERNEL void map_block(const struct task *task, const void *a, const void *b, siz
         map_floats(task, a, b, count, out);
     else if (map_suits_doubles(task))
         missing = map_in_doubles(task, a, b, count, out, gone, totals);
-    else
+    else if (!map_small_integers(task, a, b, count, out, gone, &missing, totals))
         missing = map_one_by_one(task, a, b, count, out, gone, totals);
     totals->missing += (int64_t)missing;
     /* Only results that are kept have a marker. The others are zero where they are missing. */

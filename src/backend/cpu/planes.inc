@@ -97,32 +97,6 @@ KERNEL void raise_integer_keys(uint64_t *restrict plane, uint64_t flip,
         plane[i] = larger_key(plane[i], (bits[i] ^ flip) & ((uint64_t)gone[i] - 1));
 }
 
-/* Gives a block's values, with zeros for those that are `gone`, which may be null. They are put in
- * `room` unless the data will do. */
-INLINE_KERNEL const double *values_of(const struct encoding *encoding, bool unpack,
-                                      const void *data, const uint8_t *gone, size_t count,
-                                      double *room)
-{
-    if (encoding->type == DTYPE_FLOAT64 && !gone && !(unpack && encoding->packed))
-        return data;
-    if (unpack)
-        widen_and_unpack(encoding, data, count, room);
-    else
-        widen(encoding->type, data, count, room);
-    if (gone)
-        zero_missing(gone, count, room);
-    return room;
-}
-
-/* False if a 64-bit integer may have been rounded on its way to a double. */
-KERNEL bool values_are_exact(enum dtype type, const double *values, size_t count)
-{
-    int64_t large = 0;
-    for (size_t i = 0; i < count && dtype_is_64_bit_integer(type); i++)
-        large |= fabs(values[i]) >= 0x1p53;
-    return !large;
-}
-
 KERNEL void take_one_by_one(const struct task *task, const struct cells *row, const void *a,
                             const void *b, size_t count)
 {

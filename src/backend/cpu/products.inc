@@ -1,15 +1,13 @@
 /* Statistics and dot products. A product of doubles is a double and its rounding error, and both
- * go to the exact sum. Blocks where that could fail take totals_take instead. */
+ * go to the exact sum. Products that lie far apart, or could overflow or underflow, go to bins. */
 
-/* True if the values are the elements exactly, and their products neither overflow nor lose bits
- * to underflow. */
-KERNEL bool products_are_safe(enum dtype type, const double *values)
+/* True if a whole block's products neither overflow nor lose bits to underflow. */
+KERNEL bool products_are_safe(const double *values)
 {
-    const double ceiling = dtype_is_64_bit_integer(type) ? 0x1p53 : 0x1p500;
     int64_t unsafe = 0;
     for (size_t i = 0; i < BLOCK; i++) {
         double magnitude = fabs(values[i]);
-        unsafe |= !(magnitude < ceiling);
+        unsafe |= !(magnitude < 0x1p500);
         unsafe |= (magnitude < 0x1p-480) & (magnitude != 0);
     }
     return !unsafe;
@@ -22,9 +20,30 @@ INLINE_KERNEL bool is_short(const struct encoding *encoding, bool unpacked)
            !(unpacked && encoding->packed);
 }
 
+/* take_not_finite for the products that have such a factor. */
+KERNEL bool take_not_finite_products(const double *x, const double *y, struct exact *sum)
+{
+    _Alignas(VECTOR_BYTES) double terms[BLOCK];
+    for (size_t i = 0; i < BLOCK; i++)
+        terms[i] = both_finite(x[i], y[i]) ? 0 : x[i] * y[i];
+    return take_not_finite(terms, sum);
+}
+
 KERNEL void add_products(const double *x, const double *y, bool short_factors, struct exact *sum)
 {
     _Alignas(VECTOR_BYTES) double terms[BLOCK];
+    struct expectation *expect = &expected[TERMS_PRODUCTS];
+    if (!products_are_safe(x) || (y != x && !products_are_safe(y))) {
+        if (!take_not_finite_products(x, y, sum))
+            add_products_to_bins(x, y);
+        return;
+    }
+    /* Bins take about as long as four rounds, and errors as many rounds as their products. */
+    if (expect->wide_blocks > 0 && expect->rounds * (short_factors ? 1 : 2) >= 4) {
+        expect->wide_blocks--;
+        add_products_to_bins(x, y);
+        return;
+    }
     for (size_t i = 0; i < BLOCK; i++)
         terms[i] = x[i] * y[i];
     add_doubles(terms, TERMS_PRODUCTS, sum);
@@ -35,15 +54,6 @@ KERNEL void add_products(const double *x, const double *y, bool short_factors, s
     add_doubles(terms, TERMS_ERRORS, sum);
 }
 
-/* take_not_finite for the products that have such a factor. */
-KERNEL bool take_not_finite_products(const double *x, const double *y, struct exact *sum)
-{
-    _Alignas(VECTOR_BYTES) double terms[BLOCK];
-    for (size_t i = 0; i < BLOCK; i++)
-        terms[i] = both_finite(x[i], y[i]) ? 0 : x[i] * y[i];
-    return take_not_finite(terms, sum);
-}
-
 KERNEL void take_slowly(const struct task *task, const void *a, const void *b, size_t count,
                         struct totals *totals)
 {
@@ -51,33 +61,47 @@ KERNEL void take_slowly(const struct task *task, const void *a, const void *b, s
         totals_take(totals, task, a, b, i);
 }
 
+/* values_of, as a whole block. */
+INLINE_KERNEL const double *block_of(const struct encoding *encoding, bool unpack, const void *data,
+                                     const uint8_t *gone, size_t count, double *room)
+{
+    const double *values = values_of(encoding, unpack, data, gone, count, room);
+    if (count == BLOCK)
+        return values;
+    memmove(room, values, count * sizeof *room);
+    memset(room + count, 0, (BLOCK - count) * sizeof *room);
+    return room;
+}
+
 KERNEL void dot_block(const struct task *task, const void *a, const void *b, size_t count,
                       struct totals *totals)
 {
     const struct encoding *first = &task->input[0], *second = &task->input[1];
-    _Alignas(VECTOR_BYTES) double x[BLOCK], y[BLOCK];
+    _Alignas(VECTOR_BYTES) double x_room[BLOCK], y_room[BLOCK];
     uint8_t gone[BLOCK];
     size_t missing = find_missing(task->input, 2, a, b, count, gone);
-    widen_and_unpack(first, a, count, x);
-    widen_and_unpack(second, b, count, y);
-    complete_block(gone, missing, count, x);
-    complete_block(gone, missing, count, y);
-    if (products_are_safe(first->type, x) && products_are_safe(second->type, y)) {
-        add_products(x, y, is_short(first, true) && is_short(second, true), &totals->products);
-    } else if (!take_not_finite_products(x, y, &totals->products)) {
+    const double *x = block_of(first, true, a, missing ? gone : NULL, count, x_room);
+    const double *y = block_of(second, true, b, missing ? gone : NULL, count, y_room);
+    if (!values_are_exact(first->type, x, count) || !values_are_exact(second->type, y, count)) {
         take_slowly(task, a, b, count, totals);
         return;
     }
+    add_products(x, y, is_short(first, true) && is_short(second, true), &totals->products);
     totals->missing += (int64_t)missing;
 }
 
-/* At least one of the values is present. */
+/* At least one of the values is present. `gone` may be null. */
 KERNEL void take_extremes(enum dtype type, const double *restrict values,
                           const uint8_t *restrict gone, size_t count, struct totals *totals)
 {
     /* Signed, because AVX2 has no unsigned 64-bit comparison. */
     int64_t bound[2] = {INT64_MIN, INT64_MAX};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !gone; i++) {
+        int64_t key = (int64_t)(key_of_real(values[i]) ^ SIGN_BIT);
+        bound[0] = MAX(bound[0], key);
+        bound[1] = MIN(bound[1], key);
+    }
+    for (size_t i = 0; i < count && gone; i++) {
         int64_t key = (int64_t)(key_of_real(values[i]) ^ SIGN_BIT), hide = -(int64_t)gone[i];
         int64_t for_highest = (key & ~hide) | (INT64_MIN & hide);
         int64_t for_lowest = (key & ~hide) | (INT64_MAX & hide);
@@ -99,23 +123,21 @@ KERNEL void stats_block(const struct task *task, const void *data, size_t count,
                         struct totals *totals)
 {
     const struct encoding *encoding = &task->input[0];
-    _Alignas(VECTOR_BYTES) double values[BLOCK];
+    _Alignas(VECTOR_BYTES) double room[BLOCK];
     uint8_t gone[BLOCK];
     size_t missing = find_missing(encoding, 1, data, NULL, count, gone);
-    widen(encoding->type, data, count, values);
-    complete_block(gone, missing, count, values);
-    if (products_are_safe(encoding->type, values)) {
-        if (task->keeps & KEEP_SUM)
-            add_doubles(values, TERMS_VALUES, &totals->sum);
-        if (task->keeps & KEEP_PRODUCTS)
-            add_products(values, values, is_short(encoding, false), &totals->products);
-    } else if (take_not_finite(values, &totals->sum)) {
-        take_not_finite_products(values, values, &totals->products);
-    } else if (task->keeps & ~KEEP_EXTREMES || dtype_is_64_bit_integer(encoding->type)) {
+    const double *values = block_of(encoding, false, data, missing ? gone : NULL, count, room);
+    if (!values_are_exact(encoding->type, values, count)) {
         take_slowly(task, data, NULL, count, totals);
         return;
     }
     totals->missing += (int64_t)missing;
+    if (task->keeps & KEEP_SUM)
+        add_doubles(values, TERMS_VALUES, &totals->sum);
+    else if (dtype_is_float(encoding->type))
+        take_not_finite(values, &totals->sum);
+    if (task->keeps & KEEP_PRODUCTS)
+        add_products(values, values, is_short(encoding, false), &totals->products);
     if (task->keeps & KEEP_EXTREMES && missing < count)
-        take_extremes(encoding->type, values, gone, count, totals);
+        take_extremes(encoding->type, values, missing ? gone : NULL, count, totals);
 }

@@ -12,8 +12,6 @@ enum {
                                     : 8,
     LEVEL_BITS = 53 - HEADROOM,
     MAX_LEVELS = 4,
-    CACHE_LINE = 64,
-    PREFETCH_AHEAD = 4096,
 };
 
 /* Exponents are compared in 32-bit words, since only those maxima are quick before AVX-512. */
@@ -35,48 +33,64 @@ INLINE_KERNEL uint32_t largest_word(words all)
     return largest;
 }
 
-INLINE_KERNEL void prefetch_ahead(const void *data, size_t bytes)
+/* The bounds on `top` and on the levels that keep each a normal double. The lowest level's unit is
+ * 2^-1074, so it leaves nothing. NaN and infinities count as above the highest top. */
+enum { HIGHEST_TOP = 1022 - HEADROOM, LOWEST_LEVEL = -1022 };
+
+/* The least power of two that the values are below, from the largest of their exponent fields. */
+INLINE_KERNEL int top_of(words exponents)
 {
-    for (size_t i = 0; i < bytes; i += CACHE_LINE)
-        __builtin_prefetch((const char *)data + PREFETCH_AHEAD + i);
+    return (int)(largest_word(exponents) >> 20) - 1022;
 }
 
-/* Adds a block in levels made for values below 2^*bound. Returns false if they cannot hold it, and
- * then sets *bound to the power of two that the values really are below. */
-INLINE_KERNEL bool add_in_levels(const int levels, int *bound, const double *values,
+INLINE_KERNEL words exponents_with(words exponents, doubles values)
+{
+    return larger_words(exponents, (words)((masks)values & INT64_C(0x7ff) << 52));
+}
+
+/* Adds a block in levels that are made for values below 2^*top. Returns true if nothing is left.
+ *
+ * With `rest`, the values must be below that. What the levels hold is added, what is left goes to
+ * `rest`, and *top becomes its top. Without, it adds all or nothing, and *top becomes the values'.
+ */
+INLINE_KERNEL bool add_in_levels(const int levels, int *top, const double *values, double *rest,
                                  struct exact *sum)
 {
+    int power[MAX_LEVELS];
     double start[MAX_LEVELS];
     doubles level[MAX_LEVELS][CHAINS];
     masks left = {0};
     words exponents = {0};
-    int top = *bound;
+    const int assumed = *top;
     for (int k = 0; k < levels; k++) {
-        uint64_t biased = 1023 + top + HEADROOM - k * LEVEL_BITS;
-        start[k] = double_of_bits(biased << 52 | UINT64_C(1) << 51);
+        power[k] = MAX(assumed + HEADROOM - k * LEVEL_BITS, LOWEST_LEVEL);
+        start[k] = double_of_bits((uint64_t)(1023 + power[k]) << 52 | UINT64_C(1) << 51);
         for (int c = 0; c < CHAINS; c++)
             level[k][c] = (doubles){0} + start[k];
     }
     for (size_t i = 0; i < BLOCK; i += (size_t)CHAINS * LANES) {
-        prefetch_ahead(values + i, (size_t)CHAINS * VECTOR_BYTES);
+        if (!rest)
+            prefetch_ahead(values + i, (size_t)CHAINS * VECTOR_BYTES);
 #pragma GCC unroll 4
         for (size_t c = 0; c < CHAINS; c++) {
-            doubles rest = *(const doubles *)(values + i + c * LANES);
-            exponents = larger_words(exponents, (words)((masks)rest & INT64_C(0x7ff) << 52));
+            doubles value = *(const doubles *)(values + i + c * LANES), remainder = value;
 #pragma GCC unroll 4
             for (int k = 0; k < levels; k++) {
-                doubles after = level[k][c] + rest;
-                rest -= after - level[k][c];
+                doubles after = level[k][c] + remainder;
+                remainder -= after - level[k][c];
                 level[k][c] = after;
             }
-            left |= (masks)rest;
+            left |= (masks)remainder;
+            exponents = exponents_with(exponents, rest ? remainder : value);
+            if (rest)
+                *(doubles *)(rest + i + c * LANES) = remainder;
         }
     }
     int64_t any = 0;
     for (int lane = 0; lane < LANES; lane++)
         any |= left[lane] & INT64_MAX;
-    *bound = (int)(largest_word(exponents) >> 20) - 1022;
-    if (any || *bound > top)
+    *top = top_of(exponents);
+    if (!rest && (any || *top > assumed))
         return false;
     for (int k = 0; k < levels; k++) {
         masks units = {0};
@@ -85,26 +99,9 @@ INLINE_KERNEL bool add_in_levels(const int levels, int *bound, const double *val
             units += (masks)level[k][c] - (int64_t)bits_of_double(start[k]);
         for (int lane = 0; lane < LANES; lane++)
             total += units[lane];
-        exact_add(sum, term_of_integer(total, top + HEADROOM - k * LEVEL_BITS - 52));
+        exact_add(sum, term_of_integer(total, power[k] - 52));
     }
-    return true;
-}
-
-enum terms { TERMS_VALUES, TERMS_PRODUCTS, TERMS_ERRORS, TERM_KINDS };
-
-/* What served for a thread's last block of some terms is tried first for the next. */
-static _Thread_local struct habit {
-    int top;
-    enum { TWO_LEVELS, ALL_LEVELS, BINS } method;
-    unsigned blocks;
-} habits[TERM_KINDS];
-
-static _Thread_local struct bins sum_bins, product_bins;
-
-INLINE_KERNEL void flush_all_bins(struct totals *totals)
-{
-    flush_bins(&sum_bins, &totals->sum);
-    flush_bins(&product_bins, &totals->products);
+    return !any;
 }
 
 /* Counts a block's NaNs and infinities. If there are any, its finite values no longer matter. */
@@ -122,35 +119,66 @@ KERNEL bool take_not_finite(const double *values, struct exact *sum)
     return nans + positive + negative > 0;
 }
 
-KERNEL bool add_by_method(const struct habit *habit, int *top, const double *values,
-                          struct exact *sum)
+KERNEL void add_one_by_one(const double *values, struct exact *sum)
 {
-    *top = habit->top;
-    return habit->method == TWO_LEVELS ? add_in_levels(2, top, values, sum)
-                                       : add_in_levels(MAX_LEVELS, top, values, sum);
+    for (size_t i = 0; i < BLOCK; i++)
+        exact_add(sum, term_of_real(values[i]));
 }
 
-/* Adds a whole block of any doubles. It is read once if it is like the block before. */
+/* For values of any exponents below 2^top. Each round takes off the highest bits that are left.
+ * Returns the number of rounds. */
+KERNEL int add_in_rounds(int top, const double *values, struct exact *sum)
+{
+    _Alignas(VECTOR_BYTES) double rest[BLOCK];
+    int rounds = 1;
+    if (top <= HIGHEST_TOP)
+        for (; !add_in_levels(MAX_LEVELS, &top, values, rest, sum); rounds++)
+            values = rest;
+    else if (!take_not_finite(values, sum))
+        add_one_by_one(values, sum);
+    return rounds;
+}
+
+KERNEL int top_of_block(const double *values)
+{
+    words exponents = {0};
+    for (size_t i = 0; i < BLOCK; i += LANES)
+        exponents = exponents_with(exponents, *(const doubles *)(values + i));
+    return top_of(exponents);
+}
+
+enum terms { TERMS_VALUES, TERMS_PRODUCTS, TERMS_ERRORS, TERM_KINDS };
+
+/* A thread expects a block to be like its last one of the same terms. */
+static _Thread_local struct expectation {
+    int top;
+    bool failed;     /* two levels, at their last try */
+    int wide_blocks; /* after two failures in a row: for so many more, two levels are not even tried
+                      */
+    int rounds;      /* that those are likely to take */
+} expected[TERM_KINDS];
+
+/* Adds a whole block of any doubles. It is read once if two levels at the expected top hold it. */
 KERNEL void add_doubles(const double *values, enum terms terms, struct exact *sum)
 {
-    enum { RETRY_BLOCKS = 32 }; /* after so many, the quickest method gets another try */
-    /* The bounds keep every level a normal double. NaN and infinities are above the upper one. */
-    const int lowest = MAX_LEVELS * LEVEL_BITS - 1022, highest = 1022 - HEADROOM;
-    struct habit *habit = &habits[terms];
-    if (++habit->blocks % RETRY_BLOCKS == 0)
-        habit->method = TWO_LEVELS;
-    while (habit->method != BINS) {
-        int top, tried = habit->top;
-        if (add_by_method(habit, &top, values, sum))
-            return;
-        if (top > highest)
-            break;
-        habit->top = MAX(top + (top < highest), lowest);
-        if (habit->top == tried)
-            habit->method++;
+    enum { WIDE_BLOCKS = 16, SLOWER_ROUNDS = 8 }; /* than adding one by one */
+    struct expectation *expect = &expected[terms];
+    int top = expect->top;
+    if (expect->wide_blocks > 0) {
+        expect->wide_blocks--;
+        if (expect->rounds >= SLOWER_ROUNDS)
+            add_one_by_one(values, sum);
+        else
+            add_in_rounds(top_of_block(values), values, sum);
+    } else if (!add_in_levels(2, &top, values, NULL, sum)) {
+        expect->rounds = add_in_rounds(top, values, sum);
+        expect->wide_blocks = expect->failed ? WIDE_BLOCKS : 0;
+        expect->failed = true;
+        if (top <= HIGHEST_TOP)
+            expect->top = MIN(top + 1, HIGHEST_TOP);
+    } else {
+        expect->failed = false;
     }
-    if (!take_not_finite(values, sum))
-        add_to_bins(values, terms == TERMS_VALUES ? &sum_bins : &product_bins);
 }
 
 /* Floats have 24 bits and a lane takes at most 2^6 of them, so doubles add them without rounding
@@ -229,7 +257,7 @@ KERNEL void sum_block(const struct encoding *encoding, const void *data, size_t 
         WITH_TYPE(type, add_integers_as(TYPE, data, gone, count, &totals->sum))
     } else if (whole && type == DTYPE_FLOAT64) {
         add_doubles(data, TERMS_VALUES, &totals->sum);
-    } else if (!(whole && type == DTYPE_FLOAT32 && habits[TERMS_VALUES].method == TWO_LEVELS &&
+    } else if (!(whole && type == DTYPE_FLOAT32 && expected[TERMS_VALUES].wide_blocks == 0 &&
                  add_close_floats(data, &totals->sum))) {
         _Alignas(VECTOR_BYTES) double values[BLOCK];
         widen(type, data, count, values);

@@ -152,6 +152,7 @@ const struct backend backend_cuda = {
     .buffer_bytes = 4 * MIB,
     .tile_bytes = 16 * MIB,
     .tile_cells = 131072,
+    .tile_steps = 1,
     .open_memory = open_memory,
     .close_memory = close_memory,
     .launch = launch,
