@@ -42,6 +42,7 @@ libcudist_a_SOURCES = \
 	src/backend/cpu/planes.inc \
 	src/backend/cpu/portable.c \
 	src/backend/cpu/products.inc \
+	src/backend/cpu/steps.inc \
 	src/backend/cpu/sum.inc \
 	src/backend/gpu.h \
 	src/backend/locks.h \

@@ -27,10 +27,12 @@ __device__ void reduce_rows(const int64_t *rows, exact *sum)
     __syncthreads();
 }
 
-/* float64: a signed significand, shifted by its exponent, lands in two adjacent 52-bit limbs. */
+/* float64: a value lands in two adjacent limbs of 51 bits. It is cut in floating point, since the
+ * integer units are what limits the speed. */
 class DoubleBins
 {
   public:
+    /* An addition brings a limb at most 2^52, and 2^11 of those would overflow it. */
     static constexpr int ROWS = 42, CAPACITY = 2040;
 
     __device__ explicit DoubleBins(int64_t *shared) : rows(shared), mine(shared + threadIdx.x)
@@ -42,20 +44,24 @@ class DoubleBins
     __device__ __forceinline__ void add(uint64_t bits)
     {
         unsigned biased = unsigned(bits >> 52) & 0x7ff;
-        /* What these also add to the limbs does no harm: the sum is no longer finite. */
-        if (biased == 0x7ff)
-            not_finite += double_of_bits(bits);
-        /* Taking the position off the exponent field leaves the hidden bit, or none. */
-        unsigned position = max(biased, 1u) - 1;
-        int64_t significand = int64_t((bits & ~SIGN_BIT) - (uint64_t(position) << 52));
-        if (int64_t(bits) < 0)
-            significand = -significand;
-        unsigned row = position * 20165 >> 20; /* position / 52, for positions below 2^11 */
-        unsigned shift = position - row * BITS;
-        int64_t *limb = mine + row * blockDim.x;
-        int64_t low = limb[0], high = limb[blockDim.x];
-        limb[0] = low + int64_t(uint64_t(significand) << shift & MASK);
-        limb[blockDim.x] = high + (significand >> (BITS - shift));
+        const double value = double_of_bits(bits);
+        /* This stays finite unless a value is not. What such a value also adds to the limbs does no
+         * harm, since the sum is then not finite either. */
+        shrunk = __fma_rn(value, 0x1p-100, shrunk);
+        /* The value's last bit is 2^(max(biased, 1) - 1075), so its row is (max(biased, 1) - 1)
+         * / 51. This factor is just under 1 / 51, which gives that for every exponent. */
+        unsigned row = biased * 20555 >> 20;
+        /* Scaled to the upper limb's unit, it is below 2^52 and a multiple of 2^-51. Adding 1.5 *
+         * 2^53 rounds that to a multiple of 2, and adding 3 to the rest is exact. Neither sum
+         * leaves its binade, so the changes in their bits are the numbers of units. */
+        const double upper_start = 0x1.8p53, lower_start = 3;
+        double scale = __hiloint2double((2046 - BITS * row) << 20, 0);
+        double upper = __fma_rn(value, scale, upper_start);
+        double lower = __fma_rn(value, scale, upper_start - upper) + lower_start;
+        uint64_t *limb = reinterpret_cast<uint64_t *>(mine + row * blockDim.x);
+        uint64_t low = limb[0], high = limb[blockDim.x];
+        limb[0] = low + (bits_of_double(lower) - bits_of_double(lower_start));
+        limb[blockDim.x] = high + 2 * (bits_of_double(upper) - bits_of_double(upper_start));
     }
 
     __device__ void relieve(exact *)
@@ -72,15 +78,16 @@ class DoubleBins
     __device__ void flush(exact *sum)
     {
         relieve(sum);
-        exact_add(sum, term_of_real(not_finite));
+        if (!isfinite(shrunk))
+            exact_add(sum, term_of_real(shrunk));
         reduce_rows<ROWS, BITS, -1074>(rows, sum);
     }
 
   private:
-    static constexpr int BITS = 52;
+    static constexpr int BITS = 51;
     static constexpr int64_t MASK = (int64_t(1) << BITS) - 1;
     int64_t *rows, *mine;
-    double not_finite = 0;
+    double shrunk = 0;
 };
 
 /* float32 and float16: a double per 16 exponents. Its values span 39 bits, so it adds without

@@ -179,13 +179,12 @@ struct Dot {
         spread.take(double(x) * double(y), x == 0 || y == 0);
     }
 
-    template <int BATCH>
-    __device__ __forceinline__ void take_extremes(const Real *, unsigned)
+    __device__ __forceinline__ void take_extreme(Real, bool)
     {
     }
 
     template <int BATCH>
-    __device__ __forceinline__ void add(int top, const Real *x, const Real *y)
+    __device__ __forceinline__ void add(int top, const Real *x, const Real *y, unsigned)
     {
         products.begin_batch(top);
 #pragma unroll
@@ -221,20 +220,16 @@ struct Stats {
     }
 
     /* The device's minimum and maximum pass over NaN, and put -0.0 below 0.0. */
-    template <int BATCH>
-    __device__ __forceinline__ void take_extremes(const Real *x, unsigned absent)
+    __device__ __forceinline__ void take_extreme(Real x, bool present)
     {
-#pragma unroll
-        for (int i = 0; i < BATCH; i++) {
-            if (!(absent >> i & 1)) {
-                smallest = fmin(smallest, x[i]);
-                largest = fmax(largest, x[i]);
-            }
+        if (present) {
+            smallest = fmin(smallest, x);
+            largest = fmax(largest, x);
         }
     }
 
     template <int BATCH>
-    __device__ __forceinline__ void add(int top, const Real *x, const Real *)
+    __device__ __forceinline__ void add(int top, const Real *x, const Real *, unsigned absent)
     {
         sum.begin_batch(top);
         squares.begin_batch(2 * top);
@@ -242,6 +237,7 @@ struct Stats {
         for (int i = 0; i < BATCH; i++) {
             sum.template add<0, 1>(x[i]);
             squares.add_product(x[i], x[i]);
+            take_extreme(x[i], !(absent >> i & 1));
         }
         sum.end_batch(top);
         squares.end_batch(2 * top);
@@ -318,8 +314,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
             }
             State::measure(x[i], y[i], spread);
         }
-        if (held)
-            state.template take_extremes<BATCH>(x, absent);
+        const bool loaded = held;
 
         auto fits = [&](int at) {
             return spread.above() <= at && spread.least() >= at - State::DEPTH;
@@ -335,8 +330,11 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
             }
         }
         if (held) {
-            state.template add<BATCH>(top, x, y);
+            state.template add<BATCH>(top, x, y, absent);
         } else {
+#pragma unroll
+            for (int i = 0; i < BATCH; i++)
+                state.take_extreme(x[i], loaded && !(absent >> i & 1));
             Loader::template take_as_digits<State::TWO_INPUTS>(&work, a, b, first, end, &sums);
             used_digits = true;
         }

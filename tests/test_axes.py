@@ -134,14 +134,26 @@ HARD_CELLS = [
 ]
 
 
-@tap.each([(name, c) for name in ("sum", "stats", "dot") for c in (None, (1, 21), (2, 5))])
+@tap.each([(name, c) for name in ("sum", "stats", "dot") for c in (None, (1, 693), (5, 32))])
 def hard_cells(case):
     """{0[0]} rounds ties, cancellation, overflow and underflow rightly, with chunks {0[1]}"""
     name, chunks = case
-    array = Array(np.array(HARD_CELLS).T.copy())
-    other = Array(np.ones((5, 21)) + np.arange(21) % 2 * 2.0**-52)
+    # Each fills whole vectors of its own, and then they stand side by side.
+    array = Array(np.array([*np.repeat(HARD_CELLS, 32, axis=0), *HARD_CELLS]).T.copy())
+    other = Array(np.ones(array.data.shape) + np.arange(array.data.shape[1]) % 2 * 2.0**-52)
     array.save("a.h5", chunks=chunks), other.save("b.h5", chunks=chunks)
     check(name, [array, other][: 1 + (name == "dot")], [0], [], batch.ways(), False)
+
+
+@tap.each(["f4", "f8"])
+def not_finite_rows(dtype):
+    """NaN and infinities among {0} values stay in their own cells"""
+    rng = next(samples.rounds(1))
+    data = samples.elements(rng, dtype, (70, 1024), "spread")
+    data.flat[rng.integers(data.size, size=60)] = rng.choice([NAN, INF, -INF], 60)
+    Array(data).save("a.h5")
+    for axis in (0, 1):
+        check("mean", [Array(data)], [axis], [], batch.ways(), False)
 
 
 @tap.each([(steps, packed) for steps in (2, 3, 6) for packed in (False, True)])
@@ -252,8 +264,8 @@ def large_frames():
         return record["plan"]["chunks_read"], record["plan"]["lanes"], record["warnings"]
 
     for way in [way for way in batch.ways() if way.ranks == 1 and not way.simd]:
-        reads, _, (hint,) = mean("10M", way)
-        assert reads > 4 and "decoded up to" in hint
+        reads, _, (hint,) = mean("8M", way)
+        assert reads > 4 and f"decoded {reads / 4:.1f} times" in hint
         tap.equal(mean(hint.split("--memory ")[1].split()[0], way), (4, 4, []))
 
 

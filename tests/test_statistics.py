@@ -113,8 +113,8 @@ def long_launch(case):
         block[np.abs(block) > 1e150] = 1
     # A thread of the sum carries after 8192 elements at most, and the kernel has 512 of them.
     repeats = 3 * 8192 * 512 // block.size
-    # Reading through libhdf5 keeps the one chunk from being cut into pieces.
-    Array(np.tile(block, repeats)).save("a.h5", chunks=(repeats * block.size,))
+    # One chunk that libhdf5 must decode is not cut into pieces.
+    Array(np.tile(block, repeats)).save("a.h5", chunks=(repeats * block.size,), fletcher32=True)
     values = Array(block).values(slice(None))
     total = oracle.nearest(repeats * oracle.total(values))
     squares = repeats * oracle.total([v * v for v in values])

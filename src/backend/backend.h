@@ -32,8 +32,10 @@ struct backend {
     /* The sizes that run best, over all of a task's inputs: the host memory that a thread reads
      * into, and the data that it takes on at a time. */
     size_t buffer_bytes, tile_bytes;
+    size_t cells_buffer_bytes; /* along axes, where a piece should hold several steps */
 
-    /* If there is a choice: the most cells in a tile, and the fewest steps in a launch. */
+    /* If there is a choice: the most cells in a tile, and the most frames to decode before
+     * adding them to their cells. */
     size_t tile_cells, tile_steps;
 
     /* Closing a buffer that is empty does nothing. A device's memory starts with any contents. */

@@ -44,7 +44,11 @@ static bool is_handled(int number, const struct sigaction *before)
     case SIGTERM:
     case SIGXCPU:
         return true;
-    case SIGHUP: /* which nohup ignores */
+    /* Users and schedulers send these to end a job, unless they had them ignored, as nohup does.
+     * Some libraries that MPI loads take them for reports of their own. */
+    case SIGHUP:
+    case SIGUSR1:
+    case SIGUSR2:
         return before->sa_handler != SIG_IGN;
     /* A crash, for which MPI or a sanitizer may have a report of its own to print afterwards. */
     case SIGABRT:

@@ -45,7 +45,9 @@ static bool make_plan(struct job *job, struct error *error)
         .ranks = team->ranks,
         .workers = (int)team_max(team, job->session->mine.threads),
         .best_tile_elements = team_max(team, backend->tile_bytes) / element_bytes,
-        .best_buffer_elements = team_max(team, backend->buffer_bytes) / element_bytes,
+        .best_buffer_elements = team_max(team, query_has_cells(query) ? backend->cells_buffer_bytes
+                                                                      : backend->buffer_bytes) /
+                                element_bytes,
         .best_tile_cells = team_max(team, backend->tile_cells),
         .best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1,
         .budget = job->session->memory,

@@ -10,8 +10,8 @@ struct run {
     struct pipeline *pipeline;
     pipeline_step *step;
     void *context;
+    uint64_t first, end;
     atomic_uint_fast64_t next;
-    uint64_t end;
     atomic_int next_worker;
 };
 
@@ -79,20 +79,19 @@ static void count_running(struct pipeline *pipeline, int change)
 }
 
 /* A worker is opened by its thread, so that its memory is near the core and the first worker is at
- * work while later ones are being pinned. */
+ * work while later ones are being pinned. Its first step goes by its number, so that from one band
+ * to the next it may meet the chunk that it still holds. */
 static void *work(void *argument)
 {
     struct run *run = argument;
     struct pipeline *pipeline = run->pipeline;
-    struct worker *worker = &pipeline->worker[run->next_worker++];
+    const int number = run->next_worker++;
+    struct worker *worker = &pipeline->worker[number];
     struct error error;
     bool ok = worker->shared || worker_open(worker, &pipeline->shared, &error);
-    while (ok && !pipeline->stopping) {
-        uint64_t index = run->next++;
-        if (index >= run->end)
-            break;
+    for (uint64_t index = run->first + number; ok && index < run->end && !pipeline->stopping;
+         index = run->next++)
         ok = run->step(worker, index, run->context, &error);
-    }
     if (!ok || !workspace_drain(&worker->workspace, &error))
         pipeline_fail(pipeline, &error);
     count_running(pipeline, -1);
@@ -137,8 +136,8 @@ static bool workers_ended(struct pipeline *pipeline)
 void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count, pipeline_step *step,
                   void *context)
 {
-    struct run run = {pipeline, step, context, first, first + count, 0};
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
+    struct run run = {pipeline, step, context, first, first + count, first + wanted, 0};
     pthread_t *threads = allocate(wanted, sizeof *threads);
     double start = timing_now();
     while (started < wanted && !pipeline->stopping) {

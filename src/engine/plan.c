@@ -288,11 +288,15 @@ static void grow(const struct planner *planner, int workers, struct box *tile)
     const bool has_cells = request->cell_bytes > 0;
     const struct limits for_runs = {workers, MAX(box_count(&request->region) / request->ranks, 1),
                                     any, any};
+    const struct limits for_long_runs = {
+        workers, MIN(for_runs.elements / workers, 4 * request->best_tile_elements), any, any};
     const struct limits usual = {workers, best, has_cells ? request->best_tile_cells : any,
                                  has_cells ? best : 2 * request->best_buffer_elements};
     assert(tile->ndim >= 0 && tile->ndim <= MAX_NDIM);
     if (request->has_runs)
         lengthen_runs(planner, &for_runs, SHORT_RUN_BYTES, tile);
+    if (request->has_runs && !has_cells)
+        lengthen_runs(planner, &for_long_runs, LONG_RUN_BYTES, tile);
     if (has_cells && !request->input_chunk[0])
         lengthen_runs(planner, &usual, LONG_RUN_BYTES, tile);
     for (int d = tile->ndim - 1; d >= 0; d--)
@@ -319,7 +323,7 @@ static bool choose_tile(const struct planner *planner, struct box *tile, int *wo
             continue;
         grow(planner, count, &candidate);
         double times = decodes(planner, &candidate);
-        if (times <= accepted || times / count <= least_time) {
+        if (times <= accepted || times / count < least_time) {
             least_time = times / count;
             *tile = candidate;
             *workers = count;
@@ -330,18 +334,33 @@ static bool choose_tile(const struct planner *planner, struct box *tile, int *wo
     return least_time < INFINITY;
 }
 
+/* The number of frames per tile with which the last worker ends soonest. Beside its frames, a tile
+ * costs about as much as one more, for its accumulators. */
+static uint64_t best_stack(uint64_t frames, uint64_t most, uint64_t workers)
+{
+    uint64_t best = 1, least = UINT64_MAX;
+    for (uint64_t stack = 1; stack <= most; stack++) {
+        uint64_t time = divide_up(divide_up(frames, stack), workers) * (stack + 1);
+        if (time < least) {
+            least = time;
+            best = stack;
+        }
+    }
+    return best;
+}
+
 /* The pieces of a large frame have one step each, so every element sends its cell's accumulators to
  * the cache and back. Where the back end asks for it and memory allows, a worker instead decodes a
- * few frames and adds them together. It keeps at least 8 such tiles, for an even end. */
+ * few frames and adds them together. */
 static void stack_frames(struct planner *planner, int workers, struct box *tile)
 {
     const struct plan_request *request = planner->request;
     const uint64_t cells = cells_of(planner, tile);
-    const uint64_t share = box_count(&request->region) / request->ranks / workers;
-    const uint64_t elements = MIN(cells * request->best_tile_steps, share / 8);
     if (!request->input_chunk[0] || !needs_band(planner, tile) ||
         cells <= request->best_buffer_elements)
         return;
+    const uint64_t frames = box_count(&request->region) / request->ranks / cells;
+    const uint64_t elements = cells * best_stack(frames, request->best_tile_steps, workers);
     struct planner whole = *planner;
     struct box stacked = *tile;
     whole.whole_tiles = true;
@@ -349,8 +368,8 @@ static void stack_frames(struct planner *planner, int workers, struct box *tile)
         if (axis_in(request->reduced, d))
             lengthen(&whole, &(struct limits){workers, elements, cells, elements}, d, UINT64_MAX,
                      &stacked);
-    if (request->best_tile_steps > 1 && box_count(&stacked) > cells &&
-        box_count(&stacked) <= elements && fits(&whole, &stacked, workers)) {
+    if (box_count(&stacked) > cells && box_count(&stacked) <= elements &&
+        fits(&whole, &stacked, workers)) {
         *planner = whole;
         *tile = stacked;
     }
@@ -370,10 +389,8 @@ static void note_repeated_decodes(const struct planner *planner, const struct bo
     uint64_t units = grid_over(&request->region, &planner->unit).count;
     uint64_t needed =
         bytes_needed(planner, &planner->unit, (int)MIN((uint64_t)request->workers, units));
-    if (units > 0 && needed < UINT64_MAX && decodes(planner, tile) > accepted_decodes(planner)) {
-        plan->decodes = decodes(planner, tile);
+    if (units > 0 && needed < UINT64_MAX && decodes(planner, tile) > accepted_decodes(planner))
         plan->wanted_budget = budget_for(needed);
-    }
 }
 
 /* If each rank owns boxes of `kept`, the last to finish has ceil(boxes / ranks) of them, which is

@@ -43,9 +43,8 @@ struct plan {
     bool split;           /* the ranks share out `steps` rather than `kept`, and combine */
     uint64_t spare_bytes; /* for recounting */
 
-    /* If the budget makes tiles cut the inputs' chunks: about how often each is decoded, and the
-     * budget with which that would be once. Otherwise 0. */
-    double decodes;
+    /* If the budget makes tiles cut the inputs' chunks: the budget with which they would not.
+     * Otherwise 0. */
     uint64_t wanted_budget;
 };
 

@@ -225,6 +225,17 @@ static json *cache_record(const struct job *job)
     return counted || (stored > 0 && !cached) ? json_flag(cached) : NULL;
 }
 
+/* How often a chunk was decoded, on average. */
+static double decodes(const struct job *job)
+{
+    double chunks = 0;
+    for (int i = 0; i < job->query.request->operation.inputs; i++) {
+        const struct read_needs *needs = &job->query.input[i].needs;
+        chunks += needs->decodes ? (double)grid_over(&job->query.region, &needs->unit).count : 0;
+    }
+    return chunks > 0 ? (double)job->outcome.chunks_read / chunks : 0;
+}
+
 static void note_doubts(json *record, const struct job *job)
 {
     enum map_op map = job->query.task.map;
@@ -245,12 +256,11 @@ static void note_doubts(json *record, const struct job *job)
             record_warn(record,
                         "%s is a netCDF dimension without a variable, so its elements mean nothing",
                         job->query.input[i].name.dataset);
-    if (job->plan.wanted_budget > 0 && query_has_cells(&job->query) &&
-        (job->query.input[0].needs.decodes || job->query.input[1].needs.decodes))
+    if (job->plan.wanted_budget > 0 && query_has_cells(&job->query) && decodes(job) > 1)
         record_warn(record,
                     "the accumulators for one chunk do not fit in the memory budget, so each chunk "
-                    "is decoded up to %.0f times; with --memory %" PRIu64 "M it is decoded once",
-                    ceil(job->plan.decodes), job->plan.wanted_budget / MIB);
+                    "was decoded %.1f times; with --memory %" PRIu64 "M it is decoded once",
+                    decodes(job), job->plan.wanted_budget / MIB);
     const char *file = job->output.name.file;
     if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))
         record_warn(

@@ -97,8 +97,30 @@ PORTABLE void estimate_packed_as(enum formula formula, const struct strip *strip
         estimate_as(formula, false, strip, column);
 }
 
+/* Where every sum is its level 0, a division rounds it as it should. False if one is not. */
+PORTABLE bool divide_plainly(bool by_count, const struct strip *strip,
+                             struct column *restrict column)
+{
+    const double *first = strip->sum[0], *second = strip->sum[1], *lost = strip->sum[2];
+    const size_t cells = strip->cells;
+    uint64_t any = 0;
+    for (size_t i = 0; i < cells; i++)
+        any |= bits_of_double(second[i]) | bits_of_double(lost[i]);
+    if (any || strip->reduction->values.packed)
+        return false;
+    for (size_t i = 0; i < cells; i++) {
+        double value = by_count ? first[i] / strip->count[i] : first[i];
+        column->bits[i] = element_of_real(DTYPE_FLOAT64, first[i] == 0 ? 0 : value);
+        column->unsure[i] = 0;
+    }
+    return true;
+}
+
 PORTABLE void estimate_any(enum figure figure, const struct strip *strip, struct column *column)
 {
+    if ((figure == FIGURE_SUM && divide_plainly(false, strip, column)) ||
+        (figure == FIGURE_MEAN && divide_plainly(true, strip, column)))
+        return;
     if (figure == FIGURE_SUM)
         estimate_packed_as(FORMULA_SUM, strip, column);
     else if (figure == FIGURE_MEAN)

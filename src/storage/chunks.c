@@ -82,19 +82,29 @@ static bool has_user_block(hid_t dataset)
 }
 
 #ifdef HAVE_H5DCHUNK_ITER
+static bool listing_pays(const struct layout *layout)
+{
+    (void)layout;
+    return true;
+}
+
 static bool list_chunks(struct listing *listing)
 {
     return H5Dchunk_iter(listing->chunks->dataset, H5P_DEFAULT, note_chunk, listing) >= 0;
 }
 #else
-/* An older library scans its whole index for each chunk that it is asked about. An entry takes it
- * about as long as a job takes for 32 bytes, so this adds a few percent at most. */
+/* An older library scans its whole index for each chunk that it is asked about. It scans half on
+ * average, and an entry takes as long as a job does for 32 bytes, so this adds 6% at most. */
+static bool listing_pays(const struct layout *layout)
+{
+    return grid_over(&layout->shape, &layout->chunk).count <=
+           layout_bytes(layout, &layout->chunk) / 256;
+}
+
 static bool list_chunks(struct listing *listing)
 {
     const struct chunks *chunks = listing->chunks;
-    const struct layout *layout = chunks->layout;
-    bool ok = grid_over(&layout->shape, &layout->chunk).count <=
-              layout_bytes(layout, &layout->chunk) / 1024;
+    bool ok = true;
     for (uint64_t i = 0; ok && i < chunks->grid.count; i++) {
         struct box chunk = grid_whole_box(&chunks->grid, i);
         hsize_t start[MAX_NDIM], bytes = 0;
@@ -111,15 +121,21 @@ static bool list_chunks(struct listing *listing)
 /* Versions of the library differ on whether an address counts the user block, and list wrong
  * positions when the unlimited axis is not the first. Listing every chunk does not pay for a small
  * slice. */
+bool chunks_can_index(hid_t dataset, const struct layout *layout, const struct box *region,
+                      size_t limit)
+{
+    uint64_t needed = grid_over(region, &layout->chunk).count;
+    return needed >= 2 && needed <= limit / sizeof(struct stored_chunk) &&
+           needed >= grid_over(&layout->shape, &layout->chunk).count / 16 && listing_pays(layout) &&
+           !layout->inner_unlimited && !has_user_block(dataset);
+}
+
 static void make_index(struct chunks *chunks, size_t limit)
 {
-    const struct layout *layout = chunks->layout;
-    uint64_t needed = chunks->grid.count, all = grid_over(&layout->shape, &layout->chunk).count;
     struct listing listing = {chunks, 0};
     struct error ignored;
-    if (needed < 2 || needed > limit / sizeof(struct stored_chunk) || needed < all / 16 ||
-        layout->inner_unlimited || has_user_block(chunks->dataset) ||
-        !buffer_open(&chunks->index, needed * sizeof(struct stored_chunk), &ignored))
+    if (!chunks_can_index(chunks->dataset, chunks->layout, &chunks->grid.region, limit) ||
+        !buffer_open(&chunks->index, chunks->grid.count * sizeof(struct stored_chunk), &ignored))
         return;
     if (!list_chunks(&listing) || !index_agrees(chunks, listing.last))
         buffer_close(&chunks->index);

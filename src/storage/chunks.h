@@ -25,6 +25,10 @@ void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const str
                  const struct box *region, size_t index_limit);
 void chunks_close(struct chunks *chunks);
 
+/* True if chunks_open will make an index, unless the library's list turns out to be wrong. */
+bool chunks_can_index(hid_t dataset, const struct layout *layout, const struct box *region,
+                      size_t index_limit);
+
 /* The most that one of the chunks in `region` takes in the file. It asks about each. */
 size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct box *region);
 

@@ -45,13 +45,29 @@ bool dataset_has_holes(const struct dataset *dataset)
     return written < grid_over(&layout->shape, &layout->chunk).count;
 }
 
-/* Such chunks are as good as contiguous storage: any box of them is read where it lies. */
+/* Part of an unfiltered chunk is read at the same speed as all of it from about this size on. */
+#define CHUNK_PART_BYTES (16 * KIB)
+
+/* Such chunks are as good as contiguous storage, even through the library. */
 static bool has_long_plain_runs(const struct layout *layout)
 {
     if (layout->storage != STORAGE_CHUNKED || layout->filters > 0)
         return false;
     struct box first = box_intersect(&layout->chunk, &layout->shape);
     return runs_of(&first, &layout->chunk, &layout->shape).length * layout->item_bytes >= MIB;
+}
+
+/* Other unfiltered chunks are read in parts only with an index, since the library would make a
+ * system call for each of their short runs. The limit is that of a virtual dataset's source. */
+static bool is_read_in_parts(const struct dataset *dataset, const struct read_terms *terms,
+                             const struct box *region)
+{
+    const struct layout *layout = &dataset->layout;
+    return has_long_plain_runs(layout) ||
+           (layout->storage == STORAGE_CHUNKED && layout->filters == 0 &&
+            layout_bytes(layout, &layout->chunk) >= 4 * CHUNK_PART_BYTES &&
+            layout_bytes(layout, &layout->chunk) < terms->budget / 2 &&
+            chunks_can_index(dataset->id, layout, region, terms->budget / 512));
 }
 
 /* The library reads part of a large unfiltered chunk without holding all of it. */
@@ -61,13 +77,14 @@ static bool is_read_by_chunk(const struct layout *layout, const struct read_term
            (layout->filters > 0 || layout_bytes(layout, &layout->chunk) <= terms->budget / 8);
 }
 
-static enum read_path choose_path(const struct dataset *dataset, const struct read_terms *terms)
+static enum read_path choose_path(const struct dataset *dataset, const struct read_terms *terms,
+                                  const struct box *region)
 {
     const struct layout *layout = &dataset->layout;
     uint64_t bytes = layout_bytes(layout, &layout->shape);
     if (terms->library_only || !layout->standard_type || layout->type != terms->type)
         return READ_LIBRARY;
-    if (has_long_plain_runs(layout))
+    if (is_read_in_parts(dataset, terms, region))
         return READ_CHUNK_PARTS;
     if (is_read_by_chunk(layout, terms) && decoder_knows(layout))
         return READ_CHUNKS;
@@ -81,9 +98,12 @@ struct read_needs dataset_needs(const struct dataset *dataset, const struct read
                                 const struct box *region)
 {
     const struct layout *layout = &dataset->layout;
-    struct read_needs needs = {.library = choose_path(dataset, terms) == READ_LIBRARY};
+    const enum read_path path = choose_path(dataset, terms, region);
+    struct read_needs needs = {.library = path == READ_LIBRARY};
     size_t chunk_bytes = layout_bytes(layout, &layout->chunk);
-    if (!is_read_by_chunk(layout, terms))
+    if (path == READ_CHUNK_PARTS && !has_long_plain_runs(layout))
+        needs.unit = grid_of_slabs(&layout->chunk, CHUNK_PART_BYTES / layout->item_bytes).first;
+    if (path == READ_CHUNK_PARTS || !is_read_by_chunk(layout, terms))
         return needs;
     needs.decodes = true;
     needs.unit = layout->chunk;
@@ -103,7 +123,7 @@ void dataset_prepare(struct dataset *dataset, const struct read_terms *terms,
                      const struct box *region, size_t index_limit)
 {
     const struct layout *layout = &dataset->layout;
-    dataset->path = choose_path(dataset, terms);
+    dataset->path = choose_path(dataset, terms, region);
     if (dataset->path == READ_CONTIGUOUS)
         dataset->offset = H5Dget_offset(dataset->id);
     if (dataset->path != READ_CHUNKS && dataset->path != READ_CHUNK_PARTS)

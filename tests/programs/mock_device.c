@@ -247,6 +247,7 @@ static const struct backend backend_mock = {
     .name = "mock",
     .is_device = true,
     .buffer_bytes = 16 * KIB,
+    .cells_buffer_bytes = 16 * KIB,
     .tile_bytes = 256 * KIB,
     .tile_cells = 4096,
     .tile_steps = 1,

@@ -52,11 +52,11 @@ static void large_frames(void)
 
     request.budget = 200 * MIB;
     plan = plan_of(&request);
-    tap_check(plan.decodes >= 2 && plan.wanted_budget > request.budget,
+    tap_check(plan.kept.count >= 2 && plan.wanted_budget > request.budget,
               "where the accumulators do not fit, the plan says so");
     request.budget = plan.wanted_budget;
     plan = plan_of(&request);
-    tap_check(plan.decodes == 0 && plan.workers >= 4,
+    tap_check(plan.kept.count == 1 && plan.wanted_budget == 0 && plan.workers >= 4,
               "the budget that it names gives each a worker");
 
     struct error error;

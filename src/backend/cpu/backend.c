@@ -47,9 +47,10 @@ static bool launch_baseline(enum dtype type, const void *a, const void *b, size_
 const struct backend backend_cpu = {
     .name = "cpu",
     .buffer_bytes = 256 * KIB,
+    .cells_buffer_bytes = 512 * KIB,
     .tile_bytes = 4 * MIB,
     .tile_cells = 16384,
-    .tile_steps = 4,
+    .tile_steps = 8,
     .open_memory = buffer_open,
     .close_memory = buffer_close,
     .launch = launch,

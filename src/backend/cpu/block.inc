@@ -46,6 +46,24 @@ INLINE_KERNEL void prefetch_ahead(const void *data, size_t bytes)
         __builtin_prefetch((const char *)data + PREFETCH_AHEAD + i);
 }
 
+/* Exact sums are limited by the units that add, and on AMD's cores those that multiply and add
+ * stand idle beside them. So some subtractions are written as a * 1 - b, which has the same result,
+ * with a 1 that the compiler cannot see through. The portable level may have no such instruction.
+ */
+INLINE_KERNEL double hidden_one(void)
+{
+    static volatile double one = 1;
+    return one;
+}
+
+INLINE_KERNEL doubles subtract(doubles a, doubles b, double one)
+{
+    doubles difference = a - b;
+    for (size_t lane = 0; lane < LANES && VECTOR_BYTES > 16; lane++)
+        difference[lane] = fma(a[lane], one, -b[lane]);
+    return difference;
+}
+
 INLINE_KERNEL void mark_as(enum dtype type, const struct encoding *encoding,
                            const void *restrict data, size_t count, uint8_t *restrict gone)
 {

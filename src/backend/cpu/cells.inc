@@ -68,6 +68,27 @@ KERNEL void row_take_members(const struct kernel_args *args, const struct cells 
     row_take(args->task, row, data[0], data[1], members->count);
 }
 
+/* Takes the members `steps` times, `stride` elements further on each time. */
+KERNEL void row_take_steps(const struct kernel_args *args, const struct cells *row, uint32_t base,
+                           const struct members *members, uint32_t steps, uint32_t stride)
+{
+    /* More rows at a time than this would be more streams than the caches follow. */
+    enum { STEPS_AT_ONCE = 8 };
+    const enum dtype type = args->task->input[0].type;
+    const bool suits =
+        sums_plain_floats(args->task) && !members->listed && members->count % COLUMNS == 0;
+    for (uint32_t done = 0, some; done < steps; done += some, base += some * stride) {
+        some = MIN(STEPS_AT_ONCE, steps - done);
+        if (suits && some >= LEAST_STEPS &&
+            add_steps(row->plane + PLANE_SUM, type,
+                      element_at(type, args->input[0], base + members->start), members->count, some,
+                      stride))
+            continue;
+        for (uint32_t step = 0; step < some; step++)
+            row_take_members(args, row, base + step * stride, members);
+    }
+}
+
 KERNEL void reduce_across_cells(const struct kernel_args *args)
 {
     const struct axis_set *cells = &args->axes->cells, *steps = &args->axes->steps;
@@ -78,10 +99,12 @@ KERNEL void reduce_across_cells(const struct kernel_args *args)
         uint32_t end = first + (uint32_t)cells_lock(args->locks, stripe, cells->count - first);
         for (; first < end; first += members.count) {
             const struct cells row = cells_from(&args->cells, args->first_cell + first);
-            find_members(cells, first,
-                         MIN(MIN(BLOCK, end - first), run ? run - first % run : BLOCK), &members);
-            for (uint32_t step = 0; step < steps->count; step++)
-                row_take_members(args, &row, axis_offset(steps, step), &members);
+            uint32_t count = MIN(MIN(BLOCK, end - first), run ? run - first % run : BLOCK);
+            find_members(cells, first, count > LONG_ROW ? count - count % COLUMNS : count,
+                         &members);
+            for (uint32_t step = 0; step < steps->count; step += steps->size[0])
+                row_take_steps(args, &row, axis_offset(steps, step), &members, steps->size[0],
+                               steps->stride[0]);
         }
         cells_unlock(args->locks, stripe);
     }
@@ -115,9 +138,10 @@ KERNEL void reduce_along_steps(const struct kernel_args *args, uint32_t width)
     for (uint32_t cell = 0; cell < axes->cells.count; cell += width) {
         const uint32_t base = axis_offset(&axes->cells, cell);
         memset(memory, 0, (size_t)__builtin_popcount(planes) * length * sizeof *memory);
-        for (uint32_t first = 0; first < all.count; first += length) {
+        for (uint32_t first = 0, rows; first < all.count; first += rows * length) {
             find_members(&all, first, MIN(length, all.count - first), &members);
-            row_take_members(args, &row, base, &members);
+            rows = members.listed ? 1 : MAX((all.size[0] - first % all.size[0]) / length, 1);
+            row_take_steps(args, &row, base, &members, rows, length);
         }
         for (uint32_t left = repeats; left > 1; left -= left / 2) {
             const struct cells upper = cells_from(&row, (size_t)(left - left / 2) * width);

@@ -13,6 +13,7 @@
 #include "src/backend/cpu/products.inc"
 #include "src/backend/cpu/map.inc"
 #include "src/backend/cpu/planes.inc"
+#include "src/backend/cpu/steps.inc"
 #include "src/backend/cpu/cells.inc"
 #include "src/backend/cpu/plain.inc"
 /* clang-format on */

@@ -2,27 +2,37 @@
  * out, so that each loop is vectorised, and so that a plane is not touched while nothing reaches
  * it. A row has at most BLOCK cells. */
 
-/* Each leaves in `rest` what the level rounded off, and returns false if that is all zeros. */
-KERNEL bool add_to_level_0(double *restrict level, const double *restrict values, size_t count,
-                           double *restrict rest)
-{
-    uint64_t any = 0;
-    for (size_t i = 0; i < count; i++) {
-        rest[i] = two_sum_of_any(&level[i], values[i]);
-        any |= bits_of_double(rest[i]);
-    }
-    return (any & ~SIGN_BIT) != 0;
-}
-
-KERNEL bool add_to_level(double *restrict level, const double *restrict values, size_t count,
-                         double *restrict rest)
+/* Leaves in `rest` what the level rounded off, and returns all the bits that are set in those. */
+KERNEL uint64_t add_to_level(double *restrict level, const double *restrict values, size_t count,
+                             double *restrict rest)
 {
     uint64_t any = 0;
     for (size_t i = 0; i < count; i++) {
         rest[i] = two_sum(&level[i], values[i]);
         any |= bits_of_double(rest[i]);
     }
-    return (any & ~SIGN_BIT) != 0;
+    return any & ~SIGN_BIT;
+}
+
+/* A sum overflows only by a finite value of half the last unit of the largest double, or more. */
+INLINE_KERNEL bool can_overflow(double value)
+{
+    bool huge = fabs(value) >= 0x1p970;
+    return huge & is_finite(value);
+}
+
+/* Does what two_sum_of_any does, after the fact. A rest that is not finite comes of an overflow or
+ * of a term that is not finite. */
+KERNEL uint64_t drop_rests_of_not_finite(const double *restrict values, size_t count,
+                                         double *restrict rest)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool finite = is_finite(rest[i]);
+        rest[i] = (finite | can_overflow(values[i])) ? rest[i] : 0;
+        any |= bits_of_double(rest[i]);
+    }
+    return any & ~SIGN_BIT;
 }
 
 KERNEL void add_plainly(double *restrict plane, const double *restrict values, size_t count)
@@ -47,7 +57,10 @@ INLINE_KERNEL void add_to_planes(int levels, void *const *plane, int first, cons
         return;
     }
     for (int k = first; k < levels; k++) {
-        if (!(k == 0 ? add_to_level_0 : add_to_level)(plane[k], values, count, rest[k % 2]))
+        uint64_t any = add_to_level(plane[k], values, count, rest[k % 2]);
+        if (k == 0 && any >= bits_of_double(INFINITY))
+            any = drop_rests_of_not_finite(values, count, rest[0]);
+        if (!any)
             return;
         values = rest[k % 2];
     }

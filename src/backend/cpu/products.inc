@@ -13,7 +13,7 @@ KERNEL bool products_are_safe(const double *values)
     return !unsafe;
 }
 
-/* Values of at most 26 bits multiply without error. */
+/* Such values have at most 26 bits and small exponents, so their products are exact doubles. */
 INLINE_KERNEL bool is_short(const struct encoding *encoding, bool unpacked)
 {
     return (encoding->type == DTYPE_FLOAT32 || dtype_size(encoding->type) <= 2) &&
@@ -33,15 +33,13 @@ KERNEL void add_products(const double *x, const double *y, bool short_factors, s
 {
     _Alignas(VECTOR_BYTES) double terms[BLOCK];
     struct expectation *expect = &expected[TERMS_PRODUCTS];
-    if (!products_are_safe(x) || (y != x && !products_are_safe(y))) {
-        if (!take_not_finite_products(x, y, sum))
-            add_products_to_bins(x, y);
-        return;
-    }
     /* Bins take about as long as four rounds, and errors as many rounds as their products. */
-    if (expect->wide_blocks > 0 && expect->rounds * (short_factors ? 1 : 2) >= 4) {
-        expect->wide_blocks--;
-        add_products_to_bins(x, y);
+    bool wide = expect->wide_blocks > 0 && expect->rounds * (short_factors ? 1 : 2) >= 4;
+    bool safe = short_factors || (products_are_safe(x) && (y == x || products_are_safe(y)));
+    if (wide || !safe) {
+        expect->wide_blocks -= wide;
+        if ((safe && !short_factors) || !take_not_finite_products(x, y, sum))
+            add_products_to_bins(x, y);
         return;
     }
     for (size_t i = 0; i < BLOCK; i++)

@@ -62,6 +62,7 @@ INLINE_KERNEL bool add_in_levels(const int levels, int *top, const double *value
     masks left = {0};
     words exponents = {0};
     const int assumed = *top;
+    const double one = hidden_one();
     for (int k = 0; k < levels; k++) {
         power[k] = MAX(assumed + HEADROOM - k * LEVEL_BITS, LOWEST_LEVEL);
         start[k] = double_of_bits((uint64_t)(1023 + power[k]) << 52 | UINT64_C(1) << 51);
@@ -77,7 +78,11 @@ INLINE_KERNEL bool add_in_levels(const int levels, int *top, const double *value
 #pragma GCC unroll 4
             for (int k = 0; k < levels; k++) {
                 doubles after = level[k][c] + remainder;
-                remainder -= after - level[k][c];
+                doubles taken = subtract(after, level[k][c], one);
+                if (k % 2)
+                    remainder = subtract(remainder, taken, one);
+                else
+                    remainder -= taken;
                 level[k][c] = after;
             }
             left |= (masks)remainder;

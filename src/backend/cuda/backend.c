@@ -150,6 +150,7 @@ const struct backend backend_cuda = {
     .name = "cuda",
     .is_device = true,
     .buffer_bytes = 4 * MIB,
+    .cells_buffer_bytes = 4 * MIB,
     .tile_bytes = 16 * MIB,
     .tile_cells = 131072,
     .tile_steps = 1,

@@ -1,0 +1,106 @@
+/* The commonest reduction along axes: the sum of plain float32 or float64, with several evenly
+ * spaced steps at hand. A cell stays in registers for all of them. */
+
+enum { LEAST_STEPS = 3, COLUMNS = 2 * LANES }; /* with fewer steps, planes.inc is as quick */
+
+INLINE_KERNEL bool sums_plain_floats(const struct task *task)
+{
+    const struct encoding *input = &task->input[0];
+    return task->keeps == KEEP_SUM && !encoding_has_missing(input) &&
+           (input->type == DTYPE_FLOAT32 || input->type == DTYPE_FLOAT64);
+}
+
+INLINE_KERNEL doubles load_as(enum dtype type, const void *data, size_t index)
+{
+    if (type == DTYPE_FLOAT64)
+        return *(const doubles *)((const double *)data + index);
+    doubles values;
+    for (size_t lane = 0; lane < LANES; lane++)
+        values[lane] = ((const float *)data)[index + lane];
+    return values;
+}
+
+/* two_sum */
+INLINE_KERNEL doubles add_exactly(doubles *sum, doubles value, double one)
+{
+    doubles before = *sum, after = before + value, taken = subtract(after, before, one);
+    *sum = after;
+    return subtract(before, after - taken, one) + subtract(value, taken, one);
+}
+
+struct sums {
+    _Alignas(VECTOR_BYTES) double first[BLOCK];
+    double second[BLOCK], lost[BLOCK];
+};
+
+/* Goes on from `start` in level 0, and from zero in the rest. */
+INLINE_KERNEL void add_steps_as(enum dtype type, const double *start, const void *data,
+                                size_t count, size_t steps, size_t stride, struct sums *sums)
+{
+    const double one = hidden_one();
+    for (size_t i = 0; i < count; i += COLUMNS) {
+        doubles first[2], second[2] = {{0}}, lost[2] = {{0}};
+        for (size_t c = 0; c < 2; c++)
+            first[c] = load_as(DTYPE_FLOAT64, start, i + c * LANES);
+        for (size_t step = 0, at = i; step < steps; step++, at += stride) {
+            prefetch_ahead(element_at(type, data, at), COLUMNS * dtype_size(type));
+#pragma GCC unroll 2
+            for (size_t c = 0; c < 2; c++) {
+                doubles rest = add_exactly(&first[c], load_as(type, data, at + c * LANES), one);
+                lost[c] += (doubles)((masks)add_exactly(&second[c], rest, one) & INT64_MAX);
+            }
+        }
+        for (size_t c = 0; c < 2; c++) {
+            *(doubles *)(sums->first + i + c * LANES) = first[c];
+            *(doubles *)(sums->second + i + c * LANES) = second[c];
+            *(doubles *)(sums->lost + i + c * LANES) = lost[c];
+        }
+    }
+}
+
+KERNEL uint64_t bits_set(const double *values, size_t count)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= bits_of_double(values[i]);
+    return any & ~SIGN_BIT;
+}
+
+KERNEL bool may_overflow(const double *values, size_t count, size_t steps, size_t stride)
+{
+    int64_t any = 0;
+    for (size_t step = 0; step < steps; step++)
+        for (size_t i = 0; i < count; i++)
+            any |= can_overflow(values[step * stride + i]);
+    return any;
+}
+
+/* Adds `steps` rows of `count` elements, a multiple of COLUMNS, to the sum's planes. If it returns
+ * false, one may have overflowed, and it has added nothing. */
+KERNEL bool add_steps(void *const *plane, enum dtype type, const void *data, size_t count,
+                      size_t steps, size_t stride)
+{
+    struct sums sums;
+    if (count == 0)
+        return true;
+    if (type == DTYPE_FLOAT64)
+        add_steps_as(DTYPE_FLOAT64, plane[0], data, count, steps, stride, &sums);
+    else
+        add_steps_as(DTYPE_FLOAT32, plane[0], data, count, steps, stride, &sums);
+    uint64_t any_lost = bits_set(sums.lost, count);
+    if (any_lost >= bits_of_double(INFINITY)) {
+        if (type == DTYPE_FLOAT64 && may_overflow(data, count, steps, stride))
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            sums.second[i] = is_finite(sums.first[i]) ? sums.second[i] : 0;
+            sums.lost[i] = is_finite(sums.first[i]) ? sums.lost[i] : 0;
+        }
+        any_lost = bits_set(sums.lost, count);
+    }
+    memcpy(plane[0], sums.first, count * sizeof(double));
+    if (bits_set(sums.second, count))
+        add_to_planes(SUM_LEVELS, plane, 1, sums.second, count);
+    if (any_lost)
+        add_plainly(plane[SUM_LEVELS], sums.lost, count);
+    return true;
+}
