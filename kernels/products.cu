@@ -231,13 +231,20 @@ struct Stats {
     template <int BATCH>
     __device__ __forceinline__ void add(int top, const Real *x, const Real *, unsigned absent)
     {
+        /* Comparing doubles is much quicker than taking their minimum, which is seldom needed. */
+        bool may_be_extreme = sizeof(Real) == sizeof(float);
         sum.begin_batch(top);
         squares.begin_batch(2 * top);
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {
             sum.template add<0, 1>(x[i]);
             squares.add_product(x[i], x[i]);
-            take_extreme(x[i], !(absent >> i & 1));
+            may_be_extreme |= x[i] <= smallest || x[i] >= largest;
+        }
+        if (may_be_extreme) {
+#pragma unroll
+            for (int i = 0; i < BATCH; i++)
+                take_extreme(x[i], !(absent >> i & 1));
         }
         sum.end_batch(top);
         squares.end_batch(2 * top);

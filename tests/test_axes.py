@@ -153,7 +153,7 @@ def not_finite_rows(dtype):
     data.flat[rng.integers(data.size, size=60)] = rng.choice([NAN, INF, -INF], 60)
     Array(data).save("a.h5")
     for axis in (0, 1):
-        check("mean", [Array(data)], [axis], [], batch.ways(), False)
+        check(["mean", "std"][dtype == "f4"], [Array(data)], [axis], [], batch.ways(), False)
 
 
 @tap.each([(steps, packed) for steps in (2, 3, 6) for packed in (False, True)])

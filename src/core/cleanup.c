@@ -26,13 +26,21 @@ static void leave(const char *line)
 }
 
 /* The other ranks may be gone already, so there is no agreeing with them first. The signal raised
- * here goes where it would have gone, and ends the process in the way its parent expects. */
+ * here goes where it would have gone. Some libraries' handlers return, counting on the fault to
+ * happen again, so it is then raised once more, to end the process in the way its parent expects.
+ */
 static void on_signal(int number)
 {
     const char *line =
         number == SIGINT ? "cudist: interrupted\n" : "cudist: terminated by a signal\n";
     leave(speaking ? line : NULL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
     sigaction(number, &passed_on[number], NULL);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    signal(number, SIG_DFL);
     raise(number);
 }
 

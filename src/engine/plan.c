@@ -334,24 +334,10 @@ static bool choose_tile(const struct planner *planner, struct box *tile, int *wo
     return least_time < INFINITY;
 }
 
-/* The number of frames per tile with which the last worker ends soonest. Beside its frames, a tile
- * costs about as much as one more, for its accumulators. */
-static uint64_t best_stack(uint64_t frames, uint64_t most, uint64_t workers)
-{
-    uint64_t best = 1, least = UINT64_MAX;
-    for (uint64_t stack = 1; stack <= most; stack++) {
-        uint64_t time = divide_up(divide_up(frames, stack), workers) * (stack + 1);
-        if (time < least) {
-            least = time;
-            best = stack;
-        }
-    }
-    return best;
-}
-
 /* The pieces of a large frame have one step each, so every element sends its cell's accumulators to
  * the cache and back. Where the back end asks for it and memory allows, a worker instead decodes a
- * few frames and adds them together. */
+ * stack of frames and adds them together. This takes the stack with which the last worker ends
+ * soonest, counting a tile's accumulators as one more frame. */
 static void stack_frames(struct planner *planner, int workers, struct box *tile)
 {
     const struct plan_request *request = planner->request;
@@ -360,18 +346,26 @@ static void stack_frames(struct planner *planner, int workers, struct box *tile)
         cells <= request->best_buffer_elements)
         return;
     const uint64_t frames = box_count(&request->region) / request->ranks / cells;
-    const uint64_t elements = cells * best_stack(frames, request->best_tile_steps, workers);
+    const struct box start = *tile;
+    uint64_t least_time = 2 * divide_up(frames, workers);
     struct planner whole = *planner;
-    struct box stacked = *tile;
     whole.whole_tiles = true;
-    for (int d = tile->ndim - 1; d >= 0; d--)
-        if (axis_in(request->reduced, d))
-            lengthen(&whole, &(struct limits){workers, elements, cells, elements}, d, UINT64_MAX,
-                     &stacked);
-    if (box_count(&stacked) > cells && box_count(&stacked) <= elements &&
-        fits(&whole, &stacked, workers)) {
-        *planner = whole;
-        *tile = stacked;
+    for (uint64_t most = 2; most <= request->best_tile_steps; most++) {
+        const struct limits limits = {workers, most * cells, cells, most * cells};
+        struct box stacked = start;
+        for (int d = 0; d < stacked.ndim; d++)
+            if (axis_in(request->reduced, d))
+                stacked.size[d] = MIN(stacked.size[d], whole.unit.size[d]);
+        for (int d = stacked.ndim - 1; d >= 0; d--)
+            if (axis_in(request->reduced, d))
+                lengthen(&whole, &limits, d, UINT64_MAX, &stacked);
+        uint64_t stack = box_count(&stacked) / cells;
+        uint64_t time = divide_up(divide_up(frames, stack), workers) * (stack + 1);
+        if (stack <= most && time < least_time && fits(&whole, &stacked, workers)) {
+            least_time = time;
+            *planner = whole;
+            *tile = stacked;
+        }
     }
 }
 

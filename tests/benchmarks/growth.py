@@ -23,7 +23,7 @@ def report(name, expected, *arguments):
         resident = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
         assert expected.items() <= record["result"].items(), record
         seconds = record["seconds"]["work"]
-        print(f"{name:52}{backend:5}{seconds:8.3f} s {resident:6.0f} MiB resident", flush=True)
+        print(f"{name:54}{backend:5}{seconds:8.3f} s {resident:6.0f} MiB resident", flush=True)
 
 
 def ones(shape, *options):
@@ -52,6 +52,12 @@ with tempfile.TemporaryDirectory(dir=os.path.abspath(sys.argv[1])) as scratch:
     report("mean of 8x4096x4096 over axis 0, --memory 256M", {"count": ones("8x4096x4096")}, *mean)
     assert launch.record("sum", "mean.h5")["result"]["sum"] == 4096 * 4096
 
+    for frames in (100, 1000):
+        total = ones(f"{frames}x1024x1024", "--chunks=1x1024x1024", "--compress=gzip:1")
+        std = ["std", "a.h5", "--axis=0", "--memory=128M", "-fo", "std.h5"]
+        report(f"std over {frames} gzip frames of 8 MiB, --memory 128M", {"count": total}, *std)
+        assert launch.record("max", "std.h5")["result"]["max"] == 0
+
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("time", data=np.arange(200000.0), chunks=(1,)).make_scale()
         file.create_dataset("x", data=np.ones((200000, 2))).dims[0].attach_scale(file["time"])
@@ -65,4 +71,4 @@ with tempfile.TemporaryDirectory(dir=os.path.abspath(sys.argv[1])) as scratch:
                 file.create_dataset(f"v{n}", data=[n]).dims[0].attach_scale(file[f"x{n}"])
         start = time.perf_counter()
         assert len(launch.record("ls", "a.h5")["datasets"]) == 2 * variables
-        print(f"{f'ls of {variables} variables':57}{time.perf_counter() - start:8.3f} s")
+        print(f"{f'ls of {variables} variables':59}{time.perf_counter() - start:8.3f} s")

@@ -75,15 +75,17 @@ KERNEL void row_take_steps(const struct kernel_args *args, const struct cells *r
     /* More rows at a time than this would be more streams than the caches follow. */
     enum { STEPS_AT_ONCE = 8 };
     const enum dtype type = args->task->input[0].type;
-    const bool suits =
-        sums_plain_floats(args->task) && !members->listed && members->count % COLUMNS == 0;
+    const bool suits = suits_steps(args->task) && !members->listed && members->count % COLUMNS == 0;
     for (uint32_t done = 0, some; done < steps; done += some, base += some * stride) {
         some = MIN(STEPS_AT_ONCE, steps - done);
+        const void *data = element_at(type, args->input[0], base + members->start);
         if (suits && some >= LEAST_STEPS &&
-            add_steps(row->plane + PLANE_SUM, type,
-                      element_at(type, args->input[0], base + members->start), members->count, some,
-                      stride))
+            add_steps(row->plane + PLANE_SUM, type, false, data, members->count, some, stride)) {
+            if (args->task->keeps & KEEP_PRODUCTS)
+                add_steps(row->plane + PLANE_PRODUCTS, type, true, data, members->count, some,
+                          stride);
             continue;
+        }
         for (uint32_t step = 0; step < some; step++)
             row_take_members(args, row, base + step * stride, members);
     }

@@ -1,13 +1,15 @@
-/* The commonest reduction along axes: the sum of plain float32 or float64, with several evenly
- * spaced steps at hand. A cell stays in registers for all of them. */
+/* The commonest reductions along axes: the sum of plain float32 or float64, and the squares of
+ * float32, with several evenly spaced steps at hand. A cell stays in registers for all of them. */
 
 enum { LEAST_STEPS = 3, COLUMNS = 2 * LANES }; /* with fewer steps, planes.inc is as quick */
 
-INLINE_KERNEL bool sums_plain_floats(const struct task *task)
+INLINE_KERNEL bool suits_steps(const struct task *task)
 {
     const struct encoding *input = &task->input[0];
-    return task->keeps == KEEP_SUM && !encoding_has_missing(input) &&
-           (input->type == DTYPE_FLOAT32 || input->type == DTYPE_FLOAT64);
+    return !encoding_has_missing(input) &&
+           ((input->type == DTYPE_FLOAT64 && task->keeps == KEEP_SUM) ||
+            (input->type == DTYPE_FLOAT32 &&
+             (task->keeps | KEEP_PRODUCTS) == (KEEP_SUM | KEEP_PRODUCTS)));
 }
 
 INLINE_KERNEL doubles load_as(enum dtype type, const void *data, size_t index)
@@ -33,20 +35,26 @@ struct sums {
     double second[BLOCK], lost[BLOCK];
 };
 
-/* Goes on from `start` in level 0, and from zero in the rest. */
-INLINE_KERNEL void add_steps_as(enum dtype type, const double *start, const void *data,
+/* Goes on from the plane in level 0, and from zero in the rest. Squares always reach level 1. */
+INLINE_KERNEL void add_steps_as(enum dtype type, bool squared, void *const *plane, const void *data,
                                 size_t count, size_t steps, size_t stride, struct sums *sums)
 {
-    const double one = hidden_one();
+    const double one = hidden_one(), *start = plane[0];
     for (size_t i = 0; i < count; i += COLUMNS) {
         doubles first[2], second[2] = {{0}}, lost[2] = {{0}};
+        for (int k = 0; k <= squared; k++)
+            prefetch_ahead((double *)plane[k] + i, COLUMNS * sizeof(double));
         for (size_t c = 0; c < 2; c++)
             first[c] = load_as(DTYPE_FLOAT64, start, i + c * LANES);
         for (size_t step = 0, at = i; step < steps; step++, at += stride) {
-            prefetch_ahead(element_at(type, data, at), COLUMNS * dtype_size(type));
+            if (!squared)
+                prefetch_ahead(element_at(type, data, at), COLUMNS * dtype_size(type));
 #pragma GCC unroll 2
             for (size_t c = 0; c < 2; c++) {
-                doubles rest = add_exactly(&first[c], load_as(type, data, at + c * LANES), one);
+                doubles value = load_as(type, data, at + c * LANES);
+                if (squared)
+                    value *= value;
+                doubles rest = add_exactly(&first[c], value, one);
                 lost[c] += (doubles)((masks)add_exactly(&second[c], rest, one) & INT64_MAX);
             }
         }
@@ -75,18 +83,22 @@ KERNEL bool may_overflow(const double *values, size_t count, size_t steps, size_
     return any;
 }
 
-/* Adds `steps` rows of `count` elements, a multiple of COLUMNS, to the sum's planes. If it returns
- * false, one may have overflowed, and it has added nothing. */
-KERNEL bool add_steps(void *const *plane, enum dtype type, const void *data, size_t count,
-                      size_t steps, size_t stride)
+/* Adds `steps` rows of `count` elements, a multiple of COLUMNS, to the planes of a sum, or with
+ * `squared` to those of the products. If it returns false, a float64 may have overflowed, and it
+ * has added nothing. */
+KERNEL bool add_steps(void *const *plane, enum dtype type, bool squared, const void *data,
+                      size_t count, size_t steps, size_t stride)
 {
+    const int levels = squared ? PRODUCT_LEVELS : SUM_LEVELS;
     struct sums sums;
     if (count == 0)
         return true;
     if (type == DTYPE_FLOAT64)
-        add_steps_as(DTYPE_FLOAT64, plane[0], data, count, steps, stride, &sums);
+        add_steps_as(DTYPE_FLOAT64, false, plane, data, count, steps, stride, &sums);
+    else if (squared)
+        add_steps_as(DTYPE_FLOAT32, true, plane, data, count, steps, stride, &sums);
     else
-        add_steps_as(DTYPE_FLOAT32, plane[0], data, count, steps, stride, &sums);
+        add_steps_as(DTYPE_FLOAT32, false, plane, data, count, steps, stride, &sums);
     uint64_t any_lost = bits_set(sums.lost, count);
     if (any_lost >= bits_of_double(INFINITY)) {
         if (type == DTYPE_FLOAT64 && may_overflow(data, count, steps, stride))
@@ -99,8 +111,8 @@ KERNEL bool add_steps(void *const *plane, enum dtype type, const void *data, siz
     }
     memcpy(plane[0], sums.first, count * sizeof(double));
     if (bits_set(sums.second, count))
-        add_to_planes(SUM_LEVELS, plane, 1, sums.second, count);
+        add_to_planes(levels, plane, 1, sums.second, count);
     if (any_lost)
-        add_plainly(plane[SUM_LEVELS], sums.lost, count);
+        add_plainly(plane[levels], sums.lost, count);
     return true;
 }
