@@ -252,7 +252,7 @@ def bad_axes():
 
 @tap.test
 def large_frames():
-    """frames are decoded once if their accumulators fit, and otherwise with a budget that would do"""
+    """frames are decoded once if their accumulators fit; if not, a hint names the budget"""
     data = next(samples.rounds(1)).integers(0, 99, (4, 600, 500)).astype("f8")
     Array(data).save("a.h5", chunks=(1, 600, 500), compression=1)
 
@@ -267,6 +267,34 @@ def large_frames():
         reads, _, (hint,) = mean("8M", way)
         assert reads > 4 and f"decoded {reads / 4:.1f} times" in hint
         tap.equal(mean(hint.split("--memory ")[1].split()[0], way), (4, 4, []))
+
+
+@tap.test
+def recount_rounds():
+    """recounts that decode chunks again and again are named as the cause"""
+    column = np.array([1e300, 1e200, 1e100, 1, -1e100, -1e200, -1e300])
+    Array(np.tile(column[:, None], 2000)).save("a.h5", chunks=(1, 2000), compression=1)
+    for way in [way for way in batch.ways() if way.ranks <= 2]:
+        record = batch.run("sum", "a.h5", "--axis=0", "--memory=1M", "--threads=2", way=way)
+        tap.equal((record["result"]["sum"], record["plan"]["recounted"]), ([1.0] * 2000, 2000))
+        assert "2000 cells were recounted" in str(record["warnings"]), (way, record["plan"])
+    tap.equal(batch.run("sum", "a.h5", "--axis=0")["warnings"], [])
+
+
+@tap.test
+def refusals():
+    """a refusal names the file whose chunks are too large, and a budget that will do"""
+    Array(np.zeros((2, 300, 300))).save("a.h5", chunks=(1, 300, 300), compression=1)
+    layout = h5py.VirtualLayout((2, 300, 300), "f8")
+    layout[:] = h5py.VirtualSource("a.h5", "x", (2, 300, 300))
+    with h5py.File("v.h5", "w") as file:
+        file.create_virtual_dataset("x", layout)
+    for words, phrases in [
+        (["stats", "a.h5", "--axis=0", "--compress=gzip", "-fo", "c.h5"], ["c.h5: ", "--chunks"]),
+        (["dot", "v.h5", "v.h5"], ["v.h5:/x: "]),
+    ]:
+        message = batch.fails(1, phrases, *words, "--memory=64K")
+        batch.run(*words, "--memory", message.split("--memory ")[1].split()[0].rstrip(","))
 
 
 tap.main()

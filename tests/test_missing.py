@@ -28,7 +28,7 @@ def default_fill(case):
 
 @tap.test
 def only_netcdf():
-    """that value counts in plain HDF5, and beside a _FillValue; an old netCDF file shows by its fill"""
+    """that value counts in plain HDF5 and beside a _FillValue; old netCDF shows by its fill"""
     data = np.array([2, DEFAULT_FILL])
     tap.equal(result("sum", Array(data).save("a.h5"))["count"], 2)
     tap.equal(result("sum", Array(data).save("a.h5", fillvalue=DEFAULT_FILL))["count"], 1)

@@ -236,6 +236,25 @@ def variable_per_figure(options):
         tap.equal(units, [None, "K", "(K)^2", "K"])
 
 
+@tap.each(["", "1"])
+def plain_numbers(units):
+    """the units '{0}' drop out of squares, products and quotients"""
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("n", data=[1.0, 2]).attrs["units"] = units
+        file.create_dataset("t", data=[1.0, 2]).attrs["units"] = "K"
+    for command, *names, expected in [
+        ("var", "n", units),
+        ("dot", "n", "t", "K"),
+        ("mul", "t", "n", "K"),
+        ("div", "t", "n", "K"),
+        ("div", "n", "t", "(1)/(K)"),
+    ]:
+        batch.run(command, *(f"a.h5:{name}" for name in names), "-fo", "c.h5")
+        with h5py.File("c.h5") as file:
+            written = file["result"].attrs.get("units", b"")
+        tap.equal("" if isinstance(written, h5py.Empty) else written.decode(), expected, command)
+
+
 @tap.test
 def kept_dimensions():
     """--keep-dims leaves a reduced dimension with length 1 and no coordinate, as xarray does"""

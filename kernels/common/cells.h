@@ -99,13 +99,13 @@ PORTABLE uint64_t plane_word(const void *plane, size_t index)
     return plane ? ((const uint64_t *)plane)[index] : 0;
 }
 
-PORTABLE void plane_set_real(void *plane, size_t index, double value)
+PORTABLE void plane_put_real(void *plane, size_t index, double value)
 {
     if (plane)
         ((double *)plane)[index] = value;
 }
 
-PORTABLE void plane_set_word(void *plane, size_t index, uint64_t word)
+PORTABLE void plane_put_word(void *plane, size_t index, uint64_t word)
 {
     if (plane)
         ((uint64_t *)plane)[index] = word;
@@ -122,8 +122,8 @@ PORTABLE struct running running_load(int levels, void *const *plane, size_t inde
 PORTABLE void running_store(int levels, const struct running *sum, void *const *plane, size_t index)
 {
     for (int k = 0; k < levels; k++)
-        plane_set_real(plane[k], index, sum->level[k]);
-    plane_set_real(plane[levels], index, sum->lost);
+        plane_put_real(plane[k], index, sum->level[k]);
+    plane_put_real(plane[levels], index, sum->lost);
 }
 
 /* In the functions below, `keeps` holds at least what the task keeps. Where it is a constant, the
@@ -155,12 +155,12 @@ PORTABLE void cell_store(unsigned keeps, const struct cell *cell, const struct c
     if (keeps & KEEP_PRODUCTS)
         running_store(PRODUCT_LEVELS, &cell->products, cells->plane + PLANE_PRODUCTS, index);
     if (keeps & KEEP_EXTREMES) {
-        plane_set_word(cells->plane[PLANE_LOWEST], index, cell->lowest);
-        plane_set_word(cells->plane[PLANE_HIGHEST], index, cell->highest);
+        plane_put_word(cells->plane[PLANE_LOWEST], index, cell->lowest);
+        plane_put_word(cells->plane[PLANE_HIGHEST], index, cell->highest);
     }
     if (keeps & KEEP_NANS)
-        plane_set_word(cells->plane[PLANE_NANS], index, cell->nans);
-    plane_set_word(cells->plane[PLANE_MISSING], index, cell->missing);
+        plane_put_word(cells->plane[PLANE_NANS], index, cell->nans);
+    plane_put_word(cells->plane[PLANE_MISSING], index, cell->missing);
 }
 
 PORTABLE uint64_t larger_key(uint64_t a, uint64_t b)

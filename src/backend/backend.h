@@ -38,7 +38,8 @@ struct backend {
      * adding them to their cells. */
     size_t tile_cells, tile_steps;
 
-    /* Closing a buffer that is empty does nothing. A device's memory starts with any contents. */
+    /* A device's memory starts with any contents, and closing it first waits for all the queues.
+     * Closing a buffer that is empty does nothing. */
     bool (*open_memory)(struct buffer *buffer, size_t bytes, struct error *error);
     void (*close_memory)(struct buffer *buffer);
 

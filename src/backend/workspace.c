@@ -263,7 +263,8 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
     return true;
 }
 
-/* Moves the device's totals into the host's. */
+/* Moves the device's totals into the host's. It borrows an upload's event, which it leaves passed.
+ */
 static bool land_totals(struct workspace *workspace, struct error *error)
 {
     const struct backend *backend = workspace->setup.backend;

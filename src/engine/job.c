@@ -30,6 +30,26 @@ static bool cells_outweigh_input(const struct query *query)
            2 * query_element_bytes(query);
 }
 
+/* Says whose chunks the planner has refused, and returns false. */
+static bool blame_largest_chunk(const struct job *job, const struct plan_request *request,
+                                struct error *error)
+{
+    const struct input *inputs = job->query.input;
+    const struct input *input =
+        &inputs[reader_bytes(&inputs[1]) > reader_bytes(&inputs[0]) || !request->input_chunk[0]];
+    const uint64_t output_bytes = request->output_chunk
+                                      ? box_count(request->output_chunk) *
+                                                (request->cell_bytes + request->stored_item_bytes) +
+                                            encoder_bytes(&job->query.format)
+                                      : 0;
+    if (input->needs.unit.ndim && output_bytes <= reader_bytes(input) + input->needs.shared_bytes)
+        return FAIL_IN_INPUT(error, input);
+    if (request->output_chunk && error->status == STATUS_FAILED)
+        text_append(error->text, sizeof error->text, ", or --chunks smaller than %s",
+                    box_describe(&job->query.format.chunk).text);
+    return FAIL_WITHIN(error, "%s", job->output.name.file ? job->output.name.file : "the result");
+}
+
 /* From values that are the same on every rank, so that it fails on all or none. */
 static bool make_plan(struct job *job, struct error *error)
 {
@@ -43,25 +63,22 @@ static bool make_plan(struct job *job, struct error *error)
         .reduced = query_has_cells(query) ? query->reduced : 0,
         .output_chunk = query->format.chunked ? &output_chunk : NULL,
         .ranks = team->ranks,
-        .workers = (int)team_max(team, job->session->mine.threads),
-        .best_tile_elements = team_max(team, backend->tile_bytes) / element_bytes,
-        .best_buffer_elements = team_max(team, query_has_cells(query) ? backend->cells_buffer_bytes
-                                                                      : backend->buffer_bytes) /
-                                element_bytes,
-        .best_tile_cells = team_max(team, backend->tile_cells),
-        .best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1,
         .budget = job->session->memory,
     };
+    /* Collective calls stand apart, since C leaves the order within an initializer open. */
+    request.workers = (int)team_max(team, job->session->mine.threads);
+    request.best_tile_elements = team_max(team, backend->tile_bytes) / element_bytes;
+    request.best_buffer_elements =
+        team_max(team,
+                 query_has_cells(query) ? backend->cells_buffer_bytes : backend->buffer_bytes) /
+        element_bytes;
+    request.best_tile_cells = team_max(team, backend->tile_cells);
+    request.best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1;
     for (int i = 0; i < query->request->operation.inputs; i++)
         input_prepare(&query->input[i]);
     worker_describe(query, &request);
     request.rank_bytes = team_max(team, request.rank_bytes);
-    if (plan_make(&request, &job->plan, error))
-        return true;
-    const struct input *input = &query->input[!request.input_chunk[0]];
-    if (input->needs.unit.ndim)
-        return FAIL_IN_INPUT(error, input);
-    return FAIL_WITHIN(error, "%s", job->output.name.file ? job->output.name.file : "the result");
+    return plan_make(&request, &job->plan, error) || blame_largest_chunk(job, &request, error);
 }
 
 static bool open_output(struct job *job, struct error *error)
@@ -126,13 +143,14 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
     const struct team *team = job->session->team;
     struct outcome *outcome = &job->outcome;
     struct phases sum = {{0}};
-    int64_t counts[2] = {0, (int64_t)disk_bytes};
+    int64_t counts[] = {0, (int64_t)disk_bytes, 0};
     int used = 0;
     for (const struct worker *worker = pipeline->worker;
          worker < pipeline->worker + pipeline->workers; worker++) {
         used += worker->shared != NULL;
         counts[0] += (int64_t)(worker->reader[0].datasets.chunks_read +
                                worker->reader[1].datasets.chunks_read);
+        counts[2] += (int64_t)worker->recounted;
         for (int p = 0; p < PHASE_COUNT; p++)
             sum.seconds[p] += worker->phases.seconds[p];
     }
@@ -143,9 +161,10 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
     outcome->work_seconds = combine_range(team, seconds).max;
     outcome->busy_seconds = combine_range(team, pipeline->busy_seconds);
     outcome->bytes_read = combine_range(team, (double)pipeline->shared.bytes_done);
-    combine_words(team, counts, 2, MPI_SUM);
+    combine_words(team, counts, COUNT_OF(counts), MPI_SUM);
     outcome->chunks_read = counts[0];
     outcome->disk_bytes = counts[1];
+    outcome->recounted = counts[2];
 }
 
 static bool compute(struct job *job, double start, uint64_t disk_bytes_before, struct error *error)

@@ -12,6 +12,7 @@ struct outcome {
     struct printed_cell *printed; /* a result along axes that has no file to go to */
     uint64_t digest;              /* the same for any order of tiles */
     uint64_t chunks_read, disk_bytes;
+    uint64_t recounted; /* cells */
     double work_seconds, sync_seconds;
     struct range busy_seconds, bytes_read, phase[PHASE_COUNT]; /* over the ranks */
 };

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* A step collects or finishes up to so many cells. */
-enum { RANGE_CELLS = 1 << 15 };
+/* A worker collects or finishes so many cells at a time, or so many that were recounted. */
+enum { RANGE_CELLS = 1 << 15, RECOUNT_RANGE_CELLS = 1 << 8 };
 
 static size_t recount_capacity(const struct plan *plan, int sharers)
 {
@@ -43,7 +43,18 @@ static bool finish(struct worker *worker, const struct accumulators *accumulator
     bool ok = finish_cells(accumulators, first, count, &counts, error);
     phase_end(&worker->phases, PHASE_COMBINE);
     worker->missing += counts.missing;
+    worker->recounted += counts.in_doubt;
     *in_doubt = counts.in_doubt;
+    return about_inputs(worker->shared->query, ok, error);
+}
+
+static bool finish_recounted(struct worker *worker, const struct recount *recount, size_t first,
+                             size_t count, const struct accumulators *accumulators,
+                             struct error *error)
+{
+    phase_begin(PHASE_COMBINE);
+    bool ok = recount_finish(recount, first, count, accumulators, error);
+    phase_end(&worker->phases, PHASE_COMBINE);
     return about_inputs(worker->shared->query, ok, error);
 }
 
@@ -66,8 +77,7 @@ static bool recount_alone(struct worker *worker, const struct box *tile, uint64_
         recount_choose(recount, &worker->own, start);
         start = recount->cell[recount->count - 1];
         if (!worker_recount(worker, tile, 0, recount, error) ||
-            !about_inputs(worker->shared->query, recount_finish(recount, &worker->own, error),
-                          error))
+            !finish_recounted(worker, recount, 0, recount->count, &worker->own, error))
             return false;
     }
     return true;
@@ -188,6 +198,16 @@ static bool recount_tile(struct worker *worker, uint64_t index, void *context, s
     return worker_recount(worker, &tile, first, &band->recount, error);
 }
 
+static bool finish_recounted_range(struct worker *worker, uint64_t index, void *context,
+                                   struct error *error)
+{
+    const struct band *band = context;
+    const size_t first = index * RECOUNT_RANGE_CELLS;
+    return finish_recounted(worker, &band->recount, first,
+                            MIN(RECOUNT_RANGE_CELLS, band->recount.count - first), &band->cells,
+                            error);
+}
+
 static uint64_t parts_per_slot(const struct plan *plan)
 {
     const struct box largest = box_flatten(&plan->kept.first, plan->reduced);
@@ -223,12 +243,12 @@ static bool agree(const struct band *band, const struct team *team, bool ok, str
     return !team || pipeline_settle(band->pipeline, error);
 }
 
-static void run_on_tiles(struct band *band, const struct team *team, pipeline_step *step)
+static void run_on_tiles(struct band *band, const struct team *team, pipeline_action *action)
 {
     uint64_t first = 0, count = band->slots * band->plan->steps.count;
     if (team)
         count = team_share(team, count, &first);
-    pipeline_run(band->pipeline, first, count, step, band);
+    pipeline_run(band->pipeline, first, count, action, band);
 }
 
 static bool recount_band(struct band *band, const struct team *team, struct error *error)
@@ -252,10 +272,9 @@ static bool recount_band(struct band *band, const struct team *team, struct erro
             return false;
         if (team)
             combine_totals(team, recount->totals, recount->count);
-        ok = !leads(team) || pipeline->stopping ||
-             about_inputs(pipeline->shared.query, recount_finish(recount, &band->cells, error),
-                          error);
-        if (!agree(band, team, ok, error))
+        pipeline_run(pipeline, 0, leads(team) ? divide_up(recount->count, RECOUNT_RANGE_CELLS) : 0,
+                     finish_recounted_range, band);
+        if (!agree(band, team, true, error))
             return false;
     }
     return true;

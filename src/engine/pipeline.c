@@ -8,7 +8,7 @@ static const double TICK_SECONDS = 5e-3, GATHER_TICK_SECONDS = 2e-4;
 
 struct run {
     struct pipeline *pipeline;
-    pipeline_step *step;
+    pipeline_action *action;
     void *context;
     uint64_t first, end;
     atomic_uint_fast64_t next;
@@ -79,7 +79,7 @@ static void count_running(struct pipeline *pipeline, int change)
 }
 
 /* A worker is opened by its thread, so that its memory is near the core and the first worker is at
- * work while later ones are being pinned. Its first step goes by its number, so that from one band
+ * work while later ones are being pinned. Its first index goes by its number, so that from one band
  * to the next it may meet the chunk that it still holds. */
 static void *work(void *argument)
 {
@@ -91,7 +91,7 @@ static void *work(void *argument)
     bool ok = worker->shared || worker_open(worker, &pipeline->shared, &error);
     for (uint64_t index = run->first + number; ok && index < run->end && !pipeline->stopping;
          index = run->next++)
-        ok = run->step(worker, index, run->context, &error);
+        ok = run->action(worker, index, run->context, &error);
     if (!ok || !workspace_drain(&worker->workspace, &error))
         pipeline_fail(pipeline, &error);
     count_running(pipeline, -1);
@@ -133,11 +133,11 @@ static bool workers_ended(struct pipeline *pipeline)
     return ended;
 }
 
-void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count, pipeline_step *step,
-                  void *context)
+void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                  pipeline_action *action, void *context)
 {
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
-    struct run run = {pipeline, step, context, first, first + count, first + wanted, 0};
+    struct run run = {pipeline, action, context, first, first + count, first + wanted, 0};
     pthread_t *threads = allocate(wanted, sizeof *threads);
     double start = timing_now();
     while (started < wanted && !pipeline->stopping) {

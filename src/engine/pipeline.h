@@ -1,5 +1,5 @@
-/* The one loop that every stage of a job runs in. Each worker has a thread, which takes the next
- * step until none is left, so that reading, copying, kernels and writing overlap between workers.
+/* The one loop that every stage of a job runs in. Each worker has a thread, which acts on the next
+ * index until none is left, so that reading, copying, kernels and writing overlap between workers.
  * The main thread meanwhile keeps in touch with the other ranks. */
 #ifndef CUDIST_PIPELINE_H
 #define CUDIST_PIPELINE_H
@@ -8,8 +8,8 @@
 #include "src/engine/session.h"
 #include "src/engine/worker.h"
 
-typedef bool pipeline_step(struct worker *worker, uint64_t index, void *context,
-                           struct error *error);
+typedef bool pipeline_action(struct worker *worker, uint64_t index, void *context,
+                             struct error *error);
 
 struct pipeline {
     const struct session *session;
@@ -36,12 +36,13 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
                    struct error *error);
 void pipeline_close(struct pipeline *pipeline);
 
-/* Not collective. Runs steps `first` to `first + count - 1`, or stops early once any rank has
- * failed. The failure is reported by pipeline_settle. It leaves the workspaces drained. */
-void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count, pipeline_step *step,
-                  void *context);
+/* Not collective. Acts on the indices `first` to `first + count - 1`, or stops early once any rank
+ * has failed. The failure is reported by pipeline_settle. Otherwise it leaves the workspaces
+ * drained. */
+void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                  pipeline_action *action, void *context);
 
-/* Stops the pipeline as a failed step does. */
+/* Stops the pipeline as a failed action does. */
 void pipeline_fail(struct pipeline *pipeline, const struct error *error);
 
 /* Collective. Waits until every rank has come here, and agrees on whether all went well. It must

@@ -145,7 +145,8 @@ static struct box stored_box(const struct planner *planner, const struct box *ti
     return stored;
 }
 
-/* With accumulators for one tile: once if the workers share a band, and otherwise for each. */
+/* With accumulators for one tile: once if the workers share a band, and otherwise for each.
+ * Rank 0 also has room to receive another rank's chunks. */
 static uint64_t bytes_needed(const struct planner *planner, const struct box *tile, int workers)
 {
     const struct plan_request *request = planner->request;
@@ -159,7 +160,9 @@ static uint64_t bytes_needed(const struct planner *planner, const struct box *ti
                       buffer_elements(planner, tile) * request->buffer_item_bytes;
     uint64_t cells =
         cells_of(planner, tile) * request->cell_bytes * (needs_band(planner, tile) ? 1 : workers);
-    return saturated_sum(saturated_product(worker, workers), request->rank_bytes + cells);
+    uint64_t received = request->output_chunk && request->ranks > 1 ? stored_bytes : 0;
+    return saturated_sum(saturated_product(worker, workers),
+                         request->rank_bytes + received + cells);
 }
 
 static uint64_t usable_budget(const struct plan_request *request)
@@ -369,11 +372,11 @@ static void stack_frames(struct planner *planner, int workers, struct box *tile)
     }
 }
 
-/* A budget that leaves `needed` after the shares that go with its size: the index of chunks, and
- * recounting. In whole MiB. */
+/* A budget that leaves `needed` after the shares that go with its size: 1/16 for each input's index
+ * of chunks and 1/32 for recounting, which leaves more than 5/6. In whole MiB. */
 static uint64_t budget_for(uint64_t needed)
 {
-    return roundup(needed + needed / 8, MIB);
+    return roundup(needed + needed / 5, MIB);
 }
 
 static void note_repeated_decodes(const struct planner *planner, const struct box *tile,

@@ -202,6 +202,7 @@ static json *plan_record(const struct job *job)
     json_put(map, "lanes", json_count(plan->workers));
     json_put(map, "split", json_flag(plan->split));
     json_put(map, "chunks_read", json_count(job->outcome.chunks_read));
+    json_put(map, "recounted", json_count(job->outcome.recounted));
     json_put(map, "rank_bytes", range_record(job->outcome.bytes_read, rounded_count));
     return map;
 }
@@ -236,6 +237,23 @@ static double decodes(const struct job *job)
     return chunks > 0 ? (double)job->outcome.chunks_read / chunks : 0;
 }
 
+/* One round of recounting decodes a chunk a second time, which no budget would spare. */
+static void note_repeated_decodes(json *record, const struct job *job)
+{
+    const uint64_t recounted = job->outcome.recounted;
+    if (recounted > 0 && decodes(job) > 2)
+        record_warn(record,
+                    "%" PRIu64 " cells were recounted to round them exactly, and each chunk was "
+                    "decoded %.1f times; a larger --memory takes more cells at once, at 2 KiB each",
+                    recounted, decodes(job));
+    else if (recounted == 0 && job->plan.wanted_budget > 0 && query_has_cells(&job->query) &&
+             decodes(job) > 1)
+        record_warn(record,
+                    "the accumulators for one chunk do not fit in the memory budget, so each chunk "
+                    "was decoded %.1f times; with --memory %" PRIu64 "M it is decoded once",
+                    decodes(job), job->plan.wanted_budget / MIB);
+}
+
 static void note_doubts(json *record, const struct job *job)
 {
     enum map_op map = job->query.task.map;
@@ -256,11 +274,7 @@ static void note_doubts(json *record, const struct job *job)
             record_warn(record,
                         "%s is a netCDF dimension without a variable, so its elements mean nothing",
                         job->query.input[i].name.dataset);
-    if (job->plan.wanted_budget > 0 && query_has_cells(&job->query) && decodes(job) > 1)
-        record_warn(record,
-                    "the accumulators for one chunk do not fit in the memory budget, so each chunk "
-                    "was decoded %.1f times; with --memory %" PRIu64 "M it is decoded once",
-                    decodes(job), job->plan.wanted_budget / MIB);
+    note_repeated_decodes(record, job);
     const char *file = job->output.name.file;
     if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))
         record_warn(

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { PIECE_WORDS = 1 << 18, PARCEL_CELLS = 1024 };
+enum { MESSAGE_WORDS = 1 << 18, PARCEL_CELLS = 1024 };
 
 void combine_words(const struct team *team, int64_t *words, uint64_t count, MPI_Op op)
 {
-    for (uint64_t done = 0; done < count; done += PIECE_WORDS)
+    for (uint64_t done = 0; done < count; done += MESSAGE_WORDS)
         MPI_Reduce(team->rank == 0 ? MPI_IN_PLACE : words + done, words + done,
-                   (int)MIN(count - done, PIECE_WORDS), MPI_INT64_T, op, 0, team->all);
+                   (int)MIN(count - done, MESSAGE_WORDS), MPI_INT64_T, op, 0, team->all);
 }
 
 /* The keys are unsigned, which Open MPI 4.1.2 to 4.1.4 compare wrongly. So they go through MPI_MAX
@@ -68,8 +68,8 @@ static void copy_cells(struct cells to, struct cells from, size_t count)
 void combine_cells(const struct team *team, const struct cells *cells, size_t count)
 {
     const plane_set planes = cells_planes(cells);
-    const size_t words = parcel_words(planes), most = PIECE_WORDS / words;
-    uint64_t *piece = allocate(MIN(most, howmany(count, PARCEL_CELLS)), words * sizeof *piece);
+    const size_t words = parcel_words(planes), most = MESSAGE_WORDS / words;
+    uint64_t *message = allocate(MIN(most, howmany(count, PARCEL_CELLS)), words * sizeof *message);
     MPI_Datatype parcel;
     MPI_Op merge;
     MPI_Type_contiguous((int)words, MPI_UINT64_T, &parcel);
@@ -78,19 +78,19 @@ void combine_cells(const struct team *team, const struct cells *cells, size_t co
     for (size_t first = 0; planes && first < count; first += most * PARCEL_CELLS) {
         size_t parcels = MIN(most, howmany(count - first, PARCEL_CELLS));
         for (size_t i = 0, at = first; i < parcels; i++, at += PARCEL_CELLS) {
-            piece[i * words] = planes;
-            copy_cells(parcel_cells(piece + i * words), cells_from(cells, at),
+            message[i * words] = planes;
+            copy_cells(parcel_cells(message + i * words), cells_from(cells, at),
                        MIN(PARCEL_CELLS, count - at));
         }
-        MPI_Reduce(team->rank == 0 ? MPI_IN_PLACE : piece, piece, (int)parcels, parcel, merge, 0,
-                   team->all);
+        MPI_Reduce(team->rank == 0 ? MPI_IN_PLACE : message, message, (int)parcels, parcel, merge,
+                   0, team->all);
         for (size_t i = 0, at = first; team->rank == 0 && i < parcels; i++, at += PARCEL_CELLS)
-            copy_cells(cells_from(cells, at), parcel_cells(piece + i * words),
+            copy_cells(cells_from(cells, at), parcel_cells(message + i * words),
                        MIN(PARCEL_CELLS, count - at));
     }
     MPI_Op_free(&merge);
     MPI_Type_free(&parcel);
-    free(piece);
+    free(message);
 }
 
 struct range combine_range(const struct team *team, double mine)

@@ -206,13 +206,20 @@ static void fill_column(const struct strip *strip, int index, struct column *col
 }
 
 /* Gives a value's bits, unless it is absent. */
-static bool accept(const struct encoding *result, struct value value, uint64_t *bits,
+static bool accept(const struct reduction *reduction, int index, struct value value, uint64_t *bits,
                    struct error *error)
 {
+    const struct encoding *result = &reduction->result[index];
     *bits = value.kind == VALUE_ELEMENT ? value.bits : encoding_filler(result);
     if (value.kind == VALUE_LARGE)
-        return FAIL(error, "a sum does not fit in %s; cudist mean gives float64",
-                    dtype_name(result->type));
+        return FAIL(
+            error,
+            "a %s does not fit in %s, the type of a result with --axis, --keep-dims or -o; %s",
+            reduction->figure[index] == FIGURE_DOT ? "dot product" : "sum",
+            dtype_name(result->type),
+            reduction->figure[index] == FIGURE_DOT
+                ? "cudist mul --dtype float64 gives products that cudist sum can add"
+                : "cudist mean, std, min and max have no such limit");
     if (value.kind == VALUE_ABSENT || !encoding_marks(result, value.bits))
         return true;
     return dtype_is_float(result->type)
@@ -257,12 +264,13 @@ static bool settle_column(const struct strip *strip, int index, struct column *c
             column->bits[i] = filler;
         } else if (!column->unsure[i]) {
             if (encoding_marks(result, column->bits[i]))
-                return accept(result, (struct value){VALUE_ELEMENT, column->bits[i], {""}},
+                return accept(reduction, index,
+                              (struct value){VALUE_ELEMENT, column->bits[i], {""}},
                               &column->bits[i], error);
         } else if (!exact_sums(strip, reduction->figure[index], i, &totals)) {
             state[i] |= CELL_IN_DOUBT;
-        } else if (!accept(result, reduction_value(reduction, index, &totals), &column->bits[i],
-                           error)) {
+        } else if (!accept(reduction, index, reduction_value(reduction, index, &totals),
+                           &column->bits[i], error)) {
             return false;
         }
     }
@@ -334,7 +342,7 @@ bool finish_exactly(const struct accumulators *accumulators, size_t cell,
     for (int f = 0; f < reduction->figures; f++) {
         struct value value = reduction_value(reduction, f, totals);
         accumulators->state[cell] |= (value.kind == VALUE_ABSENT) << f;
-        if (!accept(&reduction->result[f], value, &accumulators->finished[f][cell], error))
+        if (!accept(reduction, f, value, &accumulators->finished[f][cell], error))
             return false;
     }
     return true;

@@ -65,10 +65,10 @@ void recount_take(struct recount *recount, const struct task *task, const struct
     }
 }
 
-bool recount_finish(const struct recount *recount, const struct accumulators *accumulators,
-                    struct error *error)
+bool recount_finish(const struct recount *recount, size_t first, size_t count,
+                    const struct accumulators *accumulators, struct error *error)
 {
-    for (size_t i = 0; i < recount->count; i++)
+    for (size_t i = first; i < first + count; i++)
         if (!finish_exactly(accumulators, recount->cell[i], &recount->totals[i], error))
             return false;
     return true;

@@ -47,7 +47,7 @@ static enum dtype type_for(const struct encoding *values, enum figure figure)
     return DTYPE_FLOAT64;
 }
 
-static struct encoding values_of(const struct task *task)
+static struct encoding summed_values(const struct task *task)
 {
     const struct encoding *a = &task->input[0], *b = &task->input[1];
     if (task->map != MAP_NONE)
@@ -98,7 +98,7 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
 struct reduction reduction_for(const struct reduction_terms *terms, const struct task *task,
                                uint64_t steps)
 {
-    struct reduction reduction = {.terms = *terms, .values = values_of(task), .steps = steps};
+    struct reduction reduction = {.terms = *terms, .values = summed_values(task), .steps = steps};
     for (enum figure figure = 0; figure < FIGURE_KINDS; figure++) {
         if (terms->figures >> figure & 1) {
             reduction.keeps |= keeps_for(&reduction, figure);

@@ -5,7 +5,8 @@
 #include "kernels/common/cells.h"
 #include "src/core/text.h"
 
-/* In the order in which they are printed. */
+/* In the order in which they are printed. The code also relies on the counts coming first, and then
+ * the extremes. */
 enum figure {
     FIGURE_COUNT,
     FIGURE_MISSING,

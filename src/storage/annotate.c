@@ -25,6 +25,12 @@ static char *units_of(const struct input *input)
     return raw ? NULL : attribute_text(input->dataset.id, "units");
 }
 
+/* False for the units of a plain number. */
+static bool has_dimension(const char *units)
+{
+    return units && units[strspn(units, " ")] != '\0' && strcmp(units, "1") != 0;
+}
+
 /* A product or quotient combines the units, in UDUNITS' notation. The caller frees the result. */
 static char *result_units(enum quantity quantity, const struct origin *origin)
 {
@@ -32,11 +38,13 @@ static char *result_units(enum quantity quantity, const struct origin *origin)
     char *second = origin->inputs > 1 ? units_of(&origin->input[1]) : NULL;
     char *units = NULL;
     drop_epochs(quantity, first, second);
-    if (first && quantity == QUANTITY_SQUARE)
+    if (has_dimension(first) && quantity == QUANTITY_SQUARE)
         units = text_format("(%s)^2", first);
-    else if (second && (quantity == QUANTITY_QUOTIENT || (quantity == QUANTITY_PRODUCT && first)))
-        units = text_format("(%s)%c(%s)", first ? first : "1",
-                            quantity == QUANTITY_PRODUCT ? '*' : '/', second);
+    else if (has_dimension(second) && quantity == QUANTITY_QUOTIENT)
+        units = text_format("(%s)/(%s)", has_dimension(first) ? first : "1", second);
+    else if (has_dimension(second) && quantity == QUANTITY_PRODUCT)
+        units = has_dimension(first) ? text_format("(%s)*(%s)", first, second)
+                                     : text_format("%s", second);
     else if (first || second)
         units = text_format("%s", first ? first : second);
     free(first);

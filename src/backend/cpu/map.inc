@@ -42,6 +42,43 @@ KERNEL void map_floats(const struct task *task, const void *a, const void *b, si
     }
 }
 
+/* True if the operands already are integers of the result's type, of at most 32 bits. */
+INLINE_KERNEL bool has_like_integers(const struct task *task)
+{
+    const enum dtype type = task->mapped.type;
+    return !dtype_is_float(type) && dtype_size(type) <= 4 && task->mapped.markers == 0 &&
+           task->input[0].type == type && task->input[1].type == type &&
+           encoding_is_plain(&task->input[0]) && encoding_is_plain(&task->input[1]);
+}
+
+/* Returns the number of results that do not fit. One fits if cutting it to the type and extending
+ * it again gives it back, in twice the type's bits or more. */
+INLINE_KERNEL uint32_t map_like_integers_as(enum map_op op, enum dtype type, const void *restrict a,
+                                            const void *restrict b, size_t count,
+                                            void *restrict out)
+{
+    const uint64_t compared = dtype_size(type) == 4 ? UINT64_MAX : UINT32_MAX;
+    uint32_t misfits = 0;
+    for (size_t i = 0; i < count && op != MAP_DIV && dtype_size(type) <= 4; i++) {
+        uint64_t x = element_extended(type, element_load(type, a, i));
+        uint64_t y = element_extended(type, element_load(type, b, i));
+        uint64_t result = MAP_APPLY(op, x, y);
+        element_store(type, result, out, i);
+        misfits += ((result ^ element_extended(type, element_load(type, out, i))) & compared) != 0;
+    }
+    return misfits;
+}
+
+KERNEL uint32_t map_like_integers(const struct task *task, const void *a, const void *b,
+                                  size_t count, void *out)
+{
+    uint32_t misfits = 0;
+    WITH_TYPE(task->mapped.type,
+              if (!dtype_is_float(TYPE))
+                  WITH_OP(task->map, misfits = map_like_integers_as(OP, TYPE, a, b, count, out)))
+    return misfits;
+}
+
 /* Returns the number of values that the result's type does not hold, and zeroes them. */
 INLINE_KERNEL int64_t convert_as(enum dtype result, size_t count, double *values)
 {
@@ -190,6 +227,8 @@ KERNEL void map_block(const struct task *task, const void *a, const void *b, siz
     size_t missing = 0;
     if (map_is_native(task))
         map_floats(task, a, b, count, out);
+    else if (has_like_integers(task))
+        totals->misfits += map_like_integers(task, a, b, count, out);
     else if (map_suits_doubles(task))
         missing = map_in_doubles(task, a, b, count, out, gone, totals);
     else if (!map_small_integers(task, a, b, count, out, gone, &missing, totals))
