@@ -18,7 +18,7 @@ static struct spin_lock turn;
 static size_t item_bytes(const struct workspace *workspace, int input)
 {
     const struct task *task = workspace->setup.task;
-    return input < task->inputs ? dtype_size(task->input[input].type) : 0;
+    return input == 0 || task->inputs > 1 ? dtype_size(task->input[input].type) : 0;
 }
 
 static size_t mapped_bytes(const struct workspace *workspace, size_t elements)

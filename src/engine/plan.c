@@ -136,6 +136,7 @@ static struct box stored_box(const struct planner *planner, const struct box *ti
     struct box chunks = box_flatten(tile, planner->request->reduced);
     uint64_t limit = STORED_CELLS;
     for (int d = 0; d < chunks.ndim; d++) {
+        assert(planner->floor[d] > 0);
         chunks.size[d] /= planner->floor[d];
         limit /= planner->floor[d];
     }
@@ -241,6 +242,7 @@ static void lengthen(const struct planner *planner, const struct limits *limits,
 {
     assert(tile->size[d] > 0);
     const uint64_t side = tile->size[d], sides = divide_up(planner->span[d], side);
+    assert(sides > 0);
     uint64_t low = 1, high = MIN(MIN(sides, most), limits->elements / box_count(tile));
     if (!axis_in(planner->request->reduced, d))
         high = MIN(high, limits->cells / cells_of(planner, tile));
@@ -362,7 +364,7 @@ static void stack_frames(struct planner *planner, int workers, struct box *tile)
         for (int d = stacked.ndim - 1; d >= 0; d--)
             if (axis_in(request->reduced, d))
                 lengthen(&whole, &limits, d, UINT64_MAX, &stacked);
-        uint64_t stack = box_count(&stacked) / cells;
+        uint64_t stack = MAX(box_count(&stacked) / cells, 1);
         uint64_t time = divide_up(divide_up(frames, stack), workers) * (stack + 1);
         if (stack <= most && time < least_time && fits(&whole, &stacked, workers)) {
             least_time = time;
