@@ -7,6 +7,7 @@ struct open_source {
     struct dataset dataset; /* first, so that it leads back here */
     const struct part *part;
     int users;
+    bool finished;
     struct open_source *next;
 };
 
@@ -20,7 +21,8 @@ static void close_unused(struct part_cache *cache, int kept)
 {
     for (struct open_source **link = &cache->recent; *link;) {
         struct open_source *source = *link;
-        if (kept-- > 0 || source->users > 0) {
+        if (source->users > 0 || (!source->finished && kept > 0)) {
+            kept--;
             link = &source->next;
         } else {
             *link = source->next;
@@ -72,10 +74,14 @@ bool part_cache_take(struct part_cache *cache, const struct part *part,
     return source != NULL;
 }
 
-void part_cache_give_back(const struct dataset *dataset)
+void part_cache_give_back(struct part_cache *cache, const struct dataset *dataset, bool finished)
 {
+    struct open_source *source = (struct open_source *)dataset;
     h5_lock();
-    ((struct open_source *)dataset)->users--;
+    source->users--;
+    source->finished = finished;
+    if (finished)
+        close_unused(cache, OPEN_SOURCES);
     h5_unlock();
 }
 

@@ -17,7 +17,10 @@ struct part_cache {
  * surveyed. */
 bool part_cache_take(struct part_cache *cache, const struct part *part,
                      const struct dataset **source, struct error *error);
-void part_cache_give_back(const struct dataset *source);
+
+/* A source that is `finished` is closed as soon as no thread uses it, so that the next one gets its
+ * memory: the library takes over half a MiB for a file. */
+void part_cache_give_back(struct part_cache *cache, const struct dataset *source, bool finished);
 
 void part_cache_close(struct part_cache *cache);
 

@@ -46,7 +46,7 @@ static bool read_source_selection(struct reader *reader, const struct part *part
         if (!part_cache_take(reader->input->cache, part, &source, error))
             return false;
         ok = dataset_read_selection(&reader->datasets, source, in_source, in_memory, data, error);
-        part_cache_give_back(source);
+        part_cache_give_back(reader->input->cache, source, false);
     }
     return ok || FAIL_IN_PART(error, part);
 }
@@ -86,6 +86,14 @@ static bool read_scattered_part(struct reader *reader, const struct parts *parts
 static bool read_parts(struct reader *reader, const struct parts *parts, const struct box *box,
                        const struct box *frame, char *data, struct error *error);
 
+static bool ends_together(const struct box *a, const struct box *b)
+{
+    bool together = true;
+    for (int d = 0; d < a->ndim; d++)
+        together &= a->start[d] + a->size[d] == b->start[d] + b->size[d];
+    return together;
+}
+
 static bool read_box_part(struct reader *reader, const struct part *part, const struct box *box,
                           const struct box *frame, char *data, struct error *error)
 {
@@ -122,7 +130,7 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
         reader->datasets.holds_chunk = false;
     reader->last_part = part;
     ok = dataset_read(&reader->datasets, source, &there, &there_frame, data, error);
-    part_cache_give_back(source);
+    part_cache_give_back(reader->input->cache, source, ends_together(&there, &part->in_source));
     return ok || FAIL_IN_PART(error, part);
 }
 
