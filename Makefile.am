@@ -17,10 +17,10 @@ COMPILE = $(CC) $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) -ftree-vectorize
 bin_PROGRAMS = cudist
 cudist_SOURCES = src/main.c
 
-ARFLAGS = cr
-noinst_LIBRARIES = libcudist.a
-libcudist_a_SOURCES = \
+# These compile for the host and for the device.
+portable_includes = \
 	kernels/common/cells.h \
+	kernels/common/chunk.h \
 	kernels/common/element.h \
 	kernels/common/exact.h \
 	kernels/common/kernel.h \
@@ -28,6 +28,19 @@ libcudist_a_SOURCES = \
 	kernels/common/portable.h \
 	kernels/common/running.h \
 	kernels/common/task.h \
+	kernels/decode/checksums.h \
+	kernels/decode/decode.h \
+	kernels/decode/huffman.h \
+	kernels/decode/inflate.h \
+	kernels/decode/stream.h \
+	kernels/decode/symbols.h \
+	kernels/decode/threads.h \
+	kernels/decode/window.h
+
+ARFLAGS = cr
+noinst_LIBRARIES = libcudist.a
+libcudist_a_SOURCES = \
+	$(portable_includes) \
 	src/backend/axes.c src/backend/axes.h \
 	src/backend/backend.h \
 	src/backend/cpu/avx2.c \
@@ -46,6 +59,8 @@ libcudist_a_SOURCES = \
 	src/backend/cpu/sum.inc \
 	src/backend/gpu.h \
 	src/backend/locks.h \
+	src/backend/placement.c src/backend/placement.h \
+	src/backend/uploader.c src/backend/uploader.h \
 	src/backend/workspace.c src/backend/workspace.h \
 	src/cli/bench.c \
 	src/cli/command.h \
@@ -80,13 +95,16 @@ libcudist_a_SOURCES = \
 	src/core/text.c src/core/text.h \
 	src/core/timing.c src/core/timing.h \
 	src/core/units.c src/core/units.h \
+	src/engine/decode_queue.c src/engine/decode_queue.h \
 	src/engine/gather.c src/engine/gather.h \
 	src/engine/job.c src/engine/job.h \
 	src/engine/pass.c src/engine/pass.h \
 	src/engine/pass_cells.c src/engine/pass_cells.h \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan.c src/engine/plan.h \
+	src/engine/schedule.c src/engine/schedule.h \
 	src/engine/session.c src/engine/session.h \
+	src/engine/slot.c src/engine/slot.h \
 	src/engine/worker.c src/engine/worker.h \
 	src/engine/writer.c src/engine/writer.h \
 	src/query/query.c src/query/query.h \
@@ -125,6 +143,7 @@ libcudist_a_SOURCES = \
 	src/storage/temp_file.c src/storage/temp_file.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
+	src/study/inflate_trial.c src/study/inflate_trial.h \
 	src/study/plot.c src/study/plot.h \
 	src/study/record_reader.c src/study/record_reader.h \
 	src/study/scale.c src/study/scale.h \
@@ -137,6 +156,7 @@ libcudist_a_SOURCES += \
 	kernels/baseline.cu \
 	kernels/bins.cuh \
 	kernels/cells.cu \
+	kernels/decode.cu \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
@@ -154,20 +174,14 @@ endif
 
 # Automake tracks no dependencies for .cu files, so each depends on every header that it may use.
 kernel_includes = \
+	$(portable_includes) \
 	kernels/bins.cuh \
-	kernels/common/cells.h \
-	kernels/common/element.h \
-	kernels/common/exact.h \
-	kernels/common/kernel.h \
-	kernels/common/map.h \
-	kernels/common/portable.h \
-	kernels/common/running.h \
-	kernels/common/task.h \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
 	kernels/slices.cuh
-kernels/baseline.o kernels/cells.o kernels/map.o kernels/products.o kernels/sum.o: $(kernel_includes)
+kernels/baseline.o kernels/cells.o kernels/decode.o kernels/map.o kernels/products.o \
+	kernels/sum.o: $(kernel_includes)
 
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<
@@ -176,7 +190,7 @@ nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
 nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
 	jobs/scale.sbatch jobs/submit jobs/submit-study
 nobase_dist_doc_DATA = README.md LICENSE docs/architecture.md docs/clusters.md docs/commands.md \
-	docs/files.md docs/installing.md docs/json.md docs/numbers.md docs/performance.md \
+	docs/decoding.md docs/files.md docs/installing.md docs/json.md docs/numbers.md docs/performance.md \
 	docs/scaling.md docs/scaling.svg docs/testing.md
 man_MANS = docs/cudist.1
 EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate

@@ -13,6 +13,7 @@ _cudist() {
     case $before in
     --backend) words='auto cuda cpu' ;;
     --compress) words=gzip ;;
+    --decode) words='auto gpu cpu' ;;
     --dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
     --format) words='table csv extrap' ;;
     --pattern) words='uniform normal ramp constant ill-conditioned' ;;

@@ -3,6 +3,7 @@
 #ifndef CUDIST_LAUNCH_H
 #define CUDIST_LAUNCH_H
 
+#include "kernels/common/chunk.h"
 #include "kernels/common/kernel.h"
 
 #include <cuda_runtime_api.h>
@@ -23,6 +24,14 @@ cudaError_t launch_map(const struct launch *launch, const struct kernel_args *ar
 cudaError_t launch_sum(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_stats(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_dot(const struct launch *launch, const struct kernel_args *args);
+
+/* `most` is the largest count among the lists. */
+cudaError_t launch_decode(const struct launch *launch, struct chunk_list *lists, unsigned count,
+                          unsigned most);
+cudaError_t launch_place(const struct launch *launch, const struct placement *box, void *out);
+
+/* The chunks that launch_decode works on at the same time. */
+size_t launch_decode_at_once(const struct launch *launch);
 
 /* The bytes of scratch that two of them need for this many elements. */
 size_t launch_cells_scratch(const struct launch *launch, plane_set planes, size_t elements);

@@ -1,7 +1,9 @@
 # Included by the top Makefile.am.
-check_PROGRAMS = tests/batch tests/faulty $(unit_tests)
+check_PROGRAMS = tests/batch tests/faulty tests/inflater $(unit_tests)
 tests_batch_SOURCES = tests/programs/batch.c tests/programs/mock_device.c
 tests_batch_LDFLAGS = -Wl,--wrap=gpu_list,--wrap=gpu_start
+tests_inflater_SOURCES = tests/programs/inflater.c tests/programs/mock_device.c
+tests_inflater_LDFLAGS = $(tests_batch_LDFLAGS)
 tests_faulty_SOURCES = src/main.c tests/programs/faults.c
 tests_faulty_LDFLAGS = -Wl,--wrap=mmap,--wrap=pread,--wrap=pwrite,--wrap=fsync,--wrap=link \
 	-Wl,--wrap=rename,--wrap=MPI_Finalize
@@ -30,6 +32,7 @@ script_tests = \
 	tests/test_statistics.py \
 	tests/test_axes.py \
 	tests/test_layouts.py \
+	tests/test_decode.py \
 	tests/test_corpus.py \
 	tests/test_inputs.py \
 	tests/test_missing.py \

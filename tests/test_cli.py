@@ -256,6 +256,7 @@ def bench():
             if row["ratio"] and len(row["ranks"]) == way.ranks
         }
         assert timed >= {"sum", "stats", "add", "add+sum", "row sums", "column sums"}, record
+        tap.equal("inflate" in timed, way.backend != "cpu")
     assert "MPI_Reduce" in launch.text("bench", "--size=64K", "--repeat=1", ranks=2)
 
 

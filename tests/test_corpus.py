@@ -42,7 +42,7 @@ def check(row, way):
     assert all(same(*pair) for pair in pairs), f"{operand} on {way}: {pairs}"
 
 
-@tap.each([1, 3])
+@tap.each([1, 3, 8])
 def every_row(ranks):
     """every dataset of the corpus gives its sum, counts and extremes on {0} ranks"""
     for way in batch.ways():

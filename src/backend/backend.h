@@ -7,6 +7,7 @@
 #ifndef CUDIST_BACKEND_H
 #define CUDIST_BACKEND_H
 
+#include "kernels/common/chunk.h"
 #include "kernels/common/kernel.h"
 #include "src/core/memory.h"
 
@@ -58,7 +59,15 @@ struct backend {
     bool (*follow)(enum queue queue, struct event *event,
                    struct error *error);                    /* the queue waits */
     bool (*wait)(struct event *event, struct error *error); /* the host does */
+    bool (*has_passed)(struct event *event, bool *passed, struct error *error);
     bool (*elapsed)(struct event *from, struct event *to, double *seconds, struct error *error);
+    bool (*free_bytes)(size_t *bytes, struct error *error);
+
+    /* A device's kernels for gzip chunks. `decode` sets the verdicts of lists, of which the longest
+     * has `most` chunks. `place` writes the elements of a box in row-major order. */
+    bool (*decode)(struct chunk_list *lists, unsigned count, unsigned most, struct error *error);
+    bool (*place)(const struct placement *box, void *out, struct error *error);
+    size_t (*chunks_at_once)(void);
 
     /* For `cudist bench`: the default size of an array, and a baseline's name or null. */
     size_t bench_bytes;

@@ -1,7 +1,7 @@
 #include "src/backend/workspace.h"
 
 #include "src/backend/axes.h"
-#include "src/backend/locks.h"
+#include "src/backend/cpu/kernels.h"
 
 #include <sys/param.h>
 
@@ -9,11 +9,6 @@ enum { ALIGNMENT = 256 };
 
 /* Cells come down through the pinned buffer, so it has at least this size. */
 #define LEAST_FETCH_BYTES (64 * KIB)
-
-/* Threads take turns to queue work. Meeting at the driver's own lock would put them to sleep, and
- * waking one takes as long as a piece's copy. It also keeps others' kernels from coming between the
- * two events that time one. */
-static struct spin_lock turn;
 
 static size_t item_bytes(const struct workspace *workspace, int input)
 {
@@ -79,6 +74,16 @@ static bool open_device(struct workspace *workspace, struct error *error)
         if (!backend->open_event(i == EVENT_LAUNCHED || i == EVENT_COMPUTED, &workspace->event[i],
                                  error))
             return false;
+    for (int i = 0; i < 2; i++)
+        workspace->uploader[i] = (struct uploader){
+            .backend = backend,
+            .phases = setup->phases,
+            .buffer = workspace->input[i],
+            .half_bytes = workspace->piece_elements * item_bytes(workspace, i),
+            .halves = workspace->piece_elements < setup->buffer_elements ? 2 : 1,
+            .copied = {workspace->event[EVENT_UPLOADED + 2 * i],
+                       workspace->event[EVENT_UPLOADED + 2 * i + 1]},
+        };
     /* Faulting the pages in here keeps that work outside the driver's lock. */
     memset(workspace->host.data, 0, workspace->host.bytes);
     workspace->pinned = backend->pin(&workspace->host, error);
@@ -108,11 +113,9 @@ bool workspace_open(struct workspace *workspace, const struct workspace_setup *s
                                            .totals = &workspace->totals};
     if (!backend->is_device)
         return true;
-    if (setup->buffer_elements < setup->tile_elements) {
-        size_t best = backend->tile_bytes / (item_bytes(workspace, 0) + item_bytes(workspace, 1));
+    workspace->launch_elements = setup->launch_elements;
+    if (setup->buffer_elements < setup->tile_elements)
         workspace->piece_elements = setup->buffer_elements / 2;
-        workspace->launch_elements = MIN(setup->tile_elements, best);
-    }
     return open_device(workspace, error);
 }
 
@@ -155,59 +158,67 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
     return true;
 }
 
-/* Reads a slab of an input piece by piece, and queues the uploads. `*last` is the last one's. */
+/* Reads a slab of an input piece by piece, and queues the uploads. */
 static bool upload(struct workspace *workspace, int input, const struct box *slab,
-                   struct event **last, struct error *error)
+                   struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    const struct backend *backend = setup->backend;
-    const size_t item = item_bytes(workspace, input);
-    const unsigned halves = setup->buffer_elements / workspace->piece_elements > 1 ? 2 : 1;
+    struct uploader *uploader = &workspace->uploader[input];
     struct grid pieces = grid_of_slabs(slab, workspace->piece_elements);
-    char *to = (char *)workspace->args.input[input];
+    uploader->to = (char *)workspace->args.input[input];
     for (uint64_t i = 0; i < pieces.count; i++) {
         struct box piece = grid_box(&pieces, i);
-        size_t bytes = box_count(&piece) * item, half = workspace->uploads[input]++ % halves;
-        char *from = (char *)workspace->input[input] + half * workspace->piece_elements * item;
-        int event = EVENT_UPLOADED + 2 * input + (int)half;
-        if (!wait_for(workspace, event, error) ||
-            !setup->read(setup->context, input, &piece, from, error) ||
-            !finish_launch(workspace, error))
+        char *room;
+        size_t bytes;
+        if (!uploader_room(uploader, &room, &bytes, error) ||
+            !setup->read(setup->context, input, &piece, room, error) ||
+            !finish_launch(workspace, error) ||
+            !uploader_advance(uploader, box_count(&piece) * item_bytes(workspace, input), error) ||
+            !uploader_flush(uploader, error))
             return false;
-        *last = workspace->event[event];
-        phase_begin(PHASE_COPY);
-        spin_lock(&turn);
-        bool ok = backend->copy(QUEUE_UPLOAD, to, from, bytes, error) &&
-                  backend->mark(QUEUE_UPLOAD, *last, error);
-        spin_unlock(&turn);
-        phase_end(setup->phases, PHASE_COPY);
-        if (!ok)
-            return false;
-        to += bytes;
     }
     return true;
 }
 
-static bool run_on_device(struct workspace *workspace, const struct box *slab, void *mapped,
-                          struct error *error)
+static bool place_decoded(struct workspace *workspace, const struct box *tile,
+                          const struct box *slab, struct error *error)
+{
+    for (int i = 0; i < 2; i++) {
+        if (!workspace->decoded[i].data)
+            continue;
+        const struct placement placement = placement_of(&workspace->decoded[i], tile, slab);
+        if (!workspace->setup.backend->place(&placement, (void *)workspace->args.input[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_on_device(struct workspace *workspace, const struct box *tile,
+                          const struct box *slab, void *mapped, struct error *error)
 {
     const struct backend *backend = workspace->setup.backend;
     const struct kernel_args *args = &workspace->args;
     struct event *uploaded = NULL, **event = workspace->event;
-    for (int i = 0; i < args->task->inputs; i++)
-        if (!upload(workspace, i, slab, &uploaded, error))
+    for (int i = 0; i < args->task->inputs && i < 2; i++) {
+        if (workspace->decoded[i].data)
+            continue;
+        if (!upload(workspace, i, slab, error))
             return false;
+        uploaded = workspace->uploader[i].last;
+    }
+    if (!finish_launch(workspace, error))
+        return false;
     phase_begin(PHASE_COPY);
-    spin_lock(&turn);
-    bool ok = backend->follow(QUEUE_COMPUTE, uploaded, error) &&
+    spin_lock(&queue_turn);
+    bool ok = (!uploaded || backend->follow(QUEUE_COMPUTE, uploaded, error)) &&
               backend->mark(QUEUE_COMPUTE, event[EVENT_LAUNCHED], error) &&
-              backend->launch(args, error) &&
+              place_decoded(workspace, tile, slab, error) && backend->launch(args, error) &&
               backend->mark(QUEUE_COMPUTE, event[EVENT_COMPUTED], error) &&
               (!mapped || (backend->follow(QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
                            backend->copy(QUEUE_DOWNLOAD, mapped, args->mapped,
                                          mapped_bytes(workspace, args->count), error) &&
                            backend->mark(QUEUE_DOWNLOAD, event[EVENT_DOWNLOADED], error)));
-    spin_unlock(&turn);
+    spin_unlock(&queue_turn);
     phase_end(workspace->setup.phases, PHASE_COPY);
     workspace->launched = ok;
     return ok;
@@ -220,19 +231,38 @@ static bool run_on_host(struct workspace *workspace, const struct box *slab, voi
     for (int i = 0; i < setup->task->inputs; i++)
         if (!setup->read(setup->context, i, slab, workspace->input[i], error))
             return false;
-    workspace->args.mapped = mapped;
+    struct kernel_args args = workspace->args;
+    args.input[0] = workspace->input[0];
+    args.input[1] = workspace->input[1];
+    args.mapped = mapped;
+    args.totals = &workspace->totals;
     phase_begin(PHASE_KERNEL);
-    bool ok = setup->backend->launch(&workspace->args, error);
+    bool ok = backend_cpu.launch(&args, error);
     phase_end(setup->phases, PHASE_KERNEL);
     return ok;
+}
+
+/* Where a tile may be read in pieces, the host takes them as small as suits its caches. */
+static size_t slab_elements(const struct workspace *workspace)
+{
+    const struct workspace_setup *setup = &workspace->setup;
+    if (!workspace->on_host || setup->buffer_elements >= setup->tile_elements)
+        return workspace->launch_elements;
+    size_t best = setup->planes ? backend_cpu.cells_buffer_bytes : backend_cpu.buffer_bytes;
+    return MIN(setup->buffer_elements,
+               best / (item_bytes(workspace, 0) + item_bytes(workspace, 1)));
 }
 
 bool workspace_run(struct workspace *workspace, const struct box *tile,
                    const struct cell_target *target, struct error *error)
 {
     struct kernel_args *args = &workspace->args;
-    struct grid slabs = grid_of_slabs(tile, workspace->launch_elements);
+    struct grid slabs = grid_of_slabs(tile, slab_elements(workspace));
+    const bool on_device = workspace_uses_device(workspace);
     size_t done = 0;
+    for (int i = 0; i < 2 && workspace->on_host; i++)
+        if (!uploader_drain(&workspace->uploader[i], error))
+            return false;
     for (uint64_t i = 0; i < slabs.count; i++) {
         struct box slab = grid_box(&slabs, i);
         struct axes axes;
@@ -241,7 +271,7 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
         if (target) {
             axes = axes_of(&slab, target->reduced);
             args->axes = &axes;
-            args->cells = target->cells;
+            args->cells = on_device ? target->cells : target->host_cells;
             args->first_cell = target->first + axes_first_cell(&slab, tile, target->reduced);
             args->locks = target->locks;
         } else {
@@ -252,9 +282,8 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
         }
         char *mapped =
             workspace->mapped ? (char *)workspace->mapped + mapped_bytes(workspace, done) : NULL;
-        bool ok = workspace->setup.backend->is_device
-                      ? run_on_device(workspace, &slab, mapped, error)
-                      : run_on_host(workspace, &slab, mapped, error);
+        bool ok = on_device ? run_on_device(workspace, tile, &slab, mapped, error)
+                            : run_on_host(workspace, &slab, mapped, error);
         args->axes = NULL;
         if (!ok)
             return false;
@@ -263,20 +292,20 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
     return true;
 }
 
-/* Moves the device's totals into the host's. It borrows an upload's event, which it leaves passed.
+/* Moves the device's totals into the host's.
  */
 static bool land_totals(struct workspace *workspace, struct error *error)
 {
     const struct backend *backend = workspace->setup.backend;
     struct totals *on_device = workspace->args.totals;
-    struct event *landed = workspace->event[EVENT_UPLOADED];
-    spin_lock(&turn);
+    struct event *landed = workspace->event[EVENT_LANDED];
+    spin_lock(&queue_turn);
     bool ok =
         backend->copy(QUEUE_COMPUTE, workspace->landed, on_device, sizeof *on_device, error) &&
         backend->zero(on_device, sizeof *on_device, error) &&
         backend->mark(QUEUE_COMPUTE, landed, error);
-    spin_unlock(&turn);
-    if (!ok || !finish_launch(workspace, error) || !wait_for(workspace, EVENT_UPLOADED, error))
+    spin_unlock(&queue_turn);
+    if (!ok || !finish_launch(workspace, error) || !wait_for(workspace, EVENT_LANDED, error))
         return false;
     totals_merge(&workspace->totals, workspace->landed);
     return true;
@@ -287,14 +316,16 @@ bool workspace_drain(struct workspace *workspace, struct error *error)
     bool has_totals = workspace->uncarried > 0;
     workspace->uncarried = 0;
     if (workspace->setup.backend->is_device)
-        return has_totals ? land_totals(workspace, error) : finish_launch(workspace, error);
+        return (has_totals ? land_totals(workspace, error) : finish_launch(workspace, error)) &&
+               uploader_drain(&workspace->uploader[0], error) &&
+               uploader_drain(&workspace->uploader[1], error);
     if (has_totals)
         totals_carry(&workspace->totals);
     return true;
 }
 
 bool workspace_fetch(struct workspace *workspace, const struct cells *from, const struct cells *to,
-                     size_t count, struct error *error)
+                     size_t count, bool merge, struct error *error)
 {
     const struct backend *backend = workspace->setup.backend;
     const plane_set planes = cells_planes(from);
@@ -307,14 +338,16 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
         const struct cells source = cells_from(from, first), target = cells_from(to, first);
         size_t bytes = MIN(room, count - first) * sizeof(uint64_t);
         phase_begin(PHASE_COPY);
-        spin_lock(&turn);
+        spin_lock(&queue_turn);
         for (int p = 0; ok && p < PLANE_COUNT; p++)
             ok = !source.plane[p] ||
                  backend->copy(QUEUE_COMPUTE, pinned.plane[p], source.plane[p], bytes, error);
         ok = ok && backend->mark(QUEUE_COMPUTE, workspace->event[EVENT_DOWNLOADED], error);
-        spin_unlock(&turn);
+        spin_unlock(&queue_turn);
         ok = ok && backend->wait(workspace->event[EVENT_DOWNLOADED], error);
-        for (int p = 0; ok && p < PLANE_COUNT; p++)
+        if (ok && merge)
+            cpu_kernels()->merge(&target, &pinned, bytes / sizeof(uint64_t));
+        for (int p = 0; ok && !merge && p < PLANE_COUNT; p++)
             if (target.plane[p])
                 memcpy(target.plane[p], pinned.plane[p], bytes);
         phase_end(workspace->setup.phases, PHASE_COPY);

@@ -52,6 +52,18 @@ static void add_figure(struct table *table, const char *name, const char *index,
     }
 }
 
+static void print_shares(const json *record)
+{
+    const json *chunks = json_at(record, "decoded_chunks"),
+               *bytes = json_at(record, "computed_bytes");
+    printf("chunks decoded on GPUs: %s, on cores: %s\n", json_show_at(chunks, "gpu"),
+           json_show_at(chunks, "cpu"));
+    printf("computed on GPUs: %s, on cores: %s; GPU memory per rank: %s\n",
+           text_size((uint64_t)json_number_at(bytes, "gpu")).text,
+           text_size((uint64_t)json_number_at(bytes, "cpu")).text,
+           text_size((uint64_t)json_number_at(json_at(record, "plan"), "device_memory")).text);
+}
+
 static void print_phases(const json *record)
 {
     const json *seconds = json_at(record, "seconds"), *plan = json_at(record, "plan");
@@ -71,6 +83,8 @@ static void print_phases(const json *record)
     printf("%s tiles of %s; per rank, threads: %s, workers: %s\n", json_show_at(plan, "tiles"),
            describe_sizes(json_at(plan, "tile")).text, json_show_at(record, "threads"),
            json_show_at(plan, "lanes"));
+    if (json_number_at(plan, "device_memory") > 0)
+        print_shares(record);
 }
 
 void print_job(const json *record, const struct options *options)

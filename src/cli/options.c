@@ -42,6 +42,9 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_DEVICE] = {"device", 0, "N", "use this GPU instead of the automatic choice"},
     [OPTION_THREADS] = {"threads", 0, "N", "threads per rank (default: its share of the cores)"},
     [OPTION_MEMORY] = {"memory", 0, "SIZE", "buffer budget per rank (default 512M)"},
+    [OPTION_DEVICE_MEMORY] = {"device-memory", 0, "SIZE",
+                              "the same on the GPU (default: a share of what is free)"},
+    [OPTION_DECODE] = {"decode", 0, "WHERE", "decode gzip on the gpu, the cpu, or auto (both)"},
     [OPTION_JSON] = {"json", 0, NULL, "print one JSON object"},
     [OPTION_VERBOSE] = {"verbose", 'v', NULL, "also show where the time went"},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "no progress, hints or warnings"},
@@ -70,6 +73,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
                        struct error *error)
 {
     static const char *const backends[] = {"auto", "cuda", "cpu"};
+    static const char *const decoders[] = {"auto", "gpu", "cpu"};
     static const char *const formats[FORMAT_COUNT] = {"table", "csv", "extrap"};
     struct request *request = &options->request;
     struct settings *settings = &options->settings;
@@ -95,6 +99,10 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_BACKEND:
         ok = parse_choice(text, backends, COUNT_OF(backends), &choice, error);
         settings->backend = choice;
+        return ok;
+    case OPTION_DECODE:
+        ok = parse_choice(text, decoders, COUNT_OF(decoders), &choice, error);
+        settings->decode = choice;
         return ok;
     case OPTION_FORMAT:
         ok = parse_choice(text, formats, FORMAT_COUNT, &choice, error);
@@ -128,6 +136,8 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         return parse_int(text, 1, MAX_THREADS, &settings->threads, error);
     case OPTION_MEMORY:
         return parse_size(text, 64 * KIB, 1024 * GIB, &settings->memory, error);
+    case OPTION_DEVICE_MEMORY:
+        return parse_size(text, MIB, 1024 * GIB, &settings->device_memory, error);
     default:
         return true;
     }
@@ -190,7 +200,20 @@ static bool take_option(struct options *options, int code, const char *word, str
  * on after a mistake, to find a --help. */
 static bool take_options(struct options *options, int argc, char **argv, struct error *error)
 {
-    struct option table[OPTION_COUNT + 1] = {{0}};
+    /* getopt takes any unique start of a name. These stay valid although longer names share them.
+     */
+    static const struct {
+        const char *name;
+        enum option_id id;
+    } starts[] = {{"m", OPTION_MEMORY},
+                  {"de", OPTION_DEVICE},
+                  {"dev", OPTION_DEVICE},
+                  {"devi", OPTION_DEVICE},
+                  {"devic", OPTION_DEVICE}};
+    struct option table[OPTION_COUNT + COUNT_OF(starts) + 1] = {{0}};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        table[OPTION_COUNT + i] =
+            (struct option){starts[i].name, true, NULL, FIRST_CODE + (int)starts[i].id};
     char letters[2 * OPTION_COUNT + 2] = ":";
     for (int id = 0; id < OPTION_COUNT; id++) {
         const struct option_info *info = &option_table[id];
@@ -245,6 +268,8 @@ static bool check_usage(const struct options *options, const struct command *com
         return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s",
                           options->operand_count < command->least_operands ? "few" : "many",
                           command->name, command->operands);
+    if (options->settings.decode == DECODE_GPU && options->settings.backend == BACKEND_CPU)
+        return FAIL_USAGE(error, "--decode gpu does not go with --backend cpu");
     if (options->given & OPTION(PARTS) && !(options->given & OPTION(WEAK)))
         return FAIL_USAGE(error, "--parts needs --weak");
     if (options->given & OPTION(FORMAT) && options->given & OPTION(JSON))
@@ -297,7 +322,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     char *words = text_command_line(argc - 1, argv + 1);
     *options = (struct options){
         .command = &sample_command,
-        .settings = {BACKEND_AUTO, NO_DEVICE, 0, DEFAULT_MEMORY},
+        .settings = {BACKEND_AUTO, NO_DEVICE, 0, DEFAULT_MEMORY, DECODE_AUTO, 0},
         .request.gzip_level = NOT_COMPRESSED,
         .command_line = text_format("cudist %s", words),
     };

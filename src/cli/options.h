@@ -34,6 +34,8 @@ enum option_id {
     OPTION_DEVICE,
     OPTION_THREADS,
     OPTION_MEMORY,
+    OPTION_DEVICE_MEMORY,
+    OPTION_DECODE,
     OPTION_JSON,
     OPTION_VERBOSE,
     OPTION_QUIET,
@@ -45,7 +47,9 @@ enum option_id {
 typedef uint64_t option_set;
 
 #define OPTION(name) (UINT64_C(1) << OPTION_##name)
-#define HARDWARE_OPTIONS (OPTION(BACKEND) | OPTION(DEVICE) | OPTION(THREADS) | OPTION(MEMORY))
+#define HARDWARE_OPTIONS                                                                           \
+    (OPTION(BACKEND) | OPTION(DEVICE) | OPTION(THREADS) | OPTION(MEMORY) | OPTION(DEVICE_MEMORY) | \
+     OPTION(DECODE))
 #define EVERY_COMMANDS_OPTIONS                                                                     \
     (OPTION(JSON) | OPTION(VERBOSE) | OPTION(QUIET) | OPTION(HELP) | OPTION(VERSION))
 

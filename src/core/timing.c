@@ -29,6 +29,16 @@ void timing_sleep(double seconds)
 
 static _Thread_local double phase_started;
 
+struct timespec timing_deadline(double seconds)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += (long)(1e9 * seconds);
+    until.tv_sec += until.tv_nsec / 1000000000;
+    until.tv_nsec %= 1000000000;
+    return until;
+}
+
 void phase_begin(enum phase phase)
 {
     nvtxRangePushA(phase_names[phase]);

@@ -2,6 +2,8 @@
 #ifndef CUDIST_TIMING_H
 #define CUDIST_TIMING_H
 
+#include <time.h>
+
 enum phase {
     PHASE_READ,
     PHASE_DECODE,
@@ -23,6 +25,9 @@ struct phases {
 double timing_now(void);
 
 void timing_sleep(double seconds);
+
+/* For pthread_cond_timedwait: this many seconds from now. */
+struct timespec timing_deadline(double seconds);
 
 /* These two bracket a phase on one thread, without nesting. They also mark it as an NVTX range for
  * profilers. */

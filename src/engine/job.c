@@ -50,6 +50,43 @@ static bool blame_largest_chunk(const struct job *job, const struct plan_request
     return FAIL_WITHIN(error, "%s", job->output.name.file ? job->output.name.file : "the result");
 }
 
+/* Per element of a launch: its inputs, its mapped value and the kernels' scratch. */
+static uint64_t device_item_bytes(const struct query *query, const struct backend *backend)
+{
+    enum { SAMPLE = 1 << 10 };
+    const struct task *task = &query->task;
+    const plane_set planes = query_has_cells(query) ? query->reduction.planes : 0;
+    if (!backend->is_device)
+        return 0;
+    return query_element_bytes(query) +
+           (task->map != MAP_NONE ? dtype_size(task->mapped.type) : 0) +
+           divide_up(backend->scratch_bytes(task, planes, SAMPLE), SAMPLE);
+}
+
+/* Collective. Tiles that a device may decode are kept so small that they leave most of its budget
+ * for slots, and that a slot can list their chunks. */
+static void leave_room_for_slots(const struct job *job, struct plan_request *request)
+{
+    const struct session *session = job->session;
+    const uint64_t share =
+        request->device_budget / 8 / request->workers / MAX(request->device_item_bytes, 1);
+    uint64_t elements = request->best_tile_elements;
+    bool decodes = false;
+    for (int i = 0; i < job->query.request->operation.inputs; i++) {
+        const struct input *input = &job->query.input[i];
+        struct chunk_format format;
+        if (!session->backend->is_device || session->decode == DECODE_CPU ||
+            !slot_takes(input, session->decode == DECODE_AUTO, &format))
+            continue;
+        const uint64_t per_chunk =
+            box_count(&input->region) / MAX(input->dataset.chunks.grid.count, 1);
+        elements = MIN(elements, MIN(share, MAX_SLOT_CHUNKS / 2 * per_chunk));
+        decodes = true;
+    }
+    request->best_tile_elements = team_min(session->team, MAX(elements, 1));
+    request->device_decodes = team_max(session->team, decodes);
+}
+
 /* From values that are the same on every rank, so that it fails on all or none. */
 static bool make_plan(struct job *job, struct error *error)
 {
@@ -64,6 +101,7 @@ static bool make_plan(struct job *job, struct error *error)
         .output_chunk = query->format.chunked ? &output_chunk : NULL,
         .ranks = team->ranks,
         .budget = job->session->memory,
+        .device_budget = job->session->device_memory,
     };
     /* Collective calls stand apart, since C leaves the order within an initializer open. */
     request.workers = (int)team_max(team, job->session->mine.threads);
@@ -77,6 +115,8 @@ static bool make_plan(struct job *job, struct error *error)
     for (int i = 0; i < query->request->operation.inputs; i++)
         input_prepare(&query->input[i]);
     worker_describe(query, &request);
+    request.device_item_bytes = team_max(team, device_item_bytes(query, backend));
+    leave_room_for_slots(job, &request);
     request.rank_bytes = team_max(team, request.rank_bytes);
     return plan_make(&request, &job->plan, error) || blame_largest_chunk(job, &request, error);
 }
@@ -143,14 +183,17 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
     const struct team *team = job->session->team;
     struct outcome *outcome = &job->outcome;
     struct phases sum = {{0}};
-    int64_t counts[] = {0, (int64_t)disk_bytes, 0};
+    struct work_counts *counts = &outcome->counts;
     int used = 0;
+    counts->disk_bytes = disk_bytes;
     for (const struct worker *worker = pipeline->worker;
          worker < pipeline->worker + pipeline->workers; worker++) {
         used += worker->shared != NULL;
-        counts[0] += (int64_t)(worker->reader[0].datasets.chunks_read +
-                               worker->reader[1].datasets.chunks_read);
-        counts[2] += (int64_t)worker->recounted;
+        counts->host_chunks +=
+            worker->reader[0].datasets.chunks_read + worker->reader[1].datasets.chunks_read;
+        counts->device_chunks += worker->device_chunks;
+        counts->device_bytes += worker->device_bytes;
+        counts->recounted += worker->recounted;
         for (int p = 0; p < PHASE_COUNT; p++)
             sum.seconds[p] += worker->phases.seconds[p];
     }
@@ -161,10 +204,12 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
     outcome->work_seconds = combine_range(team, seconds).max;
     outcome->busy_seconds = combine_range(team, pipeline->busy_seconds);
     outcome->bytes_read = combine_range(team, (double)pipeline->shared.bytes_done);
-    combine_words(team, counts, COUNT_OF(counts), MPI_SUM);
-    outcome->chunks_read = counts[0];
-    outcome->disk_bytes = counts[1];
-    outcome->recounted = counts[2];
+    outcome->device_decode_seconds = combine_range(team, pipeline->queue.seconds);
+    outcome->device_memory =
+        team_max(team, job->session->backend->is_device
+                           ? job->plan.device_bytes + pipeline->queue.device.bytes
+                           : 0);
+    combine_words(team, (int64_t *)counts, sizeof *counts / sizeof(int64_t), MPI_SUM);
 }
 
 static bool compute(struct job *job, double start, uint64_t disk_bytes_before, struct error *error)

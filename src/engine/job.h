@@ -6,15 +6,24 @@
 #include "src/engine/worker.h"
 #include "src/reduce/combine.h"
 
+/* Summed over the ranks. */
+struct work_counts {
+    uint64_t host_chunks, device_chunks; /* by where they were decoded */
+    uint64_t device_bytes;               /* of the inputs, that devices computed on */
+    uint64_t disk_bytes;
+    uint64_t recounted; /* cells */
+};
+
 /* Complete on rank 0 only. */
 struct outcome {
     struct totals totals;
     struct printed_cell *printed; /* a result along axes that has no file to go to */
     uint64_t digest;              /* the same for any order of tiles */
-    uint64_t chunks_read, disk_bytes;
-    uint64_t recounted; /* cells */
+    struct work_counts counts;
+    uint64_t device_memory; /* the most that a rank took */
     double work_seconds, sync_seconds;
-    struct range busy_seconds, bytes_read, phase[PHASE_COUNT]; /* over the ranks */
+    struct range busy_seconds, bytes_read, device_decode_seconds,
+        phase[PHASE_COUNT]; /* over the ranks */
 };
 
 struct job {

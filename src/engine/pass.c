@@ -41,7 +41,8 @@ bool pass_run(struct pipeline *pipeline, struct totals *totals, struct error *er
     const struct query *query = pipeline->shared.query;
     const struct share *share = &pipeline->shared.share;
     if (!query_has_cells(query))
-        pipeline_run(pipeline, share->first, share->count, total_tile, NULL);
+        pipeline_run_tiles(pipeline, share->first, share->count, pipeline_only_tile, total_tile,
+                           NULL);
     else if (!pass_cells(pipeline, error))
         return false;
     if (!pipeline_settle(pipeline, error))

@@ -20,12 +20,12 @@ static size_t recount_capacity(const struct plan *plan, int sharers)
 }
 
 static bool fetch(struct worker *worker, const struct accumulators *accumulators, size_t first,
-                  size_t count, struct error *error)
+                  size_t count, bool merge, struct error *error)
 {
     const struct cells from = cells_from(&accumulators->added, first);
     const struct cells to = cells_from(&accumulators->host, first);
-    return !accumulators->backend->is_device ||
-           workspace_fetch(&worker->workspace, &from, &to, count, error);
+    return !workspace_uses_device(&worker->workspace) ||
+           workspace_fetch(&worker->workspace, &from, &to, count, merge, error);
 }
 
 static bool about_inputs(const struct query *query, bool ok, struct error *error)
@@ -98,12 +98,14 @@ static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struc
     struct accumulators *own = &worker->own;
     uint64_t in_doubt;
     (void)context;
-    bool ok = open_own(worker, plan->tile_cells, error) && accumulators_clear(own, count, error) &&
-              worker_add(worker, &tile, &(struct cell_target){plan->reduced, own->added, 0, NULL},
-                         error) &&
-              workspace_drain(&worker->workspace, error) && fetch(worker, own, 0, count, error) &&
-              finish(worker, own, 0, count, &in_doubt, error) &&
-              recount_alone(worker, &tile, in_doubt, error);
+    bool ok =
+        open_own(worker, plan->tile_cells, error) &&
+        accumulators_clear(own, count, !workspace_uses_device(&worker->workspace), error) &&
+        worker_add(worker, &tile,
+                   &(struct cell_target){plan->reduced, own->added, own->host, 0, NULL}, error) &&
+        workspace_drain(&worker->workspace, error) && fetch(worker, own, 0, count, false, error) &&
+        finish(worker, own, 0, count, &in_doubt, error) &&
+        recount_alone(worker, &tile, in_doubt, error);
     const struct grid parts = stored_boxes(plan, &cells);
     for (uint64_t i = 0; ok && i < parts.count; i++) {
         struct box part = grid_box(&parts, i);
@@ -112,11 +114,11 @@ static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struc
     return ok;
 }
 
-/* The boxes of the plan's `kept` from `first` on. Each has a slot of `tile_cells` accumulators. */
+/* The boxes of the plan's `kept` from `first` on. Each has `tile_cells` accumulators. */
 struct band {
     struct pipeline *pipeline;
     const struct plan *plan;
-    uint64_t first, slots;
+    uint64_t first, boxes;
     struct accumulators cells;
     struct cell_locks locks;
     bool per_worker;
@@ -127,27 +129,35 @@ struct band {
 /* Tiles go across the band first, so that workers at work together add to different cells. */
 static struct box band_tile(const struct band *band, uint64_t index, size_t *first_cell)
 {
-    uint64_t slot = index % band->slots;
-    *first_cell = slot * band->plan->tile_cells;
-    return plan_tile(band->plan, band->first + slot, index / band->slots);
+    uint64_t box = index % band->boxes;
+    *first_cell = box * band->plan->tile_cells;
+    return plan_tile(band->plan, band->first + box, index / band->boxes);
+}
+
+static struct box tile_to_add(const struct plan *plan, uint64_t index, void *band)
+{
+    size_t first_cell;
+    (void)plan;
+    return band_tile(band, index, &first_cell);
 }
 
 static bool add_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
 {
     struct band *band = context;
     const struct plan *plan = band->plan;
-    struct cell_target target = {plan->reduced, band->cells.added, 0, &band->locks};
+    struct cell_target target = {plan->reduced, band->cells.added, band->cells.host, 0,
+                                 &band->locks};
     const struct box tile = band_tile(band, index, &target.first);
     if (band->per_worker) {
         if (!open_own(worker, plan->band_tiles * plan->tile_cells, error))
             return false;
-        target.cells = worker->own.added;
+        target.host_cells = worker->own.host;
         target.locks = NULL;
     }
     return worker_add(worker, &tile, &target, error);
 }
 
-static uint64_t ranges_per_slot(const struct band *band)
+static uint64_t ranges_per_box(const struct band *band)
 {
     return divide_up(band->plan->tile_cells, RANGE_CELLS);
 }
@@ -155,10 +165,10 @@ static uint64_t ranges_per_slot(const struct band *band)
 /* Gives the number of cells in a range, which is 0 past the end of a box at the region's edge. */
 static size_t band_range(const struct band *band, uint64_t index, size_t *first)
 {
-    const uint64_t slot = index / ranges_per_slot(band);
-    const uint64_t start = index % ranges_per_slot(band) * RANGE_CELLS;
-    const struct box cells = grid_box(&band->plan->kept, band->first + slot);
-    *first = slot * band->plan->tile_cells + start;
+    const uint64_t box = index / ranges_per_box(band);
+    const uint64_t start = index % ranges_per_box(band) * RANGE_CELLS;
+    const struct box cells = grid_box(&band->plan->kept, band->first + box);
+    *first = box * band->plan->tile_cells + start;
     return start < box_count(&cells) ? MIN(RANGE_CELLS, box_count(&cells) - start) : 0;
 }
 
@@ -177,7 +187,7 @@ static bool collect_range(struct worker *worker, uint64_t index, void *context, 
         cells_clear(&copy, count);
     }
     phase_end(&worker->phases, PHASE_COMBINE);
-    return fetch(worker, &band->cells, first, count, error);
+    return fetch(worker, &band->cells, first, count, true, error);
 }
 
 static bool finish_range(struct worker *worker, uint64_t index, void *context, struct error *error)
@@ -208,7 +218,7 @@ static bool finish_recounted_range(struct worker *worker, uint64_t index, void *
                             error);
 }
 
-static uint64_t parts_per_slot(const struct plan *plan)
+static uint64_t parts_per_box(const struct plan *plan)
 {
     const struct box largest = box_flatten(&plan->kept.first, plan->reduced);
     return stored_boxes(plan, &largest).count;
@@ -218,13 +228,13 @@ static bool store_part(struct worker *worker, uint64_t index, void *context, str
 {
     const struct band *band = context;
     const struct plan *plan = band->plan;
-    const uint64_t slot = index / parts_per_slot(plan), number = index % parts_per_slot(plan);
-    const struct box cells = grid_box(&plan->kept, band->first + slot);
+    const uint64_t box = index / parts_per_box(plan), number = index % parts_per_box(plan);
+    const struct box cells = grid_box(&plan->kept, band->first + box);
     const struct grid parts = stored_boxes(plan, &cells);
     if (number >= parts.count)
         return true;
     const struct box part = grid_box(&parts, number);
-    return worker_store_cells(worker, &band->cells, slot * plan->tile_cells, &cells, &part, error);
+    return worker_store_cells(worker, &band->cells, box * plan->tile_cells, &cells, &part, error);
 }
 
 /* In the functions below, `team` is null if the band is this rank's alone. Failures are then left
@@ -243,12 +253,12 @@ static bool agree(const struct band *band, const struct team *team, bool ok, str
     return !team || pipeline_settle(band->pipeline, error);
 }
 
-static void run_on_tiles(struct band *band, const struct team *team, pipeline_action *action)
+/* The number of the band's tiles that are this rank's, from `*first` on. */
+static uint64_t own_tiles(const struct band *band, const struct team *team, uint64_t *first)
 {
-    uint64_t first = 0, count = band->slots * band->plan->steps.count;
-    if (team)
-        count = team_share(team, count, &first);
-    pipeline_run(band->pipeline, first, count, action, band);
+    const uint64_t count = band->boxes * band->plan->steps.count;
+    *first = 0;
+    return team ? team_share(team, count, first) : count;
 }
 
 static bool recount_band(struct band *band, const struct team *team, struct error *error)
@@ -257,6 +267,7 @@ static bool recount_band(struct band *band, const struct team *team, struct erro
     struct recount *recount = &band->recount;
     if (!agree(band, team, true, error))
         return false;
+    uint64_t first, tiles = own_tiles(band, team, &first);
     uint64_t left = team ? team_max(team, band->in_doubt) : band->in_doubt;
     for (size_t start = 0; left > 0 && !pipeline->stopping; left -= recount->count) {
         bool ok = recount_begin(recount, MIN(left, recount_capacity(band->plan, 1)), error);
@@ -267,7 +278,7 @@ static bool recount_band(struct band *band, const struct team *team, struct erro
         if (team)
             MPI_Bcast(recount->cell, (int)recount->count, MPI_UINT64_T, 0, team->all);
         start = recount->cell[recount->count - 1];
-        run_on_tiles(band, team, recount_tile);
+        pipeline_run(pipeline, first, tiles, recount_tile, band);
         if (!agree(band, team, true, error))
             return false;
         if (team)
@@ -283,12 +294,13 @@ static bool recount_band(struct band *band, const struct team *team, struct erro
 static bool reduce_band(struct band *band, const struct team *team, struct error *error)
 {
     struct pipeline *pipeline = band->pipeline;
-    const size_t cells = band->slots * band->plan->tile_cells;
-    const uint64_t ranges = band->slots * ranges_per_slot(band);
+    const size_t cells = band->boxes * band->plan->tile_cells;
+    const uint64_t ranges = band->boxes * ranges_per_box(band);
     band->in_doubt = 0;
-    if (!accumulators_clear(&band->cells, cells, error))
+    if (!accumulators_clear(&band->cells, cells, true, error))
         pipeline_fail(pipeline, error);
-    run_on_tiles(band, team, add_tile);
+    uint64_t first, tiles = own_tiles(band, team, &first);
+    pipeline_run_tiles(pipeline, first, tiles, tile_to_add, add_tile, band);
     if (band->per_worker || band->cells.backend->is_device)
         pipeline_run(pipeline, 0, ranges, collect_range, band);
     if (!agree(band, team, true, error))
@@ -301,8 +313,8 @@ static bool reduce_band(struct band *band, const struct team *team, struct error
     pipeline_run(pipeline, 0, leads(team) ? ranges : 0, finish_range, band);
     if (!recount_band(band, team, error))
         return false;
-    pipeline_run(pipeline, 0, leads(team) ? band->slots * parts_per_slot(band->plan) : 0,
-                 store_part, band);
+    pipeline_run(pipeline, 0, leads(team) ? band->boxes * parts_per_box(band->plan) : 0, store_part,
+                 band);
     return agree(band, team, true, error);
 }
 
@@ -322,8 +334,8 @@ static bool reduce_in_bands(struct pipeline *pipeline, struct error *error)
                                       MIN(plan->band_tiles, end - first) * plan->tile_cells, error),
                     error);
     for (band->first = first; ok && band->first < end && !pipeline->stopping;
-         band->first += band->slots) {
-        band->slots = MIN(plan->band_tiles, end - band->first);
+         band->first += band->boxes) {
+        band->boxes = MIN(plan->band_tiles, end - band->first);
         ok = reduce_band(band, team, error);
     }
     recount_close(&band->recount);
@@ -337,6 +349,7 @@ bool pass_cells(struct pipeline *pipeline, struct error *error)
     const struct share *share = &pipeline->shared.share;
     if (pipeline->shared.plan->band_tiles > 0)
         return reduce_in_bands(pipeline, error);
-    pipeline_run(pipeline, share->first, share->count, reduce_alone, NULL);
+    pipeline_run_tiles(pipeline, share->first, share->count, pipeline_only_tile, reduce_alone,
+                       NULL);
     return true;
 }

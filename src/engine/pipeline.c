@@ -8,10 +8,7 @@ static const double TICK_SECONDS = 5e-3, GATHER_TICK_SECONDS = 2e-4;
 
 struct run {
     struct pipeline *pipeline;
-    pipeline_action *action;
-    void *context;
-    uint64_t first, end;
-    atomic_uint_fast64_t next;
+    struct schedule schedule;
     atomic_int next_worker;
 };
 
@@ -35,7 +32,8 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
     shared->share.grid = &plan->kept;
     shared->share.count = team_share(session->team, plan->kept.count, &shared->share.first);
     return gather_open(&pipeline->gather, session->team, output,
-                       writer_packet_bytes(&query->format, shared->stored_elements), error);
+                       writer_packet_bytes(&query->format, shared->stored_elements), error) &&
+           decode_queue_open(&pipeline->queue, session, query, plan, pipeline->workers, error);
 }
 
 static void show_progress(const struct pipeline *pipeline, bool over)
@@ -55,6 +53,7 @@ void pipeline_close(struct pipeline *pipeline)
     for (int i = 0; i < pipeline->workers; i++)
         worker_close(&pipeline->worker[i]);
     free(pipeline->worker);
+    decode_queue_close(&pipeline->queue);
     gather_close(&pipeline->gather);
 }
 
@@ -79,8 +78,7 @@ static void count_running(struct pipeline *pipeline, int change)
 }
 
 /* A worker is opened by its thread, so that its memory is near the core and the first worker is at
- * work while later ones are being pinned. Its first index goes by its number, so that from one band
- * to the next it may meet the chunk that it still holds. */
+ * work while later ones are being pinned. */
 static void *work(void *argument)
 {
     struct run *run = argument;
@@ -88,10 +86,8 @@ static void *work(void *argument)
     const int number = run->next_worker++;
     struct worker *worker = &pipeline->worker[number];
     struct error error;
-    bool ok = worker->shared || worker_open(worker, &pipeline->shared, &error);
-    for (uint64_t index = run->first + number; ok && index < run->end && !pipeline->stopping;
-         index = run->next++)
-        ok = run->action(worker, index, run->context, &error);
+    bool ok = (worker->shared || worker_open(worker, &pipeline->shared, &error)) &&
+              schedule_work(&run->schedule, worker, number, &error);
     if (!ok || !workspace_drain(&worker->workspace, &error))
         pipeline_fail(pipeline, &error);
     count_running(pipeline, -1);
@@ -120,11 +116,7 @@ static double tick(const struct pipeline *pipeline)
 /* Waits up to a tick, and returns true if the workers have ended. */
 static bool workers_ended(struct pipeline *pipeline)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += (long)(1e9 * tick(pipeline));
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
+    const struct timespec until = timing_deadline(tick(pipeline));
     pthread_mutex_lock(&pipeline->lock);
     if (pipeline->running > 0)
         pthread_cond_timedwait(&pipeline->idle, &pipeline->lock, &until);
@@ -133,11 +125,33 @@ static bool workers_ended(struct pipeline *pipeline)
     return ended;
 }
 
+struct box pipeline_only_tile(const struct plan *plan, uint64_t index, void *context)
+{
+    (void)context;
+    return plan_tile(plan, index, 0);
+}
+
 void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
                   pipeline_action *action, void *context)
 {
+    pipeline_run_tiles(pipeline, first, count, NULL, action, context);
+}
+
+void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                        pipeline_tile *tile, pipeline_action *action, void *context)
+{
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
-    struct run run = {pipeline, action, context, first, first + count, first + wanted, 0};
+    struct run run = {pipeline,
+                      {.session = pipeline->session,
+                       .queue = &pipeline->queue,
+                       .stopping = &pipeline->stopping,
+                       .tile = tile,
+                       .action = action,
+                       .context = context,
+                       .first = first,
+                       .end = first + count},
+                      0};
+    schedule_begin(&run.schedule, wanted);
     pthread_t *threads = allocate(wanted, sizeof *threads);
     double start = timing_now();
     while (started < wanted && !pipeline->stopping) {

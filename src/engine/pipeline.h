@@ -5,15 +5,15 @@
 #define CUDIST_PIPELINE_H
 
 #include "src/cluster/heartbeat.h"
-#include "src/engine/session.h"
-#include "src/engine/worker.h"
+#include "src/engine/schedule.h"
 
-typedef bool pipeline_action(struct worker *worker, uint64_t index, void *context,
-                             struct error *error);
+/* For a plan whose `steps` has one box: the tile of that box of `kept`. */
+pipeline_tile pipeline_only_tile;
 
 struct pipeline {
     const struct session *session;
     struct gather gather;
+    struct decode_queue queue;
     struct worker_shared shared;
     struct worker *worker;
     int workers;
@@ -41,6 +41,11 @@ void pipeline_close(struct pipeline *pipeline);
  * drained. */
 void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
                   pipeline_action *action, void *context);
+
+/* The same for an action that runs one tile in the worker's workspace. With a device, this also
+ * chooses where each tile is decoded and where it is computed. */
+void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                        pipeline_tile *tile, pipeline_action *action, void *context);
 
 /* Stops the pipeline as a failed action does. */
 void pipeline_fail(struct pipeline *pipeline, const struct error *error);

@@ -17,6 +17,9 @@
 /* A rank's workers do not share out tiles smaller than this. */
 #define SMALL_TILE_BYTES (256 * KIB)
 
+/* A worker's totals on a device, and the padding of its arrays. */
+#define DEVICE_WORKER_BYTES (8 * KIB)
+
 /* Keeps a packet of chunks within an MPI count. */
 #define MAX_PACKET_BYTES (2 * GIB - 1)
 
@@ -146,8 +149,30 @@ static struct box stored_box(const struct planner *planner, const struct box *ti
     return stored;
 }
 
-/* With accumulators for one tile: once if the workers share a band, and otherwise for each.
- * Rank 0 also has room to receive another rank's chunks. */
+/* For one tile: once if the workers share a band, and otherwise for each. */
+static uint64_t accumulator_bytes(const struct planner *planner, const struct box *tile,
+                                  int workers)
+{
+    return cells_of(planner, tile) * planner->request->cell_bytes *
+           (needs_band(planner, tile) ? 1 : workers);
+}
+
+static uint64_t launch_elements(const struct planner *planner, const struct box *tile)
+{
+    return MAX(MIN(box_count(tile), planner->request->best_tile_elements),
+               buffer_elements(planner, tile));
+}
+
+static uint64_t device_bytes_needed(const struct planner *planner, const struct box *tile,
+                                    int workers)
+{
+    const struct plan_request *request = planner->request;
+    const uint64_t launch = launch_elements(planner, tile);
+    return (launch * request->device_item_bytes + DEVICE_WORKER_BYTES) * workers +
+           accumulator_bytes(planner, tile, workers);
+}
+
+/* Rank 0 also has room to receive another rank's chunks. */
 static uint64_t bytes_needed(const struct planner *planner, const struct box *tile, int workers)
 {
     const struct plan_request *request = planner->request;
@@ -159,11 +184,10 @@ static uint64_t bytes_needed(const struct planner *planner, const struct box *ti
         return UINT64_MAX;
     uint64_t worker = request->worker_bytes + stored_bytes +
                       buffer_elements(planner, tile) * request->buffer_item_bytes;
-    uint64_t cells =
-        cells_of(planner, tile) * request->cell_bytes * (needs_band(planner, tile) ? 1 : workers);
     uint64_t received = request->output_chunk && request->ranks > 1 ? stored_bytes : 0;
     return saturated_sum(saturated_product(worker, workers),
-                         request->rank_bytes + received + cells);
+                         request->rank_bytes + received +
+                             accumulator_bytes(planner, tile, workers));
 }
 
 static uint64_t usable_budget(const struct plan_request *request)
@@ -173,7 +197,8 @@ static uint64_t usable_budget(const struct plan_request *request)
 
 static bool fits(const struct planner *planner, const struct box *tile, int workers)
 {
-    return bytes_needed(planner, tile, workers) <= usable_budget(planner->request);
+    return bytes_needed(planner, tile, workers) <= usable_budget(planner->request) &&
+           device_bytes_needed(planner, tile, workers) <= planner->request->device_budget;
 }
 
 /* About how many tiles touch each chunk, for the worse input. Along one axis, the tiles' edges fall
@@ -381,15 +406,29 @@ static uint64_t budget_for(uint64_t needed)
     return roundup(needed + needed / 5, MIB);
 }
 
+/* The options that raise the budgets which are too small for a tile. Empty if none would do. */
+static struct phrase budgets_for(const struct planner *planner, const struct box *tile, int workers)
+{
+    const uint64_t needed = bytes_needed(planner, tile, workers);
+    const uint64_t on_device = device_bytes_needed(planner, tile, workers);
+    struct phrase options = {""};
+    if (needed < UINT64_MAX && needed > usable_budget(planner->request))
+        text_append(options.text, sizeof options.text, "--memory %" PRIu64 "M",
+                    budget_for(needed) / MIB);
+    if (needed < UINT64_MAX && on_device > planner->request->device_budget)
+        text_append(options.text, sizeof options.text, "%s--device-memory %" PRIu64 "M",
+                    *options.text ? " " : "", divide_up(on_device, MIB));
+    return options;
+}
+
 static void note_repeated_decodes(const struct planner *planner, const struct box *tile,
                                   struct plan *plan)
 {
     const struct plan_request *request = planner->request;
     uint64_t units = grid_over(&request->region, &planner->unit).count;
-    uint64_t needed =
-        bytes_needed(planner, &planner->unit, (int)MIN((uint64_t)request->workers, units));
-    if (units > 0 && needed < UINT64_MAX && decodes(planner, tile) > accepted_decodes(planner))
-        plan->wanted_budget = budget_for(needed);
+    if (units > 0 && decodes(planner, tile) > accepted_decodes(planner))
+        plan->wanted_budgets =
+            budgets_for(planner, &planner->unit, (int)MIN((uint64_t)request->workers, units));
 }
 
 /* If each rank owns boxes of `kept`, the last to finish has ceil(boxes / ranks) of them, which is
@@ -412,7 +451,10 @@ static void plan_band(const struct plan_request *request, uint64_t *spare, struc
     const uint64_t tile_bytes = plan->tile_cells * request->cell_bytes;
     plan->split = should_split(request, plan);
     uint64_t own_tiles = divide_up(plan->kept.count, plan->split ? 1 : request->ranks);
-    plan->band_tiles = MAX(MIN(1 + *spare / tile_bytes, own_tiles), 1);
+    const uint64_t on_device = request->device_budget / (request->device_decodes ? 2 : 1);
+    const uint64_t room = MIN(*spare, on_device - MIN(plan->device_bytes, on_device));
+    plan->band_tiles = MAX(MIN(1 + room / tile_bytes, own_tiles), 1);
+    plan->device_bytes += (plan->band_tiles - 1) * tile_bytes;
     *spare -= (plan->band_tiles - 1) * tile_bytes;
     uint64_t copies = plan->workers * plan->band_tiles * tile_bytes;
     plan->band_per_worker = plan->workers > 1 && copies <= *spare &&
@@ -424,12 +466,10 @@ static bool refuse(const struct planner *planner, struct error *error)
 {
     struct box least = planner->unit;
     memcpy(least.size, planner->floor, sizeof least.size);
-    uint64_t needed = bytes_needed(planner, &least, 1);
-    if (needed == UINT64_MAX)
+    const struct phrase options = budgets_for(planner, &least, 1);
+    if (!*options.text)
         return FAIL_USAGE(error, "the output's chunks are too large; use smaller --chunks");
-    return FAIL(error,
-                "one chunk does not fit in the memory budget; it needs --memory %" PRIu64 "M",
-                budget_for(needed) / MIB);
+    return FAIL(error, "one chunk does not fit in the memory budget; it needs %s", options.text);
 }
 
 bool plan_make(const struct plan_request *request, struct plan *plan, struct error *error)
@@ -447,9 +487,11 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
     plan->tile_elements = box_count(&tile);
     plan->tile_cells = cells_of(&planner, &tile);
     plan->buffer_elements = buffer_elements(&planner, &tile);
+    plan->launch_elements = launch_elements(&planner, &tile);
     plan->stored = stored_box(&planner, &tile);
     note_repeated_decodes(&planner, &tile, plan);
     uint64_t spare = usable_budget(request) - bytes_needed(&planner, &tile, plan->workers);
+    plan->device_bytes = device_bytes_needed(&planner, &tile, plan->workers);
     if (needs_band(&planner, &tile))
         plan_band(request, &spare, plan);
     plan->spare_bytes = spare + request->budget - usable_budget(request);

@@ -5,6 +5,7 @@
 
 #include "src/core/box.h"
 #include "src/core/error.h"
+#include "src/core/text.h"
 
 struct plan_request {
     struct box region;
@@ -25,6 +26,11 @@ struct plan_request {
      * cell of accumulators. The last is 0 for a job without cells. */
     uint64_t buffer_item_bytes, stored_item_bytes, cell_bytes;
     uint64_t budget;
+
+    /* A device has a launch of each worker, of at most `best_tile_elements` where a tile is read in
+     * pieces, and a twin of the accumulators. Without a device the budget is UINT64_MAX. */
+    uint64_t device_item_bytes, device_budget;
+    bool device_decodes; /* so a band should leave it half of that budget */
 };
 
 /* A tile is box k of `kept` crossed with box j of `steps`. Without cells, or where one tile spans
@@ -34,6 +40,7 @@ struct plan {
     struct grid kept, steps;
     uint64_t tile_elements, tile_cells; /* the most in one tile */
     uint64_t buffer_elements;           /* if fewer than a tile's, it is read in pieces */
+    uint64_t launch_elements;           /* the most that a device computes on at once */
     struct box stored;                  /* the most of a tile's result that is stored at once */
     int workers;
 
@@ -42,10 +49,11 @@ struct plan {
     bool band_per_worker; /* each worker has a copy of the band to add to */
     bool split;           /* the ranks share out `steps` rather than `kept`, and combine */
     uint64_t spare_bytes; /* for recounting */
+    uint64_t device_bytes;
 
-    /* If the budget makes tiles cut the inputs' chunks: the budget with which they would not.
-     * Otherwise 0. */
-    uint64_t wanted_budget;
+    /* If the budgets make tiles cut the inputs' chunks: the options with which they would not,
+     * as in "--memory 900M". Otherwise empty. */
+    struct phrase wanted_budgets;
 };
 
 /* Fails, naming the budget it needs, if not even one worker fits. */

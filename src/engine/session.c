@@ -20,6 +20,8 @@ static bool look_for_gpus(const struct settings *settings, struct gpu *gpus, str
         snprintf(mine->no_gpu, sizeof mine->no_gpu, "%.255s", error->text);
         if (settings->backend == BACKEND_CUDA)
             return FAIL_WITHIN(error, "--backend cuda needs a GPU");
+        if (settings->decode == DECODE_GPU)
+            return FAIL_WITHIN(error, "--decode gpu needs a GPU");
         return settings->device == NO_DEVICE || FAIL_WITHIN(error, "--device needs a GPU");
     }
     for (int i = 0; i < view->count; i++) {
@@ -54,7 +56,10 @@ static bool choose_gpu(const struct team *team, const struct settings *settings,
 bool session_survey(struct session *session, const struct team *team,
                     const struct settings *settings, struct error *error)
 {
-    *session = (struct session){.team = team, .backend = &backend_cpu};
+    *session = (struct session){.team = team,
+                                .backend = &backend_cpu,
+                                .decode = settings->decode,
+                                .device_memory = settings->device_memory};
     session->memory = team_min(team, settings->memory);
     struct binding *mine = &session->mine;
     gethostname(mine->host, sizeof mine->host - 1);
@@ -75,12 +80,27 @@ bool session_survey(struct session *session, const struct team *team,
     return true;
 }
 
+/* Every rank has its context by now, and none allocates before all have looked. A quarter of what
+ * is free is left for the kernels' code and for other programs. */
+static bool set_device_budget(struct session *session, struct error *error)
+{
+    const struct backend *backend = session->backend;
+    size_t free_bytes = 0;
+    if (!team_agree(session->team, !backend->is_device || backend->free_bytes(&free_bytes, error),
+                    error))
+        return false;
+    uint64_t budget = session->device_memory ? session->device_memory
+                                             : free_bytes / 4 * 3 / MAX(session->mine.sharers, 1);
+    session->device_memory = team_min(session->team, backend->is_device ? budget : UINT64_MAX);
+    return true;
+}
+
 bool session_start(struct session *session, struct error *error)
 {
     int device = session->mine.device;
     bool ok = device == NO_DEVICE || gpu_start(device, &session->backend, error) ||
               FAIL_WITHIN(error, "cannot use GPU %d (--backend cpu does without it)", device);
-    return team_agree(session->team, ok, error);
+    return team_agree(session->team, ok, error) && set_device_budget(session, error);
 }
 
 struct session session_for(const struct session *session, const struct team *team)

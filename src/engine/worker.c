@@ -73,6 +73,7 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
         .planes = query_has_cells(query) ? query->reduction.planes : 0,
         .tile_elements = plan->tile_elements,
         .buffer_elements = plan->buffer_elements,
+        .launch_elements = plan->launch_elements,
         .phases = &worker->phases,
         .read = inputs > 0 ? read_input : read_generated,
         .context = worker,
@@ -127,7 +128,9 @@ bool worker_add(struct worker *worker, const struct box *tile, const struct cell
                 struct error *error)
 {
     bool ok = workspace_run(&worker->workspace, tile, target, error);
-    worker->shared->bytes_done += box_count(tile) * query_element_bytes(worker->shared->query);
+    const uint64_t bytes = box_count(tile) * query_element_bytes(worker->shared->query);
+    worker->shared->bytes_done += bytes;
+    worker->device_bytes += workspace_uses_device(&worker->workspace) ? bytes : 0;
     return ok;
 }
 

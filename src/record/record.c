@@ -193,6 +193,19 @@ static json *rounded_count(double value)
     return json_count((uint64_t)llround(value));
 }
 
+static uint64_t chunks_read(const struct job *job)
+{
+    return job->outcome.counts.host_chunks + job->outcome.counts.device_chunks;
+}
+
+static json *shares_record(uint64_t all, uint64_t on_gpus)
+{
+    json *map = json_map();
+    json_put(map, "gpu", json_count(on_gpus));
+    json_put(map, "cpu", json_count(all - on_gpus));
+    return map;
+}
+
 static json *plan_record(const struct job *job)
 {
     const struct plan *plan = &job->plan;
@@ -201,8 +214,9 @@ static json *plan_record(const struct job *job)
     json_put(map, "tiles", json_count(plan->kept.count * plan->steps.count));
     json_put(map, "lanes", json_count(plan->workers));
     json_put(map, "split", json_flag(plan->split));
-    json_put(map, "chunks_read", json_count(job->outcome.chunks_read));
-    json_put(map, "recounted", json_count(job->outcome.recounted));
+    json_put(map, "chunks_read", json_count(chunks_read(job)));
+    json_put(map, "recounted", json_count(job->outcome.counts.recounted));
+    json_put(map, "device_memory", json_count(job->outcome.device_memory));
     json_put(map, "rank_bytes", range_record(job->outcome.bytes_read, rounded_count));
     return map;
 }
@@ -222,7 +236,7 @@ static json *cache_record(const struct job *job)
     stored *= (double)box_count(&job->query.region) /
               fmax((double)box_count(&job->query.input[0].dataset.layout.shape), 1);
     double decoded = (double)(box_count(&job->query.region) * query_element_bytes(&job->query));
-    bool cached = (double)job->outcome.disk_bytes <= fmin(stored, decoded) / 100;
+    bool cached = (double)job->outcome.counts.disk_bytes <= fmin(stored, decoded) / 100;
     return counted || (stored > 0 && !cached) ? json_flag(cached) : NULL;
 }
 
@@ -234,24 +248,24 @@ static double decodes(const struct job *job)
         const struct read_needs *needs = &job->query.input[i].needs;
         chunks += needs->decodes ? (double)grid_over(&job->query.region, &needs->unit).count : 0;
     }
-    return chunks > 0 ? (double)job->outcome.chunks_read / chunks : 0;
+    return chunks > 0 ? (double)chunks_read(job) / chunks : 0;
 }
 
 /* One round of recounting decodes a chunk a second time, which no budget would spare. */
 static void note_repeated_decodes(json *record, const struct job *job)
 {
-    const uint64_t recounted = job->outcome.recounted;
+    const uint64_t recounted = job->outcome.counts.recounted;
     if (recounted > 0 && decodes(job) > 2)
         record_warn(record,
                     "%" PRIu64 " cells were recounted to round them exactly, and each chunk was "
                     "decoded %.1f times; a larger --memory takes more cells at once, at 2 KiB each",
                     recounted, decodes(job));
-    else if (recounted == 0 && job->plan.wanted_budget > 0 && query_has_cells(&job->query) &&
+    else if (recounted == 0 && *job->plan.wanted_budgets.text && query_has_cells(&job->query) &&
              decodes(job) > 1)
         record_warn(record,
                     "the accumulators for one chunk do not fit in the memory budget, so each chunk "
-                    "was decoded %.1f times; with --memory %" PRIu64 "M it is decoded once",
-                    decodes(job), job->plan.wanted_budget / MIB);
+                    "was decoded %.1f times; with %s it is decoded once",
+                    decodes(job), job->plan.wanted_budgets.text);
 }
 
 static void note_doubts(json *record, const struct job *job)
@@ -293,9 +307,12 @@ void record_job(json *record, const struct job *job)
     if (job->query.request->output)
         json_put(record, "output", output_record(&job->output));
     json_put(record, "result", result_record(job));
-    json_put(record, "bytes",
-             json_count(box_count(&job->query.region) * query_element_bytes(&job->query)));
-    json_put(record, "disk_bytes", json_count(outcome->disk_bytes));
+    const uint64_t bytes = box_count(&job->query.region) * query_element_bytes(&job->query);
+    json_put(record, "bytes", json_count(bytes));
+    json_put(record, "decoded_chunks",
+             shares_record(chunks_read(job), outcome->counts.device_chunks));
+    json_put(record, "computed_bytes", shares_record(bytes, outcome->counts.device_bytes));
+    json_put(record, "disk_bytes", json_count(outcome->counts.disk_bytes));
     json_put(record, "from_cache", cache_record(job));
     json_put(record, "plan", plan_record(job));
 
@@ -304,6 +321,7 @@ void record_job(json *record, const struct job *job)
     json_put(seconds, "sync",
              json_measured(job->query.request->output ? outcome->sync_seconds : 0));
     json_put(seconds, "busy", range_record(outcome->busy_seconds, json_measured));
+    json_put(seconds, "gpu_decode", range_record(outcome->device_decode_seconds, json_measured));
     for (int p = 0; p < PHASE_COUNT; p++)
         json_put(seconds, phase_names[p], range_record(outcome->phase[p], json_measured));
 }

@@ -50,16 +50,15 @@ void accumulators_close(struct accumulators *accumulators)
 }
 
 /* New host memory is zero already, and is left untouched so that unused planes take none. */
-bool accumulators_clear(struct accumulators *accumulators, size_t cells, struct error *error)
+bool accumulators_clear(struct accumulators *accumulators, size_t cells, bool on_host,
+                        struct error *error)
 {
-    const struct backend *backend = accumulators->backend;
     const struct buffer *on_device = &accumulators->on_device;
-    if (backend->is_device)
-        return !on_device->data || backend->zero(on_device->data, on_device->bytes, error);
-    if (accumulators->used)
+    if (on_host && accumulators->used)
         cells_clear(&accumulators->host, cells);
     accumulators->used = true;
-    return true;
+    return !on_device->data ||
+           accumulators->backend->zero(on_device->data, on_device->bytes, error);
 }
 
 /* Pages that are zero are only read, so that those never written still take no memory. */

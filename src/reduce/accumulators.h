@@ -32,8 +32,10 @@ bool accumulators_open(struct accumulators *accumulators, const struct reduction
                        const struct backend *backend, size_t cells, struct error *error);
 void accumulators_close(struct accumulators *accumulators);
 
-/* Empties the first `cells`. Call it before each use. */
-bool accumulators_clear(struct accumulators *accumulators, size_t cells, struct error *error);
+/* Empties the first `cells` on a device, and with `on_host` their twins. Call it before each use.
+ */
+bool accumulators_clear(struct accumulators *accumulators, size_t cells, bool on_host,
+                        struct error *error);
 
 /* For cells in host memory. Those that are merged have the same planes. */
 void cells_clear(const struct cells *cells, size_t count);

@@ -30,6 +30,7 @@ static struct stored_chunk fetch_from_library(hid_t dataset, const struct box *c
 struct listing {
     struct chunks *chunks;
     uint64_t last; /* the highest number among the chunks noted */
+    size_t largest;
 };
 
 static int note_chunk(const hsize_t *start, unsigned skipped, haddr_t address, hsize_t bytes,
@@ -50,6 +51,7 @@ static int note_chunk(const hsize_t *start, unsigned skipped, haddr_t address, h
         return H5_ITER_ERROR;
     *entry = (struct stored_chunk){address, (uint32_t)bytes, skipped};
     listing->last = number > listing->last ? number : listing->last;
+    listing->largest = bytes > listing->largest ? bytes : listing->largest;
     return H5_ITER_CONT;
 }
 
@@ -132,19 +134,22 @@ bool chunks_can_index(hid_t dataset, const struct layout *layout, const struct b
 
 static void make_index(struct chunks *chunks, size_t limit)
 {
-    struct listing listing = {chunks, 0};
+    struct listing listing = {chunks, 0, 0};
     struct error ignored;
     if (!chunks_can_index(chunks->dataset, chunks->layout, &chunks->grid.region, limit) ||
         !buffer_open(&chunks->index, chunks->grid.count * sizeof(struct stored_chunk), &ignored))
         return;
     if (!list_chunks(&listing) || !index_agrees(chunks, listing.last))
         buffer_close(&chunks->index);
+    else
+        chunks->largest = listing.largest;
 }
 
 void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const struct layout *layout,
                  const struct box *region, size_t index_limit)
 {
-    *chunks = (struct chunks){dataset, descriptor, layout, grid_over(region, &layout->chunk), {0}};
+    *chunks =
+        (struct chunks){dataset, descriptor, layout, grid_over(region, &layout->chunk), {0}, 0};
     make_index(chunks, index_limit);
 }
 

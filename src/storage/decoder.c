@@ -17,6 +17,27 @@ bool decoder_knows(const struct layout *layout)
     return true;
 }
 
+/* Moves past the next filter if it is this one. */
+static bool take_filter(const struct layout *layout, H5Z_filter_t id, int *next)
+{
+    bool found = *next < layout->filters && layout->filter[*next].id == id;
+    *next += found;
+    return found;
+}
+
+bool decoder_format(const struct layout *layout, struct chunk_format *format)
+{
+    const uint64_t bytes = layout_bytes(layout, &layout->chunk);
+    int next = 0;
+    *format = (struct chunk_format){(uint32_t)bytes, (uint8_t)layout->item_bytes,
+                                    .swapped = layout->swapped};
+    format->checksum_inside = take_filter(layout, H5Z_FILTER_FLETCHER32, &next);
+    format->shuffled = take_filter(layout, H5Z_FILTER_SHUFFLE, &next);
+    const bool gzip = take_filter(layout, H5Z_FILTER_DEFLATE, &next);
+    format->checksum_outside = take_filter(layout, H5Z_FILTER_FLETCHER32, &next);
+    return gzip && next == layout->filters && !layout->raw_edges && bytes <= MAX_DEVICE_CHUNK_BYTES;
+}
+
 /* True if a filter's output must go to the other buffer. A first shuffle is left to decoder_copy.
  */
 static bool moves_data(const struct layout *layout, int filter)

@@ -2,6 +2,7 @@
 #ifndef CUDIST_DECODER_H
 #define CUDIST_DECODER_H
 
+#include "kernels/common/chunk.h"
 #include "src/core/memory.h"
 #include "src/storage/layout.h"
 
@@ -22,6 +23,9 @@ struct decoder {
 
 /* True if every filter of the layout is one that the decoder knows. */
 bool decoder_knows(const struct layout *layout);
+
+/* For a layout that the decoder knows. False unless a device can decode its chunks too. */
+bool decoder_format(const struct layout *layout, struct chunk_format *format);
 
 /* For chunks that take at most `stored_bytes` in the file, or 0 if that is not known. */
 struct decoder_size decoder_size_for(const struct layout *layout, size_t stored_bytes);

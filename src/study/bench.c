@@ -3,7 +3,7 @@
 #include "src/core/dtype.h"
 #include "src/core/text.h"
 #include "src/reduce/combine.h"
-#include "src/study/trial.h"
+#include "src/study/inflate_trial.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -22,6 +22,8 @@ static const struct trial trials[] = {
     {"upload", MAP_NONE, 0, 0, BASELINE_UPLOAD},
     {"download", MAP_NONE, 0, 0, BASELINE_DOWNLOAD},
 };
+
+static const struct trial inflate_trial = {.name = "inflate"};
 
 static const struct {
     enum dtype type;
@@ -76,13 +78,14 @@ static json *row_record(const struct session *session, const struct testbed *bed
         json_put(entry, "seconds", spread_record(sample->kernel.seconds));
         put_rates(entry, rate(&sample->kernel), rate(&sample->baseline));
         own += rate(&sample->kernel) / sharers;
-        baseline += rate(&sample->baseline) / sharers;
+        baseline += rate(&sample->baseline) / (trial == &inflate_trial ? 1 : sharers);
     }
     json_put(row, "name", json_text(trial->name));
     json_put(row, "dtype", json_text(dtype_name(bed->type)));
     json_put(row, "data", json_text(bed->wide ? "wide" : "normal"));
-    json_put(row, "baseline",
-             baseline > 0 ? json_text(bed->backend->baseline_name(trial->baseline)) : NULL);
+    const char *name =
+        trial == &inflate_trial ? "libdeflate" : bed->backend->baseline_name(trial->baseline);
+    json_put(row, "baseline", baseline > 0 ? json_text(name) : NULL);
     put_rates(row, own, baseline);
     json_put(row, "ranks", ranks);
     return row;
@@ -96,8 +99,11 @@ static bool run_row(const struct session *session, struct testbed *bed, const st
     int turn = session_turn(session, team->rank), last_turn = (int)team_max(team, turn);
     struct sample mine = {0};
     for (int now = 0; now <= last_turn; now++) {
-        bool ok =
-            now != turn || trial_run(bed, trial, repeats, &mine.kernel, &mine.baseline, error);
+        bool ok = now != turn ||
+                  (trial == &inflate_trial
+                       ? inflate_trial_run(bed, session->mine.threads, repeats, &mine.kernel,
+                                           &mine.baseline, error)
+                       : trial_run(bed, trial, repeats, &mine.kernel, &mine.baseline, error));
         team_rest(team);
         if (!team_agree(team, ok, error))
             return false;
@@ -144,6 +150,7 @@ bool bench_run(const struct session *session, uint64_t bytes, int repeats, json 
 {
     const struct team *team = session->team;
     struct testbed bed;
+    repeats = repeats ? repeats : DEFAULT_REPEATS;
     bytes = team_min(team, bytes ? bytes : default_bytes(session));
     bool ok = testbed_open(&bed, session->backend, session->mine.threads, bytes, error) ||
               FAIL_WITHIN(error, "bench needs three arrays of --size %s", text_size(bytes).text);
@@ -153,9 +160,10 @@ bool bench_run(const struct session *session, uint64_t bytes, int repeats, json 
     for (size_t r = 0; ok && r < COUNT_OF(rounds); r++) {
         ok = team_agree(team, testbed_fill(&bed, rounds[r].type, rounds[r].wide, error), error);
         for (size_t t = 0; ok && t < rounds[r].trials; t++)
-            ok = run_row(session, &bed, &trials[t], repeats ? repeats : DEFAULT_REPEATS, rows,
-                         error);
+            ok = run_row(session, &bed, &trials[t], repeats, rows, error);
     }
+    ok = ok && team_agree(team, testbed_fill(&bed, DTYPE_FLOAT32, false, error), error) &&
+         run_row(session, &bed, &inflate_trial, repeats, rows, error);
     testbed_close(&bed);
     return ok && time_reduce(team, record, error);
 }

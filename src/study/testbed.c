@@ -117,7 +117,6 @@ struct part {
     struct kernel_args args; /* without a task for a baseline */
     enum baseline baseline;
     struct axes axes;
-    pthread_t thread;
     bool ok;
     struct error error;
 };
@@ -183,22 +182,25 @@ static bool time_on_device(struct testbed *bed, struct part *part, double *secon
            backend->elapsed(bed->start, bed->stop, seconds, error);
 }
 
-/* The CPU's kernels cannot fail. */
-static bool time_on_threads(struct testbed *bed, struct part *parts, double *seconds,
-                            struct error *error)
+bool testbed_time_threads(int count, void *(*function)(void *), void *arguments,
+                          size_t argument_bytes, double *seconds, struct error *error)
 {
+    pthread_t *threads = allocate(count, sizeof *threads);
     int started = 0, status = 0;
     double start = timing_now();
-    while (started < bed->parts && status == 0) {
-        status = pthread_create(&parts[started].thread, NULL, run_part, &parts[started]);
+    while (started < count && status == 0) {
+        status = pthread_create(&threads[started], NULL, function,
+                                (char *)arguments + started * argument_bytes);
         started += status == 0;
     }
     for (int i = 0; i < started; i++)
-        pthread_join(parts[i].thread, NULL);
+        pthread_join(threads[i], NULL);
     *seconds = timing_now() - start;
+    free(threads);
     return status == 0 || FAIL(error, "cannot start a thread: %s", strerror(status));
 }
 
+/* The CPU's kernels cannot fail. */
 static bool time_parts(struct testbed *bed, const struct task *task, enum baseline baseline,
                        size_t count, const struct axes *axes, double *seconds, struct error *error)
 {
@@ -210,7 +212,9 @@ static bool time_parts(struct testbed *bed, const struct task *task, enum baseli
     }
     bool ok = backend->zero(bed->totals.data, bed->totals.bytes, error) &&
               (!axes || backend->zero(bed->sums.data, bed->sums.bytes, error)) &&
-              (backend->is_device ? time_on_device : time_on_threads)(bed, parts, seconds, error);
+              (backend->is_device ? time_on_device(bed, parts, seconds, error)
+                                  : testbed_time_threads(bed->parts, run_part, parts, sizeof *parts,
+                                                         seconds, error));
     free(parts);
     return ok;
 }

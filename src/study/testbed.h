@@ -54,4 +54,8 @@ bool testbed_time_task(struct testbed *bed, const struct task *task, size_t coun
 bool testbed_time_baseline(struct testbed *bed, enum baseline baseline, size_t count, double *value,
                            double *seconds, struct error *error);
 
+/* Runs `function` on so many threads, whose arguments lie `argument_bytes` apart. */
+bool testbed_time_threads(int count, void *(*function)(void *), void *arguments,
+                          size_t argument_bytes, double *seconds, struct error *error);
+
 #endif

@@ -1,4 +1,4 @@
-"""The time mean of gzip frames, beside the sum, libdeflate alone and CDO. Every answer is checked.
+"""The time mean of gzip frames, beside the sum, h5py, libdeflate and CDO. Answers are checked.
 
 python3 tests/benchmarks/frames.py FILE...
 
@@ -26,13 +26,22 @@ CORES = len(os.sched_getaffinity(0))
 JOBS = {"sum": [], "mean": ["--axis=0", "-fo", "out.h5"], "std": ["--axis=0", "-fo", "out.h5"]}
 
 
+def chunk_places(data):
+    """Asking for each by itself takes quadratic time, but is all that an older libhdf5 can do."""
+    if not hasattr(data.id, "chunk_iter"):
+        return [data.id.get_chunk_info_by_coord((i, 0, 0)) for i in range(len(data))]
+    places = []
+    data.id.chunk_iter(places.append)
+    return sorted(places, key=lambda place: place.chunk_offset)
+
+
 class Frames:
     """A file's chunks, and its right answers. Frames that repeat are decoded only once."""
 
     def __init__(self, path):
         with h5py.File(path) as file, open(path, "rb") as raw:
             data, distinct = file["result"], {}
-            self.places = [data.id.get_chunk_info_by_coord((i, 0, 0)) for i in range(len(data))]
+            self.places = chunk_places(data)
             for i, place in enumerate(self.places):
                 # A gzip chunk ends with the checksum of its contents.
                 end = os.pread(raw.fileno(), 16, place.byte_offset + place.size - 16)
@@ -48,19 +57,21 @@ class Frames:
             spread = (((values - mean) ** 2).T * weights).sum(-1) / weights.sum(-1)
         self.cells = {"mean": mean, "std": np.sqrt(spread).T}
         rng = np.random.default_rng(1)
-        self.exact = {}
+        self.exact, self.first = {}, {}
         for cell in zip(*(rng.integers(side, size=3) for side in mean.shape)):
             series = np.repeat(self.stack.data[(slice(None), *cell)], self.repeats)
             self.exact[cell] = oracle.stats(oracle.Array(series, self.stack.attrs))
 
     def check(self, name, record):
-        """All cells are near NumPy's, and a few are compared with fractions."""
+        """Cells are near NumPy's, a few are compared with fractions, and back ends agree."""
         if name == "sum":
             assert math.isclose(record["result"]["sum"], self.sum, rel_tol=1e-9)
+            assert self.first.setdefault(name, record["result"]) == record["result"]
             return
         with h5py.File("out.h5") as file:
             result = oracle.Array(file["result"][()], dict(file["result"].attrs))
         cells = np.where(result.missing(), np.nan, result.data)
+        assert self.first.setdefault(name, cells.tobytes()) == cells.tobytes()
         assert np.allclose(cells, self.cells[name], rtol=1e-9, atol=1e-12, equal_nan=True)
         assert all(stats[name] in (None, cells[cell]) for cell, stats in self.exact.items())
 
@@ -75,6 +86,15 @@ def inflate_seconds(path, frames):
     with open("chunks") as chunks:
         argv = [launch.BUILD / "tests/inflate", path, CORES, frames.chunk_bytes]
         return float(clocked(argv, stdin=chunks)[0])
+
+
+def h5py_seconds(path, frames):
+    """For the whole file, at the rate of a sum of its first 64 MiB."""
+    with h5py.File(path) as file:
+        start = time.perf_counter()
+        data = file["result"][: max((64 << 20) // frames.chunk_bytes, 1)]
+        data.sum(dtype="f8")
+    return (time.perf_counter() - start) * frames.bytes / data.nbytes
 
 
 def cdo_seconds(path, frames):
@@ -106,8 +126,11 @@ def cdo_seconds(path, frames):
 def measure(path, backends, options):
     frames, work, whole, plans = Frames(path), {}, {}, {}
     for repeat in range(options.repeat):
-        work.setdefault("libdeflate", []).append(inflate_seconds(path, frames))
-        for key in [(backend, name) for backend in backends for name in JOBS]:
+        on_cores = repeat < (options.cpu_repeat or options.repeat)
+        if on_cores:
+            work.setdefault("libdeflate", []).append(inflate_seconds(path, frames))
+            work.setdefault("h5py", []).append(h5py_seconds(path, frames))
+        for key in [(b, name) for b in backends for name in JOBS if on_cores or b != "cpu"]:
             words = [key[1], path, *JOBS[key[1]], "--backend", key[0], "--json", "-q"]
             printed, seconds = clocked(launch.command(*words))
             record = json.loads(printed)
@@ -117,7 +140,7 @@ def measure(path, backends, options):
             whole.setdefault(key, []).append(seconds)
             plans[key] = record["plan"]
     rate = {key: 1e-9 * frames.bytes / statistics.median(times) for key, times in work.items()}
-    print(f"{Path(path).stem:14}libdeflate {rate['libdeflate']:.2f} GB/s")
+    print(f"{Path(path).stem:14}h5py {rate['h5py']:.2f}, libdeflate {rate['libdeflate']:.2f}")
     for backend in backends:
         line = f"  {backend:5}"
         for name in JOBS:
@@ -135,6 +158,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=os.path.abspath)
     parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--cpu-repeat", type=int, help="fewer for what runs on the cores")
     parser.add_argument("--no-cdo", action="store_true")
     options = parser.parse_args()
     launch.output(["make", "-s", "-C", str(launch.BUILD), "tests/inflate"])

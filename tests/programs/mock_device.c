@@ -1,13 +1,16 @@
 /* A device in host memory, so that a machine without a GPU runs the staging and the queues. It is
- * linked in with the linker's --wrap, and stands in for the GPUs while CUDIST_MOCK_DEVICE is set.
+ * linked in with the linker's --wrap, and stands in for the GPUs while CUDIST_MOCK_DEVICE is set to
+ * its memory in MiB.
  *
  * It is as awkward as a device may be. Nothing in a queue happens until the host waits for it, so a
  * missing wait gives wrong results every time. New memory holds rubbish. It aborts on a kernel that
  * is given host memory, and on a copy to or from memory that is not pinned. */
+#include "kernels/decode/decode.h"
 #include "src/backend/cpu/kernels.h"
 #include "src/backend/gpu.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,7 +20,7 @@ struct event {
 };
 
 struct entry {
-    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW } kind;
+    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW, DECODE, PLACE } kind;
     void *to;
     const void *from;
     size_t bytes;
@@ -26,6 +29,7 @@ struct entry {
     struct axes axes;
     enum dtype type;
     struct event awaited;
+    struct placement placement;
     struct entry *next;
 };
 
@@ -73,6 +77,54 @@ static void run_kernel(struct entry *entry)
     cpu_kernels()->run(args);
 }
 
+/* The GPU's own code, with the threads in an order that changes. It works on copies with no more
+ * room than it is promised, so that AddressSanitizer sees it leave them. */
+static enum verdict decode_copy(const struct device_chunk *chunk)
+{
+    const size_t lead = (uintptr_t)chunk->stored % 4, room = chunk_room(&chunk->format);
+    const size_t stored_bytes = (lead + chunk->stored_bytes + 3) / 4 * 4;
+    check(chunk->stored - lead, stored_bytes, true);
+    check(chunk->decoded, room, true);
+    struct inflate_memory *memory = memset(allocate(1, sizeof *memory), 0x5a, sizeof *memory);
+    uint8_t *stored = memcpy(allocate(stored_bytes, 1), chunk->stored - lead, stored_bytes);
+    const struct device_chunk copy = {stored + lead,
+                                      memcpy(allocate(room, 1), chunk->decoded, room),
+                                      chunk->stored_bytes, chunk->format};
+    thread_order += 85;
+    const enum verdict verdict = decode_chunk(memory, &copy);
+    memcpy(chunk->decoded, copy.decoded, room);
+    free(copy.decoded);
+    free(stored);
+    free(memory);
+    return verdict;
+}
+
+static void run_decode(struct chunk_list *lists, size_t count, size_t most)
+{
+    check(lists, count * sizeof *lists, true);
+    for (struct chunk_list *list = lists; list < lists + count; list++) {
+        check(list->chunk, list->count * sizeof *list->chunk, true);
+        for (uint32_t i = 0; i < list->count && i < most; i++) {
+            const enum verdict verdict = decode_copy(&list->chunk[i]);
+            list->verdict = verdict > list->verdict ? verdict : list->verdict;
+        }
+    }
+}
+
+static void run_place(const struct placement *box, char *out)
+{
+    const size_t item = box->format.item_bytes;
+    check(out, box->count * item, true);
+    for (uint32_t i = 0; i < box->count;) {
+        struct element_source source = placement_source(box, i);
+        check(source.chunk, chunk_room(&box->format), true);
+        for (; source.run > 0; source.run--, source.index++, i++) {
+            const uint64_t bits = chunk_element(item, &box->format, source);
+            memcpy(out + i * item, &bits, item);
+        }
+    }
+}
+
 static void run_until(struct event event)
 {
     while (queues[event.queue].done < event.place) {
@@ -84,6 +136,10 @@ static void run_until(struct event event)
         } else if (entry->kind == BASELINE) {
             backend_cpu.launch_baseline(entry->type, entry->args.input[0], entry->args.input[1],
                                         entry->args.count, entry->to, NULL);
+        } else if (entry->kind == DECODE) {
+            run_decode(entry->to, entry->args.count, entry->bytes);
+        } else if (entry->kind == PLACE) {
+            run_place(&entry->placement, entry->to);
         } else if (entry->kind == ZERO) {
             check(entry->to, entry->bytes, true);
             memset(entry->to, 0, entry->bytes);
@@ -134,8 +190,21 @@ static void remove_region(const struct buffer *memory)
     free(region);
 }
 
+static atomic_size_t allocated;
+
+static size_t memory_bytes(void)
+{
+    const char *mib = getenv("CUDIST_MOCK_DEVICE");
+    return mib ? strtoull(mib, NULL, 10) * MIB : 0;
+}
+
 static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error)
 {
+    *buffer = (struct buffer){0};
+    if ((allocated += bytes) > memory_bytes()) {
+        allocated -= bytes;
+        return FAIL(error, "the mock device is full");
+    }
     if (!buffer_open(buffer, bytes, error))
         return false;
     return bytes == 0 || (memset(buffer->data, 0x5a, bytes) && add_region(buffer, true));
@@ -145,6 +214,7 @@ static void close_memory(struct buffer *buffer)
 {
     if (buffer->data)
         remove_region(buffer);
+    allocated -= buffer->bytes;
     buffer_close(buffer);
 }
 
@@ -217,6 +287,14 @@ static bool wait_for(struct event *event, struct error *error)
     return true;
 }
 
+/* Few questions find it done, so that queues fill. */
+static bool has_passed(struct event *event, bool *passed, struct error *error)
+{
+    static atomic_uint asked;
+    *passed = ++asked % 61 == 0;
+    return !*passed || wait_for(event, error);
+}
+
 /* It has no clock. */
 static bool elapsed(struct event *from, struct event *to, double *seconds, struct error *error)
 {
@@ -226,6 +304,31 @@ static bool elapsed(struct event *from, struct event *to, double *seconds, struc
     pthread_mutex_unlock(&lock);
     *seconds = 1e-6;
     return passed || FAIL(error, "the mock device was asked for the time of an event to come");
+}
+
+static bool free_bytes(size_t *bytes, struct error *error)
+{
+    (void)error;
+    *bytes = memory_bytes() - allocated;
+    return true;
+}
+
+static bool decode(struct chunk_list *lists, unsigned count, unsigned most, struct error *error)
+{
+    (void)error;
+    return add(QUEUE_COMPUTE,
+               &(struct entry){DECODE, .to = lists, .bytes = most, .args.count = count});
+}
+
+static bool place(const struct placement *box, void *out, struct error *error)
+{
+    (void)error;
+    return add(QUEUE_COMPUTE, &(struct entry){PLACE, .to = out, .placement = *box});
+}
+
+static size_t chunks_at_once(void)
+{
+    return 8;
 }
 
 static const char *baseline_name(enum baseline baseline)
@@ -264,7 +367,12 @@ static const struct backend backend_mock = {
     .mark = mark,
     .follow = follow,
     .wait = wait_for,
+    .has_passed = has_passed,
     .elapsed = elapsed,
+    .free_bytes = free_bytes,
+    .decode = decode,
+    .place = place,
+    .chunks_at_once = chunks_at_once,
     .bench_bytes = MIB,
     .baseline_name = baseline_name,
     .launch_baseline = launch_baseline,

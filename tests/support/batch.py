@@ -21,6 +21,8 @@ class Way(NamedTuple):
     backend: str = "auto"  # or "mock", for tests/programs/mock_device.c
     ranks: int = 1
     simd: str = None
+    decode: str = "auto"
+    mock_mib: int = 4096
 
     @property
     def option(self):
@@ -34,9 +36,13 @@ def ways():
     backends = os.environ.get("CUDIST_TEST_BACKENDS", " ".join(found)).split()
     levels = ["portable", "avx2", "avx512"]
     narrower = levels[: levels.index(launch.record("devices")["environment"]["simd"])]
-    return [Way(backend, ranks) for backend in backends for ranks in RANKS] + [
-        Way("cpu", 1, level) for level in narrower if "cpu" in backends
-    ]
+    # Left to itself, a device would decode none of these small files.
+    decode = {1: "gpu", 2: "cpu", 8: "gpu"}
+    return [
+        Way(backend, ranks, decode="auto" if backend == "cpu" else decode.get(ranks, "auto"))
+        for backend in backends
+        for ranks in RANKS
+    ] + [Way("cpu", 1, level) for level in narrower if "cpu" in backends]
 
 
 def some_ways(rng):
@@ -66,8 +72,10 @@ def _job():
 
 
 def _ask(way, arguments):
-    argv = launch.words("--json", "--quiet", "--backend", way.option, *arguments)
-    mock = "1" if way.backend == "mock" else None
+    argv = launch.words(
+        "--json", "--quiet", "--backend", way.option, "--decode", way.decode, *arguments
+    )
+    mock = str(way.mock_mib) if way.backend == "mock" else None
     environment = {"CUDIST_SIMD": way.simd, "CUDIST_MOCK_DEVICE": mock}
     request = {"ranks": min(way.ranks, max(RANKS)), "environment": environment, "argv": argv}
     job, answer = _job(), b""

@@ -28,6 +28,7 @@ static struct plan_request request_for(struct box region, const struct box *chun
         .stored_item_bytes = reduced ? 8 : 0,
         .cell_bytes = reduced ? CELL_BYTES : 0,
         .budget = 512 * MIB,
+        .device_budget = UINT64_MAX,
     };
 }
 
@@ -40,23 +41,30 @@ static struct plan plan_of(const struct plan_request *request)
     return plan;
 }
 
+/* The first that it names, or 0. */
+static uint64_t wanted_budget(const struct plan *plan)
+{
+    const char *number = strchr(plan->wanted_budgets.text, ' ');
+    return number ? strtoull(number, NULL, 10) * MIB : 0;
+}
+
 static void large_frames(void)
 {
     const struct box frame = {3, {0}, {1, 2160, 4320}};
     struct plan_request request = request_for((struct box){3, {0}, {4, 2160, 4320}}, &frame, 1);
     struct plan plan = plan_of(&request);
     /* Of 512 MiB, recounting takes 16, the accumulators 231 and each worker 90. */
-    tap_check(box_equal(&plan.kept.first, &frame) && plan.workers == 2 && plan.wanted_budget == 0,
+    tap_check(box_equal(&plan.kept.first, &frame) && plan.workers == 2 && wanted_budget(&plan) == 0,
               "large frames are not cut, and go to as many workers as fit");
     tap_check(plan.buffer_elements == request.best_buffer_elements, "a frame is read in pieces");
 
     request.budget = 200 * MIB;
     plan = plan_of(&request);
-    tap_check(plan.kept.count >= 2 && plan.wanted_budget > request.budget,
+    tap_check(plan.kept.count >= 2 && wanted_budget(&plan) > request.budget,
               "where the accumulators do not fit, the plan says so");
-    request.budget = plan.wanted_budget;
+    request.budget = wanted_budget(&plan);
     plan = plan_of(&request);
-    tap_check(plan.kept.count == 1 && plan.wanted_budget == 0 && plan.workers >= 4,
+    tap_check(plan.kept.count == 1 && wanted_budget(&plan) == 0 && plan.workers >= 4,
               "the budget that it names gives each a worker");
 
     struct error error;
@@ -156,6 +164,8 @@ static void random_requests(void)
         request.best_buffer_elements = 1 + below(200);
         request.best_tile_steps = 1 + below(4);
         request.budget = 4 * KIB << below(10);
+        request.device_item_bytes = 9;
+        request.device_budget = below(2) ? UINT64_MAX : 16 * KIB << below(8);
         struct plan plan;
         struct error error;
         if (!plan_make(&request, &plan, &error))
@@ -168,11 +178,12 @@ static void random_requests(void)
         free(visits);
         made++;
         covered += once == box_count(&region);
-        within_budget += memory_of(&request, &plan) <= request.budget;
-        decoded_once += plan.wanted_budget > 0 || decodes <= grid_over(&region, &chunk).count;
+        within_budget += memory_of(&request, &plan) <= request.budget &&
+                         plan.device_bytes <= request.device_budget;
+        decoded_once += wanted_budget(&plan) > 0 || decodes <= grid_over(&region, &chunk).count;
     }
     tap_check(made > 2000 && covered == made, "the tiles hold each element of the region once");
-    tap_check(within_budget == made, "a plan keeps within its budget");
+    tap_check(within_budget == made, "a plan keeps within its budgets");
     tap_check(decoded_once == made, "each chunk is decoded once, unless the plan says otherwise");
 }
 

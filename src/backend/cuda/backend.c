@@ -20,7 +20,7 @@ bool cuda_succeeded(cudaError_t status, const char *call, struct error *error)
         cure = "; a GPU in exclusive-process mode takes one rank, so start one rank per GPU, or "
                "share it through MPS";
     if (status == cudaErrorMemoryAllocation)
-        cure = "; the GPU is full: see what else runs on it, or use a smaller --memory";
+        cure = "; the GPU is full: see what else runs on it, or use a smaller --device-memory";
     return FAIL(error, "CUDA: %s: %s%s", call, cudaGetErrorString(status), cure);
 }
 
@@ -56,7 +56,10 @@ const struct launch *cuda_enter(struct error *error)
 static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error)
 {
     *buffer = (struct buffer){NULL, bytes};
-    return bytes == 0 || (cuda_enter(error) && CUDA(error, cudaMalloc, &buffer->data, bytes));
+    bool ok = bytes == 0 || (cuda_enter(error) && CUDA(error, cudaMalloc, &buffer->data, bytes));
+    /* The next launch would otherwise report a failure as its own. */
+    cudaGetLastError();
+    return ok;
 }
 
 static void close_memory(struct buffer *buffer)
@@ -136,12 +139,44 @@ static bool wait_for(struct event *event, struct error *error)
     return cuda_enter(error) && CUDA(error, cudaEventSynchronize, (cudaEvent_t)event);
 }
 
+static bool has_passed(struct event *event, bool *passed, struct error *error)
+{
+    if (!cuda_enter(error))
+        return false;
+    cudaError_t status = cudaEventQuery((cudaEvent_t)event);
+    *passed = status == cudaSuccess;
+    return status == cudaErrorNotReady || cuda_succeeded(status, "cudaEventQuery", error);
+}
+
 static bool elapsed(struct event *from, struct event *to, double *seconds, struct error *error)
 {
     float milliseconds = 0;
     bool ok = CUDA(error, cudaEventElapsedTime, &milliseconds, (cudaEvent_t)from, (cudaEvent_t)to);
     *seconds = 1e-3 * milliseconds;
     return ok;
+}
+
+static bool free_bytes(size_t *bytes, struct error *error)
+{
+    size_t total;
+    return cuda_enter(error) && CUDA(error, cudaMemGetInfo, bytes, &total);
+}
+
+static bool decode(struct chunk_list *lists, unsigned count, unsigned most, struct error *error)
+{
+    const struct launch *on = cuda_enter(error);
+    return on && CUDA(error, launch_decode, on, lists, count, most);
+}
+
+static bool place(const struct placement *box, void *out, struct error *error)
+{
+    const struct launch *on = cuda_enter(error);
+    return on && CUDA(error, launch_place, on, box, out);
+}
+
+static size_t chunks_at_once(void)
+{
+    return launch_decode_at_once(&device.launch);
 }
 
 /* A file is read twice as fast into memory that stays in the core's cache, but PCIe rests for a few
@@ -167,7 +202,12 @@ const struct backend backend_cuda = {
     .mark = mark,
     .follow = follow,
     .wait = wait_for,
+    .has_passed = has_passed,
     .elapsed = elapsed,
+    .free_bytes = free_bytes,
+    .decode = decode,
+    .place = place,
+    .chunks_at_once = chunks_at_once,
     .bench_bytes = 4 * GIB,
     .baseline_name = cuda_baseline_name,
     .launch_baseline = cuda_launch_baseline,

@@ -1,0 +1,18 @@
+/* The chunks of a tile that a device has decoded, and the way from those to a box of elements. */
+#ifndef CUDIST_PLACEMENT_H
+#define CUDIST_PLACEMENT_H
+
+#include "kernels/common/chunk.h"
+#include "src/core/box.h"
+
+struct decoded_chunks {
+    const uint8_t *data; /* on the device; null if there are none */
+    struct chunk_format format;
+    const struct box *chunk; /* the shape of one */
+};
+
+/* For a box within the tile whose chunks these are. */
+struct placement placement_of(const struct decoded_chunks *chunks, const struct box *tile,
+                              const struct box *box);
+
+#endif

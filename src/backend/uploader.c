@@ -1,0 +1,69 @@
+#include "src/backend/uploader.h"
+
+#include <sys/param.h>
+
+struct spin_lock queue_turn;
+
+static bool wait_for_half(struct uploader *uploader, int half, struct error *error)
+{
+    phase_begin(PHASE_COPY);
+    bool ok = uploader->backend->wait(uploader->copied[half], error);
+    phase_end(uploader->phases, PHASE_COPY);
+    return ok;
+}
+
+static char *current_half(const struct uploader *uploader)
+{
+    return uploader->buffer + uploader->half * uploader->half_bytes;
+}
+
+bool uploader_room(struct uploader *uploader, char **room, size_t *bytes, struct error *error)
+{
+    *room = current_half(uploader) + uploader->filled;
+    *bytes = uploader->half_bytes - uploader->filled;
+    return uploader->filled > 0 || wait_for_half(uploader, uploader->half, error);
+}
+
+bool uploader_advance(struct uploader *uploader, size_t bytes, struct error *error)
+{
+    uploader->filled += bytes;
+    return uploader->filled < uploader->half_bytes || uploader_flush(uploader, error);
+}
+
+bool uploader_copy(struct uploader *uploader, const void *data, size_t bytes, struct error *error)
+{
+    for (size_t done = 0, some; done < bytes; done += some) {
+        char *room;
+        if (!uploader_room(uploader, &room, &some, error))
+            return false;
+        some = MIN(some, bytes - done);
+        memcpy(room, (const char *)data + done, some);
+        if (!uploader_advance(uploader, some, error))
+            return false;
+    }
+    return true;
+}
+
+bool uploader_flush(struct uploader *uploader, struct error *error)
+{
+    const struct backend *backend = uploader->backend;
+    if (uploader->filled == 0)
+        return true;
+    uploader->last = uploader->copied[uploader->half];
+    phase_begin(PHASE_COPY);
+    spin_lock(&queue_turn);
+    bool ok = backend->copy(QUEUE_UPLOAD, uploader->to, current_half(uploader), uploader->filled,
+                            error) &&
+              backend->mark(QUEUE_UPLOAD, uploader->last, error);
+    spin_unlock(&queue_turn);
+    phase_end(uploader->phases, PHASE_COPY);
+    uploader->to += uploader->filled;
+    uploader->filled = 0;
+    uploader->half = (uploader->half + 1) % uploader->halves;
+    return ok;
+}
+
+bool uploader_drain(struct uploader *uploader, struct error *error)
+{
+    return wait_for_half(uploader, 0, error) && wait_for_half(uploader, 1, error);
+}

@@ -1,0 +1,277 @@
+#include "src/engine/decode_queue.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* What libdeflate and the kernels make of typical data on one core, in bytes a second. */
+#define CORE_RATE 4e8
+
+/* A batch should be so large that the time of its slowest chunk is a small part of it. */
+#define BEST_BATCH_BYTES GIB
+#define MAX_BATCH_BYTES (4 * GIB)
+
+/* Decoding on the device pays from so many chunks in a batch, and so many bytes in all, for each
+ * core that would otherwise do it. */
+#define LEAST_CHUNKS_PER_WORKER 4
+#define LEAST_BYTES_PER_WORKER (8 * MIB)
+
+/* Bounds the lists, for small tiles. */
+enum { MAX_SLOTS = 4096 };
+
+static size_t batch_limit(size_t slots)
+{
+    return divide_up(slots, 2);
+}
+
+static size_t list_bytes(size_t slots)
+{
+    return 2 * batch_limit(slots) * sizeof(struct chunk_list);
+}
+
+/* Enough for two batches, each of which fills the device a whole number of times. */
+static size_t choose_slots(struct decode_queue *queue, const struct session *session,
+                           const struct plan *plan)
+{
+    uint64_t chunks = 0, bytes = 0;
+    for (const struct slot_input *own = queue->layout.input; own < queue->layout.input + 2; own++) {
+        chunks += own->input ? own->chunks : 0;
+        bytes += own->input ? own->chunks * own->format.bytes : 0;
+    }
+    if (bytes == 0 || chunks == 0)
+        return 0;
+    const uint64_t at_once = queue->backend->chunks_at_once();
+    const uint64_t fillings = divide_up(BEST_BATCH_BYTES, at_once * (bytes / chunks));
+    const uint64_t batch = MAX(MIN(fillings * at_once / chunks, MAX_BATCH_BYTES / bytes), 1);
+    const uint64_t tiles = divide_up(plan->kept.count * plan->steps.count, session->team->ranks);
+    const uint64_t room = session->device_memory - MIN(plan->device_bytes, session->device_memory);
+    const uint64_t slots =
+        MIN(MIN(2 * MIN(batch, tiles), MAX_SLOTS), room / (queue->layout.bytes + list_bytes(1)));
+    const bool pays =
+        batch_limit(slots) * chunks >= (uint64_t)LEAST_CHUNKS_PER_WORKER * queue->workers &&
+        tiles * bytes >= LEAST_BYTES_PER_WORKER * queue->workers;
+    queue->core_seconds = (double)bytes / CORE_RATE;
+    return pays || session->decode == DECODE_GPU ? MIN(slots, tiles) : 0;
+}
+
+static void join_line(struct decode_queue *queue, struct slot *slot, enum slot_state state)
+{
+    struct slot_line *line = &queue->line[state];
+    *(line->first ? &line->last->next : &line->first) = slot;
+    line->last = slot;
+    line->count++;
+    slot->state = state;
+    slot->next = NULL;
+}
+
+/* Slots that a worker holds are counted, but stand in no line. */
+static struct slot *move_first(struct decode_queue *queue, enum slot_state from, enum slot_state to)
+{
+    struct slot *slot = queue->line[from].first;
+    queue->line[from].first = slot->next;
+    queue->line[from].count--;
+    slot->state = to;
+    if (to == SLOT_FILLING || to == SLOT_RUNNING)
+        queue->line[to].count++;
+    else
+        join_line(queue, slot, to);
+    return slot;
+}
+
+bool decode_queue_open(struct decode_queue *queue, const struct session *session,
+                       const struct query *query, const struct plan *plan, int workers,
+                       struct error *error)
+{
+    const struct backend *backend = session->backend;
+    *queue = (struct decode_queue){.backend = backend,
+                                   .workers = workers,
+                                   .cores_help = session->decode == DECODE_AUTO,
+                                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                                   .changed = PTHREAD_COND_INITIALIZER};
+    if (!backend->is_device || session->decode == DECODE_CPU)
+        return true;
+    queue->layout = slot_layout_for(query, plan, session->decode == DECODE_AUTO);
+    const size_t slots = choose_slots(queue, session, plan), slot_bytes = queue->layout.bytes;
+    if (slots == 0)
+        return true;
+    if (!buffer_open(&queue->host, list_bytes(slots), error))
+        return false;
+    queue->pinned = backend->pin(&queue->host, error);
+    if (!queue->pinned || !backend->open_event(false, &queue->uploaded, error) ||
+        !backend->open_event(true, &queue->started, error) ||
+        !backend->open_event(true, &queue->decoded, error))
+        return false;
+    /* Another program may have taken the memory since the budget was set. The cores can do the
+     * work. */
+    if (!backend->open_memory(&queue->device, slots * slot_bytes + list_bytes(slots), error)) {
+        queue->device = (struct buffer){0};
+        return session->decode == DECODE_AUTO;
+    }
+    queue->lists_on_device = (struct chunk_list *)((char *)queue->device.data + slots * slot_bytes);
+    queue->slot = allocate(slots, sizeof *queue->slot);
+    queue->slots = slots;
+    for (size_t i = 0; i < slots; i++) {
+        queue->slot[i].memory = (char *)queue->device.data + i * slot_bytes;
+        join_line(queue, &queue->slot[i], SLOT_FREE);
+    }
+    return true;
+}
+
+void decode_queue_close(struct decode_queue *queue)
+{
+    const struct backend *backend = queue->backend;
+    struct event *events[] = {queue->uploaded, queue->started, queue->decoded, NULL};
+    if (queue->pinned) {
+        backend->close_memory(&queue->device);
+        backend->unpin(&queue->host);
+    }
+    for (size_t i = 0; events[i]; i++)
+        backend->close_event(events[i]);
+    buffer_close(&queue->host);
+    free(queue->slot);
+}
+
+/* The batch goes into the queue of all kernels, so it comes after those that read what its slots
+ * held before. */
+static bool launch_batch(struct decode_queue *queue, struct error *error)
+{
+    const struct backend *backend = queue->backend;
+    const size_t slots = MIN(queue->line[SLOT_FILLED].count, batch_limit(queue->slots));
+    struct chunk_list *lists = queue->host.data;
+    unsigned count = 0, most = 0;
+    for (size_t i = 0; i < slots; i++) {
+        const struct slot *slot = move_first(queue, SLOT_FILLED, SLOT_DECODING);
+        for (const struct chunk_list *list = slot->lists; list < slot->lists + 2; list++) {
+            if (list->count > 0)
+                lists[count++] = *list;
+            most = MAX(most, list->count);
+        }
+    }
+    const size_t bytes = count * sizeof *lists;
+    queue->launched = timing_now();
+    spin_lock(&queue_turn);
+    bool ok = backend->copy(QUEUE_UPLOAD, queue->lists_on_device, lists, bytes, error) &&
+              backend->mark(QUEUE_UPLOAD, queue->uploaded, error) &&
+              backend->follow(QUEUE_COMPUTE, queue->uploaded, error) &&
+              backend->mark(QUEUE_COMPUTE, queue->started, error) &&
+              backend->decode(queue->lists_on_device, count, most, error) &&
+              backend->copy(QUEUE_COMPUTE, lists, queue->lists_on_device, bytes, error) &&
+              backend->mark(QUEUE_COMPUTE, queue->decoded, error);
+    spin_unlock(&queue_turn);
+    return ok;
+}
+
+static bool land_batch(struct decode_queue *queue, struct error *error)
+{
+    const struct chunk_list *landed = queue->host.data;
+    const size_t slots = queue->line[SLOT_DECODING].count;
+    for (size_t i = 0; i < slots; i++) {
+        struct slot *slot = move_first(queue, SLOT_DECODING, SLOT_DECODED);
+        for (struct chunk_list *list = slot->lists; list < slot->lists + 2; list++)
+            if (list->count > 0)
+                *list = *landed++;
+    }
+    pthread_cond_broadcast(&queue->changed);
+    if (!queue->backend->elapsed(queue->started, queue->decoded, &queue->last_seconds, error))
+        return false;
+    queue->tile_seconds = queue->last_seconds / (double)MAX(slots, 1);
+    queue->seconds += queue->last_seconds;
+    return true;
+}
+
+/* The next batch waits until the tiles of the last are queued, since their kernels are short and
+ * would have to wait for all of it. Slots in a worker's hands are not waited for: it may be
+ * writing. */
+static bool advance(struct decode_queue *queue, struct error *error)
+{
+    const struct slot_line *line = queue->line;
+    bool passed = false;
+    if (line[SLOT_DECODING].count > 0 && !queue->watched &&
+        (!queue->backend->has_passed(queue->decoded, &passed, error) ||
+         (passed && !land_batch(queue, error))))
+        return false;
+    return line[SLOT_FILLED].count == 0 ||
+           line[SLOT_DECODING].count + line[SLOT_DECODED].count > 0 || launch_batch(queue, error);
+}
+
+/* True if a batch takes longer than a core does for a tile, as on codes that are slow to fall into
+ * step. A worker that helps is then back before it is missed. */
+static bool device_is_slow(const struct decode_queue *queue)
+{
+    return fmax(queue->last_seconds, timing_now() - queue->launched) > queue->core_seconds;
+}
+
+/* For a device that is not slow. Most workers must stay to feed it, and none may end after it. */
+static bool can_spare_worker(const struct decode_queue *queue, uint64_t new_tiles)
+{
+    return queue->helpers < queue->workers / 4 &&
+           (double)new_tiles * queue->tile_seconds > 2 * queue->core_seconds;
+}
+
+/* One idle worker waits for the batch. The others sleep, but not so long as to miss a failure. */
+static bool idle(struct decode_queue *queue, struct error *error)
+{
+    if (queue->watched || queue->line[SLOT_DECODING].count == 0) {
+        const struct timespec until = timing_deadline(2e-3);
+        pthread_cond_timedwait(&queue->changed, &queue->lock, &until);
+        return true;
+    }
+    queue->watched = true;
+    pthread_mutex_unlock(&queue->lock);
+    bool ok = queue->backend->wait(queue->decoded, error);
+    pthread_mutex_lock(&queue->lock);
+    queue->watched = false;
+    return ok && land_batch(queue, error);
+}
+
+static enum duty choose_duty(struct decode_queue *queue, uint64_t new_tiles, struct slot **slot)
+{
+    const struct slot_line *line = queue->line;
+    const bool may_help = queue->cores_help && queue->watched;
+    if (line[SLOT_DECODED].count > 0) {
+        *slot = move_first(queue, SLOT_DECODED, SLOT_RUNNING);
+        return DUTY_RUN;
+    }
+    if (new_tiles > 0 && line[SLOT_FREE].count > 0) {
+        *slot = move_first(queue, SLOT_FREE, SLOT_FILLING);
+        return DUTY_FILL;
+    }
+    if (may_help && new_tiles > 0 && (device_is_slow(queue) || can_spare_worker(queue, new_tiles)))
+        return DUTY_HELP;
+    if (may_help && line[SLOT_FILLED].count > 0 && device_is_slow(queue)) {
+        *slot = move_first(queue, SLOT_FILLED, SLOT_RUNNING);
+        return DUTY_HELP;
+    }
+    return new_tiles == 0 && line[SLOT_FREE].count + line[SLOT_RUNNING].count == queue->slots
+               ? DUTY_NONE_LEFT
+               : DUTY_ASK_AGAIN;
+}
+
+bool decode_queue_next(struct decode_queue *queue, uint64_t new_tiles, struct phases *phases,
+                       enum duty *duty, struct slot **slot, struct error *error)
+{
+    *slot = NULL;
+    phase_begin(PHASE_COPY);
+    pthread_mutex_lock(&queue->lock);
+    bool ok = advance(queue, error);
+    *duty = ok ? choose_duty(queue, new_tiles, slot) : DUTY_NONE_LEFT;
+    queue->helpers += *duty == DUTY_HELP;
+    if (*duty == DUTY_ASK_AGAIN)
+        ok = idle(queue, error);
+    else if (*duty == DUTY_NONE_LEFT)
+        pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
+    phase_end(phases, PHASE_COPY);
+    return ok;
+}
+
+void decode_queue_done(struct decode_queue *queue, enum duty duty, struct slot *slot, bool filled)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->helpers -= duty == DUTY_HELP;
+    if (slot) {
+        queue->line[slot->state].count--;
+        join_line(queue, slot, filled ? SLOT_FILLED : SLOT_FREE);
+        pthread_cond_signal(&queue->changed);
+    }
+    pthread_mutex_unlock(&queue->lock);
+}

@@ -1,0 +1,128 @@
+#include "src/engine/schedule.h"
+
+#include <sys/param.h>
+
+static bool uses_queue(const struct schedule *schedule)
+{
+    return schedule->tile && schedule->queue->slots > 0;
+}
+
+/* The tile's inputs are those decoded in `slot`, unless that is null. */
+static bool act(const struct schedule *schedule, struct worker *worker, uint64_t index,
+                bool on_host, const struct slot *slot, struct error *error)
+{
+    struct workspace *workspace = &worker->workspace;
+    workspace->on_host = on_host;
+    for (int i = 0; slot && i < 2; i++) {
+        workspace->decoded[i] = slot_decoded(&schedule->queue->layout, slot->memory, i);
+        worker->device_chunks += slot->lists[i].count;
+    }
+    bool ok = schedule->action(worker, index, schedule->context, error);
+    workspace->on_host = false;
+    memset(workspace->decoded, 0, sizeof workspace->decoded);
+    return ok;
+}
+
+/* What a worker has seen a tile take on the device and on its own core, in seconds; 0 until it has.
+ *
+ * It takes each tile where that is quicker. The device's time includes waiting for PCIe, and so
+ * falls as the cores take more, until the two are level. */
+struct tile_times {
+    double device, host;
+    bool held_up; /* the device has kept it waiting, so the host is worth a try */
+};
+
+static bool host_is_quicker(const struct tile_times *times)
+{
+    return times->host > 0 ? times->host < times->device : times->held_up;
+}
+
+/* The other place's time is slowly forgotten, so that it is tried again, and the later the worse it
+ * was. */
+static void note_time(struct tile_times *times, bool on_host, double seconds, double waited)
+{
+    double *used = on_host ? &times->host : &times->device;
+    *used = *used > 0 ? (*used + seconds) / 2 : seconds;
+    *(on_host ? &times->device : &times->host) *= 0.99;
+    times->held_up |= waited > seconds / 4;
+}
+
+/* The first index goes by the worker's number, so that from one band to the next it may meet the
+ * chunk that it still holds. That tile's time does not count: the driver is loading its kernel. */
+static bool take_indices(struct schedule *schedule, struct worker *worker, int number,
+                         struct error *error)
+{
+    const struct session *session = schedule->session;
+    const bool may_help =
+        schedule->tile && session->backend->is_device && session->decode == DECODE_AUTO;
+    const double *waiting = &worker->phases.seconds[PHASE_COPY];
+    const uint64_t first = schedule->first + number;
+    struct tile_times times = {0};
+    for (uint64_t index = first; index < schedule->end && !*schedule->stopping;
+         index = schedule->next++) {
+        const bool on_host = may_help && host_is_quicker(&times);
+        const double start = timing_now(), waited_before = *waiting;
+        if (!act(schedule, worker, index, on_host, NULL, error))
+            return false;
+        if (index != first)
+            note_time(&times, on_host, timing_now() - start, *waiting - waited_before);
+    }
+    return true;
+}
+
+/* A tile that the device cannot decode, or has rejected, is decoded by the host, which names any
+ * fault. */
+static bool do_duty(struct schedule *schedule, struct worker *worker, enum duty duty,
+                    struct slot *slot, bool *filled, struct error *error)
+{
+    if (duty == DUTY_RUN) {
+        bool decoded =
+            slot->lists[0].verdict == VERDICT_DECODED && slot->lists[1].verdict == VERDICT_DECODED;
+        return act(schedule, worker, slot->index, false, decoded ? slot : NULL, error);
+    }
+    const uint64_t index = duty == DUTY_HELP && slot ? slot->index : schedule->next++;
+    if (index >= schedule->end)
+        return true;
+    if (duty == DUTY_HELP)
+        return act(schedule, worker, index, true, NULL, error);
+    const struct box tile = schedule->tile(worker->shared->plan, index, schedule->context);
+    slot->index = index;
+    return slot_fill(worker, &schedule->queue->layout, slot->memory, &tile, slot->lists, filled,
+                     error) &&
+           (*filled || act(schedule, worker, index, false, NULL, error));
+}
+
+static bool take_duties(struct schedule *schedule, struct worker *worker, struct error *error)
+{
+    struct decode_queue *queue = schedule->queue;
+    while (!*schedule->stopping) {
+        const uint64_t next = schedule->next;
+        enum duty duty;
+        struct slot *slot;
+        bool filled = false;
+        if (!decode_queue_next(queue, schedule->end - MIN(next, schedule->end), &worker->phases,
+                               &duty, &slot, error))
+            return false;
+        if (duty == DUTY_NONE_LEFT)
+            break;
+        if (duty == DUTY_ASK_AGAIN)
+            continue;
+        bool ok = do_duty(schedule, worker, duty, slot, &filled, error);
+        decode_queue_done(queue, duty, slot, ok && filled);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+void schedule_begin(struct schedule *schedule, size_t workers)
+{
+    schedule->next = schedule->first + (uses_queue(schedule) ? 0 : workers);
+}
+
+bool schedule_work(struct schedule *schedule, struct worker *worker, int number,
+                   struct error *error)
+{
+    return uses_queue(schedule) ? take_duties(schedule, worker, error)
+                                : take_indices(schedule, worker, number, error);
+}

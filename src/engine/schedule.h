@@ -1,0 +1,32 @@
+/* Which worker acts on which index of a run, and with a device, where each tile is decoded and
+ * where it is computed. No result depends on these choices. */
+#ifndef CUDIST_SCHEDULE_H
+#define CUDIST_SCHEDULE_H
+
+#include "src/engine/decode_queue.h"
+
+typedef bool pipeline_action(struct worker *worker, uint64_t index, void *context,
+                             struct error *error);
+
+/* The tile that an action reads for an index. */
+typedef struct box pipeline_tile(const struct plan *plan, uint64_t index, void *context);
+
+struct schedule {
+    const struct session *session;
+    struct decode_queue *queue;
+    const atomic_bool *stopping;
+    pipeline_tile *tile; /* null unless the action runs one tile in the worker's workspace */
+    pipeline_action *action;
+    void *context;
+    uint64_t first, end;
+    atomic_uint_fast64_t next;
+};
+
+/* For workers numbered from 0, of which there are no more than indices. */
+void schedule_begin(struct schedule *schedule, size_t workers);
+
+/* One worker's part, until no index is left or `stopping` is set. */
+bool schedule_work(struct schedule *schedule, struct worker *worker, int number,
+                   struct error *error);
+
+#endif

@@ -1,0 +1,128 @@
+#include "src/study/inflate_trial.h"
+
+#include "src/storage/bytes.h"
+
+#include <libdeflate.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define CHUNK_BYTES MIB
+
+enum { GZIP_LEVEL = 4, CHUNKS_PER_THREAD = 16 };
+
+/* One chunk, of which the device decodes `count` copies. */
+struct sample {
+    size_t bytes, stored_bytes, count;
+    char *shuffled, *stored;
+    atomic_bool wrong;
+};
+
+/* A random walk with two decimals, as a measured series is, so that the chunk has matches as well
+ * as literals.
+ */
+static void make_sample(const struct testbed *bed, struct sample *sample)
+{
+    const size_t bytes = MIN(CHUNK_BYTES, bed->block_bytes / 4) / 16 * 16, room = 2 * bytes;
+    float *values = allocate(bytes, 1);
+    double level = 280;
+    for (size_t i = 0; i < bytes / sizeof *values; i++) {
+        level += ((const float *)bed->block[0].data)[i] / 16;
+        values[i] = (float)(rint(100 * level) / 100);
+    }
+    *sample =
+        (struct sample){bytes, 0, bed->bytes / bytes, allocate(bytes, 1), allocate(room, 1), false};
+    bytes_shuffle(values, bytes, sizeof *values, sample->shuffled);
+    struct libdeflate_compressor *deflater = must_have(libdeflate_alloc_compressor(GZIP_LEVEL));
+    sample->stored_bytes =
+        libdeflate_zlib_compress(deflater, sample->shuffled, bytes, sample->stored, room);
+    libdeflate_free_compressor(deflater);
+    free(values);
+}
+
+/* The stored chunks go into the first array, and their list into the second. */
+static bool put_chunks(struct testbed *bed, const struct sample *sample, struct error *error)
+{
+    struct chunk_list *on_device = bed->array[ARRAY_SECOND].data;
+    const struct chunk_list list = {(struct device_chunk *)(on_device + 1), (uint32_t)sample->count,
+                                    VERDICT_DECODED};
+    struct device_chunk *chunks = allocate(sample->count, sizeof *chunks);
+    bool ok = true;
+    for (size_t i = 0; ok && i < sample->count; i++) {
+        uint8_t *stored = (uint8_t *)bed->array[ARRAY_FIRST].data + i * sample->stored_bytes;
+        chunks[i] =
+            (struct device_chunk){stored,
+                                  (uint8_t *)bed->array[ARRAY_MAPPED].data + i * sample->bytes,
+                                  (uint32_t)sample->stored_bytes,
+                                  {.bytes = (uint32_t)sample->bytes, .item_bytes = 1}};
+        ok = testbed_put(bed, stored, sample->stored, sample->stored_bytes, error);
+    }
+    ok = ok && testbed_put(bed, on_device, &list, sizeof list, error) &&
+         testbed_put(bed, on_device + 1, chunks, sample->count * sizeof *chunks, error);
+    free(chunks);
+    return ok;
+}
+
+static bool time_device(struct testbed *bed, const struct sample *sample, double *seconds,
+                        struct error *error)
+{
+    const struct backend *backend = bed->backend;
+    return backend->mark(QUEUE_COMPUTE, bed->start, error) &&
+           backend->decode(bed->array[ARRAY_SECOND].data, 1, (unsigned)sample->count, error) &&
+           backend->mark(QUEUE_COMPUTE, bed->stop, error) && backend->wait(bed->stop, error) &&
+           backend->elapsed(bed->start, bed->stop, seconds, error);
+}
+
+/* Every chunk's Adler-32 is in the verdict, and the last is compared as well. */
+static bool check_device(struct testbed *bed, const struct sample *sample, struct error *error)
+{
+    struct chunk_list list;
+    char *last = allocate(sample->bytes, 1);
+    bool ok =
+        testbed_get(bed, &list, bed->array[ARRAY_SECOND].data, sizeof list, error) &&
+        testbed_get(bed, last,
+                    (char *)bed->array[ARRAY_MAPPED].data + (sample->count - 1) * sample->bytes,
+                    sample->bytes, error) &&
+        ((list.verdict == VERDICT_DECODED && memcmp(last, sample->shuffled, sample->bytes) == 0 &&
+          !sample->wrong) ||
+         FAIL(error, "bench: inflate gave a wrong result"));
+    free(last);
+    return ok;
+}
+
+static void *inflate_on_core(void *argument)
+{
+    struct sample *sample = argument;
+    struct libdeflate_decompressor *inflater = must_have(libdeflate_alloc_decompressor());
+    char *out = allocate(sample->bytes, 1);
+    for (int i = 0; i < CHUNKS_PER_THREAD; i++)
+        if (libdeflate_zlib_decompress(inflater, sample->stored, sample->stored_bytes, out,
+                                       sample->bytes, NULL) != LIBDEFLATE_SUCCESS)
+            sample->wrong = true;
+    free(out);
+    libdeflate_free_decompressor(inflater);
+    return NULL;
+}
+
+bool inflate_trial_run(struct testbed *bed, int threads, int repeats, struct timed *kernel,
+                       struct timed *baseline, struct error *error)
+{
+    struct sample sample;
+    if (!bed->backend->is_device)
+        return true;
+    make_sample(bed, &sample);
+    double *own = allocate(repeats + 1, sizeof *own), *cores = allocate(repeats + 1, sizeof *cores);
+    bool ok = put_chunks(bed, &sample, error);
+    for (int i = 0; ok && i <= repeats; i++)
+        ok = time_device(bed, &sample, &own[i], error) &&
+             testbed_time_threads(threads, inflate_on_core, &sample, 0, &cores[i], error);
+    ok = ok && check_device(bed, &sample, error);
+    *kernel = (struct timed){timing_spread(own + 1, repeats), sample.count * sample.bytes};
+    *baseline = (struct timed){timing_spread(cores + 1, repeats),
+                               (uint64_t)threads * CHUNKS_PER_THREAD * sample.bytes};
+    free(own);
+    free(cores);
+    free(sample.stored);
+    free(sample.shuffled);
+    return ok;
+}
