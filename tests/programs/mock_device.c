@@ -201,7 +201,7 @@ static size_t memory_bytes(void)
 static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error)
 {
     *buffer = (struct buffer){0};
-    if ((allocated += bytes) > memory_bytes()) {
+    if (atomic_fetch_add(&allocated, bytes) + bytes > memory_bytes()) {
         allocated -= bytes;
         return FAIL(error, "the mock device is full");
     }

@@ -16,7 +16,7 @@ INLINE_KERNEL doubles load_as(enum dtype type, const void *data, size_t index)
 {
     if (type == DTYPE_FLOAT64)
         return *(const doubles *)((const double *)data + index);
-    doubles values = {0};
+    doubles values;
     for (size_t lane = 0; lane < LANES; lane++)
         values[lane] = ((const float *)data)[index + lane];
     return values;
