@@ -257,6 +257,8 @@ def bench():
         }
         assert timed >= {"sum", "stats", "add", "add+sum", "row sums", "column sums"}, record
         tap.equal("inflate" in timed, way.backend != "cpu")
+    for threads in (3, 7, 16):
+        batch.run("bench", "--size=1M", "--repeat=1", "--threads", threads, way=batch.Way("cpu"))
     assert "MPI_Reduce" in launch.text("bench", "--size=64K", "--repeat=1", ranks=2)
 
 

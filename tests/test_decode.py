@@ -232,7 +232,9 @@ def budget(chunks):
         with h5py.File("c.h5") as file:
             assert np.array_equal(file["result"], data.mean(0))
         assert record["plan"]["device_memory"] <= (memory or 32) << 20, record["plan"]
-        assert record["decoded_chunks"]["gpu"] > 0 or (memory or 32) < 8
+        # A budget of a few chunks may all go to the workers' own buffers.
+        few_chunks = memory and memory << 20 < 100 * 4 * np.prod(chunks)
+        assert record["decoded_chunks"]["gpu"] > 0 or few_chunks or memory in (1, 2)
 
 
 @tap.test

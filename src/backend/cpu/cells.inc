@@ -166,7 +166,10 @@ KERNEL void reduce_cells(const struct kernel_args *args)
     const uint32_t width = axes->cells.stride[0] == 1 ? axes->cells.size[0] : 1;
     const uint64_t elements = (uint64_t)width * axes->steps.count;
     bool side_by_side = (uint64_t)width * axes->steps.size[0] >= LONG_ROW;
-    if (width < LONG_ROW && elements >= 4 * LONG_ROW &&
+    /* The next step lies right after the cells in a whole box, but not in some of a matrix's
+     * columns. */
+    bool steps_follow_cells = width == 1 || axes->steps.stride[0] == width;
+    if (steps_follow_cells && width < LONG_ROW && elements >= 4 * LONG_ROW &&
         (side_by_side || axes->cells.count < LONG_ROW))
         reduce_along_steps(args, width);
     else
