@@ -52,6 +52,9 @@ INLINE_KERNEL void add_to_planes(int levels, void *const *plane, int first, cons
                                  size_t count)
 {
     _Alignas(VECTOR_BYTES) double rest[2][BLOCK];
+    /* The next cells of a large band are in another core's cache, or in none. */
+    if (first == 0)
+        prefetch_ahead(plane[0], count * sizeof(double));
     if (!plane[1]) {
         add_plainly(plane[0], values, count);
         return;
