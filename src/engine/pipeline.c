@@ -18,7 +18,10 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
 {
     *pipeline = (struct pipeline){
         .session = session,
-        .shared = {query, plan, session->backend, &pipeline->gather},
+        .shared = {.query = query,
+                   .plan = plan,
+                   .backend = session->backend,
+                   .gather = &pipeline->gather},
         .workers = MIN(plan->workers, session->mine.threads),
         .heartbeat = heartbeat_begin(session->team),
         .started = timing_now(),
