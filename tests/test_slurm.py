@@ -242,7 +242,9 @@ def cancelled(launcher):
     Array(np.zeros(1)).save("c.h5")
     before = Path("c.h5").read_bytes()
     words = ["sum", "long.h5", "--axis=1", "-fo", "c.h5", *CPU]
-    job = submit(SMALL, "nodes.sbatch", *words, env={"CUDIST_LAUNCHER": launcher})
+    # As users have it: without this second, mpirun's SIGKILL can overtake its SIGTERM.
+    env = {"CUDIST_LAUNCHER": launcher, "OMPI_MCA_odls_base_sigkill_timeout": "1"}
+    job = submit(SMALL, "nodes.sbatch", *words, env=env)
     wait_until(lambda: list(Path().glob("*partial*")))
     login("scancel", job)
     tap.equal(outcome(job)[0], "CANCELLED")
