@@ -1,12 +1,14 @@
 AM_CPPFLAGS = -include config.h -I. -I$(srcdir) -D_GNU_SOURCE -DPKGDATADIR='"$(pkgdatadir)"' \
-	$(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(DEFLATE_CFLAGS) $(JSON_CFLAGS) $(MPFR_CFLAGS) $(CUDA_CFLAGS)
+	$(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(DEFLATE_CFLAGS) $(CODEC_CFLAGS) $(JSON_CFLAGS) \
+	$(MPFR_CFLAGS) $(CUDA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra
 AM_NVCCFLAGS = -std=c++17 -Xcompiler -Wall,-Wextra
 if WERROR
 AM_CFLAGS += -Werror
 AM_NVCCFLAGS += -Werror all-warnings
 endif
-LDADD = libcudist.a $(HDF5_LIBS) $(HWLOC_LIBS) $(DEFLATE_LIBS) $(JSON_LIBS) $(MPFR_LIBS) $(CUDA_LIBS)
+LDADD = libcudist.a $(HDF5_LIBS) $(HWLOC_LIBS) $(DEFLATE_LIBS) $(CODEC_LIBS) $(JSON_LIBS) \
+	$(MPFR_LIBS) $(CUDA_LIBS)
 
 # Exactness needs IEEE arithmetic as written, so these flags come after the user's. Not trapping
 # changes no value, and lets loops with comparisons be vectorised.
@@ -23,11 +25,16 @@ portable_includes = \
 	kernels/common/chunk.h \
 	kernels/common/element.h \
 	kernels/common/exact.h \
+	kernels/common/exponential.h \
+	kernels/common/interpreter.h \
 	kernels/common/kernel.h \
-	kernels/common/map.h \
+	kernels/common/operations.h \
+	kernels/common/pair.h \
 	kernels/common/portable.h \
+	kernels/common/program.h \
 	kernels/common/running.h \
 	kernels/common/task.h \
+	kernels/common/trigonometry.h \
 	kernels/decode/checksums.h \
 	kernels/decode/decode.h \
 	kernels/decode/huffman.h \
@@ -43,6 +50,7 @@ libcudist_a_SOURCES = \
 	$(portable_includes) \
 	src/backend/axes.c src/backend/axes.h \
 	src/backend/backend.h \
+	src/backend/computation.c src/backend/computation.h \
 	src/backend/cpu/avx2.c \
 	src/backend/cpu/avx512.c \
 	src/backend/cpu/backend.c \
@@ -50,16 +58,17 @@ libcudist_a_SOURCES = \
 	src/backend/cpu/block.inc \
 	src/backend/cpu/cells.inc \
 	src/backend/cpu/kernels.h src/backend/cpu/kernels.inc \
-	src/backend/cpu/map.inc \
 	src/backend/cpu/plain.inc \
 	src/backend/cpu/planes.inc \
 	src/backend/cpu/portable.c \
 	src/backend/cpu/products.inc \
+	src/backend/cpu/program.inc \
 	src/backend/cpu/steps.inc \
 	src/backend/cpu/sum.inc \
 	src/backend/gpu.h \
 	src/backend/locks.h \
 	src/backend/placement.c src/backend/placement.h \
+	src/backend/residence.c src/backend/residence.h \
 	src/backend/uploader.c src/backend/uploader.h \
 	src/backend/workspace.c src/backend/workspace.h \
 	src/cli/bench.c \
@@ -92,23 +101,43 @@ libcudist_a_SOURCES = \
 	src/core/pattern.c src/core/pattern.h \
 	src/core/rounding.c src/core/rounding.h \
 	src/core/simd.c src/core/simd.h \
+	src/core/slice.c src/core/slice.h \
 	src/core/text.c src/core/text.h \
 	src/core/timing.c src/core/timing.h \
 	src/core/units.c src/core/units.h \
+	src/core/view.c src/core/view.h \
+	src/engine/band.c src/engine/band.h \
 	src/engine/decode_queue.c src/engine/decode_queue.h \
+	src/engine/faults.c src/engine/faults.h \
 	src/engine/gather.c src/engine/gather.h \
 	src/engine/job.c src/engine/job.h \
 	src/engine/pass.c src/engine/pass.h \
 	src/engine/pass_cells.c src/engine/pass_cells.h \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan.c src/engine/plan.h \
+	src/engine/planning.c src/engine/planning.h \
+	src/engine/reading.c src/engine/reading.h \
 	src/engine/schedule.c src/engine/schedule.h \
 	src/engine/session.c src/engine/session.h \
 	src/engine/slot.c src/engine/slot.h \
 	src/engine/worker.c src/engine/worker.h \
 	src/engine/writer.c src/engine/writer.h \
+	src/query/arrays.c src/query/arrays.h \
+	src/query/compile.c src/query/compile.h \
+	src/query/description.c src/query/description.h \
+	src/query/frame.c src/query/frame.h \
+	src/query/graph.c src/query/graph.h \
+	src/query/groups.c src/query/groups.h \
+	src/query/lowering.c src/query/lowering.h \
 	src/query/query.c src/query/query.h \
 	src/query/request.h \
+	src/query/result_axes.c src/query/result_axes.h \
+	src/query/scope.c src/query/scope.h \
+	src/query/selection.c src/query/selection.h \
+	src/query/syntax.c src/query/syntax.h \
+	src/query/typing.c src/query/typing.h \
+	src/query/units_algebra.c src/query/units_algebra.h \
+	src/query/variables.c src/query/variables.h \
 	src/record/record.c src/record/record.h \
 	src/reduce/accumulators.c src/reduce/accumulators.h \
 	src/reduce/combine.c src/reduce/combine.h \
@@ -121,26 +150,38 @@ libcudist_a_SOURCES = \
 	src/storage/bytes.c src/storage/bytes.h \
 	src/storage/catalog.c src/storage/catalog.h \
 	src/storage/chunks.c src/storage/chunks.h \
+	src/storage/classic.c src/storage/classic.h \
+	src/storage/codecs.c src/storage/codecs.h \
+	src/storage/companion.c src/storage/companion.h \
 	src/storage/conventions.c src/storage/conventions.h \
 	src/storage/coordinates.c src/storage/coordinates.h \
+	src/storage/copier.c src/storage/copier.h \
 	src/storage/dataset.c src/storage/dataset.h \
 	src/storage/dataset_reader.c src/storage/dataset_reader.h \
 	src/storage/decoder.c src/storage/decoder.h \
 	src/storage/dimensions.c src/storage/dimensions.h \
 	src/storage/encoder.c src/storage/encoder.h \
+	src/storage/file.c src/storage/file.h \
 	src/storage/h5.c src/storage/h5.h \
+	src/storage/headers.c src/storage/headers.h \
 	src/storage/input.c src/storage/input.h \
 	src/storage/io.c src/storage/io.h \
 	src/storage/layout.c src/storage/layout.h \
 	src/storage/mappings.c src/storage/mappings.h \
+	src/storage/mirror.c src/storage/mirror.h \
 	src/storage/operand.c src/storage/operand.h \
+	src/storage/origin.h \
 	src/storage/output.c src/storage/output.h \
 	src/storage/pairing.c src/storage/pairing.h \
 	src/storage/part_cache.c src/storage/part_cache.h \
 	src/storage/parts.c src/storage/parts.h \
 	src/storage/reader.c src/storage/reader.h \
+	src/storage/reconcile.c src/storage/reconcile.h \
+	src/storage/series.c src/storage/series.h \
 	src/storage/sources.c src/storage/sources.h \
 	src/storage/temp_file.c src/storage/temp_file.h \
+	src/storage/timeline.c src/storage/timeline.h \
+	src/storage/times.c src/storage/times.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
 	src/study/inflate_trial.c src/study/inflate_trial.h \
@@ -160,7 +201,7 @@ libcudist_a_SOURCES += \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
-	kernels/map.cu \
+	kernels/program.cu \
 	kernels/products.cu \
 	kernels/slices.cuh \
 	kernels/sum.cu \
@@ -180,7 +221,7 @@ kernel_includes = \
 	kernels/digits.cuh \
 	kernels/launch.h \
 	kernels/slices.cuh
-kernels/baseline.o kernels/cells.o kernels/decode.o kernels/map.o kernels/products.o \
+kernels/baseline.o kernels/cells.o kernels/decode.o kernels/program.o kernels/products.o \
 	kernels/sum.o: $(kernel_includes)
 
 .cu.o:

@@ -22,6 +22,10 @@ CUDIST_LIBRARY([HWLOC], [hwloc], [-lhwloc], [hwloc.h], [hwloc_topology_set_all_t
 CUDIST_LIBRARY([DEFLATE], [libdeflate], [-ldeflate], [libdeflate.h], [libdeflate_zlib_decompress], [libdeflate-dev])
 CUDIST_LIBRARY([JSON], [json-c], [-ljson-c], [json.h], [json_object_new_uint64], [libjson-c-dev])
 CUDIST_LIBRARY([MPFR], [mpfr], [-lmpfr -lgmp], [mpfr.h], [mpfr_get_str], [libmpfr-dev])
+CUDIST_CODEC([ZSTD], [libzstd], [zstd], [libzstd-dev])
+CUDIST_CODEC([LZ4], [liblz4], [LZ4], [liblz4-dev])
+CUDIST_CODEC([BLOSC], [blosc >= 1.16], [Blosc], [libblosc-dev])
+CUDIST_CODEC([LZF], [liblzf], [LZF], [liblzf-dev])
 CUDIST_CUDA
 
 AC_ARG_VAR([PYTHON], [a Python with h5py and NumPy, for the tests])
@@ -48,6 +52,7 @@ $PACKAGE_STRING is configured.
   Compiler  $CC $CFLAGS
   MPI       $mpi_summary
   HDF5      $hdf5_summary
+  Codecs    gzip, bitshuffle$codec_summary$codec_absences
   CUDA      $cuda_summary
 
 END

@@ -12,10 +12,12 @@ _cudist() {
     done
     case $before in
     --backend) words='auto cuda cpu' ;;
+    --by) words=$(printf 'time.%s ' month season dayofyear hour year yearmonth date) ;;
     --compress) words=gzip ;;
     --decode) words='auto gpu cpu' ;;
-    --dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
+    --dtype | --out-dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
     --format) words='table csv extrap' ;;
+    --overlap) words='first last' ;;
     --pattern) words='uniform normal ramp constant ill-conditioned' ;;
     *)
         if [[ $current == -* ]]; then

@@ -44,6 +44,8 @@ __device__ __forceinline__ void merge_warp(cell *mine)
         }
         if (KEEPS & KEEP_PRODUCTS)
             other.products = from_lane_above(mine->products, distance);
+        if (KEEPS & KEEP_WEIGHTED_SQUARES)
+            other.squares = from_lane_above(mine->squares, distance);
         if (KEEPS & KEEP_EXTREMES) {
             other.lowest = from_lane_above(mine->lowest, distance);
             other.highest = from_lane_above(mine->highest, distance);
@@ -102,7 +104,9 @@ struct NativeSum {
 template <unsigned MOST>
 struct General {
     static constexpr unsigned KEEPS = MOST;
-    static constexpr int BLOCKS_PER_MULTIPROCESSOR = MOST & KEEP_PRODUCTS ? 3 : 4;
+    static constexpr int BLOCKS_PER_MULTIPROCESSOR = MOST == KEEP_ANY       ? 2
+                                                     : MOST & KEEP_PRODUCTS ? 3
+                                                                            : 4;
 
     static __device__ __forceinline__ cell walk(const task &work, const axis_set &steps,
                                                 const void *a, const void *b, unsigned cell_offset,
@@ -216,5 +220,7 @@ cudaError_t launch_cells(const launch *on, const kernel_args *args)
         return start<General<KEEP_SUM>>(on, args);
     if (!(keeps & ~KEEP_EXTREMES))
         return start<General<KEEP_EXTREMES>>(on, args);
-    return start<General<KEEP_ALL>>(on, args);
+    if (!(keeps & ~KEEP_ALL))
+        return start<General<KEEP_ALL>>(on, args);
+    return start<General<KEEP_ANY>>(on, args);
 }

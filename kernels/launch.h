@@ -18,9 +18,10 @@ struct launch {
     int shared_bytes; /* the most that a block may ask for */
 };
 
-/* One for each `enum kernel`. */
+cudaError_t launch_program(const struct launch *launch, const struct kernel_args *args);
+
+/* One for each `enum kernel`. They take no notice of a program. */
 cudaError_t launch_cells(const struct launch *launch, const struct kernel_args *args);
-cudaError_t launch_map(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_sum(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_stats(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_dot(const struct launch *launch, const struct kernel_args *args);
@@ -33,11 +34,10 @@ cudaError_t launch_place(const struct launch *launch, const struct placement *bo
 /* The chunks that launch_decode works on at the same time. */
 size_t launch_decode_at_once(const struct launch *launch);
 
-/* The bytes of scratch that two of them need for this many elements. */
+/* The bytes of scratch that launch_cells needs for this many elements. */
 size_t launch_cells_scratch(const struct launch *launch, plane_set planes, size_t elements);
-size_t launch_map_scratch(const struct task *task, size_t elements);
 
-/* For launch_map: adds two plain float32 or float64 arrays and sums the result in one pass. */
+/* In place of launch_program for a native addition, and then launch_sum: both in one pass. */
 cudaError_t launch_add_sum(const struct launch *launch, const struct kernel_args *args);
 
 /* CUB's inexact sum of float32 or float64, as a baseline. With a null `scratch` it only sets

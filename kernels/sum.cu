@@ -163,9 +163,11 @@ cudaError_t start_stored(const launch *on, const kernel_args *args)
 template <class Bins, class Real>
 cudaError_t start_added(const launch *on, const kernel_args *args)
 {
-    Added<Real> source{static_cast<const Real *>(args->input[0]),
-                       static_cast<const Real *>(args->input[1]),
-                       args->task->keep_mapped ? static_cast<Real *>(args->mapped) : nullptr};
+    const program_args *program = args->program;
+    Added<Real> source{static_cast<const Real *>(program->loaded[0].data),
+                       static_cast<const Real *>(program->loaded[1].data),
+                       args->inputs_are_wanted ? static_cast<Real *>(program->stored[STORE_FIRST])
+                                               : nullptr};
     return start<Bins>(on, source, args->count, args->totals);
 }
 
@@ -197,7 +199,7 @@ cudaError_t launch_sum(const launch *on, const kernel_args *args)
 
 cudaError_t launch_add_sum(const launch *on, const kernel_args *args)
 {
-    return args->task->mapped.type == DTYPE_FLOAT64
+    return args->task->input[0].type == DTYPE_FLOAT64
                ? start_added<DoubleBins, double>(on, args)
                : start_added<FloatBins<DTYPE_FLOAT32>, float>(on, args);
 }

@@ -24,3 +24,15 @@ AC_DEFUN([CUDIST_LIBRARY], [
   PKG_CHECK_MODULES([$1], [$2], [], [$1_CFLAGS= $1_LIBS="$3"])
   CUDIST_REQUIRE([$1], [$2], [$4], [$5], [install $6, or add it to PKG_CONFIG_PATH])
 ])
+
+# CUDIST_CODEC(VAR, PKG-CONFIG NAME, NAME, DEBIAN PACKAGE)
+# A library that cudist can do without, since an HDF5 plugin then serves.
+AC_DEFUN([CUDIST_CODEC], [
+  PKG_CHECK_MODULES([$1], [$2],
+    [AC_DEFINE([HAVE_$1], [1], [Define to decode $3 without a plugin.])
+     CODEC_CFLAGS="$CODEC_CFLAGS $$1_CFLAGS" CODEC_LIBS="$CODEC_LIBS $$1_LIBS"
+     codec_summary="$codec_summary, $3"],
+    [codec_absences="$codec_absences; no $3 (install $4)"])
+  AC_SUBST([CODEC_CFLAGS])
+  AC_SUBST([CODEC_LIBS])
+])

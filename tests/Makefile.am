@@ -29,6 +29,14 @@ unit_tests = tests/unit/assign tests/unit/mutations tests/unit/plan
 script_tests = \
 	tests/test_sum.py \
 	tests/test_elementwise.py \
+	tests/test_expressions.py \
+	tests/test_functions.py \
+	tests/test_weights.py \
+	tests/test_selecting.py \
+	tests/test_series.py \
+	tests/test_groups.py \
+	tests/test_formats.py \
+	tests/test_interchange.py \
 	tests/test_statistics.py \
 	tests/test_axes.py \
 	tests/test_layouts.py \

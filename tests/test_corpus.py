@@ -2,7 +2,9 @@
 
 import os
 
-from support import batch, corpus, tap
+from support import batch, codecs, corpus, tap
+
+os.environ["HDF5_PLUGIN_PRELOAD"] = "::"  # no plugins
 
 # Counts that leave out what the corpus's table takes for data: the sides of an empty MATLAB array,
 # and netCDF's default fill.
@@ -28,9 +30,7 @@ def check(row, way):
         assert message and os.path.basename(row["file"]) in message, row
         return
     if row["expect"] == "plugin" and message:
-        name = row["features"].split("plugin:")[1].split(",")[0]
-        assert name in message.lower() and "HDF5_PLUGIN_PATH" in message, message
-        return
+        codecs.need(row["features"].split("plugin:")[1].split(",")[0])
     assert record, message
     raw, usual = (batch.run("sum", operand, *flag, way=way)["result"] for flag in (["--raw"], []))
     conventions = row["cf_count"] != "-"

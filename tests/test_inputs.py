@@ -53,7 +53,7 @@ def other_files():
     for content, phrase in (
         (b"", "empty"),
         (b"1,2\n", "not an HDF5"),
-        (b"CDF\x01", "nccopy -k nc4"),
+        (b"CDF\x01", "netCDF-3 header does not end"),
     ):
         Path("a.h5").write_bytes(content)
         refused("a.h5", "a.h5", phrase)
@@ -78,10 +78,10 @@ def unopenable():
 def unknown_filter():
     """a missing filter is named, with the cure"""
     with h5py.File("a.h5", "w") as file:
-        data = file.create_dataset("x", (4,), "u1", compression=32015, allow_unknown_filter=True)
+        data = file.create_dataset("x", (4,), "u1", compression=32013, allow_unknown_filter=True)
         data.id.write_direct_chunk((0,), b"1234")
     done = launch.execute(launch.command("sum", "a.h5"), env={"HDF5_PLUGIN_PRELOAD": "::"})
-    launch.check_failure(done, 1, "32015", "HDF5_PLUGIN_PATH")
+    launch.check_failure(done, 1, "32013", "hdf5-filter-plugin-zfp", "HDF5_PLUGIN_PATH")
 
 
 @tap.test

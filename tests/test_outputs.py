@@ -107,7 +107,8 @@ def coordinates():
     )
     with xarray.open_dataset("m.nc") as result:
         xarray.testing.assert_equal(result.t, field[:, 1:].astype("f8").mean("time"))
-        tap.equal((result.t.attrs, result.lat.attrs), (field.attrs, field.lat.attrs))
+        tap.equal(result.t.attrs, {**field.attrs, "cell_methods": "time: mean"})
+        tap.equal(result.lat.attrs, field.lat.attrs)
     if shutil.which("ncdump"):
         assert "double t(lat, x)" in launch.output(["ncdump", "m.nc"])
 
@@ -120,7 +121,8 @@ def groups():
     xarray.Dataset({"u": field, "crs": ((), 0, {"a": 1})}, {"y": [5, 6]}).to_netcdf("a.nc")
     batch.run("max", "a.nc:u", "--axis=x", "-o", "m.nc:/g/u")
     with xarray.open_dataset("m.nc", group="g") as result:
-        tap.equal((list(result.y), result.u.attrs, result.crs.a), ([5, 6], field[2], 1))
+        tap.equal((list(result.y), result.crs.a), ([5, 6], 1))
+        tap.equal(result.u.attrs, {**field[2], "cell_methods": "x: maximum"})
     listed = {
         entry["dataset"]: entry["dimensions"] for entry in batch.run("ls", "a.nc")["datasets"]
     }
@@ -207,7 +209,7 @@ def climate():
         xarray.open_dataset("m.nc") as mean,
     ):
         xarray.testing.assert_allclose(
-            mean.result, source.tas.astype("f8").mean("time"), rtol=1e-15, atol=0
+            mean.result.drop_vars("time"), source.tas.astype("f8").mean("time"), rtol=1e-15, atol=0
         )
         tap.equal((mean.result.dims, mean.result.units), (("lat", "lon"), "K"))
 

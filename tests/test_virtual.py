@@ -141,7 +141,7 @@ def joined(dtype, *sources, attrs=()):
 
 @tap.test
 def conventions():
-    """the sources' packing and markers apply where they agree, and are refused where they do not"""
+    """the sources' packing and markers apply, and are refused where they contradict the array's"""
     half, four = (
         Array(np.array([2, -9], "i2"), {"_FillValue": np.int16(-9), "scale_factor": scale})
         for scale in (0.5, 4)
@@ -150,10 +150,9 @@ def conventions():
         joined(dtype, half, half)
         tap.equal(batch.run("sum", "v.h5")["result"], {"count": 2, "missing": 2, "sum": 2.0})
     joined("i2", half, four)
-    refused("0.h5", "1.h5", "differ in packing")
-    tap.equal((total("--raw"), total("--slice=1:")), (-14, 8.0))
+    tap.equal((total(), total("--raw"), total("--slice=1:")), (9.0, -14, 8.0))
     joined("i2", half, Array(half.data, {"scale_factor": 0.5}))
-    refused("markers")
+    tap.equal(total(), -2.5)
     joined("i2", half, half, attrs={"scale_factor": 3})
     refused("packing")
     joined("u1", half, half)

@@ -34,7 +34,7 @@ PORTABLE uint32_t axis_offset(const struct axis_set *set, uint32_t index)
 /* One cell's accumulators. All zeros is the empty state. The keys are as in `struct totals`, except
  * that a NaN makes both NAN_KEY. */
 struct cell {
-    struct running sum, products;
+    struct running sum, products, squares; /* the last are the weighted ones */
     uint64_t lowest, highest;
     uint64_t missing, nans;
 };
@@ -46,7 +46,8 @@ struct cell {
 enum plane {
     PLANE_SUM, /* the levels, then `lost` */
     PLANE_PRODUCTS = PLANE_SUM + SUM_LEVELS + 1,
-    PLANE_LOWEST = PLANE_PRODUCTS + PRODUCT_LEVELS + 1,
+    PLANE_SQUARES = PLANE_PRODUCTS + PRODUCT_LEVELS + 1,
+    PLANE_LOWEST = PLANE_SQUARES + PRODUCT_LEVELS + 1,
     PLANE_HIGHEST,
     PLANE_MISSING,
     PLANE_NANS,
@@ -137,6 +138,8 @@ PORTABLE struct cell cell_load(unsigned keeps, const struct cells *cells, size_t
         cell.sum = running_load(SUM_LEVELS, cells->plane + PLANE_SUM, index);
     if (keeps & KEEP_PRODUCTS)
         cell.products = running_load(PRODUCT_LEVELS, cells->plane + PLANE_PRODUCTS, index);
+    if (keeps & KEEP_WEIGHTED_SQUARES)
+        cell.squares = running_load(PRODUCT_LEVELS, cells->plane + PLANE_SQUARES, index);
     if (keeps & KEEP_EXTREMES) {
         cell.lowest = plane_word(cells->plane[PLANE_LOWEST], index);
         cell.highest = plane_word(cells->plane[PLANE_HIGHEST], index);
@@ -154,6 +157,8 @@ PORTABLE void cell_store(unsigned keeps, const struct cell *cell, const struct c
         running_store(SUM_LEVELS, &cell->sum, cells->plane + PLANE_SUM, index);
     if (keeps & KEEP_PRODUCTS)
         running_store(PRODUCT_LEVELS, &cell->products, cells->plane + PLANE_PRODUCTS, index);
+    if (keeps & KEEP_WEIGHTED_SQUARES)
+        running_store(PRODUCT_LEVELS, &cell->squares, cells->plane + PLANE_SQUARES, index);
     if (keeps & KEEP_EXTREMES) {
         plane_put_word(cells->plane[PLANE_LOWEST], index, cell->lowest);
         plane_put_word(cells->plane[PLANE_HIGHEST], index, cell->highest);
@@ -174,6 +179,8 @@ PORTABLE void cell_merge(unsigned keeps, struct cell *into, const struct cell *f
         running_merge(SUM_LEVELS, &into->sum, &from->sum);
     if (keeps & KEEP_PRODUCTS)
         running_merge(PRODUCT_LEVELS, &into->products, &from->products);
+    if (keeps & KEEP_WEIGHTED_SQUARES)
+        running_merge(PRODUCT_LEVELS, &into->squares, &from->squares);
     if (keeps & KEEP_EXTREMES) {
         into->lowest = larger_key(into->lowest, from->lowest);
         into->highest = larger_key(into->highest, from->highest);
@@ -191,7 +198,7 @@ PORTABLE void cells_add_cell(unsigned keeps, const struct cells *cells, size_t i
     cell_store(keeps, &cell, cells, index);
 }
 
-/* A value as the exact sum of two doubles of one sign. Only a 64-bit integer needs the second. */
+/* A value as the exact sum of two doubles. Of elements, only a 64-bit integer needs the second. */
 struct halves {
     double high, low;
 };
@@ -218,26 +225,51 @@ PORTABLE void running_add_halves_product(struct running *sum, struct halves x, s
             running_add_product(sum, i & 1 ? x.low : x.high, i & 2 ? y.low : y.high);
 }
 
+/* What the product of a weight and half of a value may have lost to underflow, once it is
+ * multiplied by the value. */
+PORTABLE double weighted_square_loss(double weight, double half, double value)
+{
+    return product_loss(weight, half) * (1 + fabs(value));
+}
+
+/* A product of two halves is a double and its rounding error, and each is multiplied by the value.
+ */
+PORTABLE void running_add_weighted_square(struct running *sum, struct halves weight,
+                                          struct halves value)
+{
+    for (int i = 0; i < (weight.low != 0 || value.low != 0 ? 4 : 1); i++) {
+        const double w = i & 1 ? weight.low : weight.high, x = i & 2 ? value.low : value.high;
+        const struct halves product = {w * x, product_error(w, x)};
+        running_add_halves_product(sum, product, value);
+        sum->lost += weighted_square_loss(w, x, value.high);
+    }
+}
+
 /* Adds the element at `index` to a cell, as totals_take does to exact totals. */
 PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *task, const void *a,
                         const void *b, size_t index)
 {
     const struct encoding *first = &task->input[0], *second = &task->input[1];
     keeps &= task->keeps;
-    bool paired = (keeps & KEEP_PRODUCTS) && task->inputs == 2;
+    bool paired = (keeps & KEEP_PRODUCTS) && !(keeps & KEEP_HALVES) && task->inputs == 2;
     uint64_t x = element_load(first->type, a, index);
-    uint64_t y = paired ? element_load(second->type, b, index) : 0;
+    uint64_t y = paired || keeps & KEEP_HALVES ? element_load(second->type, b, index) : 0;
     if (element_is_missing(first, x) || (paired && element_is_missing(second, y))) {
         cell->missing++;
         return;
     }
     struct halves value = halves_of(first, paired, x);
     bool is_nan = value.high != value.high;
+    if (keeps & KEEP_HALVES)
+        value.low = double_of_bits(y);
     if (keeps & KEEP_SUM) {
-        running_add(SUM_LEVELS, &cell->sum, 0, value.high);
-        if (value.low != 0)
-            running_add(SUM_LEVELS, &cell->sum, 0, value.low);
+        const struct halves summed = keeps & KEEP_WEIGHTS ? halves_of(second, true, y) : value;
+        running_add(SUM_LEVELS, &cell->sum, 0, summed.high);
+        if (summed.low != 0)
+            running_add(SUM_LEVELS, &cell->sum, 0, summed.low);
     }
+    if (keeps & KEEP_WEIGHTED_SQUARES)
+        running_add_weighted_square(&cell->squares, halves_of(second, true, y), value);
     if (keeps & KEEP_PRODUCTS)
         running_add_halves_product(&cell->products, value,
                                    paired ? halves_of(second, true, y) : value);

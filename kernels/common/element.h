@@ -21,6 +21,27 @@ enum dtype {
 
 enum { DTYPE_COUNT = DTYPE_FLOAT64 + 1, MAX_MARKERS = 16 };
 
+/* Runs the statement with TYPE as a constant. */
+#define TYPE_CASE(constant, statement)                                                             \
+    case constant: {                                                                               \
+        const enum dtype TYPE = constant;                                                          \
+        statement;                                                                                 \
+    } break;
+#define WITH_TYPE(type, statement)                                                                 \
+    switch (type) {                                                                                \
+        TYPE_CASE(DTYPE_INT8, statement)                                                           \
+        TYPE_CASE(DTYPE_INT16, statement)                                                          \
+        TYPE_CASE(DTYPE_INT32, statement)                                                          \
+        TYPE_CASE(DTYPE_INT64, statement)                                                          \
+        TYPE_CASE(DTYPE_UINT8, statement)                                                          \
+        TYPE_CASE(DTYPE_UINT16, statement)                                                         \
+        TYPE_CASE(DTYPE_UINT32, statement)                                                         \
+        TYPE_CASE(DTYPE_UINT64, statement)                                                         \
+        TYPE_CASE(DTYPE_FLOAT16, statement)                                                        \
+        TYPE_CASE(DTYPE_FLOAT32, statement)                                                        \
+        TYPE_CASE(DTYPE_FLOAT64, statement)                                                        \
+    }
+
 /* How an array stores its values: the type, the elements that stand for "missing", and packing. */
 struct encoding {
     enum dtype type;

@@ -1,17 +1,18 @@
-/* What a back end launches: a task on some elements in its memory. */
+/* What a back end launches: a program, a task or both, on some elements in its memory. */
 #ifndef CUDIST_KERNEL_H
 #define CUDIST_KERNEL_H
 
-#include "kernels/common/cells.h"
+#include "kernels/common/program.h"
 
 struct cell_locks;
 
 struct kernel_args {
-    const struct task *task;
-    size_t count; /* at most MAX_LAUNCH_ELEMENTS */
+    const struct program_args *program; /* runs first, and may store the inputs; null with `axes` */
+    const struct task *task;            /* one without inputs reduces nothing */
+    size_t count;                       /* at most MAX_LAUNCH_ELEMENTS */
     const void *input[2];
-    void *mapped;  /* the element-wise result; may be null on the host, unless the task keeps it */
-    void *scratch; /* of the size that the back end asks for */
+    bool inputs_are_wanted; /* so a program must store them, even if the kernel can do without */
+    void *scratch;          /* of the size that the back end asks for */
 
     /* A kernel adds either to the totals, or with `axes` to the cells from `first_cell` on. */
     struct totals *totals;
@@ -21,16 +22,16 @@ struct kernel_args {
     struct cell_locks *locks; /* if other threads of the host add to the same cells */
 };
 
-enum kernel { KERNEL_CELLS, KERNEL_MAP, KERNEL_SUM, KERNEL_STATS, KERNEL_DOT };
+enum kernel { KERNEL_NONE, KERNEL_CELLS, KERNEL_SUM, KERNEL_STATS, KERNEL_DOT };
 
 /* Every back end chooses by this. A kernel may keep more than its task asks for. */
 PORTABLE enum kernel kernel_for(const struct kernel_args *args)
 {
     const struct task *task = args->task;
+    if (task->inputs == 0)
+        return KERNEL_NONE;
     if (args->axes)
         return KERNEL_CELLS;
-    if (task->map != MAP_NONE)
-        return KERNEL_MAP;
     if (task->inputs == 2)
         return KERNEL_DOT;
     return task->keeps & (KEEP_PRODUCTS | KEEP_EXTREMES) ? KERNEL_STATS : KERNEL_SUM;

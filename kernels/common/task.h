@@ -7,8 +7,6 @@
 /* Keeps a kernel's terms within the spare bits of an exact sum, and its indices within 32 bits. */
 #define MAX_LAUNCH_ELEMENTS (UINT64_C(1) << 30)
 
-enum map_op { MAP_NONE, MAP_ADD, MAP_SUB, MAP_MUL, MAP_DIV };
-
 /* What a reduction accumulates, beside the number of missing elements. */
 enum keep {
     KEEP_SUM = 1,
@@ -18,28 +16,30 @@ enum keep {
     KEEP_NANS = 16,
     KEEP_EXTREMES = KEEP_LOWEST | KEEP_HIGHEST,
     KEEP_ALL = 31,
+
+    /* Only cells take these, which say what the second input is. */
+    KEEP_WEIGHTS = 32,          /* the weights, whose sum KEEP_SUM then is */
+    KEEP_WEIGHTED_SQUARES = 64, /* the same, and the weight times the square is kept too */
+    KEEP_HALVES = 128,          /* what must be added to the first, for the exact value */
+    KEEP_ANY = 255,
 };
 
-/* An optional element-wise operation on two inputs, then a reduction of its result or, without
- * one, of the inputs. Single inputs are reduced as stored: unpacking is left to the final
- * rounding. */
+/* A reduction of one input or two. A single input is reduced as stored: unpacking is left to the
+ * final rounding. */
 struct task {
     int inputs;
     struct encoding input[2];
-    enum map_op map;
-    bool keep_mapped;       /* the caller wants the element-wise result */
-    bool counts_changes;    /* the user chose the result's type */
-    struct encoding mapped; /* its type, and at most one marker to write where it is missing */
     unsigned keeps;
 };
+
+enum { FLAG_KINDS = 16 };
 
 /* All zeros is the empty state. The members before `highest` combine by addition, the last two by
  * taking the maximum. */
 struct totals {
     int64_t missing;
-    int64_t misfits;    /* element-wise operands or results outside the integer result type */
-    int64_t collisions; /* element-wise results that equal the marker */
-    int64_t changed;    /* operands that converting to the result's type has changed */
+    int64_t flagged[FLAG_KINDS]; /* a program's elements with each `enum flag` */
+    int64_t collisions;          /* a program's values that equal their marker */
     struct exact sum;
     struct exact products;
     uint64_t highest; /* the key of the maximum */
@@ -58,9 +58,9 @@ PORTABLE void totals_carry(struct totals *totals)
 PORTABLE void totals_merge(struct totals *into, const struct totals *from)
 {
     into->missing += from->missing;
-    into->misfits += from->misfits;
+    for (int i = 0; i < FLAG_KINDS; i++)
+        into->flagged[i] += from->flagged[i];
     into->collisions += from->collisions;
-    into->changed += from->changed;
     for (int i = 0; i < EXACT_WORDS; i++) {
         into->sum.word[i] += from->sum.word[i];
         into->products.word[i] += from->products.word[i];
@@ -84,27 +84,64 @@ PORTABLE struct term term_of_factor(const struct encoding *encoding, uint64_t bi
     return term_of_element(encoding->type, bits);
 }
 
+/* A product of three doubles is beyond the range of an exact sum. So weighted squares have totals
+ * of their own, which follow the usual ones. Their `sum` takes the small terms, times
+ * 2^SQUARES_SHIFT, and their `products` the large ones, divided by that. */
+enum { SQUARES_SHIFT = 1100 };
+
+PORTABLE int task_totals(const struct task *task)
+{
+    return task->keeps & KEEP_WEIGHTED_SQUARES ? 2 : 1;
+}
+
+/* Terms that are not finite are left out, since the sum of the products tells of them. */
+PORTABLE void add_weighted_square(struct totals *squares, struct term weight, struct term value)
+{
+    const uint128 product = (uint128)weight.magnitude * value.magnitude;
+    const int exponent = weight.exponent + value.exponent;
+    const bool small = exponent + value.exponent < 0;
+    for (int half = 0; half < 2 && weight.kind == TERM_FINITE && value.kind == TERM_FINITE;
+         half++) {
+        const struct term part = {(uint64_t)(product >> 64 * half),
+                                  exponent + 64 * half + (small ? SQUARES_SHIFT : -SQUARES_SHIFT),
+                                  weight.negative != value.negative, TERM_FINITE};
+        exact_add_product(small ? &squares->sum : &squares->products, part, value);
+    }
+}
+
+PORTABLE void totals_take_pair(struct totals *totals, unsigned keeps, struct term x, struct term y)
+{
+    exact_add_product(&totals->products, x, y);
+    if (keeps & KEEP_WEIGHTS)
+        exact_add(&totals->sum, y);
+    if (keeps & KEEP_WEIGHTED_SQUARES)
+        add_weighted_square(totals + 1, y, x);
+}
+
 /* Reduces the element at `index` in integer arithmetic. This defines every reduction; the fast
- * kernels hand it whatever they cannot do exactly. The task has no element-wise operation. The sum
- * is always taken, since it also counts the NaNs. */
+ * kernels hand it whatever they cannot do exactly. The sum of a single input is always taken, since
+ * it also counts the NaNs. There are task_totals of `totals`. */
 PORTABLE void totals_take(struct totals *totals, const struct task *task, const void *a,
                           const void *b, size_t index)
 {
     const struct encoding *first = &task->input[0], *second = &task->input[1];
-    bool dot = task->inputs == 2;
+    const bool two = task->inputs == 2;
     uint64_t x = element_load(first->type, a, index);
-    uint64_t y = dot ? element_load(second->type, b, index) : 0;
-    if (element_is_missing(first, x) || (dot && element_is_missing(second, y))) {
+    uint64_t y = two ? element_load(second->type, b, index) : 0;
+    if (element_is_missing(first, x) || (two && element_is_missing(second, y))) {
         shared_add(&totals->missing, 1);
-    } else if (dot) {
-        exact_add_product(&totals->products, term_of_factor(first, x), term_of_factor(second, y));
+    } else if (two && !(task->keeps & KEEP_HALVES)) {
+        totals_take_pair(totals, task->keeps, term_of_factor(first, x), term_of_factor(second, y));
     } else {
-        struct term term = term_of_element(first->type, x);
-        exact_add(&totals->sum, term);
+        const struct term term[2] = {term_of_element(first->type, x),
+                                     term_of_real(double_of_bits(y))};
+        const int terms = 1 + (term[1].magnitude != 0);
+        for (int i = 0; i < terms; i++)
+            exact_add(&totals->sum, term[i]);
         if (task->keeps & KEEP_EXTREMES)
             totals_take_key(totals, element_key(first->type, x));
-        if (task->keeps & KEEP_PRODUCTS)
-            exact_add_product(&totals->products, term, term);
+        for (int i = 0; i < terms * terms && task->keeps & KEEP_PRODUCTS; i++)
+            exact_add_product(&totals->products, term[i % 2], term[i / 2]);
     }
 }
 

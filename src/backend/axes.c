@@ -1,22 +1,22 @@
 #include "src/backend/axes.h"
 
-struct axes axes_of(const struct box *box, axis_mask reduced)
+struct axes axes_of(const struct box *part, const struct box *box, axis_mask reduced)
 {
     struct axes axes = {.cells = {.count = 1}, .steps = {.count = 1}};
     const struct axis_set *previous = NULL;
     uint32_t stride = 1;
-    for (int d = box->ndim - 1; d >= 0; d--) {
+    for (int d = box->ndim - 1; d >= 0; stride *= (uint32_t)box->size[d--]) {
         struct axis_set *set = axis_in(reduced, d) ? &axes.steps : &axes.cells;
-        uint32_t size = (uint32_t)box->size[d];
+        uint32_t size = (uint32_t)part->size[d];
         if (size == 1)
             continue;
-        if (set != previous) {
+        if (set != previous ||
+            stride != set->stride[set->groups - 1] * set->size[set->groups - 1]) {
             set->size[set->groups] = 1;
             set->stride[set->groups++] = stride;
         }
         set->size[set->groups - 1] *= size;
         set->count *= size;
-        stride *= size;
         previous = set;
     }
     const struct axis_set single = {.count = 1, .groups = 1, .size = {1}, .stride = {1}};
@@ -27,11 +27,60 @@ struct axes axes_of(const struct box *box, axis_mask reduced)
     return axes;
 }
 
-size_t axes_first_cell(const struct box *slab, const struct box *tile, axis_mask reduced)
+/* The cells of a slab follow one another. */
+static size_t first_cell_of(const struct box *slab, const struct box *tile, axis_mask reduced)
 {
     size_t first = 0;
     for (int d = 0; d < tile->ndim; d++)
         if (!axis_in(reduced, d))
             first = first * tile->size[d] + (slab->start[d] - tile->start[d]);
     return first;
+}
+
+static bool is_wanted(const struct cell_map *map, uint64_t index)
+{
+    return map->group_of[index - map->origin] - map->first_group < map->groups;
+}
+
+bool stretches_next(struct stretches *stretches)
+{
+    const struct cell_map *map = stretches->map;
+    const bool is_first = !stretches->started;
+    stretches->started = true;
+    if (is_first)
+        stretches->stretch = stretches->tile;
+    if (!map || map->grouped == NO_AXIS)
+        return is_first;
+    uint64_t *start = &stretches->stretch.start[map->grouped],
+             *size = &stretches->stretch.size[map->grouped];
+    const uint64_t end = stretches->tile.start[map->grouped] + stretches->tile.size[map->grouped];
+    for (*start += is_first ? 0 : *size; *start < end && !is_wanted(map, *start);)
+        ++*start;
+    for (*size = 0; *start + *size < end && is_wanted(map, *start + *size);)
+        ++*size;
+    return *size > 0;
+}
+
+bool cell_runs_next(struct cell_runs *runs)
+{
+    const struct cell_map *map = runs->map;
+    const struct box *slab = runs->slab;
+    const int d = map->grouped;
+    struct box run = *slab;
+    if (runs->done == (d == NO_AXIS ? 1 : slab->size[d]))
+        return false;
+    runs->first_cell = map->first + first_cell_of(slab, runs->tile, map->reduced);
+    if (d != NO_AXIS) {
+        const uint64_t *group = map->group_of + (slab->start[d] + runs->done - map->origin);
+        for (run.size[d] = 1;
+             runs->done + run.size[d] < slab->size[d] && group[run.size[d]] == *group;)
+            run.size[d]++;
+        runs->first_cell += (*group - map->first_group) * map->group_cells;
+        runs->offset = runs->done;
+        for (int inner = d + 1; inner < slab->ndim; inner++)
+            runs->offset *= slab->size[inner];
+    }
+    runs->axes = axes_of(&run, slab, map->reduced);
+    runs->done += d == NO_AXIS ? 1 : run.size[d];
+    return true;
 }

@@ -3,13 +3,42 @@
 #define CUDIST_AXES_H
 
 #include "kernels/common/cells.h"
-#include "src/core/box.h"
+#include "src/core/view.h"
 
-/* The box has at most MAX_LAUNCH_ELEMENTS. */
-struct axes axes_of(const struct box *box, axis_mask reduced);
+/* For `part` of an array that is stored as `box`, which has at most MAX_LAUNCH_ELEMENTS. Offsets
+ * count from the part's first element. */
+struct axes axes_of(const struct box *part, const struct box *box, axis_mask reduced);
 
-/* A tile's cells are numbered in row-major order, so those of one of its slabs follow one another.
- * This gives the first. */
-size_t axes_first_cell(const struct box *slab, const struct box *tile, axis_mask reduced);
+/* Which cells a tile's elements go to. A tile's cells are numbered in row-major order from `first`.
+ * With groups, each has `group_cells` of its own, and steps in other groups are passed over. */
+struct cell_map {
+    axis_mask reduced;
+    size_t first;
+    int grouped;              /* the axis, or NO_AXIS */
+    const uint64_t *group_of; /* for each index along it, from `origin` on */
+    uint64_t origin, first_group, groups;
+    size_t group_cells;
+};
+
+/* The stretches of a tile whose steps are not passed over. With a null map that is the whole tile.
+ * Set the first two members, and call stretches_next until it is false. */
+struct stretches {
+    const struct cell_map *map;
+    struct box tile, stretch;
+    bool started;
+};
+
+bool stretches_next(struct stretches *stretches);
+
+/* The same for the parts of a slab of a stretch that each go to one group's cells. */
+struct cell_runs {
+    const struct cell_map *map;
+    const struct box *tile, *slab;
+    uint64_t done; /* indices along the grouped axis */
+    struct axes axes;
+    size_t offset, first_cell; /* of the run: in the slab's elements, and in the cells */
+};
+
+bool cell_runs_next(struct cell_runs *runs);
 
 #endif

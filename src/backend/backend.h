@@ -50,7 +50,7 @@ struct backend {
     bool (*copy)(enum queue queue, void *to, const void *from, size_t bytes, struct error *error);
 
     /* For devices. Copies reach host memory only where it is pinned. */
-    size_t (*scratch_bytes)(const struct task *task, plane_set planes, size_t elements);
+    size_t (*scratch_bytes)(plane_set planes, size_t elements);
     bool (*pin)(const struct buffer *host, struct error *error);
     void (*unpin)(const struct buffer *host);
     bool (*open_event)(bool timed, struct event **event, struct error *error);

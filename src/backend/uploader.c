@@ -65,5 +65,6 @@ bool uploader_flush(struct uploader *uploader, struct error *error)
 
 bool uploader_drain(struct uploader *uploader, struct error *error)
 {
-    return wait_for_half(uploader, 0, error) && wait_for_half(uploader, 1, error);
+    return wait_for_half(uploader, 0, error) &&
+           wait_for_half(uploader, uploader->halves - 1, error);
 }

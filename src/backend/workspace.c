@@ -1,6 +1,5 @@
 #include "src/backend/workspace.h"
 
-#include "src/backend/axes.h"
 #include "src/backend/cpu/kernels.h"
 
 #include <sys/param.h>
@@ -10,75 +9,83 @@ enum { ALIGNMENT = 256 };
 /* Cells come down through the pinned buffer, so it has at least this size. */
 #define LEAST_FETCH_BYTES (64 * KIB)
 
-static size_t item_bytes(const struct workspace *workspace, int input)
+static size_t item_bytes(const struct workspace *workspace, int array)
 {
-    const struct task *task = workspace->setup.task;
-    return input == 0 || task->inputs > 1 ? dtype_size(task->input[input].type) : 0;
+    return array_element_bytes(&workspace->setup.computation->array[array]);
 }
 
-static size_t mapped_bytes(const struct workspace *workspace, size_t elements)
+static size_t written_bytes(const struct workspace *workspace, size_t elements)
 {
-    const struct task *task = workspace->setup.task;
-    return task->map != MAP_NONE ? elements * dtype_size(task->mapped.type) : 0;
+    const struct computation *computation = workspace->setup.computation;
+    return elements * computation_store_bytes(computation, computation->written);
 }
 
-/* Lays arrays out one after another, and returns where they end. */
-static size_t lay_out(const size_t *bytes, size_t count, size_t *offset)
+/* Places are laid out one after another: first to find their size, with no memory yet. */
+struct layer {
+    char *base;
+    size_t end;
+};
+
+static void *place(struct layer *layer, size_t bytes)
 {
-    size_t end = 0;
-    for (size_t i = 0; i < count; i++) {
-        offset[i] = end;
-        end += roundup(bytes[i], ALIGNMENT);
-    }
-    return end;
+    const size_t offset = layer->end;
+    layer->end += roundup(bytes, ALIGNMENT);
+    return layer->base ? layer->base + offset : NULL;
 }
 
-/* One allocation on each side, because pinning and allocating on a device are slow, and stall the
- * other threads. */
-static bool open_host_memory(struct workspace *workspace, struct error *error)
+static size_t lay_out_host(struct workspace *workspace, struct layer layer)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    bool is_device = setup->backend->is_device;
-    const size_t bytes[] = {
-        MAX(setup->buffer_elements * item_bytes(workspace, 0),
-            is_device && setup->planes ? LEAST_FETCH_BYTES : 0),
-        setup->buffer_elements * item_bytes(workspace, 1),
-        setup->task->keep_mapped ? mapped_bytes(workspace, setup->tile_elements) : 0,
-        is_device ? sizeof(struct totals) : 0,
-    };
-    size_t offset[COUNT_OF(bytes)];
-    if (!buffer_open(&workspace->host, lay_out(bytes, COUNT_OF(bytes), offset), error))
-        return false;
-    char *base = workspace->host.data;
-    workspace->input[0] = base + offset[0];
-    workspace->input[1] = base + offset[1];
-    workspace->mapped = setup->task->keep_mapped ? base + offset[2] : NULL;
-    workspace->landed = (struct totals *)(base + offset[3]);
-    return true;
+    const struct computation *computation = setup->computation;
+    struct places *places = &workspace->host_places;
+    places->program = &computation->program;
+    for (int i = 0; i < computation->arrays; i++)
+        places->array[i] = array_is_resident(&computation->array[i])
+                               ? (void *)computation->array[i].held
+                               : place(&layer, setup->buffer_elements * item_bytes(workspace, i));
+    for (int i = 0; i < STORE_COUNT; i++)
+        places->store[i] = place(
+            &layer, (i == computation->written ? setup->tile_elements : setup->buffer_elements) *
+                        computation_store_bytes(computation, i));
+    workspace->written =
+        computation->written == NO_STORE ? NULL : places->store[computation->written];
+    if (setup->backend->is_device) {
+        layer.end = MAX(layer.end, setup->planes ? LEAST_FETCH_BYTES : 0);
+        workspace->landed = place(&layer, sizeof(struct totals));
+    }
+    return layer.end;
+}
+
+static size_t lay_out_device(struct workspace *workspace, struct layer layer)
+{
+    const struct workspace_setup *setup = &workspace->setup;
+    const struct computation *computation = setup->computation;
+    const size_t elements = workspace->launch_elements;
+    struct places *places = &workspace->device_places;
+    *places = *setup->resident;
+    for (int i = 0; i < computation->arrays; i++)
+        if (item_bytes(workspace, i) > 0)
+            places->array[i] = place(&layer, elements * item_bytes(workspace, i));
+    for (int i = 0; i < STORE_COUNT; i++)
+        places->store[i] = place(&layer, elements * computation_store_bytes(computation, i));
+    workspace->scratch = place(&layer, setup->backend->scratch_bytes(setup->planes, elements));
+    workspace->device_totals = place(&layer, sizeof(struct totals));
+    return layer.end;
 }
 
 static bool open_device(struct workspace *workspace, struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
     const struct backend *backend = setup->backend;
-    const size_t elements = workspace->launch_elements;
-    const size_t bytes[] = {
-        elements * item_bytes(workspace, 0),
-        elements * item_bytes(workspace, 1),
-        mapped_bytes(workspace, elements),
-        backend->scratch_bytes(setup->task, setup->planes, elements),
-        sizeof(struct totals),
-    };
-    size_t offset[COUNT_OF(bytes)];
-    for (int i = 0; i < EVENT_COUNT; i++)
+    for (int i = 0; i < EVENT_UPLOADED + 2 * setup->computation->arrays; i++)
         if (!backend->open_event(i == EVENT_LAUNCHED || i == EVENT_COMPUTED, &workspace->event[i],
                                  error))
             return false;
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < setup->computation->arrays; i++)
         workspace->uploader[i] = (struct uploader){
             .backend = backend,
             .phases = setup->phases,
-            .buffer = workspace->input[i],
+            .buffer = workspace->host_places.array[i],
             .half_bytes = workspace->piece_elements * item_bytes(workspace, i),
             .halves = workspace->piece_elements < setup->buffer_elements ? 2 : 1,
             .copied = {workspace->event[EVENT_UPLOADED + 2 * i],
@@ -88,30 +95,25 @@ static bool open_device(struct workspace *workspace, struct error *error)
     memset(workspace->host.data, 0, workspace->host.bytes);
     workspace->pinned = backend->pin(&workspace->host, error);
     if (!workspace->pinned ||
-        !backend->open_memory(&workspace->device, lay_out(bytes, COUNT_OF(bytes), offset), error))
+        !backend->open_memory(&workspace->device, lay_out_device(workspace, (struct layer){0}),
+                              error))
         return false;
-    char *base = workspace->device.data;
-    workspace->args.input[0] = base + offset[0];
-    workspace->args.input[1] = base + offset[1];
-    workspace->args.mapped = base + offset[2];
-    workspace->args.scratch = base + offset[3];
-    workspace->args.totals = (struct totals *)(base + offset[4]);
-    return backend->zero(workspace->args.totals, sizeof(struct totals), error) &&
+    lay_out_device(workspace, (struct layer){workspace->device.data, 0});
+    return backend->zero(workspace->device_totals, sizeof(struct totals), error) &&
            backend->mark(QUEUE_COMPUTE, workspace->event[EVENT_COMPUTED], error);
 }
 
+/* One allocation on each side, because pinning and allocating on a device are slow, and stall the
+ * other threads. */
 bool workspace_open(struct workspace *workspace, const struct workspace_setup *setup,
                     struct error *error)
 {
-    const struct backend *backend = setup->backend;
     workspace->setup = *setup;
     workspace->piece_elements = workspace->launch_elements = setup->buffer_elements;
-    if (!open_host_memory(workspace, error))
+    if (!buffer_open(&workspace->host, lay_out_host(workspace, (struct layer){0}), error))
         return false;
-    workspace->args = (struct kernel_args){.task = setup->task,
-                                           .input = {workspace->input[0], workspace->input[1]},
-                                           .totals = &workspace->totals};
-    if (!backend->is_device)
+    lay_out_host(workspace, (struct layer){workspace->host.data, 0});
+    if (!setup->backend->is_device)
         return true;
     workspace->launch_elements = setup->launch_elements;
     if (setup->buffer_elements < setup->tile_elements)
@@ -149,7 +151,7 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
     if (!workspace->launched)
         return true;
     workspace->launched = false;
-    if (!wait_for(workspace, workspace->mapped ? EVENT_DOWNLOADED : EVENT_COMPUTED, error) ||
+    if (!wait_for(workspace, workspace->written ? EVENT_DOWNLOADED : EVENT_COMPUTED, error) ||
         !workspace->setup.backend->elapsed(workspace->event[EVENT_LAUNCHED],
                                            workspace->event[EVENT_COMPUTED], &kernels, error))
         return false;
@@ -158,22 +160,31 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
     return true;
 }
 
-/* Reads a slab of an input piece by piece, and queues the uploads. */
-static bool upload(struct workspace *workspace, int input, const struct box *slab,
+static bool drain_uploaders(struct workspace *workspace, struct error *error)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < workspace->setup.computation->arrays; i++)
+        ok = uploader_drain(&workspace->uploader[i], error);
+    return ok;
+}
+
+/* Reads what a slab sees of an array, piece by piece, and queues the uploads. */
+static bool upload(struct workspace *workspace, int array, const struct box *slab,
                    struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    struct uploader *uploader = &workspace->uploader[input];
-    struct grid pieces = grid_of_slabs(slab, workspace->piece_elements);
-    uploader->to = (char *)workspace->args.input[input];
+    const struct box own = computation_own_box(setup->computation, array, slab);
+    struct uploader *uploader = &workspace->uploader[array];
+    struct grid pieces = grid_of_slabs(&own, workspace->piece_elements);
+    uploader->to = workspace->device_places.array[array];
     for (uint64_t i = 0; i < pieces.count; i++) {
         struct box piece = grid_box(&pieces, i);
         char *room;
         size_t bytes;
         if (!uploader_room(uploader, &room, &bytes, error) ||
-            !setup->read(setup->context, input, &piece, room, error) ||
+            !setup->read(setup->context, array, &piece, room, error) ||
             !finish_launch(workspace, error) ||
-            !uploader_advance(uploader, box_count(&piece) * item_bytes(workspace, input), error) ||
+            !uploader_advance(uploader, box_count(&piece) * item_bytes(workspace, array), error) ||
             !uploader_flush(uploader, error))
             return false;
     }
@@ -183,63 +194,136 @@ static bool upload(struct workspace *workspace, int input, const struct box *sla
 static bool place_decoded(struct workspace *workspace, const struct box *tile,
                           const struct box *slab, struct error *error)
 {
-    for (int i = 0; i < 2; i++) {
+    const struct computation *computation = workspace->setup.computation;
+    for (int i = 0; i < computation->arrays; i++) {
         if (!workspace->decoded[i].data)
             continue;
-        const struct placement placement = placement_of(&workspace->decoded[i], tile, slab);
-        if (!workspace->setup.backend->place(&placement, (void *)workspace->args.input[i], error))
+        const struct box whole = computation_source_box(computation, i, tile),
+                         part = computation_source_box(computation, i, slab);
+        const struct placement placement = placement_of(&workspace->decoded[i], &whole, &part);
+        if (!workspace->setup.backend->place(&placement, workspace->device_places.array[i], error))
             return false;
     }
     return true;
 }
 
-static bool run_on_device(struct workspace *workspace, const struct box *tile,
-                          const struct box *slab, void *mapped, struct error *error)
+/* Runs the program alone. */
+static bool evaluate(const struct backend *backend, struct kernel_args args, struct error *error)
+{
+    struct task none = *args.task;
+    none.inputs = 0;
+    args.task = &none;
+    return !args.program || backend->launch(&args, error);
+}
+
+/* A slab, with the arrays that the kernels see. */
+struct launching {
+    const struct box *tile, *slab;
+    const struct cell_target *target;
+    struct program_args program;
+    struct kernel_args args;
+};
+
+static bool launch(const struct backend *backend, const struct launching *launching,
+                   struct error *error)
+{
+    const struct kernel_args *whole = &launching->args;
+    const struct cell_target *target = launching->target;
+    if (!target)
+        return backend->launch(whole, error);
+    bool ok = evaluate(backend, *whole, error);
+    for (struct cell_runs run = {&target->map, launching->tile, launching->slab, .done = 0};
+         ok && cell_runs_next(&run);) {
+        struct kernel_args args = {.task = whole->task,
+                                   .count = whole->count - run.offset,
+                                   .scratch = whole->scratch,
+                                   .axes = &run.axes,
+                                   .cells = backend->is_device ? target->cells : target->host_cells,
+                                   .first_cell = run.first_cell,
+                                   .locks = target->locks};
+        for (int i = 0; i < args.task->inputs; i++)
+            args.input[i] =
+                (const char *)whole->input[i] + run.offset * dtype_size(args.task->input[i].type);
+        ok = backend->launch(&args, error);
+    }
+    return ok;
+}
+
+static bool run_on_device(struct workspace *workspace, struct launching *launching, void *written,
+                          struct error *error)
 {
     const struct backend *backend = workspace->setup.backend;
-    const struct kernel_args *args = &workspace->args;
+    const struct computation *computation = workspace->setup.computation;
     struct event *uploaded = NULL, **event = workspace->event;
-    for (int i = 0; i < args->task->inputs && i < 2; i++) {
-        if (workspace->decoded[i].data)
+    for (int i = 0; i < computation->arrays; i++) {
+        if (workspace->decoded[i].data || item_bytes(workspace, i) == 0)
             continue;
-        if (!upload(workspace, i, slab, error))
+        if (!upload(workspace, i, launching->slab, error))
             return false;
         uploaded = workspace->uploader[i].last;
     }
     if (!finish_launch(workspace, error))
         return false;
+    computation_arguments(computation, &workspace->device_places, launching->slab,
+                          &launching->program, &launching->args);
+    launching->args.scratch = workspace->scratch;
+    launching->args.totals = workspace->device_totals;
     phase_begin(PHASE_COPY);
     spin_lock(&queue_turn);
     bool ok = (!uploaded || backend->follow(QUEUE_COMPUTE, uploaded, error)) &&
               backend->mark(QUEUE_COMPUTE, event[EVENT_LAUNCHED], error) &&
-              place_decoded(workspace, tile, slab, error) && backend->launch(args, error) &&
+              place_decoded(workspace, launching->tile, launching->slab, error) &&
+              launch(backend, launching, error) &&
               backend->mark(QUEUE_COMPUTE, event[EVENT_COMPUTED], error) &&
-              (!mapped || (backend->follow(QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
-                           backend->copy(QUEUE_DOWNLOAD, mapped, args->mapped,
-                                         mapped_bytes(workspace, args->count), error) &&
-                           backend->mark(QUEUE_DOWNLOAD, event[EVENT_DOWNLOADED], error)));
+              (!written || (backend->follow(QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
+                            backend->copy(QUEUE_DOWNLOAD, written,
+                                          workspace->device_places.store[computation->written],
+                                          written_bytes(workspace, launching->args.count), error) &&
+                            backend->mark(QUEUE_DOWNLOAD, event[EVENT_DOWNLOADED], error)));
     spin_unlock(&queue_turn);
     phase_end(workspace->setup.phases, PHASE_COPY);
     workspace->launched = ok;
     return ok;
 }
 
-static bool run_on_host(struct workspace *workspace, const struct box *slab, void *mapped,
-                        struct error *error)
+static bool read_to_host(struct workspace *workspace, struct launching *launching, void *written,
+                         struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    for (int i = 0; i < setup->task->inputs; i++)
-        if (!setup->read(setup->context, i, slab, workspace->input[i], error))
+    struct places places = workspace->host_places;
+    for (int i = 0; i < setup->computation->arrays; i++)
+        if (item_bytes(workspace, i) > 0 &&
+            !setup->read(setup->context, i, launching->slab, places.array[i], error))
             return false;
-    struct kernel_args args = workspace->args;
-    args.input[0] = workspace->input[0];
-    args.input[1] = workspace->input[1];
-    args.mapped = mapped;
-    args.totals = &workspace->totals;
+    if (written)
+        places.store[setup->computation->written] = written;
+    computation_arguments(setup->computation, &places, launching->slab, &launching->program,
+                          &launching->args);
+    return true;
+}
+
+static bool run_on_host(struct workspace *workspace, struct launching *launching, void *written,
+                        struct error *error)
+{
+    if (!read_to_host(workspace, launching, written, error))
+        return false;
+    launching->args.totals = &workspace->totals;
     phase_begin(PHASE_KERNEL);
-    bool ok = backend_cpu.launch(&args, error);
-    phase_end(setup->phases, PHASE_KERNEL);
+    bool ok = launch(&backend_cpu, launching, error);
+    phase_end(workspace->setup.phases, PHASE_KERNEL);
     return ok;
+}
+
+bool workspace_load(struct workspace *workspace, const struct box *slab, const void *input[2],
+                    struct error *error)
+{
+    struct launching launching = {.slab = slab};
+    struct totals ignored = {0};
+    if (!read_to_host(workspace, &launching, NULL, error))
+        return false;
+    launching.args.totals = &ignored;
+    memcpy(input, launching.args.input, sizeof launching.args.input);
+    return evaluate(&backend_cpu, launching.args, error);
 }
 
 /* Where a tile may be read in pieces, the host takes them as small as suits its caches. */
@@ -249,55 +333,50 @@ static size_t slab_elements(const struct workspace *workspace)
     if (!workspace->on_host || setup->buffer_elements >= setup->tile_elements)
         return workspace->launch_elements;
     size_t best = setup->planes ? backend_cpu.cells_buffer_bytes : backend_cpu.buffer_bytes;
-    return MIN(setup->buffer_elements,
-               best / (item_bytes(workspace, 0) + item_bytes(workspace, 1)));
+    return MIN(setup->buffer_elements, best / computation_element_bytes(setup->computation));
+}
+
+static bool run_slab(struct workspace *workspace, struct launching *launching, size_t done,
+                     struct error *error)
+{
+    const size_t count = box_count(launching->slab);
+    char *written =
+        workspace->written ? (char *)workspace->written + written_bytes(workspace, done) : NULL;
+    if (!launching->target || workspace->setup.computation->program.instructions > 0) {
+        if (workspace->uncarried + count > MAX_LAUNCH_ELEMENTS &&
+            !workspace_drain(workspace, error))
+            return false;
+        workspace->uncarried += count;
+    }
+    workspace->elements_done += count;
+    return (workspace_uses_device(workspace) ? run_on_device : run_on_host)(workspace, launching,
+                                                                            written, error);
 }
 
 bool workspace_run(struct workspace *workspace, const struct box *tile,
                    const struct cell_target *target, struct error *error)
 {
-    struct kernel_args *args = &workspace->args;
-    struct grid slabs = grid_of_slabs(tile, slab_elements(workspace));
-    const bool on_device = workspace_uses_device(workspace);
+    struct box slab;
+    struct launching launching = {.tile = tile, .slab = &slab, .target = target};
     size_t done = 0;
-    for (int i = 0; i < 2 && workspace->on_host; i++)
-        if (!uploader_drain(&workspace->uploader[i], error))
-            return false;
-    for (uint64_t i = 0; i < slabs.count; i++) {
-        struct box slab = grid_box(&slabs, i);
-        struct axes axes;
-        args->count = box_count(&slab);
-        args->axes = NULL;
-        if (target) {
-            axes = axes_of(&slab, target->reduced);
-            args->axes = &axes;
-            args->cells = on_device ? target->cells : target->host_cells;
-            args->first_cell = target->first + axes_first_cell(&slab, tile, target->reduced);
-            args->locks = target->locks;
-        } else {
-            if (workspace->uncarried + args->count > MAX_LAUNCH_ELEMENTS &&
-                !workspace_drain(workspace, error))
-                return false;
-            workspace->uncarried += args->count;
+    bool ok = !workspace->on_host || drain_uploaders(workspace, error);
+    for (struct stretches part = {.map = target ? &target->map : NULL, .tile = *tile};
+         ok && stretches_next(&part);) {
+        const struct grid slabs = grid_of_slabs(&part.stretch, slab_elements(workspace));
+        for (uint64_t i = 0; ok && i < slabs.count; i++) {
+            slab = grid_box(&slabs, i);
+            ok = run_slab(workspace, &launching, done, error);
+            done += box_count(&slab);
         }
-        char *mapped =
-            workspace->mapped ? (char *)workspace->mapped + mapped_bytes(workspace, done) : NULL;
-        bool ok = on_device ? run_on_device(workspace, tile, &slab, mapped, error)
-                            : run_on_host(workspace, &slab, mapped, error);
-        args->axes = NULL;
-        if (!ok)
-            return false;
-        done += args->count;
     }
-    return true;
+    return ok;
 }
 
-/* Moves the device's totals into the host's.
- */
+/* Moves the device's totals into the host's. */
 static bool land_totals(struct workspace *workspace, struct error *error)
 {
     const struct backend *backend = workspace->setup.backend;
-    struct totals *on_device = workspace->args.totals;
+    struct totals *on_device = workspace->device_totals;
     struct event *landed = workspace->event[EVENT_LANDED];
     spin_lock(&queue_turn);
     bool ok =
@@ -317,8 +396,7 @@ bool workspace_drain(struct workspace *workspace, struct error *error)
     workspace->uncarried = 0;
     if (workspace->setup.backend->is_device)
         return (has_totals ? land_totals(workspace, error) : finish_launch(workspace, error)) &&
-               uploader_drain(&workspace->uploader[0], error) &&
-               uploader_drain(&workspace->uploader[1], error);
+               drain_uploaders(workspace, error);
     if (has_totals)
         totals_carry(&workspace->totals);
     return true;

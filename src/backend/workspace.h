@@ -1,5 +1,5 @@
-/* One thread's means of running a task on tiles: its buffers, and on a device the copies between
- * the two memories.
+/* One thread's means of running a computation on tiles: its buffers, and on a device the copies
+ * between the two memories.
  *
  * A tile that is larger than the buffer is read in pieces, which are row-major slabs. On a device
  * the buffer then holds two, so that one is read while the other is uploaded. A device's workspace
@@ -7,61 +7,65 @@
 #ifndef CUDIST_WORKSPACE_H
 #define CUDIST_WORKSPACE_H
 
+#include "src/backend/axes.h"
+#include "src/backend/computation.h"
 #include "src/backend/placement.h"
 #include "src/backend/uploader.h"
 
 struct workspace_setup {
     const struct backend *backend;
-    const struct task *task;
+    const struct computation *computation;
+    const struct places *resident;         /* on a device: the program, and the arrays that are */
     plane_set planes;                      /* of the cells that it adds to, if any */
-    size_t tile_elements, buffer_elements; /* the most in a tile, and the room for each input */
+    size_t tile_elements, buffer_elements; /* the most in a tile, and the room for each array */
     size_t launch_elements; /* the most that a device computes on at once; at least that room */
     struct phases *phases;
 
-    /* Fills `data` with a box of an input. */
-    bool (*read)(void *context, int input, const struct box *box, void *data, struct error *error);
+    /* Fills `data` with what a box of the region sees of an array. */
+    bool (*read)(void *context, int array, const struct box *box, void *data, struct error *error);
     void *context;
 };
 
-/* Where a tile's cells go, from `first` on: in the back end's memory, or for a tile that runs on
- * the host, in the host's. */
+/* Where a tile's cells go: in the back end's memory, or for a tile that runs on the host, in the
+ * host's. */
 struct cell_target {
-    axis_mask reduced;
+    struct cell_map map;
     struct cells cells, host_cells;
-    size_t first;
     struct cell_locks *locks;
 };
 
 enum {
-    EVENT_UPLOADED, /* one for each half of each input's buffer */
-    EVENT_LAUNCHED = EVENT_UPLOADED + 4,
+    EVENT_LAUNCHED,
     EVENT_COMPUTED,
     EVENT_DOWNLOADED,
     EVENT_LANDED,
-    EVENT_COUNT,
+    EVENT_UPLOADED, /* one for each half of each array's buffer */
+    EVENT_COUNT = EVENT_UPLOADED + 2 * MAX_ARRAYS,
 };
 
 struct workspace {
     struct workspace_setup setup;
-    void *input[2];       /* the caller may use these while the workspace is drained */
-    void *mapped;         /* a tile's element-wise result, if the task keeps it */
+    void *written;        /* a tile's elements, if the computation writes them */
     struct totals totals; /* of all tiles, once it is drained */
+    uint64_t elements_done;
 
     /* How a device's workspace is to run the next tiles. Zeros mean that the host reads them, and
      * the device computes. */
     bool on_host;
-    struct decoded_chunks decoded[2];
+    struct decoded_chunks decoded[MAX_ARRAYS];
 
-    struct buffer host;      /* holds `input`, `mapped` and `landed` */
-    struct kernel_args args; /* with the arrays that the kernels see */
+    struct buffer host; /* holds the host's places, `written` and `landed` */
+    struct places host_places;
     size_t launch_elements, piece_elements;
-    size_t uncarried; /* the elements in `args.totals` since it was last carried */
+    size_t uncarried; /* the elements in the kernels' totals since they were last carried */
 
     /* Only on a device. */
     struct buffer device;
-    struct totals *landed; /* where the device's totals are downloaded to */
+    struct places device_places;
+    void *scratch;
+    struct totals *device_totals, *landed; /* and where those are downloaded to */
     bool pinned, launched;
-    struct uploader uploader[2]; /* through `input` */
+    struct uploader uploader[MAX_ARRAYS]; /* through the host's places */
     struct event *event[EVENT_COUNT];
 };
 
@@ -75,13 +79,18 @@ static inline bool workspace_uses_device(const struct workspace *workspace)
     return workspace->setup.backend->is_device && !workspace->on_host;
 }
 
-/* Reads a tile and runs the task on it, into `target`, or if that is null into the totals. A device
+/* Reads a tile and computes on it, into `target`, or if that is null into the totals. A device
  * may still be at work when it returns. */
 bool workspace_run(struct workspace *workspace, const struct box *tile,
                    const struct cell_target *target, struct error *error);
 
-/* Waits until all that was run is done, and `totals` and `mapped` are in host memory. */
+/* Waits until all that was run is done, and `totals` and `written` are in host memory. */
 bool workspace_drain(struct workspace *workspace, struct error *error);
+
+/* For a drained workspace: reads a slab of at most `buffer_elements`, and gives the task's inputs
+ * for it in host memory. Nothing is added to the totals. */
+bool workspace_load(struct workspace *workspace, const struct box *slab, const void *input[2],
+                    struct error *error);
 
 /* Copies cells from a device to the same planes on the host, or with `merge` adds them to those.
  * Every workspace that added to them, and this one, must be drained. */

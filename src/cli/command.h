@@ -20,6 +20,7 @@ enum needs { NEEDS_NOTHING, NEEDS_SURVEY, NEEDS_BACKEND };
 
 struct command {
     const char *name, *operands, *summary;
+    const char *sentence, *example; /* for its own help */
     int least_operands, most_operands;
     option_set options; /* beyond those that every command takes */
     enum needs needs;

@@ -1,71 +1,107 @@
 #include "src/cli/command.h"
 
 #define READING                                                                                    \
-    (HARDWARE_OPTIONS | OPTION(SLICE) | OPTION(RAW) | OPTION(SKIP_NAN) | OPTION(NO_FAST_PATH))
+    (HARDWARE_OPTIONS | OPTION(SLICE) | OPTION(SEL) | OPTION(WHERE) | OPTION(BY) | OPTION(JOIN) |  \
+     OPTION(STACK) | OPTION(OVERLAP) | OPTION(MISSING) | OPTION(VALID_RANGE) | OPTION(RAW) |       \
+     OPTION(SKIP_NAN) | OPTION(NO_FAST_PATH))
 #define WRITING (OPTION(FORCE) | OPTION(CHUNKS) | OPTION(COMPRESS))
-#define MAPPING (READING | WRITING | OPTION(OUTPUT) | OPTION(DTYPE))
+#define COMPUTING (READING | WRITING | OPTION(OUTPUT) | OPTION(OUT_DTYPE) | OPTION(UNITS))
+#define CALCULATING (COMPUTING | OPTION(DTYPE))
 #define REDUCING                                                                                   \
-    (READING | WRITING | OPTION(OUTPUT) | OPTION(AXIS) | OPTION(KEEP_DIMS) | OPTION(MIN_COUNT))
-#define SPREADING (REDUCING | OPTION(DDOF))
+    (COMPUTING | OPTION(EXPRESSION) | OPTION(VARS) | OPTION(AXIS) | OPTION(KEEP_DIMS) |            \
+     OPTION(MIN_COUNT))
 #define GENERATING                                                                                 \
     (HARDWARE_OPTIONS | WRITING | OPTION(SHAPE) | OPTION(DTYPE) | OPTION(PATTERN) | OPTION(SEED))
 #define REPORTING (HARDWARE_OPTIONS | OPTION(WEAK) | OPTION(PLOT) | OPTION(FORCE) | OPTION(FORMAT))
 #define STUDYING                                                                                   \
     (REPORTING | OPTION(RANKS) | OPTION(PARTS) | OPTION(SPREAD) | OPTION(COLD) | OPTION(REPEAT))
 
-/* The operands of a job are its inputs, or the one file that it generates. */
-#define JOB(inputs, options, ...)                                                                  \
-    (inputs) ? (inputs) : 1, (inputs) ? (inputs) : 1, options, NEEDS_BACKEND,                      \
-        {inputs, __VA_ARGS__}, run_job, print_job
+#define JOB(least, most, options, ...)                                                             \
+    least, most, options, NEEDS_BACKEND, {__VA_ARGS__}, run_job, print_job
+#define ARITHMETIC(symbol)                                                                         \
+    JOB(2, 2, CALCULATING | OPTION(VARS), OPERATION_CALCULATE, 2, symbol, FIGURE(SUM))
+#define REDUCTION(values, options, figures)                                                        \
+    JOB(values, values, REDUCING | (options), OPERATION_REDUCE, values, NULL, figures)
 
 const struct command commands[] = {
-    {"add", "A B", "A + B, element by element, and its count and sum",
-     JOB(2, MAPPING, MAP_ADD, FIGURE(SUM))},
-    {"sub", "A B", "A - B, element by element, and its count and sum",
-     JOB(2, MAPPING, MAP_SUB, FIGURE(SUM))},
-    {"mul", "A B", "A * B, element by element, and its count and sum",
-     JOB(2, MAPPING, MAP_MUL, FIGURE(SUM))},
-    {"div", "A B", "A / B, element by element, and its count and sum",
-     JOB(2, MAPPING, MAP_DIV, FIGURE(SUM))},
-    {"sum", "A", "the sum, of everything or along axes", JOB(1, REDUCING, MAP_NONE, FIGURE(SUM))},
+    {"calc", "EXPR [FILE]...", "an expression, element by element",
+     "Computes an expression for each element, and prints the count and sum of the result.\nIts "
+     "names are variables of the FILEs, or bound as NAME=OPERAND.",
+     "calc 'sqrt(u*u + v*v)' era.nc -o speed.nc",
+     JOB(1, INT_MAX, CALCULATING, OPERATION_CALCULATE, 1, NULL, FIGURE(SUM))},
+    {"add", "A B", "A + B, element by element",
+     "Adds two arrays, or an array and a number, and prints the count and sum of the result.",
+     "add era.nc:u era.nc:v -o total.nc", ARITHMETIC("+")},
+    {"sub", "A B", "A - B, element by element",
+     "Subtracts the array or number B from A, and prints the count and sum of the result.",
+     "sub era.nc:t2m 273.15 --units degC -o celsius.nc", ARITHMETIC("-")},
+    {"mul", "A B", "A * B, element by element",
+     "Multiplies two arrays, or an array and a number, and prints the count and sum of the result.",
+     "mul era.nc:u 3.6 --units km/h -o fast.nc", ARITHMETIC("*")},
+    {"div", "A B", "A / B, element by element",
+     "Divides A by the array or number B, and prints the count and sum of the result.",
+     "div era.nc:u era.nc:v -o ratio.nc", ARITHMETIC("/")},
+    {"sum", "A", "the sum, of everything or along axes",
+     "Gives the exact sum of an array or an expression, of all of it or along axes.",
+     "sum -e 't2m > 303.15' era.nc --axis time -o hot.nc",
+     REDUCTION(1, OPTION(WEIGHTS), FIGURE(SUM))},
     {"mean", "A", "the mean, of everything or along axes",
-     JOB(1, REDUCING, MAP_NONE, FIGURE(MEAN))},
+     "Gives the mean of an array or an expression, of all of it, along axes or by groups of times.",
+     "mean era.nc:t2m --axis lat,lon --weights 'cos(radians(lat))'",
+     REDUCTION(1, OPTION(WEIGHTS), FIGURE(MEAN))},
     {"min", "A", "the minimum, of everything or along axes",
-     JOB(1, REDUCING, MAP_NONE, FIGURE(MIN))},
+     "Gives the least value of an array or an expression, of all of it or along axes.",
+     "min era.nc:t2m --by time.year -o coldest.nc", REDUCTION(1, 0, FIGURE(MIN))},
     {"max", "A", "the maximum, of everything or along axes",
-     JOB(1, REDUCING, MAP_NONE, FIGURE(MAX))},
+     "Gives the greatest value of an array or an expression, of all of it or along axes.",
+     "max -e 'hypot(u, v)' era.nc --sel lat=30:60", REDUCTION(1, 0, FIGURE(MAX))},
     {"var", "A", "the variance, of everything or along axes",
-     JOB(1, SPREADING, MAP_NONE, FIGURE(VAR))},
+     "Gives the variance of an array or an expression, of all of it or along axes.",
+     "var era.nc:t2m --axis time --ddof 1 -o variance.nc",
+     REDUCTION(1, OPTION(WEIGHTS) | OPTION(DDOF), FIGURE(VAR))},
     {"std", "A", "the standard deviation, of everything or along axes",
-     JOB(1, SPREADING, MAP_NONE, FIGURE(STD))},
+     "Gives the standard deviation of an array or an expression, of all of it or along axes.",
+     "std 'member*.nc:t2m' --stack member --axis member -o spread.nc",
+     REDUCTION(1, OPTION(WEIGHTS) | OPTION(DDOF), FIGURE(STD))},
     {"count", "A", "the number of values that are not missing",
-     JOB(1, REDUCING, MAP_NONE, FIGURE(COUNT))},
+     "Counts the values of an array or an expression that are not missing, in all or along axes.",
+     "count era.nc:t2m --where 't2m < 273.15'", REDUCTION(1, 0, FIGURE(COUNT))},
     {"stats", "A", "counts, extremes, sum, mean, variance, std and norm",
-     JOB(1, SPREADING, MAP_NONE, STATS_FIGURES)},
+     "Gives the counts, extremes, sum, mean, variance, standard deviation and norm in one pass.",
+     "stats era.nc --vars u,v", REDUCTION(1, OPTION(DDOF), STATS_FIGURES)},
     {"dot", "A B", "the sum of the products, of everything or along axes",
-     JOB(2, REDUCING, MAP_NONE, FIGURE(DOT))},
+     "Gives the exact sum of the products of two arrays or expressions, in all or along axes.",
+     "dot era.nc:u era.nc:v --axis time -o flux.nc", REDUCTION(2, 0, FIGURE(DOT))},
     {"gen", "OUT", "write an array of test data, of the given --shape",
-     JOB(0, GENERATING, MAP_NONE, FIGURE(SUM))},
-    {"ls", "FILE", "list a file's datasets", 1, 1, HARDWARE_OPTIONS, NEEDS_NOTHING, .run = run_ls,
-     .print = print_ls},
-    {"devices", "", "show each rank's cores and GPU", 0, 0, HARDWARE_OPTIONS, NEEDS_SURVEY,
-     .run = run_devices, .print = print_devices},
-    {"bench", "", "time the kernels and transfers beside their baselines", 0, 0,
-     HARDWARE_OPTIONS | OPTION(SIZE) | OPTION(REPEAT), NEEDS_BACKEND, .run = run_bench,
-     .print = print_bench},
-    {"scale", "-- COMMAND...", "time a command on 1, 2, 4, ... of the job's ranks", 1, INT_MAX,
-     STUDYING, NEEDS_BACKEND, .run = run_scale, .print = print_points},
-    {"report", "FILE...", "merge --json records into one scaling curve", 1, INT_MAX, REPORTING,
-     NEEDS_NOTHING, .run = run_report, .print = print_points},
+     "Writes an array of test data, which is the same for any number of ranks.",
+     "gen x.h5 --shape 512x512 --pattern normal",
+     JOB(1, 1, GENERATING, OPERATION_GENERATE, 0, NULL, FIGURE(SUM))},
+    {"ls", "FILE", "list a file's datasets",
+     "Lists a file's datasets with their shapes, types, layouts and dimensions.", "ls era.nc", 1, 1,
+     HARDWARE_OPTIONS, NEEDS_NOTHING, .run = run_ls, .print = print_ls},
+    {"devices", "", "show each rank's cores and GPU",
+     "Shows which host, cores and GPU each rank has, or why it has no GPU.", "devices", 0, 0,
+     HARDWARE_OPTIONS, NEEDS_SURVEY, .run = run_devices, .print = print_devices},
+    {"bench", "", "time the kernels and transfers beside their baselines",
+     "Times the kernels and transfers beside their baselines, and checks their results.",
+     "bench --size 1M", 0, 0, HARDWARE_OPTIONS | OPTION(SIZE) | OPTION(REPEAT), NEEDS_BACKEND,
+     .run = run_bench, .print = print_bench},
+    {"scale", "-- COMMAND...", "time a command on 1, 2, 4, ... of the job's ranks",
+     "Times a command on 1, 2, 4, ... of the job's ranks, and prints its speedup and efficiency.",
+     "scale --json -- mean era.nc:t2m > runs.json", 1, INT_MAX, STUDYING, NEEDS_BACKEND,
+     .run = run_scale, .print = print_points},
+    {"report", "FILE...", "merge --json records into one scaling curve",
+     "Merges the --json records of separate runs into one scaling curve.", "report runs.json", 1,
+     INT_MAX, REPORTING, NEEDS_NOTHING, .run = run_report, .print = print_points},
     {0},
 };
 
 const struct command sample_command = {
     .name = "add",
     .operands = "",
-    .options = MAPPING,
+    .options = CALCULATING,
     .needs = NEEDS_BACKEND,
-    .operation = {2, MAP_ADD, FIGURE(SUM)},
+    .operation = {OPERATION_CALCULATE, 2, "+", FIGURE(SUM)},
     .run = run_sample,
     .print = print_sample,
 };

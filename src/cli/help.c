@@ -20,8 +20,8 @@ static void print_options(option_set set)
 void help_print(const struct command *command)
 {
     if (command != &sample_command) {
-        printf("Usage: cudist %s [OPTION]... %s\n\n%s: %s\n", command->name, command->operands,
-               command->name, command->summary);
+        printf("Usage: cudist %s [OPTION]... %s\n\n%s\n\nExample: cudist %s\n", command->name,
+               command->operands, command->sentence, command->example);
         print_options(command->options | EVERY_COMMANDS_OPTIONS);
     } else {
         puts("Usage: cudist [COMMAND] [OPTION]... [OPERAND]...\n\n"
@@ -34,6 +34,7 @@ void help_print(const struct command *command)
         print_options(~(option_set)0);
     }
     puts("\nAn array is FILE:DATASET, or FILE alone for its only numeric dataset.\n"
+         "FILE may be a pattern in quotes, or @LIST, for many files as one array.\n"
          "Exit status: 0 done; 1 bad data, I/O or device; 2 bad usage. More in: man cudist");
 }
 

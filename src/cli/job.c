@@ -1,46 +1,86 @@
 /* The commands that are jobs: the arithmetic, the reductions and gen. */
 #include "src/cli/command.h"
 #include "src/cli/table.h"
+#include "src/query/variables.h"
 #include "src/record/record.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 bool run_request(struct invocation *invocation, const struct request *request, struct error *error)
 {
     struct job job;
     bool ok = job_run(&job, request, &invocation->session, error);
     if (ok && invocation->team->rank == 0)
-        record_job(invocation->record, &job);
+        (request->variable ? record_variable : record_job)(invocation->record, &job);
     invocation->temp_file[TEMP_FILE_OUTPUT] = job.output.temp_file;
     job_close(&job);
     return ok;
 }
 
+/* Each job adds its variable to the file that the one before has left. */
+static bool run_for_variables(struct invocation *invocation, struct error *error)
+{
+    struct request request = invocation->options->request;
+    struct text_list paths = {0}, names = {0};
+    bool ok =
+        variables_list(&request, invocation->team, invocation->options->variables, &paths, error);
+    for (size_t i = 0; i < paths.count; i++)
+        text_list_add(&names, "%s", basename(paths.text[i]));
+    request.variable_names = &names;
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        request.variable = paths.text[i];
+        request.earlier_output =
+            i > 0 && request.output ? &invocation->temp_file[TEMP_FILE_OUTPUT] : NULL;
+        ok = run_request(invocation, &request, error);
+    }
+    text_list_free(&names);
+    text_list_free(&paths);
+    return ok;
+}
+
 bool run_job(struct invocation *invocation, struct error *error)
 {
+    if (invocation->options->variables)
+        return run_for_variables(invocation, error);
     return run_request(invocation, &invocation->options->request, error);
 }
 
 static void add_array(struct table *table, const char *role, const json *array)
 {
+    const json *variables = json_at(array, "variables");
+    const bool has_several = variables && json_object_object_length(variables) > 1,
+               by_figure = json_at(variables, "nan_count");
     char notes[1024] = "";
     json *slice = json_at(array, "slice");
     for (size_t d = 0; d < json_length(slice); d++)
         text_append(notes, sizeof notes, "%s%s:%s", d ? "," : ", slice ",
                     json_show(json_item(json_item(slice, d), 0)),
                     json_show(json_item(json_item(slice, d), 1)));
+    if (json_at(array, "files"))
+        text_append(notes, sizeof notes, ", %s files", json_show_at(array, "files"));
     if (json_at(array, "path"))
         text_append(notes, sizeof notes, ", %s path", json_show_at(array, "path"));
     table_cell(table, "%s", role);
     table_cell(table, "%s:%s (%s, %s%s)", json_show_at(array, "file"),
                json_show_at(array, "dataset"),
-               json_at(array, "variables") ? "a variable per figure" : json_show_at(array, "dtype"),
+               has_several ? (by_figure ? "a variable per figure" : "several variables")
+                           : json_show_at(array, "dtype"),
                describe_sizes(json_at(array, "shape")).text, notes);
 }
 
-/* A row for each cell, named as in "sum[2,0]". */
+/* A row for each cell, named as in "sum[2,0]", or with --vars as in "u.sum[2,0]". */
 static void add_figure(struct table *table, const char *name, const char *index, json *value)
 {
+    if (json_object_is_type(value, json_type_object)) {
+        json_object_object_foreach(value, figure, inner)
+        {
+            char *both = text_format("%s.%s", name, figure);
+            add_figure(table, both, "", inner);
+            free(both);
+        }
+        return;
+    }
     if (!json_object_is_type(value, json_type_array)) {
         table_cell(table, *index ? "%s[%s]" : "%s%s", name, index);
         table_cell(table, "%s", json_show(value));

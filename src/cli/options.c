@@ -16,13 +16,27 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_FORCE] = {"force", 'f', NULL, "replace an output that exists"},
     [OPTION_DTYPE] = {"dtype", 0, "TYPE",
                       "generate TYPE, or convert the operands to it before computing"},
+    [OPTION_OUT_DTYPE] = {"out-dtype", 0, "TYPE", "round the finished result to TYPE"},
+    [OPTION_UNITS] = {"units", 0, "TEXT", "the units to give the output"},
     [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks of this shape, such as 256x256"},
     [OPTION_COMPRESS] = {"compress", 0, "gzip[:LEVEL]", "shuffle and compress the output"},
+    [OPTION_EXPRESSION] = {"expr", 'e', "EXPR", "reduce an expression in place of an operand"},
+    [OPTION_VARS] = {"vars", 0, "LIST", "do the job for these variables of FILE, or for all"},
     [OPTION_AXIS] = {"axis", 0, "LIST", "reduce these axes only: indices or dimension names"},
+    [OPTION_BY] = {"by", 0, "DIM.KEY", "group times, as by time.month or time.year"},
+    [OPTION_WEIGHTS] = {"weights", 0, "EXPR", "weight by an operand or an expression"},
     [OPTION_KEEP_DIMS] = {"keep-dims", 0, NULL, "keep the reduced axes, with length 1"},
     [OPTION_MIN_COUNT] = {"min-count", 0, "N", "a result from fewer than N values is missing"},
     [OPTION_DDOF] = {"ddof", 0, "N", "divide a variance by the count less N (default 0)"},
-    [OPTION_SLICE] = {"slice", 0, "SLICE", "read part of the inputs, such as 0:100,:"},
+    [OPTION_SLICE] = {"slice", 0, "SLICE", "select by index, as in 0:100,5 or time=::12"},
+    [OPTION_SEL] = {"sel", 0, "LIST", "select by value, as in lat=30:60,time=2001"},
+    [OPTION_WHERE] = {"where", 0, "EXPR", "leave out the elements where this is false"},
+    [OPTION_JOIN] = {"join", 0, "DIM", "join a series' files along DIM, in their order"},
+    [OPTION_STACK] = {"stack", 0, "NAME", "stack a series' files along a new first axis"},
+    [OPTION_OVERLAP] = {"overlap", 0, "WHICH",
+                        "take a time that two files have from the first or last"},
+    [OPTION_MISSING] = {"missing", 0, "VALUE", "treat this stored value as missing too"},
+    [OPTION_VALID_RANGE] = {"valid-range", 0, NULL, "treat values outside valid_range as missing"},
     [OPTION_RAW] = {"raw", 0, NULL, "ignore attributes for missing and packed values"},
     [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "treat every NaN as missing"},
     [OPTION_NO_FAST_PATH] = {"no-fast-path", 0, NULL, "read everything through H5Dread"},
@@ -69,6 +83,16 @@ static bool parse_compression(const char *text, int *level, struct error *error)
     return strcmp(text, "gzip") == 0 || FAIL_USAGE(error, "'%s' is not gzip or gzip:LEVEL", text);
 }
 
+/* Adds one, or several with commas between. A whole number stays exact. */
+static bool parse_markers(const char *text, struct attribute_numbers *markers, struct error *error)
+{
+    const int before = markers->count;
+    if (!attribute_parse_numbers(text, markers) || markers->count == before)
+        return FAIL_USAGE(error, "'%s' is not a number", text);
+    return markers->count <= MAX_MARKERS ||
+           FAIL_USAGE(error, "there can be at most %d", MAX_MARKERS);
+}
+
 static bool take_value(struct options *options, enum option_id id, const char *text,
                        struct error *error)
 {
@@ -77,15 +101,36 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     static const char *const formats[FORMAT_COUNT] = {"table", "csv", "extrap"};
     struct request *request = &options->request;
     struct settings *settings = &options->settings;
+    const char **const texts[OPTION_COUNT] = {[OPTION_OUTPUT] = &request->output,
+                                              [OPTION_UNITS] = &request->units,
+                                              [OPTION_VARS] = &options->variables,
+                                              [OPTION_AXIS] = &request->axes,
+                                              [OPTION_BY] = &request->by,
+                                              [OPTION_WEIGHTS] = &request->weights,
+                                              [OPTION_SLICE] = &request->slice_text,
+                                              [OPTION_SEL] = &request->selection,
+                                              [OPTION_WHERE] = &request->where,
+                                              [OPTION_JOIN] = &request->reading.join,
+                                              [OPTION_STACK] = &request->reading.stack,
+                                              [OPTION_PLOT] = &options->plot};
     int choice = 0;
     bool ok = true;
+    if (texts[id])
+        *texts[id] = text;
     switch (id) {
-    case OPTION_OUTPUT:
-        request->output = text;
+    case OPTION_EXPRESSION:
+        if (request->expressions == COUNT_OF(request->expression))
+            return FAIL_USAGE(error, "no command takes more than two");
+        request->expression[request->expressions++] = text;
         return true;
-    case OPTION_AXIS:
-        request->axes = text;
-        return true;
+    case OPTION_OUT_DTYPE:
+        return parse_dtype(text, &request->output_type, error);
+    case OPTION_OVERLAP:
+        ok = parse_choice(text, overlap_names, OVERLAP_COUNT, &choice, error);
+        request->reading.overlap = ok ? choice : OVERLAP_REFUSED;
+        return ok;
+    case OPTION_MISSING:
+        return parse_markers(text, &request->reading.markers, error);
     case OPTION_MIN_COUNT:
         return parse_count(text, 0, INT64_MAX, &request->min_count, error);
     case OPTION_DDOF:
@@ -108,9 +153,6 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         ok = parse_choice(text, formats, FORMAT_COUNT, &choice, error);
         options->format = choice;
         return ok;
-    case OPTION_PLOT:
-        options->plot = text;
-        return true;
     case OPTION_RANKS:
         return parse_counts(text, &options->ranks, error);
     case OPTION_PARTS:
@@ -121,7 +163,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_COMPRESS:
         return parse_compression(text, &request->gzip_level, error);
     case OPTION_SLICE:
-        return parse_slice(text, &request->reading.slice, error);
+        return slice_parse(text, &request->slice, error);
     case OPTION_SHAPE:
         return parse_shape(text, &request->shape, error);
     case OPTION_SEED:
@@ -184,9 +226,13 @@ static bool take_option(struct options *options, int code, const char *word, str
     if (option_table[id].value && optarg == word && looks_like_option(word))
         return FAIL_USAGE(error, "--%s needs a value, but '%s' follows it", option_table[id].name,
                           word);
-    if ((OPTION(AXIS) | OPTION(SLICE)) & options->given & UINT64_C(1) << id)
-        return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the axes",
-                          option_table[id].name);
+    const option_set again = options->given & UINT64_C(1) << id;
+    if (again & (OPTION(AXIS) | OPTION(SLICE) | OPTION(SEL) | OPTION(VARS)))
+        return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the %s",
+                          option_table[id].name, id == OPTION_VARS ? "names" : "axes");
+    if (again & (OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(BY)))
+        return FAIL_USAGE(error, "--%s is given twice; give one%s", option_table[id].name,
+                          id == OPTION_WHERE ? ", with 'and' between the conditions" : "");
     options->given |= UINT64_C(1) << id;
     if (!(HARDWARE_OPTIONS >> id & 1)) {
         note_word(options, option_table[id].name);
@@ -194,6 +240,27 @@ static bool take_option(struct options *options, int code, const char *word, str
     }
     return take_value(options, id, optarg, error) ||
            FAIL_WITHIN(error, "--%s", option_table[id].name);
+}
+
+/* True for a negative number, and for an expression of calc's that starts with a sign and is not
+ * all letters of options, as "-x**2". */
+static bool is_signed_operand(const struct options *options, const char *word)
+{
+    struct number ignored;
+    const bool wants_expression =
+        options->operand_count == 1 && strcmp(*options->operands, "calc") == 0;
+    const char *at = word + 1;
+    while (*word == '-' && *at && strchr("fvqh", *at))
+        at++;
+    return *word == '-' &&
+           (syntax_number(word, &ignored) ||
+            (wants_expression && *at && *at != 'o' && !(at == word + 1 && *at == '-')));
+}
+
+/* Operands move to the front, over the words that have been read. */
+static void add_operand(struct options *options, char *word)
+{
+    options->operands[options->operand_count++] = word;
 }
 
 /* Takes the options among argv[1] and the words after it, and leaves the rest as operands. It goes
@@ -205,16 +272,17 @@ static bool take_options(struct options *options, int argc, char **argv, struct 
     static const struct {
         const char *name;
         enum option_id id;
-    } starts[] = {{"m", OPTION_MEMORY},
-                  {"de", OPTION_DEVICE},
-                  {"dev", OPTION_DEVICE},
-                  {"devi", OPTION_DEVICE},
-                  {"devic", OPTION_DEVICE}};
+    } starts[] = {{"m", OPTION_MEMORY},    {"mi", OPTION_MIN_COUNT}, {"o", OPTION_OUTPUT},
+                  {"ou", OPTION_OUTPUT},   {"out", OPTION_OUTPUT},   {"b", OPTION_BACKEND},
+                  {"j", OPTION_JSON},      {"se", OPTION_SEED},      {"w", OPTION_WEAK},
+                  {"we", OPTION_WEAK},     {"de", OPTION_DEVICE},    {"dev", OPTION_DEVICE},
+                  {"devi", OPTION_DEVICE}, {"devic", OPTION_DEVICE}};
     struct option table[OPTION_COUNT + COUNT_OF(starts) + 1] = {{0}};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         table[OPTION_COUNT + i] =
-            (struct option){starts[i].name, true, NULL, FIRST_CODE + (int)starts[i].id};
-    char letters[2 * OPTION_COUNT + 2] = ":";
+            (struct option){starts[i].name, option_table[starts[i].id].value != NULL, NULL,
+                            FIRST_CODE + (int)starts[i].id};
+    char letters[2 * OPTION_COUNT + 3] = "-:";
     for (int id = 0; id < OPTION_COUNT; id++) {
         const struct option_info *info = &option_table[id];
         table[id] = (struct option){info->name, info->value != NULL, NULL, FIRST_CODE + id};
@@ -223,13 +291,21 @@ static bool take_options(struct options *options, int argc, char **argv, struct 
     }
     struct error later;
     bool ok = true;
+    options->operands = argv + 1;
+    options->operand_count = 0;
+    /* A call without words resets getopt, and leaves it free to be moved past an operand. */
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;)
-        ok &= take_option(options, code, argv[optind - 1], ok ? error : &later);
-    options->operands = argv + optind;
-    options->operand_count = argc - optind;
-    for (int i = optind; i < argc; i++)
-        note_word(options, argv[i]);
+    getopt_long(1, argv, letters, table, NULL);
+    for (int code = 0; optind < argc;) {
+        if (code == -1 || is_signed_operand(options, argv[optind]))
+            add_operand(options, argv[optind++]);
+        else if ((code = getopt_long(argc, argv, letters, table, NULL)) == 1)
+            add_operand(options, optarg);
+        else if (code != -1)
+            ok &= take_option(options, code, argv[optind - 1], ok ? error : &later);
+    }
+    for (int i = 0; i < options->operand_count; i++)
+        note_word(options, options->operands[i]);
     return ok;
 }
 
@@ -259,15 +335,37 @@ static bool take_command(struct options *options, const struct command **command
 static bool check_usage(const struct options *options, const struct command *command,
                         option_set allowed, struct error *error)
 {
+    static const enum option_id conflicts[][2] = {{OPTION_VARS, OPTION_EXPRESSION},
+                                                  {OPTION_JOIN, OPTION_STACK},
+                                                  {OPTION_VALID_RANGE, OPTION_RAW}};
     option_set stray = options->given & ~(allowed | EVERY_COMMANDS_OPTIONS);
     if (stray)
         return FAIL_USAGE(error, "--%s does not go with %s; see cudist %s --help",
                           option_table[__builtin_ctzll(stray)].name, command->name, command->name);
-    if (options->operand_count < command->least_operands ||
-        options->operand_count > command->most_operands)
-        return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s",
-                          options->operand_count < command->least_operands ? "few" : "many",
-                          command->name, command->operands);
+    /* Bindings and files to find names in are counted once it is known which operands are files. */
+    const int expressions = options->request.expressions,
+              count = options->operand_count + expressions;
+    const bool takes_more =
+        options->given & (OPTION(EXPRESSION) | OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(VARS));
+    if (count < command->least_operands ||
+        (takes_more ? expressions : count) > command->most_operands)
+        return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s%s",
+                          count < command->least_operands ? "few" : "many", command->name,
+                          command->operands,
+                          count > command->least_operands && allowed & OPTION(JOIN)
+                              ? "; put a pattern for many files in quotes"
+                              : "");
+    for (size_t i = 0; i < COUNT_OF(conflicts); i++)
+        if (options->given >> conflicts[i][0] & options->given >> conflicts[i][1] & 1)
+            return FAIL_USAGE(error, "--%s does not go with --%s",
+                              option_table[conflicts[i][0]].name,
+                              option_table[conflicts[i][1]].name);
+    if (options->variables && options->command != command)
+        return FAIL_USAGE(error, "scale times one job, so it does not take --vars");
+    if (options->request.reading.stack &&
+        (!*options->request.reading.stack || strchr(options->request.reading.stack, '/')))
+        return FAIL_USAGE(error, "--stack: '%s' cannot be the name of a dimension",
+                          options->request.reading.stack);
     if (options->settings.decode == DECODE_GPU && options->settings.backend == BACKEND_CPU)
         return FAIL_USAGE(error, "--decode gpu does not go with --backend cpu");
     if (options->given & OPTION(PARTS) && !(options->given & OPTION(WEAK)))
@@ -296,10 +394,18 @@ static void complete_request(struct options *options, const struct command *comm
     request->reading.raw = given & OPTION(RAW);
     request->reading.skip_nan = given & OPTION(SKIP_NAN);
     request->reading.library_only = given & OPTION(NO_FAST_PATH);
-    for (int i = 0; i < options->operand_count && i < request->operation.inputs; i++)
-        request->operand[i] = options->operands[i];
-    if (command->run == run_job && request->operation.inputs == 0)
+    request->reading.valid_range = given & OPTION(VALID_RANGE);
+    request->output_typed = given & OPTION(OUT_DTYPE);
+    request->operand = options->operands;
+    request->operands = options->operand_count;
+    if (command->run != run_job)
+        return;
+    if (request->operation.kind == OPERATION_GENERATE)
         request->output = options->operands[0];
+    if (request->operation.kind == OPERATION_CALCULATE && !request->operation.symbol) {
+        request->expression[request->expressions++] = *request->operand++;
+        request->operands--;
+    }
 }
 
 /* The operands of scale are a command line. Its options join those of scale, so either kind may

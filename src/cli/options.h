@@ -2,19 +2,33 @@
 #ifndef CUDIST_OPTIONS_H
 #define CUDIST_OPTIONS_H
 
+#include "src/core/parse.h"
 #include "src/engine/job.h"
 
 enum option_id {
     OPTION_OUTPUT,
     OPTION_FORCE,
     OPTION_DTYPE,
+    OPTION_OUT_DTYPE,
+    OPTION_UNITS,
     OPTION_CHUNKS,
     OPTION_COMPRESS,
+    OPTION_EXPRESSION,
+    OPTION_VARS,
     OPTION_AXIS,
+    OPTION_BY,
+    OPTION_WEIGHTS,
     OPTION_KEEP_DIMS,
     OPTION_MIN_COUNT,
     OPTION_DDOF,
     OPTION_SLICE,
+    OPTION_SEL,
+    OPTION_WHERE,
+    OPTION_JOIN,
+    OPTION_STACK,
+    OPTION_OVERLAP,
+    OPTION_MISSING,
+    OPTION_VALID_RANGE,
     OPTION_RAW,
     OPTION_SKIP_NAN,
     OPTION_NO_FAST_PATH,
@@ -69,6 +83,7 @@ struct options {
     option_set given;
     char **operands;
     int operand_count;
+    const char *variables; /* of --vars */
     struct settings settings;
     struct request request;
     uint64_t size;

@@ -138,3 +138,24 @@ uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first)
     *first = rank * each + (rank < extra ? rank : extra);
     return each + (rank < extra);
 }
+
+void *team_concatenate(const struct team *team, const void *mine, size_t *bytes)
+{
+    size_t *sizes = team_gather(team->all, bytes, sizeof *bytes);
+    int *counts = allocate(team->ranks, sizeof *counts),
+        *offsets = allocate(team->ranks, sizeof *offsets);
+    *bytes = 0;
+    for (int rank = 0; rank < team->ranks; rank++) {
+        counts[rank] = (int)sizes[rank];
+        offsets[rank] = (int)*bytes;
+        *bytes += sizes[rank];
+    }
+    void *all = *bytes <= INT32_MAX ? allocate(*bytes + 1, 1) : NULL;
+    if (all)
+        MPI_Allgatherv(mine, counts[team->rank], MPI_BYTE, all, counts, offsets, MPI_BYTE,
+                       team->all);
+    free(offsets);
+    free(counts);
+    free(sizes);
+    return all;
+}

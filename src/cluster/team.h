@@ -46,6 +46,10 @@ uint64_t team_max(const struct team *team, uint64_t value);
 /* Every rank's `bytes`, in order, on every rank of `comm`. The caller frees them. */
 void *team_gather(MPI_Comm comm, const void *mine, size_t bytes);
 
+/* The same for bytes whose number differs between ranks, which `*bytes` then gives for all. They
+ * must come to less than 2 GiB; otherwise the result is null. */
+void *team_concatenate(const struct team *team, const void *mine, size_t *bytes);
+
 /* The part [*first, *first + result) of `count` things that falls to this rank. Not collective. */
 uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first);
 

@@ -20,11 +20,33 @@ uint64_t box_count(const struct box *box)
     return count;
 }
 
+size_t count_up_to(const uint64_t *values, size_t count, uint64_t value)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (values[middle] <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 bool box_equal(const struct box *a, const struct box *b)
 {
     size_t bytes = a->ndim * sizeof *a->size;
     return a->ndim == b->ndim && memcmp(a->start, b->start, bytes) == 0 &&
            memcmp(a->size, b->size, bytes) == 0;
+}
+
+bool box_holds(const struct box *outer, const struct box *inner)
+{
+    bool holds = outer->ndim == inner->ndim;
+    for (int d = 0; holds && d < inner->ndim; d++)
+        holds = inner->start[d] >= outer->start[d] &&
+                inner->start[d] + inner->size[d] <= outer->start[d] + outer->size[d];
+    return holds;
 }
 
 bool box_meets(const struct box *a, const struct box *b)
@@ -119,11 +141,24 @@ struct grid grid_of_slabs(const struct box *box, uint64_t limit)
     return grid_over(box, &slab);
 }
 
+void grid_set_edges(struct grid *grid, int axis, const uint64_t *edges, uint64_t boxes)
+{
+    grid->count = grid->count / MAX(grid->along[axis], 1) * boxes;
+    grid->along[axis] = boxes;
+    grid->edges = edges;
+    grid->uneven_axis = axis;
+}
+
 struct box grid_whole_box(const struct grid *grid, uint64_t index)
 {
     struct box box = grid->first;
     for (int d = box.ndim - 1; d >= 0; d--) {
-        box.start[d] += index % grid->along[d] * box.size[d];
+        const uint64_t along = index % grid->along[d];
+        box.start[d] += along * box.size[d];
+        if (grid->edges && d == grid->uneven_axis) {
+            box.start[d] = grid->edges[along];
+            box.size[d] = grid->edges[along + 1] - box.start[d];
+        }
         index /= grid->along[d];
     }
     return box;
@@ -140,6 +175,8 @@ bool grid_locate(const struct grid *grid, const uint64_t *element, uint64_t *ind
     *index = 0;
     for (int d = 0; d < grid->first.ndim; d++) {
         uint64_t along = (element[d] - grid->first.start[d]) / grid->first.size[d];
+        if (grid->edges && d == grid->uneven_axis)
+            along = count_up_to(grid->edges, grid->along[d] + 1, element[d]) - 1;
         if (element[d] < grid->first.start[d] || along >= grid->along[d])
             return false;
         *index = *index * grid->along[d] + along;

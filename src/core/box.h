@@ -32,7 +32,13 @@ static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
 uint64_t saturated_product(uint64_t a, uint64_t b);
 uint64_t box_count(const struct box *box);
 
+/* The number of rising values that are at most `value`. */
+size_t count_up_to(const uint64_t *values, size_t count, uint64_t value);
+
 bool box_equal(const struct box *a, const struct box *b);
+
+/* True if `inner` has the same axes, and no element outside `outer`. */
+bool box_holds(const struct box *outer, const struct box *inner);
 
 /* True if the boxes have an element in common. */
 bool box_meets(const struct box *a, const struct box *b);
@@ -63,6 +69,10 @@ struct grid {
     struct box first; /* box 0, before it is clipped to the region */
     uint64_t along[MAX_NDIM];
     uint64_t count;
+
+    /* Unless they are null: where the boxes start along one axis, and then where the last ends. */
+    const uint64_t *edges;
+    int uneven_axis;
 };
 
 /* The boxes lie at whole multiples of `pattern`'s size from its start, which must not be past the
@@ -72,6 +82,10 @@ struct grid grid_over(const struct box *region, const struct box *pattern);
 /* Slabs of at most `limit` elements, which follow one another in the box's row-major order. None is
  * larger than the first. */
 struct grid grid_of_slabs(const struct box *box, uint64_t limit);
+
+/* Cuts an axis at other places, into boxes that are no longer than before. The grid keeps `edges`.
+ */
+void grid_set_edges(struct grid *grid, int axis, const uint64_t *edges, uint64_t boxes);
 
 struct box grid_whole_box(const struct grid *grid, uint64_t index);
 

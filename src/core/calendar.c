@@ -3,6 +3,8 @@
 #include "src/core/memory.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -55,6 +57,23 @@ int64_t calendar_day_number(enum calendar calendar, int64_t year, int month, int
     return 365 * year + leap_days + before_month[month - 1] + day - 1;
 }
 
+struct date calendar_date(enum calendar calendar, int64_t number)
+{
+    const int64_t four_centuries =
+        calendar_day_number(calendar, 2400, 1, 1) - calendar_day_number(calendar, 2000, 1, 1);
+    struct date date = {number * 400 / four_centuries, 12, 1};
+    while (calendar_day_number(calendar, date.year, 1, 1) <= number)
+        date.year++;
+    while (calendar_day_number(calendar, date.year, 1, 1) > number)
+        date.year--;
+    while (calendar_day_number(calendar, date.year, date.month, 1) > number)
+        date.month--;
+    date.day += (int)(number - calendar_day_number(calendar, date.year, date.month, 1));
+    if (calendar == CALENDAR_STANDARD && date.year == 1582 && date.month == 10 && date.day > 4)
+        date.day += 10;
+    return date;
+}
+
 /* Reads one of `separators` and a number, if they come next. */
 static bool take_field(const char **at, const char *separators, long *value)
 {
@@ -93,4 +112,41 @@ bool calendar_parse_instant(enum calendar calendar, const char *text, long doubl
         (days * 24 + hour - zone_sign * zone_hours) * 60 + minute - zone_sign * zone_minutes;
     *seconds = (long double)(60 * minutes) + second;
     return true;
+}
+
+bool calendar_parse_period(enum calendar calendar, const char *text, long double *start,
+                           long double *end)
+{
+    static const char *const separators[] = {"-", "-", "T ", ":", ":"};
+    static const int lengths[] = {0, 0, DAY_SECONDS, 3600, 60, 1};
+    const char *at;
+    long field[6] = {strtol(text, (char **)&at, 10), 1, 1};
+    size_t last = 0;
+    while (last < COUNT_OF(separators) && take_field(&at, separators[last], &field[last + 1]))
+        last++;
+    if (!calendar_parse_instant(calendar, text, start) ||
+        calendar_date(calendar,
+                      calendar_day_number(calendar, field[0], (int)field[1], (int)field[2]))
+                .day != field[2])
+        return false;
+    const long months = last == 0 ? 12 : field[1];
+    *end = last >= 2
+               ? *start + (*at == '.' ? 2e-6L : lengths[last])
+               : (long double)DAY_SECONDS * calendar_day_number(calendar, field[0] + months / 12,
+                                                                (int)(months % 12 + 1), 1);
+    return true;
+}
+
+struct phrase calendar_describe(enum calendar calendar, long double seconds)
+{
+    const long double whole = roundl(seconds), days = floorl(whole / DAY_SECONDS);
+    const struct date date = calendar_date(calendar, (int64_t)days);
+    const int time = (int)(whole - days * DAY_SECONDS);
+    struct phrase phrase = {""};
+    text_append(phrase.text, sizeof phrase.text, "%04" PRId64 "-%02d-%02d", date.year, date.month,
+                date.day);
+    if (time > 0)
+        text_append(phrase.text, sizeof phrase.text, "T%02d:%02d:%02d", time / 3600, time / 60 % 60,
+                    time % 60);
+    return phrase;
 }

@@ -24,17 +24,28 @@ enum dtype dtype_wider(enum dtype type)
     return by_size[dtype_size(type)];
 }
 
-enum dtype dtype_of_result(enum map_op op, enum dtype a, enum dtype b)
+enum dtype dtype_promoted(enum dtype a, enum dtype b)
 {
     /* The types are declared signed, then unsigned, then floating, each from narrow to wide. */
     enum dtype earlier = MIN(a, b), later = MAX(a, b);
     if (dtype_is_float(later))
         return dtype_is_float(earlier) || dtype_size(earlier) <= 2 ? later : DTYPE_FLOAT64;
-    if (op == MAP_DIV)
-        return DTYPE_FLOAT64;
     if (dtype_is_signed(earlier) == dtype_is_signed(later))
         return later;
     return dtype_size(earlier) > dtype_size(later) ? earlier : dtype_wider(later);
+}
+
+struct encoding dtype_with_marker(enum dtype type)
+{
+    const uint64_t arbitrary = UINT64_C(0x9e3779b97f4a7c15);
+    struct encoding encoding = {.type = type, .markers = 1};
+    if (type == DTYPE_FLOAT16 || (!dtype_is_float(type) && !dtype_is_64_bit_integer(type)))
+        encoding.type++;
+    if (dtype_is_float(type))
+        *encoding.marker = element_of_real(encoding.type, NAN) | (arbitrary & 0xfffff);
+    else
+        *encoding.marker = dtype_is_64_bit_integer(type) ? arbitrary : dtype_highest(encoding.type);
+    return encoding;
 }
 
 /* For floats, netCDF's 9.9692099683868690e36 is 15 * 2^119, which both types hold exactly. A signed

@@ -2,7 +2,7 @@
 #ifndef CUDIST_DTYPE_H
 #define CUDIST_DTYPE_H
 
-#include "kernels/common/task.h"
+#include "kernels/common/element.h"
 
 const char *dtype_name(enum dtype type);
 
@@ -10,11 +10,16 @@ const char *dtype_name(enum dtype type);
  * anything packed. */
 enum dtype dtype_of_values(const struct encoding *encoding);
 
-/* The type of `a op b`. */
-enum dtype dtype_of_result(enum map_op op, enum dtype a, enum dtype b);
+/* The type of `a + b`. */
+enum dtype dtype_promoted(enum dtype a, enum dtype b);
 
 /* The next type to try when an integer type is too narrow. */
 enum dtype dtype_wider(enum dtype type);
+
+/* An encoding for values of this type in memory, with a marker that is none of them: a NaN that
+ * cudist never makes, or a value of a wider integer type. For 64-bit integers it is merely an
+ * unlikely one, so whoever writes them must check. */
+struct encoding dtype_with_marker(enum dtype type);
 
 /* The bits of netCDF's default fill value. */
 uint64_t dtype_default_fill(enum dtype type);

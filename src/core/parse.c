@@ -129,8 +129,7 @@ bool parse_dtype(const char *text, enum dtype *type, struct error *error)
     return ok;
 }
 
-/* Reads a bound if there is one, with the blanks around it. */
-static bool take_bound(const char **at, int64_t *bound)
+bool parse_index(const char **at, int64_t *value)
 {
     *at += strspn(*at, " ");
     bool negative = **at == '-';
@@ -139,49 +138,9 @@ static bool take_bound(const char **at, int64_t *bound)
         *at += negative;
         if (!take_whole(at, &magnitude))
             return false;
-        *bound = (int64_t)MIN(magnitude, INT64_MAX) * (negative ? -1 : 1);
+        *value = (int64_t)MIN(magnitude, INT64_MAX) * (negative ? -1 : 1);
     }
     *at += strspn(*at, " ");
-    return true;
-}
-
-bool parse_slice(const char *text, struct slice *slice, struct error *error)
-{
-    *slice = (struct slice){0};
-    for (const char *at = text;; at++) {
-        if (slice->ndim == MAX_NDIM)
-            return FAIL_USAGE(error, "'%s' has more than %d axes", text, MAX_NDIM);
-        int axis = slice->ndim++;
-        slice->stop[axis] = INT64_MAX;
-        if (!take_bound(&at, &slice->start[axis]) || *at++ != ':' ||
-            !take_bound(&at, &slice->stop[axis]) || (*at && *at != ','))
-            return FAIL_USAGE(error,
-                              "'%s' is not a slice such as 0:100,: (START:STOP for each axis, with "
-                              "no step; write 5:6 for the single index 5)",
-                              text);
-        if (!*at)
-            return true;
-    }
-}
-
-static uint64_t clip(int64_t bound, uint64_t size)
-{
-    return bound < 0 ? size - MIN((uint64_t)-bound, size) : MIN((uint64_t)bound, size);
-}
-
-bool slice_apply(const struct slice *slice, const struct box *shape, struct box *region,
-                 struct error *error)
-{
-    if (slice->ndim > shape->ndim)
-        return FAIL_USAGE(error, "--slice has %d axes, but the shape is %s", slice->ndim,
-                          box_describe(shape).text);
-    *region = *shape;
-    for (int d = 0; d < slice->ndim; d++) {
-        uint64_t start = clip(slice->start[d], shape->size[d]);
-        uint64_t stop = clip(slice->stop[d], shape->size[d]);
-        region->start[d] = start;
-        region->size[d] = MAX(start, stop) - start;
-    }
     return true;
 }
 

@@ -33,16 +33,8 @@ struct counts {
 
 bool parse_counts(const char *text, struct counts *counts, struct error *error);
 
-/* NumPy's start:stop per axis. A negative bound counts from the end. */
-struct slice {
-    int ndim;
-    int64_t start[MAX_NDIM], stop[MAX_NDIM];
-};
-
-bool parse_slice(const char *text, struct slice *slice, struct error *error);
-
-/* Bounds are clipped to the shape, and axes that the slice does not mention are whole. */
-bool slice_apply(const struct slice *slice, const struct box *shape, struct box *region,
-                 struct error *error);
+/* Reads a whole number with any sign and the blanks around it, and moves `*at` past them. Without
+ * a number there it leaves `*value` alone. False for one that is not whole. */
+bool parse_index(const char **at, int64_t *value);
 
 #endif

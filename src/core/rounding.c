@@ -50,26 +50,51 @@ static void mark_inexact(mpfr_t odd, const mpfr_t truncated, int direction)
 /* Enough for the root as well: the square of a midpoint between doubles has 108 bits. */
 enum { ODD_BITS = 127 };
 
+static void quotient_to_odd(mpfr_t odd, const mpfr_t dividend, const mpfr_t divisor)
+{
+    MPFR_DECL_INIT(quotient, ODD_BITS - 1);
+    mark_inexact(odd, quotient, mpfr_div(quotient, dividend, divisor, MPFR_RNDZ));
+}
+
 static void divide_to_odd(mpfr_t odd, const mpfr_t dividend, uint64_t divisor, uint64_t again)
 {
     MPFR_DECL_INIT(product, 128);
-    MPFR_DECL_INIT(quotient, ODD_BITS - 1);
     mpfr_set_ui(product, divisor, MPFR_RNDN);
     mpfr_mul_ui(product, product, again, MPFR_RNDN);
-    mark_inexact(odd, quotient, mpfr_div(quotient, dividend, product, MPFR_RNDZ));
+    quotient_to_odd(odd, dividend, product);
 }
 
-static double nearest(const mpfr_t value)
+static struct rounded element(uint64_t bits)
 {
-    return mpfr_zero_p(value) ? 0.0 : mpfr_get_d(value, MPFR_RNDN);
+    return (struct rounded){.kind = ROUNDED_ELEMENT, .bits = bits};
 }
 
-static double nearest_root(const mpfr_t square)
+/* `value` is exact, or rounded to odd. */
+static struct rounded nearest(enum dtype type, const mpfr_t value)
+{
+    if (dtype_is_float(type))
+        return element(element_of_real(type, mpfr_zero_p(value) ? 0.0
+                                             : type == DTYPE_FLOAT32
+                                                 ? mpfr_get_flt(value, MPFR_RNDN)
+                                                 : mpfr_get_d(value, MPFR_RNDN)));
+    MPFR_DECL_INIT(whole, 256);
+    mpfr_rint(whole, value, MPFR_RNDN);
+    if (mpfr_number_p(whole) && mpfr_cmp_si(whole, dtype_lowest(type)) >= 0 &&
+        mpfr_cmp_ui(whole, dtype_highest(type)) <= 0)
+        return element(element_of_integer(type, mpfr_sgn(whole) < 0
+                                                    ? (int128)mpfr_get_si(whole, MPFR_RNDN)
+                                                    : (int128)mpfr_get_ui(whole, MPFR_RNDN)));
+    struct rounded large = {.kind = ROUNDED_LARGE};
+    mpfr_snprintf(large.digits.text, sizeof large.digits.text, "%.0Rf", whole);
+    return large;
+}
+
+static struct rounded nearest_root(enum dtype type, const mpfr_t square)
 {
     MPFR_DECL_INIT(root, ODD_BITS - 1);
     MPFR_DECL_INIT(odd, ODD_BITS);
     mark_inexact(odd, root, mpfr_sqrt(root, square, MPFR_RNDZ));
-    return nearest(odd);
+    return nearest(type, odd);
 }
 
 /* sum = scale * sum + count * offset */
@@ -102,15 +127,17 @@ static struct span span_of(const struct exact *sum)
                          32 * (last - EXACT_FIRST_DIGIT) - EXACT_ORIGIN + 65};
 }
 
-double round_sum(const struct exact *sum, const struct encoding *encoding, uint64_t count,
-                 uint64_t divisor)
+struct rounded round_sum(enum dtype type, const struct exact *sum, const struct encoding *encoding,
+                         uint64_t count, uint64_t divisor)
 {
     MPFR_DECL_INIT(value, SUM_BITS);
     MPFR_DECL_INIT(odd, ODD_BITS);
     set_exact(value, sum);
     unpack_sum(value, encoding, count);
+    if (divisor == 1)
+        return nearest(type, value);
     divide_to_odd(odd, value, divisor, 1);
-    return nearest(odd);
+    return nearest(type, odd);
 }
 
 /* squares = scale^2 * squares + offset * (2 * scale * sum + count * offset) */
@@ -132,8 +159,9 @@ static void unpack_squares(mpfr_t squares, const mpfr_t sum, const struct encodi
 
 /* (count * squares - sum^2) * scale^2 / (count * (count - ddof)); the offset drops out. A job may
  * have many such cells, so the precision is no more than the sums call for. */
-double round_variance(const struct totals *totals, const struct encoding *encoding, uint64_t count,
-                      uint64_t ddof, bool root)
+struct rounded round_variance(enum dtype type, const struct totals *totals,
+                              const struct encoding *encoding, uint64_t count, uint64_t ddof,
+                              bool root)
 {
     const struct span of_sum = span_of(&totals->sum), of_squares = span_of(&totals->products);
     const int bits = MAX(2 * of_sum.high, of_squares.high + 64) + 1 -
@@ -149,17 +177,72 @@ double round_variance(const struct totals *totals, const struct encoding *encodi
     for (int i = 0; i < 2 && encoding->packed; i++)
         mpfr_mul_d(squares, squares, encoding->scale, MPFR_RNDN);
     divide_to_odd(variance, squares, count, count - ddof);
-    return root ? nearest_root(variance) : nearest(variance);
+    return root ? nearest_root(type, variance) : nearest(type, variance);
 }
 
-double round_norm(const struct totals *totals, const struct encoding *encoding, uint64_t count)
+struct rounded round_norm(enum dtype type, const struct totals *totals,
+                          const struct encoding *encoding, uint64_t count)
 {
     MPFR_DECL_INIT(sum, SQUARE_BITS);
     MPFR_DECL_INIT(squares, SQUARE_BITS);
     set_exact(sum, &totals->sum);
     set_exact(squares, &totals->products);
     unpack_squares(squares, sum, encoding, count);
-    return nearest_root(squares);
+    return nearest_root(type, squares);
+}
+
+struct rounded round_weighted_mean(enum dtype type, const struct totals *totals)
+{
+    MPFR_DECL_INIT(weights, SUM_BITS);
+    MPFR_DECL_INIT(products, SUM_BITS);
+    MPFR_DECL_INIT(mean, ODD_BITS);
+    set_exact(weights, &totals->sum);
+    set_exact(products, &totals->products);
+    if (mpfr_zero_p(weights))
+        return (struct rounded){.kind = ROUNDED_ABSENT};
+    quotient_to_odd(mean, products, weights);
+    return nearest(type, mean);
+}
+
+/* (weights * squares - products^2) / (weights * (weights - ddof)) */
+struct rounded round_weighted_variance(enum dtype type, const struct totals totals[2],
+                                       uint64_t ddof, bool root)
+{
+    MPFR_DECL_INIT(weights, SUM_BITS);
+    MPFR_DECL_INIT(squares, SQUARE_BITS);
+    MPFR_DECL_INIT(term, SQUARE_BITS);
+    MPFR_DECL_INIT(variance, ODD_BITS);
+    set_exact(weights, &totals->sum);
+    if (!mpfr_nan_p(weights) && mpfr_cmp_ui(weights, ddof) <= 0)
+        return (struct rounded){.kind = ROUNDED_ABSENT};
+    mpfr_set_nan(variance);
+    if (!is_finite_sum(&totals->products))
+        return nearest(type, variance);
+    set_exact(squares, &totals[1].sum);
+    set_exact(term, &totals[1].products);
+    mpfr_mul_2si(squares, squares, -SQUARES_SHIFT, MPFR_RNDN);
+    mpfr_mul_2si(term, term, SQUARES_SHIFT, MPFR_RNDN);
+    mpfr_add(squares, squares, term, MPFR_RNDN);
+    mpfr_mul(squares, squares, weights, MPFR_RNDN);
+    set_exact(term, &totals->products);
+    mpfr_sqr(term, term, MPFR_RNDN);
+    mpfr_sub(squares, squares, term, MPFR_RNDN);
+    mpfr_sub_ui(term, weights, ddof, MPFR_RNDN);
+    mpfr_mul(term, term, weights, MPFR_RNDN);
+    quotient_to_odd(variance, squares, term);
+    return root ? nearest_root(type, variance) : nearest(type, variance);
+}
+
+/* Only an element that is -0.0 itself keeps that sign. */
+struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *encoding)
+{
+    const enum dtype stored = encoding->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : encoding->type;
+    const uint64_t bits = element_of_key(encoding->type, key);
+    struct exact one = {{0}};
+    if (dtype_is_float(stored) && dtype_is_float(type) && !encoding->packed)
+        return element(element_of_real(type, element_real(stored, bits)));
+    exact_add(&one, term_of_element(stored, bits));
+    return round_sum(type, &one, encoding, 1, 1);
 }
 
 uint64_t round_extreme(uint64_t key, const struct encoding *encoding)
@@ -174,30 +257,5 @@ uint64_t round_extreme(uint64_t key, const struct encoding *encoding)
     if (element == 0 || (fabs(element) < 0x1p53 && fabs(element * encoding->scale) > 0x1p-900))
         return element_of_real(DTYPE_FLOAT64,
                                fma(element, encoding->scale, encoding->offset) + 0.0);
-    struct exact one = {{0}};
-    exact_add(&one, term_of_element(type, bits));
-    return element_of_real(DTYPE_FLOAT64, round_sum(&one, encoding, 1, 1));
-}
-
-struct phrase exact_decimal(const struct exact *sum)
-{
-    struct phrase phrase;
-    MPFR_DECL_INIT(value, SUM_BITS);
-    set_exact(value, sum);
-    mpfr_snprintf(phrase.text, sizeof phrase.text, "%.0Rf", value);
-    return phrase;
-}
-
-/* From the highest digit down. Past 2^90 the digits below can no longer bring it back. */
-bool exact_element(const struct exact *sum, enum dtype type, uint64_t *bits)
-{
-    const int128 hopeless = (int128)1 << 90;
-    int128 total = 0;
-    for (int i = EXACT_WORDS - 1; i >= EXACT_FIRST_DIGIT + EXACT_ORIGIN / 32; i--) {
-        if (total > hopeless || total < -hopeless)
-            return false;
-        total = total * (INT64_C(1) << 32) + sum->word[i];
-    }
-    *bits = element_of_integer(type, total);
-    return dtype_holds(type, total);
+    return round_key(DTYPE_FLOAT64, key, encoding).bits;
 }

@@ -1,29 +1,42 @@
-/* From exact sums to results. Everything here is computed exactly and rounded once, to the
- * nearest float64. The sums are of stored elements: packing is applied here. */
+/* From exact sums to results. Everything here is computed exactly and rounded once, to the nearest
+ * element of `type`, with ties to even. The sums are of stored elements: packing is applied here.
+ */
 #ifndef CUDIST_ROUNDING_H
 #define CUDIST_ROUNDING_H
 
 #include "kernels/common/task.h"
 #include "src/core/text.h"
 
+/* An element, unless there is none, or it is beyond an integer type. */
+struct rounded {
+    enum { ROUNDED_ABSENT, ROUNDED_ELEMENT, ROUNDED_LARGE } kind;
+    uint64_t bits;
+    struct phrase digits; /* of a large one */
+};
+
 /* The sum of `count` values, divided by `divisor`. */
-double round_sum(const struct exact *sum, const struct encoding *encoding, uint64_t count,
-                 uint64_t divisor);
+struct rounded round_sum(enum dtype type, const struct exact *sum, const struct encoding *encoding,
+                         uint64_t count, uint64_t divisor);
 
 /* The squared deviations from the mean, divided by count - ddof, which is above 0. With `root`, the
  * square root of that. */
-double round_variance(const struct totals *totals, const struct encoding *encoding, uint64_t count,
-                      uint64_t ddof, bool root);
+struct rounded round_variance(enum dtype type, const struct totals *totals,
+                              const struct encoding *encoding, uint64_t count, uint64_t ddof,
+                              bool root);
 
-double round_norm(const struct totals *totals, const struct encoding *encoding, uint64_t count);
+struct rounded round_norm(enum dtype type, const struct totals *totals,
+                          const struct encoding *encoding, uint64_t count);
 
-/* The value of an element_key, as an element of dtype_of_values(). */
+/* Absent where the weights sum to 0, and for a variance to no more than `ddof`. That takes both of
+ * the totals that a task with weighted squares has. */
+struct rounded round_weighted_mean(enum dtype type, const struct totals *totals);
+struct rounded round_weighted_variance(enum dtype type, const struct totals totals[2],
+                                       uint64_t ddof, bool root);
+
+/* The value of an element_key. */
+struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *encoding);
+
+/* The same, quickly, as an element of dtype_of_values(). */
 uint64_t round_extreme(uint64_t key, const struct encoding *encoding);
-
-/* A sum of integers, in decimal. */
-struct phrase exact_decimal(const struct exact *sum);
-
-/* The same as an element of an integer type, or false if that does not hold it. */
-bool exact_element(const struct exact *sum, enum dtype type, uint64_t *bits);
 
 #endif

@@ -161,3 +161,33 @@ size_t text_distance(const char *a, const char *b)
     free(row);
     return distance;
 }
+
+void text_list_add(struct text_list *list, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    list->text = array_with_room(list->text, list->count, sizeof *list->text);
+    list->text[list->count++] = text_format_list(format, arguments);
+    va_end(arguments);
+}
+
+bool text_list_has(const struct text_list *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->text[i], text) == 0)
+            return true;
+    return false;
+}
+
+void text_list_free(struct text_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->text[i]);
+    free(list->text);
+    *list = (struct text_list){0};
+}
+
+bool texts_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}

@@ -36,6 +36,19 @@ struct phrase text_size(uint64_t bytes);
 /* The shortest text that reads back to the same bits, laid out as Python's repr does it. */
 struct phrase text_real(double value);
 
+/* Texts, which the list owns. Start from a zeroed one. */
+struct text_list {
+    char **text;
+    size_t count;
+};
+
+void text_list_add(struct text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
+bool text_list_has(const struct text_list *list, const char *text);
+void text_list_free(struct text_list *list);
+
+/* True if both are null, or neither is and they are equal. */
+bool texts_equal(const char *a, const char *b);
+
 /* The edits that turn one name into the other, ignoring case. */
 size_t text_distance(const char *a, const char *b);
 

@@ -60,6 +60,23 @@ bool units_measure_time(const char *units)
     return epoch_in(rest) || (unit && unit->quantity == TIME && !*rest);
 }
 
+bool units_are_dates(const char *units)
+{
+    const char *rest;
+    find_unit(units, &rest);
+    return epoch_in(rest) != NULL;
+}
+
+bool units_to_instants(const char *units, enum calendar calendar, struct conversion *conversion)
+{
+    const char *rest;
+    const struct unit *unit = find_unit(units, &rest);
+    if (!unit || unit->quantity != TIME || !epoch_in(rest))
+        return false;
+    conversion->factor = unit->size;
+    return calendar_parse_instant(calendar, epoch_in(rest), &conversion->shift);
+}
+
 bool units_convert(const char *from, const char *from_calendar, const char *to,
                    const char *to_calendar, struct conversion *conversion)
 {

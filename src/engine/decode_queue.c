@@ -1,5 +1,7 @@
 #include "src/engine/decode_queue.h"
 
+#include "src/backend/residence.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -23,19 +25,20 @@ static size_t batch_limit(size_t slots)
     return divide_up(slots, 2);
 }
 
-static size_t list_bytes(size_t slots)
+static size_t list_bytes(const struct decode_queue *queue, size_t slots)
 {
-    return 2 * batch_limit(slots) * sizeof(struct chunk_list);
+    return queue->arrays * batch_limit(slots) * sizeof(struct chunk_list);
 }
 
 /* Enough for two batches, each of which fills the device a whole number of times. */
 static size_t choose_slots(struct decode_queue *queue, const struct session *session,
-                           const struct plan *plan)
+                           const struct plan *plan, size_t resident_bytes)
 {
     uint64_t chunks = 0, bytes = 0;
-    for (const struct slot_input *own = queue->layout.input; own < queue->layout.input + 2; own++) {
+    for (const struct slot_input *own = queue->layout.input;
+         own < queue->layout.input + queue->arrays; own++) {
         chunks += own->input ? own->chunks : 0;
-        bytes += own->input ? own->chunks * own->format.bytes : 0;
+        bytes += own->input ? own->chunks * own->input->needs.format.bytes : 0;
     }
     if (bytes == 0 || chunks == 0)
         return 0;
@@ -43,9 +46,10 @@ static size_t choose_slots(struct decode_queue *queue, const struct session *ses
     const uint64_t fillings = divide_up(BEST_BATCH_BYTES, at_once * (bytes / chunks));
     const uint64_t batch = MAX(MIN(fillings * at_once / chunks, MAX_BATCH_BYTES / bytes), 1);
     const uint64_t tiles = divide_up(plan->kept.count * plan->steps.count, session->team->ranks);
-    const uint64_t room = session->device_memory - MIN(plan->device_bytes, session->device_memory);
-    const uint64_t slots =
-        MIN(MIN(2 * MIN(batch, tiles), MAX_SLOTS), room / (queue->layout.bytes + list_bytes(1)));
+    const uint64_t room =
+        session->device_memory - MIN(plan->device_bytes + resident_bytes, session->device_memory);
+    const uint64_t slots = MIN(MIN(2 * MIN(batch, tiles), MAX_SLOTS),
+                               room / (queue->layout.bytes + list_bytes(queue, 1)));
     const bool pays =
         batch_limit(slots) * chunks >= (uint64_t)LEAST_CHUNKS_PER_WORKER * queue->workers &&
         tiles * bytes >= LEAST_BYTES_PER_WORKER * queue->workers;
@@ -83,6 +87,7 @@ bool decode_queue_open(struct decode_queue *queue, const struct session *session
 {
     const struct backend *backend = session->backend;
     *queue = (struct decode_queue){.backend = backend,
+                                   .arrays = query->computation->arrays,
                                    .workers = workers,
                                    .cores_help = session->decode == DECODE_AUTO,
                                    .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -90,10 +95,11 @@ bool decode_queue_open(struct decode_queue *queue, const struct session *session
     if (!backend->is_device || session->decode == DECODE_CPU)
         return true;
     queue->layout = slot_layout_for(query, plan, session->decode == DECODE_AUTO);
-    const size_t slots = choose_slots(queue, session, plan), slot_bytes = queue->layout.bytes;
+    const size_t slots = choose_slots(queue, session, plan, residence_bytes(query->computation)),
+                 slot_bytes = queue->layout.bytes;
     if (slots == 0)
         return true;
-    if (!buffer_open(&queue->host, list_bytes(slots), error))
+    if (!buffer_open(&queue->host, list_bytes(queue, slots), error))
         return false;
     queue->pinned = backend->pin(&queue->host, error);
     if (!queue->pinned || !backend->open_event(false, &queue->uploaded, error) ||
@@ -102,7 +108,8 @@ bool decode_queue_open(struct decode_queue *queue, const struct session *session
         return false;
     /* Another program may have taken the memory since the budget was set. The cores can do the
      * work. */
-    if (!backend->open_memory(&queue->device, slots * slot_bytes + list_bytes(slots), error)) {
+    if (!backend->open_memory(&queue->device, slots * slot_bytes + list_bytes(queue, slots),
+                              error)) {
         queue->device = (struct buffer){0};
         return session->decode == DECODE_AUTO;
     }
@@ -140,7 +147,8 @@ static bool launch_batch(struct decode_queue *queue, struct error *error)
     unsigned count = 0, most = 0;
     for (size_t i = 0; i < slots; i++) {
         const struct slot *slot = move_first(queue, SLOT_FILLED, SLOT_DECODING);
-        for (const struct chunk_list *list = slot->lists; list < slot->lists + 2; list++) {
+        for (const struct chunk_list *list = slot->lists; list < slot->lists + queue->arrays;
+             list++) {
             if (list->count > 0)
                 lists[count++] = *list;
             most = MAX(most, list->count);
@@ -166,7 +174,7 @@ static bool land_batch(struct decode_queue *queue, struct error *error)
     const size_t slots = queue->line[SLOT_DECODING].count;
     for (size_t i = 0; i < slots; i++) {
         struct slot *slot = move_first(queue, SLOT_DECODING, SLOT_DECODED);
-        for (struct chunk_list *list = slot->lists; list < slot->lists + 2; list++)
+        for (struct chunk_list *list = slot->lists; list < slot->lists + queue->arrays; list++)
             if (list->count > 0)
                 *list = *landed++;
     }

@@ -24,7 +24,7 @@ enum slot_state {
 struct slot {
     char *memory;
     uint64_t index; /* of its tile */
-    struct chunk_list lists[2];
+    struct chunk_list lists[MAX_ARRAYS];
     enum slot_state state;
     struct slot *next; /* in the same state */
 };
@@ -34,14 +34,14 @@ struct decode_queue {
     struct slot_layout layout;
     struct slot *slot;
     size_t slots; /* 0 if the device decodes nothing */
-    int workers;
+    int arrays, workers;
     bool cores_help;
     double core_seconds; /* about what one core takes for a tile */
 
     struct buffer device, host;
     bool pinned;
     struct chunk_list
-        *lists_on_device; /* a copy of `host`, which has two for each slot of the batch */
+        *lists_on_device; /* a copy of `host`, which has those of each slot of the batch */
     struct event *uploaded, *started, *decoded;
 
     pthread_mutex_t lock;

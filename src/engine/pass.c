@@ -15,7 +15,7 @@ static bool store_only_cell(struct worker *worker, uint64_t index, void *totals,
                             struct error *error)
 {
     const struct query *query = worker->shared->query;
-    const struct box cell = box_flatten(&query->region, query->reduced);
+    const struct box cell = query_cells(query);
     (void)index;
     if (!accumulators_open(&worker->own, &query->reduction, &backend_cpu, 1, error))
         return false;

@@ -5,6 +5,7 @@
  * Otherwise the rank takes a band of cells at a time, with a run of the pipeline for each stage. */
 #include "src/engine/pass_cells.h"
 
+#include "src/engine/band.h"
 #include "src/reduce/combine.h"
 #include "src/reduce/finish.h"
 
@@ -14,9 +15,13 @@
 /* A worker collects or finishes so many cells at a time, or so many that were recounted. */
 enum { RANGE_CELLS = 1 << 15, RECOUNT_RANGE_CELLS = 1 << 8 };
 
-static size_t recount_capacity(const struct plan *plan, int sharers)
+/* Begins a round of as many of the cells as a share of the spare memory holds. */
+static bool begin_round(struct recount *recount, const struct worker_shared *shared, uint64_t cells,
+                        int sharers, struct error *error)
 {
-    return MAX(plan->spare_bytes / sharers / RECOUNT_CELL_BYTES, 1);
+    const struct task *task = &shared->query->computation->task;
+    const uint64_t fitting = shared->plan->spare_bytes / sharers / recount_cell_bytes(task);
+    return recount_begin(recount, task, MIN(cells, MAX(fitting, 1)), error);
 }
 
 static bool fetch(struct worker *worker, const struct accumulators *accumulators, size_t first,
@@ -72,11 +77,13 @@ static bool recount_alone(struct worker *worker, const struct box *tile, uint64_
     const struct plan *plan = worker->shared->plan;
     struct recount *recount = &worker->recount;
     for (size_t start = 0; in_doubt > 0; in_doubt -= recount->count) {
-        if (!recount_begin(recount, MIN(in_doubt, recount_capacity(plan, plan->workers)), error))
+        if (!begin_round(recount, worker->shared, in_doubt, plan->workers, error))
             return false;
         recount_choose(recount, &worker->own, start);
         start = recount->cell[recount->count - 1];
-        if (!worker_recount(worker, tile, 0, recount, error) ||
+        if (!worker_recount(worker, tile,
+                            &(struct cell_map){.reduced = plan->reduced, .grouped = NO_AXIS},
+                            recount, error) ||
             !finish_recounted(worker, recount, 0, recount->count, &worker->own, error))
             return false;
     }
@@ -102,8 +109,10 @@ static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struc
         open_own(worker, plan->tile_cells, error) &&
         accumulators_clear(own, count, !workspace_uses_device(&worker->workspace), error) &&
         worker_add(worker, &tile,
-                   &(struct cell_target){plan->reduced, own->added, own->host, 0, NULL}, error) &&
-        workspace_drain(&worker->workspace, error) && fetch(worker, own, 0, count, false, error) &&
+                   &(struct cell_target){
+                       {.reduced = plan->reduced, .grouped = NO_AXIS}, own->added, own->host, NULL},
+                   error) &&
+        worker_drain(worker, error) && fetch(worker, own, 0, count, false, error) &&
         finish(worker, own, 0, count, &in_doubt, error) &&
         recount_alone(worker, &tile, in_doubt, error);
     const struct grid parts = stored_boxes(plan, &cells);
@@ -114,11 +123,10 @@ static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struc
     return ok;
 }
 
-/* The boxes of the plan's `kept` from `first` on. Each has `tile_cells` accumulators. */
 struct band {
     struct pipeline *pipeline;
     const struct plan *plan;
-    uint64_t first, boxes;
+    struct band_tiles tiles;
     struct accumulators cells;
     struct cell_locks locks;
     bool per_worker;
@@ -126,30 +134,22 @@ struct band {
     struct recount recount;
 };
 
-/* Tiles go across the band first, so that workers at work together add to different cells. */
-static struct box band_tile(const struct band *band, uint64_t index, size_t *first_cell)
-{
-    uint64_t box = index % band->boxes;
-    *first_cell = box * band->plan->tile_cells;
-    return plan_tile(band->plan, band->first + box, index / band->boxes);
-}
-
 static struct box tile_to_add(const struct plan *plan, uint64_t index, void *band)
 {
-    size_t first_cell;
+    struct cell_map ignored;
     (void)plan;
-    return band_tile(band, index, &first_cell);
+    return band_tile(&((struct band *)band)->tiles, index, &ignored);
 }
 
 static bool add_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
 {
     struct band *band = context;
     const struct plan *plan = band->plan;
-    struct cell_target target = {plan->reduced, band->cells.added, band->cells.host, 0,
-                                 &band->locks};
-    const struct box tile = band_tile(band, index, &target.first);
+    struct cell_target target = {
+        .cells = band->cells.added, .host_cells = band->cells.host, .locks = &band->locks};
+    const struct box tile = band_tile(&band->tiles, index, &target.map);
     if (band->per_worker) {
-        if (!open_own(worker, plan->band_tiles * plan->tile_cells, error))
+        if (!open_own(worker, plan->band_tiles * plan->box_groups * plan->tile_cells, error))
             return false;
         target.host_cells = worker->own.host;
         target.locks = NULL;
@@ -157,18 +157,18 @@ static bool add_tile(struct worker *worker, uint64_t index, void *context, struc
     return worker_add(worker, &tile, &target, error);
 }
 
-static uint64_t ranges_per_box(const struct band *band)
+static uint64_t ranges_per_run(const struct band *band)
 {
     return divide_up(band->plan->tile_cells, RANGE_CELLS);
 }
 
-/* Gives the number of cells in a range, which is 0 past the end of a box at the region's edge. */
+/* Gives the number of cells in a range, which is 0 past the end of a run at the region's edge. */
 static size_t band_range(const struct band *band, uint64_t index, size_t *first)
 {
-    const uint64_t box = index / ranges_per_box(band);
-    const uint64_t start = index % ranges_per_box(band) * RANGE_CELLS;
-    const struct box cells = grid_box(&band->plan->kept, band->first + box);
-    *first = box * band->plan->tile_cells + start;
+    const uint64_t run = index / ranges_per_run(band);
+    const uint64_t start = index % ranges_per_run(band) * RANGE_CELLS;
+    const struct box cells = band_cells(&band->tiles, run);
+    *first = run * band->plan->tile_cells + start;
     return start < box_count(&cells) ? MIN(RANGE_CELLS, box_count(&cells) - start) : 0;
 }
 
@@ -203,9 +203,9 @@ static bool finish_range(struct worker *worker, uint64_t index, void *context, s
 static bool recount_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
 {
     struct band *band = context;
-    size_t first;
-    const struct box tile = band_tile(band, index, &first);
-    return worker_recount(worker, &tile, first, &band->recount, error);
+    struct cell_map map;
+    const struct box tile = band_tile(&band->tiles, index, &map);
+    return worker_recount(worker, &tile, &map, &band->recount, error);
 }
 
 static bool finish_recounted_range(struct worker *worker, uint64_t index, void *context,
@@ -218,7 +218,7 @@ static bool finish_recounted_range(struct worker *worker, uint64_t index, void *
                             error);
 }
 
-static uint64_t parts_per_box(const struct plan *plan)
+static uint64_t parts_per_run(const struct plan *plan)
 {
     const struct box largest = box_flatten(&plan->kept.first, plan->reduced);
     return stored_boxes(plan, &largest).count;
@@ -228,13 +228,13 @@ static bool store_part(struct worker *worker, uint64_t index, void *context, str
 {
     const struct band *band = context;
     const struct plan *plan = band->plan;
-    const uint64_t box = index / parts_per_box(plan), number = index % parts_per_box(plan);
-    const struct box cells = grid_box(&plan->kept, band->first + box);
+    const uint64_t run = index / parts_per_run(plan), number = index % parts_per_run(plan);
+    const struct box cells = band_cells(&band->tiles, run);
     const struct grid parts = stored_boxes(plan, &cells);
     if (number >= parts.count)
         return true;
     const struct box part = grid_box(&parts, number);
-    return worker_store_cells(worker, &band->cells, box * plan->tile_cells, &cells, &part, error);
+    return worker_store_cells(worker, &band->cells, run * plan->tile_cells, &cells, &part, error);
 }
 
 /* In the functions below, `team` is null if the band is this rank's alone. Failures are then left
@@ -256,7 +256,7 @@ static bool agree(const struct band *band, const struct team *team, bool ok, str
 /* The number of the band's tiles that are this rank's, from `*first` on. */
 static uint64_t own_tiles(const struct band *band, const struct team *team, uint64_t *first)
 {
-    const uint64_t count = band->boxes * band->plan->steps.count;
+    const uint64_t count = band->tiles.count;
     *first = 0;
     return team ? team_share(team, count, first) : count;
 }
@@ -270,7 +270,7 @@ static bool recount_band(struct band *band, const struct team *team, struct erro
     uint64_t first, tiles = own_tiles(band, team, &first);
     uint64_t left = team ? team_max(team, band->in_doubt) : band->in_doubt;
     for (size_t start = 0; left > 0 && !pipeline->stopping; left -= recount->count) {
-        bool ok = recount_begin(recount, MIN(left, recount_capacity(band->plan, 1)), error);
+        bool ok = begin_round(recount, &pipeline->shared, left, 1, error);
         if (!agree(band, team, ok, error) || !ok)
             return !team;
         if (leads(team))
@@ -282,7 +282,7 @@ static bool recount_band(struct band *band, const struct team *team, struct erro
         if (!agree(band, team, true, error))
             return false;
         if (team)
-            combine_totals(team, recount->totals, recount->count);
+            combine_totals(team, recount->totals, recount->count * recount->per_cell);
         pipeline_run(pipeline, 0, leads(team) ? divide_up(recount->count, RECOUNT_RANGE_CELLS) : 0,
                      finish_recounted_range, band);
         if (!agree(band, team, true, error))
@@ -294,8 +294,8 @@ static bool recount_band(struct band *band, const struct team *team, struct erro
 static bool reduce_band(struct band *band, const struct team *team, struct error *error)
 {
     struct pipeline *pipeline = band->pipeline;
-    const size_t cells = band->boxes * band->plan->tile_cells;
-    const uint64_t ranges = band->boxes * ranges_per_box(band);
+    const size_t cells = band->tiles.runs * band->plan->tile_cells;
+    const uint64_t ranges = band->tiles.runs * ranges_per_run(band);
     band->in_doubt = 0;
     if (!accumulators_clear(&band->cells, cells, true, error))
         pipeline_fail(pipeline, error);
@@ -313,8 +313,8 @@ static bool reduce_band(struct band *band, const struct team *team, struct error
     pipeline_run(pipeline, 0, leads(team) ? ranges : 0, finish_range, band);
     if (!recount_band(band, team, error))
         return false;
-    pipeline_run(pipeline, 0, leads(team) ? band->boxes * parts_per_box(band->plan) : 0, store_part,
-                 band);
+    pipeline_run(pipeline, 0, leads(team) ? band->tiles.runs * parts_per_run(band->plan) : 0,
+                 store_part, band);
     return agree(band, team, true, error);
 }
 
@@ -329,14 +329,18 @@ static bool reduce_in_bands(struct pipeline *pipeline, struct error *error)
     band->pipeline = pipeline;
     band->plan = plan;
     band->per_worker = plan->band_per_worker && !shared->backend->is_device;
-    bool ok = agree(band, team,
-                    accumulators_open(&band->cells, &shared->query->reduction, shared->backend,
-                                      MIN(plan->band_tiles, end - first) * plan->tile_cells, error),
-                    error);
-    for (band->first = first; ok && band->first < end && !pipeline->stopping;
-         band->first += band->boxes) {
-        band->boxes = MIN(plan->band_tiles, end - band->first);
+    bool ok =
+        agree(band, team,
+              accumulators_open(
+                  &band->cells, &shared->query->reduction, shared->backend,
+                  MIN(plan->band_tiles, end - first) * plan->box_groups * plan->tile_cells, error),
+              error);
+    for (uint64_t box = first; ok && box < end && !pipeline->stopping; box += plan->band_tiles) {
+        band->tiles = band_tiles_of(shared->query, plan, box, MIN(plan->band_tiles, end - box));
+        band->cells.steps = band->tiles.steps;
+        band->cells.run_cells = plan->tile_cells;
         ok = reduce_band(band, team, error);
+        band_tiles_free(&band->tiles);
     }
     recount_close(&band->recount);
     accumulators_close(&band->cells);
@@ -347,6 +351,8 @@ static bool reduce_in_bands(struct pipeline *pipeline, struct error *error)
 bool pass_cells(struct pipeline *pipeline, struct error *error)
 {
     const struct share *share = &pipeline->shared.share;
+    if (box_count(&pipeline->shared.query->format.shape) == 0)
+        return true;
     if (pipeline->shared.plan->band_tiles > 0)
         return reduce_in_bands(pipeline, error);
     pipeline_run_tiles(pipeline, share->first, share->count, pipeline_only_tile, reduce_alone,

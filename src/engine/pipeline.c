@@ -21,6 +21,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
         .shared = {.query = query,
                    .plan = plan,
                    .backend = session->backend,
+                   .resident = &pipeline->residence.places,
                    .gather = &pipeline->gather},
         .workers = MIN(plan->workers, session->mine.threads),
         .heartbeat = heartbeat_begin(session->team),
@@ -36,6 +37,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
     shared->share.count = team_share(session->team, plan->kept.count, &shared->share.first);
     return gather_open(&pipeline->gather, session->team, output,
                        writer_packet_bytes(&query->format, shared->stored_elements), error) &&
+           residence_open(&pipeline->residence, session->backend, query->computation, error) &&
            decode_queue_open(&pipeline->queue, session, query, plan, pipeline->workers, error);
 }
 
@@ -44,7 +46,8 @@ static void show_progress(const struct pipeline *pipeline, bool over)
     const struct query *query = pipeline->shared.query;
     const struct session *session = pipeline->session;
     const struct progress progress = {pipeline->heartbeat.known.bytes,
-                                      box_count(&query->region) * query_element_bytes(query),
+                                      box_count(query_region(query)) *
+                                          computation_read_bytes(query->computation),
                                       timing_now() - pipeline->started, over};
     if (session->team->rank == 0 && session->show_progress)
         session->show_progress(session, &progress);
@@ -57,6 +60,7 @@ void pipeline_close(struct pipeline *pipeline)
         worker_close(&pipeline->worker[i]);
     free(pipeline->worker);
     decode_queue_close(&pipeline->queue);
+    residence_close(&pipeline->residence);
     gather_close(&pipeline->gather);
 }
 
@@ -91,7 +95,7 @@ static void *work(void *argument)
     struct error error;
     bool ok = (worker->shared || worker_open(worker, &pipeline->shared, &error)) &&
               schedule_work(&run->schedule, worker, number, &error);
-    if (!ok || !workspace_drain(&worker->workspace, &error))
+    if (!ok || !worker_drain(worker, &error))
         pipeline_fail(pipeline, &error);
     count_running(pipeline, -1);
     return NULL;

@@ -4,6 +4,7 @@
 #ifndef CUDIST_PIPELINE_H
 #define CUDIST_PIPELINE_H
 
+#include "src/backend/residence.h"
 #include "src/cluster/heartbeat.h"
 #include "src/engine/schedule.h"
 
@@ -12,6 +13,7 @@ pipeline_tile pipeline_only_tile;
 
 struct pipeline {
     const struct session *session;
+    struct residence residence;
     struct gather gather;
     struct decode_queue queue;
     struct worker_shared shared;

@@ -7,6 +7,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* A system call costs as much as copying some 4 KiB. With runs of the first size it is still felt,
@@ -62,8 +63,8 @@ static void find_unit(struct planner *planner, int d)
 {
     const struct plan_request *request = planner->request;
     uint64_t floor = request->output_chunk ? request->output_chunk->size[d] : 1, unit = floor;
-    for (int i = 0; i < 2; i++) {
-        uint64_t side = request->input_chunk[i] ? request->input_chunk[i]->size[d] : 1;
+    for (int i = 0; request->input_chunk[i]; i++) {
+        uint64_t side = request->input_chunk[i]->size[d];
         uint64_t multiple = saturated_product(unit / greatest_common_divisor(unit, side), side);
         unit = multiple <= 4 * MAX(unit, side) ? multiple : roundup(MAX(unit, side), floor);
     }
@@ -81,8 +82,9 @@ static struct planner planner_for(const struct plan_request *request)
         .request = request, .whole_tiles = request->whole_tiles, .unit.ndim = request->region.ndim};
     for (int d = 0; d < request->region.ndim; d++)
         find_unit(&planner, d);
-    const struct box *first = request->input_chunk[0], *second = request->input_chunk[1];
-    planner.aligned = !first || !second || box_equal(first, second);
+    planner.aligned = true;
+    for (int i = 0; request->input_chunk[i]; i++)
+        planner.aligned &= box_equal(request->input_chunk[0], request->input_chunk[i]);
     return planner;
 }
 
@@ -100,7 +102,7 @@ static bool needs_band(const struct planner *planner, const struct box *tile)
         if (axis_in(request->reduced, d) &&
             (tile->size[d] < planner->span[d] || request->region.size[d] == 0))
             return true;
-    return false;
+    return request->groups > 0;
 }
 
 /* A worker holds one decoded chunk of each input. Pieces follow the tile's row-major order, which
@@ -108,10 +110,10 @@ static bool needs_band(const struct planner *planner, const struct box *tile)
  */
 static bool suits_pieces(const struct planner *planner, const struct box *tile)
 {
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; planner->request->input_chunk[i]; i++) {
         const struct box *chunk = planner->request->input_chunk[i];
         bool thick = false;
-        for (int d = 0; chunk && d < tile->ndim; d++) {
+        for (int d = 0; d < tile->ndim; d++) {
             bool several =
                 tile->size[d] == planner->span[d]
                     ? tile->start[d] % chunk->size[d] + tile->size[d] > chunk->size[d]
@@ -207,10 +209,10 @@ static bool fits(const struct planner *planner, const struct box *tile, int work
 static double decodes(const struct planner *planner, const struct box *tile)
 {
     double worst = 1;
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; planner->request->input_chunk[i]; i++) {
         const struct box *chunk = planner->request->input_chunk[i];
         double product = 1;
-        for (int d = 0; chunk && d < tile->ndim; d++) {
+        for (int d = 0; d < tile->ndim; d++) {
             uint64_t side = chunk->size[d], step = tile->size[d], span = planner->span[d];
             uint64_t common =
                 greatest_common_divisor(greatest_common_divisor(side, step), tile->start[d]);
@@ -302,7 +304,7 @@ static void lengthen_runs(const struct planner *planner, const struct limits *li
  * tile apart, and a tile takes far longer if it has to be decoded, so then there are more. */
 static uint64_t best_elements(const struct plan_request *request)
 {
-    uint64_t tiles_each = request->input_chunk[0] || request->input_chunk[1] ? 32 : 4;
+    uint64_t tiles_each = request->input_chunk[0] ? 32 : 4;
     uint64_t per_rank = MAX(box_count(&request->region) / request->ranks, 1);
     uint64_t shared_out =
         MAX(per_rank / request->workers / tiles_each, SMALL_TILE_BYTES / request->item_bytes);
@@ -442,23 +444,79 @@ static bool should_split(const struct plan_request *request, const struct plan *
     double excess =
         (double)divide_up(plan->kept.count, request->ranks) / boxes - 1.0 / request->ranks;
     double excess_bytes = excess * (double)(box_count(&request->region) * request->item_bytes);
-    return boxes * (double)(plan->tile_cells * request->cell_bytes) < excess_bytes;
+    return boxes * (double)(plan->box_groups * plan->tile_cells * request->cell_bytes) <
+           excess_bytes;
+}
+
+/* A box takes all the groups that fit, since a chunk is decoded for each box that has any of its
+ * steps. But where chunks do not mix the groups, ranks can share those out. */
+static void add_groups(const struct plan_request *request, uint64_t fitting, struct plan *plan)
+{
+    const int d = request->grouped;
+    struct box all = plan->kept.region, box = plan->kept.first;
+    uint64_t most = MIN(fitting, request->groups);
+    if (!request->groups_alternate && request->ranks > 1 &&
+        plan->kept.count < 4 * (uint64_t)request->ranks)
+        most = MIN(most, MAX(request->groups / request->ranks / 4, 1));
+    plan->box_groups = divide_up(request->groups, divide_up(request->groups, most));
+    all.size[d] = request->groups;
+    box.start[d] = all.start[d];
+    box.size[d] = plan->box_groups;
+    const struct grid before = plan->kept;
+    plan->kept = grid_over(&all, &box);
+    if (before.edges)
+        grid_set_edges(&plan->kept, before.uneven_axis, before.edges,
+                       before.along[before.uneven_axis]);
+    if (request->groups_alternate && plan->box_groups < request->groups &&
+        !*plan->wanted_budgets.text)
+        text_append(plan->wanted_budgets.text, sizeof plan->wanted_budgets.text,
+                    "--memory %" PRIu64 "M",
+                    budget_for(request->budget + (request->groups - fitting) * plan->tile_cells *
+                                                     request->cell_bytes) /
+                        MIB);
+}
+
+/* Tiles end where chunks do, as far on as their side allows. An output's chunks come first. */
+static void follow_cuts(const struct planner *planner, const struct box *tile, struct plan *plan)
+{
+    const struct plan_request *request = planner->request;
+    const int d = request->cut_axis;
+    const uint64_t end = request->region.start[d] + request->region.size[d];
+    uint64_t boxes = 0;
+    if (!request->cuts || planner->floor[d] > 1 || box_count(&request->region) == 0)
+        return;
+    for (uint64_t at = request->region.start[d];; boxes++) {
+        plan->edges = array_with_room(plan->edges, boxes, sizeof at);
+        plan->edges[boxes] = at;
+        if (at == end)
+            break;
+        const size_t before = count_up_to(request->cuts, request->cut_count, at + tile->size[d]);
+        at = at + tile->size[d] >= end                      ? end
+             : before > 0 && request->cuts[before - 1] > at ? request->cuts[before - 1]
+                                                            : at + tile->size[d];
+    }
+    grid_set_edges(axis_in(plan->reduced, d) ? &plan->steps : &plan->kept, d, plan->edges, boxes);
 }
 
 /* Spends what the tiles leave of the budget on the band, and on copies of it if it is small. */
 static void plan_band(const struct plan_request *request, uint64_t *spare, struct plan *plan)
 {
-    const uint64_t tile_bytes = plan->tile_cells * request->cell_bytes;
+    const uint64_t group_bytes = plan->tile_cells * request->cell_bytes;
+    const uint64_t on_device = request->device_budget / (request->device_decodes ? 2 : 1);
+    const uint64_t fitting =
+        1 + MIN(*spare, on_device - MIN(plan->device_bytes, on_device)) / group_bytes;
+    if (request->groups > 0)
+        add_groups(request, fitting, plan);
+    const uint64_t tile_bytes = plan->box_groups * group_bytes;
     plan->split = should_split(request, plan);
     uint64_t own_tiles = divide_up(plan->kept.count, plan->split ? 1 : request->ranks);
-    const uint64_t on_device = request->device_budget / (request->device_decodes ? 2 : 1);
-    const uint64_t room = MIN(*spare, on_device - MIN(plan->device_bytes, on_device));
-    plan->band_tiles = MAX(MIN(1 + room / tile_bytes, own_tiles), 1);
-    plan->device_bytes += (plan->band_tiles - 1) * tile_bytes;
-    *spare -= (plan->band_tiles - 1) * tile_bytes;
+    plan->band_tiles = MAX(MIN(fitting / plan->box_groups, own_tiles), 1);
+    plan->device_bytes += plan->band_tiles * tile_bytes - group_bytes;
+    *spare -= plan->band_tiles * tile_bytes - group_bytes;
     uint64_t copies = plan->workers * plan->band_tiles * tile_bytes;
-    plan->band_per_worker = plan->workers > 1 && copies <= *spare &&
-                            plan->band_tiles * plan->tile_cells <= SMALL_BAND_CELLS;
+    plan->band_per_worker =
+        plan->workers > 1 && copies <= *spare &&
+        plan->band_tiles * plan->box_groups * plan->tile_cells <= SMALL_BAND_CELLS;
     *spare -= plan->band_per_worker ? copies : 0;
 }
 
@@ -478,12 +536,13 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
     const struct box kept = box_flatten(&request->region, request->reduced);
     const struct box steps = box_flatten(&request->region, ~request->reduced);
     struct box tile = {0};
-    *plan = (struct plan){.reduced = request->reduced};
+    *plan = (struct plan){.reduced = request->reduced, .box_groups = 1};
     if (!choose_tile(&planner, &tile, &plan->workers))
         return refuse(&planner, error);
     stack_frames(&planner, plan->workers, &tile);
     plan->kept = grid_over(&kept, &tile);
     plan->steps = grid_over(&steps, &tile);
+    follow_cuts(&planner, &tile, plan);
     plan->tile_elements = box_count(&tile);
     plan->tile_cells = cells_of(&planner, &tile);
     plan->buffer_elements = buffer_elements(&planner, &tile);
@@ -496,6 +555,11 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
         plan_band(request, &spare, plan);
     plan->spare_bytes = spare + request->budget - usable_budget(request);
     return true;
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->edges);
 }
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j)

@@ -3,19 +3,31 @@
 #ifndef CUDIST_PLAN_H
 #define CUDIST_PLAN_H
 
-#include "src/core/box.h"
-#include "src/core/error.h"
+#include "kernels/common/program.h"
 #include "src/core/text.h"
+#include "src/core/view.h"
 
 struct plan_request {
     struct box region;
-    axis_mask reduced;                /* of a job that has cells */
-    const struct box *input_chunk[2]; /* null where any box is as cheap to read as another */
-    const struct box *output_chunk;   /* with length 1 on the reduced axes; null if contiguous */
+    axis_mask reduced;                             /* of a job that has cells */
+    const struct box *input_chunk[MAX_ARRAYS + 1]; /* of those that have any, up to a null */
+    const struct box *output_chunk; /* with length 1 on the reduced axes; null if contiguous */
     bool whole_tiles;    /* reading a tile in pieces would decode a chunk again, even in order */
     bool has_runs;       /* tiles are read or written with a system call for each run */
     uint64_t item_bytes; /* of the widest element */
     int ranks, workers;
+
+    /* Unless `cuts` is null, the first input's chunks start at these places along one axis, rising.
+     * None is longer there than `input_chunk` says. */
+    const uint64_t *cuts;
+    size_t cut_count;
+    int cut_axis;
+
+    /* Unless `groups` is 0, a reduced axis has cells for so many groups. Where they `alternate`,
+     * the steps of one chunk may belong to any. */
+    uint64_t groups;
+    int grouped;
+    bool groups_alternate;
 
     /* What suits the back end. */
     uint64_t best_tile_elements, best_buffer_elements, best_tile_cells, best_tile_steps;
@@ -38,6 +50,11 @@ struct plan_request {
 struct plan {
     axis_mask reduced;
     struct grid kept, steps;
+    uint64_t *edges; /* of one of those, or null */
+
+    /* With groups, `kept` has one index for each along their axis, and a box has `box_groups` of
+     * them. Each of those has `tile_cells`. Without groups this is 1. */
+    uint64_t box_groups;
     uint64_t tile_elements, tile_cells; /* the most in one tile */
     uint64_t buffer_elements;           /* if fewer than a tile's, it is read in pieces */
     uint64_t launch_elements;           /* the most that a device computes on at once */
@@ -58,6 +75,7 @@ struct plan {
 
 /* Fails, naming the budget it needs, if not even one worker fits. */
 bool plan_make(const struct plan_request *request, struct plan *plan, struct error *error);
+void plan_free(struct plan *plan);
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j);
 

@@ -13,7 +13,7 @@ static bool act(const struct schedule *schedule, struct worker *worker, uint64_t
 {
     struct workspace *workspace = &worker->workspace;
     workspace->on_host = on_host;
-    for (int i = 0; slot && i < 2; i++) {
+    for (int i = 0; slot && i < schedule->queue->arrays; i++) {
         workspace->decoded[i] = slot_decoded(&schedule->queue->layout, slot->memory, i);
         worker->device_chunks += slot->lists[i].count;
     }
@@ -76,8 +76,9 @@ static bool do_duty(struct schedule *schedule, struct worker *worker, enum duty 
                     struct slot *slot, bool *filled, struct error *error)
 {
     if (duty == DUTY_RUN) {
-        bool decoded =
-            slot->lists[0].verdict == VERDICT_DECODED && slot->lists[1].verdict == VERDICT_DECODED;
+        bool decoded = true;
+        for (int i = 0; i < schedule->queue->arrays; i++)
+            decoded &= slot->lists[i].verdict == VERDICT_DECODED;
         return act(schedule, worker, slot->index, false, decoded ? slot : NULL, error);
     }
     const uint64_t index = duty == DUTY_HELP && slot ? slot->index : schedule->next++;

@@ -7,29 +7,38 @@
 
 enum { ALIGNMENT = 256 };
 
-bool slot_takes(const struct input *input, bool quickly, struct chunk_format *format)
+const struct input *slot_takes(const struct query *query, int array, bool quickly)
 {
-    const struct dataset *dataset = &input->dataset;
-    return !input->cache && !input->marker_is_ours && dataset->path == READ_CHUNKS &&
-           (!quickly || dataset->chunks.index.data) && decoder_format(&dataset->layout, format);
+    const struct input *input = query_input_of(query, array);
+    return input && input->needs.suits_device &&
+                   view_is_plain(&query->computation->array[array].view) &&
+                   (!quickly || input->cache || input->dataset.chunks.index.data)
+               ? input
+               : NULL;
 }
 
-/* The most chunks that one of a grid's boxes meets along an axis. */
-static uint64_t chunks_along(const struct grid *grid, int d, uint64_t side)
+/* The most chunks that a tile meets along one of the input's axes. */
+static uint64_t chunks_along(const struct plan *plan, const struct pick *pick, int d, uint64_t side)
 {
-    const uint64_t step = grid->first.size[d], start = grid->region.start[d];
-    const bool aligned = grid->first.start[d] % side == 0 && step % side == 0;
-    return MIN(aligned ? step / side : (step + side - 2) / side + 1,
-               divide_up(start % side + grid->region.size[d], side));
+    const struct grid *grid =
+        d != NO_AXIS && axis_in(plan->reduced, d) ? &plan->steps : &plan->kept;
+    const uint64_t all = divide_up(pick->start % side + pick->count, side);
+    if (d == NO_AXIS || d == grid->first.ndim)
+        return all;
+    const uint64_t step = grid->first.size[d];
+    const bool aligned =
+        (pick->start + side - (grid->region.start[d] - grid->first.start[d]) % side) % side == 0 &&
+        step % side == 0 && !(grid->edges && grid->uneven_axis == d);
+    return MIN(aligned ? step / side : (step + side - 2) / side + 1, all);
 }
 
-static uint64_t chunks_per_tile(const struct plan *plan, const struct box *chunk)
+static uint64_t chunks_per_tile(const struct plan *plan, const struct view *view,
+                                const struct box *chunk)
 {
     uint64_t count = 1;
-    for (int d = 0; d < chunk->ndim; d++)
+    for (int own = 0; own < chunk->ndim; own++)
         count = saturated_product(
-            count, chunks_along(axis_in(plan->reduced, d) ? &plan->steps : &plan->kept, d,
-                                chunk->size[d]));
+            count, chunks_along(plan, &view->pick[own], view->axis[own], chunk->size[own]));
     return count;
 }
 
@@ -43,20 +52,21 @@ static size_t append(struct slot_layout *layout, size_t bytes)
 struct slot_layout slot_layout_for(const struct query *query, const struct plan *plan, bool quickly)
 {
     struct slot_layout layout = {0};
-    for (int i = 0; i < query->request->operation.inputs; i++) {
-        const struct input *input = &query->input[i];
+    for (int i = 0; i < query->computation->arrays; i++) {
+        const struct input *input = slot_takes(query, i, quickly);
         struct slot_input *own = &layout.input[i];
-        if (!slot_takes(input, quickly, &own->format))
+        if (!input)
             continue;
-        own->chunks = chunks_per_tile(plan, &input->dataset.layout.chunk);
+        const struct chunk_format *format = &input->needs.format;
+        own->chunks = chunks_per_tile(plan, &query->computation->array[i].view, &input->needs.unit);
         /* A placement counts the elements of all of them in 32 bits. */
-        if (own->chunks > MAX_SLOT_CHUNKS || own->chunks * own->format.bytes > UINT32_MAX)
+        if (own->chunks > MAX_SLOT_CHUNKS || own->chunks * format->bytes > UINT32_MAX)
             continue;
         const size_t bound = input->needs.decoder.bytes[0], largest = input->dataset.chunks.largest;
         own->input = input;
         own->stored = append(&layout, own->chunks * (largest > 0 ? MIN(largest, bound) : bound) +
                                           (own->chunks + 1) * sizeof(struct device_chunk));
-        own->decoded = append(&layout, own->chunks * chunk_room(&own->format));
+        own->decoded = append(&layout, own->chunks * chunk_room(format));
     }
     return layout;
 }
@@ -66,8 +76,8 @@ struct slot_layout slot_layout_for(const struct query *query, const struct plan 
 struct filling {
     struct reader *reader;
     struct uploader *uploader;
-    const struct chunks *chunks;
-    uint64_t address, bytes; /* in the file, and still to be read */
+    const struct dataset *dataset; /* that is lent, or null */
+    uint64_t address, bytes;       /* in the file, and still to be read */
     bool for_host;
 };
 
@@ -82,7 +92,7 @@ static bool read_pending(struct filling *filling, struct error *error)
         bytes = MIN(bytes, filling->bytes);
         phase_begin(PHASE_READ);
         filling->for_host =
-            !io_read(filling->chunks->descriptor, room, bytes, filling->address, error);
+            !io_read(filling->dataset->descriptor, room, bytes, filling->address, error);
         phase_end(filling->uploader->phases, PHASE_READ);
         filling->address += bytes;
         filling->bytes -= bytes;
@@ -99,14 +109,15 @@ static bool send_chunk(struct filling *filling, const struct box *chunk, uint32_
 {
     struct dataset_reader *datasets = &filling->reader->datasets;
     const struct buffer *fetched = &datasets->decoder.scratch[0];
-    const struct stored_chunk *listed = chunks_find(filling->chunks, chunk);
+    const struct stored_chunk *listed = chunks_find(&filling->dataset->chunks, chunk);
     struct stored_chunk stored = {0};
     if (listed) {
         stored = *listed;
     } else {
         datasets->holds_chunk = false;
         phase_begin(PHASE_READ);
-        filling->for_host = !chunks_fetch(filling->chunks, chunk, fetched, &stored, error);
+        filling->for_host =
+            !chunks_fetch(&filling->dataset->chunks, chunk, fetched, &stored, error);
         phase_end(datasets->phases, PHASE_READ);
     }
     *bytes = stored.bytes;
@@ -124,11 +135,38 @@ static bool send_chunk(struct filling *filling, const struct box *chunk, uint32_
     return true;
 }
 
+/* Reads what is pending from the dataset that is lent, and gives that back. */
+static bool leave_dataset(struct filling *filling, struct error *error)
+{
+    bool ok = read_pending(filling, error);
+    if (filling->dataset)
+        reader_give_back(filling->reader->input, filling->dataset);
+    filling->dataset = NULL;
+    return ok;
+}
+
+/* For a chunk of the input, which may lie in another file than the last. */
+static bool send_from_its_dataset(struct filling *filling, const struct box *chunk, uint32_t *bytes,
+                                  struct error *error)
+{
+    const struct dataset *dataset;
+    struct box there;
+    filling->for_host = !reader_lend_chunk(filling->reader->input, chunk, &dataset, &there);
+    if (filling->for_host)
+        return true;
+    if (dataset == filling->dataset)
+        reader_give_back(filling->reader->input, dataset);
+    bool ok = dataset == filling->dataset || leave_dataset(filling, error);
+    filling->dataset = dataset;
+    return ok && (filling->for_host || send_chunk(filling, &there, bytes, error));
+}
+
 static bool fill_input(struct filling *filling, const struct slot_input *own, char *slot,
                        const struct box *tile, struct chunk_list *list, struct error *error)
 {
     struct uploader *uploader = filling->uploader;
-    const struct grid grid = grid_over(tile, &filling->chunks->layout->chunk);
+    const struct chunk_format *format = &own->input->needs.format;
+    const struct grid grid = grid_over(tile, &own->input->needs.unit);
     struct device_chunk *chunks = allocate(grid.count, sizeof *chunks);
     const uint8_t *stored = (uint8_t *)slot + own->stored;
     bool ok = true;
@@ -136,8 +174,8 @@ static bool fill_input(struct filling *filling, const struct slot_input *own, ch
     for (uint64_t i = 0; ok && !filling->for_host && i < grid.count; i++) {
         const struct box chunk = grid_whole_box(&grid, i);
         chunks[i] = (struct device_chunk){
-            stored, (uint8_t *)slot + own->decoded + i * chunk_room(&own->format), 0, own->format};
-        ok = send_chunk(filling, &chunk, &chunks[i].stored_bytes, error);
+            stored, (uint8_t *)slot + own->decoded + i * chunk_room(format), 0, *format};
+        ok = send_from_its_dataset(filling, &chunk, &chunks[i].stored_bytes, error);
         stored += chunks[i].stored_bytes;
     }
     /* The list goes up in the same copy as the last chunk, after zeros that align it. */
@@ -145,7 +183,8 @@ static bool fill_input(struct filling *filling, const struct slot_input *own, ch
     const size_t padding = -(uintptr_t)stored % _Alignof(struct device_chunk);
     *list = (struct chunk_list){(const struct device_chunk *)(stored + padding),
                                 (uint32_t)grid.count, VERDICT_DECODED};
-    ok = ok && read_pending(filling, error) &&
+    filling->for_host |= !ok;
+    ok = leave_dataset(filling, error) && ok &&
          (filling->for_host ||
           (uploader_copy(uploader, &zeros, padding, error) &&
            uploader_copy(uploader, chunks, grid.count * sizeof *chunks, error)));
@@ -154,30 +193,31 @@ static bool fill_input(struct filling *filling, const struct slot_input *own, ch
 }
 
 bool slot_fill(struct worker *worker, const struct slot_layout *layout, char *slot,
-               const struct box *tile, struct chunk_list lists[2], bool *filled,
+               const struct box *tile, struct chunk_list lists[MAX_ARRAYS], bool *filled,
                struct error *error)
 {
     *filled = true;
-    for (int i = 0; i < 2 && *filled; i++) {
+    const struct computation *computation = worker->shared->query->computation;
+    for (int i = 0; i < computation->arrays && *filled; i++) {
         const struct slot_input *own = &layout->input[i];
         lists[i] = (struct chunk_list){NULL, 0, VERDICT_DECODED};
         if (!own->input)
             continue;
-        struct filling filling = {.reader = &worker->reader[i],
-                                  .uploader = &worker->workspace.uploader[i],
-                                  .chunks = &own->input->dataset.chunks};
-        if (!fill_input(&filling, own, slot, tile, &lists[i], error))
+        struct filling filling = {.reader = &worker->reader[i].reader,
+                                  .uploader = &worker->workspace.uploader[i]};
+        const struct box seen = computation_source_box(computation, i, tile);
+        if (!fill_input(&filling, own, slot, &seen, &lists[i], error))
             return false;
         *filled = !filling.for_host;
     }
     return true;
 }
 
-struct decoded_chunks slot_decoded(const struct slot_layout *layout, const char *slot, int input)
+struct decoded_chunks slot_decoded(const struct slot_layout *layout, const char *slot, int array)
 {
-    const struct slot_input *own = &layout->input[input];
+    const struct slot_input *own = &layout->input[array];
     if (!own->input)
         return (struct decoded_chunks){0};
-    return (struct decoded_chunks){(const uint8_t *)slot + own->decoded, own->format,
-                                   &own->input->dataset.layout.chunk};
+    return (struct decoded_chunks){(const uint8_t *)slot + own->decoded, own->input->needs.format,
+                                   &own->input->needs.unit};
 }

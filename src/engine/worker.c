@@ -1,9 +1,8 @@
 #include "src/engine/worker.h"
 
-#include "src/backend/axes.h"
-#include "src/core/dtype.h"
-#include "src/reduce/finish.h"
+#include "src/engine/faults.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* Per element of the worker's own buffer for results. Cells pass through it as whole words. */
@@ -11,51 +10,44 @@ static size_t stored_item_bytes(const struct query *query)
 {
     if (query->along_axes)
         return sizeof(uint64_t);
-    return query->request->operation.inputs == 0 ? dtype_size(query->pattern.type) : 0;
+    return query_generates(query) ? dtype_size(query->pattern.type) : 0;
 }
 
 void worker_describe(const struct query *query, struct plan_request *request)
 {
     const struct output_format *format = &query->format;
-    const struct task *task = &query->task;
-    size_t mapped_bytes = task->keep_mapped ? dtype_size(task->mapped.type) : 0;
-    request->item_bytes = mapped_bytes;
-    request->buffer_item_bytes = query_element_bytes(query);
-    request->has_runs = query->request->output && !format->chunked && !query->along_axes;
-    for (int i = 0; i < task->inputs; i++)
-        request->item_bytes = MAX(request->item_bytes, dtype_size(task->input[i].type));
-    for (int i = 0; i < query->request->operation.inputs; i++) {
-        const struct read_needs *needs = &query->input[i].needs;
-        request->input_chunk[i] = needs->unit.ndim ? &needs->unit : NULL;
-        request->whole_tiles |= needs->decodes && (needs->library || needs->irregular);
-        request->has_runs |= !needs->decodes;
-        request->worker_bytes += reader_bytes(&query->input[i]);
-        request->rank_bytes += needs->shared_bytes;
-    }
+    const struct computation *computation = query->computation;
+    const size_t written_bytes = computation_store_bytes(computation, computation->written);
+    request->item_bytes = MAX(written_bytes, 1);
+    request->buffer_item_bytes +=
+        computation_read_bytes(computation) + computation_stored_bytes(computation) - written_bytes;
+    request->has_runs |= query->request->output && !format->chunked && !query->along_axes;
+    for (int i = 0; i < computation->arrays; i++)
+        request->item_bytes = MAX(request->item_bytes, array_element_bytes(&computation->array[i]));
     if (query_has_cells(query))
         request->cell_bytes = accumulators_cell_bytes(&query->reduction);
     else if (query->along_axes)
         return;
-    request->stored_item_bytes = mapped_bytes + stored_item_bytes(query);
+    request->stored_item_bytes = written_bytes + stored_item_bytes(query);
     if (format->chunked) {
         request->worker_bytes += encoder_bytes(format);
         request->stored_item_bytes += encoder_element_bytes(format);
     }
 }
 
-static bool read_input(void *context, int input, const struct box *box, void *data,
+static bool read_array(void *context, int array, const struct box *box, void *data,
                        struct error *error)
 {
     struct worker *worker = context;
-    return reader_read(&worker->reader[input], box, data, error);
+    return array_reader_read(&worker->reader[array], box, data, error);
 }
 
 /* Copies from the tile that worker_total has generated. */
-static bool read_generated(void *context, int input, const struct box *box, void *data,
+static bool read_generated(void *context, int array, const struct box *box, void *data,
                            struct error *error)
 {
     struct worker *worker = context;
-    (void)input, (void)error;
+    (void)array, (void)error;
     box_copy(box, dtype_size(worker->shared->query->pattern.type), worker->generated,
              worker->stored.data, box, data);
     return true;
@@ -65,23 +57,24 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
 {
     const struct query *query = shared->query;
     const struct plan *plan = shared->plan;
-    const int inputs = query->request->operation.inputs;
     const size_t stored = shared->stored_elements;
     const struct workspace_setup setup = {
         .backend = shared->backend,
-        .task = &query->task,
+        .computation = query->computation,
+        .resident = shared->resident,
         .planes = query_has_cells(query) ? query->reduction.planes : 0,
         .tile_elements = plan->tile_elements,
         .buffer_elements = plan->buffer_elements,
         .launch_elements = plan->launch_elements,
         .phases = &worker->phases,
-        .read = inputs > 0 ? read_input : read_generated,
+        .read = query_generates(query) ? read_generated : read_array,
         .context = worker,
     };
     bool ok = true;
     worker->shared = shared;
-    for (int i = 0; ok && i < inputs; i++)
-        ok = reader_open(&worker->reader[i], &query->input[i], &worker->phases, error);
+    worker->reader = allocate(query->computation->arrays + 1, sizeof *worker->reader);
+    for (int i = 0; ok && i < query->computation->arrays; i++)
+        ok = array_reader_open(&worker->reader[i], query, i, &worker->phases, error);
     return ok && buffer_open(&worker->stored, stored * stored_item_bytes(query), error) &&
            (!query->request->output ||
             writer_open(&worker->writer, shared->gather, stored, error)) &&
@@ -97,8 +90,9 @@ void worker_close(struct worker *worker)
     recount_close(&worker->recount);
     writer_close(&worker->writer);
     buffer_close(&worker->stored);
-    for (int i = 0; i < 2; i++)
-        reader_close(&worker->reader[i]);
+    for (int i = 0; i < worker->shared->query->computation->arrays; i++)
+        array_reader_close(&worker->reader[i]);
+    free(worker->reader);
 }
 
 static uint64_t digest_of(const struct output_format *format, int variable, const struct box *part,
@@ -124,89 +118,86 @@ static bool write_box(struct worker *worker, int variable, const struct box *box
                         &worker->phases, error);
 }
 
+/* A fault is found as soon as its totals have reached the host. */
 bool worker_add(struct worker *worker, const struct box *tile, const struct cell_target *target,
                 struct error *error)
 {
-    bool ok = workspace_run(&worker->workspace, tile, target, error);
-    const uint64_t bytes = box_count(tile) * query_element_bytes(worker->shared->query);
+    const struct query *query = worker->shared->query;
+    struct workspace *workspace = &worker->workspace;
+    const uint64_t before = workspace->elements_done;
+    bool ok = workspace_run(workspace, tile, target, error);
+    const uint64_t bytes =
+        (workspace->elements_done - before) * computation_read_bytes(query->computation);
     worker->shared->bytes_done += bytes;
-    worker->device_bytes += workspace_uses_device(&worker->workspace) ? bytes : 0;
-    return ok;
+    worker->device_bytes += workspace_uses_device(workspace) ? bytes : 0;
+    return ok && faults_check(query, &workspace->totals, error);
+}
+
+bool worker_drain(struct worker *worker, struct error *error)
+{
+    return workspace_drain(&worker->workspace, error) &&
+           faults_check(worker->shared->query, &worker->workspace.totals, error);
 }
 
 static void generate(struct worker *worker, const struct box *tile)
 {
     const struct query *query = worker->shared->query;
     phase_begin(PHASE_READ);
-    for (struct runs run = runs_of(tile, &query->region, tile); runs_next(&run);)
+    for (struct runs run = runs_of(tile, query_region(query), tile); runs_next(&run);)
         pattern_fill(&query->pattern, run.from, run.length,
                      (char *)worker->stored.data + run.to * dtype_size(query->pattern.type));
     phase_end(&worker->phases, PHASE_READ);
     worker->generated = tile;
 }
 
-static bool mapped_values_fit(const struct query *query, const struct totals *totals,
-                              struct error *error)
-{
-    enum dtype type = query->task.mapped.type;
-    if (totals->misfits > 0)
-        error_set(error, STATUS_FAILED, "a value does not fit in %s; use --dtype %s",
-                  dtype_name(type), dtype_name(dtype_wider(type)));
-    else if (totals->collisions > 0 && dtype_is_float(type))
-        error_set(error, STATUS_FAILED, COLLISION_TEXT);
-    else if (totals->collisions > 0)
-        error_set(error, STATUS_FAILED,
-                  "a result equals the %s value that marks missing ones; use --dtype %s",
-                  dtype_name(type), dtype_name(dtype_wider(type)));
-    else
-        return true;
-    query_name_inputs(query, error);
-    return false;
-}
-
 bool worker_total(struct worker *worker, const struct box *tile, struct error *error)
 {
-    const struct query *query = worker->shared->query;
-    const struct task *task = &query->task;
-    struct workspace *workspace = &worker->workspace;
-    if (query->request->operation.inputs == 0) {
+    const void *written = worker->workspace.written;
+    if (query_generates(worker->shared->query)) {
         generate(worker, tile);
         return worker_add(worker, tile, NULL, error) &&
                write_box(worker, 0, tile, worker->stored.data, error);
     }
-    if (!worker_add(worker, tile, NULL, error))
-        return false;
-    /* Where results are neither kept nor can fail to fit, nothing need wait for them. */
-    if (task->map == MAP_NONE || (!task->keep_mapped && dtype_is_float(task->mapped.type)))
-        return true;
-    return workspace_drain(workspace, error) &&
-           mapped_values_fit(query, &workspace->totals, error) &&
-           (!task->keep_mapped || write_box(worker, 0, tile, workspace->mapped, error));
+    return worker_add(worker, tile, NULL, error) &&
+           (!written ||
+            (worker_drain(worker, error) && write_box(worker, 0, tile, written, error)));
 }
 
-bool worker_recount(struct worker *worker, const struct box *tile, size_t first,
-                    struct recount *recount, struct error *error)
+/* Reads the piece only if the round has any of its cells. */
+static bool recount_piece(struct worker *worker, struct cell_runs run, struct recount *recount,
+                          struct error *error)
 {
-    const struct query *query = worker->shared->query;
-    void *const *data = worker->workspace.input;
-    const struct box cells = box_flatten(tile, query->reduced);
-    if (!recount_meets(recount, first, box_count(&cells)))
-        return true;
-    struct grid pieces = grid_of_slabs(tile, worker->shared->plan->buffer_elements);
-    for (uint64_t p = 0; p < pieces.count; p++) {
-        const struct box piece = grid_box(&pieces, p);
-        const struct axes axes = axes_of(&piece, query->reduced);
-        const size_t at = first + axes_first_cell(&piece, tile, query->reduced);
-        if (!recount_meets(recount, at, axes.cells.count))
+    const struct task *task = &worker->shared->query->computation->task;
+    const void *input[2] = {NULL, NULL};
+    while (cell_runs_next(&run)) {
+        const void *at[2] = {NULL, NULL};
+        if (!recount_meets(recount, run.first_cell, run.axes.cells.count))
             continue;
-        for (int i = 0; i < query->task.inputs; i++)
-            if (!reader_read(&worker->reader[i], &piece, data[i], error))
-                return false;
+        if (!*input && !workspace_load(&worker->workspace, run.slab, input, error))
+            return false;
+        for (int i = 0; i < task->inputs && i < 2; i++)
+            at[i] = (const char *)input[i] + run.offset * dtype_size(task->input[i].type);
         phase_begin(PHASE_COMBINE);
-        recount_take(recount, &query->task, &axes, at, data[0], data[1]);
+        recount_take(recount, task, &run.axes, run.first_cell, at[0], at[1]);
         phase_end(&worker->phases, PHASE_COMBINE);
     }
     return true;
+}
+
+bool worker_recount(struct worker *worker, const struct box *tile, const struct cell_map *map,
+                    struct recount *recount, struct error *error)
+{
+    bool ok = true;
+    for (struct stretches part = {.map = map, .tile = *tile}; ok && stretches_next(&part);) {
+        const struct grid pieces =
+            grid_of_slabs(&part.stretch, worker->shared->plan->buffer_elements);
+        for (uint64_t i = 0; ok && i < pieces.count; i++) {
+            const struct box piece = grid_box(&pieces, i);
+            ok = recount_piece(worker, (struct cell_runs){map, tile, &piece, .done = 0}, recount,
+                               error);
+        }
+    }
+    return ok;
 }
 
 static void keep_for_printing(struct worker *worker, const struct accumulators *accumulators,
@@ -214,7 +205,7 @@ static void keep_for_printing(struct worker *worker, const struct accumulators *
                               const struct box *part)
 {
     const struct query *query = worker->shared->query;
-    const struct box all = box_flatten(&query->region, query->reduced);
+    const struct box all = query_cells(query);
     struct printed_cell *printed = worker->shared->printed + figure * box_count(&all);
     for (struct runs run = runs_of(part, box, &all); runs_next(&run);) {
         for (size_t i = 0, cell = first + run.from; i < run.length; i++, cell++)

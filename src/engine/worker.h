@@ -4,11 +4,9 @@
 #define CUDIST_WORKER_H
 
 #include "src/backend/workspace.h"
-#include "src/engine/plan.h"
+#include "src/engine/reading.h"
 #include "src/engine/writer.h"
-#include "src/query/query.h"
 #include "src/reduce/recount.h"
-#include "src/storage/reader.h"
 
 /* A cell of a result that has no file to go to. Zero on every rank but the one that finishes it. */
 struct printed_cell {
@@ -20,6 +18,7 @@ struct worker_shared {
     const struct query *query;
     const struct plan *plan;
     const struct backend *backend;
+    const struct places *resident; /* on a device */
     struct gather *gather;
     struct share share;
     size_t stored_elements;       /* the most that a worker stores at once */
@@ -29,7 +28,7 @@ struct worker_shared {
 
 struct worker {
     struct worker_shared *shared; /* null until the worker is opened */
-    struct reader reader[2];
+    struct array_reader *reader;  /* for each array */
     struct workspace workspace;
     struct buffer stored;        /* a box of the result, unless the workspace holds it */
     const struct box *generated; /* the tile in `stored`, in a job that generates */
@@ -46,7 +45,7 @@ struct worker {
     struct phases phases;
 };
 
-/* Sets what a worker reads, writes and keeps in memory in the planner's request. */
+/* Sets what a worker writes and keeps in memory in the planner's request. */
 void worker_describe(const struct query *query, struct plan_request *request);
 
 /* Start from a zeroed worker, and close it after a failure too. */
@@ -60,12 +59,15 @@ bool worker_total(struct worker *worker, const struct box *tile, struct error *e
 bool worker_add(struct worker *worker, const struct box *tile, const struct cell_target *target,
                 struct error *error);
 
-/* Takes a tile, whose cells start at `first`, into a round of recounting. */
-bool worker_recount(struct worker *worker, const struct box *tile, size_t first,
+/* Waits until all its tiles are done, and fails if their values have raised a fault. */
+bool worker_drain(struct worker *worker, struct error *error);
+
+/* Takes a tile into a round of recounting. */
+bool worker_recount(struct worker *worker, const struct box *tile, const struct cell_map *map,
                     struct recount *recount, struct error *error);
 
-/* Stores `part` of the finished cells of `box`, which start at `first`. Both boxes have length 1 on
- * the reduced axes. */
+/* Stores `part` of the finished cells of `box`, which start at `first`. Both boxes are within
+ * query_cells, and have length 1 on the reduced axes. */
 bool worker_store_cells(struct worker *worker, const struct accumulators *accumulators,
                         size_t first, const struct box *box, const struct box *part,
                         struct error *error);

@@ -34,17 +34,15 @@ void writer_close(struct writer *writer)
 
 /* Judged by the box around the page's elements. That may disown a page at the edge of the share,
  * but it gives the same answer for every write to a page. */
-static bool owns_page(const struct output *output, const struct share *share, int variable,
+static bool owns_page(const struct share *share, const struct slab *slab, size_t item,
                       uint64_t page)
 {
     const struct box *whole = &share->grid->region;
-    uint64_t item = dtype_size(output->format->variable[variable].encoding.type),
-             start = page * PAGE_BYTES;
-    if (start < output->offset[variable] ||
-        start + PAGE_BYTES > output->offset[variable] + box_count(whole) * item)
+    const uint64_t start = page * PAGE_BYTES;
+    if (start < slab->offset || start + PAGE_BYTES > slab->offset + slab->count * item)
         return false;
-    uint64_t first = (start - output->offset[variable]) / item;
-    uint64_t last = (start + PAGE_BYTES - 1 - output->offset[variable]) / item;
+    uint64_t first = slab->first + (start - slab->offset) / item;
+    uint64_t last = slab->first + (start + PAGE_BYTES - 1 - slab->offset) / item;
     uint64_t low[MAX_NDIM], high[MAX_NDIM], lowest = 0, highest = 0;
     for (int d = whole->ndim - 1; d >= 0; d--) {
         bool wraps = first / whole->size[d] != last / whole->size[d];
@@ -79,16 +77,17 @@ static bool leave_to_rank_0(struct writer *writer, const char *data, struct pack
 }
 
 /* Only the pages at the two ends of a run can hold anything else. */
-static bool write_run(struct writer *writer, const struct share *share, int variable,
-                      const char *data, uint64_t start, uint64_t end, struct error *error)
+static bool write_run(struct writer *writer, const struct share *share, const struct slab *slab,
+                      size_t item, const char *data, uint64_t start, uint64_t end,
+                      struct error *error)
 {
     const struct output *output = writer->output;
     uint64_t own_start = start, own_end = end;
     if (writer->gather->team->rank > 0) {
-        if (start % PAGE_BYTES != 0 && !owns_page(output, share, variable, start / PAGE_BYTES))
+        if (start % PAGE_BYTES != 0 && !owns_page(share, slab, item, start / PAGE_BYTES))
             own_start = MIN(roundup(start, PAGE_BYTES), end);
         if (end % PAGE_BYTES != 0 && own_start < end &&
-            !owns_page(output, share, variable, end / PAGE_BYTES))
+            !owns_page(share, slab, item, end / PAGE_BYTES))
             own_end = MAX(end - end % PAGE_BYTES, own_start);
     }
     return (own_start == start ||
@@ -107,10 +106,15 @@ static bool write_contiguous(struct writer *writer, const struct share *share, i
     const struct output *output = writer->output;
     size_t item = dtype_size(output->format->variable[variable].encoding.type);
     for (struct runs run = runs_of(box, box, &output->format->shape); runs_next(&run);) {
-        uint64_t start = output->offset[variable] + run.to * item;
-        if (!write_run(writer, share, variable, data + run.from * item, start,
-                       start + run.length * item, error))
-            return false;
+        for (uint64_t done = 0, count; done < run.length; done += count) {
+            const struct slab slab = output_slab(output, variable, run.to + done);
+            const uint64_t skipped = run.to + done - slab.first,
+                           start = slab.offset + skipped * item;
+            count = MIN(run.length - done, slab.count - skipped);
+            if (!write_run(writer, share, &slab, item, data + (run.from + done) * item, start,
+                           start + count * item, error))
+                return false;
+        }
     }
     return send_leftover(writer, error);
 }

@@ -1,9 +1,14 @@
 #include "src/query/query.h"
 
 #include "src/core/dtype.h"
-#include "src/storage/dimensions.h"
+#include "src/query/description.h"
+#include "src/query/lowering.h"
+#include "src/query/result_axes.h"
+#include "src/query/selection.h"
+#include "src/query/typing.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define DEFAULT_CHUNK_BYTES MIB
@@ -13,31 +18,117 @@ static bool define_pattern(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
     enum dtype type = request->typed ? request->type : DTYPE_FLOAT64;
-    query->region = request->shape;
+    query->frame.shape = request->shape;
     query->pattern =
-        (struct pattern){request->pattern, type, request->seed, box_count(&query->region)};
-    query->task.input[0].type = type;
+        (struct pattern){request->pattern, type, request->seed, box_count(&request->shape)};
     return query->pattern.elements <= MAX_ARRAY_BYTES / dtype_size(type) ||
            FAIL_USAGE(error, "--shape %s of %s is past the limit of %s for an array",
-                      box_describe(&query->region).text, dtype_name(type),
+                      box_describe(&request->shape).text, dtype_name(type),
                       text_size(MAX_ARRAY_BYTES).text);
 }
 
-static bool open_inputs(struct query *query, uint64_t budget, struct error *error)
+/* A node without a text stands for an operand. */
+static struct syntax *add_operand(struct query *query)
+{
+    return syntax_add(&query->tree, (struct syntax){.kind = SYNTAX_NAME}, "the operand");
+}
+
+/* --where and --weights take an operand or an expression. `*operand` is set for the first. */
+static bool parse_option(struct query *query, const char *option, const char *text,
+                         const struct team *team, struct syntax **root, const char **operand,
+                         struct error *error)
+{
+    if (!text)
+        return true;
+    if (!scope_names_files(team, text))
+        return syntax_parse(&query->tree, text, root, error) || FAIL_WITHIN(error, "%s", option);
+    *operand = text;
+    *root = add_operand(query);
+    return true;
+}
+
+/* The values' nodes come first in the tree. */
+static bool parse_expressions(struct query *query, const struct team *team,
+                              const char *option_operands[2], struct error *error)
 {
     const struct request *request = query->request;
-    const struct input *a = &query->input[0], *b = &query->input[1];
-    for (int i = 0; i < request->operation.inputs; i++) {
-        struct input *input = &query->input[i];
-        if (!input_open(input, request->operand[i], &request->reading, budget, error))
+    struct syntax **value = query->value;
+    for (int i = 0; i < request->operation.values; i++) {
+        if (i >= request->expressions)
+            value[i] = add_operand(query);
+        else if (!syntax_parse(&query->tree, request->expression[i], &value[i], error))
             return false;
-        query->task.input[i] = input->encoding;
     }
-    query->region = a->region;
-    return request->operation.inputs == 1 || box_equal(&a->region, &b->region) ||
-           FAIL(error, "the shapes differ: %s:%s is %s, but %s:%s is %s", a->name.file,
-                a->name.dataset, box_describe(&a->dataset.layout.shape).text, b->name.file,
-                b->name.dataset, box_describe(&b->dataset.layout.shape).text);
+    if (request->operation.symbol) {
+        value[0] = syntax_add(
+            &query->tree,
+            (struct syntax){SYNTAX_CALL, .arguments = 2, .argument = {value[0], value[1]}},
+            request->operation.symbol);
+        value[1] = NULL;
+    }
+    bool ok = parse_option(query, "--where", request->where, team, &query->where,
+                           &option_operands[0], error) &&
+              parse_option(query, "--weights", request->weights, team, &query->weights,
+                           &option_operands[1], error);
+    for (int i = 0; ok && i < query->tree.nodes; i++)
+        ok = query->tree.node[i].kind != SYNTAX_CALL ||
+             typing_check_call(&query->tree.node[i], error);
+    return ok;
+}
+
+/* Collective. */
+static bool open_inputs(struct query *query, const struct team *team, uint64_t budget,
+                        struct error *error)
+{
+    const char *option_operands[2] = {NULL, NULL};
+    int place = 0;
+    if (!parse_expressions(query, team, option_operands, error) ||
+        !scope_open(&query->scope, query->request, team, budget, error))
+        return false;
+    for (struct syntax *node = query->tree.node; node < query->tree.node + query->tree.nodes;
+         node++) {
+        int input;
+        if (node->kind != SYNTAX_NAME)
+            continue;
+        const bool ok =
+            node->text ? scope_resolve(&query->scope, node, &input, error)
+            : node == query->where || node == query->weights
+                ? scope_take_text(&query->scope, option_operands[node == query->weights], node,
+                                  &input, error)
+                : scope_take_operand(&query->scope, place++, node, &input, error);
+        if (!ok || !team_agree(team,
+                               input < 0 || frame_add_use(&query->frame, &query->scope.input[input],
+                                                          node, error),
+                               error))
+            return false;
+    }
+    return true;
+}
+
+/* Puts the lead's name in front of the error's text, and is false. */
+static bool about_lead(const struct query *query, struct error *error)
+{
+    return query->frame.lead && FAIL_IN_INPUT(error, query->frame.lead->input);
+}
+
+static bool define_frame(struct query *query, struct error *error)
+{
+    const struct request *request = query->request;
+    struct frame *frame = &query->frame;
+    const bool calculates = request->operation.kind == OPERATION_CALCULATE;
+    if (request->by && !groups_begin(&query->groups, request->by, frame, calculates, error))
+        return false;
+    frame_align(frame);
+    if (!frame_slice(frame, &request->slice, error) ||
+        (request->selection && !selection_apply(frame, request->selection, error)))
+        return about_lead(query, error);
+    if ((request->by && !groups_form(&query->groups, frame, error)) || !frame_settle(frame, error))
+        return false;
+    if (!request->by || calculates)
+        return true;
+    query->grouped = query->groups.use->view.axis[query->groups.use->input->times.axis];
+    return query->grouped != NO_AXIS ||
+           FAIL_USAGE(error, "--by needs the time axis, which a single index takes away");
 }
 
 /* Along the outermost axis that divides to within 2%, or else the longest. */
@@ -45,8 +136,10 @@ static bool take_part(struct query *query, struct error *error)
 {
     const uint64_t part = query->request->part, parts = query->request->parts;
     uint64_t *longest = NULL;
-    for (int d = 0; d < query->region.ndim; d++) {
-        uint64_t *size = &query->region.size[d];
+    if (query->request->by)
+        return FAIL_USAGE(error, "--weak does not go with --by");
+    for (int d = 0; d < query->frame.shape.ndim; d++) {
+        uint64_t *size = &query->frame.shape.size[d];
         bool divides = *size >= parts && *size % parts * 50 <= *size;
         if (divides || !longest || *size > *longest)
             longest = size;
@@ -55,105 +148,43 @@ static bool take_part(struct query *query, struct error *error)
     }
     if (!longest || *longest < parts)
         return FAIL(error, "--weak cannot cut the shape %s into %" PRIu64 " parts",
-                    box_describe(&query->region).text, parts);
+                    box_describe(&query->frame.shape).text, parts);
     *longest = *longest / parts * part;
-    query->pattern.elements = box_count(&query->region);
-    for (int i = 0; i < query->request->operation.inputs; i++)
-        query->input[i].region = query->region;
+    query->pattern.elements = box_count(&query->frame.shape);
+    for (struct use *use = query->frame.use; use < query->frame.use + query->frame.uses; use++) {
+        const int own = view_own_axis(&use->view, (int)(longest - query->frame.shape.size));
+        if (own != NO_AXIS)
+            use->view.pick[own].count = *longest;
+    }
     return true;
 }
 
-/* NaN where it already means "missing" in the inputs. Otherwise a NaN is a value, and the marker
- * is netCDF's default fill. */
-static void choose_marker(const struct task *task, struct encoding *result)
+static void define_region(struct query *query)
 {
-    bool nan_is_missing = false, nan_is_value = false;
-    for (int i = 0; i < task->inputs; i++) {
-        nan_is_missing |= task->input[i].nan_missing;
-        nan_is_value |= dtype_is_float(task->input[i].type) && !task->input[i].nan_missing;
-    }
-    result->nan_missing = dtype_is_float(result->type) && nan_is_missing && !nan_is_value;
-    if (!result->nan_missing)
-        result->marker[result->markers++] = dtype_default_fill(result->type);
-}
-
-static bool define_map(struct query *query, struct error *error)
-{
-    const struct request *request = query->request;
-    struct task *task = &query->task;
-    struct encoding *result = &task->mapped;
-    result->type = request->typed ? request->type
-                                  : dtype_of_result(task->map, dtype_of_values(&task->input[0]),
-                                                    dtype_of_values(&task->input[1]));
-    task->keep_mapped = request->output != NULL;
-    task->counts_changes = request->typed;
-    if (task->keep_mapped &&
-        (encoding_has_missing(&task->input[0]) || encoding_has_missing(&task->input[1])))
-        choose_marker(task, result);
-    return task->map != MAP_DIV || dtype_is_float(result->type) ||
-           FAIL_USAGE(error, "a quotient cannot be %s; use --dtype float32 or float64",
-                      dtype_name(result->type));
-}
-
-static enum quantity quantity_of(enum figure figure)
-{
-    switch (figure) {
-    case FIGURE_COUNT:
-    case FIGURE_MISSING:
-    case FIGURE_NAN_COUNT:
-        return QUANTITY_COUNT;
-    case FIGURE_MIN:
-    case FIGURE_MAX:
-    case FIGURE_MEAN:
-        return QUANTITY_SAME;
-    case FIGURE_VARIANCE:
-    case FIGURE_VAR:
-        return QUANTITY_SQUARE;
-    case FIGURE_DOT:
-        return QUANTITY_PRODUCT;
-    default:
-        return QUANTITY_AMOUNT;
+    struct box *region = &query->computation->region;
+    *region = query->frame.shape;
+    for (int d = 0; d < region->ndim; d++) {
+        const struct use *use = query->frame.along[d];
+        const struct pick *pick = use ? &use->view.pick[use_axis_along(use, d)] : NULL;
+        region->start[d] = pick && !pick->table ? pick->start / pick->step : 0;
     }
 }
 
-/* A figure that may be absent from a cell needs a marker in the file. */
-static void mark_absent_cells(struct query *query, int index)
+static bool find_reduced(struct query *query, const char *list, struct error *error)
 {
-    struct reduction *reduction = &query->reduction;
-    const struct encoding *input = &query->task.input[0];
-    struct encoding *result = &reduction->result[index];
-    const enum figure figure = reduction->figure[index];
-    const uint64_t least = reduction_least_count(reduction, index);
-    if (least == 0 || (!(reduction->planes >> PLANE_MISSING & 1) && reduction->steps >= least))
-        return;
-    if ((figure == FIGURE_MIN || figure == FIGURE_MAX) && result->type == input->type &&
-        !input->packed && input->markers > 0)
-        /* No value that counts equals the input's own marker. */
-        result->marker[result->markers++] = input->marker[0];
-    else
-        choose_marker(&query->task, result);
-}
-
-static void define_variables(struct query *query)
-{
-    static const enum quantity of_map[] = {[MAP_NONE] = QUANTITY_SAME,
-                                           [MAP_ADD] = QUANTITY_SUM,
-                                           [MAP_SUB] = QUANTITY_DIFFERENCE,
-                                           [MAP_MUL] = QUANTITY_PRODUCT,
-                                           [MAP_DIV] = QUANTITY_QUOTIENT};
-    const struct task *task = &query->task;
-    const struct reduction *reduction = &query->reduction;
-    struct output_format *format = &query->format;
-    format->variables = query->along_axes ? reduction->figures : 1;
-    format->variable[0] = (struct variable){
-        NULL, task->map == MAP_NONE ? task->input[0] : task->mapped, of_map[task->map]};
-    for (int i = 0; query->along_axes && i < reduction->figures; i++) {
-        if (query->request->output)
-            mark_absent_cells(query, i);
-        format->variable[i] =
-            (struct variable){reduction->figures > 1 ? figure_names[reduction->figure[i]] : NULL,
-                              reduction->result[i], quantity_of(reduction->figure[i])};
+    char *copy = text_format("%s", list), *rest = copy;
+    bool ok = true;
+    while (ok && rest) {
+        const char *word = strsep(&rest, ",");
+        int axis;
+        word += strspn(word, " ");
+        ok = frame_find_axis(&query->frame, "--axis", word, &axis, error) &&
+             (!axis_in(query->reduced, axis) ||
+              FAIL_USAGE(error, "--axis names axis %s twice", word));
+        query->reduced |= ok ? (axis_mask)1 << axis : 0;
     }
+    free(copy);
+    return ok || about_lead(query, error);
 }
 
 /* An empty result prints as many empty lists as its axes before the empty one make. */
@@ -168,13 +199,13 @@ static uint64_t items_printed(const struct box *cells)
 static bool define_axes(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
+    const axis_mask grouped = query->grouped == NO_AXIS ? 0 : (axis_mask)1 << query->grouped;
     query->along_axes = true;
-    query->reduced = UINT32_MAX;
-    if (request->axes && !dimensions_select(query->input[0].dataset.id, query->region.ndim,
-                                            request->axes, &query->reduced, error))
-        return FAIL_IN_INPUT(error, &query->input[0]);
-    query->dropped = request->keep_dims ? 0 : query->reduced;
-    struct box cells = query_result_box(query, &query->region);
+    if (request->axes && !find_reduced(query, request->axes, error))
+        return false;
+    query->reduced = request->axes || grouped ? query->reduced | grouped : UINT32_MAX;
+    query->dropped = request->keep_dims ? 0 : query->reduced & ~grouped;
+    const struct box all = query_cells(query), cells = query_result_box(query, &all);
     if (box_count(&cells) > MAX_ARRAY_BYTES / sizeof(double))
         return FAIL(error, "a result of shape %s is past the limit of %s for an array",
                     box_describe(&cells).text, text_size(MAX_ARRAY_BYTES).text);
@@ -187,9 +218,11 @@ static bool define_axes(struct query *query, struct error *error)
 static struct box default_chunk(const struct query *query)
 {
     const struct output_format *format = &query->format;
-    const struct box *inherited = &query->input[0].dataset.layout.chunk;
+    const struct use *lead = query->frame.lead;
+    const struct box *inherited = lead ? &lead->input->dataset.layout.chunk : &(struct box){0};
     uint64_t room = DEFAULT_CHUNK_BYTES / output_item_bytes(format);
-    if (inherited->ndim > 0 && !query->along_axes && box_count(inherited) <= 16 * room)
+    if (inherited->ndim == format->shape.ndim && lead && view_is_plain(&lead->view) &&
+        !query->along_axes && box_count(inherited) <= 16 * room)
         return *inherited;
     struct box chunk = format->shape;
     for (int d = chunk.ndim - 1; d >= 0; d--) {
@@ -203,7 +236,9 @@ static bool define_layout(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
     struct output_format *format = &query->format;
-    format->shape = query_result_box(query, &query->region);
+    const struct box cells = query_cells(query);
+    format->shape = query_result_box(query, &cells);
+    format->unlimited = request->output ? result_unlimited_axes(query) : 0;
     format->gzip_level = request->gzip_level;
     if (request->chunked && request->chunk.ndim != format->shape.ndim)
         return FAIL_USAGE(error, "--chunks %s does not have the axes of the output, which is %s",
@@ -215,70 +250,115 @@ static bool define_layout(struct query *query, struct error *error)
         return true;
     struct box wanted = request->chunked ? request->chunk : default_chunk(query);
     format->chunk = box_intersect(&wanted, &format->shape);
+    /* Groups are stored one by one. */
+    if (query->grouped != NO_AXIS)
+        format->chunk
+            .size[__builtin_popcount(~query->dropped & (((axis_mask)1 << query->grouped) - 1))] = 1;
     return box_count(&format->chunk) * output_item_bytes(format) <= MAX_OUTPUT_CHUNK_BYTES ||
            FAIL_USAGE(error, "--chunks %s is past the limit of %s for a chunk",
                       box_describe(&wanted).text, text_size(MAX_OUTPUT_CHUNK_BYTES).text);
 }
 
-static void define_reduction(struct query *query)
+static void name_variables(struct query *query)
 {
-    const struct request *request = query->request;
-    const struct reduction_terms terms = {request->operation.figures, request->ddof,
-                                          request->min_count};
-    const struct box steps = box_flatten(&query->region, query->along_axes ? ~query->reduced : 0);
-    query->reduction = reduction_for(&terms, &query->task, box_count(&steps));
-    query->task.keeps = query->reduction.keeps;
+    struct output_format *format = &query->format;
+    const char *variable = query->request->variable ? basename(query->request->variable) : NULL;
+    format->variables = query->along_axes ? query->reduction.figures : 1;
+    for (int i = 0; i < format->variables && (variable || format->variables > 1); i++)
+        format->variable[i].name = text_format(
+            "%s%s%s", variable ? variable : "", variable && format->variables > 1 ? "_" : "",
+            format->variables > 1 ? reduction_name(&query->reduction, i) : "");
 }
 
-bool query_open(struct query *query, const struct request *request, uint64_t budget,
-                struct error *error)
+static bool define_job(struct query *query, struct query_budgets budgets, struct error *error)
 {
-    const struct operation *operation = &request->operation;
-    query->request = request;
-    query->task = (struct task){.inputs = MAX(operation->inputs, 1), .map = operation->map};
-    bool ok = (operation->inputs == 0 ? define_pattern(query, error)
-                                      : open_inputs(query, budget, error)) &&
-              (request->parts == 0 || take_part(query, error));
-    if (ok && operation->map != MAP_NONE)
-        ok = define_map(query, error);
-    else if (ok && operation->inputs > 0 &&
-             (request->axes || request->output || request->keep_dims))
-        ok = define_axes(query, error);
-    if (!ok)
+    const struct request *request = query->request;
+    const bool reduces = request->operation.kind == OPERATION_REDUCE;
+    if (!(query_generates(query) ? define_pattern : define_frame)(query, error) ||
+        (request->parts > 0 && !take_part(query, error)))
         return false;
-    define_reduction(query);
-    define_variables(query);
+    define_region(query);
+    const bool has_axes = request->axes || request->by || request->output || request->keep_dims ||
+                          request->output_typed;
+    if ((reduces && has_axes && !define_axes(query, error)) ||
+        !lower_query(query, budgets, error) ||
+        (!query->along_axes && reduction_needs_cells(&query->reduction) &&
+         !define_axes(query, error)))
+        return false;
+    name_variables(query);
+    description_write(query);
     return define_layout(query, error);
+}
+
+bool query_open(struct query *query, const struct request *request, const struct team *team,
+                struct query_budgets budgets, struct error *error)
+{
+    query->request = request;
+    query->grouped = NO_AXIS;
+    query->computation = allocate(1, sizeof *query->computation);
+    return (query_generates(query) || open_inputs(query, team, budgets.memory, error)) &&
+           team_agree(team, define_job(query, budgets, error), error);
 }
 
 void query_close(struct query *query)
 {
-    for (int i = 0; i < 2; i++)
-        input_close(&query->input[i]);
+    description_free(query);
+    for (int i = 0; i < query->format.variables; i++)
+        free(query->format.variable[i].name);
+    free(query->computation);
+    arrays_close(&query->arrays);
+    graph_free(&query->graph);
+    groups_free(&query->groups);
+    frame_close(&query->frame);
+    syntax_free(&query->tree);
+    scope_close(&query->scope);
 }
 
 bool query_has_cells(const struct query *query)
 {
-    return query->along_axes && box_count(&query->format.shape) != 1;
+    return query->along_axes &&
+           (box_count(&query->format.shape) != 1 || query->grouped != NO_AXIS ||
+            reduction_needs_cells(&query->reduction));
 }
 
-uint64_t query_element_bytes(const struct query *query)
+uint64_t query_bytes(const struct query *query)
 {
-    uint64_t bytes = 0;
-    for (int i = 0; i < query->task.inputs; i++)
-        bytes += dtype_size(query->task.input[i].type);
+    uint64_t bytes = box_count(query_region(query)) * computation_read_bytes(query->computation);
+    for (const struct array_source *source = query->arrays.source;
+         source < query->arrays.source + query->arrays.count; source++)
+        bytes += source->kind == SOURCE_ELEMENTS && array_is_resident(&source->array)
+                     ? array_held_bytes(&source->array)
+                     : 0;
     return bytes;
+}
+
+const struct array_source *query_source(const struct query *query, int array)
+{
+    return &query->arrays.source[query->computation->array[array].source];
+}
+
+const struct input *query_input_of(const struct query *query, int array)
+{
+    const struct array_source *source = query_generates(query) ? NULL : query_source(query, array);
+    return source && source->kind == SOURCE_ELEMENTS && !source->array.held ? source->input : NULL;
+}
+
+struct box query_cells(const struct query *query)
+{
+    struct box cells = box_flatten(query_region(query), query->reduced);
+    if (query->grouped != NO_AXIS)
+        cells.size[query->grouped] = query->groups.count;
+    return cells;
 }
 
 struct box query_result_box(const struct query *query, const struct box *box)
 {
-    struct box flat = box_flatten(box, query->reduced);
-    return box_project(&flat, &query->region, query->dropped);
+    return box_project(box, query_region(query), query->dropped);
 }
 
 struct box query_output_chunk(const struct query *query)
 {
-    struct box chunk = {.ndim = query->region.ndim};
+    struct box chunk = {.ndim = query_region(query)->ndim};
     for (int d = 0, axis = 0; d < chunk.ndim; d++)
         chunk.size[d] = axis_in(query->dropped, d) ? 1 : query->format.chunk.size[axis++];
     return chunk;
@@ -286,9 +366,16 @@ struct box query_output_chunk(const struct query *query)
 
 void query_name_inputs(const struct query *query, struct error *error)
 {
-    const struct operand *a = &query->input[0].name, *b = &query->input[1].name;
-    if (query->task.inputs == 2)
-        error_prefix(error, "%s:%s and %s:%s", a->file, a->dataset, b->file, b->dataset);
-    else
-        error_prefix(error, "%s:%s", a->file, a->dataset);
+    const int count = query->scope.inputs;
+    char names[sizeof error->text / 2] = "";
+    for (int i = 0; i < count; i++) {
+        const struct operand *name = &query->scope.input[i].name;
+        text_append(names, sizeof names, "%s%s:%s",
+                    i == 0          ? ""
+                    : i + 1 < count ? ", "
+                                    : " and ",
+                    name->file, name->dataset);
+    }
+    if (count > 0)
+        error_prefix(error, "%s", names);
 }

@@ -3,7 +3,8 @@
 #ifndef CUDIST_QUERY_H
 #define CUDIST_QUERY_H
 
-#include "src/query/request.h"
+#include "src/query/arrays.h"
+#include "src/query/groups.h"
 #include "src/storage/output.h"
 
 /* A result along axes with more cells than this must go to a file. */
@@ -11,31 +12,64 @@ enum { MAX_PRINTED_CELLS = 10000 };
 
 struct query {
     const struct request *request;
-    struct input input[2];
+    struct scope scope;
+    struct syntax_tree tree;
+    struct syntax *value[2], *where, *weights; /* those that it lacks are null */
+    struct frame frame;
+    struct groups groups; /* without --by, they have no `use` */
+    struct graph graph;
+    struct arrays arrays;
     struct pattern pattern; /* stands for the input where there is none */
-    struct box region;
-    struct task task;
+
+    /* Its region has the frame's shape. It starts where the lead's does, and so shows how that lies
+     * on the lead's chunks. */
+    struct computation *computation;
     struct reduction reduction;
 
     /* Along axes the result is an array for each figure. Otherwise it is the figures' values, and
      * any output holds the elements. */
     bool along_axes;
     axis_mask reduced, dropped;  /* the result lacks the dropped axes */
+    int grouped;                 /* the reduced axis that has a cell for each group, or NO_AXIS */
     struct output_format format; /* describes the result even if there is no file */
 };
 
-/* `budget` is the rank's memory. Start from a zeroed query, and close it after a failure too. */
-bool query_open(struct query *query, const struct request *request, uint64_t budget,
-                struct error *error);
+/* What a rank may take. */
+struct query_budgets {
+    uint64_t memory, device_memory;
+};
+
+/* Collective. Start from a zeroed query, and close it after a failure too. */
+bool query_open(struct query *query, const struct request *request, const struct team *team,
+                struct query_budgets budgets, struct error *error);
 void query_close(struct query *query);
 
-/* False for one cell too, which is reduced as a whole array is. */
+static inline const struct box *query_region(const struct query *query)
+{
+    return &query->computation->region;
+}
+
+static inline bool query_generates(const struct query *query)
+{
+    return query->request->operation.kind == OPERATION_GENERATE;
+}
+
+/* False for one cell too, where that can be reduced as a whole array is. */
 bool query_has_cells(const struct query *query);
 
-/* The decoded size of what is read or generated, per element. */
-uint64_t query_element_bytes(const struct query *query);
+/* The decoded size of what is read or generated. */
+uint64_t query_bytes(const struct query *query);
 
-/* The part of the result that comes from a box of the region. */
+/* The source of one of the computation's arrays. */
+const struct array_source *query_source(const struct query *query, int array);
+
+/* The input that tiles read the array from, or null. */
+const struct input *query_input_of(const struct query *query, int array);
+
+/* All the cells, on the region's axes. The reduced ones have length 1, or that of the groups. */
+struct box query_cells(const struct query *query);
+
+/* The part of the result that a box of those is, or for elements a box of the region. */
 struct box query_result_box(const struct query *query, const struct box *box);
 
 /* The chunk of an output that has them, on the axes of the region. */

@@ -3,29 +3,43 @@
 #define CUDIST_REQUEST_H
 
 #include "src/core/pattern.h"
+#include "src/core/slice.h"
 #include "src/reduce/reduction.h"
 #include "src/storage/input.h"
+#include "src/storage/temp_file.h"
 
 struct operation {
-    int inputs; /* 0 to generate one */
-    enum map_op map;
+    enum { OPERATION_GENERATE, OPERATION_CALCULATE, OPERATION_REDUCE } kind;
+    int values;         /* the operands or expressions that it takes */
+    const char *symbol; /* of the arithmetic on two of them, or null */
     figure_set figures;
 };
 
+/* Texts are as the user gave them, or null. */
 struct request {
     struct operation operation;
-    const char *operand[2];
+    const char *expression[2]; /* these stand for the first values */
+    int expressions;
+    char *const *operand; /* the other values, then files to find names in; and bindings anywhere */
+    int operands;
     struct input_options reading;
-    const char *axes; /* as the user gave them, or null */
+    struct slice slice;
+    const char *slice_text, *selection, *where, *weights;
+    const char *axes, *by;
     bool keep_dims;
     uint64_t ddof, min_count;
-    const char *output; /* or null */
+    const char *output, *units;
     bool force;
-    bool typed, chunked; /* `type` and `chunk` are given */
-    enum dtype type;
+    bool typed, output_typed, chunked; /* `type`, `output_type` and `chunk` are given */
+    enum dtype type, output_type;
     struct box chunk;
     int gzip_level;
     const char *command, *command_line;
+
+    /* With --vars there is a job for each variable. */
+    const char *variable;                   /* the dataset of the operands that name none */
+    const struct text_list *variable_names; /* of all the jobs */
+    const struct temp_file *earlier_output; /* to add to, or null */
 
     /* For generated data. */
     struct box shape;

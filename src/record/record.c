@@ -2,8 +2,8 @@
 
 #include "src/core/dtype.h"
 #include "src/core/simd.h"
+#include "src/query/description.h"
 #include "src/storage/dimensions.h"
-#include "src/storage/pairing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,7 +23,12 @@ void record_warn(json *record, const char *format, ...)
     va_start(arguments, format);
     char *text = text_format_list(format, arguments);
     va_end(arguments);
-    json_add(json_at(record, "warnings"), json_text(text));
+    json *warnings = json_at(record, "warnings");
+    bool is_new = true;
+    for (size_t i = 0; i < json_length(warnings); i++)
+        is_new &= strcmp(json_show(json_item(warnings, i)), text) != 0;
+    if (is_new)
+        json_add(warnings, json_text(text));
     free(text);
 }
 
@@ -73,11 +78,17 @@ static json *array_record(const struct operand *name, enum dtype type, const str
     return map;
 }
 
-static json *input_record(const struct input *input)
+/* The slice is the smallest box around what is read. */
+static json *input_record(const struct query *query, int number)
 {
+    const struct input *input = &query->scope.input[number];
     const struct box *region = &input->region;
-    json *map = array_record(&input->name, input->encoding.type, &input->dataset.layout.shape);
-    if (!box_equal(region, &input->dataset.layout.shape)) {
+    json *map = array_record(&input->name, input->stated.type, &input->shape);
+    if (query->scope.about[number].name)
+        json_put(map, "name", json_text(query->scope.about[number].name));
+    if (input->series && input->series->members > 1)
+        json_put(map, "files", json_count(input->series->members));
+    if (!box_equal(region, &input->shape)) {
         json *slice = json_put(map, "slice", json_list());
         for (int d = 0; d < region->ndim; d++) {
             const uint64_t bounds[2] = {region->start[d], region->start[d] + region->size[d]};
@@ -89,22 +100,51 @@ static json *input_record(const struct input *input)
     return map;
 }
 
+static bool slice_is_box(const struct slice *slice)
+{
+    bool is = true;
+    for (int i = 0; i < slice->items; i++)
+        is &= slice->item[i].kind != ITEM_INDEX && slice->item[i].step == 1;
+    return is;
+}
+
+/* A slice that is a box is told by the inputs. */
+static void put_texts(json *map, const struct request *request)
+{
+    const char *const texts[][2] = {
+        {"expression", request->expression[0]},
+        {"second_expression", request->expression[1]},
+        {"where", request->where},
+        {"weights", request->weights},
+        {"slice", slice_is_box(&request->slice) ? NULL : request->slice_text},
+        {"sel", request->selection},
+        {"by", request->by},
+        {"join", request->reading.join},
+        {"stack", request->reading.stack},
+        {"overlap", overlap_names[request->reading.overlap]}};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i][1])
+            json_put(map, texts[i][0], json_text(texts[i][1]));
+}
+
 /* The options that change what a job computes or how much it has to do. */
 static json *options_record(const struct job *job)
 {
     const struct request *request = job->query.request;
     const struct output_format *format = &job->query.format;
     json *map = json_map();
-    if (job->query.along_axes) {
+    if (job->query.along_axes &&
+        (request->axes || request->by || request->output || request->keep_dims)) {
         json *axes = json_put(map, "axis", json_list());
-        for (int d = 0; d < job->query.region.ndim; d++)
+        for (int d = 0; d < job->query.frame.shape.ndim; d++)
             if (axis_in(job->query.reduced, d))
                 json_add(axes, json_count(d));
     }
-    if (request->operation.inputs == 0) {
+    if (query_generates(&job->query)) {
         json_put(map, "pattern", json_text(pattern_names[request->pattern]));
         json_put(map, "seed", json_count(request->seed));
     }
+    put_texts(map, request);
     if (request->keep_dims)
         json_put(map, "keep_dims", json_flag(true));
     if (request->ddof > 0)
@@ -113,6 +153,14 @@ static json *options_record(const struct job *job)
         json_put(map, "min_count", json_count(request->min_count));
     if (request->typed)
         json_put(map, "dtype", json_text(dtype_name(request->type)));
+    if (request->output_typed)
+        json_put(map, "out_dtype", json_text(dtype_name(request->output_type)));
+    if (request->reading.valid_range)
+        json_put(map, "valid_range", json_flag(true));
+    json *markers =
+        request->reading.markers.count > 0 ? json_put(map, "missing", json_list()) : NULL;
+    for (int i = 0; i < request->reading.markers.count; i++)
+        json_add(markers, json_real((double)request->reading.markers.value[i]));
     if (request->reading.raw)
         json_put(map, "raw", json_flag(true));
     if (request->reading.skip_nan)
@@ -138,12 +186,12 @@ static json *cells_record(const struct box *shape, int axis, enum dtype type,
     return list;
 }
 
-static json *value_record(struct value value, enum dtype type)
+static json *value_record(struct rounded value, enum dtype type)
 {
-    if (value.kind == VALUE_ABSENT)
+    if (value.kind == ROUNDED_ABSENT)
         return NULL;
-    return value.kind == VALUE_LARGE ? json_integer(value.digits.text)
-                                     : json_element(type, value.bits);
+    return value.kind == ROUNDED_LARGE ? json_integer(value.digits.text)
+                                       : json_element(type, value.bits);
 }
 
 /* A figure called `count` or `missing` takes the place of the total. */
@@ -154,13 +202,19 @@ static json *result_record(const struct job *job)
     const struct totals *totals = &job->outcome.totals;
     const struct printed_cell *next = job->outcome.printed;
     json *result = json_map();
-    json_put(result, "count", json_count(box_count(&query->region) - totals->missing));
-    json_put(result, "missing", json_count(totals->missing));
+    json_put(result, "count", json_count(box_count(query_region(query)) - totals->missing));
+    json_put(result, "missing", json_count(totals->missing - totals->flagged[FLAG_EXCLUDED]));
+    if (query->where)
+        json_put(result, "excluded", json_count(totals->flagged[FLAG_EXCLUDED]));
     for (int i = 0; i < reduction->figures; i++) {
-        const char *name = figure_names[reduction->figure[i]];
+        const char *name = reduction_name(reduction, i);
         const enum dtype type = reduction->result[i].type;
+        if (!query->along_axes && reduction->figure[i] == FIGURE_MISSING)
+            continue;
         if (!query->along_axes)
-            json_put(result, name, value_record(reduction_value(reduction, i, totals), type));
+            json_put(result, name,
+                     value_record(
+                         reduction_value(reduction, i, totals, reduction->terms.most_steps), type));
         else if (next)
             json_put(result, name, cells_record(&query->format.shape, 0, type, &next));
     }
@@ -172,7 +226,7 @@ static json *output_record(const struct output *output)
 {
     const struct output_format *format = output->format;
     json *map = array_record(&output->name, format->variable[0].encoding.type, &format->shape);
-    json *variables = format->variables > 1 ? json_put(map, "variables", json_map()) : NULL;
+    json *variables = format->variable[0].name ? json_put(map, "variables", json_map()) : NULL;
     for (int i = 0; variables && i < format->variables; i++)
         json_put(variables, format->variable[i].name,
                  json_text(dtype_name(format->variable[i].encoding.type)));
@@ -210,7 +264,7 @@ static json *plan_record(const struct job *job)
 {
     const struct plan *plan = &job->plan;
     json *map = json_map();
-    json_put(map, "tile", json_sizes(plan->kept.first.size, plan->kept.first.ndim));
+    json_put(map, "tile", json_sizes(plan->steps.first.size, plan->steps.first.ndim));
     json_put(map, "tiles", json_count(plan->kept.count * plan->steps.count));
     json_put(map, "lanes", json_count(plan->workers));
     json_put(map, "split", json_flag(plan->split));
@@ -226,16 +280,18 @@ static json *plan_record(const struct job *job)
 static json *cache_record(const struct job *job)
 {
     double stored = 0;
-    bool counted = job->query.request->operation.inputs > 0;
-    for (int i = 0; i < job->query.request->operation.inputs; i++) {
-        const struct sources *sources = &job->query.input[i].sources;
+    bool counted = job->query.scope.inputs > 0;
+    for (int i = 0; i < job->query.scope.inputs; i++) {
+        const struct input *input = &job->query.scope.input[i];
+        const struct sources *sources = &input->sources;
+        const double share =
+            (double)box_count(&input->region) / fmax((double)box_count(&input->shape), 1);
         counted &= sources_reads_are_counted(sources);
         for (size_t f = 0; f < sources->count; f++)
-            stored += sources->file[f].holds_data ? (double)sources->file[f].status.st_size : 0;
+            stored +=
+                sources->file[f].holds_data ? share * (double)sources->file[f].status.st_size : 0;
     }
-    stored *= (double)box_count(&job->query.region) /
-              fmax((double)box_count(&job->query.input[0].dataset.layout.shape), 1);
-    double decoded = (double)(box_count(&job->query.region) * query_element_bytes(&job->query));
+    double decoded = (double)query_bytes(&job->query);
     bool cached = (double)job->outcome.counts.disk_bytes <= fmin(stored, decoded) / 100;
     return counted || (stored > 0 && !cached) ? json_flag(cached) : NULL;
 }
@@ -244,9 +300,11 @@ static json *cache_record(const struct job *job)
 static double decodes(const struct job *job)
 {
     double chunks = 0;
-    for (int i = 0; i < job->query.request->operation.inputs; i++) {
-        const struct read_needs *needs = &job->query.input[i].needs;
-        chunks += needs->decodes ? (double)grid_over(&job->query.region, &needs->unit).count : 0;
+    for (int i = 0; i < job->query.computation->arrays; i++) {
+        const struct input *input = query_input_of(&job->query, i);
+        chunks += input && input->needs.decodes && input->needs.unit.ndim > 0
+                      ? (double)grid_over(&input->region, &input->needs.unit).count
+                      : 0;
     }
     return chunks > 0 ? (double)chunks_read(job) / chunks : 0;
 }
@@ -270,24 +328,35 @@ static void note_repeated_decodes(json *record, const struct job *job)
 
 static void note_doubts(json *record, const struct job *job)
 {
-    enum map_op map = job->query.task.map;
-    char *doubt = job->query.task.inputs == 2
-                      ? pairing_doubt(&job->query.input[0], &job->query.input[1],
-                                      map == MAP_ADD || map == MAP_SUB)
-                      : NULL;
+    const struct query *query = &job->query;
+    const int64_t *flagged = job->outcome.totals.flagged,
+                  changed = flagged[FLAG_CHANGED] + flagged[FLAG_CHANGED + 1];
+    char *doubt = description_doubt(query);
     if (doubt)
         record_warn(record, "the operands were paired by position, but %s", doubt);
     free(doubt);
-    if (job->outcome.totals.changed > 0)
+    for (size_t i = 0; i < query->frame.warnings.count; i++)
+        record_warn(record, "%s", query->frame.warnings.text[i]);
+    if (changed > 0)
         record_warn(record,
                     "--dtype %s changed %" PRId64 " of the operands' values before the operation; "
                     "without it they are taken as they are",
-                    dtype_name(job->query.request->type), job->outcome.totals.changed);
-    for (int i = 0; i < job->query.request->operation.inputs; i++)
-        if (dimensions_is_bare(job->query.input[i].dataset.id))
+                    dtype_name(query->request->type), changed);
+    if (flagged[FLAG_OUT_OF_RANGE] > 0)
+        record_warn(
+            record,
+            "%" PRId64
+            " of the values counted lie outside their valid range; --valid-range leaves those out",
+            flagged[FLAG_OUT_OF_RANGE]);
+    for (const struct input *input = query->scope.input;
+         input < query->scope.input + query->scope.inputs; input++) {
+        if (dimensions_is_bare(input->dataset.id))
             record_warn(record,
                         "%s is a netCDF dimension without a variable, so its elements mean nothing",
-                        job->query.input[i].name.dataset);
+                        input->name.dataset);
+        if (input->series && input->series->warning)
+            record_warn(record, "%s", input->series->warning);
+    }
     note_repeated_decodes(record, job);
     const char *file = job->output.name.file;
     if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))
@@ -300,14 +369,14 @@ void record_job(json *record, const struct job *job)
 {
     const struct outcome *outcome = &job->outcome;
     json *inputs = json_put(record, "inputs", json_list());
-    for (int i = 0; i < job->query.request->operation.inputs; i++)
-        json_add(inputs, input_record(&job->query.input[i]));
+    for (int i = 0; i < job->query.scope.inputs; i++)
+        json_add(inputs, input_record(&job->query, i));
     note_doubts(record, job);
     json_put(record, "options", options_record(job));
     if (job->query.request->output)
         json_put(record, "output", output_record(&job->output));
     json_put(record, "result", result_record(job));
-    const uint64_t bytes = box_count(&job->query.region) * query_element_bytes(&job->query);
+    const uint64_t bytes = query_bytes(&job->query);
     json_put(record, "bytes", json_count(bytes));
     json_put(record, "decoded_chunks",
              shares_record(chunks_read(job), outcome->counts.device_chunks));
@@ -324,4 +393,46 @@ void record_job(json *record, const struct job *job)
     json_put(seconds, "gpu_decode", range_record(outcome->device_decode_seconds, json_measured));
     for (int p = 0; p < PHASE_COUNT; p++)
         json_put(seconds, phase_names[p], range_record(outcome->phase[p], json_measured));
+}
+
+static void add_at(json *sum, const json *more, const char *key)
+{
+    json *total = json_at(sum, key), *added = json_at(more, key);
+    if (json_object_is_type(total, json_type_object)) {
+        json_object_object_foreach(added, name, ignored)
+        {
+            (void)ignored;
+            add_at(total, added, name);
+        }
+    } else if (json_object_is_type(total, json_type_int)) {
+        json_put(sum, key,
+                 json_count(json_object_get_uint64(total) + json_object_get_uint64(added)));
+    } else {
+        json_put(sum, key, json_measured(json_number(total) + json_number(added)));
+    }
+}
+
+void record_variable(json *record, const struct job *job)
+{
+    static const char *const summed[] = {"bytes", "decoded_chunks", "computed_bytes", "disk_bytes",
+                                         "seconds"};
+    const bool is_first = !json_at(record, "result");
+    json *own = is_first ? record : json_map();
+    if (!is_first)
+        json_put(own, "warnings", json_object_get(json_at(record, "warnings")));
+    record_job(own, job);
+    json *result = json_object_get(json_at(own, "result"));
+    json_put(is_first ? json_put(record, "result", json_map()) : json_at(record, "result"),
+             basename(job->query.request->variable), result);
+    if (is_first)
+        return;
+    for (size_t i = 0; i < COUNT_OF(summed); i++)
+        add_at(record, own, summed[i]);
+    for (size_t i = 0; i < json_length(json_at(own, "inputs")); i++)
+        json_add(json_at(record, "inputs"), json_object_get(json_item(json_at(own, "inputs"), i)));
+    if (json_at(own, "output")) {
+        json_object_object_foreach(json_at(json_at(own, "output"), "variables"), name, type)
+            json_put(json_at(json_at(record, "output"), "variables"), name, json_object_get(type));
+    }
+    json_object_put(own);
 }

@@ -16,4 +16,8 @@ void record_session(json *record, const struct session *session);
 /* What a job read and wrote, its result and its times. */
 void record_job(json *record, const struct job *job);
 
+/* The same for one of the jobs of --vars. Its result stands under its name, and its inputs, sizes
+ * and times are added to those of the jobs before it. */
+void record_variable(json *record, const struct job *job);
+
 #endif

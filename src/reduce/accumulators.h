@@ -22,7 +22,17 @@ struct accumulators {
     struct buffer memory, on_device;
     size_t stride; /* from one plane to the next */
     bool used;
+
+    /* Where cells differ in their steps: those of each run of `run_cells`. Otherwise null. */
+    const uint64_t *steps;
+    size_t run_cells;
 };
+
+static inline uint64_t accumulators_steps(const struct accumulators *accumulators, size_t cell)
+{
+    return accumulators->steps ? accumulators->steps[cell / accumulators->run_cells]
+                               : accumulators->reduction->terms.most_steps;
+}
 
 /* The host memory that one cell takes. */
 size_t accumulators_cell_bytes(const struct reduction *reduction);

@@ -101,6 +101,46 @@ PORTABLE struct running unpacked_squares(struct running sum, struct running squa
     return normalised(PRODUCT_LEVELS, total);
 }
 
+/* Adds factor * a * b, for normalised values and a factor of 1 or -1. */
+PORTABLE void add_product_of(struct running *total, double factor, struct running a,
+                             struct running b)
+{
+    add_scaled(total, factor * a.level[0], SUM_LEVELS, b);
+    add_scaled(total, factor * a.level[1], SUM_LEVELS, b);
+    total->lost += bound_product(a.lost, fabs(b.level[0]) + fabs(b.level[1]) + b.lost);
+}
+
+/* x / y, for normalised values. What the first quotient leaves is divided by y's first level alone.
+ * While y's bound is below a quarter of that, the true divisor is more than half of it. */
+PORTABLE struct running quotient_of(struct running x, struct running y)
+{
+    const double divisor = y.level[0], first = x.level[0] / divisor;
+    add_scaled(&x, -first, SUM_LEVELS, y);
+    x = normalised(PRODUCT_LEVELS, x);
+    const double rest = x.level[0], second = rest / divisor;
+    const double lost = x.lost + fabs(x.level[1]) + fabs(fma(-second, divisor, rest)) +
+                        bound_product(fabs(y.level[1]) + y.lost, second) * (second != 0);
+    const bool tiny = (rest != 0) & ((fabs(rest) < 0x1p-900) | (fabs(second) < 0x1p-900));
+    const double bound = 2 * (lost + (tiny ? UNDERFLOW_LOSS : 0)) / fabs(divisor) +
+                         (((lost != 0) | tiny) ? UNDERFLOW_LOSS : 0);
+    return (struct running){{first, second, 0}, 4 * y.lost < fabs(divisor) ? bound : INFINITY};
+}
+
+/* (weights * squares - products^2) / (weights * (weights - ddof)), for normalised sums. NaN unless
+ * the weights are surely above `ddof`. */
+PORTABLE struct running weighted_variance(struct running weights, struct running products,
+                                          struct running squares, double ddof)
+{
+    struct running above = {{0, 0, 0}, 0}, below = above, fewer = weights;
+    running_add(PRODUCT_LEVELS, &fewer, 0, -ddof);
+    fewer = normalised(PRODUCT_LEVELS, fewer);
+    add_product_of(&above, 1, weights, squares);
+    add_product_of(&above, -1, products, products);
+    add_product_of(&below, 1, weights, fewer);
+    below.lost = fewer.level[0] > 0 ? below.lost : NAN;
+    return quotient_of(normalised(PRODUCT_LEVELS, above), normalised(PRODUCT_LEVELS, below));
+}
+
 /* The double nearest to a value in two levels, or NaN if its bound leaves a choice.
  *
  * The bound was itself rounded on the way, in at most 2^50 additions, which cannot have halved it.

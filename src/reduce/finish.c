@@ -3,7 +3,6 @@
 #include "src/reduce/finish.h"
 
 #include "src/core/dtype.h"
-#include "src/core/rounding.h"
 #include "src/core/simd.h"
 #include "src/reduce/estimate.h"
 
@@ -15,7 +14,8 @@ enum { STRIP = 256 };
 struct strip {
     const struct reduction *reduction;
     size_t cells;
-    const double *sum[SUM_LEVELS + 1], *products[PRODUCT_LEVELS + 1];
+    uint64_t steps;
+    const double *sum[SUM_LEVELS + 1], *products[PRODUCT_LEVELS + 1], *squares[PRODUCT_LEVELS + 1];
     const uint64_t *lowest, *highest, *missing, *nans;
     double count[STRIP];
 };
@@ -116,8 +116,55 @@ PORTABLE bool divide_plainly(bool by_count, const struct strip *strip,
     return true;
 }
 
+PORTABLE struct running running_at(int levels, const double *const *plane, size_t i)
+{
+    return (struct running){{plane[0][i], plane[1][i], levels > 2 ? plane[2][i] : 0},
+                            plane[levels][i]};
+}
+
+/* The sums are those of the weights. NaN or an infinity among those or the values shows in the
+ * products. */
+PORTABLE void estimate_weighted_as(enum formula formula, const struct strip *restrict strip,
+                                   struct column *restrict column)
+{
+    const double ddof = (double)strip->reduction->terms.ddof;
+    for (size_t i = 0, cells = strip->cells; i < cells; i++) {
+        const struct running weights = running_at(SUM_LEVELS, strip->sum, i),
+                             products = running_at(PRODUCT_LEVELS, strip->products, i);
+        const struct running w = normalised(SUM_LEVELS, weights),
+                             p = normalised(PRODUCT_LEVELS, products);
+        struct running figure =
+            formula == FORMULA_MEAN
+                ? quotient_of(p, w)
+                : weighted_variance(
+                      w, p,
+                      normalised(PRODUCT_LEVELS, running_at(PRODUCT_LEVELS, strip->squares, i)),
+                      ddof);
+        if (formula == FORMULA_STD)
+            figure = root_of(normalised(SUM_LEVELS, figure));
+        const double value = nearest_or_nan(figure);
+        const bool weighs = formula == FORMULA_MEAN ? fabs(w.level[0]) > 4 * w.lost
+                                                    : w.level[0] > 2 * ddof + 4 * w.lost;
+        const bool special = weighs & is_finite(products.lost) & !is_finite(products.level[0]);
+        column->unsure[i] = (value != value) & !special;
+        column->bits[i] = element_of_real(DTYPE_FLOAT64, !special ? value
+                                                         : formula == FORMULA_MEAN
+                                                             ? products.level[0] / w.level[0]
+                                                             : NAN);
+    }
+}
+
 PORTABLE void estimate_any(enum figure figure, const struct strip *strip, struct column *column)
 {
+    if (strip->reduction->keeps & KEEP_WEIGHTS) {
+        if (figure == FIGURE_MEAN)
+            estimate_weighted_as(FORMULA_MEAN, strip, column);
+        else if (figure == FIGURE_STD)
+            estimate_weighted_as(FORMULA_STD, strip, column);
+        else
+            estimate_weighted_as(FORMULA_VARIANCE, strip, column);
+        return;
+    }
     if ((figure == FIGURE_SUM && divide_plainly(false, strip, column)) ||
         (figure == FIGURE_MEAN && divide_plainly(true, strip, column)))
         return;
@@ -170,7 +217,9 @@ static void take_extremes(const struct strip *strip, int index, struct column *c
     const struct reduction *reduction = strip->reduction;
     const struct encoding *values = &reduction->values;
     const bool highest = reduction_takes_highest(reduction, reduction->figure[index]);
-    const uint64_t nan = element_of_real(reduction->result[index].type, NAN);
+    const enum dtype type = reduction_usual_type(reduction, index);
+    const uint64_t nan = dtype_is_float(type) ? element_of_real(type, NAN) : 0;
+    const uint64_t kept = UINT64_MAX >> (64 - 8 * dtype_size(type));
     for (size_t i = 0; i < strip->cells; i++) {
         uint64_t key = highest ? strip->highest[i] : strip->lowest[i];
         if (strip->count[i] == 0 || (dtype_is_float(values->type) && key == NAN_KEY))
@@ -178,7 +227,26 @@ static void take_extremes(const struct strip *strip, int index, struct column *c
         else if (values->packed)
             column->bits[i] = round_extreme(highest ? key : ~key, values);
         else
-            column->bits[i] = element_of_key(values->type, highest ? key : ~key);
+            column->bits[i] = element_of_key(values->type, highest ? key : ~key) & kept;
+    }
+}
+
+/* Rounding a second time is right unless the first has landed on a tie. Those, and whatever does
+ * not plainly fit, are left unsure. */
+static void convert_column(enum dtype from, enum dtype to, size_t cells, struct column *column)
+{
+    for (size_t i = 0; i < cells; i++) {
+        const double value = element_real(from, column->bits[i]), size = fabs(value),
+                     whole = rint(value);
+        bool sure = size < 0x1p52 || (dtype_is_float(from) && dtype_is_float(to));
+        if (to == DTYPE_FLOAT32)
+            sure &= size == 0 || value != value ||
+                    (size >= 0x1p-126 && (bits_of_double(value) & 0x1fffffff) != 0x10000000);
+        else if (!dtype_is_float(to))
+            sure = sure && fabs(value - whole) != 0.5 && dtype_holds(to, (int64_t)whole);
+        column->unsure[i] |= !sure;
+        column->bits[i] = dtype_is_float(to) ? element_of_real(to, value)
+                                             : element_of_integer(to, sure ? (int64_t)whole : 0);
     }
 }
 
@@ -191,27 +259,33 @@ static void fill_column(const struct strip *strip, int index, struct column *col
         memset(column->unsure, 0, sizeof column->unsure);
     if (figure == FIGURE_COUNT)
         for (size_t i = 0; i < cells; i++)
-            column->bits[i] = reduction->steps - strip->missing[i];
+            column->bits[i] = strip->steps - strip->missing[i];
     else if (figure == FIGURE_MISSING || figure == FIGURE_NAN_COUNT)
         memcpy(column->bits, figure == FIGURE_MISSING ? strip->missing : strip->nans,
                cells * sizeof *column->bits);
     else if (figure == FIGURE_MIN || figure == FIGURE_MAX)
         take_extremes(strip, index, column);
-    else if (dtype_is_float(reduction->result[index].type))
+    else if (dtype_is_float(reduction_usual_type(reduction, index)))
         estimate_reals(figure, strip, column);
     else if (figure == FIGURE_SUM)
         add_integers(SUM_LEVELS, strip->sum, cells, column);
     else
         add_integers(PRODUCT_LEVELS, strip->products, cells, column);
+    if (reduction->result[index].type != reduction_usual_type(reduction, index))
+        convert_column(reduction_usual_type(reduction, index), reduction->result[index].type, cells,
+                       column);
 }
 
 /* Gives a value's bits, unless it is absent. */
-static bool accept(const struct reduction *reduction, int index, struct value value, uint64_t *bits,
-                   struct error *error)
+static bool accept(const struct reduction *reduction, int index, struct rounded value,
+                   uint64_t *bits, struct error *error)
 {
     const struct encoding *result = &reduction->result[index];
-    *bits = value.kind == VALUE_ELEMENT ? value.bits : encoding_filler(result);
-    if (value.kind == VALUE_LARGE)
+    *bits = value.kind == ROUNDED_ELEMENT ? value.bits : encoding_filler(result);
+    if (value.kind == ROUNDED_LARGE && reduction->terms.is_converted)
+        return FAIL(error, "a result, %s, does not fit in --out-dtype %s", value.digits.text,
+                    dtype_name(result->type));
+    if (value.kind == ROUNDED_LARGE)
         return FAIL(
             error,
             "a %s does not fit in %s, the type of a result with --axis, --keep-dims or -o; %s",
@@ -220,7 +294,7 @@ static bool accept(const struct reduction *reduction, int index, struct value va
             reduction->figure[index] == FIGURE_DOT
                 ? "cudist mul --dtype float64 gives products that cudist sum can add"
                 : "cudist mean, std, min and max have no such limit");
-    if (value.kind == VALUE_ABSENT || !encoding_marks(result, value.bits))
+    if (value.kind == ROUNDED_ABSENT || !encoding_marks(result, value.bits))
         return true;
     return dtype_is_float(result->type)
                ? FAIL(error, COLLISION_TEXT)
@@ -230,18 +304,37 @@ static bool accept(const struct reduction *reduction, int index, struct value va
 
 /* False if the sums that the figure needs have lost something. */
 static bool exact_sums(const struct strip *strip, enum figure figure, size_t i,
-                       struct totals *totals)
+                       struct totals totals[2])
 {
-    bool needs_products = figure != FIGURE_SUM && figure != FIGURE_MEAN;
-    if (strip->sum[SUM_LEVELS][i] != 0 ||
-        (needs_products && strip->products[PRODUCT_LEVELS][i] != 0))
+    const unsigned keeps = strip->reduction->keeps;
+    const bool needs_products = figure > FIGURE_MEAN || keeps & KEEP_WEIGHTS;
+    if ((figure > FIGURE_MAX && strip->sum[SUM_LEVELS][i] != 0) ||
+        (needs_products && strip->products[PRODUCT_LEVELS][i] != 0) ||
+        strip->squares[PRODUCT_LEVELS][i] != 0)
         return false;
-    *totals = (struct totals){.missing = (int64_t)strip->missing[i]};
+    totals[0] = (struct totals){.missing = (int64_t)strip->missing[i],
+                                .highest = strip->highest[i],
+                                .lowest = strip->lowest[i]};
+    if (figure <= FIGURE_MAX) {
+        totals->sum.word[EXACT_NANS] = dtype_is_float(strip->reduction->values.type) &&
+                                       (totals->highest == NAN_KEY || totals->lowest == NAN_KEY);
+        return true;
+    }
     for (int k = 0; k < SUM_LEVELS; k++)
         exact_add(&totals->sum, term_of_real(strip->sum[k][i]));
     for (int k = 0; k < PRODUCT_LEVELS; k++)
         exact_add(&totals->products, term_of_real(strip->products[k][i]));
+    if (keeps & KEEP_WEIGHTED_SQUARES)
+        totals[1] = (struct totals){0};
+    for (int k = 0; k < PRODUCT_LEVELS && keeps & KEEP_WEIGHTED_SQUARES; k++)
+        add_weighted_square(&totals[1], term_of_real(strip->squares[k][i]), term_of_integer(1, 0));
     return true;
+}
+
+static bool has_no_weight(const struct strip *strip, size_t i)
+{
+    return strip->reduction->keeps & KEEP_WEIGHTS && strip->sum[0][i] == 0 &&
+           strip->sum[1][i] == 0 && strip->sum[SUM_LEVELS][i] == 0;
 }
 
 /* Deals with the cells of a column that are absent, unsure or marked. */
@@ -255,23 +348,25 @@ static bool settle_column(const struct strip *strip, int index, struct column *c
     uint64_t any = 0;
     for (size_t i = 0; i < strip->cells; i++)
         any |= column->unsure[i] | strip->missing[i];
-    if (!any && result->markers == 0 && reduction->steps >= least)
+    if (!any && result->markers == 0 && strip->steps >= least)
         return true;
     for (size_t i = 0; i < strip->cells; i++) {
-        struct totals totals;
-        if (reduction->steps - strip->missing[i] < least) {
+        struct totals totals[2];
+        if (strip->steps - strip->missing[i] < least || has_no_weight(strip, i)) {
             state[i] |= 1u << index;
             column->bits[i] = filler;
         } else if (!column->unsure[i]) {
             if (encoding_marks(result, column->bits[i]))
                 return accept(reduction, index,
-                              (struct value){VALUE_ELEMENT, column->bits[i], {""}},
+                              (struct rounded){ROUNDED_ELEMENT, column->bits[i], {""}},
                               &column->bits[i], error);
-        } else if (!exact_sums(strip, reduction->figure[index], i, &totals)) {
+        } else if (!exact_sums(strip, reduction->figure[index], i, totals)) {
             state[i] |= CELL_IN_DOUBT;
-        } else if (!accept(reduction, index, reduction_value(reduction, index, &totals),
-                           &column->bits[i], error)) {
-            return false;
+        } else {
+            const struct rounded value = reduction_value(reduction, index, totals, strip->steps);
+            state[i] |= (value.kind == ROUNDED_ABSENT) << index;
+            if (!accept(reduction, index, value, &column->bits[i], error))
+                return false;
         }
     }
     return true;
@@ -298,7 +393,10 @@ static void open_strip(const struct accumulators *accumulators, size_t first, si
     strip->highest = plane[PLANE_HIGHEST];
     strip->missing = plane[PLANE_MISSING];
     strip->nans = plane[PLANE_NANS];
-    const int64_t steps = (int64_t)strip->reduction->steps;
+    for (int k = 0; k <= PRODUCT_LEVELS; k++)
+        strip->squares[k] = plane[PLANE_SQUARES + k];
+    strip->steps = accumulators_steps(accumulators, first);
+    const int64_t steps = (int64_t)strip->steps;
     for (size_t i = 0; i < cells && !host.plane[PLANE_MISSING]; i++)
         strip->count[i] = (double)steps;
     for (size_t i = 0; i < cells && host.plane[PLANE_MISSING]; i++)
@@ -340,8 +438,9 @@ bool finish_exactly(const struct accumulators *accumulators, size_t cell,
     const struct reduction *reduction = accumulators->reduction;
     accumulators->state[cell] = 0;
     for (int f = 0; f < reduction->figures; f++) {
-        struct value value = reduction_value(reduction, f, totals);
-        accumulators->state[cell] |= (value.kind == VALUE_ABSENT) << f;
+        struct rounded value =
+            reduction_value(reduction, f, totals, accumulators_steps(accumulators, cell));
+        accumulators->state[cell] |= (value.kind == ROUNDED_ABSENT) << f;
         if (!accept(reduction, f, value, &accumulators->finished[f][cell], error))
             return false;
     }

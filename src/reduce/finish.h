@@ -14,8 +14,9 @@ struct finish_counts {
     uint64_t in_doubt; /* cells */
 };
 
-/* Finishes `count` cells from `first` on, or marks them as in doubt, and adds to `counts`. Fails if
- * a value does not fit its result's type, or equals its marker. Threads may take separate ranges.
+/* Finishes `count` cells of as many steps from `first` on, or marks them as in doubt, and adds to
+ * `counts`. Fails if a value does not fit its result's type, or equals its marker. Threads may take
+ * separate ranges.
  */
 bool finish_cells(const struct accumulators *accumulators, size_t first, size_t count,
                   struct finish_counts *counts, struct error *error);

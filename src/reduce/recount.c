@@ -1,23 +1,34 @@
 #include "src/reduce/recount.h"
 
+#include "src/core/box.h"
 #include "src/reduce/finish.h"
+
+/* A step adds up to four terms to one sum. */
+#define STEPS_PER_CARRY (MAX_LAUNCH_ELEMENTS / 4)
+
+size_t recount_cell_bytes(const struct task *task)
+{
+    return task_totals(task) * sizeof(struct totals) + 2 * sizeof(uint64_t);
+}
 
 void recount_close(struct recount *recount)
 {
     buffer_close(&recount->memory);
 }
 
-bool recount_begin(struct recount *recount, size_t count, struct error *error)
+bool recount_begin(struct recount *recount, const struct task *task, size_t count,
+                   struct error *error)
 {
-    if (count * RECOUNT_CELL_BYTES > recount->memory.bytes) {
+    if (count * recount_cell_bytes(task) > recount->memory.bytes) {
         buffer_close(&recount->memory);
-        if (!buffer_open(&recount->memory, count * RECOUNT_CELL_BYTES, error))
+        if (!buffer_open(&recount->memory, count * recount_cell_bytes(task), error))
             return false;
     }
     recount->count = count;
-    recount->totals = memset(recount->memory.data, 0, count * RECOUNT_CELL_BYTES);
-    recount->cell = (uint64_t *)(recount->totals + count);
-    recount->uncarried = recount->cell + count;
+    recount->per_cell = task_totals(task);
+    recount->totals = memset(recount->memory.data, 0, count * recount_cell_bytes(task));
+    recount->cell = (uint64_t *)(recount->totals + count * recount->per_cell);
+    recount->taken = recount->cell + count;
     return true;
 }
 
@@ -31,15 +42,7 @@ void recount_choose(struct recount *recount, const struct accumulators *accumula
 /* The place in the list of the first cell that is at least `cell`. */
 static size_t place_of(const struct recount *recount, size_t cell)
 {
-    size_t low = 0;
-    for (size_t high = recount->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (recount->cell[middle] < cell)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return cell > 0 ? count_up_to(recount->cell, recount->count, cell - 1) : 0;
 }
 
 bool recount_meets(const struct recount *recount, size_t first, size_t count)
@@ -53,14 +56,16 @@ void recount_take(struct recount *recount, const struct task *task, const struct
     const size_t end = place_of(recount, first + axes->cells.count);
     for (size_t i = place_of(recount, first); i < end; i++) {
         const uint32_t base = axis_offset(&axes->cells, (uint32_t)(recount->cell[i] - first));
+        struct totals *totals = &recount->totals[i * recount->per_cell];
         spin_lock(&recount->lock[i % RECOUNT_LOCKS]);
-        recount->uncarried[i] += axes->steps.count;
-        if (recount->uncarried[i] > MAX_LAUNCH_ELEMENTS) {
-            totals_carry(&recount->totals[i]);
-            recount->uncarried[i] = axes->steps.count;
+        for (uint32_t step = 0; step < axes->steps.count; step++) {
+            totals_take(totals, task, a, b, base + axis_offset(&axes->steps, step));
+            for (int k = 0; k < recount->per_cell &&
+                            recount->taken[i] % STEPS_PER_CARRY == STEPS_PER_CARRY - 1;
+                 k++)
+                totals_carry(&totals[k]);
+            recount->taken[i]++;
         }
-        for (uint32_t step = 0; step < axes->steps.count; step++)
-            totals_take(&recount->totals[i], task, a, b, base + axis_offset(&axes->steps, step));
         spin_unlock(&recount->lock[i % RECOUNT_LOCKS]);
     }
 }
@@ -69,7 +74,8 @@ bool recount_finish(const struct recount *recount, size_t first, size_t count,
                     const struct accumulators *accumulators, struct error *error)
 {
     for (size_t i = first; i < first + count; i++)
-        if (!finish_exactly(accumulators, recount->cell[i], &recount->totals[i], error))
+        if (!finish_exactly(accumulators, recount->cell[i], &recount->totals[i * recount->per_cell],
+                            error))
             return false;
     return true;
 }

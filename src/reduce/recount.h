@@ -7,14 +7,17 @@
 #include "src/backend/locks.h"
 #include "src/reduce/accumulators.h"
 
-enum { RECOUNT_LOCKS = 64, RECOUNT_CELL_BYTES = sizeof(struct totals) + 2 * sizeof(uint64_t) };
+enum { RECOUNT_LOCKS = 64 };
+
+size_t recount_cell_bytes(const struct task *task);
 
 /* Start from a zeroed one. */
 struct recount {
     size_t count;
-    uint64_t *cell; /* rising */
-    uint64_t *uncarried;
+    uint64_t *cell;  /* rising */
+    uint64_t *taken; /* steps */
     struct totals *totals;
+    int per_cell; /* of those; see task_totals */
     struct buffer memory;
     struct spin_lock lock[RECOUNT_LOCKS];
 };
@@ -22,7 +25,8 @@ struct recount {
 void recount_close(struct recount *recount);
 
 /* Starts a round of `count` cells, with empty totals. */
-bool recount_begin(struct recount *recount, size_t count, struct error *error);
+bool recount_begin(struct recount *recount, const struct task *task, size_t count,
+                   struct error *error);
 
 /* Lists the first cells from `start` on that are in doubt. There are enough for the round. */
 void recount_choose(struct recount *recount, const struct accumulators *accumulators, size_t start);

@@ -1,7 +1,6 @@
 #include "src/reduce/reduction.h"
 
 #include "src/core/dtype.h"
-#include "src/core/rounding.h"
 
 #include <sys/param.h>
 
@@ -17,6 +16,9 @@ bool reduction_takes_highest(const struct reduction *reduction, enum figure figu
 
 static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
 {
+    if (reduction->terms.weighted && figure != FIGURE_DOT)
+        return KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS |
+               (figure == FIGURE_MEAN ? 0 : KEEP_WEIGHTED_SQUARES);
     switch (figure) {
     case FIGURE_COUNT:
     case FIGURE_MISSING:
@@ -36,22 +38,24 @@ static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
     }
 }
 
-static enum dtype type_for(const struct encoding *values, enum figure figure)
+enum dtype reduction_usual_type(const struct reduction *reduction, int index)
 {
+    const struct encoding *values = &reduction->values;
+    const enum figure figure = reduction->figure[index];
     if (figure <= FIGURE_NAN_COUNT)
         return DTYPE_INT64;
     if (figure == FIGURE_MIN || figure == FIGURE_MAX)
-        return dtype_of_values(values);
+        return reduction->terms.type;
     if ((figure == FIGURE_SUM || figure == FIGURE_DOT) && encoding_is_integer(values))
-        return dtype_is_signed(values->type) ? DTYPE_INT64 : DTYPE_UINT64;
+        return dtype_is_signed(values->type) || (figure == FIGURE_SUM && reduction->terms.is_truth)
+                   ? DTYPE_INT64
+                   : DTYPE_UINT64;
     return DTYPE_FLOAT64;
 }
 
 static struct encoding summed_values(const struct task *task)
 {
     const struct encoding *a = &task->input[0], *b = &task->input[1];
-    if (task->map != MAP_NONE)
-        return (struct encoding){.type = task->mapped.type};
     if (task->inputs == 1)
         return *a;
     bool is_signed = dtype_is_signed(a->type) || dtype_is_signed(b->type);
@@ -80,10 +84,14 @@ static plane_set sum_planes(enum plane first, int levels, double largest_sum)
 static plane_set planes_for(const struct reduction *reduction, const struct task *task)
 {
     const unsigned keeps = reduction->keeps;
-    const double largest_sum = integer_bound(task, 0) * (double)MAX(reduction->steps, 1);
+    const double largest_sum = integer_bound(task, 0) * (double)MAX(reduction->terms.most_steps, 1);
     plane_set planes = 0;
     if (keeps & KEEP_SUM)
-        planes |= sum_planes(PLANE_SUM, SUM_LEVELS, largest_sum);
+        planes |= sum_planes(PLANE_SUM, SUM_LEVELS,
+                             integer_bound(task, task->inputs - 1) *
+                                 (double)MAX(reduction->terms.most_steps, 1));
+    if (keeps & KEEP_WEIGHTED_SQUARES)
+        planes |= sum_planes(PLANE_SQUARES, PRODUCT_LEVELS, INFINITY);
     if (keeps & KEEP_PRODUCTS)
         planes |= sum_planes(PLANE_PRODUCTS, PRODUCT_LEVELS,
                              largest_sum * integer_bound(task, task->inputs - 1));
@@ -95,19 +103,36 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
     return planes;
 }
 
-struct reduction reduction_for(const struct reduction_terms *terms, const struct task *task,
-                               uint64_t steps)
+/* Counts beside other figures are never converted. */
+struct reduction reduction_for(const struct reduction_terms *terms, const struct task *task)
 {
-    struct reduction reduction = {.terms = *terms, .values = summed_values(task), .steps = steps};
+    struct reduction reduction = {.terms = *terms,
+                                  .values = summed_values(task),
+                                  .keeps = terms->has_halves ? KEEP_HALVES : 0};
     for (enum figure figure = 0; figure < FIGURE_KINDS; figure++) {
-        if (terms->figures >> figure & 1) {
-            reduction.keeps |= keeps_for(&reduction, figure);
-            reduction.result[reduction.figures].type = type_for(&reduction.values, figure);
-            reduction.figure[reduction.figures++] = figure;
-        }
+        if (!(terms->figures >> figure & 1))
+            continue;
+        const int index = reduction.figures++;
+        const bool converts =
+            terms->is_converted && (figure > FIGURE_NAN_COUNT || terms->figures == FIGURE(COUNT));
+        reduction.figure[index] = terms->weighted && figure == FIGURE_SUM ? FIGURE_DOT : figure;
+        reduction.keeps |= keeps_for(&reduction, reduction.figure[index]);
+        reduction.result[index].type =
+            converts ? terms->converted_type : reduction_usual_type(&reduction, index);
     }
     reduction.planes = planes_for(&reduction, task);
     return reduction;
+}
+
+const char *reduction_name(const struct reduction *reduction, int index)
+{
+    const enum figure figure = reduction->figure[index];
+    return figure_names[reduction->terms.weighted && figure == FIGURE_DOT ? FIGURE_SUM : figure];
+}
+
+bool reduction_needs_cells(const struct reduction *reduction)
+{
+    return reduction->keeps > KEEP_ALL;
 }
 
 uint64_t reduction_least_count(const struct reduction *reduction, int index)
@@ -126,66 +151,61 @@ uint64_t reduction_least_count(const struct reduction *reduction, int index)
     case FIGURE_VARIANCE:
     case FIGURE_VAR:
     case FIGURE_STD:
-        return MAX(terms->min_count, terms->ddof + 1);
+        return MAX(terms->min_count, terms->weighted ? 1 : terms->ddof + 1);
     default:
         return MAX(terms->min_count, 1);
     }
 }
 
-static struct value element(uint64_t bits)
+bool reduction_may_be_absent(const struct reduction *reduction, int index)
 {
-    return (struct value){.kind = VALUE_ELEMENT, .bits = bits};
+    const uint64_t least = reduction_least_count(reduction, index);
+    return reduction->keeps & KEEP_WEIGHTS ||
+           (least > 0 &&
+            (reduction->planes >> PLANE_MISSING & 1 || reduction->terms.least_steps < least));
 }
 
-static struct value real(double value)
+static struct rounded round_count(enum dtype type, uint64_t count)
 {
-    return element(element_of_real(DTYPE_FLOAT64, value));
+    const struct encoding plain = {.type = DTYPE_UINT64};
+    return round_key(type, element_key(plain.type, count), &plain);
 }
 
-static struct value sum_value(const struct exact *sum, const struct encoding *values,
-                              enum dtype type, uint64_t count)
-{
-    uint64_t bits;
-    if (dtype_is_float(type))
-        return real(round_sum(sum, values, count, 1));
-    return exact_element(sum, type, &bits)
-               ? element(bits)
-               : (struct value){.kind = VALUE_LARGE, .digits = exact_decimal(sum)};
-}
-
-struct value reduction_value(const struct reduction *reduction, int index,
-                             const struct totals *totals)
+struct rounded reduction_value(const struct reduction *reduction, int index,
+                               const struct totals *totals, uint64_t steps)
 {
     const struct encoding *values = &reduction->values;
     const enum figure figure = reduction->figure[index];
     const enum dtype type = reduction->result[index].type;
-    const uint64_t count = reduction->steps - totals->missing;
+    const uint64_t count = steps - totals->missing, ddof = reduction->terms.ddof;
+    const bool weighted = reduction->terms.weighted;
     if (count < reduction_least_count(reduction, index))
-        return (struct value){.kind = VALUE_ABSENT};
+        return (struct rounded){.kind = ROUNDED_ABSENT};
     switch (figure) {
     case FIGURE_COUNT:
-        return element(count);
+        return round_count(type, count);
     case FIGURE_MISSING:
-        return element(totals->missing);
+        return round_count(type, totals->missing);
     case FIGURE_NAN_COUNT:
-        return element(totals->sum.word[EXACT_NANS]);
+        return round_count(type, totals->sum.word[EXACT_NANS]);
     case FIGURE_MIN:
     case FIGURE_MAX:
         if (totals->sum.word[EXACT_NANS] > 0)
-            return element(element_of_real(type, NAN));
-        return element(round_extreme(reduction_takes_highest(reduction, figure) ? totals->highest
-                                                                                : ~totals->lowest,
-                                     values));
+            return round_sum(type, &totals->sum, values, count, 1);
+        return round_key(
+            type, reduction_takes_highest(reduction, figure) ? totals->highest : ~totals->lowest,
+            values);
     case FIGURE_SUM:
-        return sum_value(&totals->sum, values, type, count);
+        return round_sum(type, &totals->sum, values, count, 1);
     case FIGURE_DOT:
-        return sum_value(&totals->products, values, type, count);
+        return round_sum(type, &totals->products, values, count, 1);
     case FIGURE_MEAN:
-        return real(round_sum(&totals->sum, values, count, count));
+        return weighted ? round_weighted_mean(type, totals)
+                        : round_sum(type, &totals->sum, values, count, count);
     case FIGURE_NORM:
-        return real(round_norm(totals, values, count));
+        return round_norm(type, totals, values, count);
     default:
-        return real(
-            round_variance(totals, values, count, reduction->terms.ddof, figure == FIGURE_STD));
+        return weighted ? round_weighted_variance(type, totals, ddof, figure == FIGURE_STD)
+                        : round_variance(type, totals, values, count, ddof, figure == FIGURE_STD);
     }
 }

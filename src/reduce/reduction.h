@@ -3,7 +3,7 @@
 #define CUDIST_REDUCTION_H
 
 #include "kernels/common/cells.h"
-#include "src/core/text.h"
+#include "src/core/rounding.h"
 
 /* In the order in which they are printed. The code also relies on the counts coming first, and then
  * the extremes. */
@@ -32,44 +32,53 @@ typedef unsigned figure_set;
 
 enum { MAX_FIGURES = FIGURE_VAR };
 
-/* What the user asks for. */
 struct reduction_terms {
+    /* What the user asks for. */
     figure_set figures;
     uint64_t ddof, min_count;
+    bool weighted;     /* by the task's second input */
+    bool is_converted; /* figures are rounded to this type: */
+    enum dtype converted_type;
+
+    /* What the values are. */
+    enum dtype type; /* which may be narrower than the task's */
+    bool is_truth;
+    bool has_halves;                  /* see KEEP_HALVES */
+    uint64_t least_steps, most_steps; /* the elements per cell */
 };
 
 struct reduction {
     struct reduction_terms terms;
-    struct encoding values; /* of what is summed: the input, the mapped values or the products */
-    uint64_t steps;         /* the elements per cell */
+    struct encoding values; /* of what is summed: the input, or the products */
     unsigned keeps;
     plane_set planes;
 
     int figures;
-    enum figure figure[MAX_FIGURES];
+    enum figure figure[MAX_FIGURES];     /* a weighted sum is a dot product here */
     struct encoding result[MAX_FIGURES]; /* the caller may add a marker for absent values */
 };
 
-/* For a task whose inputs and element-wise operation are set. */
-struct reduction reduction_for(const struct reduction_terms *terms, const struct task *task,
-                               uint64_t steps);
+/* For a task whose inputs are set. */
+struct reduction reduction_for(const struct reduction_terms *terms, const struct task *task);
+
+const char *reduction_name(const struct reduction *reduction, int index);
+
+/* The type that a figure has unless it is converted. */
+enum dtype reduction_usual_type(const struct reduction *reduction, int index);
+
+/* True if the kernels for whole arrays cannot keep what it needs. */
+bool reduction_needs_cells(const struct reduction *reduction);
 
 /* Figure `index` is absent from a cell with fewer values than this. */
 uint64_t reduction_least_count(const struct reduction *reduction, int index);
+bool reduction_may_be_absent(const struct reduction *reduction, int index);
 
 /* True if the figure comes from the highest key, and false if from the lowest. */
 bool reduction_takes_highest(const struct reduction *reduction, enum figure figure);
 
-/* A figure's value: an element of its result's type, unless it is absent, or an integer that is too
- * large for that type. */
-struct value {
-    enum { VALUE_ABSENT, VALUE_ELEMENT, VALUE_LARGE } kind;
-    uint64_t bits;
-    struct phrase digits; /* of a large one */
-};
-
-/* `totals` are those of one cell, or of a whole array. */
-struct value reduction_value(const struct reduction *reduction, int index,
-                             const struct totals *totals);
+/* A figure, in its result's type. `totals` are those of one cell, or of a whole array, of so many
+ * steps. */
+struct rounded reduction_value(const struct reduction *reduction, int index,
+                               const struct totals *totals, uint64_t steps);
 
 #endif

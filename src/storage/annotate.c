@@ -1,74 +1,57 @@
 #include "src/storage/annotate.h"
 
-#include "src/storage/attribute.h"
-
 #include <stdlib.h>
 
-/* Units such as "days since 1850-01-01" make dates. A difference of two is plain days, and so is
- * whatever else is no date any more. */
-static void drop_epochs(enum quantity quantity, char *first, char *second)
+static bool put_unless_null(hid_t object, const char *name, const char *text)
 {
-    char *epoch[] = {first ? strstr(first, " since ") : NULL,
-                     second ? strstr(second, " since ") : NULL};
-    bool shifted = (quantity == QUANTITY_SUM && !(epoch[0] && epoch[1])) ||
-                   (quantity == QUANTITY_DIFFERENCE && !epoch[1]);
-    for (int i = 0; i < 2; i++)
-        if (epoch[i] && quantity != QUANTITY_SAME && !shifted)
-            *epoch[i] = '\0';
+    return !text || attribute_put_text(object, name, text);
 }
 
-/* Packed elements that are read raw are not in the units of their values. */
-static char *units_of(const struct input *input)
+static bool copy_unless_null(const struct input *input, const char *name, hid_t to)
 {
-    bool raw = !input->encoding.packed && (H5Aexists(input->dataset.id, "scale_factor") > 0 ||
-                                           H5Aexists(input->dataset.id, "add_offset") > 0);
-    return raw ? NULL : attribute_text(input->dataset.id, "units");
+    return !input || attribute_copy(input->dataset.id, name, to);
 }
 
-/* False for the units of a plain number. */
-static bool has_dimension(const char *units)
+bool annotate_values(hid_t dataset, const struct description *description)
 {
-    return units && units[strspn(units, " ")] != '\0' && strcmp(units, "1") != 0;
+    return put_unless_null(dataset, "units", description->units) &&
+           copy_unless_null(description->long_name_from, "long_name", dataset) &&
+           copy_unless_null(description->calendar_from, "calendar", dataset) &&
+           (!description->has_standard_name ||
+            copy_unless_null(description->long_name_from, "standard_name", dataset)) &&
+           put_unless_null(dataset, "cell_methods", description->cell_methods);
 }
 
-/* A product or quotient combines the units, in UDUNITS' notation. The caller frees the result. */
-static char *result_units(enum quantity quantity, const struct origin *origin)
+/* Names that start with an underscore are netCDF's own. One that cannot be read is passed over. */
+static herr_t copy_global(hid_t from, const char *name, const H5A_info_t *info, void *to)
 {
-    char *first = units_of(&origin->input[0]);
-    char *second = origin->inputs > 1 ? units_of(&origin->input[1]) : NULL;
-    char *units = NULL;
-    drop_epochs(quantity, first, second);
-    if (has_dimension(first) && quantity == QUANTITY_SQUARE)
-        units = text_format("(%s)^2", first);
-    else if (has_dimension(second) && quantity == QUANTITY_QUOTIENT)
-        units = text_format("(%s)/(%s)", has_dimension(first) ? first : "1", second);
-    else if (has_dimension(second) && quantity == QUANTITY_PRODUCT)
-        units = has_dimension(first) ? text_format("(%s)*(%s)", first, second)
-                                     : text_format("%s", second);
-    else if (first || second)
-        units = text_format("%s", first ? first : second);
-    free(first);
-    free(second);
-    return units;
+    (void)info;
+    if (*name != '_' && !attribute_is_structural(name) && H5Aexists(*(hid_t *)to, name) == 0)
+        attribute_copy(from, name, *(hid_t *)to);
+    return 0;
 }
 
-bool annotate_values(hid_t dataset, enum quantity quantity, const struct origin *origin)
+/* The input's own text follows ours. */
+static bool put_before(hid_t file, hid_t root, const char *name, const char *text,
+                       const char *between)
 {
-    if (origin->inputs == 0 || quantity == QUANTITY_COUNT)
-        return true;
-    char *units = result_units(quantity, origin);
-    hid_t source = origin->input[0].dataset.id;
-    bool dates = units && strstr(units, " since ");
-    bool ok = (!units || attribute_put_text(dataset, "units", units)) &&
-              attribute_copy(source, "long_name", dataset) &&
-              (!dates || attribute_copy(source, "calendar", dataset)) &&
-              (quantity != QUANTITY_SAME || attribute_copy(source, "standard_name", dataset));
-    free(units);
+    char *old = root >= 0 ? attribute_text(root, name) : NULL;
+    const bool adds = old && *old && strncmp(old, text, strlen(text) + 1) != 0;
+    char *both = text_format("%s%s%s", text, adds ? between : "", adds ? old : "");
+    bool ok = attribute_put_text(file, name, both);
+    free(both);
+    free(old);
     return ok;
 }
 
 bool annotate_file(hid_t file, const struct origin *origin)
 {
-    return attribute_put_text(file, "history", origin->command_line) &&
-           attribute_put_text(file, "source", PACKAGE_STRING);
+    hid_t root =
+        origin->lead ? H5Gopen2(origin->lead->dataset.id, "/", H5P_DEFAULT) : H5I_INVALID_HID;
+    bool ok = put_before(file, root, "history", origin->command_line, "\n") &&
+              put_before(file, root, "source", PACKAGE_STRING, ", from ");
+    if (ok && root >= 0)
+        H5Aiterate2(root, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_global, &file);
+    h5_close(root);
+    return ok;
 }

@@ -35,7 +35,20 @@ static void close_attribute(const struct attribute *attribute)
 
 static bool is_number(const struct attribute *attribute)
 {
-    return attribute->class == H5T_INTEGER || attribute->class == H5T_FLOAT;
+    return attribute->class == H5T_INTEGER || attribute->class == H5T_ENUM ||
+           attribute->class == H5T_FLOAT;
+}
+
+bool attribute_is_structural(const char *name)
+{
+    static const char *const names[] = {
+        "CLASS",          "NAME",          "DIMENSION_LIST",      "DIMENSION_LABELS",
+        "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates", "_NCProperties",
+        "_nc3_strict",    MIRROR_ATTRIBUTE};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
 }
 
 enum { ALL_ITEMS = -1 };
@@ -102,8 +115,7 @@ bool attribute_starts_with(hid_t object, const char *name, const char *prefix)
     return starts;
 }
 
-/* "-999", "1e20, -1e20", or with CDL's type letter, "-1.e+34f". */
-static bool parse_numbers(const char *text, struct attribute_numbers *numbers)
+bool attribute_parse_numbers(const char *text, struct attribute_numbers *numbers)
 {
     static const char blanks[] = " ,\t\n";
     for (const char *at = text + strspn(text, blanks); *at; at += strspn(at, blanks)) {
@@ -129,6 +141,8 @@ static bool read_numbers(const struct attribute *attribute, struct attribute_num
                       : H5Tget_sign(attribute->type) == H5T_SGN_NONE ? DTYPE_UINT64
                                                                      : DTYPE_INT64;
     uint64_t bits[MAX_MARKERS];
+    numbers->type =
+        type == DTYPE_FLOAT64 && H5Tget_size(attribute->type) == 4 ? DTYPE_FLOAT32 : type;
     numbers->count = attribute->count > MAX_MARKERS ? MAX_MARKERS + 1 : (int)attribute->count;
     if (numbers->count > MAX_MARKERS)
         return true;
@@ -145,11 +159,12 @@ bool attribute_numbers(hid_t object, const char *name, struct attribute_numbers 
     struct attribute attribute = open_attribute(object, name);
     bool understood = attribute.count == 0;
     numbers->count = 0;
+    numbers->type = DTYPE_INT64;
     if (!understood && is_number(&attribute)) {
         understood = read_numbers(&attribute, numbers);
     } else if (!understood && attribute.class == H5T_STRING) {
         char *text = read_text(&attribute, ALL_ITEMS);
-        understood = text && parse_numbers(text, numbers);
+        understood = text && attribute_parse_numbers(text, numbers);
         free(text);
     }
     close_attribute(&attribute);
@@ -174,6 +189,15 @@ bool attribute_put(hid_t object, const char *name, hid_t type, const void *value
     return ok;
 }
 
+bool attribute_put_array(hid_t object, const char *name, hid_t type, size_t count,
+                         const void *values)
+{
+    hid_t space = H5Screate_simple(1, &(hsize_t){count}, NULL);
+    bool ok = put(object, name, type, space, values);
+    h5_close(space);
+    return ok;
+}
+
 bool attribute_put_text(hid_t object, const char *name, const char *text)
 {
     /* Of fixed length, which netCDF shows as the plain text that older tools expect. */
@@ -187,6 +211,14 @@ bool attribute_put_text(hid_t object, const char *name, const char *text)
     return ok;
 }
 
+static bool suits_netcdf(const struct attribute *attribute)
+{
+    const size_t size = H5Tget_size(attribute->type);
+    return attribute->count > 0 &&
+           (attribute->class == H5T_INTEGER || (attribute->class == H5T_FLOAT && size >= 4)) &&
+           size <= 8 && (size & (size - 1)) == 0;
+}
+
 bool attribute_copy(hid_t from, const char *name, hid_t to)
 {
     struct attribute attribute = open_attribute(from, name);
@@ -195,10 +227,13 @@ bool attribute_copy(hid_t from, const char *name, hid_t to)
         char *text = read_text(&attribute, ALL_ITEMS);
         ok = text && attribute_put_text(to, name, text);
         free(text);
-    } else if (is_number(&attribute) && attribute.count > 0) {
+    } else if (suits_netcdf(&attribute)) {
         hid_t type = H5Tcopy(attribute.type);
         void *raw = allocate(attribute.count, H5Tget_size(type));
-        ok = H5Aread(attribute.id, type, raw) >= 0 && put(to, name, type, attribute.space, raw);
+        ok = H5Aread(attribute.id, type, raw) >= 0 &&
+             (H5Sget_simple_extent_ndims(attribute.space) == 0
+                  ? put(to, name, type, attribute.space, raw)
+                  : attribute_put_array(to, name, type, attribute.count, raw));
         free(raw);
         h5_close(type);
     }

@@ -89,6 +89,52 @@ void bytes_swap(void *data, size_t bytes, size_t size)
     rearrange(SWAP, size, NULL, 0, bytes / size, data);
 }
 
+PORTABLE void swap_bits(uint64_t *low, uint64_t *high, int distance, uint64_t mask)
+{
+    const uint64_t different = (*low >> distance ^ *high) & mask;
+    *low ^= different << distance;
+    *high ^= different;
+}
+
+/* Takes a byte from each of 8 rows as a matrix of bits, and transposes it by swapping blocks of 1,
+ * 2 and 4 bits. A word does that for `bytes` matrices at once. */
+PORTABLE void transpose_bits(size_t bytes, const uint8_t *restrict from, size_t row_bytes,
+                             uint8_t *restrict to)
+{
+    static const uint64_t masks[] = {0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f};
+    uint64_t row[8] = {0};
+#pragma GCC unroll 8
+    for (size_t k = 0; k < 8; k++)
+        memcpy(&row[k], from + k * row_bytes, bytes);
+#pragma GCC unroll 24
+    for (int step = 0; step < 24; step++)
+        if (!(step % 8 >> step / 8 & 1))
+            swap_bits(&row[step % 8], &row[step % 8 + (1 << step / 8)], 1 << step / 8,
+                      masks[step / 8]);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < 8; k++)
+        memcpy(to + k * row_bytes, &row[k], bytes);
+}
+
+/* Each byte of an element has 8 rows, one for each bit. Transposed, row k has that byte of every
+ * eighth element from k on. */
+void bytes_unshuffle_bits(uint8_t *from, size_t count, size_t size, uint8_t *scratch, uint8_t *to)
+{
+    const size_t row_bytes = count / 8, words = row_bytes / 8;
+    for (uint8_t *plane = from; plane < from + size * count; plane += count) {
+        for (size_t i = 0; i < words; i++)
+            transpose_bits(8, plane + 8 * i, row_bytes, scratch + 8 * i);
+        for (size_t i = 8 * words; i < row_bytes; i++)
+            transpose_bits(1, plane + i, row_bytes, scratch + i);
+        bytes_interleave(scratch, (ptrdiff_t)row_bytes, row_bytes, 8, plane);
+    }
+    if (size == 1 || size == 2 || size == 4 || size == 8)
+        bytes_interleave(from, (ptrdiff_t)count, count, size, to);
+    else
+        for (size_t i = 0; i < count * size; i++)
+            to[i] = from[i % size * count + i / size];
+}
+
 /* Modulo 65535, with 65535 rather than 0 for any sum that is not zero. */
 static uint64_t fold(uint64_t sum)
 {

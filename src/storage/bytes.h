@@ -14,6 +14,10 @@ void bytes_unshuffle(const void *from, size_t bytes, size_t size, void *to);
  * which is negative to take them in reverse. */
 void bytes_interleave(const void *from, ptrdiff_t plane, size_t count, size_t size, void *to);
 
+/* Undoes bitshuffle on a multiple of 8 elements, which here may have any size. `from` and `scratch`
+ * are overwritten. */
+void bytes_unshuffle_bits(uint8_t *from, size_t count, size_t size, uint8_t *scratch, uint8_t *to);
+
 /* Reverses the bytes of each element, in place. */
 void bytes_swap(void *data, size_t bytes, size_t size);
 

@@ -2,6 +2,7 @@
 
 #include "src/core/memory.h"
 #include "src/storage/attribute.h"
+#include "src/storage/file.h"
 #include "src/storage/mappings.h"
 
 #include <stdlib.h>
@@ -43,11 +44,13 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, v
         struct mappings mappings = {0};
         struct box shape = layout.shape;
         if (layout.storage == STORAGE_VIRTUAL &&
-            mappings_list(entry.dataset, &shape, &mappings, &ignored))
+            mappings_list(entry.dataset, NULL, &shape, &mappings, &ignored))
             layout.shape = shape;
         mappings_free(&mappings);
         entry.layout = &layout;
-        entry.stored_bytes = H5Dget_storage_size(entry.dataset);
+        entry.stored_bytes = layout.storage == STORAGE_CLASSIC
+                                 ? layout_bytes(&layout, &layout.shape)
+                                 : H5Dget_storage_size(entry.dataset);
     }
     if (is_dataset || entry.dataset < 0)
         walk->visit(&entry, walk->context);
@@ -72,21 +75,10 @@ bool catalog_walk(const char *path, void (*visit)(const struct entry *entry, voi
                   void *context, struct error *error)
 {
     hid_t file;
-    bool ok = h5_open_file(path, &file, error) &&
+    bool ok = file_open(path, NULL, &file, error) &&
               (walk_file(file, visit, context, error) || FAIL_WITHIN(error, "%s", path));
     h5_close(file);
     return ok;
-}
-
-struct names {
-    char **name;
-    size_t count;
-};
-
-static void names_add(struct names *names, const char *name)
-{
-    names->name = array_with_room(names->name, names->count, sizeof *names->name);
-    names->name[names->count++] = text_format("%s", name);
 }
 
 static int by_text(const void *a, const void *b)
@@ -94,82 +86,103 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* The names must have been sorted. */
-static bool names_have(const struct names *names, const char *name)
-{
-    return names->count > 0 && bsearch(&name, names->name, names->count, sizeof name, by_text);
-}
-
-static void names_free(struct names *names)
-{
-    for (size_t i = 0; i < names->count; i++)
-        free(names->name[i]);
-    free(names->name);
-}
+/* Datasets are taken from the first of these that has any. */
+enum pool { POOL_STORED, POOL_LINKED, POOL_ENUMERATIONS, POOL_SCALES, POOL_COUNT };
 
 struct candidates {
-    struct names stored, linked, scales;
-    struct names coordinates; /* what these attributes name: */
+    struct text_list pool[POOL_COUNT];
+    struct text_list described; /* the names that these attributes list: */
 };
 
-static const char *const COORDINATE_LISTS[] = {"coordinates", "bounds", "climatology",
-                                               "grid_mapping"};
+static const char *const DESCRIBING[] = {"coordinates",  "bounds",        "climatology",
+                                         "grid_mapping", "cell_measures", "formula_terms"};
 
 static void collect_candidate(const struct entry *entry, void *context)
 {
     struct candidates *found = context;
+    const struct layout *layout = entry->layout;
     /* What cannot be opened may be the one that the user means, and trying it gives the reason. */
-    if (!entry->layout)
-        names_add(entry->link ? &found->linked : &found->stored, entry->path);
-    if (!entry->layout || !entry->layout->numeric)
+    if (!layout)
+        text_list_add(&found->pool[entry->link ? POOL_LINKED : POOL_STORED], "%s", entry->path);
+    if (!layout || !layout->numeric)
         return;
-    names_add(dimensions_is_scale(entry->dataset) ? &found->scales
-              : entry->link                       ? &found->linked
-                                                  : &found->stored,
-              entry->path);
-    for (size_t i = 0; i < COUNT_OF(COORDINATE_LISTS); i++) {
-        char *list = attribute_text(entry->dataset, COORDINATE_LISTS[i]), *rest = list;
-        for (const char *name = strsep(&rest, " :"); name; name = strsep(&rest, " :"))
-            names_add(&found->coordinates, name);
+    const enum pool pool = dimensions_is_scale(entry->dataset)             ? POOL_SCALES
+                           : layout->is_enumeration || layout->is_bitfield ? POOL_ENUMERATIONS
+                           : entry->link                                   ? POOL_LINKED
+                                                                           : POOL_STORED;
+    if (!dimensions_is_bare(entry->dataset))
+        text_list_add(&found->pool[pool], "%s", entry->path);
+    for (size_t i = 0; i < COUNT_OF(DESCRIBING); i++) {
+        char *list = attribute_text(entry->dataset, DESCRIBING[i]), *rest = list;
+        /* Before a colon stands a grid mapping, or else what the next variable is. */
+        for (char *name = strsep(&rest, " "); name; name = strsep(&rest, " ")) {
+            char *colon = strchr(name, ':');
+            if (colon && strcmp(DESCRIBING[i], "grid_mapping") == 0)
+                text_list_add(&found->described, "%.*s", (int)(colon - name), name);
+            text_list_add(&found->described, "%s", colon ? colon + 1 : name);
+        }
         free(list);
     }
 }
 
-static bool choose_only(struct candidates *found, char **path, struct error *error)
+/* A file that holds only an area or a formula's term is about that. */
+static void choose_candidates(struct candidates *found, struct text_list *paths)
 {
-    enum { LISTED = 12 };
-    const struct names *pool = found->stored.count   ? &found->stored
-                               : found->linked.count ? &found->linked
-                                                     : &found->scales;
-    const char *only = NULL;
-    char list[2048] = "";
-    size_t count = 0;
-    if (found->coordinates.count > 0)
-        qsort(found->coordinates.name, found->coordinates.count, sizeof(char *), by_text);
+    const struct text_list *pool = found->pool, *described = &found->described;
+    while (pool->count == 0 && pool + 1 < found->pool + POOL_COUNT)
+        pool++;
+    if (described->count > 0)
+        qsort(described->text, described->count, sizeof(char *), by_text);
     for (size_t i = 0; i < pool->count; i++) {
-        if (names_have(&found->coordinates, strrchr(pool->name[i], '/') + 1))
-            continue;
-        only = pool->name[i];
-        if (count++ < LISTED)
-            text_append(list, sizeof list, "%s%s", *list ? ", " : "", only);
+        const char *name = basename(pool->text[i]);
+        if (described->count == 0 ||
+            !bsearch(&name, described->text, described->count, sizeof name, by_text))
+            text_list_add(paths, "%s", pool->text[i]);
     }
-    if (count == 0)
-        return FAIL(error, "it has no numeric dataset; cudist ls shows what it holds");
-    if (count > 1)
-        return FAIL(error, "it has %zu numeric datasets, so name one as FILE:DATASET: %s%s", count,
-                    list, count > LISTED ? ", and more that cudist ls shows" : "");
-    *path = text_format("%s", only);
-    return true;
+    if (paths->count == 0 && pool->count == 1)
+        text_list_add(paths, "%s", *pool->text);
+}
+
+static bool list_datasets(hid_t file, bool all, struct text_list *paths, struct error *error)
+{
+    struct candidates found = {0};
+    bool ok = walk_file(file, collect_candidate, &found, error);
+    if (ok && !all)
+        choose_candidates(&found, paths);
+    for (struct text_list *pool = found.pool; pool < found.pool + POOL_COUNT; pool++) {
+        for (size_t i = 0; all && i < pool->count; i++)
+            text_list_add(paths, "%s", pool->text[i]);
+        text_list_free(pool);
+    }
+    text_list_free(&found.described);
+    return ok;
+}
+
+bool catalog_list(const char *path, bool all, struct text_list *paths, struct error *error)
+{
+    hid_t file;
+    bool ok = file_open(path, NULL, &file, error) &&
+              (list_datasets(file, all, paths, error) || FAIL_WITHIN(error, "%s", path));
+    h5_close(file);
+    return ok;
 }
 
 static bool find_only(hid_t file, char **path, struct error *error)
 {
-    struct candidates found = {0};
-    bool ok = walk_file(file, collect_candidate, &found, error) && choose_only(&found, path, error);
-    names_free(&found.stored);
-    names_free(&found.linked);
-    names_free(&found.scales);
-    names_free(&found.coordinates);
+    enum { LISTED = 12 };
+    struct text_list found = {0};
+    char list[2048] = "";
+    bool ok = list_datasets(file, false, &found, error);
+    for (size_t i = 0; i < found.count && i < LISTED; i++)
+        text_append(list, sizeof list, "%s%s", i ? ", " : "", found.text[i]);
+    if (ok && found.count == 0)
+        ok = FAIL(error, "it has no numeric dataset; cudist ls shows what it holds");
+    else if (ok && found.count > 1)
+        ok = FAIL(error, "it has %zu numeric datasets, so name one as FILE:DATASET: %s%s",
+                  found.count, list, found.count > LISTED ? ", and more that cudist ls shows" : "");
+    else if (ok)
+        *path = text_format("%s", *found.text);
+    text_list_free(&found);
     return ok;
 }
 
@@ -225,38 +238,79 @@ static void explain_absence(hid_t file, const char *path, struct error *error)
     }
 }
 
-/* netCDF renames a variable that has a dimension's name without being its coordinate. */
-static hid_t open_object(hid_t file, const char *path, hid_t access)
+static bool is_compound(hid_t dataset)
 {
-    const char *name = strrchr(path, '/') + 1;
-    char *renamed = text_format("%.*s_nc4_non_coord_%s", (int)(name - path), path, name);
-    bool is_renamed = H5Lexists(file, renamed, H5P_DEFAULT) > 0;
-    hid_t object = H5Oopen(file, is_renamed ? renamed : path, access);
-    free(renamed);
-    return object;
+    hid_t type = H5Dget_type(dataset);
+    const bool is = H5Tget_class(type) == H5T_COMPOUND;
+    h5_close(type);
+    return is;
 }
 
-static bool open_named(hid_t file, const char *path, hid_t access, hid_t *dataset,
-                       struct error *error)
+static hid_t open_field(hid_t file, const char *path, hid_t access, const char **field)
 {
-    *dataset = open_object(file, path, access);
+    for (const char *dot = strchr(basename(path), '.'); dot; dot = strchr(dot + 1, '.')) {
+        char *table = text_format("%.*s", (int)(dot - path), path);
+        hid_t dataset = file_open_object(file, table, access);
+        free(table);
+        if (dataset >= 0 && is_compound(dataset)) {
+            *field = dot + 1;
+            return dataset;
+        }
+        h5_close(dataset);
+    }
+    return H5I_INVALID_HID;
+}
+
+static bool open_named(hid_t file, const char *path, const char **field, hid_t access,
+                       hid_t *dataset, struct error *error)
+{
+    *field = NULL;
+    *dataset = file_open_object(file, path, access);
     if (*dataset >= 0)
         return H5Iget_type(*dataset) == H5I_DATASET ||
                FAIL(error, "this is a group, not a dataset; cudist ls lists the file's datasets");
     h5_take_reason(error);
     error_prefix(error, "cannot open it");
-    explain_absence(file, path, error);
-    return false;
+    *dataset = open_field(file, path, access, field);
+    if (*dataset < 0)
+        explain_absence(file, path, error);
+    return *dataset >= 0;
 }
 
-bool catalog_open(const char *file_name, char **path, hid_t access, hid_t *dataset,
-                  struct error *error)
+bool catalog_open(const char *file_name, char **path, const char **field, hid_t access,
+                  hid_t *dataset, struct error *error)
 {
     hid_t file;
-    bool ok = h5_open_file(file_name, &file, error) &&
+    bool ok = file_open(file_name, NULL, &file, error) &&
               (*path || find_only(file, path, error) || FAIL_WITHIN(error, "%s", file_name)) &&
-              (open_named(file, *path, access, dataset, error) ||
+              (open_named(file, *path, field, access, dataset, error) ||
                FAIL_WITHIN(error, "%s:%s", file_name, *path));
     h5_close(file);
     return ok;
+}
+
+char *catalog_find(const char *file_name, const char *group, const char *name, bool *is_coordinate)
+{
+    struct error ignored;
+    hid_t file;
+    char *path = NULL;
+    const char *field;
+    if (!file_open(file_name, name, &file, &ignored))
+        return NULL;
+    for (int length = (int)strlen(group); !path && length >= 0; length--) {
+        if (group[length] != '/' && group[length] != '\0')
+            continue;
+        path = text_format("%.*s/%s", length, group, name);
+        hid_t dataset = file_open_object(file, path, H5P_DEFAULT);
+        if (dataset < 0)
+            dataset = open_field(file, path, H5P_DEFAULT, &field);
+        *is_coordinate = dataset >= 0 && dimensions_is_scale(dataset);
+        if (dataset < 0 || H5Iget_type(dataset) != H5I_DATASET || dimensions_is_bare(dataset)) {
+            free(path);
+            path = NULL;
+        }
+        h5_close(dataset);
+    }
+    h5_close(file);
+    return path;
 }

@@ -20,7 +20,17 @@ bool catalog_walk(const char *file, void (*visit)(const struct entry *entry, voi
                   void *context, struct error *error);
 
 /* Opens `*path`, or if that is null the file's only numeric dataset, and sets `*path` to it. A
- * failure says what is there instead. Links are followed with the list `access`. */
-bool catalog_open(const char *file, char **path, hid_t access, hid_t *dataset, struct error *error);
+ * failure says what is there instead. Links are followed with the list `access`. Where the path is
+ * DATASET.FIELD, `*field` points to the field in it, and otherwise it is null. */
+bool catalog_open(const char *file, char **path, const char **field, hid_t access, hid_t *dataset,
+                  struct error *error);
+
+/* The path of the variable that a name means in a group, which may be in a group above. The root is
+ * "". Null if
+ * there is none. The caller frees it. */
+char *catalog_find(const char *file, const char *group, const char *name, bool *is_coordinate);
+
+/* Adds the paths of the numeric datasets: all, or only those that describe no other. */
+bool catalog_list(const char *file, bool all, struct text_list *paths, struct error *error);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "src/core/dtype.h"
 #include "src/core/units.h"
-#include "src/storage/attribute.h"
 
 #include <stdlib.h>
 
@@ -142,6 +141,39 @@ bool conventions_read(hid_t dataset, struct encoding *encoding, struct error *er
            read_factor(dataset, "add_offset", &encoding->offset, &encoding->packed, error);
 }
 
+bool conventions_add_marker(struct encoding *encoding, long double value, struct error *error)
+{
+    return add_marker(encoding, encoding->type, value) || too_many_markers("--missing", error);
+}
+
+/* With _Unsigned, the bounds are stored with a sign as the elements are. */
+static void take_bound(hid_t dataset, const char *name, int count, int index,
+                       const struct encoding *encoding, long double *bound,
+                       struct valid_range *range)
+{
+    struct attribute_numbers numbers;
+    if (!attribute_numbers(dataset, name, &numbers) || numbers.count != count ||
+        isnan(numbers.value[index]))
+        return;
+    *bound = numbers.value[index];
+    range->unpacked |=
+        encoding->packed && dtype_is_float(numbers.type) && !dtype_is_float(encoding->type);
+    range->single |= numbers.type == DTYPE_FLOAT32;
+    if (*bound < 0 && !dtype_is_float(numbers.type) && !dtype_is_float(encoding->type) &&
+        attribute_starts_with(dataset, "_Unsigned", "true"))
+        *bound += (long double)dtype_highest(encoding->type) + 1;
+}
+
+struct valid_range conventions_valid_range(hid_t dataset, const struct encoding *encoding)
+{
+    struct valid_range range = {-INFINITY, INFINITY, false, false};
+    take_bound(dataset, "valid_min", 1, 0, encoding, &range.lowest, &range);
+    take_bound(dataset, "valid_max", 1, 0, encoding, &range.highest, &range);
+    take_bound(dataset, "valid_range", 2, 0, encoding, &range.lowest, &range);
+    take_bound(dataset, "valid_range", 2, 1, encoding, &range.highest, &range);
+    return range;
+}
+
 /* MATLAB stores an empty array as the list of its sides, which has the last axis first. */
 void conventions_shape(hid_t dataset, struct box *shape)
 {
@@ -158,7 +190,7 @@ void conventions_shape(hid_t dataset, struct box *shape)
         *shape = (struct box){.ndim = 1};
 }
 
-static bool same_packing(const struct encoding *a, const struct encoding *b)
+bool conventions_pack_alike(const struct encoding *a, const struct encoding *b)
 {
     return a->packed == b->packed &&
            (!a->packed || (a->scale == b->scale && a->offset == b->offset));
@@ -170,11 +202,11 @@ bool conventions_inherit(struct encoding *array, const struct encoding *source, 
     bool converted = dtype_is_float(stored) != dtype_is_float(array->type) ||
                      dtype_size(stored) != dtype_size(array->type);
     bool narrowed = converted && !dtype_is_float(array->type) &&
-                    dtype_of_result(MAP_ADD, stored, array->type) != array->type;
+                    dtype_promoted(stored, array->type) != array->type;
     if ((source->type != stored && converted) || (narrowed && encoding_has_missing(source)))
         return FAIL(error, "its sign or its markers of missing values are lost in converting it to "
                            "the virtual dataset's type; --raw ignores them");
-    if (array->packed && source->packed && !same_packing(array, source))
+    if (array->packed && source->packed && !conventions_pack_alike(array, source))
         return FAIL(error,
                     "its packing differs from that of its virtual sources; --raw ignores both");
     if (source->type != stored)
@@ -196,10 +228,9 @@ bool conventions_inherit(struct encoding *array, const struct encoding *source, 
     return true;
 }
 
-bool conventions_equal(const struct encoding *a, const struct encoding *b)
+bool conventions_mark_alike(const struct encoding *a, const struct encoding *b)
 {
-    bool equal = a->type == b->type && a->nan_missing == b->nan_missing &&
-                 a->markers == b->markers && same_packing(a, b);
+    bool equal = a->type == b->type && a->nan_missing == b->nan_missing && a->markers == b->markers;
     for (int i = 0; equal && i < a->markers; i++)
         equal = encoding_marks(b, a->marker[i]);
     return equal;

@@ -1,14 +1,12 @@
-/* Carrying an input's dimensions and coordinates over to an output. */
+/* The dimensions and coordinates of an output. */
 #ifndef CUDIST_COORDINATES_H
 #define CUDIST_COORDINATES_H
 
-#include "src/storage/input.h"
+#include "src/storage/origin.h"
 
-/* Copies, cut to the input's region, the dimensions that are not `reduced` and the variables in
- * the `coordinates` and `grid_mapping` attributes that depend on those alone. A reduced dimension
- * that is not `dropped` gets length 1 and no values. They go beside the `results`, which are
- * datasets of one group. */
-bool coordinates_copy(const struct input *input, axis_mask reduced, axis_mask dropped,
-                      const hid_t *results, int count, struct error *error);
+/* Writes them beside the `results`, which are datasets of one group. `unlimited` is of the results'
+ * axes. With `adding`, an earlier job has written to the file, and its dimensions serve again. */
+bool coordinates_write(const struct origin *origin, const hid_t *results, int count,
+                       axis_mask unlimited, bool adding, struct error *error);
 
 #endif

@@ -1,5 +1,12 @@
 #include "src/storage/dataset.h"
 
+#include "src/storage/sources.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 /* To decode, the library holds the stored chunk and a buffer that grows by doubling. */
 enum { LIBRARY_CHUNKS = 3 };
 
@@ -17,18 +24,41 @@ static bool find_descriptor(struct dataset *dataset, struct error *error)
     return ok;
 }
 
-bool dataset_adopt(struct dataset *dataset, hid_t id, struct error *error)
+static bool open_classic(struct dataset *dataset, struct error *error)
+{
+    char *path = h5_file_name(dataset->id);
+    struct stat now = {0};
+    dataset->descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool ok = (dataset->descriptor >= 0 && fstat(dataset->descriptor, &now) == 0) ||
+              FAIL(error, "%s", strerror(errno));
+    ok = ok && source_unchanged(path, &dataset->layout.classic.status, &now, error);
+    dataset->path = READ_CLASSIC;
+    free(path);
+    return ok;
+}
+
+bool dataset_adopt_any(struct dataset *dataset, hid_t id, struct error *error)
 {
     *dataset = (struct dataset){.id = id};
-    return layout_read(id, &dataset->layout, error) && layout_check(&dataset->layout, error) &&
-           find_descriptor(dataset, error);
+    return layout_read(id, &dataset->layout, error) &&
+           (dataset->layout.storage == STORAGE_CLASSIC ? open_classic : find_descriptor)(dataset,
+                                                                                         error);
+}
+
+bool dataset_adopt(struct dataset *dataset, hid_t id, const char *field, struct error *error)
+{
+    return dataset_adopt_any(dataset, id, error) &&
+           layout_take_field(id, field, &dataset->layout, error) &&
+           layout_check(&dataset->layout, error);
 }
 
 void dataset_close(struct dataset *dataset)
 {
     chunks_close(&dataset->chunks);
     h5_close(dataset->id);
-    dataset->id = 0;
+    if (dataset->layout.storage == STORAGE_CLASSIC && dataset->descriptor > 0)
+        close(dataset->descriptor);
+    dataset->id = dataset->descriptor = 0;
 }
 
 bool dataset_has_holes(const struct dataset *dataset)
@@ -82,6 +112,8 @@ static enum read_path choose_path(const struct dataset *dataset, const struct re
 {
     const struct layout *layout = &dataset->layout;
     uint64_t bytes = layout_bytes(layout, &layout->shape);
+    if (layout->storage == STORAGE_CLASSIC && layout->type == terms->type)
+        return READ_CLASSIC;
     if (terms->library_only || !layout->standard_type || layout->type != terms->type)
         return READ_LIBRARY;
     if (is_read_in_parts(dataset, terms, region))
@@ -100,7 +132,7 @@ struct read_needs dataset_needs(const struct dataset *dataset, const struct read
     const struct layout *layout = &dataset->layout;
     const enum read_path path = choose_path(dataset, terms, region);
     struct read_needs needs = {.library = path == READ_LIBRARY};
-    size_t chunk_bytes = layout_bytes(layout, &layout->chunk);
+    size_t chunk_bytes = saturated_product(box_count(&layout->chunk), layout->stored_item_bytes);
     if (path == READ_CHUNK_PARTS && !has_long_plain_runs(layout))
         needs.unit = grid_of_slabs(&layout->chunk, CHUNK_PART_BYTES / layout->item_bytes).first;
     if (path == READ_CHUNK_PARTS || !is_read_by_chunk(layout, terms))
@@ -110,6 +142,7 @@ struct read_needs dataset_needs(const struct dataset *dataset, const struct read
     if (needs.library) {
         needs.shared_bytes = LIBRARY_CHUNKS * chunk_bytes;
     } else {
+        needs.suits_device = decoder_format(layout, &needs.format);
         /* Where chunks are large and few, their real sizes may leave room for more threads. */
         bool few =
             chunk_bytes > terms->budget / 128 && grid_over(region, &layout->chunk).count < 10000;

@@ -8,6 +8,7 @@
 enum read_path {
     READ_LIBRARY,     /* H5Dread */
     READ_CONTIGUOUS,  /* pread */
+    READ_CLASSIC,     /* pread of a netCDF-3 variable, which may come in records */
     READ_CHUNK_PARTS, /* pread within chunks that have no filters */
     READ_CHUNKS,      /* stored chunks, decoded by cudist */
 };
@@ -21,18 +22,20 @@ struct read_terms {
 
 /* What reading takes. */
 struct read_needs {
-    bool library;        /* some elements come through H5Dread */
-    bool decodes;        /* reading part of a chunk costs as much as all of it */
-    struct box unit;     /* that chunk, or another box that tiles had better follow; or no axes */
-    bool irregular;      /* the chunks of a virtual dataset's sources are not all like `unit` */
-    size_t shared_bytes; /* memory, once per rank */
+    bool library;      /* some elements come through H5Dread */
+    bool decodes;      /* reading part of a chunk costs as much as all of it */
+    struct box unit;   /* that chunk, or another box that tiles had better follow; or no axes */
+    bool irregular;    /* the chunks of an array's parts do not make one grid of `unit` */
+    bool suits_device; /* a device can decode every chunk, all of which have this format: */
+    struct chunk_format format;
+    size_t shared_bytes;         /* memory, once per rank */
     struct decoder_size decoder; /* once per reader */
 };
 
 struct dataset {
     hid_t id;
     struct layout layout;
-    int descriptor; /* the library's own, for the file that holds the dataset */
+    int descriptor; /* of the file that holds it: the library's own, except for netCDF-3 */
 
     /* Set by dataset_prepare. */
     enum read_path path;
@@ -40,8 +43,12 @@ struct dataset {
     struct chunks chunks;
 };
 
-/* Takes over `id`, and fails unless cudist can read it. Close the dataset after a failure too. */
-bool dataset_adopt(struct dataset *dataset, hid_t id, struct error *error);
+/* Takes over `id`, and fails unless cudist can compute on it, or on its `field` if that is not
+ * null. Close the dataset after a failure too. */
+bool dataset_adopt(struct dataset *dataset, hid_t id, const char *field, struct error *error);
+
+/* The same for a variable of any type, such as a coordinate. */
+bool dataset_adopt_any(struct dataset *dataset, hid_t id, struct error *error);
 void dataset_close(struct dataset *dataset);
 
 /* True if some elements were never written, and there is no fill value to stand for them. */

@@ -4,6 +4,8 @@
 #include "src/storage/io.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
 /* A call to pread costs about as much as copying this many bytes. */
 #define CALL_BYTES (4 * KIB)
@@ -73,30 +75,97 @@ static bool read_extent(struct dataset_reader *reader, const struct dataset *dat
     return true;
 }
 
+/* Where other variables leave only small gaps, many records are read at once. */
+static bool read_records(struct dataset_reader *reader, const struct dataset *dataset,
+                         const struct box *box, const struct box *frame, char *data,
+                         struct error *error)
+{
+    const struct layout *layout = &dataset->layout;
+    const uint64_t stride = layout->classic.record_bytes, item = layout->item_bytes;
+    struct box record = box_flatten(&layout->shape, 1), part = box_flatten(box, 1);
+    const uint64_t record_bytes = layout_bytes(layout, &record);
+    const uint64_t at_once = stride - record_bytes <= CALL_BYTES ? MAX(ROWS_BYTES / stride, 1) : 1;
+    if (at_once > 1 && !reader->rows.data && !buffer_open(&reader->rows, ROWS_BYTES, error))
+        return false;
+    for (uint64_t done = 0; done < *box->size; done += at_once) {
+        *record.start = *part.start = *box->start + done;
+        const uint64_t offset = layout->classic.offset + *part.start * stride;
+        if (at_once == 1) {
+            if (!read_extent(reader, dataset, (struct extent){&record, offset}, &part, frame, data,
+                             error))
+                return false;
+            continue;
+        }
+        const uint64_t count = MIN(at_once, *box->size - done);
+        const struct box frame_record = box_flatten(frame, 1);
+        const uint64_t frame_stride = layout_bytes(layout, &frame_record);
+        if (!io_read(dataset->descriptor, reader->rows.data, (count - 1) * stride + record_bytes,
+                     offset, error))
+            return false;
+        for (struct runs run = runs_of(&part, &record, frame); runs_next(&run);) {
+            for (uint64_t i = 0; i < count; i++) {
+                char *to = data + run.to * item + i * frame_stride;
+                memcpy(to, (char *)reader->rows.data + run.from * item + i * stride,
+                       run.length * item);
+                if (layout->swapped)
+                    bytes_swap(to, run.length * item, item);
+            }
+        }
+    }
+    return true;
+}
+
+static bool read_classic(struct dataset_reader *reader, const struct dataset *dataset,
+                         const struct box *box, const struct box *frame, char *data,
+                         struct error *error)
+{
+    const struct layout *layout = &dataset->layout;
+    const struct box record = box_flatten(&layout->shape, 1);
+    return layout->classic.record_bytes > layout_bytes(layout, &record)
+               ? read_records(reader, dataset, box, frame, data, error)
+               : read_extent(reader, dataset,
+                             (struct extent){&layout->shape, layout->classic.offset}, box, frame,
+                             data, error);
+}
+
 static bool explain_failed_read(const struct layout *layout, struct error *error)
 {
     h5_take_reason(error);
     for (int i = 0; i < layout->filters; i++) {
         const struct filter *filter = &layout->filter[i];
+        const char *package = codec_plugin_package(filter->id);
         if (H5Zfilter_avail(filter->id) <= 0)
             return FAIL(error,
                         "it needs the filter %s (number %d), which is not installed; install its "
-                        "plugin and name the folder in HDF5_PLUGIN_PATH",
-                        filter->name, filter->id);
+                        "plugin, as from %s%s, and name the folder in HDF5_PLUGIN_PATH",
+                        filter->name, filter->id, package ? "Debian's " : "PyPI's hdf5plugin",
+                        package ? package : "");
     }
     return FAIL_WITHIN(error, "it is corrupt or cannot be read");
+}
+
+static bool call_library(const struct dataset *dataset, hid_t type, hid_t in_file, hid_t in_memory,
+                         void *data, struct error *error)
+{
+    if (dataset->layout.storage == STORAGE_CLASSIC)
+        return FAIL(error, "a netCDF-3 file can be the source of a virtual dataset only in boxes, "
+                           "and of its own type");
+    codecs_expect(&dataset->layout);
+    return H5Dread(dataset->id, type, in_memory, in_file, H5P_DEFAULT, data) >= 0 ||
+           explain_failed_read(&dataset->layout, error);
 }
 
 /* Where nothing was written and there is no fill value, the library leaves the memory as it is. */
 bool dataset_read_selection(struct dataset_reader *reader, const struct dataset *dataset,
                             hid_t in_file, hid_t in_memory, void *data, struct error *error)
 {
+    hid_t type = layout_memory_type(&dataset->layout, reader->type);
     reader->library_reads++;
-    return (!dataset->layout.no_fill ||
-            h5_fill(reader->type, reader->unwritten, in_memory, data, error)) &&
-           (H5Dread(dataset->id, h5_native(reader->type), in_memory, in_file, H5P_DEFAULT, data) >=
-                0 ||
-            explain_failed_read(&dataset->layout, error));
+    bool ok = (!dataset->layout.no_fill ||
+               h5_fill(reader->type, reader->unwritten, in_memory, data, error)) &&
+              call_library(dataset, type, in_file, in_memory, data, error);
+    h5_close(type);
+    return ok;
 }
 
 static bool read_by_library(struct dataset_reader *reader, const struct dataset *dataset,
@@ -193,10 +262,47 @@ bool dataset_read(struct dataset_reader *reader, const struct dataset *dataset,
         return read_chunked(reader, dataset, box, frame, data, error);
     phase_begin(PHASE_READ);
     bool ok =
-        dataset->path == READ_CONTIGUOUS
+        dataset->path == READ_CLASSIC ? read_classic(reader, dataset, box, frame, data, error)
+        : dataset->path == READ_CONTIGUOUS
             ? read_extent(reader, dataset, (struct extent){&dataset->layout.shape, dataset->offset},
                           box, frame, data, error)
             : read_by_library(reader, dataset, box, frame, data, error);
     phase_end(reader->phases, PHASE_READ);
+    return ok;
+}
+
+static bool convert_classic(const struct dataset *dataset, hid_t type, const struct box *box,
+                            void *data, struct error *error)
+{
+    const struct layout *layout = &dataset->layout;
+    const size_t count = box_count(box);
+    struct dataset_reader reader = {0};
+    char *room = allocate(count, MAX(layout->item_bytes, H5Tget_size(type)));
+    bool ok = read_classic(&reader, dataset, box, box, room, error) &&
+              (!layout->numeric ||
+               H5Tconvert(h5_native(layout->type), type, count, room, NULL, H5P_DEFAULT) >= 0 ||
+               FAIL_H5(error, "cannot convert it"));
+    memcpy(data, room, count * H5Tget_size(type));
+    free(room);
+    buffer_close(&reader.rows);
+    return ok;
+}
+
+bool dataset_read_as(const struct dataset *dataset, hid_t type, const struct box *box, void *data,
+                     struct error *error)
+{
+    if (box_count(box) == 0)
+        return true;
+    if (dataset->layout.storage == STORAGE_CLASSIC)
+        return convert_classic(dataset, type, box, data, error);
+    const struct grid pieces = layout_pieces(&dataset->layout, box);
+    bool ok = true;
+    for (uint64_t i = 0; ok && i < pieces.count; i++) {
+        const struct box piece = grid_box(&pieces, i);
+        hid_t in_file = h5_space(&dataset->layout.shape, &piece), in_memory = h5_space(box, &piece);
+        ok = call_library(dataset, type, in_file, in_memory, data, error);
+        h5_close(in_memory);
+        h5_close(in_file);
+    }
     return ok;
 }

@@ -21,6 +21,11 @@ struct dataset_reader {
 bool dataset_read(struct dataset_reader *reader, const struct dataset *dataset,
                   const struct box *box, const struct box *frame, void *data, struct error *error);
 
+/* For metadata, on the main thread: reads a box of a dataset of any kind, as any of HDF5's types.
+ */
+bool dataset_read_as(const struct dataset *dataset, hid_t type, const struct box *box, void *data,
+                     struct error *error);
+
 /* Reads any selection through the library. Hold its lock. */
 bool dataset_read_selection(struct dataset_reader *reader, const struct dataset *dataset,
                             hid_t in_file, hid_t in_memory, void *data, struct error *error);

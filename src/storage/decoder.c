@@ -3,15 +3,14 @@
 #include "src/storage/bytes.h"
 
 #include <endian.h>
-#include <libdeflate.h>
 #include <sys/param.h>
 
 bool decoder_knows(const struct layout *layout)
 {
     for (int i = 0; i < layout->filters; i++) {
         const struct filter *filter = &layout->filter[i];
-        if (filter->id != H5Z_FILTER_DEFLATE && filter->id != H5Z_FILTER_FLETCHER32 &&
-            !(filter->id == H5Z_FILTER_SHUFFLE && filter->parameter == layout->item_bytes))
+        if (!codec_for(filter) && filter->id != H5Z_FILTER_FLETCHER32 &&
+            !(filter->id == H5Z_FILTER_SHUFFLE && *filter->parameter == layout->item_bytes))
             return false;
     }
     return true;
@@ -43,31 +42,31 @@ bool decoder_format(const struct layout *layout, struct chunk_format *format)
 static bool moves_data(const struct layout *layout, int filter)
 {
     H5Z_filter_t id = layout->filter[filter].id;
-    return id == H5Z_FILTER_DEFLATE || (id == H5Z_FILTER_SHUFFLE && filter > 0);
+    return id != H5Z_FILTER_FLETCHER32 && (id != H5Z_FILTER_SHUFFLE || filter > 0);
 }
 
 struct decoder_size decoder_size_for(const struct layout *layout, size_t stored_bytes)
 {
-    /* gzip can enlarge a chunk a little. */
     size_t chunk_bytes = layout_bytes(layout, &layout->chunk);
-    size_t any = chunk_bytes + (layout->filters > 0 ? chunk_bytes / 128 + 256 : 0);
+    size_t any = chunk_bytes;
     int moves = 0;
-    for (int i = 0; i < layout->filters; i++)
+    for (int i = 0; i < layout->filters; i++) {
+        any = MAX(any, codec_bound(&layout->filter[i], chunk_bytes));
         moves += moves_data(layout, i);
+    }
     return (struct decoder_size){{stored_bytes > 0 && moves == 1 ? MIN(stored_bytes, any) : any,
                                   layout->filters > 0 ? any : 0}};
 }
 
 bool decoder_open(struct decoder *decoder, struct decoder_size size, struct error *error)
 {
-    decoder->inflater = must_have(libdeflate_alloc_decompressor());
     return buffer_open(&decoder->scratch[0], size.bytes[0], error) &&
            buffer_open(&decoder->scratch[1], size.bytes[1], error);
 }
 
 void decoder_close(struct decoder *decoder)
 {
-    libdeflate_free_decompressor(decoder->inflater);
+    codec_state_free(&decoder->codecs);
     buffer_close(&decoder->scratch[0]);
     buffer_close(&decoder->scratch[1]);
 }
@@ -101,9 +100,14 @@ bool decoder_run(struct decoder *decoder, const struct layout *layout, size_t by
             decoder->shuffled = true;
         } else if (layout->filter[i].id == H5Z_FILTER_SHUFFLE) {
             bytes_unshuffle(from, bytes, layout->item_bytes, to->data);
-        } else if (libdeflate_zlib_decompress(decoder->inflater, from, bytes, to->data, to->bytes,
-                                              &bytes) != LIBDEFLATE_SUCCESS) {
-            return FAIL(error, "it is corrupt: its gzip data does not decompress");
+        } else {
+            const struct filter *filter = &layout->filter[i];
+            struct decoding work = {
+                &decoder->codecs, filter, (const uint8_t *)from, bytes, to->data, to->bytes, 0};
+            if (!codec_for(filter)(&work))
+                return FAIL(error, "it is corrupt: its %s data does not decompress",
+                            codec_name(filter->id));
+            bytes = work.bytes;
         }
         decoder->holder ^= moves_data(layout, i);
     }

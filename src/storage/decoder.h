@@ -4,7 +4,7 @@
 
 #include "kernels/common/chunk.h"
 #include "src/core/memory.h"
-#include "src/storage/layout.h"
+#include "src/storage/codecs.h"
 
 /* The sizes of a decoder's two buffers. The stored chunk goes into the first. */
 struct decoder_size {
@@ -12,7 +12,7 @@ struct decoder_size {
 };
 
 struct decoder {
-    struct libdeflate_decompressor *inflater;
+    struct codec_state codecs;
     struct buffer scratch[2];
 
     /* The chunk that was decoded last. The last steps are left to decoder_copy, which does them

@@ -4,6 +4,7 @@
 #include "src/storage/attribute.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 bool dimensions_is_scale(hid_t dataset)
 {
@@ -32,7 +33,7 @@ static char *unless_empty(char *text)
     return NULL;
 }
 
-static char *label_of(hid_t dataset, int axis)
+char *dimensions_label(hid_t dataset, int axis)
 {
     return unless_empty(attribute_text_at(dataset, "DIMENSION_LABELS", axis));
 }
@@ -96,7 +97,7 @@ char *dimensions_name(hid_t dataset, int axis, struct object_names *names)
 {
     hid_t scale = dimensions_scale(dataset, axis);
     if (scale < 0)
-        return label_of(dataset, axis);
+        return dimensions_label(dataset, axis);
     char *path = path_of(scale, scale == dataset ? NULL : names);
     char *name = text_format("%s", basename(path));
     free(path);
@@ -104,48 +105,51 @@ char *dimensions_name(hid_t dataset, int axis, struct object_names *names)
     return unless_empty(name);
 }
 
-static bool find_axis(hid_t dataset, int ndim, const char *word, axis_mask *found,
-                      struct error *error)
+static uint64_t length_along(hid_t dataset, int axis)
 {
-    char *end, known[1024] = "";
-    long index = strtol(word, &end, 10);
-    *found = 0;
-    if (end > word && !*end) {
-        if (index < -ndim || index >= ndim)
-            return FAIL_USAGE(error, "--axis %s is out of range for %d axes", word, ndim);
-        *found = (axis_mask)1 << (index < 0 ? index + ndim : index);
-        return true;
-    }
-    for (int d = 0; d < ndim; d++) {
-        char *name = dimensions_name(dataset, d, NULL), *label = label_of(dataset, d);
-        if (name) {
-            *found |= (axis_mask)(strcmp(name, word) == 0 || (label && strcmp(label, word) == 0))
-                      << d;
-            text_append(known, sizeof known, "%s%s", *known ? ", " : "; its dimensions are ", name);
-        }
-        free(label);
-        free(name);
-    }
-    if (*found & (*found - 1))
-        return FAIL_USAGE(error, "--axis: several axes are called '%s'; give an index", word);
-    return *found || FAIL_USAGE(error, "--axis: it has no dimension '%s'%s", word,
-                                *known ? known : "; its axes have no names, so give indices");
+    hid_t space = H5Dget_space(dataset);
+    const struct box shape = h5_shape(space);
+    h5_close(space);
+    return axis >= 0 && axis < shape.ndim ? shape.size[axis] : 0;
 }
 
-bool dimensions_select(hid_t dataset, int ndim, const char *list, axis_mask *axes,
-                       struct error *error)
+/* A scale lists the variables that use it. */
+static uint64_t longest_user(hid_t scale)
 {
-    char *copy = text_format("%s", list), *rest = copy;
-    bool ok = true;
-    *axes = 0;
-    while (ok && rest) {
-        const char *word = strsep(&rest, ",");
-        axis_mask axis;
-        word += strspn(word, " ");
-        ok = find_axis(dataset, ndim, word, &axis, error) &&
-             (!(*axes & axis) || FAIL_USAGE(error, "--axis names axis %s twice", word));
-        *axes |= axis;
+    struct user {
+        hobj_ref_t dataset;
+        int axis;
+    };
+    hid_t attribute = H5Aopen(scale, "REFERENCE_LIST", H5P_DEFAULT),
+          space = H5Aget_space(attribute);
+    hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(struct user));
+    const struct box shape = h5_shape(space);
+    struct user *users = allocate(box_count(&shape) + 1, sizeof *users);
+    uint64_t longest = 0;
+    H5Tinsert(type, "dataset", offsetof(struct user, dataset), H5T_STD_REF_OBJ);
+    H5Tinsert(type, "dimension", offsetof(struct user, axis), H5T_NATIVE_INT);
+    const uint64_t count = H5Aread(attribute, type, users) >= 0 ? box_count(&shape) : 0;
+    for (uint64_t i = 0; i < count; i++) {
+        hid_t user = H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &users[i].dataset);
+        const uint64_t length = length_along(user, users[i].axis);
+        longest = MAX(longest, length);
+        h5_close(user);
     }
-    free(copy);
-    return ok;
+    free(users);
+    h5_close(type);
+    h5_close(space);
+    h5_close(attribute);
+    return longest;
+}
+
+uint64_t dimensions_length(hid_t dataset, int axis)
+{
+    hid_t scale = dimensions_scale(dataset, axis);
+    const bool is_netcdf =
+        scale >= 0 && (H5Aexists(scale, "_Netcdf4Dimid") > 0 ||
+                       H5Aexists_by_name(scale, "/", "_NCProperties", H5P_DEFAULT) > 0);
+    const uint64_t own = is_netcdf ? length_along(scale, 0) : 0,
+                   used = is_netcdf ? longest_user(scale) : 0;
+    h5_close(scale);
+    return MAX(own, used);
 }

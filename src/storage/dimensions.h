@@ -7,6 +7,10 @@
 /* What netCDF puts in the NAME of a dimension that has no coordinate variable. */
 #define BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
 
+/* What netCDF puts before the name of a variable that has a dimension's name without being its
+ * coordinate. */
+#define NOT_A_COORDINATE "_nc4_non_coord_"
+
 bool dimensions_is_scale(hid_t dataset);
 bool dimensions_is_bare(hid_t dataset);
 
@@ -28,8 +32,11 @@ void object_names_free(struct object_names *names);
  * or for the dataset's file. */
 char *dimensions_name(hid_t dataset, int axis, struct object_names *names);
 
-/* The axes in a list of indices and names, such as "0,-1" or "time". */
-bool dimensions_select(hid_t dataset, int ndim, const char *list, axis_mask *axes,
-                       struct error *error);
+/* HDF5's label of an axis, or NULL. The caller frees it. */
+char *dimensions_label(hid_t dataset, int axis);
+
+/* The length that netCDF gives an unlimited dimension: that of the longest variable along it. 0 if
+ * the axis has no dimension of netCDF's. */
+uint64_t dimensions_length(hid_t dataset, int axis);
 
 #endif

@@ -1,14 +1,11 @@
 #include "src/storage/h5.h"
 
 #include "src/core/memory.h"
+#include "src/storage/codecs.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static hid_t half_type, file_access;
@@ -21,6 +18,7 @@ void h5_start(void)
     /* The library's exit handler crashes on a file that failed to close. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    codecs_register();
 
     half_type = H5Tcopy(H5T_NATIVE_FLOAT);
     H5Tset_fields(half_type, 15, 10, 5, 0, 10);
@@ -138,6 +136,23 @@ hid_t h5_space(const struct box *frame, const struct box *part)
     return space;
 }
 
+hid_t h5_unlimited_space(const struct box *shape, axis_mask unlimited)
+{
+    hsize_t size[MAX_NDIM], most[MAX_NDIM];
+    for (int d = 0; d < shape->ndim; d++) {
+        size[d] = shape->size[d];
+        most[d] = axis_in(unlimited, d) ? H5S_UNLIMITED : size[d];
+    }
+    return H5Screate_simple(shape->ndim, size, most);
+}
+
+void h5_set_chunk(hid_t creation, const struct box *chunk)
+{
+    hsize_t size[MAX_NDIM];
+    h5_sizes(chunk->size, chunk->ndim, size);
+    H5Pset_chunk(creation, chunk->ndim, size);
+}
+
 struct box h5_shape(hid_t space)
 {
     hsize_t size[MAX_NDIM];
@@ -181,57 +196,19 @@ char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id)
     return name;
 }
 
-/* Replaces the library's reason where the file's first bytes give a better one. */
-static void recognise(int descriptor, struct error *error)
+bool h5_is_in_memory(hid_t object)
 {
-    static const struct {
-        const char *magic, *meaning;
-    } kinds[] = {
-        {"CDF", "this is a netCDF-3 file; convert it with: nccopy -k nc4 OLD NEW"},
-        {"\x0e\x03\x13\x01", "this is an HDF4 file; convert it with h4toh5"},
-        {"\x1f\x8b", "this is a gzip file, not HDF5; unpack it with gunzip"},
-        {"MATLAB 5", "this MATLAB file is not HDF5; save it with -v7.3"},
-        {"version https://git-lfs", "this is a Git LFS pointer, not HDF5; run: git lfs pull"},
-    };
-    char head[32] = "";
-    if (pread(descriptor, head, sizeof head - 1, 0) == 0)
-        error_set(error, STATUS_FAILED, "not an HDF5 or netCDF-4 file: it is empty");
-    else if (strstr(error->text, "signature not found"))
-        error_set(error, STATUS_FAILED, "not an HDF5 or netCDF-4 file");
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strncmp(head, kinds[i].magic, strlen(kinds[i].magic)) == 0)
-            error_set(error, STATUS_FAILED, "%s", kinds[i].meaning);
+    hid_t file = H5Iget_file_id(object), access = H5Fget_access_plist(file);
+    bool is = H5Pget_driver(access) == H5FD_CORE;
+    h5_close(access);
+    h5_close(file);
+    return is;
 }
 
-/* The library crashes if it runs out of memory while it opens a file. */
-static bool has_memory_to_open(void)
+char *h5_file_name(hid_t object)
 {
-    void *volatile room = malloc(8 * MIB);
-    bool has = room != NULL;
-    free(room);
-    return has;
-}
-
-bool h5_open_file(const char *path, hid_t *file, struct error *error)
-{
-    /* Not blocking, because opening a pipe waits for a writer. */
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    struct stat status;
-    *file = H5I_INVALID_HID;
-    if (descriptor < 0)
-        return FAIL(error, "%s: %s", path, strerror(errno));
-    if (fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode)) {
-        error_set(error, STATUS_FAILED, "not a regular file");
-    } else if (!has_memory_to_open()) {
-        error_set(error, STATUS_FAILED, "cannot open it: out of memory");
-    } else {
-        *file = H5Fopen(path, H5F_ACC_RDONLY, file_access);
-        if (*file < 0) {
-            h5_take_reason(error);
-            error_prefix(error, "cannot open it as HDF5");
-            recognise(descriptor, error);
-        }
-    }
-    close(descriptor);
-    return *file >= 0 || FAIL_WITHIN(error, "%s", path);
+    char *name = h5_name(H5Fget_name, object), *slash = strrchr(name, '/');
+    if (slash && h5_is_in_memory(object))
+        *slash = '\0';
+    return name;
 }

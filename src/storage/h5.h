@@ -36,6 +36,11 @@ hid_t h5_native(enum dtype type);
 /* A dataspace of the size of `frame`, with `part` selected. */
 hid_t h5_space(const struct box *frame, const struct box *part);
 
+/* A dataspace of this shape, which may grow along the `unlimited` axes. */
+hid_t h5_unlimited_space(const struct box *shape, axis_mask unlimited);
+
+void h5_set_chunk(hid_t creation, const struct box *chunk);
+
 /* A null dataspace has the shape 0. */
 struct box h5_shape(hid_t space);
 
@@ -47,11 +52,14 @@ bool h5_fill(enum dtype type, uint64_t bits, hid_t space, void *data, struct err
 
 void h5_sizes(const uint64_t *from, int ndim, hsize_t to[MAX_NDIM]);
 
-/* The path of an object, or the name of its file. The caller frees it. */
+/* What H5Iget_name or one of its kind gives. The caller frees it. */
 char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id);
 
-/* Opens a file to read. A failure says what the file is instead, and what to do. */
-bool h5_open_file(const char *path, hid_t *file, struct error *error);
+/* True for an object in the mirror of a netCDF-3 file. */
+bool h5_is_in_memory(hid_t object);
+
+/* The file that holds an object's elements. The caller frees it. */
+char *h5_file_name(hid_t object);
 
 /* How cudist opens and creates files. Do not close it. */
 hid_t h5_file_access(void);

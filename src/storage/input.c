@@ -1,70 +1,66 @@
 #include "src/storage/input.h"
 
 #include "src/storage/catalog.h"
-#include "src/storage/conventions.h"
+#include "src/storage/reconcile.h"
+#include "src/storage/series.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-/* The indexes of chunks may take this share of the budget. */
-enum { INDEX_SHARE = 16 };
+const char *const overlap_names[OVERLAP_COUNT] = {NULL, "first", "last"};
 
 static bool is_virtual(const struct input *input)
 {
-    return input->dataset.layout.storage == STORAGE_VIRTUAL;
+    return !input->series && input->dataset.layout.storage == STORAGE_VIRTUAL;
 }
 
-static bool find_region(struct input *input, const struct input_options *options,
-                        struct error *error)
+static bool open_first(struct input *input, const struct input_request *request,
+                       struct error *error)
 {
-    struct layout *layout = &input->dataset.layout;
-    if (is_virtual(input) && !parts_list(&input->parts, &input->dataset, layout->type, error))
+    const char *file = *request->files->paths.text, *field = NULL;
+    char **typed = &input->name.dataset;
+    input->name.file = text_format("%s", request->files->name.file);
+    *typed = request->dataset ? text_format("%s", request->dataset) : NULL;
+    input->options = request->options;
+    hid_t access = sources_following_links(&input->sources);
+    bool ok = catalog_open(file, typed, &field, access, &input->dataset.id, error);
+    h5_close(access);
+    if (!ok)
         return false;
-    if (!options->raw)
-        conventions_shape(input->dataset.id, &layout->shape);
-    return slice_apply(&options->slice, &layout->shape, &input->region, error);
-}
-
-static bool describe(struct input *input, const struct input_options *options, size_t budget,
-                     struct error *error)
-{
-    const struct dataset *dataset = &input->dataset;
-    struct encoding *encoding = &input->encoding;
-    input->terms = (struct read_terms){dataset->layout.type, options->library_only, budget};
-    struct survey survey = {input->terms, options->raw, &input->sources, {0}, false};
-    encoding->type = dataset->layout.type;
-    if (!find_region(input, options, error) || !sources_add(&input->sources, dataset, error) ||
-        !(options->raw || conventions_read(dataset->id, encoding, error)))
-        return false;
-    if (!is_virtual(input)) {
-        survey.needs = dataset_needs(dataset, &input->terms, &input->region);
-        survey.has_holes = dataset_has_holes(dataset);
-    } else if (!parts_survey(&input->parts, &input->region, &survey, encoding, error)) {
-        return false;
-    }
-    sources_drop_repeats(&input->sources);
-    input->needs = survey.needs;
-    encoding->nan_missing |= options->skip_nan && dtype_is_float(encoding->type);
-    if (survey.has_holes && !options->raw) {
-        input->marker_is_ours = !encoding_has_missing(encoding);
-        input->unwritten = conventions_ensure_marker(encoding);
-    }
+    input->path = text_format("%.*s", field ? (int)(field - 1 - *typed) : -1, *typed);
+    ok = dataset_adopt(&input->dataset, input->dataset.id, field, error);
+    input->terms = (struct read_terms){input->dataset.layout.type, input->options->library_only,
+                                       request->budget};
+    if (!ok || (is_virtual(input) &&
+                !parts_list(&input->parts, &input->dataset, input->terms.type, error)))
+        return FAIL_WITHIN(error, "%s:%s", file, *typed);
+    if (!input->options->raw)
+        conventions_shape(input->dataset.id, &input->dataset.layout.shape);
+    input->shape = input->dataset.layout.shape;
+    for (int d = 0; d < input->shape.ndim; d++)
+        input->axis_name[d] = dimensions_name(input->dataset.id, d, NULL);
     return true;
 }
 
-bool input_open(struct input *input, const char *operand, const struct input_options *options,
-                size_t budget, struct error *error)
+/* Packed elements that are read raw are not in the units of their values. */
+static void read_units(struct input *input)
 {
-    input->name = operand_input(operand);
-    hid_t access = sources_following_links(&input->sources);
-    bool ok =
-        catalog_open(input->name.file, &input->name.dataset, access, &input->dataset.id, error);
-    h5_close(access);
-    return ok && ((dataset_adopt(&input->dataset, input->dataset.id, error) &&
-                   describe(input, options, budget, error)) ||
-                  FAIL_IN_INPUT(error, input));
+    hid_t id = input->dataset.id;
+    if (!input->options->raw ||
+        (H5Aexists(id, "scale_factor") <= 0 && H5Aexists(id, "add_offset") <= 0))
+        input->units = attribute_text(id, "units");
+}
+
+bool input_open(struct input *input, const struct team *team, const struct input_request *request,
+                struct error *error)
+{
+    if (!team_agree(team, open_first(input, request, error), error))
+        return false;
+    bool ok = series_open(input, team, request, error);
+    read_units(input);
+    return ok;
 }
 
 void input_close(struct input *input)
@@ -73,15 +69,50 @@ void input_close(struct input *input)
         part_cache_close(input->cache);
     free(input->cache);
     parts_free(&input->parts);
+    series_free(input->series);
+    times_free(&input->times);
     dataset_close(&input->dataset);
     sources_free(&input->sources);
     operand_free(&input->name);
+    for (int d = 0; d < MAX_NDIM; d++)
+        free(input->axis_name[d]);
+    free(input->units);
+    free(input->path);
 }
 
-void input_prepare(struct input *input)
+static bool survey(struct input *input, struct error *error)
 {
-    size_t index_limit = input->terms.budget / INDEX_SHARE;
-    if (is_virtual(input)) {
+    const bool raw = input->options->raw;
+    struct survey found = {input->terms, raw, &input->sources, {0}, false};
+    struct traits own;
+    if (!sources_add(&input->sources, &input->dataset, error) ||
+        !parts_look_at(&input->dataset,
+                       input->series ? &input->dataset.layout.shape : &input->region, &input->terms,
+                       raw, &own, error))
+        return false;
+    input->encoding = own.encoding;
+    input->valid = raw ? (struct valid_range){-INFINITY, INFINITY, false, false}
+                       : conventions_valid_range(input->dataset.id, &own.encoding);
+    if (!input->series && !is_virtual(input)) {
+        found.needs = own.needs;
+        found.has_holes = own.has_holes;
+    } else if (!parts_survey(&input->parts, &input->region, &found, &own.encoding, error)) {
+        return false;
+    }
+    sources_drop_repeats(&input->sources);
+    input->needs = found.needs;
+    return reconcile_encodings(input, found.has_holes && !raw, error);
+}
+
+bool input_survey(struct input *input, const struct box *region, struct error *error)
+{
+    input->region = *region;
+    return survey(input, error) || FAIL_IN_INPUT(error, input);
+}
+
+void input_prepare(struct input *input, size_t index_limit)
+{
+    if (input->series || is_virtual(input)) {
         input->cache = allocate(1, sizeof *input->cache);
         *input->cache = (struct part_cache){input->terms, index_limit / OPEN_SOURCES, NULL};
         input->needs.shared_bytes += input->needs.decoder.bytes[0] > 0 ? index_limit : 0;
@@ -89,6 +120,39 @@ void input_prepare(struct input *input)
         dataset_prepare(&input->dataset, &input->terms, &input->region, index_limit);
         input->needs.shared_bytes += input->dataset.chunks.index.bytes;
     }
+}
+
+bool input_axis_is_called(const struct input *input, int axis, const char *name)
+{
+    const int own = axis - input_new_axes(input);
+    char *label = own >= 0 ? dimensions_label(input->dataset.id, own) : NULL;
+    const bool is = texts_equal(input->axis_name[axis], name) || texts_equal(label, name);
+    free(label);
+    return is;
+}
+
+bool input_axis_is_unlimited(const struct input *input, int axis)
+{
+    const int own = axis - input_new_axes(input);
+    if (input->series && input->series->has_times && axis == input->parts.axis)
+        return input->axis_name[axis] != NULL;
+    return own >= 0 && input->axis_name[axis] && axis_in(input->dataset.layout.unlimited, own);
+}
+
+bool input_times(struct input *input, bool *has, struct error *error)
+{
+    struct times *times = &input->times;
+    if (!times->value && times_find(input->dataset.id, times) && times->axis != NO_AXIS) {
+        times->axis += input_new_axes(input);
+        if (!times_read(input->dataset.id, times, error)) {
+            times_free(times);
+            return FAIL_IN_INPUT(error, input);
+        }
+    }
+    *has = times->value && times->count >= input->shape.size[times->axis];
+    if (!times->value)
+        times_free(times);
+    return true;
 }
 
 bool input_depends_on(const struct input *input, const char *path)
@@ -112,7 +176,7 @@ struct input_identity input_identify(const struct input *input)
     /* Whole seconds, since that is all that the clients of some file systems agree on. */
     struct input_identity identity = {
         status.st_size, status.st_mtime, input->encoding.type, 0, {0}};
-    memcpy(identity.size, input->dataset.layout.shape.size, sizeof identity.size);
+    memcpy(identity.size, input->shape.size, sizeof identity.size);
     for (int i = 0; i < SAMPLES; i++) {
         char sample[SAMPLE_BYTES];
         off_t offset = MAX(status.st_size - SAMPLE_BYTES, 0) / (SAMPLES - 1) * i;

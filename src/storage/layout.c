@@ -2,8 +2,10 @@
 
 #include "src/core/dtype.h"
 #include "src/core/memory.h"
+#include "src/storage/codecs.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 static const char *class_name(H5T_class_t class)
@@ -17,8 +19,6 @@ static const char *class_name(H5T_class_t class)
         return "string";
     case H5T_COMPOUND:
         return "compound";
-    case H5T_ENUM:
-        return "enum or boolean";
     case H5T_ARRAY:
         return "array";
     case H5T_VLEN:
@@ -58,7 +58,7 @@ static bool widen_type(hid_t stored, enum dtype *type)
     return exponent <= 11 && mantissa <= 52;
 }
 
-static void read_type(hid_t stored, struct layout *layout)
+static void read_number_type(hid_t stored, struct layout *layout)
 {
     H5T_order_t order = H5Tget_order(stored);
     bool ordered = order == H5T_ORDER_LE || order == H5T_ORDER_BE;
@@ -73,18 +73,29 @@ static void read_type(hid_t stored, struct layout *layout)
     layout->item_bytes = layout->numeric ? dtype_size(layout->type) : H5Tget_size(stored);
 }
 
+/* h5py stores a boolean as an enumeration of FALSE and TRUE, and PyTables as a bitfield of 8 bits.
+ */
+static void read_type(hid_t stored, struct layout *layout)
+{
+    layout->is_bitfield = H5Tget_class(stored) == H5T_BITFIELD && H5Tget_size(stored) == 1;
+    layout->is_enumeration = H5Tget_class(stored) == H5T_ENUM;
+    layout->is_boolean =
+        layout->is_bitfield ||
+        (layout->is_enumeration && H5Tget_nmembers(stored) == 2 &&
+         H5Tget_member_index(stored, "FALSE") >= 0 && H5Tget_member_index(stored, "TRUE") >= 0);
+    hid_t number = layout->is_enumeration
+                       ? H5Tget_super(stored)
+                       : H5Tcopy(layout->is_bitfield ? H5T_NATIVE_UINT8 : stored);
+    read_number_type(number, layout);
+    h5_close(number);
+    if (layout->is_boolean)
+        layout->type_name = "bool";
+}
+
 static void name_filter(struct filter *filter)
 {
-    static const struct {
-        H5Z_filter_t id;
-        const char *name;
-    } names[] = {{1, "gzip"},      {2, "shuffle"},     {3, "fletcher32"},     {4, "szip"},
-                 {5, "nbit"},      {6, "scaleoffset"}, {307, "bzip2"},        {32000, "lzf"},
-                 {32001, "blosc"}, {32004, "lz4"},     {32008, "bitshuffle"}, {32013, "zfp"},
-                 {32015, "zstd"},  {32026, "blosc2"}};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (names[i].id == filter->id)
-            snprintf(filter->name, sizeof filter->name, "%s", names[i].name);
+    if (codec_name(filter->id))
+        snprintf(filter->name, sizeof filter->name, "%s", codec_name(filter->id));
     if (!*filter->name)
         snprintf(filter->name, sizeof filter->name, "%d", filter->id);
 }
@@ -93,7 +104,6 @@ static bool read_chunking(hid_t creation, hid_t space, struct layout *layout)
 {
     hsize_t size[MAX_NDIM], most[MAX_NDIM];
     unsigned options = 0;
-    int unlimited = 0;
     layout->chunk.ndim = H5Pget_chunk(creation, MAX_NDIM, size);
     layout->filters = H5Pget_nfilters(creation);
     if (layout->chunk.ndim != layout->shape.ndim || layout->filters < 0 ||
@@ -102,15 +112,15 @@ static bool read_chunking(hid_t creation, hid_t space, struct layout *layout)
         return false;
     for (int d = 0; d < layout->chunk.ndim; d++) {
         layout->chunk.size[d] = size[d];
-        unlimited += most[d] == H5S_UNLIMITED;
+        layout->unlimited |= (axis_mask)(most[d] == H5S_UNLIMITED) << d;
     }
-    layout->inner_unlimited = unlimited == 1 && most[0] != H5S_UNLIMITED;
+    layout->inner_unlimited = __builtin_popcount(layout->unlimited) == 1 && layout->unlimited != 1;
     layout->raw_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
     for (int i = 0; i < layout->filters; i++) {
         struct filter *filter = &layout->filter[i];
-        size_t parameters = 1;
+        size_t parameters = COUNT_OF(filter->parameter);
         unsigned flags;
-        filter->id = H5Pget_filter2(creation, i, &flags, &parameters, &filter->parameter,
+        filter->id = H5Pget_filter2(creation, i, &flags, &parameters, filter->parameter,
                                     sizeof filter->name, filter->name, NULL);
         name_filter(filter);
     }
@@ -160,6 +170,11 @@ bool layout_read(hid_t dataset, struct layout *layout, struct error *error)
         layout->shape = h5_shape(space);
         layout->storage = read_storage(creation);
         layout->no_fill = lacks_fill_value(creation);
+        layout->stored_item_bytes = H5Tget_size(type);
+        if (layout->storage == STORAGE_CONTIGUOUS && mirror_locate(dataset, &layout->classic)) {
+            layout->storage = STORAGE_CLASSIC;
+            layout->unlimited = layout->classic.record_bytes > 0;
+        }
         read_type(type, layout);
         ok = layout->storage != STORAGE_CHUNKED || read_chunking(creation, space, layout);
     }
@@ -168,6 +183,52 @@ bool layout_read(hid_t dataset, struct layout *layout, struct error *error)
     h5_close(space);
     h5_close(type);
     return ok;
+}
+
+/* The caller frees the list. */
+static char *fields_of(hid_t type)
+{
+    char list[1024] = "";
+    for (int i = 0; i < H5Tget_nmembers(type); i++) {
+        char *name = H5Tget_member_name(type, i);
+        text_append(list, sizeof list, "%s%s", i ? ", " : "", name ? name : "?");
+        H5free_memory(name);
+    }
+    return text_format("%s", list);
+}
+
+bool layout_take_field(hid_t dataset, const char *field, struct layout *layout, struct error *error)
+{
+    hid_t type = H5Dget_type(dataset);
+    const bool is_compound = H5Tget_class(type) == H5T_COMPOUND;
+    const int index = is_compound && field ? H5Tget_member_index(type, field) : -1;
+    if (index >= 0) {
+        hid_t member = H5Tget_member_type(type, index);
+        read_type(member, layout);
+        layout->standard_type = false;
+        layout->field = field;
+        h5_close(member);
+    } else if (is_compound) {
+        char *fields = fields_of(type);
+        error_set(error, STATUS_FAILED, "%s; name a numeric field as DATASET.FIELD: %s",
+                  field ? "it has no such field" : "its type is compound, which is not numeric",
+                  fields);
+        free(fields);
+    } else if (field) {
+        error_set(error, STATUS_FAILED, "its type is not compound, so it has no field %s", field);
+    }
+    h5_close(type);
+    return index >= 0 || (!is_compound && !field);
+}
+
+hid_t layout_memory_type(const struct layout *layout, enum dtype type)
+{
+    hid_t element = layout->is_bitfield && dtype_size(type) == 1 ? H5T_NATIVE_B8 : h5_native(type);
+    if (!layout->field)
+        return H5Tcopy(element);
+    hid_t compound = H5Tcreate(H5T_COMPOUND, dtype_size(type));
+    H5Tinsert(compound, layout->field, 0, element);
+    return compound;
 }
 
 bool layout_check(const struct layout *layout, struct error *error)
@@ -204,7 +265,8 @@ struct grid layout_pieces(const struct layout *layout, const struct box *box)
 
 const char *layout_storage_name(const struct layout *layout)
 {
-    static const char *const names[] = {"contiguous", "chunked", "compact", "external", "virtual"};
+    static const char *const names[] = {"contiguous", "chunked", "compact",
+                                        "external",   "virtual", "netcdf3"};
     return names[layout->storage];
 }
 

@@ -1,5 +1,7 @@
 #include "src/storage/mappings.h"
 
+#include "src/storage/file.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
@@ -48,7 +50,7 @@ static char *locate_source(const char *virtual_file, const char *name)
 
 /* One entry of the virtual dataset's own list. */
 struct entry {
-    const char *virtual_file;
+    const char *virtual_file, *field;
     hid_t creation;
     size_t number;
     bool numbered; /* its names hold %b, so it stands for a mapping per block */
@@ -83,6 +85,7 @@ static struct mapping read_mapping(struct entry *entry, uint64_t block)
     return (struct mapping){
         .file = located ? located : name,
         .dataset = expand(H5Pget_virtual_dsetname, entry, block),
+        .field = entry->field,
         .found = located != NULL,
         .in_array = H5Pget_virtual_vspace(entry->creation, entry->number),
         .in_source = H5Pget_virtual_srcspace(entry->creation, entry->number),
@@ -112,15 +115,15 @@ bool mapping_open(const struct mapping *mapping, struct sources *links, struct d
                     "its virtual source file %s is missing; put it beside this file, or name its "
                     "folder in HDF5_VDS_PREFIX",
                     mapping->file);
-    if (!h5_open_file(mapping->file, &file, error))
-        return FAIL_WITHIN(error, "its virtual source");
+    if (!file_open(mapping->file, mapping->dataset, &file, error))
+        return !mapping->member && FAIL_WITHIN(error, "its virtual source");
     hid_t access = links ? sources_following_links(links) : H5P_DEFAULT;
-    hid_t id = H5Dopen2(file, mapping->dataset, access);
-    bool ok = id >= 0 ? dataset_adopt(source, id, error)
+    hid_t id = file_open_object(file, mapping->dataset, access);
+    bool ok = id >= 0 ? dataset_adopt(source, id, mapping->field, error)
                       : FAIL_H5(error, "it is missing or cannot be opened");
     h5_close(access);
     h5_close(file);
-    return ok || FAIL_WITHIN(error, "its virtual source %s:%s", mapping->file, mapping->dataset);
+    return ok || FAIL_IN_SOURCE(error, mapping);
 }
 
 /* Along its one axis without limit, a selection takes `block` indices in every `stride`. */
@@ -192,7 +195,7 @@ static bool member_is_present(const struct mapping *mapping)
 {
     hid_t file = H5I_INVALID_HID;
     struct error ignored;
-    bool present = mapping->found && (!h5_open_file(mapping->file, &file, &ignored) ||
+    bool present = mapping->found && (!file_open(mapping->file, NULL, &file, &ignored) ||
                                       H5Lexists(file, mapping->dataset, H5P_DEFAULT) > 0);
     h5_close(file);
     return present;
@@ -253,7 +256,8 @@ static void set_extent(hid_t space, const struct box *shape)
     h5_close(extent);
 }
 
-bool mappings_list(hid_t virtual, struct box *shape, struct mappings *mappings, struct error *error)
+bool mappings_list(hid_t virtual, const char *field, struct box *shape, struct mappings *mappings,
+                   struct error *error)
 {
     char *file = h5_name(H5Fget_name, virtual);
     hid_t creation = H5Dget_create_plist(virtual);
@@ -262,7 +266,8 @@ bool mappings_list(hid_t virtual, struct box *shape, struct mappings *mappings, 
     bool ok = H5Pget_virtual_count(creation, &entries) >= 0 ||
               FAIL_H5(error, "its mappings cannot be read");
     for (size_t i = 0; ok && i < entries; i++)
-        ok = list_entry(&(struct entry){file, creation, i, false}, &endless_axes, mappings, error);
+        ok = list_entry(&(struct entry){file, field, creation, i, false}, &endless_axes, mappings,
+                        error);
     h5_close(creation);
     free(file);
 

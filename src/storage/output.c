@@ -24,6 +24,42 @@ size_t output_item_bytes(const struct output_format *format)
     return bytes;
 }
 
+/* Slabs are large enough that few of their pages are shared, and few enough to be listed quickly by
+ * a library that searches its whole index for each. A frame is not cut if that can be helped. */
+static uint64_t slab_elements(const struct output_format *format)
+{
+    enum { MOST_SLABS = 2048 };
+    const struct box frame = box_flatten(&format->shape, 1);
+    const uint64_t item = output_item_bytes(format), frame_bytes = box_count(&frame) * item;
+    const uint64_t bytes = MAX(MAX(4 * MIB, frame_bytes <= 64 * MIB ? frame_bytes : 0),
+                               box_count(&format->shape) * item / MOST_SLABS);
+    return MIN(bytes, 2 * GIB) / item;
+}
+
+void output_begin(struct output *output)
+{
+    const struct output_format *format = output->format;
+    output->slabs =
+        grid_of_slabs(&format->shape, format->unlimited ? slab_elements(format) : UINT64_MAX);
+    if (format->chunked)
+        output->slabs.count = 0;
+    output->offset = allocate(output->slabs.count * format->variables + 1, sizeof *output->offset);
+}
+
+struct slab output_slab(const struct output *output, int variable, uint64_t element)
+{
+    const struct grid *slabs = &output->slabs;
+    const uint64_t most = box_count(&slabs->first);
+    uint64_t row = 1, along = 1; /* the elements and slabs from the axis that is cut inwards */
+    for (int d = slabs->region.ndim - 1; d >= 0 && along == 1; d--) {
+        row *= slabs->region.size[d];
+        along = slabs->along[d];
+    }
+    const uint64_t number = element % row / most, start = number * most;
+    return (struct slab){element - element % row + start, MIN(most, row - start),
+                         output->offset[variable * slabs->count + element / row * along + number]};
+}
+
 /* Without times, the same command writes the same bytes. netCDF needs the order of creation to
  * open a file for writing. */
 static hid_t creation_list(hid_t class)
@@ -41,7 +77,9 @@ static bool create_file(struct output *output, struct error *error)
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     if (!output->format->chunked)
         H5Pset_alignment(access, DATA_ALIGNMENT, DATA_ALIGNMENT);
-    output->file = H5Fcreate(output->temp_file.temporary, H5F_ACC_TRUNC, creation, access);
+    output->file = output->adding
+                       ? H5Fopen(output->temp_file.temporary, H5F_ACC_RDWR, access)
+                       : H5Fcreate(output->temp_file.temporary, H5F_ACC_TRUNC, creation, access);
     bool ok = output->file >= 0 || FAIL_H5(error, "cannot create it");
     h5_close(access);
     h5_close(creation);
@@ -55,17 +93,14 @@ static bool create_dataset(struct output *output, int index, struct error *error
     char *path = variable->name ? text_format("%s/%s", output->name.dataset, variable->name)
                                 : text_format("%s", output->name.dataset);
     hid_t links = H5Pcreate(H5P_LINK_CREATE), creation = creation_list(H5P_DATASET_CREATE);
-    hid_t space = h5_space(&format->shape, &format->shape);
+    hid_t space = h5_unlimited_space(&format->shape, format->unlimited);
     H5Pset_create_intermediate_group(links, true);
     H5Pset_char_encoding(links, H5T_CSET_UTF8);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    if (format->chunked) {
-        hsize_t chunk[MAX_NDIM];
-        h5_sizes(format->chunk.size, format->chunk.ndim, chunk);
-        H5Pset_chunk(creation, format->chunk.ndim, chunk);
-    } else {
+    if (format->chunked || format->unlimited)
+        h5_set_chunk(creation, format->chunked ? &format->chunk : &output->slabs.first);
+    if (!format->chunked)
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    }
     if (format->chunked && format->gzip_level != NOT_COMPRESSED) {
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, format->gzip_level);
@@ -80,29 +115,28 @@ static bool create_dataset(struct output *output, int index, struct error *error
     return ok;
 }
 
-static bool describe_variable(hid_t dataset, const struct variable *variable,
-                              const struct origin *origin)
+static bool describe_variable(hid_t dataset, const struct variable *variable)
 {
     const struct encoding *encoding = &variable->encoding;
     uint64_t filler;
     element_store(encoding->type, encoding_filler(encoding), &filler, 0);
     return (!encoding_has_missing(encoding) ||
             attribute_put(dataset, "_FillValue", h5_native(encoding->type), &filler)) &&
-           annotate_values(dataset, variable->quantity, origin);
+           annotate_values(dataset, &variable->description);
 }
 
 static bool describe(struct output *output, const struct origin *origin, struct error *error)
 {
     const struct output_format *format = output->format;
     const int version = OUTPUT_FORMAT;
-    bool ok = attribute_put(output->file, "cudist_format", H5T_NATIVE_INT, &version) &&
-              annotate_file(output->file, origin);
+    bool ok =
+        output->adding || (attribute_put(output->file, "cudist_format", H5T_NATIVE_INT, &version) &&
+                           annotate_file(output->file, origin));
     for (int i = 0; ok && i < format->variables; i++)
-        ok = describe_variable(output->dataset[i], &format->variable[i], origin);
+        ok = describe_variable(output->dataset[i], &format->variable[i]);
     return (ok || FAIL_H5(error, "cannot write its attributes")) &&
-           (origin->inputs == 0 ||
-            coordinates_copy(&origin->input[0], origin->reduced, origin->dropped, output->dataset,
-                             format->variables, error));
+           (!origin->lead || coordinates_write(origin, output->dataset, format->variables,
+                                               format->unlimited, output->adding, error));
 }
 
 /* After a failed close the library's state is not fit for another try, so each is tried once. */
@@ -118,17 +152,39 @@ static bool close_file(struct output *output, struct error *error)
     return file <= 0 || (ok && H5Fclose(file) >= 0) || FAIL_H5(error, "cannot write");
 }
 
+static bool find_slabs(struct output *output, int variable, struct error *error)
+{
+    hid_t dataset = output->dataset[variable];
+    for (uint64_t i = 0; i < output->slabs.count; i++) {
+        const struct box slab = grid_box(&output->slabs, i);
+        haddr_t address = H5Dget_offset(dataset);
+        hsize_t start[MAX_NDIM], bytes;
+        unsigned skipped;
+        h5_sizes(slab.start, slab.ndim, start);
+        if (output->format->unlimited)
+            H5Dget_chunk_info_by_coord(dataset, start, &skipped, &address, &bytes);
+        if (address == HADDR_UNDEF)
+            return FAIL_H5(error, "cannot find where its data goes");
+        output->offset[variable * output->slabs.count + i] = address;
+    }
+    return true;
+}
+
 /* A full disk is then found at once, and the ranks' writes need not wait for blocks. */
 static bool reserve_space(const struct output *output, int index, struct error *error)
 {
     const struct output_format *format = output->format;
-    off_t bytes =
-        (off_t)(box_count(&format->shape) * dtype_size(format->variable[index].encoding.type));
+    const size_t item = dtype_size(format->variable[index].encoding.type);
+    const uint64_t count = box_count(&format->shape);
     int descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
-    bool ok = descriptor < 0 || bytes == 0 ||
-              fallocate(descriptor, 0, (off_t)output->offset[index], bytes) == 0 ||
-              (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
-              FAIL(error, "cannot write %s: %s", text_size(bytes).text, strerror(errno));
+    bool ok = true;
+    for (uint64_t done = 0; ok && descriptor >= 0 && done < count;) {
+        const struct slab slab = output_slab(output, index, done);
+        ok = fallocate(descriptor, 0, (off_t)slab.offset, (off_t)(slab.count * item)) == 0 ||
+             (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
+             FAIL(error, "cannot write %s: %s", text_size(count * item).text, strerror(errno));
+        done += slab.count;
+    }
     if (descriptor >= 0)
         close(descriptor);
     return ok;
@@ -141,7 +197,7 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
         if (input_depends_on(&origin->input[i], output->name.file))
             return FAIL(error, "%s is also an input, and is never replaced; write to another file",
                         output->name.file);
-    if (!temp_file_create(&output->temp_file, output->name.file, replace, error))
+    if (!output->adding && !temp_file_create(&output->temp_file, output->name.file, replace, error))
         return false;
     const int variables = output->format->variables;
     bool ok = create_file(output, error);
@@ -149,9 +205,9 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
         ok = create_dataset(output, i, error);
     ok = ok && describe(output, origin, error);
     if (ok && !output->format->chunked) {
-        for (int i = 0; i < variables; i++)
-            output->offset[i] = H5Dget_offset(output->dataset[i]);
-        ok = close_file(output, error);
+        for (int i = 0; ok && i < variables; i++)
+            ok = find_slabs(output, i, error);
+        ok = ok && close_file(output, error);
         for (int i = 0; ok && i < variables; i++)
             ok = reserve_space(output, i, error);
     }
@@ -231,4 +287,5 @@ void output_close(struct output *output)
         h5_close(output->dataset[i]);
     h5_close(output->file);
     operand_free(&output->name);
+    free(output->offset);
 }

@@ -1,6 +1,9 @@
 /* The datasets that a job writes. This needs no parallel HDF5. One rank creates the file.
- * Contiguous data then has a fixed place, which every rank writes to directly; chunks are encoded
- * anywhere and stored by that one rank. */
+ * Plain data then has a fixed place, which every rank writes to directly; chunks that the user
+ * asked for are encoded anywhere and stored by that one rank.
+ *
+ * Plain data is one contiguous slab. But HDF5 needs chunks for an unlimited axis, so there it is
+ * cut into several, each of which is a chunk. */
 #ifndef CUDIST_OUTPUT_H
 #define CUDIST_OUTPUT_H
 
@@ -14,16 +17,17 @@ enum { NOT_COMPRESSED = -1, MAX_VARIABLES = 10 };
 
 /* One of the datasets. */
 struct variable {
-    const char *name; /* within the group that the output names, or null if it names the dataset */
+    char *name; /* within the group that the output names, or null if it names the dataset */
     struct encoding encoding;
-    enum quantity quantity;
+    struct description description;
 };
 
 struct output_format {
     struct box shape;
     int variables;
     struct variable variable[MAX_VARIABLES];
-    bool chunked;
+    axis_mask unlimited;
+    bool chunked; /* as the user asked, so that one rank stores the chunks */
     struct box chunk;
     int gzip_level; /* or NOT_COMPRESSED */
 };
@@ -32,8 +36,10 @@ struct output {
     struct operand name;
     const struct output_format *format;
     struct temp_file temp_file;
-    uint64_t offset[MAX_VARIABLES];     /* of contiguous data */
-    int descriptor;                     /* positive while it is open */
+    bool adding;       /* to the temporary file of an earlier job */
+    struct grid slabs; /* unless it is chunked: the stretches that are contiguous in the file */
+    uint64_t *offset;  /* of each slab of each variable */
+    int descriptor;    /* positive while it is open */
     hid_t file, dataset[MAX_VARIABLES]; /* on the creating rank */
 };
 
@@ -46,14 +52,26 @@ struct packet_header {
 /* The size of an element of the widest variable. */
 size_t output_item_bytes(const struct output_format *format);
 
-/* On one rank, with `name` and `format` set. The inputs are never replaced. */
+/* On every rank, with `name` and `format` set. */
+void output_begin(struct output *output);
+
+/* Then on one. The inputs are never replaced. */
 bool output_create(struct output *output, bool replace, const struct origin *origin,
                    struct error *error);
 
 /* On every rank, once it has the creator's `temp_file` and `offset`. */
 bool output_attach(struct output *output, struct error *error);
 
-/* Writes to a contiguous output, at an offset in the file. For any thread. */
+/* The elements of a variable from `first` on, in row-major order, that lie at `offset` in the file.
+ */
+struct slab {
+    uint64_t first, count, offset;
+};
+
+/* The one that holds an element. */
+struct slab output_slab(const struct output *output, int variable, uint64_t element);
+
+/* Writes plain data, at an offset in the file. For any thread. */
 bool output_write(const struct output *output, const void *data, size_t bytes, uint64_t offset,
                   struct error *error);
 

@@ -1,9 +1,6 @@
 #include "src/storage/pairing.h"
 
-#include "src/core/units.h"
 #include "src/storage/attribute.h"
-#include "src/storage/conventions.h"
-#include "src/storage/dimensions.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,67 +9,22 @@
 /* Few enough for the library to read in little memory, even from chunks of one element. */
 enum { PIECE = 1024 };
 
-/* The coordinate variable of one axis of an input. */
 struct coordinate {
-    hid_t scale;
-    struct layout layout;
-    struct encoding encoding;
+    const struct companion *variable;
+    const struct view *view;
     char *units, *calendar;
-    uint64_t start;
     long double largest;    /* the magnitude of its values so far */
     bool single, fractions; /* they all fit float32; one is not whole */
 };
 
-/* False if the axis has no numbers that cover the region. Close it either way. */
-static bool open_coordinate(struct coordinate *coordinate, const struct input *input, int axis)
-{
-    hid_t scale = dimensions_scale(input->dataset.id, axis);
-    struct layout *layout = &coordinate->layout;
-    struct error ignored;
-    *coordinate = (struct coordinate){scale, .start = input->region.start[axis], .single = true};
-    if (scale < 0 || dimensions_is_bare(scale) || !layout_read(scale, layout, &ignored))
-        return false;
-    coordinate->units = attribute_text(scale, "units");
-    coordinate->calendar = attribute_text(scale, "calendar");
-    coordinate->encoding.type = layout->type;
-    return layout->shape.ndim == 1 &&
-           *layout->shape.size >= coordinate->start + input->region.size[axis] &&
-           (!layout->numeric || conventions_read(scale, &coordinate->encoding, &ignored));
-}
-
-static void close_coordinate(struct coordinate *coordinate)
-{
-    h5_close(coordinate->scale);
-    free(coordinate->units);
-    free(coordinate->calendar);
-}
-
-static bool read_piece(const struct coordinate *coordinate, hid_t type, uint64_t first,
-                       uint64_t count, void *data)
-{
-    const struct box piece = {1, {coordinate->start + first}, {count}};
-    hid_t stored = h5_space(&coordinate->layout.shape, &piece), memory = h5_space(&piece, &piece);
-    bool ok = H5Dread(coordinate->scale, type, memory, stored, H5P_DEFAULT, data) >= 0;
-    h5_close(memory);
-    h5_close(stored);
-    return ok;
-}
-
-/* A long double holds every 64-bit integer and every double. Missing values become NaN. */
 static bool read_values(struct coordinate *coordinate, uint64_t first, uint64_t count,
                         long double values[PIECE])
 {
-    const struct encoding *encoding = &coordinate->encoding;
-    uint64_t elements[PIECE];
-    if (!read_piece(coordinate, h5_native(coordinate->layout.type), first, count, elements))
+    struct error ignored;
+    if (!companion_numbers_along(coordinate->variable, coordinate->view, first, count, values,
+                                 &ignored))
         return false;
     for (uint64_t i = 0; i < count; i++) {
-        uint64_t bits = element_load(encoding->type, elements, i);
-        values[i] = encoding_is_integer(encoding)
-                        ? (long double)element_integer(encoding->type, bits)
-                        : encoding_unpack(encoding, element_real(encoding->type, bits));
-        if (element_is_missing(encoding, bits))
-            values[i] = NAN;
         if (isfinite(values[i])) {
             coordinate->largest = fmaxl(coordinate->largest, fabsl(values[i]));
             coordinate->single &= (float)values[i] == values[i];
@@ -86,8 +38,8 @@ static bool read_values(struct coordinate *coordinate, uint64_t first, uint64_t 
  * was widened since, or a few of float64, as computing a grid in two ways gives. */
 static long double uncertainty(const struct coordinate *coordinate)
 {
-    enum dtype type = coordinate->encoding.type;
-    if (encoding_is_integer(&coordinate->encoding))
+    enum dtype type = coordinate->variable->encoding.type;
+    if (encoding_is_integer(&coordinate->variable->encoding))
         return 0;
     bool single = type != DTYPE_FLOAT64 || (coordinate->single && coordinate->fractions);
     return (single ? 0x1p-23L : 0x1p-48L) * coordinate->largest;
@@ -158,18 +110,23 @@ static char *numbers_doubt(struct coordinate *a, struct coordinate *b, int axis,
 }
 
 /* For names, such as those of stations, in the form that netCDF-4 has. */
-static char *names_doubt(const struct coordinate *a, const struct coordinate *b, int axis,
-                         uint64_t count)
+static char *names_doubt(struct coordinate *a, struct coordinate *b, int axis, uint64_t count)
 {
     const struct coordinate *both[2] = {a, b};
-    hid_t type[2] = {H5Dget_type(a->scale), H5Dget_type(b->scale)};
-    bool readable = H5Tis_variable_str(type[0]) > 0 && H5Tis_variable_str(type[1]) > 0;
+    hid_t type[2] = {H5Dget_type(a->variable->dataset.id), H5Dget_type(b->variable->dataset.id)};
+    bool readable = H5Tis_variable_str(type[0]) > 0 && H5Tis_variable_str(type[1]) > 0 &&
+                    view_is_plain(a->view) && view_is_plain(b->view);
+    struct error ignored;
     char *doubt = NULL;
     for (uint64_t first = 0; readable && !doubt && first < count; first += PIECE) {
         uint64_t length = MIN(count - first, PIECE);
         char *names[2][PIECE] = {{NULL}};
-        for (int side = 0; side < 2; side++)
-            readable &= read_piece(both[side], type[side], first, length, names[side]);
+        for (int side = 0; side < 2; side++) {
+            const struct box piece =
+                view_bounds(both[side]->view, &(struct box){1, {first}, {length}});
+            readable &=
+                companion_read(both[side]->variable, type[side], &piece, names[side], &ignored);
+        }
         for (uint64_t i = 0; i < length; i++) {
             if (!doubt && names[0][i] && names[1][i] && strcmp(names[0][i], names[1][i]) != 0)
                 doubt = differing_at(axis, first + i, text_format("%s", names[0][i]),
@@ -183,31 +140,44 @@ static char *names_doubt(const struct coordinate *a, const struct coordinate *b,
     return doubt;
 }
 
-static char *axis_doubt(const struct input *a, const struct input *b, int axis)
+char *pairing_coordinates_doubt(const struct companion *const variable[2],
+                                const struct view view[2], int shown)
 {
-    char *what = text_format("axis %d is", axis);
-    char *doubt = differing(what, dimensions_name(a->dataset.id, axis, NULL),
-                            dimensions_name(b->dataset.id, axis, NULL));
-    struct coordinate first, second;
-    bool known = open_coordinate(&first, a, axis);
-    known &= open_coordinate(&second, b, axis);
-    if (!doubt && known)
-        doubt = first.layout.numeric && second.layout.numeric
-                    ? numbers_doubt(&first, &second, axis, a->region.size[axis])
-                    : names_doubt(&first, &second, axis, a->region.size[axis]);
-    close_coordinate(&first);
-    close_coordinate(&second);
-    free(what);
+    struct coordinate side[2];
+    bool covered = true, numeric = true;
+    for (int i = 0; i < 2; i++) {
+        hid_t id = variable[i]->dataset.id;
+        const struct box bounds = view_bounds(&view[i], NULL);
+        side[i] = (struct coordinate){variable[i], &view[i], attribute_text(id, "units"),
+                                      attribute_text(id, "calendar"), .single = true};
+        covered &= box_holds(&variable[i]->shape, &bounds);
+        numeric &= variable[i]->dataset.layout.numeric;
+    }
+    char *doubt = covered ? (numeric ? numbers_doubt : names_doubt)(&side[0], &side[1], shown,
+                                                                    view_count(view))
+                          : NULL;
+    for (int i = 0; i < 2; i++) {
+        free(side[i].units);
+        free(side[i].calendar);
+    }
     return doubt;
 }
 
-char *pairing_doubt(const struct input *a, const struct input *b, bool same_units)
+char *pairing_doubt(const struct paired_axis *a, const struct paired_axis *b, int shown)
 {
-    char *doubt = NULL;
-    for (int d = 0; !doubt && d < a->region.ndim; d++)
-        doubt = axis_doubt(a, b, d);
-    if (!doubt && same_units)
-        doubt = differing("the units are", attribute_text(a->dataset.id, "units"),
-                          attribute_text(b->dataset.id, "units"));
+    const char *first_name = a->input->axis_name[a->axis],
+               *second_name = b->input->axis_name[b->axis];
+    if (first_name && second_name && strcmp(first_name, second_name) != 0)
+        return text_format("axis %d is %s in the first and %s in the second", shown, first_name,
+                           second_name);
+    struct companion first, second;
+    bool known = companion_of_axis(&first, a->input, a->axis);
+    known &= companion_of_axis(&second, b->input, b->axis);
+    const struct view views[2] = {{1, {a->pick}, {0}}, {1, {b->pick}, {0}}};
+    char *doubt = known ? pairing_coordinates_doubt((const struct companion *[]){&first, &second},
+                                                    views, shown)
+                        : NULL;
+    companion_close(&first);
+    companion_close(&second);
     return doubt;
 }

@@ -41,11 +41,12 @@ static struct open_source *open_source(struct part_cache *cache, const struct pa
     bool ok = mapping_open(part->mapping, NULL, dataset, error);
     if (ok)
         fstat(dataset->descriptor, &status);
-    if (!ok || !source_unchanged(part->mapping->file, &part->status, &status, error)) {
+    if (!ok || !source_unchanged(part->mapping->file, &part->traits.status, &status, error)) {
         close_source(source);
         return NULL;
     }
     struct read_terms terms = cache->terms;
+    terms.type = part->traits.type;
     terms.library_only |= !part->is_box;
     dataset_prepare(dataset, &terms, &part->in_source, cache->index_limit);
     source->part = part;

@@ -15,7 +15,8 @@ bool parts_list(struct parts *parts, struct dataset *virtual, enum dtype type, s
     H5Pget_fill_value(creation, h5_native(type), &fill);
     h5_close(creation);
     parts->fill = element_load(type, &fill, 0);
-    bool ok = mappings_list(virtual->id, &virtual->layout.shape, &parts->mappings, error);
+    bool ok = mappings_list(virtual->id, virtual->layout.field, &virtual->layout.shape,
+                            &parts->mappings, error);
     parts->shape = virtual->layout.shape;
     return ok && layout_check(&virtual->layout, error);
 }
@@ -43,27 +44,51 @@ static bool maps_box_to_box(const struct part *part, const struct box *array_sha
            box_count(bounds) == (uint64_t)H5Sget_select_npoints(part->mapping->in_array);
 }
 
-/* A source's chunk on the array's axes. Where parts lie side by side and chunks do not divide them,
- * only the parts' edges are at regular steps. */
-static struct box unit_in_array(const struct part *part, const struct box *chunk,
-                                const struct box *array_shape)
+void part_match_axes(const struct part *part, int partner[MAX_NDIM])
 {
     const struct box *bounds = &part->mapping->bounds;
+    if (!part->mapping->member)
+        box_match_axes(bounds, &part->in_source, partner);
+    for (int d = 0; part->mapping->member && d < bounds->ndim; d++)
+        partner[d] = d - (bounds->ndim - part->in_source.ndim);
+}
+
+/* A source's chunk on the array's axes. Where a virtual dataset's parts lie side by side and chunks
+ * do not divide them, only the parts' edges are at regular steps. `*aligned` tells whether the
+ * chunks lie on the array's own grid of them. */
+static struct box unit_in_array(const struct part *part, const struct box *array_shape,
+                                bool *aligned)
+{
+    const struct box *bounds = &part->mapping->bounds, *chunk = &part->traits.needs.unit;
     struct box unit = {.ndim = bounds->ndim};
     int partner[MAX_NDIM];
-    box_match_axes(bounds, &part->in_source, partner);
+    part_match_axes(part, partner);
+    *aligned = true;
     for (int d = 0; d < unit.ndim; d++) {
-        uint64_t side = partner[d] < 0 ? 1 : chunk->size[partner[d]];
-        bool regular = bounds->size[d] % side == 0 || bounds->size[d] == array_shape->size[d];
-        unit.size[d] = regular ? side : bounds->size[d];
+        const uint64_t side = partner[d] < 0 ? 1 : chunk->size[partner[d]], size = bounds->size[d];
+        const bool is_last = bounds->start[d] + size == array_shape->size[d];
+        if (part->mapping->member)
+            unit.size[d] = is_last && bounds->start[d] % side == 0 ? side : MIN(side, size);
+        else
+            unit.size[d] = size % side == 0 || size == array_shape->size[d] ? side : size;
+        *aligned &= bounds->start[d] % side == 0 &&
+                    (partner[d] < 0 || part->in_source.start[partner[d]] % side == 0);
     }
     return unit;
 }
 
-/* Tiles will follow the largest chunk. Where other sources' chunks differ, that costs only time. */
-static void add_needs(struct read_needs *all, const struct read_needs *one, const struct part *part,
-                      const struct box *array_shape)
+static bool formats_equal(const struct chunk_format *a, const struct chunk_format *b)
 {
+    return a->bytes == b->bytes && a->item_bytes == b->item_bytes &&
+           a->checksum_inside == b->checksum_inside && a->shuffled == b->shuffled &&
+           a->checksum_outside == b->checksum_outside && a->swapped == b->swapped;
+}
+
+/* Tiles will follow the largest chunk. Where other sources' chunks differ, that costs only time. */
+static void add_needs(struct read_needs *all, const struct part *part, const struct parts *parts)
+{
+    const struct read_needs *one = &part->traits.needs;
+    bool aligned = false;
     all->library |= one->library || !part->is_box;
     all->decodes |= one->decodes;
     all->irregular |= one->irregular;
@@ -71,16 +96,38 @@ static void add_needs(struct read_needs *all, const struct read_needs *one, cons
         all->decoder.bytes[i] = MAX(all->decoder.bytes[i], one->decoder.bytes[i]);
     all->shared_bytes = MAX(all->shared_bytes, one->shared_bytes);
     if (one->unit.ndim > 0 && box_congruent(&part->mapping->bounds, &part->in_source)) {
-        struct box unit = unit_in_array(part, &one->unit, array_shape);
+        struct box unit = unit_in_array(part, &parts->shape, &aligned);
         all->irregular |= box_count(&unit) != box_count(&one->unit) ||
+                          (parts->of_series && !aligned) ||
                           (all->unit.ndim > 0 && !box_equal(&unit, &all->unit));
         if (all->unit.ndim == 0 || box_count(&unit) > box_count(&all->unit))
             all->unit = unit;
     }
+    if (part == parts->part)
+        all->format = one->format;
+    all->suits_device = (all->suits_device || part == parts->part) && one->suits_device &&
+                        aligned && !all->irregular && part->is_box && !part->nested &&
+                        formats_equal(&all->format, &one->format);
+}
+
+uint64_t *parts_cuts(const struct parts *parts, size_t *count)
+{
+    uint64_t *cuts = NULL;
+    *count = 0;
+    for (const struct part *part = parts->part; part < parts->part + parts->count; part++) {
+        const struct box *bounds = &part->mapping->bounds, *chunk = &part->traits.needs.unit;
+        const uint64_t side = chunk->ndim == bounds->ndim ? chunk->size[parts->axis] : 1;
+        for (uint64_t done = 0; done < bounds->size[parts->axis];
+             done += side - (part->mapping->first + done) % side) {
+            cuts = array_with_room(cuts, *count, sizeof *cuts);
+            cuts[(*count)++] = bounds->start[parts->axis] + done;
+        }
+    }
+    return cuts;
 }
 
 static bool survey_parts(struct parts *parts, const struct box *region, int depth,
-                         struct survey *survey, struct encoding *encoding, struct error *error);
+                         struct survey *survey, const struct encoding *own, struct error *error);
 
 /* Where there are more sources than can stay open, tiles that cut across them would open each again
  * and again. With this in place of a chunk, they go through one source after another. */
@@ -91,41 +138,110 @@ static struct box leading_slab(const struct box *box, size_t item_bytes)
     return slab;
 }
 
-/* Sets `encoding` to the source's own, on the array's type. */
+bool parts_look_at(const struct dataset *source, const struct box *region,
+                   const struct read_terms *terms, bool raw, struct traits *traits,
+                   struct error *error)
+{
+    *traits = (struct traits){.type = terms->type, .encoding.type = source->layout.type};
+    fstat(source->descriptor, &traits->status);
+    if (source->layout.storage != STORAGE_VIRTUAL) {
+        traits->needs = dataset_needs(source, terms, region);
+        traits->has_holes = dataset_has_holes(source);
+    }
+    return raw || conventions_read(source->id, &traits->encoding, error);
+}
+
+bool parts_are_alike(const struct parts *parts, struct error *error)
+{
+    for (const struct part *first = parts->part, *part = first; part < first + parts->count; part++)
+        if (!conventions_mark_alike(&first->traits.encoding, &part->traits.encoding) ||
+            !conventions_pack_alike(&first->traits.encoding, &part->traits.encoding))
+            return FAIL(error,
+                        "its virtual sources %s:%s and %s:%s differ in packing or in markers of "
+                        "missing values; read them one by one, or as stored with --raw",
+                        first->mapping->file, first->mapping->dataset, part->mapping->file,
+                        part->mapping->dataset);
+    return true;
+}
+
+/* For a source that is virtual itself, whose own sources must be alike. */
+static bool survey_nested(struct part *part, int depth, struct survey *survey, struct error *error)
+{
+    const struct parts *nested = part->nested;
+    struct traits *traits = &part->traits;
+    if (!survey_parts(part->nested, &part->in_source, depth + 1, survey,
+                      &(struct encoding){.type = traits->type}, error) ||
+        !parts_are_alike(nested, error))
+        return false;
+    traits->needs = survey->needs;
+    traits->has_holes = survey->has_holes;
+    return nested->count == 0 ||
+           conventions_inherit(&traits->encoding, &nested->part->traits.encoding, traits->type,
+                               error);
+}
+
 static bool survey_source(struct part *part, struct dataset *source, const struct parts *all,
-                          int depth, struct survey *survey, struct encoding *encoding,
+                          int depth, const struct survey *survey, const struct encoding *own,
                           struct error *error)
 {
-    const struct box *array_shape = &all->shape;
-    const bool crowded = all->mappings.count > OPEN_SOURCES;
+    struct mapping *mapping = part->mapping;
     struct survey inner = {survey->terms, survey->raw, survey->sources, {0}, false};
-    struct encoding own = {.type = source->layout.type};
+    if (mapping->member)
+        inner.terms.type = source->layout.type;
     if (source->layout.storage == STORAGE_VIRTUAL) {
         part->nested = allocate(1, sizeof *part->nested);
-        if (!parts_list(part->nested, source, survey->terms.type, error))
+        if (!parts_list(part->nested, source, inner.terms.type, error))
             return false;
     }
     if (!sources_add(survey->sources, source, error) ||
-        !mapping_fit(part->mapping, &source->layout.shape, error))
+        !(mapping->member || mapping_fit(mapping, &source->layout.shape, error)))
         return false;
-    fstat(source->descriptor, &part->status);
-    h5_selection_bounds(part->mapping->in_source, &part->in_source);
-    part->is_box = maps_box_to_box(part, array_shape);
-    inner.terms.library_only |= !part->is_box;
-    if (!part->nested) {
-        inner.needs = dataset_needs(source, &inner.terms, &part->in_source);
-        inner.has_holes = dataset_has_holes(source);
-        if (crowded && inner.needs.unit.ndim == 0)
-            inner.needs.unit = leading_slab(&part->in_source, source->layout.item_bytes);
+    if (!mapping->member) {
+        h5_selection_bounds(mapping->in_source, &part->in_source);
+        part->is_box = maps_box_to_box(part, &all->shape);
     }
-    bool ok = (survey->raw || conventions_read(source->id, &own, error)) &&
-              (!part->nested ||
-               survey_parts(part->nested, &part->in_source, depth + 1, &inner, &own, error)) &&
-              conventions_inherit(encoding, &own, source->layout.type, error);
-    add_needs(&survey->needs, &inner.needs, part, array_shape);
-    survey->has_holes |= inner.has_holes;
-    return ok || FAIL_WITHIN(error, "its virtual source %s:%s", part->mapping->file,
-                             part->mapping->dataset);
+    inner.terms.library_only |= !part->is_box;
+    struct encoding inherited = *own;
+    bool ok =
+        parts_look_at(source, &part->in_source, &inner.terms, survey->raw, &part->traits, error) &&
+        (!part->nested || survey_nested(part, depth, &inner, error)) &&
+        (mapping->member ||
+         conventions_inherit(&inherited, &part->traits.encoding, source->layout.type, error));
+    if (!mapping->member)
+        part->traits.encoding = inherited;
+    return ok || FAIL_IN_SOURCE(error, mapping);
+}
+
+static void take_member(struct part *part, const struct parts *all)
+{
+    const struct mapping *mapping = part->mapping;
+    part->traits = mapping->member->traits;
+    part->is_box = true;
+    part->in_source = mapping->member->shape;
+    if (part->in_source.ndim == all->shape.ndim) {
+        memcpy(part->in_source.size, mapping->bounds.size, sizeof part->in_source.size);
+        part->in_source.start[all->axis] = mapping->first;
+    }
+}
+
+static bool survey_part(struct part *part, const struct parts *all, int depth,
+                        struct survey *survey, const struct encoding *own, struct error *error)
+{
+    const struct member *member = part->mapping->member;
+    struct read_needs *needs = &part->traits.needs;
+    struct dataset source = {0};
+    if (member)
+        take_member(part, all);
+    bool ok = (member && !member->needs_own_look) ||
+              (mapping_open(part->mapping, survey->sources, &source, error) &&
+               survey_source(part, &source, all, depth, survey, own, error));
+    dataset_close(&source);
+    if (ok && all->mappings.count > OPEN_SOURCES && needs->unit.ndim == 0 && !part->nested)
+        needs->unit = leading_slab(&part->in_source, dtype_size(part->traits.type));
+    if (ok)
+        add_needs(&survey->needs, part, all);
+    survey->has_holes |= part->traits.has_holes;
+    return ok;
 }
 
 static int by_start(const void *a, const void *b, void *axis)
@@ -139,7 +255,7 @@ static int by_start(const void *a, const void *b, void *axis)
 static void sort_parts(struct parts *parts)
 {
     double least = INFINITY;
-    for (int d = 0; d < parts->shape.ndim; d++) {
+    for (int d = 0; d < parts->shape.ndim && !parts->of_series; d++) {
         double cover = 0;
         for (size_t i = 0; i < parts->count; i++)
             cover += (double)parts->part[i].mapping->bounds.size[d] / (double)parts->shape.size[d];
@@ -159,43 +275,28 @@ static void sort_parts(struct parts *parts)
 }
 
 static bool survey_parts(struct parts *parts, const struct box *region, int depth,
-                         struct survey *survey, struct encoding *encoding, struct error *error)
+                         struct survey *survey, const struct encoding *own, struct error *error)
 {
     if (depth == MAX_VIRTUAL_DEPTH)
         return FAIL(error, "its virtual sources are nested more than %d deep, or in a cycle",
                     depth);
-    struct encoding common = {0};
     bool ok = true;
     parts->part = allocate(parts->mappings.count, sizeof *parts->part);
     for (size_t i = 0; ok && i < parts->mappings.count; i++) {
         struct mapping *mapping = &parts->mappings.mapping[i];
         if (!box_meets(&mapping->bounds, region))
             continue;
-        struct part *part = &parts->part[parts->count++];
-        struct encoding own = {.type = survey->terms.type};
-        struct dataset source = {0};
-        part->mapping = mapping;
-        ok = mapping_open(mapping, survey->sources, &source, error) &&
-             survey_source(part, &source, parts, depth, survey, &own, error);
-        dataset_close(&source);
-        if (part == parts->part)
-            common = own;
-        ok = ok && (conventions_equal(&common, &own) ||
-                    FAIL(error,
-                         "its virtual sources %s:%s and %s:%s differ in packing or in markers of "
-                         "missing values; read them one by one, or as stored with --raw",
-                         parts->part->mapping->file, parts->part->mapping->dataset, mapping->file,
-                         mapping->dataset));
+        parts->part[parts->count].mapping = mapping;
+        ok = survey_part(&parts->part[parts->count++], parts, depth, survey, own, error);
     }
     sort_parts(parts);
-    return ok &&
-           (parts->count == 0 || conventions_inherit(encoding, &common, survey->terms.type, error));
+    return ok;
 }
 
 bool parts_survey(struct parts *parts, const struct box *region, struct survey *survey,
-                  struct encoding *encoding, struct error *error)
+                  const struct encoding *own, struct error *error)
 {
-    return survey_parts(parts, region, 0, survey, encoding, error);
+    return survey_parts(parts, region, 0, survey, own, error);
 }
 
 static void add_files(const struct dataset *virtual, int depth, struct sources *sources)
@@ -203,7 +304,7 @@ static void add_files(const struct dataset *virtual, int depth, struct sources *
     struct mappings mappings = {0};
     struct box shape = virtual->layout.shape;
     struct error ignored;
-    mappings_list(virtual->id, &shape, &mappings, &ignored);
+    mappings_list(virtual->id, virtual->layout.field, &shape, &mappings, &ignored);
     for (size_t i = 0; i < mappings.count; i++) {
         struct dataset source = {0};
         if (mapping_open(&mappings.mapping[i], sources, &source, &ignored) &&

@@ -1,24 +1,44 @@
-/* An array that is made of parts of other datasets: a virtual dataset. */
+/* An array that is made of parts of other datasets: a virtual dataset, or a series of files. */
 #ifndef CUDIST_PARTS_H
 #define CUDIST_PARTS_H
 
 #include "src/storage/mappings.h"
 
+/* What a look at a source has found. Plain data, so that ranks can tell each other. */
+struct traits {
+    struct stat status; /* of its file */
+    enum dtype type;    /* that its elements are read as */
+    struct encoding encoding;
+    struct read_needs needs;
+    bool has_holes;
+};
+
+/* A file of a series. */
+struct member {
+    struct traits traits;
+    bool
+        needs_own_look; /* its elements lie in still other files, which `traits` does not tell of */
+    struct box shape;   /* of its dataset */
+};
+
 struct part {
     struct mapping *mapping;
-    struct stat status;   /* of its file, when it was surveyed */
+    struct traits traits;
     bool is_box;          /* a box of the source, with the same sides as `mapping->bounds` */
     struct box in_source; /* the bounds of what it takes there */
     struct parts *nested; /* if the source is virtual too */
     uint64_t reach;       /* the furthest end along `parts->axis` of this and all earlier parts */
+    bool marker_is_ours;  /* as in `struct input` */
 };
 
 struct parts {
     struct mappings mappings;
     struct box shape;
     uint64_t fill; /* the element where no part lies */
+    bool of_series;
 
-    /* Set by parts_survey: those that the region needs, by their start along `axis`. */
+    /* Set by parts_survey: those that the region needs, by their start along `axis`. A series comes
+     * with its axis. */
     struct part *part;
     size_t count;
     int axis;
@@ -39,10 +59,24 @@ struct survey {
 bool parts_list(struct parts *parts, struct dataset *virtual, enum dtype type, struct error *error);
 void parts_free(struct parts *parts);
 
-/* Checks the sources that `region` needs, and adds their markers and packing to the array's
- * `encoding`. Fails if those differ from one source to another. */
+/* The traits of a dataset that stores its own elements, for reading `region`. */
+bool parts_look_at(const struct dataset *source, const struct box *region,
+                   const struct read_terms *terms, bool raw, struct traits *traits,
+                   struct error *error);
+
+/* Checks the sources that `region` needs, and gives each part its encoding. That of a virtual
+ * dataset's source includes `own`, the dataset's. */
 bool parts_survey(struct parts *parts, const struct box *region, struct survey *survey,
-                  struct encoding *encoding, struct error *error);
+                  const struct encoding *own, struct error *error);
+
+/* Fails, naming two of them, unless all have one encoding. */
+bool parts_are_alike(const struct parts *parts, struct error *error);
+
+/* For each axis of the array, the source's that it stands for, or -1. */
+void part_match_axes(const struct part *part, int partner[MAX_NDIM]);
+
+/* Where the chunks of a series start along its axis, rising. The caller frees them. */
+uint64_t *parts_cuts(const struct parts *parts, size_t *count);
 
 /* Adds the files of all sources that can be opened, whether the region needs them or not. */
 void parts_add_all_files(const struct dataset *virtual, struct sources *sources);

@@ -1,10 +1,17 @@
 #include "src/storage/reader.h"
 
+#include "src/storage/reconcile.h"
+
 #include <stdlib.h>
 
 size_t reader_bytes(const struct input *input)
 {
     return input->needs.decoder.bytes[0] + input->needs.decoder.bytes[1];
+}
+
+size_t reader_element_bytes(const struct input *input)
+{
+    return input->converts ? 2 * dtype_size(input->encoding.type) : 0;
 }
 
 bool reader_open(struct reader *reader, const struct input *input, struct phases *phases,
@@ -21,10 +28,11 @@ void reader_close(struct reader *reader)
 {
     decoder_close(&reader->datasets.decoder);
     buffer_close(&reader->datasets.rows);
+    for (int i = 0; i < 2; i++)
+        buffer_close(&reader->unconverted[i]);
 }
 
-#define FAIL_IN_PART(error, part)                                                                  \
-    FAIL_WITHIN(error, "its virtual source %s:%s", (part)->mapping->file, (part)->mapping->dataset)
+#define FAIL_IN_PART(error, part) FAIL_IN_SOURCE(error, (part)->mapping)
 
 static bool read_selected(struct reader *reader, const struct part *part, hid_t wanted,
                           hid_t in_memory, void *data, struct error *error);
@@ -103,7 +111,7 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
     struct box here = box_intersect(box, bounds), there = part->in_source, there_frame = there;
     int partner[MAX_NDIM];
     uint64_t folded = 1;
-    box_match_axes(bounds, &part->in_source, partner);
+    part_match_axes(part, partner);
     for (int d = 0; d < here.ndim; d++) {
         int axis = partner[d];
         folded *= frame->size[d];
@@ -115,6 +123,7 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
         there_frame.size[axis] = folded;
         folded = 1;
     }
+    reader->datasets.type = part->traits.type;
     data += runs_of(&here, frame, frame).to * dtype_size(reader->datasets.type);
     if (part->nested)
         return read_parts(reader, part->nested, &there, &there_frame, data, error) ||
@@ -134,9 +143,74 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
     return ok || FAIL_IN_PART(error, part);
 }
 
+/* Reads a box of a part, or with a null one of the input, as it is stored. */
+static bool read_stored(struct reader *reader, const struct part *part, const struct box *box,
+                        void *data, struct error *error)
+{
+    const struct input *input = reader->input;
+    return part           ? read_box_part(reader, part, box, box, data, error)
+           : input->cache ? read_parts(reader, &input->parts, box, box, data, error)
+                          : dataset_read(&reader->datasets, &input->dataset, box, box, data, error);
+}
+
+/* A marker that cudist chose must not be among the file's own values. So the box is first read with
+ * something else for what was never written, which only the library's reads can meet. */
+static bool read_with_our_marker(struct reader *reader, const struct part *part,
+                                 const struct box *box, void *data, struct error *error)
+{
+    struct dataset_reader *datasets = &reader->datasets;
+    const uint64_t marker = datasets->unwritten, library_reads = datasets->library_reads,
+                   count = box_count(box);
+    datasets->unwritten = 0;
+    bool ok = read_stored(reader, part, box, data, error), found = false;
+    datasets->unwritten = marker;
+    for (uint64_t i = 0; ok && i < count; i++)
+        found |= element_load(datasets->type, data, i) == marker;
+    if (found)
+        return FAIL(error, "parts of it were never written, and the value that would mark them as "
+                           "missing is among its data; give it a _FillValue, or read the written "
+                           "part with --raw and --slice");
+    return ok && (datasets->library_reads == library_reads ||
+                  read_stored(reader, part, box, data, error));
+}
+
+static bool make_room(struct buffer *buffer, size_t bytes, struct error *error)
+{
+    if (bytes <= buffer->bytes)
+        return true;
+    buffer_close(buffer);
+    return buffer_open(buffer, bytes, error);
+}
+
+static bool read_converted(struct reader *reader, const struct part *part, const struct box *box,
+                           const struct box *frame, char *data, struct error *error)
+{
+    const struct encoding *encoding = &reader->input->encoding;
+    const struct box here = box_intersect(box, &part->mapping->bounds);
+    const size_t count = box_count(&here), item = dtype_size(encoding->type);
+    const struct runs runs = runs_of(&here, &here, frame);
+    struct buffer *room = reader->unconverted;
+    struct encoding own = part->traits.encoding;
+    reader->datasets.unwritten = encoding_has_missing(&own) ? conventions_ensure_marker(&own) : 0;
+    if (!make_room(&room[0], count * item, error) ||
+        !make_room(&room[1], runs.left > 1 ? count * item : 0, error) ||
+        !(part->marker_is_ours ? read_with_our_marker : read_stored)(reader, part, &here,
+                                                                     room[0].data, error))
+        return false;
+    phase_begin(PHASE_DECODE);
+    bool ok = reconcile_elements(&own, room[0].data, count, encoding,
+                                 runs.left > 1 ? room[1].data : data + runs.to * item, error);
+    if (runs.left > 1)
+        box_copy(&here, item, &here, room[1].data, frame, data);
+    phase_end(reader->datasets.phases, PHASE_DECODE);
+    return ok || FAIL_IN_PART(error, part);
+}
+
 static bool read_parts(struct reader *reader, const struct parts *parts, const struct box *box,
                        const struct box *frame, char *data, struct error *error)
 {
+    const struct input *input = reader->input;
+    const bool outermost = parts == &input->parts;
     size_t count;
     const struct part **list = parts_meeting(parts, box, &count);
     uint64_t covered = 0;
@@ -145,47 +219,74 @@ static bool read_parts(struct reader *reader, const struct parts *parts, const s
         covered += list[i]->is_box ? box_count(&both) : 0;
     }
     if (covered < box_count(box))
-        box_fill(box, reader->datasets.type, parts->fill, frame, data);
+        box_fill(box, outermost ? input->encoding.type : reader->datasets.type, parts->fill, frame,
+                 data);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = list[i]->is_box ? read_box_part(reader, list[i], box, frame, data, error)
-                             : read_scattered_part(reader, parts, list[i], box, frame, data, error);
+        ok = outermost && input->converts ? read_converted(reader, list[i], box, frame, data, error)
+             : list[i]->is_box
+                 ? read_box_part(reader, list[i], box, frame, data, error)
+                 : read_scattered_part(reader, parts, list[i], box, frame, data, error);
     free(list);
     return ok;
 }
 
-static bool read_box(struct reader *reader, const struct box *box, void *data, struct error *error)
-{
-    const struct input *input = reader->input;
-    return input->cache ? read_parts(reader, &input->parts, box, box, data, error)
-                        : dataset_read(&reader->datasets, &input->dataset, box, box, data, error);
-}
-
-/* A marker that cudist chose must not be among the file's own values. So the box is first read with
- * something else for what was never written, which only the library's reads can meet. */
-static bool read_with_our_marker(struct reader *reader, const struct box *box, void *data,
-                                 struct error *error)
-{
-    const struct input *input = reader->input;
-    struct dataset_reader *datasets = &reader->datasets;
-    uint64_t library_reads = datasets->library_reads, count = box_count(box);
-    datasets->unwritten = 0;
-    if (!read_box(reader, box, data, error))
-        return false;
-    bool found = false;
-    for (uint64_t i = 0; i < count; i++)
-        found |= element_load(datasets->type, data, i) == input->unwritten;
-    if (found)
-        return FAIL(error, "parts of it were never written, and the value that would mark them as "
-                           "missing is among its data; give it a _FillValue, or read the written "
-                           "part with --raw and --slice");
-    datasets->unwritten = input->unwritten;
-    return datasets->library_reads == library_reads || read_box(reader, box, data, error);
-}
-
 bool reader_read(struct reader *reader, const struct box *box, void *data, struct error *error)
 {
-    return (reader->input->marker_is_ours ? read_with_our_marker : read_box)(reader, box, data,
-                                                                             error) ||
-           FAIL_IN_INPUT(error, reader->input);
+    const struct input *input = reader->input;
+    return (input->marker_is_ours ? read_with_our_marker : read_stored)(reader, NULL, box, data,
+                                                                        error) ||
+           (!input->series && FAIL_IN_INPUT(error, input));
+}
+
+/* An offset of -0.0 leaves every value as it is. */
+void reader_read_packing(const struct input *input, bool offsets, const struct box *box,
+                         double *data)
+{
+    const double neutral = offsets ? -0.0 : 1;
+    size_t count;
+    const struct part **list = parts_meeting(&input->parts, box, &count);
+    box_fill(box, DTYPE_FLOAT64, bits_of_double(neutral), box, data);
+    for (size_t i = 0; i < count; i++) {
+        const struct encoding *own = &list[i]->traits.encoding;
+        const struct box both = box_intersect(box, &list[i]->mapping->bounds);
+        box_fill(&both, DTYPE_FLOAT64,
+                 bits_of_double(!own->packed ? neutral
+                                : offsets    ? own->offset
+                                             : own->scale),
+                 box, data);
+    }
+    free(list);
+}
+
+bool reader_lend_chunk(const struct input *input, const struct box *chunk,
+                       const struct dataset **dataset, struct box *there)
+{
+    *dataset = &input->dataset;
+    *there = *chunk;
+    if (!input->cache)
+        return true;
+    const struct box inside = box_intersect(chunk, &input->shape);
+    struct error ignored;
+    size_t count;
+    const struct part **list = parts_meeting(&input->parts, &inside, &count),
+                      *part = count == 1 ? *list : NULL;
+    free(list);
+    if (!part || !box_holds(&part->mapping->bounds, &inside) ||
+        !part_cache_take(input->cache, part, dataset, &ignored))
+        return false;
+    int partner[MAX_NDIM];
+    part_match_axes(part, partner);
+    *there = (*dataset)->layout.chunk;
+    memcpy(there->start, part->in_source.start, sizeof there->start);
+    for (int d = 0; d < chunk->ndim; d++)
+        if (partner[d] >= 0)
+            there->start[partner[d]] += chunk->start[d] - part->mapping->bounds.start[d];
+    return true;
+}
+
+void reader_give_back(const struct input *input, const struct dataset *dataset)
+{
+    if (input->cache)
+        part_cache_give_back(input->cache, dataset, false);
 }

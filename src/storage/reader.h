@@ -9,10 +9,13 @@ struct reader {
     const struct input *input;
     struct dataset_reader datasets;
     const struct part *last_part; /* to which the chunk that `datasets` holds belongs */
+    struct buffer
+        unconverted[2]; /* a part's own elements, and the same converted; they grow as needed */
 };
 
-/* The memory that one takes. */
+/* The memory that one takes, and what it adds for each element of the largest box that it reads. */
 size_t reader_bytes(const struct input *input);
+size_t reader_element_bytes(const struct input *input);
 
 /* Times go to `phases`. Start from a zeroed reader, and close it after a failure too. */
 bool reader_open(struct reader *reader, const struct input *input, struct phases *phases,
@@ -21,5 +24,15 @@ void reader_close(struct reader *reader);
 
 /* Reads a box of the input's region as a row-major array in the host's byte order. */
 bool reader_read(struct reader *reader, const struct box *box, void *data, struct error *error);
+
+/* For an input whose packing varies: the scale or the offset of each element of a box. */
+void reader_read_packing(const struct input *input, bool offsets, const struct box *box,
+                         double *data);
+
+/* Lends the dataset that holds a chunk of the input's grid of `needs.unit`, and gives the chunk on
+ * its axes. False if there is no such dataset, or it cannot be opened. Otherwise give it back. */
+bool reader_lend_chunk(const struct input *input, const struct box *chunk,
+                       const struct dataset **dataset, struct box *there);
+void reader_give_back(const struct input *input, const struct dataset *dataset);
 
 #endif

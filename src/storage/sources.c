@@ -10,14 +10,20 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+void sources_add_file(struct sources *sources, const char *path, const struct stat *status,
+                      bool holds_data)
+{
+    sources->file = array_with_room(sources->file, sources->count, sizeof *sources->file);
+    sources->file[sources->count++] = (struct source){text_format("%s", path), *status, holds_data};
+}
+
 static bool add_file(struct sources *sources, const char *path, bool holds_data,
                      struct error *error)
 {
     struct stat status;
     if (stat(path, &status) < 0)
         return FAIL(error, "%s: %s", path, strerror(errno));
-    sources->file = array_with_room(sources->file, sources->count, sizeof *sources->file);
-    sources->file[sources->count++] = (struct source){text_format("%s", path), status, holds_data};
+    sources_add_file(sources, path, &status, holds_data);
     return true;
 }
 
@@ -70,12 +76,22 @@ static bool add_external(hid_t dataset, uint64_t bytes, struct sources *sources,
 bool sources_add(struct sources *sources, const struct dataset *dataset, struct error *error)
 {
     const struct layout *layout = &dataset->layout;
-    char *file = h5_name(H5Fget_name, dataset->id);
+    char *file = h5_file_name(dataset->id);
     bool ok = add_file(sources, file, true, error) &&
               (layout->storage != STORAGE_EXTERNAL ||
                add_external(dataset->id, layout_bytes(layout, &layout->shape), sources, error));
     free(file);
     return ok;
+}
+
+void sources_make_hearsay(struct stat *status)
+{
+    status->st_ino = 0;
+}
+
+static bool is_hearsay(const struct stat *status)
+{
+    return status->st_ino == 0;
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)
@@ -107,9 +123,10 @@ void sources_drop_repeats(struct sources *sources)
 bool source_unchanged(const char *path, const struct stat *before, const struct stat *now,
                       struct error *error)
 {
-    return (same_file(before, now) && now->st_size == before->st_size &&
-            now->st_mtim.tv_sec == before->st_mtim.tv_sec &&
-            now->st_mtim.tv_nsec == before->st_mtim.tv_nsec) ||
+    const bool same = is_hearsay(before) ||
+                      (same_file(before, now) && now->st_mtim.tv_nsec == before->st_mtim.tv_nsec);
+    return (same && now->st_size == before->st_size &&
+            now->st_mtim.tv_sec == before->st_mtim.tv_sec) ||
            FAIL(error, "%s was changed or replaced while it was being read", path);
 }
 
@@ -117,8 +134,10 @@ bool sources_unchanged(const struct sources *sources, struct error *error)
 {
     for (const struct source *file = sources->file; file < sources->file + sources->count; file++) {
         struct stat now = {0};
+        if (!file->holds_data || is_hearsay(&file->status))
+            continue;
         stat(file->path, &now);
-        if (file->holds_data && !source_unchanged(file->path, &file->status, &now, error))
+        if (!source_unchanged(file->path, &file->status, &now, error))
             return false;
     }
     return true;
@@ -126,9 +145,13 @@ bool sources_unchanged(const struct sources *sources, struct error *error)
 
 bool sources_include(const struct sources *sources, const struct stat *file)
 {
-    for (size_t i = 0; i < sources->count; i++)
-        if (same_file(&sources->file[i].status, file))
+    for (size_t i = 0; i < sources->count; i++) {
+        struct stat status = sources->file[i].status;
+        if (is_hearsay(&status))
+            stat(sources->file[i].path, &status);
+        if (same_file(&status, file))
             return true;
+    }
     return false;
 }
 

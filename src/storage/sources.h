@@ -23,6 +23,13 @@ hid_t sources_following_links(struct sources *sources);
  * missing or short: libhdf5 would read zeros past its end, without a word. */
 bool sources_add(struct sources *sources, const struct dataset *dataset, struct error *error);
 
+void sources_add_file(struct sources *sources, const char *path, const struct stat *status,
+                      bool holds_data);
+
+/* For a status that another rank has found, perhaps on another node. Only its size and whole
+ * seconds are then compared, and sources_unchanged leaves the file to that rank. */
+void sources_make_hearsay(struct stat *status);
+
 /* Many parts of an array may lie in one file. */
 void sources_drop_repeats(struct sources *sources);
 

@@ -12,15 +12,16 @@ enum { DEFAULT_REPEATS = 15, REDUCE_REPEATS = 101 };
 
 /* The first few also run on wide data. The last two do not depend on the data, and run once. */
 static const struct trial trials[] = {
-    {"sum", MAP_NONE, KEEP_SUM, 0, BASELINE_SUM},
-    {"stats", MAP_NONE, KEEP_ALL, 0, BASELINE_SUM},
-    {"dot", MAP_NONE, KEEP_PRODUCTS, 0, BASELINE_DOT},
-    {"add", MAP_ADD, 0, 0, BASELINE_COPY},
-    {"add+sum", MAP_ADD, KEEP_SUM, 0, BASELINE_COPY},
-    {"row sums", MAP_NONE, KEEP_SUM, 1 << 1, BASELINE_SUM},
-    {"column sums", MAP_NONE, KEEP_SUM, 1 << 0, BASELINE_SUM},
-    {"upload", MAP_NONE, 0, 0, BASELINE_UPLOAD},
-    {"download", MAP_NONE, 0, 0, BASELINE_DOWNLOAD},
+    {"sum", FORMULA_NONE, KEEP_SUM, 0, BASELINE_SUM},
+    {"stats", FORMULA_NONE, KEEP_ALL, 0, BASELINE_SUM},
+    {"dot", FORMULA_NONE, KEEP_PRODUCTS, 0, BASELINE_DOT},
+    {"add", FORMULA_ADD, 0, 0, BASELINE_COPY},
+    {"add+sum", FORMULA_ADD, KEEP_SUM, 0, BASELINE_COPY},
+    {"expression", FORMULA_SPEED, 0, 0, BASELINE_COPY},
+    {"row sums", FORMULA_NONE, KEEP_SUM, 1 << 1, BASELINE_SUM},
+    {"column sums", FORMULA_NONE, KEEP_SUM, 1 << 0, BASELINE_SUM},
+    {"upload", FORMULA_NONE, 0, 0, BASELINE_UPLOAD},
+    {"download", FORMULA_NONE, 0, 0, BASELINE_DOWNLOAD},
 };
 
 static const struct trial inflate_trial = {.name = "inflate"};

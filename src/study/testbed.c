@@ -1,5 +1,6 @@
 #include "src/study/testbed.h"
 
+#include "src/backend/residence.h"
 #include "src/core/pattern.h"
 #include "src/core/timing.h"
 
@@ -20,15 +21,14 @@ size_t testbed_side(const struct testbed *bed, enum dtype type)
 static bool open_for_device(struct testbed *bed, struct error *error)
 {
     const struct backend *backend = bed->backend;
-    const struct task plain = {.inputs = 1};
     if (!buffer_open(&bed->pinned, MIN(bed->bytes, TRANSFER_BYTES), error))
         return false;
     bed->is_pinned = backend->pin(&bed->pinned, error);
     return bed->is_pinned && backend->open_event(true, &bed->start, error) &&
            backend->open_event(true, &bed->stop, error) &&
-           backend->open_memory(
-               &bed->scratch,
-               backend->scratch_bytes(&plain, SUM_PLANES, bed->bytes / sizeof(float)), error);
+           backend->open_memory(&bed->scratch,
+                                backend->scratch_bytes(SUM_PLANES, bed->bytes / sizeof(float)),
+                                error);
 }
 
 bool testbed_open(struct testbed *bed, const struct backend *backend, int threads, size_t bytes,
@@ -115,6 +115,8 @@ bool testbed_fill(struct testbed *bed, enum dtype type, bool wide, struct error 
 struct part {
     const struct testbed *bed;
     struct kernel_args args; /* without a task for a baseline */
+    struct program_args program;
+    void *mapped;
     enum baseline baseline;
     struct axes axes;
     bool ok;
@@ -130,7 +132,7 @@ static bool launch_baseline(const struct part *part, struct error *error)
                                              part->baseline == BASELINE_DOT ? args->input[1] : NULL,
                                              args->count, args->totals, error);
     return bed->backend->copy(QUEUE_COMPUTE,
-                              part->baseline == BASELINE_DOWNLOAD ? bed->pinned.data : args->mapped,
+                              part->baseline == BASELINE_DOWNLOAD ? bed->pinned.data : part->mapped,
                               part->baseline == BASELINE_UPLOAD ? bed->pinned.data : args->input[0],
                               args->count * dtype_size(bed->type), error);
 }
@@ -144,24 +146,30 @@ static void *run_part(void *argument)
 }
 
 /* Gives the part its share of the cells if there are axes, and otherwise of the elements. */
-static void cut_part(int index, size_t count, const struct axes *axes, struct part *part)
+static void cut_part(int index, const struct computation *computation,
+                     const struct places *resident, size_t count, const struct axes *axes,
+                     struct part *part)
 {
     const struct testbed *bed = part->bed;
     size_t units = axes ? axes->cells.count : count;
     size_t first = units * index / bed->parts, share = units * (index + 1) / bed->parts - first;
     size_t offset = first * (axes ? axes->cells.stride[0] : 1) * dtype_size(bed->type);
-    part->args = (struct kernel_args){
-        .task = part->args.task,
-        .count = share,
-        .input = {(char *)bed->array[ARRAY_FIRST].data + offset,
-                  (char *)bed->array[ARRAY_SECOND].data + offset},
-        .mapped = (char *)bed->array[ARRAY_MAPPED].data + offset,
-        .scratch = bed->scratch.data,
-        .totals = (struct totals *)bed->totals.data + index,
-        .axes = axes ? &part->axes : NULL,
-        .cells = bed->cells,
-        .first_cell = first,
-    };
+    part->mapped = (char *)bed->array[ARRAY_MAPPED].data + offset;
+    const struct places places = {computation && !bed->backend->is_device ? &computation->program
+                                  : resident                              ? resident->program
+                                                                          : NULL,
+                                  {(char *)bed->array[ARRAY_FIRST].data + offset,
+                                   (char *)bed->array[ARRAY_SECOND].data + offset},
+                                  {part->mapped}};
+    part->args = (struct kernel_args){.count = share, .input = {places.array[0], places.array[1]}};
+    if (computation)
+        computation_arguments(computation, &places, &(struct box){1, {0}, {share}}, &part->program,
+                              &part->args);
+    part->args.scratch = bed->scratch.data;
+    part->args.totals = (struct totals *)bed->totals.data + index;
+    part->args.axes = axes ? &part->axes : NULL;
+    part->args.cells = bed->cells;
+    part->args.first_cell = first;
     if (axes) {
         part->axes = *axes;
         part->axes.cells.count = part->axes.cells.size[0] = (uint32_t)share;
@@ -201,14 +209,15 @@ bool testbed_time_threads(int count, void *(*function)(void *), void *arguments,
 }
 
 /* The CPU's kernels cannot fail. */
-static bool time_parts(struct testbed *bed, const struct task *task, enum baseline baseline,
-                       size_t count, const struct axes *axes, double *seconds, struct error *error)
+static bool time_parts(struct testbed *bed, const struct computation *computation,
+                       const struct places *resident, enum baseline baseline, size_t count,
+                       const struct axes *axes, double *seconds, struct error *error)
 {
     const struct backend *backend = bed->backend;
     struct part *parts = allocate(bed->parts, sizeof *parts);
     for (int i = 0; i < bed->parts; i++) {
-        parts[i] = (struct part){.bed = bed, .args.task = task, .baseline = baseline};
-        cut_part(i, count, axes, &parts[i]);
+        parts[i] = (struct part){.bed = bed, .baseline = baseline};
+        cut_part(i, computation, resident, count, axes, &parts[i]);
     }
     bool ok = backend->zero(bed->totals.data, bed->totals.bytes, error) &&
               (!axes || backend->zero(bed->sums.data, bed->sums.bytes, error)) &&
@@ -219,11 +228,15 @@ static bool time_parts(struct testbed *bed, const struct task *task, enum baseli
     return ok;
 }
 
-bool testbed_time_task(struct testbed *bed, const struct task *task, size_t count,
-                       const struct axes *axes, struct totals *totals, double *seconds,
-                       struct error *error)
+bool testbed_time_computation(struct testbed *bed, const struct computation *computation,
+                              const struct axes *axes, struct totals *totals, double *seconds,
+                              struct error *error)
 {
-    bool ok = time_parts(bed, task, BASELINE_COUNT, count, axes, seconds, error);
+    struct residence residence;
+    bool ok = residence_open(&residence, bed->backend, computation, error) &&
+              time_parts(bed, computation, &residence.places, BASELINE_COUNT,
+                         box_count(&computation->region), axes, seconds, error);
+    residence_close(&residence);
     *totals = (struct totals){0};
     for (int i = 0; ok && i < bed->parts; i++) {
         struct totals part = {0};
@@ -236,7 +249,7 @@ bool testbed_time_task(struct testbed *bed, const struct task *task, size_t coun
 bool testbed_time_baseline(struct testbed *bed, enum baseline baseline, size_t count, double *value,
                            double *seconds, struct error *error)
 {
-    bool ok = time_parts(bed, NULL, baseline, count, NULL, seconds, error);
+    bool ok = time_parts(bed, NULL, NULL, baseline, count, NULL, seconds, error);
     *value = 0;
     for (int i = 0; ok && i < bed->parts; i++) {
         uint64_t room = 0;

@@ -4,6 +4,7 @@
 #define CUDIST_TESTBED_H
 
 #include "src/backend/backend.h"
+#include "src/backend/computation.h"
 
 enum { ARRAY_FIRST, ARRAY_SECOND, ARRAY_MAPPED, ARRAY_COUNT };
 
@@ -46,11 +47,11 @@ bool testbed_get(struct testbed *bed, void *to, const void *from, size_t bytes,
 /* The side of the largest square matrix that an array holds. */
 size_t testbed_side(const struct testbed *bed, enum dtype type);
 
-/* Each runs once over the first `count` elements. `axes` is null, or that of a matrix, whose sums
- * are left in `cells`. */
-bool testbed_time_task(struct testbed *bed, const struct task *task, size_t count,
-                       const struct axes *axes, struct totals *totals, double *seconds,
-                       struct error *error);
+/* Each runs once over the first elements: those of the region, which has one axis, or `count`.
+ * `axes` is null, or that of a matrix, whose sums are left in `cells`. */
+bool testbed_time_computation(struct testbed *bed, const struct computation *computation,
+                              const struct axes *axes, struct totals *totals, double *seconds,
+                              struct error *error);
 bool testbed_time_baseline(struct testbed *bed, enum baseline baseline, size_t count, double *value,
                            double *seconds, struct error *error);
 

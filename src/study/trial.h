@@ -8,8 +8,8 @@
 
 struct trial {
     const char *name;
-    enum map_op map;
-    unsigned keeps;    /* with no map either, only the baseline runs */
+    enum { FORMULA_NONE, FORMULA_ADD, FORMULA_SPEED } formula; /* a + b, or sqrt(a*a + b*b) */
+    unsigned keeps;    /* with no formula either, only the baseline runs */
     axis_mask reduced; /* of a square matrix; 0 for the whole array */
     enum baseline baseline;
 };

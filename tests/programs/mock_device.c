@@ -25,6 +25,7 @@ struct entry {
     const void *from;
     size_t bytes;
     struct kernel_args args;
+    struct program_args program;
     struct task task;
     struct axes axes;
     enum dtype type;
@@ -58,14 +59,38 @@ static void check(const void *data, size_t bytes, bool must_be_on_device)
     abort();
 }
 
+static void check_program(const struct program_args *args, const struct task *task, size_t count)
+{
+    const struct program *program = args->program;
+    if (args->native != OP_LOAD) {
+        const void *arrays[] = {args->loaded[0].data, args->loaded[1].data,
+                                args->stored[STORE_FIRST]};
+        for (size_t i = 0; i < COUNT_OF(arrays); i++)
+            check(arrays[i], count * dtype_size(task->input[0].type), true);
+        return;
+    }
+    check(program, sizeof *program, true);
+    for (const struct instruction *in = program->instruction;
+         in < program->instruction + program->instructions; in++) {
+        if (in->op == OP_STORE)
+            check(args->stored[in->constant],
+                  count * dtype_size(program->stored[in->constant].type), true);
+        if (in->op == OP_LOAD)
+            check(args->loaded[in->a].data,
+                  (axis_offset(&args->loaded[in->a].steps, count - 1) + in->constant + 1) *
+                      dtype_size(program->loaded[in->a].type),
+                  true);
+    }
+}
+
 static void run_kernel(struct entry *entry)
 {
     struct kernel_args *args = &entry->args;
     const struct task *task = args->task = &entry->task;
     for (int i = 0; i < task->inputs; i++)
         check(args->input[i], args->count * dtype_size(task->input[i].type), true);
-    if (task->map != MAP_NONE)
-        check(args->mapped, args->count * dtype_size(task->mapped.type), true);
+    if (args->program)
+        check_program(args->program = &entry->program, task, args->count);
     if (args->axes)
         args->axes = &entry->axes;
     else
@@ -222,6 +247,8 @@ static bool launch(const struct kernel_args *args, struct error *error)
 {
     struct entry entry = {LAUNCH, .args = *args, .task = *args->task};
     (void)error;
+    if (args->program)
+        entry.program = *args->program;
     if (args->axes)
         entry.axes = *args->axes;
     return add(QUEUE_COMPUTE, &entry);
@@ -239,9 +266,9 @@ static bool copy(enum queue queue, void *to, const void *from, size_t bytes, str
     return add(queue, &(struct entry){COPY, .to = to, .from = from, .bytes = bytes});
 }
 
-static size_t scratch_bytes(const struct task *task, plane_set planes, size_t elements)
+static size_t scratch_bytes(plane_set planes, size_t elements)
 {
-    (void)task, (void)planes, (void)elements;
+    (void)planes, (void)elements;
     return 0;
 }
 

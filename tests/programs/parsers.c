@@ -3,7 +3,9 @@
 #include "tests/programs/parsers.h"
 
 #include "src/cli/options.h"
+#include "src/query/typing.h"
 #include "src/record/record.h"
+#include "src/storage/classic.h"
 #include "src/storage/decoder.h"
 #include "src/study/record_reader.h"
 
@@ -19,21 +21,23 @@ static void require(bool condition)
 static bool try_values(const char *text, struct error *error)
 {
     const struct box array = {3, {0}, {5, 0, UINT64_C(1) << 40}};
-    struct box shape, again, region;
+    struct box shape, again;
     struct slice slice;
     struct counts counts;
     uint64_t bytes;
     bool size = parse_size(text, 10, GIB, &bytes, error), list = parse_counts(text, &counts, error);
     bool box = parse_shape(text, &shape, error);
-    bool part = parse_slice(text, &slice, error) && slice_apply(&slice, &array, &region, error);
+    bool part = slice_parse(text, &slice, error);
     require(!size || (bytes >= 10 && bytes <= GIB));
     require(!box ||
             (parse_shape(box_describe(&shape).text, &again, error) && box_equal(&shape, &again)));
     for (int i = 1; list && i < counts.count; i++)
         require(counts.value[i - 1] < counts.value[i]);
-    for (int d = 0; part && d < array.ndim; d++)
-        require(region.start[d] <= array.size[d] &&
-                region.size[d] <= array.size[d] - region.start[d]);
+    for (int d = 0; part && d < array.ndim && d < slice.items; d++) {
+        struct pick pick = pick_range(0, array.size[d]);
+        require(!slice_apply(&slice.item[d], &pick, error) || pick.count == 0 ||
+                pick_index(&pick, pick.count - 1) < array.size[d]);
+    }
     return size || list || box || part;
 }
 
@@ -58,6 +62,52 @@ static bool try_command_line(char *text, struct error *error)
     bool ok = options_parse(&options, argc, argv, error);
     require(ok || error->status == STATUS_USAGE);
     options_free(&options);
+    return ok;
+}
+
+/* Every name is a float32 or an int8, by its length. */
+static bool try_expression(const char *text, struct error *error)
+{
+    struct syntax_tree tree = {0};
+    struct graph graph = {0};
+    struct syntax *root;
+    bool ok = syntax_parse(&tree, text, &root, error);
+    struct typed *typed = allocate(tree.nodes + 1, sizeof *typed), argument[MAX_ARGUMENTS];
+    for (int i = 0; ok && i < tree.nodes; i++) {
+        const struct syntax *node = &tree.node[i];
+        for (int k = 0; k < node->arguments; k++) {
+            require(node->argument[k] < node);
+            argument[k] = typed[node->argument[k] - tree.node];
+        }
+        if (node->kind == SYNTAX_CALL)
+            ok = typing_check_call(node, error) &&
+                 typing_call(&graph, node, argument, &typed[i], error);
+        else if (node->kind == SYNTAX_NUMBER)
+            typed[i] = (struct typed){.is_number = true, .number = node->number};
+        else
+            typed[i].value = graph_load(
+                &graph, 0, 0,
+                &(struct encoding){.type = strlen(node->name) % 2 ? DTYPE_FLOAT32 : DTYPE_INT8}, 1);
+    }
+    require(ok || error->status == STATUS_USAGE);
+    free(typed);
+    graph_free(&graph);
+    syntax_free(&tree);
+    return ok;
+}
+
+/* As the start of a file of 1 MiB. */
+static bool try_netcdf3(const uint8_t *data, size_t size, struct error *error)
+{
+    struct classic_header header;
+    bool ok = classic_parse(data, size, MIB, &header, error);
+    for (size_t i = 0; ok && i < header.variables; i++) {
+        const struct classic_variable *variable = &header.variable[i];
+        require(box_count(&variable->shape) == 0 ||
+                variable->offset + box_count(&variable->shape) * dtype_size(variable->type.type) <=
+                    MIB);
+    }
+    classic_free(&header);
     return ok;
 }
 
@@ -104,6 +154,8 @@ bool parsers_accept(const uint8_t *data, size_t size)
     bool ok = *data == 'v'   ? try_values(text, &error)
               : *data == 'o' ? try_operand(text)
               : *data == 'c' ? try_command_line(text, &error)
+              : *data == 'e' ? try_expression(text, &error)
+              : *data == 'n' ? try_netcdf3(data + 1, size - 1, &error)
               : *data == 'r' ? try_records(text, &error)
                              : try_chunk(data + 1, size - 1, &error);
     free(text);

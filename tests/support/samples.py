@@ -94,8 +94,9 @@ def slicing(rng, sides):
     return tuple(slice(*pair) for pair in bounds), [f"--slice={text}"]
 
 
-def resources(rng):
-    return ["--threads", pick(rng, [1, 2, 3]), "--memory", pick(rng, ["2M", "3M", "512M"])]
+def resources(rng, least=None):
+    budgets = [least or "2M", least or "3M", "512M"]
+    return ["--threads", pick(rng, [1, 2, 3]), "--memory", pick(rng, budgets)]
 
 
 def output_layout(rng, sides):

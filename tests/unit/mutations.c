@@ -15,7 +15,9 @@ static const struct {
 } seeds[] = {
     {"sizes", "v0.5GiB"},
     {"shapes", "v4096x18446744073x1"},
-    {"slices", "v1:-1,:,-9223372036854775807:"},
+    {"slices", "v[1:-1:2, ...,x=-9223372036854775807:]"},
+    {"expressions",
+     "ewhere(0 < a[1:, None] <= 1e3 and not ~ab & 7, -a ** 2 // 3, clip(int8(a), 2 ** 70, 1.5))"},
     {"rank counts", "v8,1,2,2147483647"},
     {"operands", "o.:/a b:/c"},
     {"command lines", "cscale --ranks 1,2 --weak -- add a b -fo c --chunks 2x2 --compress gzip:1"},
@@ -80,5 +82,14 @@ int main(int argc, char **argv)
         libdeflate_zlib_compress(compressor, elements, sizeof elements, chunk + 3, ROOM - 3);
     libdeflate_free_compressor(compressor);
     try_seed("compressed chunks", chunk, 3 + bytes, folder);
+
+    /* A dimension t of 2 records, and a variable v of shorts along it, with one attribute. */
+    static const uint32_t words[] = {0x43444601, 2, 10, 1,         1, 't' << 24, 0,  0, 0,
+                                     11,         1, 1,  'v' << 24, 1, 0,         12, 1, 1,
+                                     'a' << 24,  2, 1,  'x' << 24, 3, 4,         100};
+    uint8_t header[1 + sizeof words] = {'n'};
+    for (size_t i = 0; i < sizeof words; i++)
+        header[1 + i] = (uint8_t)(words[i / 4] >> (24 - 8 * (i % 4)));
+    try_seed("netCDF-3 headers", header, sizeof header, folder);
     return tap_finish();
 }

@@ -11,27 +11,6 @@ typedef double doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may
 typedef float floats __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 typedef int64_t masks __attribute__((vector_size(VECTOR_BYTES)));
 
-/* Runs the statement with TYPE as a constant. */
-#define TYPE_CASE(constant, statement)                                                             \
-    case constant: {                                                                               \
-        const enum dtype TYPE = constant;                                                          \
-        statement;                                                                                 \
-    } break;
-#define WITH_TYPE(type, statement)                                                                 \
-    switch (type) {                                                                                \
-        TYPE_CASE(DTYPE_INT8, statement)                                                           \
-        TYPE_CASE(DTYPE_INT16, statement)                                                          \
-        TYPE_CASE(DTYPE_INT32, statement)                                                          \
-        TYPE_CASE(DTYPE_INT64, statement)                                                          \
-        TYPE_CASE(DTYPE_UINT8, statement)                                                          \
-        TYPE_CASE(DTYPE_UINT16, statement)                                                         \
-        TYPE_CASE(DTYPE_UINT32, statement)                                                         \
-        TYPE_CASE(DTYPE_UINT64, statement)                                                         \
-        TYPE_CASE(DTYPE_FLOAT16, statement)                                                        \
-        TYPE_CASE(DTYPE_FLOAT32, statement)                                                        \
-        TYPE_CASE(DTYPE_FLOAT64, statement)                                                        \
-    }
-
 INLINE_KERNEL void *element_at(enum dtype type, const void *data, size_t index)
 {
     return (char *)data + index * dtype_size(type);

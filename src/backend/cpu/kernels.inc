@@ -1,5 +1,4 @@
 /* One level's kernels. The including file defines KERNELS, VECTOR_BYTES and TARGET. */
-#include "kernels/common/map.h"
 #include "src/backend/cpu/kernels.h"
 #include "src/backend/locks.h"
 
@@ -11,7 +10,7 @@
 #include "src/backend/cpu/sum.inc"
 #include "src/backend/cpu/bins.inc"
 #include "src/backend/cpu/products.inc"
-#include "src/backend/cpu/map.inc"
+#include "src/backend/cpu/program.inc"
 #include "src/backend/cpu/planes.inc"
 #include "src/backend/cpu/steps.inc"
 #include "src/backend/cpu/cells.inc"
@@ -24,11 +23,10 @@ KERNEL void run_block(const struct kernel_args *args, size_t first, size_t count
     const void *a = element_at(task->input[0].type, args->input[0], first);
     const void *b =
         task->inputs > 1 ? element_at(task->input[1].type, args->input[1], first) : NULL;
+    if (args->program)
+        evaluate_block(args, first, count);
     switch (kernel_for(args)) {
-    case KERNEL_MAP:
-        map_block(task, a, b, count,
-                  task->keep_mapped ? element_at(task->mapped.type, args->mapped, first) : NULL,
-                  args->totals);
+    case KERNEL_NONE:
         break;
     case KERNEL_DOT:
         dot_block(task, a, b, count, args->totals);

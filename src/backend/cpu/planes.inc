@@ -118,7 +118,7 @@ KERNEL void take_one_by_one(const struct task *task, const struct cells *row, co
 {
     for (size_t i = 0; i < count; i++) {
         struct cell cell = cell_load(task->keeps, row, i);
-        cell_take(KEEP_ALL, &cell, task, a, b, i);
+        cell_take(KEEP_ANY, &cell, task, a, b, i);
         cell_store(task->keeps, &cell, row, i);
     }
 }
@@ -137,6 +137,37 @@ KERNEL void add_integer_halves(void *const *plane, enum dtype type, const uint64
             zero_missing(gone, count, half[i]);
         add_to_planes(SUM_LEVELS, plane, 0, half[i], count);
     }
+}
+
+/* What (high + low) and its square have beyond what `high` has added. */
+KERNEL void add_lower_halves(unsigned keeps, const struct cells *row, const double *high,
+                             const double *low, size_t count)
+{
+    _Alignas(VECTOR_BYTES) double twice[BLOCK];
+    if (keeps & KEEP_SUM)
+        add_to_planes(SUM_LEVELS, row->plane + PLANE_SUM, 1, low, count);
+    if (!(keeps & KEEP_PRODUCTS))
+        return;
+    for (size_t i = 0; i < count; i++)
+        twice[i] = low[i] != 0 ? high[i] : 0;
+    for (int i = 0; i < 2; i++)
+        add_products_to_planes(row->plane + PLANE_PRODUCTS, twice, low, false, count);
+    add_products_to_planes(row->plane + PLANE_PRODUCTS, low, low, false, count);
+}
+
+/* running_add_weighted_square */
+KERNEL void add_weighted_squares(void *const *plane, const double *weight, const double *value,
+                                 size_t count)
+{
+    _Alignas(VECTOR_BYTES) double product[2][BLOCK];
+    double *restrict lost = plane[PRODUCT_LEVELS];
+    for (size_t i = 0; i < count; i++) {
+        product[0][i] = weight[i] * value[i];
+        product[1][i] = product_error(weight[i], value[i]);
+        lost[i] += weighted_square_loss(weight[i], value[i], value[i]);
+    }
+    for (int i = 0; i < 2; i++)
+        add_products_to_planes(plane, product[i], value, false, count);
 }
 
 /* Takes one element into each of a row's first `count` cells. */
@@ -166,12 +197,17 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
     for (size_t i = 0; i < count && nans; i++)
         nans[i] += x[i] != x[i];
     if (task->keeps & KEEP_SUM && exact)
-        add_to_planes(SUM_LEVELS, row->plane + PLANE_SUM, 0, x, count);
+        add_to_planes(SUM_LEVELS, row->plane + PLANE_SUM, 0, task->keeps & KEEP_WEIGHTS ? y : x,
+                      count);
     else if (task->keeps & KEEP_SUM)
         add_integer_halves(row->plane + PLANE_SUM, first->type, a, gone, count);
     if (task->keeps & KEEP_PRODUCTS)
-        add_products_to_planes(row->plane + PLANE_PRODUCTS, x, y,
+        add_products_to_planes(row->plane + PLANE_PRODUCTS, x, task->keeps & KEEP_HALVES ? x : y,
                                is_short(first, paired) && is_short(last, paired), count);
+    if (task->keeps & KEEP_HALVES)
+        add_lower_halves(task->keeps, row, x, y, count);
+    if (task->keeps & KEEP_WEIGHTED_SQUARES)
+        add_weighted_squares(row->plane + PLANE_SQUARES, y, x, count);
     for (int p = PLANE_LOWEST; p <= PLANE_HIGHEST; p++) {
         uint64_t flip = p == PLANE_LOWEST ? UINT64_MAX : 0;
         if (row->plane[p] && dtype_is_64_bit_integer(first->type))
@@ -194,6 +230,7 @@ KERNEL void row_merge(const struct cells *into, const struct cells *from, size_t
 {
     merge_planes(SUM_LEVELS, into->plane + PLANE_SUM, from->plane + PLANE_SUM, count);
     merge_planes(PRODUCT_LEVELS, into->plane + PLANE_PRODUCTS, from->plane + PLANE_PRODUCTS, count);
+    merge_planes(PRODUCT_LEVELS, into->plane + PLANE_SQUARES, from->plane + PLANE_SQUARES, count);
     for (int p = PLANE_LOWEST; p < PLANE_COUNT; p++) {
         uint64_t *restrict target = into->plane[p];
         const uint64_t *restrict source = from->plane[p];

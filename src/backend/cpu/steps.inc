@@ -12,7 +12,7 @@ INLINE_KERNEL bool suits_steps(const struct task *task)
              (task->keeps | KEEP_PRODUCTS) == (KEEP_SUM | KEEP_PRODUCTS)));
 }
 
-INLINE_KERNEL doubles load_as(enum dtype type, const void *data, size_t index)
+INLINE_KERNEL doubles load_doubles(enum dtype type, const void *data, size_t index)
 {
     if (type == DTYPE_FLOAT64)
         return *(const doubles *)((const double *)data + index);
@@ -45,13 +45,13 @@ INLINE_KERNEL void add_steps_as(enum dtype type, bool squared, void *const *plan
         for (int k = 0; k <= squared; k++)
             prefetch_ahead((double *)plane[k] + i, COLUMNS * sizeof(double));
         for (size_t c = 0; c < 2; c++)
-            first[c] = load_as(DTYPE_FLOAT64, start, i + c * LANES);
+            first[c] = load_doubles(DTYPE_FLOAT64, start, i + c * LANES);
         for (size_t step = 0, at = i; step < steps; step++, at += stride) {
             if (!squared)
                 prefetch_ahead(element_at(type, data, at), COLUMNS * dtype_size(type));
 #pragma GCC unroll 2
             for (size_t c = 0; c < 2; c++) {
-                doubles value = load_as(type, data, at + c * LANES);
+                doubles value = load_doubles(type, data, at + c * LANES);
                 if (squared)
                     value *= value;
                 doubles rest = add_exactly(&first[c], value, one);

@@ -72,11 +72,18 @@ static void close_memory(struct buffer *buffer)
 static bool launch(const struct kernel_args *args, struct error *error)
 {
     static cudaError_t (*const launchers[])(const struct launch *, const struct kernel_args *) = {
-        [KERNEL_CELLS] = launch_cells, [KERNEL_MAP] = launch_map, [KERNEL_SUM] = launch_sum,
-        [KERNEL_STATS] = launch_stats, [KERNEL_DOT] = launch_dot,
+        [KERNEL_CELLS] = launch_cells,
+        [KERNEL_SUM] = launch_sum,
+        [KERNEL_STATS] = launch_stats,
+        [KERNEL_DOT] = launch_dot,
     };
     const struct launch *on = cuda_enter(error);
-    return on && cuda_succeeded(launchers[kernel_for(args)](on, args), "a kernel's launch", error);
+    const enum kernel kernel = kernel_for(args);
+    if (args->program && args->program->native == OP_ADD && kernel == KERNEL_SUM)
+        return on && CUDA(error, launch_add_sum, on, args);
+    return on && (!args->program || CUDA(error, launch_program, on, args)) &&
+           (kernel == KERNEL_NONE ||
+            cuda_succeeded(launchers[kernel](on, args), "a kernel's launch", error));
 }
 
 static bool zero(void *data, size_t bytes, struct error *error)
@@ -91,10 +98,9 @@ static bool copy(enum queue queue, void *to, const void *from, size_t bytes, str
            CUDA(error, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, device.stream[queue]);
 }
 
-static size_t scratch_bytes(const struct task *task, plane_set planes, size_t elements)
+static size_t scratch_bytes(plane_set planes, size_t elements)
 {
-    return launch_cells_scratch(&device.launch, planes, elements) +
-           launch_map_scratch(task, elements);
+    return launch_cells_scratch(&device.launch, planes, elements);
 }
 
 static bool pin(const struct buffer *host, struct error *error)

@@ -1,0 +1,506 @@
+/* Runs a program on a block of elements, one instruction at a time.
+ *
+ * On the CPU a thread takes the block, in loops that the compiler vectorises. On a GPU the threads
+ * of a block share out each loop, and meet after each instruction. The file that includes this
+ * defines STEP, the attributes of a function that is not to be inlined. */
+#ifndef CUDIST_INTERPRETER_H
+#define CUDIST_INTERPRETER_H
+
+#include "kernels/common/operations.h"
+
+#ifdef __CUDA_ARCH__
+#define EACH_ELEMENT(i, count) for (unsigned i = threadIdx.x; i < (count); i += blockDim.x)
+#define IN_ANY_THREAD(condition) __syncthreads_or(condition)
+#else
+#define EACH_ELEMENT(i, count) for (size_t i = 0; i < (count); i++)
+#define IN_ANY_THREAD(condition) (condition)
+#endif
+
+enum { REGISTER_BYTES = sizeof(uint64_t) + sizeof(flag_set) }; /* per element */
+
+struct block {
+    const struct program_args *args;
+    struct totals *totals;
+    char *registers; /* aligned to 8 bytes */
+    uint32_t room;   /* for elements, in each register; a multiple of 4 */
+    uint32_t first, count;
+
+    /* A bit for each register that has a flag set. The flags of the others are not kept up. */
+    uint32_t flagged;
+};
+
+PORTABLE char *values_in(const struct block *block, int number)
+{
+    return block->registers + (size_t)number * block->room * REGISTER_BYTES;
+}
+
+PORTABLE flag_set *flags_in(const struct block *block, int number)
+{
+    return (flag_set *)(values_in(block, number) + block->room * sizeof(uint64_t));
+}
+
+PORTABLE bool is_flagged(const struct block *block, int number)
+{
+    return block->flagged >> number & 1;
+}
+
+/* A register's flags, even if they are all zero. */
+PORTABLE const flag_set *flags_kept_up(const struct block *block, int number)
+{
+    flag_set *flags = flags_in(block, number);
+    const size_t count = is_flagged(block, number) ? 0 : block->count;
+    EACH_ELEMENT (i, count)
+        flags[i] = 0;
+    return flags;
+}
+
+/* Each runs the statement with a constant of this name for a type or an operation. */
+#define CONSTANT_CASE(kind, name, value, statement)                                                \
+    case value: {                                                                                  \
+        const enum kind name = value;                                                              \
+        statement;                                                                                 \
+    } break;
+
+#define WITH_SIZE(type, name, statement)                                                           \
+    switch (dtype_size(type)) {                                                                    \
+    case 1: {                                                                                      \
+        const enum dtype name = DTYPE_UINT8;                                                       \
+        statement;                                                                                 \
+    } break;                                                                                       \
+    case 2: {                                                                                      \
+        const enum dtype name = DTYPE_UINT16;                                                      \
+        statement;                                                                                 \
+    } break;                                                                                       \
+    case 4: {                                                                                      \
+        const enum dtype name = DTYPE_UINT32;                                                      \
+        statement;                                                                                 \
+    } break;                                                                                       \
+    default: {                                                                                     \
+        const enum dtype name = DTYPE_UINT64;                                                      \
+        statement;                                                                                 \
+    }                                                                                              \
+    }
+
+#define WITH_REGISTER_TYPE(type, name, statement)                                                  \
+    switch (type) {                                                                                \
+        CONSTANT_CASE(dtype, name, TRUTH, statement)                                               \
+        CONSTANT_CASE(dtype, name, DTYPE_INT32, statement)                                         \
+        CONSTANT_CASE(dtype, name, DTYPE_INT64, statement)                                         \
+        CONSTANT_CASE(dtype, name, DTYPE_UINT64, statement)                                        \
+        CONSTANT_CASE(dtype, name, DTYPE_FLOAT32, statement)                                       \
+        CONSTANT_CASE(dtype, name, DTYPE_FLOAT64, statement)                                       \
+    }
+
+/* The host copies along the innermost axis, and divides only where that ends. */
+PORTABLE void gather_elements(enum dtype size, const struct axis_set *steps,
+                              const void *__restrict__ from, uint32_t first, size_t count,
+                              void *__restrict__ to)
+{
+#ifdef __CUDA_ARCH__
+    EACH_ELEMENT (i, count)
+        element_store(size, element_load(size, from, axis_offset(steps, first + i)), to, i);
+#else
+    const size_t stride = steps->stride[0];
+    for (size_t done = 0, run; done < count; done += run) {
+        const size_t start = axis_offset(steps, first + done);
+        run = steps->size[0] - (first + done) % steps->size[0];
+        run = run < count - done ? run : count - done;
+        for (size_t i = 0; i < run && stride == 0; i++)
+            element_store(size, element_load(size, from, start), to, done + i);
+        for (size_t i = 0; i < run && stride == 1; i++)
+            element_store(size, element_load(size, from, start + i), to, done + i);
+        for (size_t i = 0; i < run && stride > 1; i++)
+            element_store(size, element_load(size, from, start + i * stride), to, done + i);
+    }
+#endif
+}
+
+/* The functions of instructions return true if they have set the result's flags, and any is raised
+ * in this thread. */
+
+PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
+                      const void *__restrict__ from, size_t count, void *__restrict__ to,
+                      flag_set *__restrict__ flags)
+{
+    const uint64_t all = UINT64_MAX >> (64 - 8 * dtype_size(type));
+    const bool nan_missing = encoding->nan_missing;
+    const uint64_t marker = encoding->marker[0] & all;
+    const flag_set if_marked = encoding->markers > 0, if_nan = nan_missing;
+    flag_set any = 0;
+    EACH_ELEMENT (i, count) {
+        const uint64_t bits = element_load(type, from, i);
+        element_store(register_type(type),
+                      type == DTYPE_FLOAT16 ? bits_of_float(float_of_half((uint32_t)bits))
+                                            : (uint64_t)element_extended(type, bits),
+                      to, i);
+        any |= flags[i] = (if_marked & (bits == marker)) | (if_nan & element_is_nan(type, bits));
+    }
+    for (int m = 1; m < encoding->markers; m++) {
+        const uint64_t other = encoding->marker[m] & all;
+        EACH_ELEMENT (i, count)
+            any |= flags[i] |= element_load(type, from, i) == other;
+    }
+    return any;
+}
+
+STEP bool run_load(const struct block *block, struct instruction in)
+{
+    const struct program_array *array = &block->args->loaded[in.a];
+    const struct encoding *encoding = &block->args->program->loaded[in.a];
+    const enum dtype type = encoding->type;
+    const char *from = (const char *)array->data + in.constant * dtype_size(type);
+    bool any = false;
+    if (array->steps.groups == 1 && array->steps.stride[0] == 1) {
+        from += (size_t)block->first * dtype_size(type);
+    } else {
+        WITH_SIZE(type, SIZE,
+                  gather_elements(SIZE, &array->steps, from, block->first, block->count,
+                                  values_in(block, in.b)))
+        from = values_in(block, in.b);
+    }
+    WITH_TYPE(type, any = load_as(TYPE, encoding, from, block->count, values_in(block, in.to),
+                                  flags_in(block, in.to)))
+    return any;
+}
+
+STEP bool run_constant(const struct block *block, struct instruction in)
+{
+    void *to = values_in(block, in.to);
+    const size_t count = block->count;
+    WITH_SIZE((enum dtype)in.out, SIZE,
+              EACH_ELEMENT (i, count) element_store(SIZE, in.constant, to, i))
+    return false;
+}
+
+/* Returns the number of values that equal the marker. An integer has been found to fit the type. */
+PORTABLE uint32_t store_as(enum dtype in, enum dtype size, const struct encoding *encoding,
+                           const void *__restrict__ from, const flag_set *__restrict__ flags,
+                           size_t count, void *__restrict__ to)
+{
+    const uint64_t all = UINT64_MAX >> (64 - 8 * dtype_size(size));
+    const uint64_t filler = encoding_filler(encoding) & all;
+    const uint64_t nan = dtype_is_float(in) ? element_of_real(in, NAN) : 0;
+    uint32_t collisions = 0;
+    if (dtype_is_float(in) && dtype_size(in) != dtype_size(size))
+        return 0;
+    EACH_ELEMENT (i, count) {
+        const uint64_t stored = element_load(in, from, i);
+        const uint64_t bits = element_is_nan(in, stored) ? nan : element_extended(in, stored) & all;
+        element_store(size, bits, to, i);
+        collisions += bits == filler;
+    }
+    EACH_ELEMENT (i, flags ? count : 0) {
+        const uint64_t bits = element_load(size, to, i);
+        const bool left_out = flags[i] & LEFT_OUT;
+        element_store(size, left_out ? filler : bits, to, i);
+        collisions -= left_out & (bits == filler);
+    }
+    return encoding->markers > 0 ? collisions : 0;
+}
+
+STEP bool run_store(const struct block *block, struct instruction in)
+{
+    const struct encoding *encoding = &block->args->program->stored[in.constant];
+    const flag_set *flags = is_flagged(block, in.a) ? flags_in(block, in.a) : NULL;
+    char *to = (char *)block->args->stored[in.constant] +
+               (size_t)block->first * dtype_size(encoding->type);
+    uint32_t collisions = 0;
+    WITH_REGISTER_TYPE(in.in, IN,
+                       WITH_SIZE(encoding->type, SIZE,
+                                 collisions = store_as(IN, SIZE, encoding, values_in(block, in.a),
+                                                       flags, block->count, to)))
+    shared_add(&block->totals->collisions, collisions);
+    return false;
+}
+
+/* A GPU's warp adds its counts as one. */
+PORTABLE void count_in_totals(int64_t *counter, uint32_t count)
+{
+#ifdef __CUDA_ARCH__
+    for (int distance = 16; distance > 0; distance /= 2)
+        count += __shfl_xor_sync(0xffffffff, count, distance);
+    count = threadIdx.x % 32 == 0 ? count : 0;
+#endif
+    shared_add(counter, count);
+}
+
+/* Missing elements are left for the reduction to count. */
+STEP bool run_tally(const struct block *block, struct instruction in)
+{
+    const flag_set *flags = flags_in(block, in.a);
+    const size_t count = block->count;
+    uint16_t excluded = 0;
+    flag_set faults = 0;
+    if (!is_flagged(block, in.a))
+        return false;
+    EACH_ELEMENT (i, count) {
+        excluded += flags[i] >> FLAG_EXCLUDED & 1;
+        faults |= flags[i] & LEFT_OUT ? 0 : flags[i];
+    }
+    count_in_totals(&block->totals->flagged[FLAG_EXCLUDED], excluded);
+    if (!IN_ANY_THREAD(faults != 0))
+        return false;
+    for (int flag = FLAG_UNDEFINED; flag < FLAG_KINDS; flag++) {
+        const flag_set wanted = (flag_set)(1u << flag);
+        uint16_t found = 0;
+        EACH_ELEMENT (i, count)
+            found += (flags[i] & (wanted | LEFT_OUT)) == wanted;
+        count_in_totals(&block->totals->flagged[flag], found);
+    }
+    return false;
+}
+
+PORTABLE void choose_as(enum dtype size, const uint8_t *__restrict__ first,
+                        const void *__restrict__ a, const void *__restrict__ b, size_t count,
+                        void *__restrict__ to)
+{
+    EACH_ELEMENT (i, count) {
+        const uint64_t x = element_load(size, a, i), y = element_load(size, b, i);
+        element_store(size, first[i] ? x : y, to, i);
+    }
+}
+
+STEP bool run_where(const struct block *block, struct instruction in)
+{
+    const uint8_t *first = (const uint8_t *)values_in(block, in.a);
+    WITH_SIZE((enum dtype)in.out, SIZE,
+              choose_as(SIZE, first, values_in(block, in.b), values_in(block, in.c), block->count,
+                        values_in(block, in.to)))
+    if (!is_flagged(block, in.b) && !is_flagged(block, in.c))
+        return false;
+    choose_as(DTYPE_UINT16, first, flags_kept_up(block, in.b), flags_kept_up(block, in.c),
+              block->count, flags_in(block, in.to));
+    return true;
+}
+
+STEP bool run_is_missing(const struct block *block, struct instruction in)
+{
+    const flag_set *__restrict__ from = flags_kept_up(block, in.a);
+    flag_set *__restrict__ flags = flags_in(block, in.to), any = 0;
+    uint8_t *__restrict__ to = (uint8_t *)values_in(block, in.to);
+    const size_t count = block->count;
+    EACH_ELEMENT (i, count) {
+        to[i] = from[i] & FLAG(MISSING);
+        any |= flags[i] = from[i] & FLAG(MISSING) ? 0 : from[i];
+    }
+    return any;
+}
+
+/* Also for OP_JOIN. A condition that is missing is not true. */
+STEP bool run_flag(const struct block *block, struct instruction in)
+{
+    const void *__restrict__ from = values_in(block, in.a);
+    void *__restrict__ to = values_in(block, in.to);
+    const size_t count = block->count;
+    WITH_SIZE((enum dtype)in.out, SIZE,
+              EACH_ELEMENT (i, count) element_store(SIZE, element_load(SIZE, from, i), to, i))
+    if (in.op == OP_JOIN)
+        return false;
+    const uint8_t *__restrict__ raises = (const uint8_t *)values_in(block, in.b);
+    const flag_set *__restrict__ known = flags_kept_up(block, in.b);
+    flag_set *__restrict__ flags = flags_in(block, in.to), any = 0;
+    EACH_ELEMENT (i, count)
+        any |= flags[i] = raises[i] & ~known[i] & 1 ? (flag_set)in.constant : 0;
+    return any;
+}
+
+PORTABLE bool is_comparison(enum op op)
+{
+    return op >= OP_LESS && op <= OP_NOT_EQUAL;
+}
+
+/* The loop for every operation that takes nothing from flags. `out` matters only to a cast. */
+PORTABLE bool compute_as(enum op op, enum dtype type, enum dtype out, const struct block *block,
+                         struct instruction in)
+{
+    const void *__restrict__ a = values_in(block, in.a), *__restrict__ b = values_in(block, in.b);
+    const double *__restrict__ c = (const double *)values_in(block, in.c);
+    void *__restrict__ to = values_in(block, in.to);
+    flag_set *__restrict__ flags = flags_in(block, in.to), any = 0;
+    const struct integer_range range = integer_range_of((enum dtype)in.type);
+    const bool is_function =
+        (op >= OP_EXP && op <= OP_HYPOT) || (op == OP_POW && dtype_is_float(type));
+    const bool can_raise =
+        op == OP_CAST || op == OP_FMA_REST || (!dtype_is_float(type) && op <= OP_ABS);
+    const size_t count = block->count;
+    EACH_ELEMENT (i, count) {
+        const uint64_t x = element_load(type, a, i), y = element_load(type, b, i);
+        flag_set raised = 0;
+        uint64_t result;
+        if (op == OP_CAST)
+            result = cast_result(type, out, range, (flag_set)in.constant, x, &raised);
+        else if (op == OP_FMA)
+            result = bits_of_double(fma(double_of_bits(x), double_of_bits(y), c[i]));
+        else if (op == OP_FMA_REST)
+            result = bits_of_double(fma_rest(double_of_bits(x), double_of_bits(y), c[i], &raised));
+        else if (is_function)
+            result = bits_of_double(real_function(op, double_of_bits(x), double_of_bits(y), false));
+        else if (type == DTYPE_FLOAT64)
+            result = double_result(op, type, x, y);
+        else if (type == DTYPE_FLOAT32)
+            result = float_result(op, type, (uint32_t)x, (uint32_t)y);
+        else
+            result = integer_result(op, type, range, x, y, &raised);
+        element_store(op == OP_CAST ? out : is_comparison(op) ? TRUTH : type, result, to, i);
+        if (can_raise)
+            any |= flags[i] = raised;
+    }
+    EACH_ELEMENT (i, op >= OP_SIN && op <= OP_TAN ? count : 0) {
+        const double x = ((const double *)a)[i];
+        if (angle_is_huge(x))
+            ((double *)to)[i] = real_function(op, x, 0, true);
+    }
+    return any;
+}
+
+#define COMPUTE_CASE(OP, TYPE)                                                                     \
+    case OP:                                                                                       \
+        return compute_as(OP, TYPE, TYPE, block, in);
+
+#define NUMBER_CASES(TYPE)                                                                         \
+    COMPUTE_CASE(OP_ADD, TYPE)                                                                     \
+    COMPUTE_CASE(OP_SUB, TYPE)                                                                     \
+    COMPUTE_CASE(OP_MUL, TYPE)                                                                     \
+    COMPUTE_CASE(OP_FLOOR_DIV, TYPE)                                                               \
+    COMPUTE_CASE(OP_MOD, TYPE)                                                                     \
+    COMPUTE_CASE(OP_NEGATE, TYPE)                                                                  \
+    COMPUTE_CASE(OP_ABS, TYPE)                                                                     \
+    COMPUTE_CASE(OP_MINIMUM, TYPE)                                                                 \
+    COMPUTE_CASE(OP_MAXIMUM, TYPE)                                                                 \
+    COMPUTE_CASE(OP_LESS, TYPE)                                                                    \
+    COMPUTE_CASE(OP_LESS_EQUAL, TYPE)                                                              \
+    COMPUTE_CASE(OP_EQUAL, TYPE)                                                                   \
+    COMPUTE_CASE(OP_NOT_EQUAL, TYPE)
+
+#define BIT_CASES(TYPE)                                                                            \
+    COMPUTE_CASE(OP_AND, TYPE)                                                                     \
+    COMPUTE_CASE(OP_OR, TYPE)                                                                      \
+    COMPUTE_CASE(OP_XOR, TYPE)
+
+#define INTEGER_CASES(TYPE) NUMBER_CASES(TYPE) BIT_CASES(TYPE) COMPUTE_CASE(OP_POW, TYPE)
+
+#define REAL_CASES(TYPE)                                                                           \
+    NUMBER_CASES(TYPE)                                                                             \
+    COMPUTE_CASE(OP_DIV, TYPE)                                                                     \
+    COMPUTE_CASE(OP_SQRT, TYPE)                                                                    \
+    COMPUTE_CASE(OP_FLOOR, TYPE)                                                                   \
+    COMPUTE_CASE(OP_CEIL, TYPE)                                                                    \
+    COMPUTE_CASE(OP_ROUND, TYPE)
+
+#define FUNCTION_CASES(TYPE)                                                                       \
+    COMPUTE_CASE(OP_POW, TYPE)                                                                     \
+    COMPUTE_CASE(OP_EXP, TYPE)                                                                     \
+    COMPUTE_CASE(OP_LOG, TYPE)                                                                     \
+    COMPUTE_CASE(OP_LOG10, TYPE)                                                                   \
+    COMPUTE_CASE(OP_SIN, TYPE)                                                                     \
+    COMPUTE_CASE(OP_COS, TYPE)                                                                     \
+    COMPUTE_CASE(OP_TAN, TYPE)                                                                     \
+    COMPUTE_CASE(OP_TANH, TYPE)                                                                    \
+    COMPUTE_CASE(OP_ATAN2, TYPE)                                                                   \
+    COMPUTE_CASE(OP_HYPOT, TYPE)                                                                   \
+    COMPUTE_CASE(OP_FMA, TYPE)                                                                     \
+    COMPUTE_CASE(OP_FMA_REST, TYPE)
+
+#define DEFINE_COMPUTE(name, cases)                                                                \
+    STEP bool name(const struct block *block, struct instruction in)                               \
+    {                                                                                              \
+        switch (in.op) {                                                                           \
+            cases                                                                                  \
+        }                                                                                          \
+        return false;                                                                              \
+    }
+
+DEFINE_COMPUTE(compute_truth, BIT_CASES(TRUTH))
+DEFINE_COMPUTE(compute_int32, INTEGER_CASES(DTYPE_INT32))
+DEFINE_COMPUTE(compute_int64, INTEGER_CASES(DTYPE_INT64))
+DEFINE_COMPUTE(compute_uint64, INTEGER_CASES(DTYPE_UINT64))
+DEFINE_COMPUTE(compute_float32, REAL_CASES(DTYPE_FLOAT32))
+DEFINE_COMPUTE(compute_float64, REAL_CASES(DTYPE_FLOAT64))
+DEFINE_COMPUTE(compute_function, FUNCTION_CASES(DTYPE_FLOAT64))
+
+STEP bool run_cast(const struct block *block, struct instruction in)
+{
+    bool any = false;
+    WITH_REGISTER_TYPE(
+        in.in, IN,
+        WITH_REGISTER_TYPE(in.out, OUT,
+                           any = OUT != TRUTH && compute_as(OP_CAST, IN, OUT, block, in)))
+    return any;
+}
+
+STEP bool run_compute(const struct block *block, struct instruction in)
+{
+    switch (in.in) {
+    case TRUTH:
+        return compute_truth(block, in);
+    case DTYPE_INT32:
+        return compute_int32(block, in);
+    case DTYPE_INT64:
+        return compute_int64(block, in);
+    case DTYPE_UINT64:
+        return compute_uint64(block, in);
+    case DTYPE_FLOAT32:
+        return compute_float32(block, in);
+    default:
+        return in.op == OP_POW || in.op >= OP_EXP ? compute_function(block, in)
+                                                  : compute_float64(block, in);
+    }
+}
+
+/* Gives the result the flags of a register. `has_flags` is true if it has some already. */
+STEP void inherit_flags(const struct block *block, int from, int to, bool has_flags)
+{
+    const flag_set *__restrict__ source = flags_in(block, from);
+    flag_set *__restrict__ target = flags_in(block, to);
+    const flag_set kept = has_flags ? UINT16_MAX : 0;
+    const size_t count = block->count;
+    EACH_ELEMENT (i, count)
+        target[i] = (target[i] & kept) | source[i];
+}
+
+STEP bool run_instruction(const struct block *block, struct instruction in)
+{
+    switch (in.op) {
+    case OP_LOAD:
+        return run_load(block, in);
+    case OP_CONSTANT:
+        return run_constant(block, in);
+    case OP_STORE:
+        return run_store(block, in);
+    case OP_TALLY:
+        return run_tally(block, in);
+    case OP_WHERE:
+        return run_where(block, in);
+    case OP_IS_MISSING:
+        return run_is_missing(block, in);
+    case OP_FLAG:
+    case OP_JOIN:
+        return run_flag(block, in);
+    case OP_CAST:
+        return run_cast(block, in);
+    default:
+        return run_compute(block, in);
+    }
+}
+
+/* An operand that an instruction lacks is given as `a` again. */
+STEP void run_program(struct block *block)
+{
+    const struct program *program = block->args->program;
+    for (int i = 0; i < program->instructions; i++) {
+        const struct instruction in = program->instruction[i];
+        const int inherited = in.op == OP_WHERE ? 1 : in.op >= OP_FLAG ? 3 : 0;
+        const int operand[] = {in.a, in.b, in.c};
+        bool has_flags = IN_ANY_THREAD(run_instruction(block, in));
+        for (int k = 0; k < inherited; k++) {
+            if (is_flagged(block, operand[k]) && (k == 0 || operand[k] != in.a)) {
+                inherit_flags(block, operand[k], in.to, has_flags);
+                has_flags = true;
+            }
+        }
+        if (in.op != OP_STORE && in.op != OP_TALLY)
+            block->flagged = (block->flagged & ~(1u << in.to)) | (uint32_t)has_flags << in.to;
+    }
+}
+
+#endif

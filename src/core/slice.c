@@ -1,0 +1,117 @@
+#include "src/core/slice.h"
+
+#include "src/core/memory.h"
+#include "src/core/parse.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#define OPEN_END INT64_MAX
+
+static bool take_word(const char **at, const char *word)
+{
+    *at += strspn(*at, " ");
+    const bool found = strncmp(*at, word, strlen(word)) == 0;
+    *at += found ? strlen(word) : 0;
+    return found;
+}
+
+static void take_name(const char **at, char name[MAX_NAME + 1])
+{
+    *at += strspn(*at, " ");
+    size_t length = strcspn(*at, "=,:[]");
+    if ((*at)[length] != '=' || length > MAX_NAME || length == 0)
+        return;
+    memcpy(name, *at, length);
+    *at += length + 1;
+    while (name[length - 1] == ' ')
+        name[--length] = '\0';
+}
+
+static bool read_item(const char **at, struct slice_item *item, struct error *error)
+{
+    *item = (struct slice_item){ITEM_RANGE, 0, OPEN_END, 1, ""};
+    if (take_word(at, "..."))
+        item->kind = ITEM_ELLIPSIS;
+    else if (take_word(at, "None"))
+        item->kind = ITEM_NEW_AXIS;
+    if (item->kind != ITEM_RANGE)
+        return true;
+    take_name(at, item->name);
+    *at += strspn(*at, " ");
+    const bool has_start = **at == '-' || isdigit((unsigned char)**at);
+    bool ok = parse_index(at, &item->start);
+    if (ok && take_word(at, ":")) {
+        ok = parse_index(at, &item->stop) && (!take_word(at, ":") || parse_index(at, &item->step));
+    } else {
+        item->kind = ITEM_INDEX;
+        ok &= has_start;
+    }
+    if (!ok)
+        return FAIL_USAGE(error, "expected a whole number, or START:STOP:STEP");
+    return item->step > 0 || FAIL_USAGE(error, "a step must be above 0");
+}
+
+bool slice_read(const char **at, struct slice *slice, struct error *error)
+{
+    int ellipses = 0;
+    slice->items = 0;
+    do {
+        if (slice->items == COUNT_OF(slice->item))
+            return FAIL_USAGE(error, "it has more than %d axes", MAX_NDIM);
+        struct slice_item *item = &slice->item[slice->items++];
+        if (!read_item(at, item, error))
+            return false;
+        ellipses += item->kind == ITEM_ELLIPSIS;
+    } while (ellipses < 2 && take_word(at, ","));
+    return ellipses < 2 || FAIL_USAGE(error, "... can stand only once");
+}
+
+bool slice_parse(const char *text, struct slice *slice, struct error *error)
+{
+    const char *at = text;
+    const bool bracketed = take_word(&at, "[");
+    bool ok = slice_read(&at, slice, error);
+    if (ok && ((bracketed && !take_word(&at, "]")) || at[strspn(at, " ")]))
+        ok = FAIL_USAGE(error, "expected %s", *at ? "a comma between axes" : "]");
+    for (int i = 0; ok && i < slice->items; i++)
+        ok = slice->item[i].kind != ITEM_NEW_AXIS || FAIL_USAGE(error, "None is for expressions");
+    return ok || FAIL_WITHIN(error, "'%s' is not a slice such as 0:100,5 or time=::12", text);
+}
+
+int slice_positions(const struct slice *slice)
+{
+    int count = 0;
+    for (int i = 0; i < slice->items; i++)
+        count += slice->item[i].kind <= ITEM_INDEX && !*slice->item[i].name;
+    return count;
+}
+
+static uint64_t clip(int64_t bound, uint64_t size)
+{
+    return bound < 0 ? size - MIN((uint64_t)-bound, size) : MIN((uint64_t)bound, size);
+}
+
+static bool is_beyond(int64_t bound, uint64_t length)
+{
+    return (uint64_t)(bound < 0 ? -bound : bound) > length;
+}
+
+bool slice_apply(const struct slice_item *item, struct pick *pick, struct error *error)
+{
+    const uint64_t start = clip(item->start, pick->count), stop = clip(item->stop, pick->count);
+    if (item->kind == ITEM_INDEX && (start == pick->count || is_beyond(item->start, pick->count)))
+        return FAIL_USAGE(error, "index %" PRId64 " is out of range for an axis of length %" PRIu64,
+                          item->start, pick->count);
+    pick->start += start * pick->step;
+    pick->count = item->kind == ITEM_INDEX ? 1 : divide_up(MAX(start, stop) - start, item->step);
+    pick->step = pick->count > 1 ? pick->step * item->step : 1;
+    return true;
+}
+
+bool slice_overruns(const struct slice_item *item, uint64_t length)
+{
+    return item->kind == ITEM_RANGE && (is_beyond(item->start, length) ||
+                                        (item->stop != OPEN_END && is_beyond(item->stop, length)));
+}

@@ -1,0 +1,264 @@
+#include "src/core/view.h"
+
+#include <sys/param.h>
+
+/* A read costs about as much as copying this many bytes. */
+enum { GAP_BYTES = 4096 };
+
+bool picks_equal(const struct pick *a, const struct pick *b)
+{
+    const uint64_t compared = a->table || b->table ? a->count : MIN(a->count, 2);
+    bool equal = a->count == b->count;
+    for (uint64_t i = 0; equal && i < compared; i++)
+        equal = pick_index(a, i) == pick_index(b, i);
+    return equal;
+}
+
+struct view view_of_shape(const struct box *shape)
+{
+    struct view view = {.ndim = shape->ndim};
+    for (int d = 0; d < view.ndim; d++) {
+        view.pick[d] = pick_range(shape->start[d], shape->size[d]);
+        view.axis[d] = d;
+    }
+    return view;
+}
+
+bool views_equal(const struct view *a, const struct view *b)
+{
+    bool equal = a->ndim == b->ndim;
+    for (int d = 0; equal && d < a->ndim; d++)
+        equal = a->axis[d] == b->axis[d] && picks_equal(&a->pick[d], &b->pick[d]);
+    return equal;
+}
+
+axis_mask view_axes(const struct view *view)
+{
+    axis_mask axes = 0;
+    for (int d = 0; d < view->ndim; d++)
+        axes |= view->axis[d] == NO_AXIS ? 0 : (axis_mask)1 << view->axis[d];
+    return axes;
+}
+
+int view_own_axis(const struct view *view, int target_axis)
+{
+    for (int d = 0; d < view->ndim; d++)
+        if (view->axis[d] == target_axis)
+            return d;
+    return NO_AXIS;
+}
+
+bool view_has_table(const struct view *view)
+{
+    bool has = false;
+    for (int d = 0; d < view->ndim; d++)
+        has |= view->pick[d].table != NULL;
+    return has;
+}
+
+uint64_t view_count(const struct view *view)
+{
+    uint64_t count = 1;
+    for (int d = 0; d < view->ndim; d++)
+        count = saturated_product(count, view->pick[d].count);
+    return count;
+}
+
+bool view_is_plain(const struct view *view)
+{
+    for (int d = 0, last = NO_AXIS; d < view->ndim; d++) {
+        if (!pick_is_range(&view->pick[d]) || (view->pick[d].count > 1 && view->axis[d] < last))
+            return false;
+        last = view->pick[d].count > 1 ? view->axis[d] : last;
+    }
+    return true;
+}
+
+/* What a box of the target takes of each pick, as a box on the view's own axes. */
+static struct box positions_of(const struct view *view, const struct box *box)
+{
+    struct box positions = {.ndim = view->ndim};
+    for (int d = 0; d < view->ndim; d++) {
+        const bool cut = box && view->axis[d] != NO_AXIS;
+        positions.start[d] = cut ? box->start[view->axis[d]] : 0;
+        positions.size[d] = cut ? box->size[view->axis[d]] : view->pick[d].count;
+    }
+    return positions;
+}
+
+static struct box bounds_of(const struct view *view, const struct box *positions)
+{
+    struct box bounds = {.ndim = view->ndim};
+    for (int d = 0; d < view->ndim; d++) {
+        const struct pick *pick = &view->pick[d];
+        const uint64_t first = positions->start[d], count = positions->size[d];
+        bounds.start[d] = pick->start;
+        if (count == 0)
+            continue;
+        uint64_t low = pick_index(pick, first), high = pick_index(pick, first + count - 1);
+        for (uint64_t i = first; pick->table && i < first + count; i++) {
+            low = MIN(low, pick->table[i]);
+            high = MAX(high, pick->table[i]);
+        }
+        bounds.start[d] = low;
+        bounds.size[d] = high - low + 1;
+    }
+    return bounds;
+}
+
+struct box view_bounds(const struct view *view, const struct box *box)
+{
+    const struct box positions = positions_of(view, box);
+    return bounds_of(view, &positions);
+}
+
+/* Copies `part` of the positions of `whole`. */
+struct gathering {
+    const struct view *view;
+    size_t item_bytes;
+    struct box whole, part;
+    struct box stored;
+    uint64_t from_stride[MAX_NDIM], to_stride[MAX_NDIM];
+    int last; /* the innermost axis with more than one position */
+};
+
+static struct gathering gathering_for(const struct view *view, const struct box *box,
+                                      size_t item_bytes)
+{
+    struct gathering gathering = {view, item_bytes, .whole = positions_of(view, box)};
+    gathering.part = gathering.whole;
+    for (int d = 0; d < view->ndim; d++) {
+        gathering.to_stride[d] = 1;
+        for (int other = 0; other < view->ndim; other++)
+            if (view->axis[other] > view->axis[d])
+                gathering.to_stride[d] *= gathering.whole.size[other];
+    }
+    return gathering;
+}
+
+PORTABLE void gather_row(size_t item, const struct gathering *gathering, int d, const char *from,
+                         char *to)
+{
+    const struct pick pick = gathering->view->pick[d];
+    const uint64_t first = gathering->part.start[d], count = gathering->part.size[d];
+    const uint64_t origin = gathering->stored.start[d];
+    const uint64_t from_step = gathering->from_stride[d] * item,
+                   to_step = gathering->to_stride[d] * item;
+    if (pick_is_range(&pick) && from_step == item && to_step == item) {
+        memcpy(to, from + (pick.start + first - origin) * item, count * item);
+        return;
+    }
+    for (uint64_t i = 0; i < count; i++)
+        memcpy(to + i * to_step, from + (pick_index(&pick, first + i) - origin) * from_step, item);
+}
+
+static void gather_from(const struct gathering *gathering, int d, const char *from, char *to)
+{
+    const size_t item = gathering->item_bytes;
+    if (d > gathering->last) {
+        memcpy(to, from, item);
+    } else if (d == gathering->last && item == 4) {
+        gather_row(4, gathering, d, from, to);
+    } else if (d == gathering->last && item == 8) {
+        gather_row(8, gathering, d, from, to);
+    } else if (d == gathering->last) {
+        gather_row(item, gathering, d, from, to);
+    } else {
+        for (uint64_t i = 0; i < gathering->part.size[d]; i++) {
+            const uint64_t index =
+                pick_index(&gathering->view->pick[d], gathering->part.start[d] + i);
+            gather_from(gathering, d + 1,
+                        from +
+                            (index - gathering->stored.start[d]) * gathering->from_stride[d] * item,
+                        to + i * gathering->to_stride[d] * item);
+        }
+    }
+}
+
+static void gather(struct gathering *gathering, const struct box *stored, const char *from,
+                   char *to)
+{
+    const struct box *part = &gathering->part;
+    uint64_t stride = 1;
+    gathering->stored = *stored;
+    gathering->last = NO_AXIS;
+    for (int d = part->ndim - 1; d >= 0; d--) {
+        if (gathering->last == NO_AXIS && part->size[d] > 1)
+            gathering->last = d;
+        if (gathering->last == NO_AXIS)
+            from += (pick_index(&gathering->view->pick[d], part->start[d]) - stored->start[d]) *
+                    stride * gathering->item_bytes;
+        to += (part->start[d] - gathering->whole.start[d]) * gathering->to_stride[d] *
+              gathering->item_bytes;
+        gathering->from_stride[d] = stride;
+        stride *= stored->size[d];
+    }
+    gather_from(gathering, 0, from, to);
+}
+
+void view_gather(const struct view *view, const struct box *box, size_t item_bytes,
+                 const struct box *stored, const void *from, void *to)
+{
+    struct gathering gathering = gathering_for(view, box, item_bytes);
+    if (box_count(&gathering.whole) > 0)
+        gather(&gathering, stored, from, to);
+}
+
+struct box view_unit(const struct view *view, const struct box *shape, size_t item_bytes,
+                     uint64_t elements)
+{
+    struct box unit = {.ndim = view->ndim};
+    uint64_t stride = item_bytes;
+    for (int d = view->ndim - 1; d >= 0; d--) {
+        const struct pick *pick = &view->pick[d];
+        const bool near = saturated_product(pick->table ? 0 : pick->step - 1, stride) <= GAP_BYTES;
+        unit.size[d] = near && pick->count > 1 ? MIN(shape->size[d], elements) : 1;
+        elements /= unit.size[d];
+        stride = saturated_product(stride, shape->size[d]);
+    }
+    return unit;
+}
+
+/* The number of positions from `first` on, and before `end`, whose indices lie in one unit. */
+static uint64_t within_unit(const struct pick *pick, uint64_t side, uint64_t first, uint64_t end)
+{
+    const uint64_t index = pick_index(pick, first);
+    if (!pick->table)
+        return MIN(divide_up(side - index % side, pick->step), end - first);
+    uint64_t count = 1;
+    while (first + count < end && pick->table[first + count] / side == index / side)
+        count++;
+    return count;
+}
+
+static bool read_from_axis(struct gathering *gathering, int d, const struct view_source *source,
+                           void *to, struct error *error)
+{
+    const struct view *view = gathering->view;
+    struct box *part = &gathering->part;
+    if (d == view->ndim) {
+        const struct box bounds = bounds_of(view, part);
+        if (!source->read(source->context, &bounds, source->scratch, error))
+            return false;
+        gather(gathering, &bounds, source->scratch, to);
+        return true;
+    }
+    const uint64_t end = gathering->whole.start[d] + gathering->whole.size[d];
+    for (part->start[d] = gathering->whole.start[d]; part->start[d] < end;
+         part->start[d] += part->size[d]) {
+        part->size[d] = within_unit(&view->pick[d], source->unit.size[d], part->start[d], end);
+        if (!read_from_axis(gathering, d + 1, source, to, error))
+            return false;
+    }
+    return true;
+}
+
+bool view_read(const struct view *view, const struct box *box, const struct view_source *source,
+               void *to, struct error *error)
+{
+    struct gathering gathering = gathering_for(view, box, source->item_bytes);
+    if (!view_is_plain(view))
+        return read_from_axis(&gathering, 0, source, to, error);
+    const struct box bounds = bounds_of(view, &gathering.whole);
+    return box_count(&bounds) == 0 || source->read(source->context, &bounds, to, error);
+}

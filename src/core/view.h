@@ -1,0 +1,85 @@
+/* A view gives an array other axes: some are picked from, fixed at one index, or put in another
+ * order. The axes that it is seen on are the target's, which may have more. */
+#ifndef CUDIST_VIEW_H
+#define CUDIST_VIEW_H
+
+#include "src/core/box.h"
+#include "src/core/error.h"
+
+enum { NO_AXIS = -1 };
+
+/* The indices that are taken along one axis: those of the table, if there is one. */
+struct pick {
+    uint64_t start, step, count;
+    const uint64_t *table;
+};
+
+static inline struct pick pick_range(uint64_t start, uint64_t count)
+{
+    return (struct pick){start, 1, count, NULL};
+}
+
+static inline uint64_t pick_index(const struct pick *pick, uint64_t i)
+{
+    return pick->table ? pick->table[i] : pick->start + i * pick->step;
+}
+
+static inline bool pick_is_range(const struct pick *pick)
+{
+    return !pick->table && pick->step == 1;
+}
+
+bool picks_equal(const struct pick *a, const struct pick *b);
+
+/* An axis that stands for none of the target's is fixed at its pick's one index. */
+struct view {
+    int ndim;
+    struct pick pick[MAX_NDIM];
+    int axis[MAX_NDIM];
+};
+
+struct view view_of_shape(const struct box *shape);
+bool views_equal(const struct view *a, const struct view *b);
+
+/* The target's axes that it has. It is broadcast along the others. */
+axis_mask view_axes(const struct view *view);
+
+/* Its own axis for one of the target's, or NO_AXIS. */
+int view_own_axis(const struct view *view, int target_axis);
+
+bool view_has_table(const struct view *view);
+
+/* The elements that it picks. */
+uint64_t view_count(const struct view *view);
+
+/* True if what a box of the target sees is a box of the array, in the same order. */
+bool view_is_plain(const struct view *view);
+
+/* The smallest box of the array around what a box of the target sees; with a null box, around all.
+ */
+struct box view_bounds(const struct view *view, const struct box *box);
+
+/* Copies what `box` sees from an array that is stored as `stored`. The result is row-major on the
+ * target's axes, without those that the view is broadcast along. */
+void view_gather(const struct view *view, const struct box *box, size_t item_bytes,
+                 const struct box *stored, const void *from, void *to);
+
+/* How to read an array that is not in memory. */
+struct view_source {
+    size_t item_bytes;
+    struct box unit; /* the array is read within boxes of this shape, one after another */
+    void *scratch;   /* for one of them */
+    bool (*read)(void *context, const struct box *box, void *data, struct error *error);
+    void *context;
+};
+
+/* A unit of at most `elements`, which reaches across a gap between picked indices only where that
+ * is cheaper than another read. */
+struct box view_unit(const struct view *view, const struct box *shape, size_t item_bytes,
+                     uint64_t elements);
+
+/* view_gather for such an array. */
+bool view_read(const struct view *view, const struct box *box, const struct view_source *source,
+               void *to, struct error *error);
+
+#endif

@@ -1,0 +1,130 @@
+#include "src/engine/planning.h"
+
+#include "src/backend/residence.h"
+#include "src/engine/slot.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Each thing that a cell keeps takes at least a word. Stacking frames saves moving those, but moves
+ * the elements once more, so it pays where they are well over the elements' size. */
+static bool cells_outweigh_input(const struct query *query)
+{
+    return __builtin_popcount(query->reduction.keeps & KEEP_ALL) * sizeof(uint64_t) >
+           2 * computation_element_bytes(query->computation);
+}
+
+/* Says whose chunks the planner has refused, and returns false. */
+static bool blame_largest_chunk(const struct query *query, const char *output,
+                                const struct plan_request *request, struct error *error)
+{
+    const struct input *largest = NULL;
+    uint64_t most = request->output_chunk
+                        ? box_count(request->output_chunk) *
+                                  (request->cell_bytes + request->stored_item_bytes) +
+                              encoder_bytes(&query->format)
+                        : 0;
+    for (int i = query->computation->arrays - 1; i >= 0; i--) {
+        const struct input *input = query_input_of(query, i);
+        if (input && input->needs.unit.ndim &&
+            reader_bytes(input) + input->needs.shared_bytes >= most) {
+            largest = input;
+            most = reader_bytes(input) + input->needs.shared_bytes;
+        }
+    }
+    if (largest)
+        return FAIL_IN_INPUT(error, largest);
+    if (request->output_chunk && error->status == STATUS_FAILED)
+        text_append(error->text, sizeof error->text, ", or --chunks smaller than %s",
+                    box_describe(&query->format.chunk).text);
+    return FAIL_WITHIN(error, "%s", output ? output : "the result");
+}
+
+/* Per element of a launch: its arrays, what is stored of them, and the kernels' scratch. */
+static uint64_t device_item_bytes(const struct query *query, const struct backend *backend)
+{
+    enum { SAMPLE = 1 << 10 };
+    const plane_set planes = query_has_cells(query) ? query->reduction.planes : 0;
+    if (!backend->is_device)
+        return 0;
+    return computation_read_bytes(query->computation) +
+           computation_stored_bytes(query->computation) +
+           divide_up(backend->scratch_bytes(planes, SAMPLE), SAMPLE);
+}
+
+/* Collective. Tiles that a device may decode are kept so small that they leave most of its budget
+ * for slots, and that a slot can list their chunks. */
+static void leave_room_for_slots(const struct query *query, const struct session *session,
+                                 struct plan_request *request)
+{
+    const uint64_t share =
+        request->device_budget / 8 / request->workers / MAX(request->device_item_bytes, 1);
+    uint64_t elements = request->best_tile_elements;
+    bool decodes = false;
+    for (int i = 0; i < query->computation->arrays && session->backend->is_device &&
+                    session->decode != DECODE_CPU;
+         i++) {
+        const struct input *input = slot_takes(query, i, session->decode == DECODE_AUTO);
+        if (!input)
+            continue;
+        const uint64_t per_chunk =
+            box_count(&input->region) / MAX(grid_over(&input->region, &input->needs.unit).count, 1);
+        elements = MIN(elements, MIN(share, MAX_SLOT_CHUNKS / 2 * per_chunk));
+        decodes = true;
+    }
+    request->best_tile_elements = team_min(session->team, MAX(elements, 1));
+    request->device_decodes = team_max(session->team, decodes);
+}
+
+/* Groups that pool the years come round again and again. */
+static void describe_groups(const struct query *query, struct plan_request *request)
+{
+    const int d = query->grouped;
+    if (d == NO_AXIS)
+        return;
+    request->groups = query->groups.count;
+    request->grouped = d;
+    for (int i = 0; request->input_chunk[i]; i++)
+        request->groups_alternate |=
+            request->input_chunk[i]->size[d] > 1 && groups_pool_years(&query->groups);
+}
+
+/* From values that are the same on every rank. */
+bool planning_make(const struct query *query, const struct session *session, const char *output,
+                   struct plan *plan, struct error *error)
+{
+    const struct team *team = session->team;
+    const struct backend *backend = session->backend;
+    const struct box output_chunk = query_output_chunk(query);
+    const uint64_t element_bytes = computation_element_bytes(query->computation);
+    struct reading_chunks chunks;
+    struct plan_request request = {
+        .region = *query_region(query),
+        .reduced = query_has_cells(query) ? query->reduced : 0,
+        .output_chunk = query->format.chunked ? &output_chunk : NULL,
+        .ranks = team->ranks,
+        .budget = session->memory,
+        .device_budget =
+            session->device_memory -
+            (session->device_memory < UINT64_MAX ? residence_bytes(query->computation) : 0),
+    };
+    /* Collective calls stand apart, since C leaves the order within an initializer open. */
+    request.workers = (int)team_max(team, session->mine.threads);
+    request.best_tile_elements = team_max(team, backend->tile_bytes) / element_bytes;
+    request.best_buffer_elements =
+        team_max(team,
+                 query_has_cells(query) ? backend->cells_buffer_bytes : backend->buffer_bytes) /
+        element_bytes;
+    request.best_tile_cells = team_max(team, backend->tile_cells);
+    request.best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1;
+    reading_describe(query, &chunks, &request);
+    worker_describe(query, &request);
+    describe_groups(query, &request);
+    request.device_item_bytes = team_max(team, device_item_bytes(query, backend));
+    leave_room_for_slots(query, session, &request);
+    request.rank_bytes = team_max(team, request.rank_bytes);
+    bool ok =
+        plan_make(&request, plan, error) || blame_largest_chunk(query, output, &request, error);
+    free(chunks.cuts);
+    return ok;
+}

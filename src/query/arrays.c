@@ -1,0 +1,285 @@
+#include "src/query/arrays.h"
+
+#include "src/core/dtype.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Columns that lie at most this far apart, as in v[:,0] and v[:,2], are read together. */
+enum { MAX_COLUMNS = 16 };
+
+static int add(struct arrays *arrays, struct array_source source)
+{
+    source.array.source = arrays->count;
+    source.array.type = source.encoding.type;
+    for (int i = 0; i < arrays->count && source.input; i++)
+        if (arrays->source[i].input == source.input && arrays->source[i].kind == source.kind &&
+            views_equal(&arrays->source[i].array.view, &source.array.view))
+            return i;
+    arrays->source = array_with_room(arrays->source, arrays->count, sizeof source);
+    arrays->source[arrays->count] = source;
+    return arrays->count++;
+}
+
+void arrays_remove_last(struct arrays *arrays)
+{
+    struct array_source *last = &arrays->source[--arrays->count];
+    arrays->room += array_held_bytes(&last->array);
+    buffer_close(&last->held);
+}
+
+void arrays_close(struct arrays *arrays)
+{
+    while (arrays->count > 0)
+        arrays_remove_last(arrays);
+    free(arrays->source);
+}
+
+/* False if there is no room. */
+static bool make_room(struct arrays *arrays, struct array_source *source)
+{
+    const struct box bounds = view_bounds(&source->array.view, NULL);
+    const size_t bytes = box_count(&bounds) * dtype_size(source->array.type);
+    struct error ignored;
+    if (bytes == 0 || bytes > arrays->room || box_count(&bounds) > MAX_LAUNCH_ELEMENTS ||
+        !buffer_open(&source->held, bytes, &ignored))
+        return false;
+    arrays->room -= bytes;
+    source->array.held = source->held.data;
+    source->array.held_box = bounds;
+    return true;
+}
+
+int arrays_add_computed(struct arrays *arrays, const struct encoding *encoding, axis_mask axes)
+{
+    const struct box shape = box_flatten(&arrays->shape, ~axes);
+    struct view view = view_of_shape(&shape);
+    for (int d = 0; d < view.ndim; d++)
+        view.axis[d] = axis_in(axes, d) ? d : NO_AXIS;
+    const int number = add(
+        arrays,
+        (struct array_source){SOURCE_COMPUTED, NULL, *encoding, {.view = view, .columns = 1}, {0}});
+    if (make_room(arrays, &arrays->source[number]))
+        return number;
+    arrays_remove_last(arrays);
+    return -1;
+}
+
+bool array_source_read(const struct array_source *source, struct reader *reader,
+                       const struct box *box, void *data, struct error *error)
+{
+    if (source->kind == SOURCE_ELEMENTS)
+        return reader_read(reader, box, data, error);
+    reader_read_packing(source->input, source->kind == SOURCE_OFFSETS, box, data);
+    return true;
+}
+
+static bool is_broadcast(const struct arrays *arrays, const struct array *array)
+{
+    const struct box own = box_flatten(&arrays->shape, ~view_axes(&array->view));
+    return box_count(&own) < box_count(&arrays->shape);
+}
+
+static bool hold(struct arrays *arrays, struct array_source *source, struct error *error)
+{
+    const struct box bounds = view_bounds(&source->array.view, NULL);
+    const bool repeats = is_broadcast(arrays, &source->array) ||
+                         box_count(&bounds) < view_count(&source->array.view);
+    if (!repeats || !make_room(arrays, source))
+        return true;
+    struct phases ignored = {{0}};
+    struct reader reader = {0};
+    bool ok = reader_open(&reader, source->input, &ignored, error) &&
+              array_source_read(source, &reader, &bounds, source->held.data, error);
+    reader_close(&reader);
+    return ok;
+}
+
+static struct box box_around(const struct box *a, const struct box *b)
+{
+    struct box both = *a;
+    for (int d = 0; d < a->ndim; d++) {
+        both.start[d] = MIN(a->start[d], b->start[d]);
+        both.size[d] = MAX(a->start[d] + a->size[d], b->start[d] + b->size[d]) - both.start[d];
+    }
+    return both;
+}
+
+/* The indexes of chunks may take an eighth of the budget, and one of them half of that. */
+static bool survey_inputs(const struct frame *frame, size_t budget, struct error *error)
+{
+    const struct use *end = frame->use + frame->uses;
+    for (const struct use *use = frame->use; use < end; use++) {
+        struct box region = view_bounds(&use->view, NULL);
+        bool is_first = true;
+        for (const struct use *other = frame->use; other < end; other++) {
+            const struct box bounds = view_bounds(&other->view, NULL);
+            is_first &= other >= use || other->input != use->input;
+            if (other->input == use->input)
+                region = box_around(&region, &bounds);
+        }
+        if (is_first && !input_survey(use->input, &region, error))
+            return false;
+        if (is_first)
+            input_prepare(use->input, budget / 8 / MAX(frame->uses, 2));
+    }
+    return true;
+}
+
+/* The view that takes in the use's column, and those near it that other uses take. */
+static struct array with_columns(const struct frame *frame, const struct use *use)
+{
+    struct array array = {.view = use->view, .columns = 1};
+    const int last = use->view.ndim - 1;
+    if (last < 0 || use->view.axis[last] != NO_AXIS || use->input->packing_varies ||
+        frame->shape.ndim == MAX_NDIM)
+        return array;
+    uint64_t low = use->view.pick[last].start, high = low;
+    for (const struct use *other = frame->use; other < frame->use + frame->uses; other++) {
+        struct view moved = other->view;
+        moved.pick[last].start = use->view.pick[last].start;
+        if (other->input == use->input && views_equal(&moved, &use->view)) {
+            low = MIN(low, other->view.pick[last].start);
+            high = MAX(high, other->view.pick[last].start);
+        }
+    }
+    if (high > low && high - low < MAX_COLUMNS) {
+        array.columns = (uint32_t)(high - low + 1);
+        array.view.pick[last] = pick_range(low, array.columns);
+        array.view.axis[last] = frame->shape.ndim;
+    }
+    return array;
+}
+
+/* Packing changes only along the axes that some part does not span. */
+static struct value load_packing(struct arrays *arrays, struct graph *graph, const struct use *use,
+                                 int kind)
+{
+    const struct parts *parts = &use->input->parts;
+    const struct encoding plain = {.type = DTYPE_FLOAT64};
+    struct view view = use->view;
+    for (int d = 0; d < view.ndim; d++) {
+        bool spanned = view.pick[d].count > 0;
+        for (size_t i = 0; i < parts->count; i++)
+            spanned &= parts->part[i].mapping->bounds.size[d] == parts->shape.size[d];
+        if (spanned) {
+            view.pick[d] = pick_range(0, 1);
+            view.axis[d] = NO_AXIS;
+        }
+    }
+    return graph_load(
+        graph,
+        add(arrays,
+            (struct array_source){kind, use->input, plain, {.view = view, .columns = 1}, {0}}),
+        0, &plain, view_axes(&view));
+}
+
+/* Two roundings, as NumPy's `element * scale + offset` has. */
+static void unpack(struct arrays *arrays, struct graph *graph, const struct use *use,
+                   struct reading *reading)
+{
+    const struct input *input = use->input;
+    if (input->packing_varies || input->encoding.packed) {
+        reading->scale = input->packing_varies
+                             ? load_packing(arrays, graph, use, SOURCE_SCALES)
+                             : graph_real(graph, DTYPE_FLOAT64, input->encoding.scale);
+        reading->offset = input->packing_varies
+                              ? load_packing(arrays, graph, use, SOURCE_OFFSETS)
+                              : graph_real(graph, DTYPE_FLOAT64, input->encoding.offset);
+        const struct value scaled = graph_binary(
+            graph, OP_MUL, graph_cast(graph, reading->element, DTYPE_FLOAT64, 0), reading->scale);
+        reading->value = graph_binary(graph, OP_ADD, scaled, reading->offset);
+    } else {
+        reading->value =
+            input->dataset.layout.is_boolean
+                ? graph_as_truth(graph, reading->element)
+                : graph_cast(graph, reading->element, dtype_of_values(&input->stated), 0);
+    }
+}
+
+/* Gives `outside` one more way to be true, unless no value of the type is beyond the bound. */
+static void add_bound(struct graph *graph, struct value value, long double bound, bool is_lowest,
+                      struct value *outside)
+{
+    const enum dtype type = value.type;
+    const long double whole = is_lowest ? ceill(bound) : floorl(bound);
+    struct value beyond;
+    if (isinf(bound) || (!dtype_is_float(type) &&
+                         (is_lowest ? whole <= dtype_lowest(type) : whole >= dtype_highest(type))))
+        return;
+    if (!dtype_is_float(type) && (whole < dtype_lowest(type) || whole > dtype_highest(type))) {
+        beyond = graph_truth(graph, true);
+    } else {
+        const struct value limit = dtype_is_float(type) ? graph_real(graph, type, (double)bound)
+                                                        : graph_integer(graph, type, (int128)whole);
+        beyond = graph_binary(graph, OP_LESS, is_lowest ? value : limit, is_lowest ? limit : value);
+    }
+    *outside = outside->node == NO_NODE ? beyond : graph_binary(graph, OP_OR, *outside, beyond);
+}
+
+/* Unpacked values are compared to the precision that their range was stated in. */
+static void check_range(struct graph *graph, const struct input *input, struct reading *reading)
+{
+    const struct valid_range *valid = &input->valid;
+    const enum flag flag = input->options->valid_range ? FLAG_MISSING : FLAG_OUT_OF_RANGE;
+    struct value outside = {.node = NO_NODE}, checked = reading->element;
+    if (valid->unpacked)
+        checked =
+            graph_cast(graph, reading->value, valid->single ? DTYPE_FLOAT32 : DTYPE_FLOAT64, 0);
+    add_bound(graph, checked, valid->lowest, true, &outside);
+    add_bound(graph, checked, valid->highest, false, &outside);
+    if (outside.node == NO_NODE)
+        return;
+    reading->element = graph_flag(graph, reading->element, outside, flag);
+    reading->value = graph_flag(graph, reading->value, outside, flag);
+    if (flag == FLAG_MISSING)
+        reading->array = NO_ARRAY;
+}
+
+static struct reading read_use(struct arrays *arrays, const struct frame *frame,
+                               struct graph *graph, const struct use *use)
+{
+    const struct array array = with_columns(frame, use);
+    const int last = array.view.ndim - 1,
+              number =
+                  add(arrays, (struct array_source){
+                                  SOURCE_ELEMENTS, use->input, use->input->encoding, array, {0}});
+    const uint64_t column =
+        array.columns > 1 ? use->view.pick[last].start - array.view.pick[last].start : 0;
+    struct reading reading = {
+        .element = graph_load(graph, number, column, &use->input->encoding, view_axes(&use->view)),
+        .encoding = use->input->encoding,
+        .array = array.columns == 1 && !is_broadcast(arrays, &array) ? number : NO_ARRAY};
+    unpack(arrays, graph, use, &reading);
+    check_range(graph, use->input, &reading);
+    return reading;
+}
+
+/* A kernel is told of an array's strides along so many axes at most. */
+static bool check_axes(const struct arrays *arrays, struct error *error)
+{
+    int long_axes = 0;
+    bool broadcasts = false;
+    for (int d = 0; d < arrays->shape.ndim; d++)
+        long_axes += arrays->shape.size[d] > 1;
+    for (int i = 0; i < arrays->count; i++)
+        broadcasts |= is_broadcast(arrays, &arrays->source[i].array);
+    return !broadcasts || long_axes <= MAX_AXIS_GROUPS ||
+           FAIL_USAGE(error, "operands are broadcast to at most %d axes that are longer than 1",
+                      MAX_AXIS_GROUPS);
+}
+
+bool arrays_open(struct arrays *arrays, const struct frame *frame, size_t budget, size_t room,
+                 struct graph *graph, struct reading *readings, struct error *error)
+{
+    arrays->shape = frame->shape;
+    arrays->room = room;
+    if (!survey_inputs(frame, budget, error))
+        return false;
+    for (int i = 0; i < frame->uses; i++)
+        readings[i] = read_use(arrays, frame, graph, &frame->use[i]);
+    bool ok = check_axes(arrays, error);
+    for (int i = 0; ok && i < arrays->count; i++)
+        ok = hold(arrays, &arrays->source[i], error);
+    return ok;
+}

@@ -1,0 +1,47 @@
+/* The arrays that a job's graph loads, and the values that their elements stand for. */
+#ifndef CUDIST_ARRAYS_H
+#define CUDIST_ARRAYS_H
+
+#include "src/backend/computation.h"
+#include "src/query/frame.h"
+#include "src/query/graph.h"
+#include "src/storage/reader.h"
+
+struct array_source {
+    enum { SOURCE_ELEMENTS, SOURCE_SCALES, SOURCE_OFFSETS, SOURCE_COMPUTED } kind;
+    struct input *input; /* null if it is computed */
+    struct encoding encoding;
+    struct array array;
+    struct buffer held;
+};
+
+struct arrays {
+    struct array_source *source;
+    int count;
+    struct box shape; /* of the frame */
+    size_t room;      /* left for holding */
+};
+
+/* What a use reads. */
+struct reading {
+    struct value element, value; /* as stored, and unpacked */
+    struct encoding encoding;    /* of the element */
+    int array;                   /* that the elements are as they stand, or NO_ARRAY */
+    struct value scale, offset;  /* if the input's packing varies */
+};
+
+/* Surveys the inputs and gives each use its reading. `budget` is the rank's memory, and `room` what
+ * may be held of it. Start from zeroed arrays, and close them after a failure too. */
+bool arrays_open(struct arrays *arrays, const struct frame *frame, size_t budget, size_t room,
+                 struct graph *graph, struct reading *readings, struct error *error);
+void arrays_close(struct arrays *arrays);
+
+/* A new array that is held, with the frame's lengths along `axes`. Negative if there is no room. */
+int arrays_add_computed(struct arrays *arrays, const struct encoding *encoding, axis_mask axes);
+void arrays_remove_last(struct arrays *arrays);
+
+/* Reads a box of the source's input, or of its packing. */
+bool array_source_read(const struct array_source *source, struct reader *reader,
+                       const struct box *box, void *data, struct error *error);
+
+#endif

@@ -1,0 +1,286 @@
+#include "src/query/compile.h"
+
+#include "src/backend/backend.h"
+#include "src/core/dtype.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+struct goals goals_none(void)
+{
+    const struct value none = {.node = NO_NODE};
+    return (struct goals){{none, none, none}, .tallied = none, .direct = {NO_ARRAY, NO_ARRAY}};
+}
+
+struct compiler {
+    const struct graph *graph;
+    const struct arrays *arrays;
+    struct computation *computation;
+    struct node_state {
+        int readers; /* that are still to come */
+        int height;
+        int place; /* 1 more than its register, once it is computed */
+    } * state;
+    uint32_t busy; /* registers */
+    bool too_large;
+};
+
+static void count_reader(const struct compiler *compiler, int number)
+{
+    struct node_state *state = &compiler->state[number];
+    const int *operand = compiler->graph->node[number].operand;
+    for (int k = 0; state->readers == 0 && k < 3 && operand[k] != NO_NODE; k++) {
+        count_reader(compiler, operand[k]);
+        state->height = MAX(state->height, compiler->state[operand[k]].height + 1);
+    }
+    state->readers++;
+}
+
+static uint8_t take_register(struct compiler *compiler)
+{
+    struct program *program = &compiler->computation->program;
+    const int number = MIN(__builtin_ctz(~compiler->busy), MAX_REGISTERS - 1);
+    compiler->too_large |= compiler->busy >> number & 1;
+    compiler->busy |= 1u << number;
+    program->registers = MAX(program->registers, number + 1);
+    return (uint8_t)number;
+}
+
+static uint8_t register_of(const struct compiler *compiler, int node)
+{
+    return (uint8_t)(compiler->state[node].place - 1);
+}
+
+static void finish_reading(struct compiler *compiler, int node)
+{
+    if (--compiler->state[node].readers == 0)
+        compiler->busy &= ~(1u << register_of(compiler, node));
+}
+
+static void append(struct compiler *compiler, struct instruction instruction)
+{
+    struct program *program = &compiler->computation->program;
+    compiler->too_large |= program->instructions == MAX_INSTRUCTIONS;
+    if (!compiler->too_large)
+        program->instruction[program->instructions++] = instruction;
+}
+
+/* The computation's own number for an array. */
+static int take_array(struct compiler *compiler, int source)
+{
+    struct computation *computation = compiler->computation;
+    for (int i = 0; i < computation->arrays; i++)
+        if (computation->array[i].source == source)
+            return i;
+    compiler->too_large |= computation->arrays == MAX_ARRAYS;
+    if (computation->arrays == MAX_ARRAYS)
+        return 0;
+    computation->array[computation->arrays] = compiler->arrays->source[source].array;
+    computation->program.loaded[computation->arrays] = compiler->arrays->source[source].encoding;
+    return computation->arrays++;
+}
+
+static void emit(struct compiler *compiler, int number);
+
+/* The tallest comes first, so that few results wait in registers. */
+static void emit_operands(struct compiler *compiler, const int *operand)
+{
+    for (int tallest = 0; tallest != NO_NODE;) {
+        tallest = NO_NODE;
+        for (int k = 0; k < 3 && operand[k] != NO_NODE; k++)
+            if (!compiler->state[operand[k]].place &&
+                (tallest == NO_NODE ||
+                 compiler->state[operand[k]].height > compiler->state[tallest].height))
+                tallest = operand[k];
+        if (tallest != NO_NODE)
+            emit(compiler, tallest);
+    }
+}
+
+static void emit(struct compiler *compiler, int number)
+{
+    const struct node *node = &compiler->graph->node[number];
+    if (compiler->state[number].place)
+        return;
+    emit_operands(compiler, node->operand);
+    struct instruction instruction = {node->op,
+                                      node->in,
+                                      node->out,
+                                      node->type,
+                                      take_register(compiler),
+                                      .constant = node->constant};
+    uint8_t *const operand[] = {&instruction.a, &instruction.b, &instruction.c};
+    for (int k = 0; k < 3; k++)
+        *operand[k] =
+            node->operand[k] == NO_NODE ? instruction.a : register_of(compiler, node->operand[k]);
+    for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
+        finish_reading(compiler, node->operand[k]);
+    if (node->op == OP_LOAD) {
+        instruction.a = (uint8_t)take_array(compiler, node->array);
+        instruction.b = take_register(compiler);
+        compiler->busy &= ~(1u << instruction.b);
+    }
+    compiler->state[number].place = instruction.to + 1;
+    append(compiler, instruction);
+}
+
+static void emit_goal(struct compiler *compiler, enum op op, int node, uint64_t constant)
+{
+    emit(compiler, node);
+    append(compiler, (struct instruction){op, compiler->graph->node[node].out,
+                                          .a = register_of(compiler, node), .constant = constant});
+    finish_reading(compiler, node);
+}
+
+static bool is_plain_array(const struct computation *computation, int number, enum dtype type)
+{
+    const struct array *array = &computation->array[number];
+    const struct box own = computation_own_box(computation, number, &computation->region);
+    return array->type == type && !array->held && array->columns == 1 &&
+           box_equal(&own, &computation->region) &&
+           !encoding_has_missing(&computation->program.loaded[number]);
+}
+
+/* Two loads, the operation on them in that order, and one store. */
+static native_op find_native(const struct computation *computation)
+{
+    const struct instruction *in = computation->program.instruction;
+    const enum op op = in[2].op;
+    const bool is = computation->program.instructions == 4 && computation->arrays == 2 &&
+                    computation->task.inputs == 1 &&
+                    (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_DIV) &&
+                    dtype_is_float(in[2].in) && in[2].a == in[0].to && in[2].b == in[1].to &&
+                    computation->stores[STORE_FIRST] && is_plain_array(computation, 0, in[2].in) &&
+                    is_plain_array(computation, 1, in[2].in);
+    return is ? op : OP_LOAD;
+}
+
+/* False if the program is past a limit. */
+static bool translate(const struct graph *graph, const struct arrays *arrays,
+                      const struct goals *goals, struct computation *computation)
+{
+    struct compiler compiler = {
+        graph, arrays, computation, allocate(graph->nodes + 1, sizeof *compiler.state), 0, false};
+    const bool tallies =
+        goals->tallied.node != NO_NODE && graph_flags(graph, goals->tallied) & ~FLAG(MISSING);
+    for (int i = 0; i < 2; i++)
+        computation->direct[i] =
+            goals->direct[i] == NO_ARRAY ? NO_ARRAY : take_array(&compiler, goals->direct[i]);
+    for (int i = 0; i < STORE_COUNT; i++) {
+        computation->stores[i] = goals->stored[i].node != NO_NODE;
+        computation->program.stored[i] = goals->encoding[i];
+        if (computation->stores[i])
+            count_reader(&compiler, goals->stored[i].node);
+    }
+    if (tallies)
+        count_reader(&compiler, goals->tallied.node);
+    for (int i = 0; i < STORE_COUNT; i++)
+        if (computation->stores[i])
+            emit_goal(&compiler, OP_STORE, goals->stored[i].node, i);
+    if (tallies)
+        emit_goal(&compiler, OP_TALLY, goals->tallied.node, 0);
+    computation->native = find_native(computation);
+    free(compiler.state);
+    return !compiler.too_large;
+}
+
+/* Fills a computed array. False if an element has a flag that a marker cannot stand for. */
+static bool evaluate(const struct graph *graph, const struct arrays *arrays, struct value value,
+                     const struct array_source *target)
+{
+    struct computation *computation = allocate(1, sizeof *computation);
+    struct goals goals = goals_none();
+    struct totals totals = {0};
+    goals.stored[STORE_FIRST] = goals.tallied = value;
+    goals.encoding[STORE_FIRST] = target->encoding;
+    computation->region = target->array.held_box;
+    bool ok = translate(graph, arrays, &goals, computation);
+    if (ok) {
+        struct places places = {&computation->program, .store = {target->held.data}};
+        struct program_args program;
+        struct kernel_args args;
+        struct error ignored;
+        for (int i = 0; i < computation->arrays; i++)
+            places.array[i] = (void *)computation->array[i].held;
+        computation_arguments(computation, &places, &computation->region, &program, &args);
+        args.totals = &totals;
+        backend_cpu.launch(&args, &ignored);
+    }
+    for (int i = 0; i < FLAG_KINDS; i++)
+        ok &= totals.flagged[i] == 0;
+    free(computation);
+    return ok && totals.collisions == 0;
+}
+
+/* Makes the node a load of its own results, or a constant. False if it cannot. */
+static bool precompute(struct graph *graph, struct arrays *arrays, int number)
+{
+    const struct node node = graph->node[number];
+    const struct value value = {number, node.type, node.out == TRUTH};
+    const struct encoding encoding = node.flags & FLAG(MISSING)
+                                         ? dtype_with_marker(node.type)
+                                         : (struct encoding){.type = node.type};
+    const int array = arrays_add_computed(arrays, &encoding, node.axes);
+    if (array < 0)
+        return false;
+    if (!evaluate(graph, arrays, value, &arrays->source[array])) {
+        arrays_remove_last(arrays);
+        return false;
+    }
+    if (node.axes == 0 && !encoding_has_missing(&encoding)) {
+        const uint64_t bits = element_extended(
+            node.type, element_load(node.type, arrays->source[array].held.data, 0));
+        graph->node[number] =
+            (struct node){OP_CONSTANT, .out = node.out, .type = node.type,
+                          .operand = {NO_NODE, NO_NODE, NO_NODE}, .constant = bits};
+        arrays_remove_last(arrays);
+        return true;
+    }
+    struct value loaded = graph_load(graph, array, 0, &encoding, node.axes);
+    loaded =
+        value.is_truth ? graph_as_truth(graph, loaded) : graph_cast(graph, loaded, node.type, 0);
+    graph->node[number] = graph->node[loaded.node];
+    return true;
+}
+
+/* Goes down from the last node, so that the largest parts are taken whole. */
+static void precompute_small_parts(struct graph *graph, struct arrays *arrays,
+                                   const struct goals *goals)
+{
+    const int nodes = graph->nodes;
+    struct {
+        bool is_resident, is_needed;
+    } *state = allocate(nodes + 1, sizeof *state);
+    for (int i = 0; i < nodes; i++) {
+        const struct node *node = &graph->node[i];
+        state[i].is_resident =
+            node->op != OP_LOAD || array_is_resident(&arrays->source[node->array].array);
+        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
+            state[i].is_resident &= state[node->operand[k]].is_resident;
+        state[i].is_needed = i == goals->tallied.node;
+        for (int k = 0; k < STORE_COUNT; k++)
+            state[i].is_needed |= i == goals->stored[k].node;
+    }
+    for (int i = nodes - 1; i >= 0; i--) {
+        const struct node node = graph->node[i];
+        const struct box own = box_flatten(&arrays->shape, ~node.axes);
+        if (!state[i].is_needed || node.operand[0] == NO_NODE ||
+            (state[i].is_resident && box_count(&own) < box_count(&arrays->shape) &&
+             precompute(graph, arrays, i)))
+            continue;
+        for (int k = 0; k < 3 && node.operand[k] != NO_NODE; k++)
+            state[node.operand[k]].is_needed = true;
+    }
+    free(state);
+}
+
+bool compile(struct graph *graph, struct arrays *arrays, const struct goals *goals,
+             struct computation *computation, struct error *error)
+{
+    precompute_small_parts(graph, arrays, goals);
+    return translate(graph, arrays, goals, computation) ||
+           FAIL_USAGE(error,
+                      "the expressions are past a limit: %d operations, %d values at a time, or %d "
+                      "arrays, where each way of indexing an input counts",
+                      MAX_INSTRUCTIONS, MAX_REGISTERS, MAX_ARRAYS);
+}

@@ -1,0 +1,22 @@
+/* From a graph to a program. */
+#ifndef CUDIST_COMPILE_H
+#define CUDIST_COMPILE_H
+
+#include "src/query/arrays.h"
+
+/* What the program is for. */
+struct goals {
+    struct value stored[STORE_COUNT]; /* with NO_NODE for those that it does not store */
+    struct encoding encoding[STORE_COUNT];
+    struct value tallied; /* whose flags go to the totals */
+    int direct[2];        /* as in `struct computation`, but among all the arrays */
+};
+
+struct goals goals_none(void);
+
+/* Sets the computation's arrays and program. What depends only on small arrays, such as the cosine
+ * of a latitude, is computed here once and held. */
+bool compile(struct graph *graph, struct arrays *arrays, const struct goals *goals,
+             struct computation *computation, struct error *error);
+
+#endif

@@ -1,0 +1,137 @@
+#include "src/query/description.h"
+
+#include "src/query/units_algebra.h"
+#include "src/storage/pairing.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static struct expression_units units_of(const struct query *query, const struct syntax *root)
+{
+    char *ignored = NULL;
+    const struct expression_units units =
+        units_of_expression(&query->frame, &query->tree, root, &ignored);
+    free(ignored);
+    return units;
+}
+
+static bool is_mean_or_extreme(enum figure figure)
+{
+    return figure == FIGURE_MIN || figure == FIGURE_MAX || figure == FIGURE_MEAN;
+}
+
+/* `units` are those of the values. A total or a spread of dates is no date. */
+static struct expression_units units_of_figure(const struct query *query, enum figure figure,
+                                               struct expression_units units)
+{
+    if (figure <= FIGURE_NAN_COUNT)
+        return (struct expression_units){.state = UNITS_ARE_UNKNOWN};
+    if (figure == FIGURE_DOT)
+        return units_product(units,
+                             units_of(query, query->weights ? query->weights : query->value[1]));
+    return is_mean_or_extreme(figure)
+               ? units
+               : units_power(units, figure == FIGURE_VARIANCE || figure == FIGURE_VAR ? 2 : 1);
+}
+
+/* As CF has it: "time: mean", after what was done before. */
+static char *cell_methods(const struct query *query, const struct input *input, const char *method)
+{
+    char *before = input ? attribute_text(input->dataset.id, "cell_methods") : NULL,
+         added[2048] = "";
+    for (int d = 0; method && d < query->frame.shape.ndim; d++)
+        if (axis_in(query->reduced, d) && query->frame.name[d])
+            text_append(added, sizeof added, "%s: ", query->frame.name[d]);
+    if (!*added)
+        return before;
+    const bool pooled = query->grouped != NO_AXIS && groups_pool_years(&query->groups);
+    char *all = text_format("%s%s%s%s%s%s%s", before ? before : "", before && *before ? " " : "",
+                            added, method,
+                            pooled           ? " (comment: by "
+                            : query->weights ? " (comment: weighted"
+                                             : "",
+                            pooled ? date_key_names[query->groups.key] : "",
+                            pooled && query->weights   ? ", weighted)"
+                            : pooled || query->weights ? ")"
+                                                       : "");
+    free(before);
+    return all;
+}
+
+/* Only a bare input is still what its names say. With several figures, --units is of the values. */
+static struct description describe(const struct query *query, enum figure figure)
+{
+    static const char *const methods[FIGURE_KINDS] = {[FIGURE_MIN] = "minimum",
+                                                      [FIGURE_MAX] = "maximum",
+                                                      [FIGURE_SUM] = "sum",
+                                                      [FIGURE_MEAN] = "mean",
+                                                      [FIGURE_VARIANCE] = "variance",
+                                                      [FIGURE_VAR] = "variance",
+                                                      [FIGURE_STD] = "standard_deviation"};
+    const struct syntax *root = query->value[0];
+    const char *given = query->request->units;
+    const bool is_bare =
+        root->kind == SYNTAX_NAME && figure > FIGURE_NAN_COUNT && figure != FIGURE_DOT;
+    const struct input *input = is_bare ? query->frame.use[root->use].input : NULL;
+    struct expression_units units = units_of(query, root);
+    if (given) {
+        units = (struct expression_units){.state = UNITS_ARE_KNOWN};
+        snprintf(units.text, sizeof units.text, "%s", given);
+    }
+    units = units_of_figure(query, figure, units);
+    return (struct description){
+        .units =
+            given && query->format.variables == 1 ? text_format("%s", given) : units_text(&units),
+        .cell_methods = cell_methods(query, input,
+                                     !query->along_axes                       ? NULL
+                                     : figure == FIGURE_DOT && query->weights ? "sum"
+                                                                              : methods[figure]),
+        .calendar_from = units.state == UNITS_ARE_KNOWN ? units.dates : NULL,
+        .long_name_from = input,
+        .has_standard_name = is_mean_or_extreme(figure),
+    };
+}
+
+/* Elements are described as a mean of one would be. */
+void description_write(struct query *query)
+{
+    for (int i = 0; i < query->format.variables && query->value[0]; i++)
+        query->format.variable[i].description =
+            describe(query, query->along_axes ? query->reduction.figure[i] : FIGURE_MEAN);
+}
+
+void description_free(struct query *query)
+{
+    for (int i = 0; i < query->format.variables; i++) {
+        free(query->format.variable[i].description.units);
+        free(query->format.variable[i].description.cell_methods);
+    }
+}
+
+static char *axis_doubt(const struct frame *frame, int axis)
+{
+    struct paired_axis first = {0};
+    char *doubt = NULL;
+    for (const struct use *use = frame->use; !doubt && use < frame->use + frame->uses; use++) {
+        const int own = use_axis_along(use, axis);
+        if (own == NO_AXIS)
+            continue;
+        const struct paired_axis side = {use->input, own, use->view.pick[own]};
+        if (first.input && (first.input != side.input || first.axis != side.axis))
+            doubt = pairing_doubt(&first, &side, axis);
+        if (!first.input || !first.input->axis_name[first.axis])
+            first = side;
+    }
+    return doubt;
+}
+
+char *description_doubt(const struct query *query)
+{
+    char *doubt = NULL;
+    for (int d = 0; !doubt && d < query->frame.shape.ndim; d++)
+        doubt = axis_doubt(&query->frame, d);
+    if (query->tree.nodes > 0)
+        units_of_expression(&query->frame, &query->tree, &query->tree.node[query->tree.nodes - 1],
+                            &doubt);
+    return doubt;
+}

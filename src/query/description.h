@@ -1,0 +1,15 @@
+/* What a query's output says of itself, and the doubts that its inputs' metadata raise. */
+#ifndef CUDIST_DESCRIPTION_H
+#define CUDIST_DESCRIPTION_H
+
+#include "src/query/query.h"
+
+/* Sets the descriptions of the query's variables. */
+void description_write(struct query *query);
+void description_free(struct query *query);
+
+/* How the operands' dimensions, coordinates or units disagree; null if they do not. The caller
+ * frees it. */
+char *description_doubt(const struct query *query);
+
+#endif

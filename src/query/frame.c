@@ -1,0 +1,353 @@
+#include "src/query/frame.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+void frame_close(struct frame *frame)
+{
+    for (size_t i = 0; i < frame->tables; i++)
+        free(frame->table[i]);
+    free(frame->table);
+    free(frame->use);
+    text_list_free(&frame->warnings);
+}
+
+static bool index_by_name(struct use *use, const struct slice_item *item, axis_mask *gone,
+                          struct error *error)
+{
+    for (int d = 0; d < use->view.ndim; d++) {
+        if (input_axis_is_called(use->input, d, item->name)) {
+            *gone |= (axis_mask)(item->kind == ITEM_INDEX) << d;
+            return slice_apply(item, &use->view.pick[d], error);
+        }
+    }
+    return FAIL_USAGE(error, "%s has no dimension '%s'", use->node->name, item->name);
+}
+
+/* Axes that the brackets do not mention are whole. */
+static bool apply_brackets(struct use *use, const struct slice *index, struct error *error)
+{
+    const int ndim = use->view.ndim, unmentioned = ndim - slice_positions(index);
+    int order[2 * MAX_NDIM + 1], count = 0, next = 0;
+    axis_mask gone = 0;
+    if (unmentioned < 0)
+        return FAIL_USAGE(error, "%s has too many indices for its shape, %s", use->node->name,
+                          box_describe(&use->input->shape).text);
+    for (const struct slice_item *item = index->item; item < index->item + index->items; item++) {
+        if (*item->name && !index_by_name(use, item, &gone, error))
+            return false;
+        if (item->kind == ITEM_NEW_AXIS)
+            order[count++] = NO_AXIS;
+        for (int i = 0; item->kind == ITEM_ELLIPSIS && i < unmentioned; i++)
+            order[count++] = next++;
+        if (*item->name || item->kind > ITEM_INDEX)
+            continue;
+        if (!slice_apply(item, &use->view.pick[next], error))
+            return false;
+        gone |= (axis_mask)(item->kind == ITEM_INDEX) << next;
+        order[count++] = next++;
+    }
+    while (next < ndim)
+        order[count++] = next++;
+    for (int i = 0; i < count; i++) {
+        if (order[i] != NO_AXIS && axis_in(gone, order[i]))
+            continue;
+        if (use->ndim == MAX_NDIM)
+            return FAIL_USAGE(error, "an array has at most %d axes", MAX_NDIM);
+        use->own_axis[use->ndim++] = order[i];
+    }
+    return true;
+}
+
+static bool uses_equal(const struct use *a, const struct use *b)
+{
+    return a->input == b->input && a->ndim == b->ndim && views_equal(&a->view, &b->view) &&
+           memcmp(a->own_axis, b->own_axis, sizeof a->own_axis) == 0;
+}
+
+bool frame_add_use(struct frame *frame, struct input *input, struct syntax *node,
+                   struct error *error)
+{
+    static const struct slice whole;
+    struct use use = {input, node, view_of_shape(&input->shape), .looked_up = NO_AXIS};
+    if (!apply_brackets(&use, node->index ? node->index : &whole, error))
+        return syntax_blame(node, error);
+    for (node->use = 0; node->use < frame->uses; node->use++)
+        if (uses_equal(&frame->use[node->use], &use))
+            return true;
+    if (frame->uses == MAX_USES)
+        return FAIL_AT(error, node, "the inputs are indexed in more than %d ways", MAX_USES);
+    frame->use = array_with_room(frame->use, frame->uses, sizeof use);
+    frame->use[frame->uses++] = use;
+    return true;
+}
+
+static const char *name_at(const struct use *use, int position)
+{
+    const int own = use->own_axis[position];
+    return own == NO_AXIS          ? NULL
+           : own == use->looked_up ? use->stands_for
+                                   : use->input->axis_name[own];
+}
+
+static int position_of(const struct use *use, const char *name)
+{
+    for (int p = 0; name && p < use->ndim; p++)
+        if (texts_equal(name_at(use, p), name))
+            return p;
+    return NO_AXIS;
+}
+
+/* Every axis must have a name of its own. */
+static bool has_all_names(const struct frame *frame, const struct use *host)
+{
+    for (const struct use *use = frame->use; use < frame->use + frame->uses; use++)
+        for (int p = 0; p < use->ndim; p++)
+            if (position_of(use, name_at(use, p)) != p ||
+                position_of(host, name_at(use, p)) == NO_AXIS)
+                return false;
+    return true;
+}
+
+static uint64_t length_along(const struct use *use, int axis)
+{
+    const int own = view_own_axis(&use->view, axis);
+    return own == NO_AXIS || own == use->looked_up ? 1 : use->view.pick[own].count;
+}
+
+/* The first length that is not 1 is the axis's. A coordinate comes from the lead if it can. */
+static void describe_axes(struct frame *frame)
+{
+    for (int d = 0; d < frame->shape.ndim; d++) {
+        frame->shape.size[d] = 1;
+        for (int i = frame->uses - 1; i >= 0; i--)
+            if (length_along(&frame->use[i], d) != 1)
+                frame->shape.size[d] = length_along(&frame->use[i], d);
+        frame->name[d] = NULL;
+        frame->along[d] = NULL;
+        for (int i = -1; i < frame->uses && !frame->name[d]; i++) {
+            const struct use *use = i < 0 ? frame->lead : &frame->use[i];
+            const int own = use_axis_along(use, d);
+            frame->name[d] = own == NO_AXIS ? NULL : use->input->axis_name[own];
+            if (own != NO_AXIS && (!frame->along[d] || frame->name[d]))
+                frame->along[d] = use;
+        }
+    }
+}
+
+void frame_align(struct frame *frame)
+{
+    const struct use *end = frame->use + frame->uses;
+    for (const struct use *use = frame->use; use < end; use++)
+        if (!frame->lead || use->ndim > frame->lead->ndim ||
+            (use->ndim == frame->lead->ndim && frame->lead->looked_up != NO_AXIS))
+            frame->lead = use;
+    if (!frame->lead)
+        return;
+    frame->shape.ndim = frame->lead->ndim;
+    frame->by_name = has_all_names(frame, frame->lead);
+    for (struct use *use = frame->use; use < end; use++) {
+        for (int d = 0; d < use->view.ndim; d++)
+            use->view.axis[d] = NO_AXIS;
+        for (int p = 0; p < use->ndim; p++)
+            if (use->own_axis[p] != NO_AXIS)
+                use->view.axis[use->own_axis[p]] = frame->by_name
+                                                       ? position_of(frame->lead, name_at(use, p))
+                                                       : frame->shape.ndim - use->ndim + p;
+    }
+    describe_axes(frame);
+    for (struct use *use = frame->use; use < end; use++)
+        for (int d = 0; d < use->view.ndim; d++)
+            if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
+                use->view.pick[d].count == 1 && frame->shape.size[use->view.axis[d]] != 1)
+                use->view.axis[d] = NO_AXIS;
+    describe_axes(frame);
+}
+
+int use_axis_along(const struct use *use, int axis)
+{
+    const int own = view_own_axis(&use->view, axis);
+    return own == use->looked_up ? NO_AXIS : own;
+}
+
+static bool has_times_along(const struct use *use, int own)
+{
+    struct error ignored;
+    bool has = false;
+    return input_times(use->input, &has, &ignored) && has && use->input->times.axis == own;
+}
+
+/* An axis goes by the name that any use has for it. */
+static axis_mask axes_called(const struct frame *frame, const char *word, bool any_time)
+{
+    axis_mask found = 0;
+    for (const struct use *use = frame->use; use < frame->use + frame->uses && !found; use++)
+        for (int d = 0; d < use->view.ndim; d++)
+            if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
+                (any_time ? has_times_along(use, d) : input_axis_is_called(use->input, d, word)))
+                found |= (axis_mask)1 << use->view.axis[d];
+    return found;
+}
+
+bool frame_find_axis(const struct frame *frame, const char *option, const char *word, int *axis,
+                     struct error *error)
+{
+    const int ndim = frame->shape.ndim;
+    char *end, known[1024] = "";
+    const long index = strtol(word, &end, 10);
+    if (end > word && !*end) {
+        *axis = (int)(index < 0 ? index + ndim : index);
+        return (index >= -ndim && index < ndim) ||
+               FAIL_USAGE(error, "%s %s is out of range for %d axes", option, word, ndim);
+    }
+    axis_mask found = axes_called(frame, word, false);
+    if (!found && strcmp(word, "time") == 0)
+        found = axes_called(frame, word, true);
+    *axis = found ? __builtin_ctz(found) : NO_AXIS;
+    for (int d = 0; d < ndim; d++)
+        if (frame->name[d])
+            text_append(known, sizeof known, "%s%s", *known ? ", " : "; its dimensions are ",
+                        frame->name[d]);
+    if (found & (found - 1))
+        return FAIL_USAGE(error, "%s: several axes are called '%s'; give an index", option, word);
+    return found || FAIL_USAGE(error, "%s: it has no dimension '%s'%s", option, word,
+                               *known ? known : "; its axes have no names, so give indices");
+}
+
+static bool slice_axis(struct frame *frame, int axis, const struct slice_item *item,
+                       struct error *error)
+{
+    const uint64_t length = frame->shape.size[axis];
+    bool empties = false;
+    for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+        const int own = use_axis_along(use, axis);
+        if (own != NO_AXIS && !slice_apply(item, &use->view.pick[own], error))
+            return FAIL_WITHIN(error, "--slice");
+        empties |= own != NO_AXIS && length > 0 && use->view.pick[own].count == 0;
+    }
+    if (empties)
+        text_list_add(&frame->warnings,
+                      "--slice selects nothing of axis %d, which has length %" PRIu64, axis,
+                      length);
+    else if (slice_overruns(item, length))
+        text_list_add(&frame->warnings,
+                      "--slice runs past the end of axis %d, which has length %" PRIu64, axis,
+                      length);
+    frame->dropped |= (axis_mask)(item->kind == ITEM_INDEX) << axis;
+    return true;
+}
+
+bool frame_slice(struct frame *frame, const struct slice *slice, struct error *error)
+{
+    const int unmentioned = frame->shape.ndim - slice_positions(slice);
+    axis_mask sliced = 0;
+    int next = 0;
+    if (unmentioned < 0)
+        return FAIL_USAGE(error, "--slice has %d axes, but the shape is %s", slice_positions(slice),
+                          box_describe(&frame->shape).text);
+    for (const struct slice_item *item = slice->item; item < slice->item + slice->items; item++) {
+        int axis = next;
+        next += item->kind == ITEM_ELLIPSIS ? unmentioned : !*item->name;
+        if (item->kind == ITEM_ELLIPSIS)
+            continue;
+        if (*item->name && !frame_find_axis(frame, "--slice", item->name, &axis, error))
+            return false;
+        if (axis_in(sliced, axis))
+            return FAIL_USAGE(error, "--slice names axis %d twice", axis);
+        sliced |= (axis_mask)1 << axis;
+        if (!slice_axis(frame, axis, item, error))
+            return false;
+    }
+    return true;
+}
+
+void frame_narrow(struct frame *frame, struct pick *pick, const uint64_t *position, uint64_t count)
+{
+    uint64_t *table = allocate(count + 1, sizeof *table);
+    bool even = true;
+    for (uint64_t i = 0; i < count; i++) {
+        table[i] = pick_index(pick, position[i]);
+        even &=
+            i == 0 || (table[i] > table[i - 1] && table[i] - table[i - 1] == table[1] - table[0]);
+    }
+    *pick = (struct pick){*table, even && count > 1 ? table[1] - table[0] : 1, count,
+                          even ? NULL : table};
+    frame->table = array_with_room(frame->table, frame->tables, sizeof table);
+    frame->table[frame->tables++] = table;
+}
+
+/* "a.nc:/t is 3x4 (time, x)" */
+static char *describe_use(const struct use *use)
+{
+    struct box shape = {.ndim = use->ndim};
+    char names[1024] = "";
+    bool named = false;
+    for (int p = 0; p < use->ndim; p++) {
+        const int own = use->own_axis[p];
+        const char *name = own == NO_AXIS ? NULL : use->input->axis_name[own];
+        shape.size[p] = own == NO_AXIS ? 1 : use->view.pick[own].count;
+        text_append(names, sizeof names, "%s%s", p ? ", " : " (", name ? name : "-");
+        named |= name != NULL;
+    }
+    return text_format("%s:%s%s is %s%s%s", use->input->name.file, use->input->name.dataset,
+                       use->node->index ? ", as indexed," : "", box_describe(&shape).text,
+                       named ? names : "", named ? ")" : "");
+}
+
+static bool refuse_shapes(const struct frame *frame, const struct use *a, const struct use *b,
+                          int axis, struct error *error)
+{
+    char *first = describe_use(a), *second = describe_use(b);
+    error_set(error, STATUS_FAILED, "the shapes differ: %s, but %s; ", first, second);
+    if (frame->by_name)
+        text_append(error->text, sizeof error->text,
+                    "select the same part of %s from both with --sel or --slice, or look up a "
+                    "climatology with --by",
+                    frame->name[axis]);
+    else
+        text_append(error->text, sizeof error->text,
+                    "axes are matched from the last, unless one array has all the dimension names; "
+                    "in an expression, x[:,None] adds an axis");
+    free(first);
+    free(second);
+    return false;
+}
+
+static void drop_axes(struct frame *frame)
+{
+    for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+        for (int d = 0; d < use->view.ndim; d++) {
+            int *axis = &use->view.axis[d];
+            if (*axis != NO_AXIS && axis_in(frame->dropped, *axis)) {
+                use->fixed |= (axis_mask)(d != use->looked_up) << d;
+                *axis = NO_AXIS;
+            } else if (*axis != NO_AXIS) {
+                *axis -= __builtin_popcount(frame->dropped & (((axis_mask)1 << *axis) - 1));
+            }
+        }
+    }
+    frame->shape.ndim -= __builtin_popcount(frame->dropped);
+    frame->dropped = 0;
+}
+
+bool frame_settle(struct frame *frame, struct error *error)
+{
+    for (int d = 0; d < frame->shape.ndim; d++) {
+        const struct use *first = NULL;
+        for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+            const uint64_t length = length_along(use, d);
+            const int own = view_own_axis(&use->view, d);
+            if (own == NO_AXIS || own == use->looked_up)
+                continue;
+            if (first && length != length_along(first, d))
+                return refuse_shapes(frame, first, use, d, error);
+            first = first ? first : use;
+        }
+    }
+    drop_axes(frame);
+    describe_axes(frame);
+    return box_count(&frame->shape) <= MAX_ARRAY_BYTES ||
+           FAIL(error, "the operands broadcast to %s, which is past the limit of %s for an array",
+                box_describe(&frame->shape).text, text_size(MAX_ARRAY_BYTES).text);
+}

@@ -1,0 +1,256 @@
+#include "src/query/groups.h"
+
+#include "src/core/parse.h"
+#include "src/storage/companion.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const char *const date_key_names[KEY_COUNT] = {"month", "season",    "dayofyear", "hour",
+                                               "year",  "yearmonth", "date"};
+const char *const season_names[4] = {"DJF", "MAM", "JJA", "SON"};
+
+static int64_t key_of(enum date_key key, enum calendar calendar, long double instant)
+{
+    const int64_t day = (int64_t)floorl(instant / DAY_SECONDS);
+    const struct date date = calendar_date(calendar, day);
+    const int64_t values[KEY_COUNT] = {
+        [KEY_MONTH] = date.month,
+        [KEY_SEASON] = date.month % 12 / 3,
+        [KEY_DAY_OF_YEAR] = day - calendar_day_number(calendar, date.year, 1, 1) + 1,
+        [KEY_HOUR] = (int64_t)((instant - (long double)day * DAY_SECONDS) / 3600),
+        [KEY_YEAR] = date.year,
+        [KEY_YEAR_MONTH] = date.year * 100 + date.month,
+        [KEY_DATE] = (date.year * 100 + date.month) * 100 + date.day,
+    };
+    return values[key];
+}
+
+/* For each time that the use picks. The caller frees `*keys`, after a failure too. */
+static bool keys_of_times(enum date_key key, const struct use *use, int64_t **keys,
+                          struct error *error)
+{
+    const struct times *times = &use->input->times;
+    const struct pick *pick = &use->view.pick[times->axis];
+    struct clock clock;
+    *keys = allocate(pick->count + 1, sizeof **keys);
+    bool ok = times_clock(times, &clock, error);
+    for (uint64_t i = 0; ok && i < pick->count; i++) {
+        const long double instant = clock_instant(&clock, times_middle(times, pick_index(pick, i)));
+        ok = fabsl(instant) < LATEST_INSTANT ||
+             FAIL(error, "its time at index %" PRIu64 " is missing, or no date",
+                  pick_index(pick, i));
+        (*keys)[i] = ok ? key_of(key, clock.calendar, instant) : 0;
+    }
+    return ok || FAIL_IN_INPUT(error, use->input);
+}
+
+/* From the coordinate of the key's dimension. Without one, a whole year or day is in its order. */
+static bool keys_of_dimension(enum date_key key, const struct use *use, int64_t **keys,
+                              struct error *error)
+{
+    static const uint64_t whole[KEY_COUNT] = {12, 4, 366, 24};
+    const struct view view = {1, {use->view.pick[use->looked_up]}, {0}};
+    const uint64_t count = view.pick->count, length = use->input->shape.size[use->looked_up];
+    long double *numbers = allocate(count + 1, sizeof *numbers);
+    struct text_list labels = {0};
+    struct companion coordinate;
+    const bool has = companion_of_axis(&coordinate, use->input, use->looked_up),
+               numeric = has && coordinate.dataset.layout.numeric;
+    bool ok = numeric ? companion_numbers_along(&coordinate, &view, 0, count, numbers, error)
+              : has   ? companion_labels(&coordinate, &labels, error)
+                      : length == whole[key] ||
+                          FAIL(error, "its dimension %s has no coordinate to look it up by",
+                               date_key_names[key]);
+    *keys = allocate(count + 1, sizeof **keys);
+    for (uint64_t i = 0; ok && i < count; i++) {
+        const uint64_t index = pick_index(view.pick, i);
+        int season = 0;
+        ok = !has || numeric ||
+             parse_choice(index < labels.count ? labels.text[index] : "", season_names, 4, &season,
+                          error);
+        (*keys)[i] = numeric ? (fabsl(numbers[i]) < 1e18L ? (int64_t)numbers[i] : -1)
+                     : has   ? season
+                             : (int64_t)index + (key == KEY_MONTH || key == KEY_DAY_OF_YEAR);
+    }
+    companion_close(&coordinate);
+    text_list_free(&labels);
+    free(numbers);
+    return ok || FAIL_IN_INPUT(error, use->input);
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Sorts the keys, drops repeats, and gives the number left. */
+static uint64_t make_distinct(int64_t *keys, uint64_t count)
+{
+    uint64_t kept = 0;
+    qsort(keys, count, sizeof *keys, by_value);
+    for (uint64_t i = 0; i < count; i++)
+        if (i == 0 || keys[i] != keys[kept - 1])
+            keys[kept++] = keys[i];
+    return kept;
+}
+
+static bool keeps_axis(const struct use *use, int own)
+{
+    for (int p = 0; p < use->ndim; p++)
+        if (use->own_axis[p] == own)
+            return true;
+    return false;
+}
+
+static bool has_times(const struct use *use, bool *has, struct error *error)
+{
+    bool ok = input_times(use->input, has, error);
+    *has = ok && *has && keeps_axis(use, use->input->times.axis);
+    return ok;
+}
+
+static uint64_t time_count(const struct use *use)
+{
+    return use->view.pick[use->input->times.axis].count;
+}
+
+/* The one with the most times. */
+static bool find_grouped(struct groups *groups, const struct frame *frame, struct error *error)
+{
+    for (const struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+        const struct input *input = use->input;
+        bool has;
+        if (!has_times(use, &has, error))
+            return false;
+        if (has && (!groups->use || time_count(use) > time_count(groups->use)) &&
+            (strcmp(groups->dimension, "time") == 0 ||
+             input_axis_is_called(input, input->times.axis, groups->dimension) ||
+             strcmp(groups->dimension, basename(input->times.path)) == 0))
+            groups->use = use;
+    }
+    return groups->use || FAIL_USAGE(error,
+                                     "--by: no input has a dimension '%s' with times, in units "
+                                     "such as 'days since 2001-01-01'",
+                                     groups->dimension);
+}
+
+/* An operand with times is looked up if it has each key once, as a climatology has. */
+static bool mark_lookup(const struct groups *groups, struct use *use, bool by_own_times,
+                        struct error *error)
+{
+    const struct input *grouped = groups->use->input;
+    bool has = false;
+    if (use->input == grouped)
+        return true;
+    use->stands_for = grouped->axis_name[grouped->times.axis];
+    if (!has_times(use, &has, error))
+        return false;
+    for (int d = 0; d < use->view.ndim && !has; d++)
+        if (keeps_axis(use, d) && input_axis_is_called(use->input, d, date_key_names[groups->key]))
+            use->looked_up = d;
+    if (!has || !by_own_times)
+        return true;
+    int64_t *keys;
+    bool ok = keys_of_times(groups->key, use, &keys, error);
+    if (ok && make_distinct(keys, time_count(use)) == time_count(use))
+        use->looked_up = use->input->times.axis;
+    free(keys);
+    return ok;
+}
+
+bool groups_begin(struct groups *groups, const char *text, struct frame *frame, bool by_own_times,
+                  struct error *error)
+{
+    const char *dot = strrchr(text, '.');
+    bool any = false;
+    int key;
+    if (!dot)
+        return FAIL_USAGE(error, "--by: '%s' is not DIMENSION.KEY, such as time.month", text);
+    if (!parse_choice(dot + 1, date_key_names, KEY_COUNT, &key, error))
+        return FAIL_WITHIN(error, "--by");
+    groups->key = key;
+    groups->dimension = text_format("%.*s", (int)(dot - text), text);
+    if (!find_grouped(groups, frame, error))
+        return false;
+    for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+        if (!mark_lookup(groups, use, by_own_times, error))
+            return false;
+        any |= use->looked_up != NO_AXIS;
+    }
+    return any || !by_own_times ||
+           FAIL_USAGE(
+               error,
+               "--by %s: no operand has a dimension %s to be looked up by, or one time for each %s",
+               text, date_key_names[key], date_key_names[key]);
+}
+
+static const int64_t *find_group(const struct groups *groups, int64_t key)
+{
+    return bsearch(&key, groups->key_value, groups->count, sizeof key, by_value);
+}
+
+static bool look_up(const struct groups *groups, struct frame *frame, struct use *use,
+                    struct error *error)
+{
+    struct pick *pick = &use->view.pick[use->looked_up];
+    const uint64_t steps = time_count(groups->use);
+    const bool has_own_times = use->input->times.value && use->input->times.axis == use->looked_up;
+    uint64_t *of_group = allocate(groups->count + 1, sizeof *of_group),
+             *position = allocate(steps + 1, sizeof *position);
+    int64_t *keys;
+    bool ok = (has_own_times ? keys_of_times : keys_of_dimension)(groups->key, use, &keys, error) &&
+              (use->view.axis[use->looked_up] == groups->axis ||
+               FAIL(error, "--by: the axes of %s:%s do not match those of the times",
+                    use->input->name.file, use->input->name.dataset));
+    for (uint64_t i = 0; ok && i < pick->count; i++)
+        if (find_group(groups, keys[i]))
+            of_group[find_group(groups, keys[i]) - groups->key_value] = i + 1;
+    for (uint64_t i = 0; ok && i < steps; i++) {
+        const uint64_t group = groups->of_step[i];
+        const struct phrase number = text_real((double)groups->key_value[group]);
+        position[i] = of_group[group] - 1;
+        ok = of_group[group] > 0 ||
+             FAIL(error, "--by: %s:%s has nothing for the %s %.*s", use->input->name.file,
+                  use->input->name.dataset, date_key_names[groups->key],
+                  groups->key == KEY_SEASON ? 3 : (int)strcspn(number.text, "."),
+                  groups->key == KEY_SEASON ? season_names[groups->key_value[group]] : number.text);
+    }
+    if (ok)
+        frame_narrow(frame, pick, position, steps);
+    free(keys);
+    free(position);
+    free(of_group);
+    return ok;
+}
+
+bool groups_form(struct groups *groups, struct frame *frame, struct error *error)
+{
+    const uint64_t steps = time_count(groups->use);
+    int64_t *keys;
+    groups->axis = groups->use->view.axis[groups->use->input->times.axis];
+    bool ok = keys_of_times(groups->key, groups->use, &keys, error) &&
+              (groups->axis != NO_AXIS || FAIL_USAGE(error, "--by: the one time of %s is broadcast",
+                                                     groups->use->input->name.file));
+    groups->key_value = memcpy(allocate(steps + 1, sizeof *keys), keys, steps * sizeof *keys);
+    groups->count = make_distinct(groups->key_value, steps);
+    groups->steps = allocate(groups->count + 1, sizeof *groups->steps);
+    groups->of_step = allocate(steps + 1, sizeof *groups->of_step);
+    for (uint64_t i = 0; ok && i < steps; i++) {
+        groups->of_step[i] = find_group(groups, keys[i]) - groups->key_value;
+        groups->steps[groups->of_step[i]]++;
+    }
+    free(keys);
+    for (struct use *use = frame->use; ok && use < frame->use + frame->uses; use++)
+        ok = use->looked_up == NO_AXIS || look_up(groups, frame, use, error);
+    return ok;
+}
+
+void groups_free(struct groups *groups)
+{
+    free(groups->dimension);
+    free(groups->key_value);
+    free(groups->steps);
+    free(groups->of_step);
+}

@@ -1,0 +1,123 @@
+#include "src/query/result_axes.h"
+
+#include <stdlib.h>
+
+/* The times along an axis of the frame, or null. */
+static const struct times *times_along(const struct query *query, int axis)
+{
+    const struct use *use = axis == query->grouped ? query->groups.use : query->frame.along[axis];
+    struct error ignored;
+    bool has = false;
+    return use && input_times(use->input, &has, &ignored) && has &&
+                   use->input->times.axis == use_axis_along(use, axis)
+               ? &use->input->times
+               : NULL;
+}
+
+static bool is_pooled(const struct query *query, int axis)
+{
+    return axis == query->grouped && groups_pool_years(&query->groups);
+}
+
+/* A time that was reduced is always one, so that such results can be appended to each other. */
+axis_mask result_unlimited_axes(const struct query *query)
+{
+    const struct frame *frame = &query->frame;
+    axis_mask unlimited = 0;
+    for (int d = 0, position = 0; d < frame->shape.ndim && box_count(&query->format.shape) > 0;
+         d++) {
+        const struct use *use = frame->along[d];
+        if (axis_in(query->dropped, d))
+            continue;
+        if (use && frame->name[d] && !is_pooled(query, d) &&
+            (input_axis_is_unlimited(use->input, use_axis_along(use, d)) ||
+             (axis_in(query->reduced, d) && times_along(query, d))))
+            unlimited |= (axis_mask)1 << position;
+        position++;
+    }
+    return unlimited;
+}
+
+/* Each cell gets the span of its steps as bounds, and the middle of that as its time. */
+static struct new_coordinate reduced_times(const struct query *query, int axis,
+                                           const struct origin_axis *made,
+                                           const struct times *times)
+{
+    const struct pick *pick = &made->view->pick[times->axis];
+    double *value = allocate(made->length + 1, sizeof *value),
+           *bounds = allocate(2 * made->length + 1, sizeof *bounds);
+    for (uint64_t i = 0; i < 2 * made->length; i++)
+        bounds[i] = NAN;
+    for (uint64_t i = 0; i < pick->count; i++) {
+        double *span = bounds + 2 * (axis == query->grouped ? query->groups.of_step[i] : 0);
+        for (int side = 0; side < 2; side++) {
+            const double time =
+                (double)(times->bounds ? times->bounds[2 * pick_index(pick, i) + side]
+                                       : times->value[pick_index(pick, i)]);
+            span[0] = fmin(span[0], time);
+            span[1] = fmax(span[1], time);
+        }
+    }
+    for (uint64_t i = 0; i < made->length; i++)
+        value[i] = (bounds[2 * i] + bounds[2 * i + 1]) / 2;
+    return (struct new_coordinate){value, bounds, NULL};
+}
+
+static struct new_coordinate keys_of_groups(const struct groups *groups)
+{
+    double *value = groups->key == KEY_SEASON ? NULL : allocate(groups->count + 1, sizeof *value);
+    const char **label = value ? NULL : allocate(groups->count + 1, sizeof *label);
+    for (uint64_t i = 0; i < groups->count; i++) {
+        if (value)
+            value[i] = (double)groups->key_value[i];
+        else
+            label[i] = season_names[groups->key_value[i]];
+    }
+    return (struct new_coordinate){value, NULL, label};
+}
+
+static struct origin_axis origin_of_axis(const struct query *query, int d)
+{
+    const struct use *use = d == query->grouped ? query->groups.use : query->frame.along[d];
+    struct origin_axis axis = {query->frame.name[d],
+                               use ? use->input : NULL,
+                               use ? &use->view : NULL,
+                               axis_in(query->reduced, d),
+                               axis_in(query->dropped, d),
+                               query_cells(query).size[d],
+                               {0}};
+    const struct times *times =
+        axis.reduced && query->frame.shape.size[d] > 0 ? times_along(query, d) : NULL;
+    if (is_pooled(query, d)) {
+        axis.name = date_key_names[query->groups.key];
+        axis.coordinate = keys_of_groups(&query->groups);
+    } else if (times) {
+        axis.coordinate = reduced_times(query, d, &axis, times);
+    }
+    return axis;
+}
+
+struct origin result_origin(const struct query *query)
+{
+    const struct use *lead = query->frame.lead;
+    struct origin origin = {query->request->command_line, query->scope.inputs, query->scope.input,
+                            .results = query->request->variable_names};
+    if (!lead)
+        return origin;
+    origin.lead = lead->input;
+    origin.view = &lead->view;
+    origin.fixed = query->frame.uses == 1 ? UINT32_MAX : lead->fixed;
+    origin.ndim = query->frame.shape.ndim;
+    for (int d = 0; d < origin.ndim; d++)
+        origin.axis[d] = origin_of_axis(query, d);
+    return origin;
+}
+
+void result_origin_free(struct origin *origin)
+{
+    for (int d = 0; d < origin->ndim; d++) {
+        free((void *)origin->axis[d].coordinate.value);
+        free((void *)origin->axis[d].coordinate.bounds);
+        free((void *)origin->axis[d].coordinate.label);
+    }
+}

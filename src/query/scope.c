@@ -1,0 +1,302 @@
+#include "src/query/scope.h"
+
+#include "src/storage/catalog.h"
+
+#include <stdlib.h>
+
+/* What the file system holds is for rank 0 to say, so that all ranks make the same calls. */
+static uint64_t from_rank_0(const struct team *team, uint64_t value)
+{
+    return team_max(team, team->rank == 0 ? value : 0);
+}
+
+bool scope_names_files(const struct team *team, const char *text)
+{
+    return from_rank_0(team, team->rank == 0 && operand_names_files(text));
+}
+
+static bool read_operand(const struct scope *scope, const char *text, struct scope_operand *operand,
+                         struct error *error)
+{
+    const size_t length = syntax_name_length(text);
+    bool is_file = scope_names_files(scope->team, text);
+    operand->input = -1;
+    if (!is_file && length > 0 && text[length] == '=' && !memchr(text, '.', length)) {
+        operand->binding = text_format("%.*s", (int)length, text);
+        text += length + 1;
+        is_file = scope_names_files(scope->team, text);
+    }
+    operand->is_number = !is_file && syntax_number(text, &operand->number);
+    return operand->is_number || file_set_find(&operand->files, scope->team, text, error);
+}
+
+static bool has_expressions(const struct request *request)
+{
+    return request->expressions > 0 || request->where || request->weights;
+}
+
+/* Without expressions, such a text can only have been meant as a file. */
+static bool check_binding(const struct scope *scope, const struct scope_operand *operand,
+                          const char *text, struct error *error)
+{
+    if (!has_expressions(scope->request))
+        return FAIL(error, "%s: No such file or directory", text);
+    for (const struct scope_operand *other = scope->operand;
+         other < scope->operand + scope->operands; other++)
+        if (other != operand && texts_equal(other->binding, operand->binding))
+            return FAIL_USAGE(error, "the name %s is bound twice", operand->binding);
+    return true;
+}
+
+static void free_operand(struct scope_operand *operand)
+{
+    free(operand->binding);
+    file_set_free(&operand->files);
+}
+
+/* As a shell leaves a pattern. */
+static void merge_files(struct scope *scope)
+{
+    struct file_set *all = &scope->operand->files;
+    for (struct scope_operand *other = scope->operand + 1; other < scope->operand + scope->unbound;
+         other++) {
+        for (size_t i = 0; i < other->files.paths.count; i++)
+            text_list_add(&all->paths, "%s", other->files.paths.text[i]);
+        free_operand(other);
+    }
+    memmove(scope->operand + 1, scope->operand + scope->unbound,
+            (scope->operands - scope->unbound) * sizeof *scope->operand);
+    scope->operands -= scope->unbound - 1;
+    scope->unbound = 1;
+    file_set_sort(all);
+    free(all->name.file);
+    all->name.file =
+        text_format("%s to %s", *all->paths.text, all->paths.text[all->paths.count - 1]);
+}
+
+static bool check_count(struct scope *scope, struct error *error)
+{
+    const struct request *request = scope->request;
+    const int wanted = request->operation.values - request->expressions;
+    if (scope->unbound < wanted)
+        return FAIL_USAGE(error, "too few operands: %s takes %d, beside any bindings",
+                          request->command, wanted);
+    const bool merges = request->variable && wanted == 1;
+    for (int i = 0; i < scope->unbound; i++) {
+        const struct scope_operand *operand = &scope->operand[i];
+        if (merges && (operand->is_number || operand->files.name.dataset))
+            return FAIL_USAGE(error, "--vars names the datasets, so give only files");
+        if (i >= wanted && !merges && (operand->is_number || !has_expressions(request)))
+            return FAIL_USAGE(
+                error,
+                "too many operands: %s takes %d, beside any bindings and files to find names in",
+                request->command, wanted);
+    }
+    if (merges && scope->unbound > 1)
+        merge_files(scope);
+    return true;
+}
+
+bool scope_open(struct scope *scope, const struct request *request, const struct team *team,
+                size_t budget, struct error *error)
+{
+    *scope = (struct scope){request, team, budget,
+                            allocate(request->operands + 2, sizeof *scope->operand),
+                            .input = allocate(MAX_INPUTS, sizeof *scope->input)};
+    for (int i = 0; i < request->operands; i++) {
+        struct scope_operand *last = &scope->operand[scope->operands++];
+        if (!read_operand(scope, request->operand[i], last, error) ||
+            (last->binding && !check_binding(scope, last, request->operand[i], error)))
+            return false;
+        if (!last->binding) {
+            const struct scope_operand unbound = *last;
+            struct scope_operand *place = &scope->operand[scope->unbound++];
+            memmove(place + 1, place, (last - place) * sizeof *place);
+            *place = unbound;
+        }
+    }
+    return check_count(scope, error);
+}
+
+void scope_close(struct scope *scope)
+{
+    for (int i = 0; i < scope->inputs; i++) {
+        input_close(&scope->input[i]);
+        free(scope->about[i].name);
+    }
+    for (int i = 0; i < scope->operands; i++)
+        free_operand(&scope->operand[i]);
+    free(scope->input);
+    free(scope->operand);
+}
+
+static bool open_input(struct scope *scope, const struct file_set *files, const char *dataset,
+                       bool by_name, int *input, struct error *error)
+{
+    const struct input_request request = {files, dataset, by_name, &scope->request->reading,
+                                          scope->budget};
+    if (scope->inputs == MAX_INPUTS)
+        return FAIL_USAGE(error, "a job has at most %d inputs", MAX_INPUTS);
+    *input = scope->inputs++;
+    scope->about[*input].files = files;
+    return input_open(&scope->input[*input], scope->team, &request, error);
+}
+
+static void become_number(struct syntax *node, struct number number, int *input)
+{
+    node->kind = SYNTAX_NUMBER;
+    node->number = number;
+    *input = -1;
+}
+
+static bool take(struct scope *scope, struct scope_operand *operand, struct syntax *node,
+                 int *input, struct error *error)
+{
+    const char *dataset = operand->files.name.dataset;
+    const bool by_name = !dataset && !operand->binding && scope->request->variable;
+    if (operand->is_number) {
+        become_number(node, operand->number, input);
+        return !node->index ||
+               FAIL_AT(error, node, "%s is a number, which cannot be indexed", node->name);
+    }
+    bool ok = operand->input >= 0 ||
+              open_input(scope, &operand->files, by_name ? scope->request->variable : dataset,
+                         by_name, &operand->input, error);
+    *input = operand->input;
+    return ok;
+}
+
+bool scope_take_operand(struct scope *scope, int place, struct syntax *node, int *input,
+                        struct error *error)
+{
+    return take(scope, &scope->operand[place], node, input, error);
+}
+
+bool scope_take_text(struct scope *scope, const char *text, struct syntax *node, int *input,
+                     struct error *error)
+{
+    struct scope_operand *operand = &scope->operand[scope->operands++];
+    operand->binding = text_format("%s", "");
+    operand->input = -1;
+    return file_set_find(&operand->files, scope->team, text, error) &&
+           take(scope, operand, node, input, error);
+}
+
+/* The caller frees the path. */
+static char *look_up(const struct scope_operand *operand, const char *name, bool *is_coordinate)
+{
+    const char *near = operand->files.name.dataset;
+    return operand->is_number
+               ? NULL
+               : catalog_find(*operand->files.paths.text,
+                              near && strcmp(near, "/") != 0 ? near : "", name, is_coordinate);
+}
+
+/* Gives 1 more than the first operand whose file has the name, or 0 if none has. Among files that
+ * are there only for their names, a variable must be in just one. */
+static int find_owner(const struct scope *scope, const struct syntax *node, bool *ok,
+                      struct error *error)
+{
+    const int values = scope->request->operation.values - scope->request->expressions;
+    int owner = -1;
+    for (int i = 0; i < scope->operands && (owner < 0 || (owner >= values && i < scope->unbound));
+         i++) {
+        bool is_coordinate = false;
+        char *path = look_up(&scope->operand[i], node->name, &is_coordinate);
+        const bool found = path != NULL;
+        free(path);
+        if (found && owner >= 0 && !is_coordinate &&
+            strcmp(scope->operand[owner].files.name.file, scope->operand[i].files.name.file) != 0) {
+            *ok = FAIL_AT(error, node,
+                          "both %s and %s have a variable %s; choose with %s=FILE:%s, or put a "
+                          "pattern for a series in quotes",
+                          scope->operand[owner].files.name.file, scope->operand[i].files.name.file,
+                          node->name, node->name, node->name);
+            break;
+        }
+        owner = found && owner < 0 ? i : owner;
+    }
+    return owner + 1;
+}
+
+/* A file that cannot be read has no names either, which is then the fault. */
+static bool refuse_name(const struct scope *scope, const struct syntax *node, struct error *error)
+{
+    struct text_list names = {0};
+    char list[2048] = "";
+    bool readable = true;
+    for (int i = 0; i < scope->operands; i++)
+        if (scope->operand[i].binding && *scope->operand[i].binding)
+            text_list_add(&names, "%s", scope->operand[i].binding);
+    for (int i = 0; readable && i < scope->operands; i++)
+        readable = scope->operand[i].is_number ||
+                   catalog_list(*scope->operand[i].files.paths.text, true, &names, error);
+    for (size_t i = 0; i < names.count; i++) {
+        const struct text_list before = {names.text, i};
+        if (strlen(list) < sizeof list / 2 && !text_list_has(&before, names.text[i]))
+            text_append(list, sizeof list, "%s%s", i ? ", " : "",
+                        names.text[i] + (*names.text[i] == '/'));
+    }
+    text_list_free(&names);
+    if (readable && !*list)
+        return FAIL_AT(error, node,
+                       "unknown name %s; give a file that has it, or bind it as %s=FILE:DATASET",
+                       node->name, node->name);
+    return readable &&
+           FAIL_AT(error, node, "unknown name %s; the names are %s%s", node->name, list,
+                   strlen(list) >= sizeof list / 2 ? ", and more that cudist ls shows" : "");
+}
+
+static bool find_variable(struct scope *scope, struct syntax *node, int *input, struct error *error)
+{
+    const struct team *team = scope->team;
+    bool ok = true, is_coordinate;
+    const int owner =
+        (int)from_rank_0(team, team->rank == 0 ? find_owner(scope, node, &ok, error) : 0) - 1;
+    if (!team_agree(team, ok && (team->rank != 0 || owner >= 0 || refuse_name(scope, node, error)),
+                    error))
+        return false;
+    const struct file_set *files = &scope->operand[owner].files;
+    char *path = look_up(&scope->operand[owner], node->name, &is_coordinate);
+    int known = 0;
+    for (int i = scope->inputs - 1; i >= 0; i--)
+        if (scope->about[i].files == files && texts_equal(scope->input[i].name.dataset, path))
+            known = i + 1;
+    *input = (int)from_rank_0(team, known) - 1;
+    ok = team_agree(team,
+                    path || FAIL(error, "%s is not the same file on every rank", files->name.file),
+                    error) &&
+         (*input >= 0 || open_input(scope, files, path, true, input, error));
+    free(path);
+    return ok;
+}
+
+static bool resolve(struct scope *scope, struct syntax *node, int *input, struct error *error)
+{
+    static const struct {
+        const char *name;
+        double value;
+    } constants[] = {{"pi", M_PI}, {"nan", NAN}, {"inf", INFINITY}};
+    for (int i = scope->unbound; i < scope->operands; i++)
+        if (texts_equal(scope->operand[i].binding, node->name))
+            return take(scope, &scope->operand[i], node, input, error);
+    for (size_t i = 0; i < COUNT_OF(constants) && !node->index; i++) {
+        if (strcmp(constants[i].name, node->name) == 0) {
+            become_number(node, (struct number){.real = constants[i].value}, input);
+            return true;
+        }
+    }
+    for (*input = 0; *input < scope->inputs; ++*input)
+        if (texts_equal(scope->about[*input].name, node->name))
+            return true;
+    return find_variable(scope, node, input, error);
+}
+
+bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct error *error)
+{
+    if (!resolve(scope, node, input, error))
+        return false;
+    if (*input >= 0 && !scope->about[*input].name)
+        scope->about[*input].name = text_format("%s", node->name);
+    return true;
+}

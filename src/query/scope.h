@@ -1,0 +1,48 @@
+/* A job's operands, and the inputs and numbers that they and the names in its expressions stand
+ * for. */
+#ifndef CUDIST_SCOPE_H
+#define CUDIST_SCOPE_H
+
+#include "src/query/request.h"
+#include "src/query/syntax.h"
+
+enum { MAX_INPUTS = 16 };
+
+struct scope_operand {
+    char *binding; /* the NAME of NAME=OPERAND, or null; empty for an option's */
+    bool is_number;
+    struct number number;
+    struct file_set files;
+    int input; /* negative until it is opened */
+};
+
+struct scope {
+    const struct request *request;
+    const struct team *team;
+    size_t budget;
+    struct scope_operand *operand; /* those without a binding come first */
+    int operands, unbound;
+    struct input *input;
+    int inputs;
+    struct {
+        const struct file_set *files;
+        char *name; /* that an expression calls it by, or null */
+    } about[MAX_INPUTS];
+};
+
+/* All of these are collective. Start from a zeroed scope, and close it after a failure too. */
+bool scope_open(struct scope *scope, const struct request *request, const struct team *team,
+                size_t budget, struct error *error);
+void scope_close(struct scope *scope);
+
+bool scope_names_files(const struct team *team, const char *text);
+
+/* Each sets `*input`, or makes the node a number and `*input` negative. The first takes the operand
+ * at this place among those without a binding, and the second one that an option has given. */
+bool scope_take_operand(struct scope *scope, int place, struct syntax *node, int *input,
+                        struct error *error);
+bool scope_take_text(struct scope *scope, const char *text, struct syntax *node, int *input,
+                     struct error *error);
+bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct error *error);
+
+#endif

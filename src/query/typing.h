@@ -1,0 +1,45 @@
+/* From expressions to a graph, by NumPy 2's rules for types. */
+#ifndef CUDIST_TYPING_H
+#define CUDIST_TYPING_H
+
+#include "src/query/graph.h"
+#include "src/query/syntax.h"
+
+/* A number without a type takes that of what it meets. */
+struct typed {
+    bool is_number;
+    struct number number;
+    struct value value;
+};
+
+/* Fails on a call of an unknown function, or with the wrong number of arguments. */
+bool typing_check_call(const struct syntax *node, struct error *error);
+
+/* For a call that has passed that, whose arguments are typed. */
+bool typing_call(struct graph *graph, const struct syntax *node, const struct typed *argument,
+                 struct typed *result, struct error *error);
+
+/* Gives a number its usual type, int64 or float64. */
+struct value typing_value(struct graph *graph, struct typed typed);
+
+/* Converts to a type by truncation, and raises `if_changed` where that gives another number. */
+struct value typing_convert(struct graph *graph, struct typed typed, enum dtype type,
+                            flag_set if_changed);
+
+/* What a call does to the units of its arguments. */
+enum units_rule {
+    UNITS_UNKNOWN,
+    UNITS_NONE,
+    UNITS_SAME,
+    UNITS_SUM,
+    UNITS_DIFFERENCE,
+    UNITS_BRANCHES,
+    UNITS_PRODUCT,
+    UNITS_QUOTIENT,
+    UNITS_POWER,
+    UNITS_ROOT
+};
+
+enum units_rule typing_units_rule(const struct syntax *node);
+
+#endif

@@ -1,0 +1,266 @@
+#include "src/storage/companion.h"
+
+#include "src/storage/dataset_reader.h"
+#include "src/storage/dimensions.h"
+#include "src/storage/file.h"
+
+#include <stdlib.h>
+
+/* Beside the dataset, or in a group above it. */
+hid_t companion_find(hid_t dataset, const char *name)
+{
+    char *own = h5_name(H5Iget_name, dataset);
+    hid_t found = H5I_INVALID_HID;
+    for (char *slash; *name && found < 0 && (slash = strrchr(own, '/'));) {
+        *slash = '\0';
+        char *path = *name == '/' ? text_format("%s", name) : text_format("%s/%s", own, name);
+        found = file_open_object(dataset, path, H5P_DEFAULT);
+        free(path);
+    }
+    free(own);
+    if (found < 0 || (H5Iget_type(found) == H5I_DATASET && !dimensions_is_bare(found)))
+        return found;
+    h5_close(found);
+    return H5I_INVALID_HID;
+}
+
+bool companion_adopt(struct companion *companion, hid_t id, struct error *error)
+{
+    const struct layout *layout = &companion->dataset.layout;
+    *companion = (struct companion){.joined = NO_AXIS};
+    if (id < 0)
+        return FAIL(error, "it is missing");
+    bool ok = dataset_adopt_any(&companion->dataset, id, error);
+    companion->shape = layout->shape;
+    companion->encoding.type = layout->type;
+    for (int d = 0; d < MAX_NDIM; d++)
+        companion->axis[d] = NO_AXIS;
+    return ok && (!layout->numeric || conventions_read(id, &companion->encoding, error));
+}
+
+static void add_first_axis(struct companion *companion)
+{
+    struct box *shape = &companion->shape;
+    memmove(shape->size + 1, shape->size, shape->ndim * sizeof *shape->size);
+    memmove(companion->axis + 1, companion->axis, shape->ndim++ * sizeof *companion->axis);
+    companion->axis[0] = 0;
+}
+
+/* Files that are stacked by their one time give that time an axis. */
+static void join(struct companion *companion, const struct input *input,
+                 const struct companion *parent)
+{
+    const struct times *times = &input->times;
+    if (!input->series || (input->series->members == 1 && !input->series->stacked))
+        return;
+    char *path = h5_name(H5Iget_name, companion->dataset.id);
+    if (input->series->has_times &&
+        (texts_equal(path, times->path) || texts_equal(path, times->bounds_path)))
+        companion->held = texts_equal(path, times->path) ? times->value : times->bounds;
+    free(path);
+    if (companion->held && input->series->stacked)
+        add_first_axis(companion);
+    for (int d = companion->shape.ndim - 1; d >= 0; d--)
+        if (companion->axis[d] == input->parts.axis)
+            companion->joined = d;
+    if (companion->joined == NO_AXIS) {
+        companion->held = NULL;
+        return;
+    }
+    companion->input = input;
+    companion->shape.size[companion->joined] = input->shape.size[input->parts.axis];
+    hid_t described = parent ? parent->dataset.id : companion->dataset.id;
+    char *units = attribute_text(described, "units");
+    if (units && units_are_dates(units) && companion->dataset.layout.numeric) {
+        companion->units = units;
+        companion->calendar = attribute_text(described, "calendar");
+        companion->parent = h5_name(H5Iget_name, described);
+    } else {
+        free(units);
+    }
+}
+
+bool companion_open(struct companion *companion, const struct input *input, const char *name,
+                    const struct companion *parent)
+{
+    struct error ignored;
+    if (!companion_adopt(companion,
+                         companion_find(parent ? parent->dataset.id : input->dataset.id, name),
+                         &ignored))
+        return false;
+    for (int d = 0; d < companion->shape.ndim; d++) {
+        char *dimension = dimensions_name(companion->dataset.id, d, NULL);
+        for (int a = input->shape.ndim - 1; dimension && a >= input_new_axes(input); a--)
+            if (texts_equal(input->axis_name[a], dimension))
+                companion->axis[d] = a;
+        free(dimension);
+    }
+    join(companion, input, parent);
+    return true;
+}
+
+bool companion_of_axis(struct companion *companion, const struct input *input, int axis)
+{
+    struct error ignored;
+    *companion = (struct companion){0};
+    if (axis < input_new_axes(input))
+        return input->series->has_times &&
+               companion_open(companion, input, input->times.path, NULL);
+    if (!companion_adopt(companion,
+                         dimensions_scale(input->dataset.id, axis - input_new_axes(input)),
+                         &ignored) ||
+        dimensions_is_bare(companion->dataset.id) || companion->shape.ndim != 1)
+        return false;
+    companion->axis[0] = axis;
+    join(companion, input, NULL);
+    return true;
+}
+
+void companion_close(struct companion *companion)
+{
+    dataset_close(&companion->dataset);
+    free(companion->units);
+    free(companion->calendar);
+    free(companion->parent);
+    *companion = (struct companion){0};
+}
+
+/* Reads one file's dates, in the companion's units. */
+static bool read_dates(const struct companion *companion, const struct companion *own,
+                       const struct box *box, long double *values, struct error *error)
+{
+    hid_t described = H5Dopen2(own->dataset.id, companion->parent, H5P_DEFAULT);
+    char *units = attribute_text(described, "units"),
+         *calendar = attribute_text(described, "calendar");
+    struct conversion conversion;
+    bool ok = ((units && units_convert(units, calendar, companion->units, companion->calendar,
+                                       &conversion)) ||
+               FAIL(error, "its units or calendar differ from the first file's")) &&
+              companion_numbers(own, box, values, error);
+    for (uint64_t i = 0; ok && i < box_count(box); i++)
+        values[i] = values[i] * conversion.factor + conversion.shift;
+    free(calendar);
+    free(units);
+    h5_close(described);
+    return ok;
+}
+
+static bool read_from_file(const struct companion *companion, const struct mapping *mapping,
+                           hid_t type, const struct box *box, void *data, struct error *error)
+{
+    const int d = companion->joined, axis = companion->input->parts.axis;
+    struct box here = *box;
+    here.start[d] = mapping->bounds.start[axis];
+    here.size[d] = mapping->bounds.size[axis];
+    if (!box_meets(&here, box))
+        return true;
+    struct box part = box_intersect(&here, box), there = part;
+    there.start[d] += mapping->first - here.start[d];
+    char *path = h5_name(H5Iget_name, companion->dataset.id);
+    void *read = allocate(box_count(&part), H5Tget_size(type));
+    struct companion own = {0};
+    hid_t file;
+    bool ok = file_open(mapping->file, path, &file, error) &&
+              ((companion_adopt(&own, H5Dopen2(file, path, H5P_DEFAULT), error) &&
+                (box_holds(&own.shape, &there) || FAIL(error, "it is shorter than the variable")) &&
+                (companion->units ? read_dates(companion, &own, &there, read, error)
+                                  : companion_read(&own, type, &there, read, error))) ||
+               FAIL_WITHIN(error, "%s:%s", mapping->file, path));
+    box_copy(&part, H5Tget_size(type), &part, read, box, data);
+    companion_close(&own);
+    h5_close(file);
+    free(read);
+    free(path);
+    return ok;
+}
+
+static bool read_joined(const struct companion *companion, hid_t type, const struct box *box,
+                        void *data, struct error *error)
+{
+    const struct mappings *mappings = &companion->input->parts.mappings;
+    bool ok = true;
+    if (companion->held)
+        box_copy(box, sizeof *companion->held, &companion->shape, companion->held, box, data);
+    for (size_t i = 0; ok && !companion->held && i < mappings->count; i++)
+        ok = read_from_file(companion, &mappings->mapping[i], type, box, data, error);
+    return ok;
+}
+
+bool companion_read(const struct companion *companion, hid_t type, const struct box *box,
+                    void *data, struct error *error)
+{
+    if (!companion->input)
+        return dataset_read_as(&companion->dataset, type, box, data, error);
+    if (!companion_is_converted(companion))
+        return read_joined(companion, type, box, data, error);
+    long double *values = allocate(box_count(box) + 1, sizeof *values);
+    bool ok =
+        read_joined(companion, H5T_NATIVE_LDOUBLE, box, values, error) &&
+        (H5Tconvert(H5T_NATIVE_LDOUBLE, type, box_count(box), values, NULL, H5P_DEFAULT) >= 0 ||
+         FAIL_H5(error, "cannot convert it"));
+    memcpy(data, values, box_count(box) * H5Tget_size(type));
+    free(values);
+    return ok;
+}
+
+bool companion_numbers(const struct companion *companion, const struct box *box,
+                       long double *values, struct error *error)
+{
+    const struct encoding *encoding = &companion->encoding;
+    const uint64_t count = box_count(box);
+    if (!companion->dataset.layout.numeric)
+        return FAIL(error, "it is not numeric");
+    if (companion_is_converted(companion))
+        return read_joined(companion, H5T_NATIVE_LDOUBLE, box, values, error);
+    uint64_t *elements = allocate(count + 1, sizeof *elements);
+    bool ok =
+        companion_read(companion, h5_native(companion->dataset.layout.type), box, elements, error);
+    for (uint64_t i = 0; ok && i < count; i++) {
+        const uint64_t bits = element_load(encoding->type, elements, i);
+        values[i] = element_is_missing(encoding, bits) ? NAN
+                    : encoding_is_integer(encoding)
+                        ? (long double)element_integer(encoding->type, bits)
+                        : encoding_unpack(encoding, element_real(encoding->type, bits));
+    }
+    free(elements);
+    return ok;
+}
+
+static bool read_numbers(void *companion, const struct box *box, void *data, struct error *error)
+{
+    return companion_numbers(companion, box, data, error);
+}
+
+bool companion_numbers_along(const struct companion *companion, const struct view *view,
+                             uint64_t first, uint64_t count, long double *values,
+                             struct error *error)
+{
+    enum { UNIT = 1024 };
+    long double scratch[UNIT];
+    const struct view_source source = {sizeof *scratch,
+                                       view_unit(view, &companion->shape, sizeof *scratch, UNIT),
+                                       scratch, read_numbers, (void *)companion};
+    const struct box bounds = view_bounds(view, NULL);
+    return box_holds(&companion->shape, &bounds)
+               ? view_read(view, &(struct box){1, {first}, {count}}, &source, values, error)
+               : FAIL(error, "it is shorter than the variable");
+}
+
+bool companion_labels(const struct companion *companion, struct text_list *labels,
+                      struct error *error)
+{
+    hid_t type = H5Dget_type(companion->dataset.id);
+    const uint64_t count = box_count(&companion->shape);
+    const bool suits =
+        H5Tis_variable_str(type) > 0 && companion->shape.ndim == 1 && count <= MAX_TIMES;
+    char **texts = allocate(suits ? count + 1 : 1, sizeof *texts);
+    bool ok = (suits || FAIL(error, "its coordinate holds neither numbers nor strings")) &&
+              companion_read(companion, type, &companion->shape, texts, error);
+    for (uint64_t i = 0; suits && i < count; i++) {
+        text_list_add(labels, "%s", texts[i] ? texts[i] : "");
+        H5free_memory(texts[i]);
+    }
+    free(texts);
+    h5_close(type);
+    return ok;
+}

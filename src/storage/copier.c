@@ -1,0 +1,365 @@
+#include "src/storage/copier.h"
+
+#include "src/storage/dimensions.h"
+
+#include <hdf5_hl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+bool copier_name_is_free(const struct copier *copier, const char *name)
+{
+    return *name && !strchr(name, '/') && !text_list_has(&copier->results, name) &&
+           H5Lexists(copier->group, name, H5P_DEFAULT) == 0;
+}
+
+hid_t copier_create(const struct copier *copier, const char *name, hid_t type,
+                    const struct box *shape, axis_mask unlimited)
+{
+    const struct box chunk = grid_of_slabs(shape, MAX(MIB / H5Tget_size(type), 1)).first;
+    hid_t space = h5_unlimited_space(shape, unlimited), creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    if (unlimited)
+        h5_set_chunk(creation, &chunk);
+    hid_t variable =
+        H5Dcreate2(copier->group, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    h5_close(creation);
+    h5_close(space);
+    return variable;
+}
+
+bool copier_make_scale(const struct copier *copier, const char *name, uint64_t length,
+                       bool unlimited, hid_t *scale)
+{
+    char *title =
+        *scale > 0 ? text_format("%s", name) : text_format("%s%10" PRIu64, BARE_DIMENSION, length);
+    if (*scale <= 0)
+        *scale =
+            copier_create(copier, name, H5T_IEEE_F32BE, &(struct box){1, {0}, {length}}, unlimited);
+    bool ok = H5DSset_scale(*scale, title) >= 0 ||
+              FAIL_H5(copier->error, "cannot write the dimension %s", name);
+    free(title);
+    return ok;
+}
+
+bool copier_attach(const struct copier *copier, hid_t variable, int position, hid_t scale)
+{
+    return H5DSattach_scale(variable, scale, position) >= 0 ||
+           FAIL_H5(copier->error, "cannot attach a dimension");
+}
+
+static bool is_dimension_of(hid_t object, uint64_t length)
+{
+    struct layout layout;
+    struct error ignored;
+    return dimensions_is_scale(object) && layout_read(object, &layout, &ignored) &&
+           *layout.shape.size == length;
+}
+
+bool copier_attach_named(const struct copier *copier, hid_t variable, int position,
+                         const char *wanted, uint64_t length)
+{
+    hid_t scale = H5I_INVALID_HID;
+    bool ok = true;
+    for (int attempt = 0; ok && scale < 0; attempt++) {
+        char *name = attempt || strchr(wanted, '/')
+                         ? text_format("%s_%d", basename(wanted), attempt)
+                         : text_format("%s", wanted);
+        if (copier_name_is_free(copier, name)) {
+            ok = copier_make_scale(copier, name, length, false, &scale);
+        } else if (!is_dimension_of(scale = H5Oopen(copier->group, name, H5P_DEFAULT), length)) {
+            h5_close(scale);
+            scale = H5I_INVALID_HID;
+        }
+        free(name);
+    }
+    ok = ok && copier_attach(copier, variable, position, scale);
+    h5_close(scale);
+    return ok;
+}
+
+struct attribute_copying {
+    hid_t to;
+    bool converted;
+};
+
+static bool is_among(const char *name, const char *names)
+{
+    char *word = text_format(" %s ", name);
+    const bool is = strstr(names, word) != NULL;
+    free(word);
+    return is;
+}
+
+static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *data)
+{
+    const struct attribute_copying *copying = data;
+    (void)info;
+    if (attribute_is_structural(name) ||
+        is_among(name, " bounds climatology coordinates formula_terms ancillary_variables "
+                       "cell_measures grid_mapping geometry nodes edges ") ||
+        (copying->converted &&
+         is_among(name, " _FillValue missing_value scale_factor add_offset _Unsigned valid_min "
+                        "valid_max valid_range actual_range ")))
+        return 0;
+    return attribute_copy(from, name, copying->to) ? 0 : -1;
+}
+
+bool copier_copy_attributes(hid_t from, hid_t to, bool converted)
+{
+    return H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute,
+                       &(struct attribute_copying){to, converted}) >= 0;
+}
+
+/* How a variable becomes its copy. */
+struct cut {
+    struct view view; /* on the copy's axes */
+    struct box shape;
+    int origin_axis[MAX_NDIM]; /* of each of those, or NO_AXIS for one of its own, as bounds have */
+    axis_mask unlimited;
+};
+
+static bool is_text(const struct companion *variable)
+{
+    return strcmp(variable->dataset.layout.type_name, "string") == 0;
+}
+
+/* The name of an axis that the input does not have. That of the characters of a text may be
+ * unknown. */
+static char *own_axis_name(const struct companion *variable, int d)
+{
+    const int stored = d - (variable->shape.ndim - variable->dataset.layout.shape.ndim);
+    char *name = dimensions_name(variable->dataset.id, stored, NULL);
+    return name || !is_text(variable) || d == 0
+               ? name
+               : text_format("string%" PRIu64, variable->shape.size[d]);
+}
+
+static bool cut_axis(const struct copier *copier, struct seen seen,
+                     const struct companion *variable, int d, struct cut *cut)
+{
+    const struct origin *origin = copier->origin;
+    const int own = variable->axis[d], axis = own == NO_AXIS ? NO_AXIS : seen.view->axis[own];
+    if (own != NO_AXIS)
+        cut->view.pick[d] = seen.view->pick[own];
+    if (own != NO_AXIS && axis == NO_AXIS) {
+        cut->view.axis[d] = NO_AXIS;
+        return seen.view == origin->view && axis_in(origin->fixed, own);
+    }
+    cut->view.axis[d] = cut->shape.ndim;
+    cut->origin_axis[cut->shape.ndim] = axis;
+    cut->unlimited |= (axis_mask)(axis != NO_AXIS && axis_in(copier->unlimited, axis))
+                      << cut->shape.ndim;
+    cut->shape.size[cut->shape.ndim++] = cut->view.pick[d].count;
+    if (own != NO_AXIS)
+        return axis < origin->ndim && !origin->axis[axis].reduced &&
+               origin->axis[axis].length == cut->view.pick[d].count;
+    char *name = own_axis_name(variable, d);
+    const bool named = name != NULL;
+    free(name);
+    return named;
+}
+
+static bool find_cut(const struct copier *copier, struct seen seen,
+                     const struct companion *variable, struct cut *cut)
+{
+    bool ok = variable->dataset.layout.numeric || is_text(variable);
+    *cut = (struct cut){.view = view_of_shape(&variable->shape)};
+    for (int d = 0; ok && d < variable->shape.ndim; d++)
+        ok = cut_axis(copier, seen, variable, d, cut);
+    const struct box bounds = view_bounds(&cut->view, NULL);
+    return ok && box_holds(&variable->shape, &bounds);
+}
+
+bool copier_can_copy(const struct copier *copier, struct seen seen,
+                     const struct companion *variable)
+{
+    struct cut cut;
+    return find_cut(copier, seen, variable, &cut);
+}
+
+/* Converted dates keep their type only if it is known to hold them all. The caller closes it. */
+static hid_t type_of_copy(const struct companion *variable)
+{
+    const struct encoding *encoding = &variable->encoding;
+    const enum dtype type = encoding->type;
+    if (!companion_is_converted(variable)) {
+        hid_t stored = H5Dget_type(variable->dataset.id), copy = H5Tcopy(stored);
+        h5_close(stored);
+        return copy;
+    }
+    bool holds = variable->held && type != DTYPE_FLOAT16;
+    for (uint64_t i = 0; holds && i < box_count(&variable->shape); i++) {
+        const long double value = variable->held[i];
+        holds = dtype_is_float(type) ? (float)value == value
+                                     : value == truncl(value) && value >= dtype_lowest(type) &&
+                                           value <= dtype_highest(type);
+    }
+    return H5Tcopy(h5_native(holds ? type : DTYPE_FLOAT64));
+}
+
+struct reading {
+    const struct companion *variable;
+    hid_t type;
+};
+
+static bool read_elements(void *context, const struct box *box, void *data, struct error *error)
+{
+    const struct reading *reading = context;
+    return companion_read(reading->variable, reading->type, box, data, error);
+}
+
+/* In pieces, since a coordinate can be as large as the data. Strings of any length are read one by
+ * one where some are left out, since the library allocates each. */
+static bool copy_elements(const struct companion *variable, const struct cut *cut, hid_t type,
+                          hid_t to, struct error *error)
+{
+    const size_t item = H5Tget_size(type), most = MAX(MIB / item, 1);
+    const struct grid pieces = grid_of_slabs(&cut->shape, most);
+    void *data = allocate(most, item);
+    const struct view_source source = {
+        item,
+        view_unit(&cut->view, &variable->shape, item, H5Tis_variable_str(type) > 0 ? 1 : most),
+        allocate(most, item), read_elements, &(struct reading){variable, type}};
+    bool ok = true;
+    for (uint64_t i = 0; ok && i < pieces.count; i++) {
+        const struct box piece = grid_box(&pieces, i);
+        hid_t target = h5_space(&cut->shape, &piece), memory = h5_space(&piece, &piece);
+        ok = view_read(&cut->view, &piece, &source, data, error) &&
+             ((H5Dwrite(to, type, memory, target, H5P_DEFAULT, data) >= 0 &&
+               H5Treclaim(type, memory, H5P_DEFAULT, data) >= 0) ||
+              FAIL_H5(error, "cannot write"));
+        h5_close(memory);
+        h5_close(target);
+    }
+    free(source.scratch);
+    free(data);
+    return ok;
+}
+
+static bool attach_dimensions(const struct copier *copier, const struct companion *variable,
+                              const struct cut *cut, hid_t copy)
+{
+    bool ok = true;
+    for (int d = 0; ok && d < variable->shape.ndim; d++) {
+        const int position = cut->view.axis[d],
+                  axis = position == NO_AXIS ? NO_AXIS : cut->origin_axis[position];
+        char *name = position != NO_AXIS && axis == NO_AXIS ? own_axis_name(variable, d) : NULL;
+        if (name)
+            ok = copier_attach_named(copier, copy, position, name, variable->shape.size[d]);
+        else if (axis != NO_AXIS && copier->scale[axis] > 0)
+            ok = copier_attach(copier, copy, position, copier->scale[axis]);
+        free(name);
+    }
+    return ok;
+}
+
+bool copier_copy(const struct copier *copier, struct seen seen, const struct companion *variable,
+                 const char *name, hid_t *copy)
+{
+    struct cut cut;
+    find_cut(copier, seen, variable, &cut);
+    hid_t type = type_of_copy(variable);
+    *copy = copier_create(copier, name, type, &cut.shape, cut.unlimited);
+    bool ok =
+        (*copy >= 0 || FAIL(copier->error, "it cannot be created")) &&
+        copy_elements(variable, &cut, type, *copy, copier->error) &&
+        (copier_copy_attributes(variable->dataset.id, *copy, companion_is_converted(variable)) ||
+         FAIL_H5(copier->error, "its attributes")) &&
+        attach_dimensions(copier, variable, &cut, *copy);
+    h5_close(type);
+    return ok || FAIL_WITHIN(copier->error, "cannot copy the coordinate %s from %s", name,
+                             seen.input->name.file);
+}
+
+/* A list of variables in one attribute, on its way to the output. */
+struct listing {
+    const struct copier *copier;
+    struct seen seen;
+    const struct companion *parent; /* for bounds */
+    char kept[4096];
+};
+
+/* Sets `*kept` if the output has the variable afterwards, or with `only_ask` would have it. A name
+ * that is taken is that of a dimension, or of a variable that was copied before. */
+static bool keep(const struct listing *listing, const char *name, bool only_ask, bool *kept)
+{
+    const struct copier *copier = listing->copier;
+    struct companion variable;
+    hid_t copy = H5I_INVALID_HID;
+    *kept = companion_open(&variable, listing->seen.input, name, listing->parent) &&
+            !text_list_has(&copier->results, basename(name)) &&
+            copier_can_copy(copier, listing->seen, &variable);
+    bool ok = !*kept || only_ask || !copier_name_is_free(copier, basename(name)) ||
+              (copier_copy(copier, listing->seen, &variable, basename(name), &copy) &&
+               copier_copy_named(copier, listing->seen, &variable, "", copy));
+    h5_close(copy);
+    companion_close(&variable);
+    return ok;
+}
+
+static void add_word(struct listing *listing, const char *word, const char *after)
+{
+    text_append(listing->kept, sizeof listing->kept, "%s%s%s", *listing->kept ? " " : "",
+                basename(word), after);
+}
+
+/* A word with a colon says what the names after it are, as in "area: areacella", and stays only if
+ * one of them does. In "crs: lat lon" it is a variable too. Counts the names that are lost. */
+static bool keep_list(struct listing *listing, const char *text, bool labels_are_variables,
+                      bool only_ask, int *lost)
+{
+    char *list = text_format("%s", text), *label = NULL; /* until it has been added */
+    bool ok = true, kept, has_label = true;
+    *listing->kept = '\0';
+    for (char *rest = list; ok && rest;) {
+        const bool is_label = rest[strcspn(rest, " :")] == ':';
+        char *name = strsep(&rest, " :");
+        label = is_label ? name : label;
+        if (is_label || !*name)
+            continue;
+        ok = keep(listing, name, only_ask, &kept);
+        if (ok && kept && label) {
+            ok = !labels_are_variables || keep(listing, label, only_ask, &has_label);
+            if (has_label)
+                add_word(listing, label, ":");
+            label = NULL;
+        }
+        if (kept && has_label)
+            add_word(listing, name, "");
+        *lost += !kept;
+    }
+    free(list);
+    return ok;
+}
+
+/* A formula is of no use without all its terms. */
+bool copier_copy_named(const struct copier *copier, struct seen seen, const struct companion *from,
+                       const char *extra, hid_t to)
+{
+    static const char *const of_data[] = {"coordinates", "grid_mapping", "cell_measures"};
+    static const char *const of_coordinates[] = {"bounds", "climatology", "formula_terms"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(of_data); i++) {
+        const char *attribute = from ? of_coordinates[i] : of_data[i];
+        const bool is_formula = from && i == 2;
+        struct listing listing = {copier, seen, is_formula ? NULL : from, ""};
+        char *text = attribute_text(from ? from->dataset.id : seen.input->dataset.id, attribute);
+        int lost = 0;
+        if (text && is_formula)
+            keep_list(&listing, text, false, true, &lost);
+        ok = keep_list(&listing, text && lost == 0 ? text : "", !from && i == 1, false, &lost);
+        char *words = text_format("%s", i == 0 ? extra : ""), *rest = words;
+        for (const char *word; (word = strsep(&rest, " "));) {
+            char *have = text_format(" %s ", listing.kept);
+            if (*word && !is_among(word, have))
+                add_word(&listing, word, "");
+            free(have);
+        }
+        ok = ok && (!*listing.kept || attribute_put_text(to, attribute, listing.kept) ||
+                    FAIL_H5(copier->error, "cannot write its attributes"));
+        free(words);
+        free(text);
+    }
+    return ok;
+}

@@ -1,0 +1,42 @@
+/* Where an output came from, as far as its metadata follows from that. */
+#ifndef CUDIST_ORIGIN_H
+#define CUDIST_ORIGIN_H
+
+#include "src/storage/input.h"
+
+/* The coordinate of an axis that was reduced, in whole or by groups. With neither values nor
+ * labels there is none. */
+struct new_coordinate {
+    const double *value;
+    const double *bounds;     /* two for each value, if these are times in the input's units */
+    const char *const *label; /* in place of the values */
+};
+
+/* One of the axes that the inputs are seen on. */
+struct origin_axis {
+    const char *name;          /* in the output; may be null */
+    const struct input *input; /* that has its coordinate */
+    const struct view *view;   /* of that */
+    bool reduced;
+    bool dropped;    /* the output lacks it */
+    uint64_t length; /* in the output */
+    struct new_coordinate coordinate;
+};
+
+struct origin {
+    const char *command_line;
+    int inputs;
+    const struct input *input;
+
+    /* The input whose auxiliary coordinates and attributes are kept, or null. */
+    const struct input *lead;
+    const struct view *view;
+    axis_mask fixed; /* its axes at whose one index the whole result lies */
+
+    int ndim;
+    struct origin_axis axis[MAX_NDIM];
+    const struct text_list
+        *results; /* the names of all that the file will get, if several jobs write it */
+};
+
+#endif

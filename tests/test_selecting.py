@@ -1,0 +1,299 @@
+"""--slice, --sel, fields, --vars, --missing and --valid-range."""
+
+import h5py
+import numpy as np
+from support import batch, netcdf, optional, oracle, samples, tap
+from support.oracle import Array, shown
+
+THREE = batch.Way(ranks=3)
+
+
+@tap.test
+def slices():
+    """random slices with steps, single indices and an ellipsis equal NumPy's in any layout"""
+    for rng in samples.rounds(80):
+        shape = samples.shape(rng, samples.pick(rng, [500, 200000]), 1)
+        array = Array(rng.integers(1000, size=shape).astype(samples.pick(rng, ["i2", "f4", ">f8"])))
+        array.save("a.h5", **samples.layout(rng, shape))
+        index = [
+            int(rng.integers(-n, n))
+            if rng.random() < 0.25
+            else slice(
+                int(rng.integers(n)) // 2,
+                samples.pick(rng, [None, n - n // 4]),
+                samples.pick(rng, [1, 2, 3, 12, 1100]),
+            )
+            for n in shape
+        ]
+        if rng.random() < 0.3:
+            index[: rng.integers(len(index))] = [...]
+        text = ", ".join(
+            "..."
+            if i is ...
+            else f"{i.start}:{i.stop or ''}:{i.step}"
+            if isinstance(i, slice)
+            else str(i)
+            for i in index
+        )
+        expected = array[tuple(index)].data
+        for way in batch.some_ways(rng):
+            options = ["--slice", f"[{text}]", *samples.resources(rng), "-fo", "r.h5"]
+            batch.run(
+                "add", "a.h5", "0", *options, *samples.output_layout(rng, expected.shape), way=way
+            )
+            tap.equal(netcdf.cells("r.h5"), expected.tolist(), f"{shape}[{text}] on {way}")
+            if expected.ndim > 1:
+                batch.run("max", "a.h5", "--axis=0", *options, way=way)
+                tap.equal(
+                    netcdf.cells("r.h5"), expected.max(0).tolist(), f"{shape}[{text}] on {way}"
+                )
+
+
+@tap.test
+def skipped_frames():
+    """a step reads only the frames that it takes"""
+    Array(np.ones((24, 100, 100))).save("a.h5", chunks=(1, 100, 100), compression="gzip")
+    tap.equal(batch.run("sum", "a.h5", "--slice=::12")["plan"]["chunks_read"], 2)
+
+
+def grid(calendar="standard"):
+    data = np.arange(800 * 2 * 5 * 12.0).reshape(800, 2, 5, 12)
+    netcdf.write(
+        "a.nc",
+        {
+            "t": ("time level lat lon", data),
+            "time": netcdf.days(np.arange(800) + 0.5, calendar=calendar),
+            "level": ("level", np.array([850, 500], "i4")),
+            "lat": ("lat", np.array([60.1, 30.1, 0, -30.1, -60.1], "f4")),
+            "lon": ("lon", np.arange(12) * 30.0, {"units": "degrees_east"}),
+        },
+    )
+    return data
+
+
+def selected(*options, operand="a.nc:t"):
+    record = batch.run("add", operand, "0", *options, "-fo", "r.nc", way=THREE)
+    return netcdf.cells("r.nc"), record["warnings"]
+
+
+@tap.each(
+    [
+        ("--sel=lat=30.1:60.1", ":, :, :2"),
+        ("--sel=lat=60.1:0,level=500", ":, 1, :3"),
+        ("--sel=lat=:-1", ":, :, 3:"),
+        ("--sel= lat = 30.1 ", ":, :, 1"),
+        ("--sel=time=2001", "366:731"),
+        ("--sel=time=2000-02:2001-01", "31:397"),
+        ("--sel=time=2001-01:2000-02", "31:397"),
+        ("--sel=time=2000-01-03", "2:3"),
+        ("--sel=time=2000-01-02T12:00:2000-01-04T11:59", "1:3"),
+        ("--sel=time=2002:", "731:"),
+        ("--sel=lon=-60:30", "..., [10, 11, 0, 1]"),
+        ("--sel=lon=330:400", "..., [11, 0, 1]"),
+        ("--sel=lon=90:30", "..., 1:4"),
+        ("--sel=lon=0:360", "..."),
+        ("--sel=lon=-30", "..., 11"),
+        ("--slice=time=0::12,level=1", "::12, 1"),
+    ]
+)
+def by_value(case):
+    """{0[0]} selects [{0[1]}]"""
+    expected = eval(f"data[{case[1]}]", {"data": grid()})
+    tap.equal(selected(case[0]), (expected.tolist(), []))
+
+
+@tap.test
+def coordinates_follow():
+    """coordinates are cut with the data, and a single index leaves its value as a scalar"""
+    grid()
+    selected("--sel=lon=-60:30,level=500", "--slice=time=::400")
+    tap.equal(
+        [netcdf.cells("r.nc", name) for name in ("time", "level", "lon")],
+        [[0.5, 400.5], 500, [300, 330, 0, 30]],
+    )
+    tap.equal(netcdf.read("r.nc").attrs["coordinates"], "level")
+
+
+@tap.test
+def calendar():
+    """dates are read in the file's calendar"""
+    data = grid("360_day")
+    tap.equal(selected("--sel=time=2000-02-30:2001")[0], data[59:720].tolist())
+    grid("noleap")
+    batch.fails(2, ["2000-02-29", "not a date"], "sum", "a.nc:t", "--sel=time=2000-02-29")
+
+
+@tap.test
+def own_coordinates():
+    """each input is selected from by its own coordinates, and one without follows the others"""
+    netcdf.write("a.nc", {"t": ("time", [1, 2, 3, 4]), "time": netcdf.days([0, 1, 2, 3])})
+    netcdf.write(
+        "b.nc", {"t": ("time", [30, 40, 50]), "time": netcdf.days([0, 1, 2], "2000-01-03")}
+    )
+    Array(np.array([100, 200, 300, 400])).save("c.h5")
+    record = batch.run(
+        "calc",
+        "a + b + c",
+        "a=a.nc",
+        "b=b.nc",
+        "c=c.h5",
+        "--sel=time=2000-01-03:2000-01-04",
+        "-o",
+        "r.nc",
+    )
+    tap.equal((netcdf.cells("r.nc"), record["warnings"]), ([333, 444], []))
+
+
+@tap.test
+def stations():
+    """an auxiliary coordinate of one axis selects too, and so does a name"""
+    netcdf.write(
+        "a.nc",
+        {
+            "t": ("site", [1, 2, 4, 8], {"coordinates": "lat"}),
+            "lat": ("site", [50.0, 10, 45, 55]),
+            "site": ("site", ["a", "b", "c", "d"]),
+        },
+    )
+    tap.equal(
+        [selected(option)[0] for option in ("--sel=site=b", "--sel=lat=40:60")], [2, [1, 4, 8]]
+    )
+    tap.equal(netcdf.cells("r.nc", "site"), [b"a", b"c", b"d"])
+
+
+@tap.test
+def doubts():
+    """an empty selection and a slice past the end warn; an unclear or wrong one is refused"""
+    grid()
+    for option, phrase in (
+        ("--sel=lat=70:80", "-60.1 to 60.1"),
+        ("--sel=time=1999", "2000-01-01T12:00:00 to"),
+        ("--sel=level=700", "selects nothing"),
+        ("--slice=:900", "past the end"),
+        ("--slice=5:5", "selects nothing"),
+    ):
+        tap.equal(
+            [phrase in text for text in batch.run("sum", "a.nc:t", option, way=THREE)["warnings"]],
+            [True],
+            option,
+        )
+    for option, phrase in (
+        ("--sel=lon=350:10", "350:370"),
+        ("--sel=depth=1", "time, level, lat, lon"),
+        ("--sel=lat=north", "not a number"),
+        ("--sel=lat", "such as"),
+        ("--slice=800", "out of range"),
+        ("--slice=0,time=1", "twice"),
+    ):
+        batch.fails(2, [phrase], "sum", "a.nc:t", option, way=THREE)
+
+
+@tap.each([{}, {"chunks": (70,), "compression": "gzip"}])
+def fields(layout):
+    """fields of compounds and parts of complex numbers are arrays, with the layout {0}"""
+    table = np.zeros(500, [("id", ">u2"), ("name", "S3"), ("mass", "f8"), ("a.b", "i1")])
+    table["id"], table["mass"], table["a.b"] = np.arange(500), np.arange(500) / 4, 1
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("table", data=table, **layout)
+        file.create_dataset("z", data=np.full(500, 3 + 4j), **layout)
+    for way in batch.ways():
+        sums = [
+            batch.run("sum", f"a.h5:/{name}", way=way)["result"]["sum"]
+            for name in ("table.id", "table.mass", "table.a.b", "z.i")
+        ]
+        tap.equal(sums, [124750, 31187.5, 500, 2000.0])
+    tap.equal(batch.run("mean", "-e", "hypot(z.r, z.i)", "a.h5")["result"]["mean"], 5.0)
+    batch.fails(1, ["DATASET.FIELD", "id, name, mass"], "sum", "a.h5:table")
+    batch.fails(1, ["no such field"], "sum", "a.h5:table.age")
+    batch.fails(1, ["string"], "sum", "a.h5:table.name")
+
+
+@tap.test
+def variables():
+    """--vars does the job for each variable, into one file that xarray opens"""
+    xarray = optional.module("xarray")
+    u = np.arange(24.0).reshape(4, 2, 3)
+    netcdf.write(
+        "a.nc",
+        {
+            "u": ("time y x", u, {"units": "m"}),
+            "v": ("time x", u[:, 0].astype("i2")),
+            "depth": ("y x", u[0]),
+            "x": ("x", [5, 6, 7]),
+            "time": netcdf.days(range(4)),
+        },
+    )
+    for way in batch.ways():
+        for options in ([], ["--compress=gzip"], ["--keep-dims"]):
+            batch.run("mean", "a.nc", "--vars=all", "--axis=time", *options, "-fo", "r.nc", way=way)
+            with xarray.open_dataset("r.nc") as result:
+                tap.equal(sorted(result.data_vars), ["time_bnds", "u", "v"])
+                tap.equal(
+                    (
+                        result.u.squeeze().values.tolist(),
+                        result.v.squeeze().values.tolist(),
+                        result.u.units,
+                    ),
+                    (u.mean(0).tolist(), [9, 10, 11], "m"),
+                )
+    record = batch.run("sub", "a.nc", "1", "--vars", "v, depth")
+    tap.equal(
+        {name: result["sum"] for name, result in record["result"].items()}, {"v": 108, "depth": 9.0}
+    )
+    batch.run("stats", "a.nc", "--vars=u,v", "-fo", "r.nc")
+    tap.equal((netcdf.cells("r.nc", "u_max"), netcdf.cells("r.nc", "v_count")), (23, 12))
+    batch.fails(
+        1, ["a.nc:/w", "no such dataset"], "mean", "a.nc", "--vars=u,w", "-o", "new.nc", way=THREE
+    )
+
+
+@tap.test
+def more_markers():
+    """--missing adds markers, also to raw elements"""
+    Array(np.array([1, 65535, 7, 3], "u2"), {"_FillValue": np.uint16(7)}).save("a.h5")
+    for options, total in (
+        (["--missing=65535"], 4),
+        (["--missing", "65535", "--raw"], 11),
+        (["--missing=65535,1", "--missing", "-1"], 3),
+    ):
+        tap.equal(batch.run("sum", "a.h5", *options, way=THREE)["result"]["sum"], total)
+
+
+@tap.each(
+    [
+        ("u1", [10, 30, 251, 254], {"valid_range": np.array([0, 100], "u1")}, [0, 1]),
+        ("f4", [0.1, 0.05, 0.3, np.inf], {"valid_min": 0.1, "valid_max": 0.3}, [0, 2]),
+        (
+            "i2",
+            [-5, 0, 10000, 10001],
+            {
+                "valid_range": np.array([273.15, 373.15], "f4"),
+                "scale_factor": 0.01,
+                "add_offset": 273.15,
+            },
+            [1, 2],
+        ),
+        (
+            "i2",
+            [-5, 0, 100, 101],
+            {"valid_range": np.array([0, 100], "i2"), "scale_factor": 0.01, "add_offset": 273.15},
+            [1, 2],
+        ),
+    ]
+)
+def valid_range(case):
+    """--valid-range leaves out what {0[2]} does, and without it that warns"""
+    array = Array(np.array(case[1], case[0]), case[2])
+    array.save("a.h5")
+    for way in batch.ways():
+        record = batch.run("stats", "a.h5", "--valid-range", way=way)
+        tap.equal(
+            (shown(record["result"]), record["warnings"]),
+            (shown({**oracle.stats(array[case[3]]), "missing": 2}), []),
+        )
+        record = batch.run("stats", "a.h5", way=way)
+        tap.equal(shown(record["result"]), shown(oracle.stats(array)))
+        tap.equal([text.startswith("2 of the values") for text in record["warnings"]], [True])
+
+
+tap.main()

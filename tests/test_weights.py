@@ -1,0 +1,173 @@
+"""--weights, --where and --out-dtype, against fractions."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from support import batch, corpus, netcdf, oracle, samples, tap
+from support.oracle import Array, shown
+
+
+def weighted(name, x, w, ddof, integer):
+    """Of the values and weights that count."""
+    finite = all(math.isfinite(v) for v in x + w)
+    products = oracle.total(
+        [
+            Fraction(a) * Fraction(b) if math.isfinite(a) and math.isfinite(b) else a * b
+            for a, b in zip(x, w)
+        ]
+    )
+    weights = oracle.total([Fraction(b) if math.isfinite(b) else b for b in w])
+    if name == "sum":
+        return int(products) if integer else oracle.nearest(products)
+    if weights == 0 or (name != "mean" and weights <= ddof):
+        return None
+    if not finite:
+        divisor = weights if isinstance(weights, float) else 1 if weights > 0 else -1
+        return products / divisor if name == "mean" else math.nan
+    if name == "mean":
+        return oracle.nearest(products / weights)
+    variance = sum(Fraction(b) * (Fraction(a) - products / weights) ** 2 for a, b in zip(x, w)) / (
+        weights - ddof
+    )
+    return oracle.nearest(variance) if name == "var" else oracle.root(variance)
+
+
+@tap.each(["sum", "mean", "var", "std"])
+def random(name):
+    """a weighted {0} is exact over types, shapes, layouts, masks and axes"""
+    for rng in samples.rounds(70 + len(name) + (name == "var")):
+        shape = samples.shape(rng, 1200, 1)
+        sides = tuple(side if rng.random() < 0.7 else 1 for side in shape)
+        x, w, mask = samples.array(rng, shape), samples.array(rng, sides), rng.random(shape) < 0.8
+        ddof = samples.pick(rng, [0, 0, 1]) if name in ("var", "std") else None
+        if ddof is not None:
+            w = Array(
+                np.where(w.missing() | (w.data > 0), w.data, 1).astype(w.data.dtype),
+                {k: v for k, v in w.attrs.items() if k[0] not in "sa"},
+            )
+        (
+            x.save("x.h5", **samples.layout(rng, shape)),
+            w.save("w.h5", **samples.layout(rng, sides)),
+            Array(mask).save("m.h5"),
+        )
+        masked, axes = rng.random() < 0.4, [d for d in range(len(shape)) if rng.random() < 0.6]
+        words = [name, "x.h5", "--weights=w.h5", *samples.resources(rng)]
+        words += (
+            ["--where=m.h5"] * masked
+            + [f"--axis={','.join(map(str, axes))}"] * bool(axes)
+            + [f"--ddof={ddof}"] * bool(ddof)
+        )
+        axes = axes or list(range(len(shape)))
+        keep = ~(x.missing() | w.missing()) & (mask | (not masked))
+        values, weights, keep = (
+            np.moveaxis(np.broadcast_to(part, shape), axes, range(-len(axes), 0))
+            for part in (x.operand(), w.operand(), keep)
+        )
+        expected = np.empty(keep.shape[: len(shape) - len(axes)], object)
+        for cell in np.ndindex(expected.shape):
+            expected[cell] = weighted(
+                name,
+                values[cell][keep[cell]].tolist(),
+                weights[cell][keep[cell]].tolist(),
+                ddof,
+                x.integer and w.integer,
+            )
+        for way in batch.some_ways(rng):
+            record, message = batch.attempt(*words, way=way)
+            if not record and "does not fit" in message:
+                assert max(map(abs, np.ravel(expected))) >= 2**63
+                continue
+            assert record, message
+            tap.equal(
+                shown(record["result"][name]),
+                shown(expected.tolist()),
+                f"{words} of {x.data.dtype}, {w.data.dtype} on {way}",
+            )
+
+
+@tap.test
+def denominator():
+    """missing elements leave the denominator, and a cell whose weights sum to 0 is missing"""
+    Array(
+        np.array([[-9, 2, 6], [1, -9, -9], [5, 5, 5]], "f4"), {"_FillValue": np.float32(-9)}
+    ).save("x.h5")
+    Array(np.array([[4, 1, 3], [0, 1, 1], [1, -1, 0]])).save("w.h5")
+    for way in batch.ways():
+        batch.run("mean", "x.h5", "--weights", "w.h5", "--axis=1", "-fo", "r.h5", way=way)
+        tap.equal(netcdf.cells("r.h5"), [5.0, None, None])
+        batch.fails(1, ["weight is negative"], "std", "x.h5", "--weights", "w.h5", way=way)
+        tap.equal(
+            batch.run("var", "x.h5", "--weights", "w.h5", "--slice=0", way=way)["result"]["var"],
+            3.0,
+        )
+
+
+@tap.test
+def area():
+    """the CanESM2 file's mean is 279.03 K, and 288.13 K weighted by the cosine of the latitude"""
+    path = f"{corpus.path('xclim-testdata/tas_Amon_CanESM2_rcp85_r1i1p1_200701-200712.nc')}:tas"
+    means = {
+        batch.run("mean", path, "--weights", "cos(radians(lat))", way=way)["result"]["mean"]
+        for way in batch.ways()
+    }
+    tap.equal(
+        [round(mean, 2) for mean in (batch.run("mean", path)["result"]["mean"], *means)],
+        [279.03, 288.13],
+    )
+
+
+@tap.test
+def packed_under_mask():
+    """a packed input under a mask keeps its exact values"""
+    rng = next(samples.rounds(1))
+    array = Array(
+        rng.integers(-999, 999, 500).astype("i2"), {"scale_factor": 0.01, "add_offset": 273.15}
+    )
+    array.save("x.h5")
+    for way in batch.ways():
+        result = batch.run("stats", "x.h5", "--where", "x > 273.155", way=way)["result"]
+        tap.equal(
+            result,
+            {**oracle.stats(array[array.data > 0]), "excluded": int((array.data <= 0).sum())},
+        )
+
+
+@tap.each(
+    [
+        ("sum", [1, 2.0**-24, 2.0**-80], "float32", 1 + 2.0**-23),
+        ("sum", [1, 2.0**-24, -(2.0**-80)], "float32", 1.0),
+        ("sum", [1, 2.0**-24, 0], "float32", 1.0),
+        ("sum", [2, 0.5, 2.0**-80], "int16", 3),
+        ("sum", [2, 0.5, 0], "int16", 2),
+        ("mean", [3, 4, 3.5], "uint8", 4),
+        ("max", [1, 2.5, -7], "int8", 2),
+        ("sum", [2.0**60, 1, 0], "int64", 2**60 + 1),
+        ("std", [1, 3, 2], "float32", float(np.float32(math.sqrt(2 / 3)))),
+        ("count", [1, 2, 3], "int8", 3),
+    ]
+)
+def rounded_once(case):
+    """the {0[0]} of {0[1]} as {0[2]} is rounded once"""
+    name, values, dtype, expected = case
+    Array(np.array([values, values], "f8")).save("x.h5")
+    for way in batch.ways():
+        batch.run(name, "x.h5", "--axis=1", "--out-dtype", dtype, "-fo", "r.h5", way=way)
+        tap.equal((netcdf.cells("r.h5"), netcdf.read("r.h5").data.dtype), ([expected] * 2, dtype))
+        tap.equal(
+            batch.run(name, "x.h5", "--slice=0", "--out-dtype", dtype, way=way)["result"][name],
+            expected,
+        )
+
+
+@tap.test
+def converted_elements():
+    """--out-dtype rounds elements to the nearest, and refuses what does not fit"""
+    Array(np.array([0.6, 1.5, 2.5, -0.6, 300])).save("x.h5")
+    batch.run("mul", "x.h5", "1", "--out-dtype=int16", "-o", "r.h5")
+    tap.equal(netcdf.cells("r.h5"), [1, 2, 2, -1, 300])
+    batch.fails(1, ["does not fit", "--out-dtype"], "mul", "x.h5", "1", "--out-dtype=int8")
+    batch.fails(1, ["does not fit", "--out-dtype"], "sum", "x.h5", "--out-dtype=int8")
+
+
+tap.main()
