@@ -57,7 +57,7 @@ def classic_metadata():
         "name": ("site length", names),
     }
     netcdf.write("a.nc", variables, "NETCDF3_CLASSIC", ["time"], {"title": "Three days"})
-    assert "time, site" in launch.text("ls", "a.nc")
+    assert "time,site" in launch.text("ls", "a.nc")
     batch.run("mean", "a.nc", "--axis=time", "-o", "r.nc", way=THREE)
     with optional.module("netCDF4").Dataset("r.nc") as result:
         tap.equal(

@@ -10,14 +10,13 @@ from support import batch, corpus, launch, netcdf, optional, samples, tap
 THREE = batch.Way(ranks=3)
 
 
-def tool(*words):
-    """It must succeed without a warning."""
+def tool(*words, env=None, quiet=True):
+    """It must succeed, and if `quiet` without a warning."""
     if not shutil.which(words[0]):
         raise tap.Skip(f"{words[0]} is not installed")
-    done = launch.execute(launch.words(*words))
-    assert done.returncode == 0 and "warning" not in (done.stdout + done.stderr).lower(), (
-        done.stdout + done.stderr
-    )
+    done = launch.execute(launch.words(*words), env=env)
+    said = done.stdout + done.stderr
+    assert done.returncode == 0 and not (quiet and "warning" in said.lower()), said
     return done.stdout
 
 
@@ -129,17 +128,7 @@ def jobs(name):
     """time mean, climatology, anomalies and yearly means agree with CDO and xarray on {0}"""
     pattern, options = SERIES[name]()
     files, operand = sorted(glob.glob(pattern)), [f"{pattern}:tas", *options]
-    launch.output(
-        [
-            "env",
-            "SKIP_SAME_TIME=1",
-            tool("which", "cdo").strip(),
-            "-s",
-            "mergetime",
-            *files,
-            "all.nc",
-        ]
-    ) if shutil.which("cdo") else tool("cdo")
+    tool("cdo", "-s", "mergetime", *files, "all.nc", env={"SKIP_SAME_TIME": "1"}, quiet=False)
     tas = (
         open_with_xarray(files, combine="nested", concat_dim="time", data_vars="minimal")
         .tas.drop_duplicates("time")
@@ -175,7 +164,7 @@ def ensemble():
     agree(
         cudist("std", "m?_0.nc:tas", "--stack=member", "--axis=member"),
         cdo("ensstd", *files),
-        tas.std("member"),
+        tas.std("member", skipna=False),
     )
     tap.equal(tool("cdo", "-s", "ntime", "r.nc").strip(), "24")
 
@@ -192,11 +181,9 @@ def taken_further(name):
         ]
         agree(cdo("fldmean", "r0.nc"), cdo("fldmean", "-timmean", "f0.nc"))
         agree(cdo("remapcon,r4x2", "r0.nc"), cdo("remapcon,r4x2", "-timmean", "f0.nc"))
-        agree(cdo("mergetime", *outputs), means)
-        tap.equal(
-            tool("cdo", "-s", "showdate", "cdo.nc").split(),
-            ["2000-07-01", "2001-07-01", "2002-07-01"],
-        )
+        dates = [tool("cdo", "-s", "showdate", output).strip() for output in outputs]
+        tap.equal(dates, ["2000-07-01", "2001-07-01", "2002-07-01"])
+        agree(cudist("add", "r?.nc", "0", output="joined.nc"), means)
         joined = open_with_xarray(
             outputs, **({} if options else {"combine": "nested", "concat_dim": "time"})
         )
@@ -206,6 +193,8 @@ def taken_further(name):
             ("A model", "time: mean", True),
         )
         if options:
+            agree(cdo("mergetime", *outputs), means)
+            tap.equal(tool("cdo", "-s", "showdate", "cdo.nc").split(), dates)
             tool("ncrcat", "-O", *outputs, "joined.nc")
             agree(values("joined.nc"), means)
     shifted = [cudist("sub", f"f{year}.nc:tas", "1", output=outputs[year]) for year in range(3)]

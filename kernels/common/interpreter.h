@@ -270,6 +270,12 @@ STEP bool run_where(const struct block *block, struct instruction in)
         return false;
     choose_as(DTYPE_UINT16, first, flags_kept_up(block, in.b), flags_kept_up(block, in.c),
               block->count, flags_in(block, in.to));
+    /* A condition without a value takes neither branch, so a missing one must not hide the fault.
+     */
+    const flag_set *__restrict__ of_condition = flags_in(block, in.a);
+    flag_set *__restrict__ flags = flags_in(block, in.to);
+    EACH_ELEMENT (i, is_flagged(block, in.a) ? block->count : 0)
+        flags[i] = of_condition[i] & WITHOUT_VALUE ? 0 : flags[i];
     return true;
 }
 

@@ -85,6 +85,7 @@ typedef uint16_t flag_set;
 
 #define FLAG(name) (1u << FLAG_##name)
 #define LEFT_OUT (FLAG(MISSING) | FLAG(EXCLUDED))
+#define WITHOUT_VALUE (FLAG(UNDEFINED) | 0xffu << FLAG_MISFIT)
 
 /* Registers hold truth values, as 0 or 1, and the types that this gives. An integer has room to
  * show that it has left its own type's range, unless that has 64 bits. */

@@ -26,7 +26,8 @@ bool annotate_values(hid_t dataset, const struct description *description)
 static herr_t copy_global(hid_t from, const char *name, const H5A_info_t *info, void *to)
 {
     (void)info;
-    if (*name != '_' && !attribute_is_structural(name) && H5Aexists(*(hid_t *)to, name) == 0)
+    if (*name != '_' && strcmp(name, "coordinates") != 0 && !attribute_is_structural(name) &&
+        H5Aexists(*(hid_t *)to, name) == 0)
         attribute_copy(from, name, *(hid_t *)to);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "src/core/memory.h"
 #include "src/storage/attribute.h"
+#include "src/storage/companion.h"
 #include "src/storage/file.h"
 #include "src/storage/mappings.h"
 
@@ -113,7 +114,9 @@ static void collect_candidate(const struct entry *entry, void *context)
     if (!dimensions_is_bare(entry->dataset))
         text_list_add(&found->pool[pool], "%s", entry->path);
     for (size_t i = 0; i < COUNT_OF(DESCRIBING); i++) {
-        char *list = attribute_text(entry->dataset, DESCRIBING[i]), *rest = list;
+        char *list = i == 0 ? companion_coordinates(entry->dataset)
+                            : attribute_text(entry->dataset, DESCRIBING[i]),
+             *rest = list;
         /* Before a colon stands a grid mapping, or else what the next variable is. */
         for (char *name = strsep(&rest, " "); name; name = strsep(&rest, " ")) {
             char *colon = strchr(name, ':');

@@ -240,19 +240,29 @@ void codec_state_free(struct codec_state *state)
 }
 
 /* The library does not tell a filter how large a chunk is, nor check what it gets back. Filters
- * such as n-bit, which come before a codec, make a chunk smaller. */
+ * such as n-bit, which come before a codec, change that size. */
 static struct {
-    size_t least, room;
+    size_t least, most, room;
 } expected;
 
 void codecs_expect(const struct layout *layout)
 {
     const size_t bytes = saturated_product(box_count(&layout->chunk), layout->stored_item_bytes);
     expected.least = bytes;
+    expected.most = bytes;
     expected.room = layout->storage == STORAGE_CHUNKED ? 2 * bytes + KIB : 64 * MIB;
-    for (int i = 0; i < layout->filters; i++)
-        if (!codec_for(&layout->filter[i]) && layout->filter[i].id > H5Z_FILTER_FLETCHER32)
-            expected.least = 0;
+    int codecs = 0;
+    for (const struct filter *filter = layout->filter; filter < layout->filter + layout->filters;
+         filter++) {
+        const bool is_codec =
+            filter->id != H5Z_FILTER_SHUFFLE && filter->id != H5Z_FILTER_FLETCHER32;
+        expected.most += filter->id == H5Z_FILTER_FLETCHER32 && codecs == 0 ? 4 : 0;
+        codecs += is_codec;
+    }
+    if (codecs != 1) {
+        expected.least = 0;
+        expected.most = expected.room;
+    }
 }
 
 static size_t decode_for_library(H5Z_filter_t id, size_t parameters, const unsigned *parameter,
@@ -264,8 +274,8 @@ static size_t decode_for_library(H5Z_filter_t id, size_t parameters, const unsig
         filter.parameter[i] = parameter[i];
     struct decoding work = {
         &state, &filter, *data, bytes, H5allocate_memory(expected.room, false), expected.room, 0};
-    const bool ok =
-        work.to && codec_for(&filter) && codec_for(&filter)(&work) && work.bytes >= expected.least;
+    const bool ok = work.to && codec_for(&filter) && codec_for(&filter)(&work) &&
+                    work.bytes >= expected.least && work.bytes <= expected.most;
     H5free_memory(ok ? *data : work.to);
     if (ok) {
         *data = work.to;

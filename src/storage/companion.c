@@ -24,6 +24,41 @@ hid_t companion_find(hid_t dataset, const char *name)
     return H5I_INVALID_HID;
 }
 
+bool companion_holds_dates(hid_t variable)
+{
+    char *units = attribute_text(variable, "units");
+    const bool dates = units && units_are_dates(units);
+    free(units);
+    return dates;
+}
+
+bool companion_is_one_date(hid_t dataset, const char *name)
+{
+    hid_t variable = companion_find(dataset, name), space = H5Dget_space(variable);
+    const bool is =
+        H5Sget_simple_extent_type(space) == H5S_SCALAR && companion_holds_dates(variable);
+    h5_close(space);
+    h5_close(variable);
+    return is;
+}
+
+char *companion_coordinates(hid_t dataset)
+{
+    char *path = h5_name(H5Iget_name, dataset), *own = attribute_text(dataset, "coordinates");
+    *basename(path) = '\0';
+    hid_t group = H5Gopen2(dataset, path, H5P_DEFAULT);
+    char *shared = attribute_text(group, "coordinates"), *rest = shared, dates[1024] = "";
+    for (const char *name; (name = strsep(&rest, " "));)
+        if (companion_is_one_date(dataset, name))
+            text_append(dates, sizeof dates, " %s", name);
+    char *names = text_format("%s%s", own ? own : "", dates);
+    h5_close(group);
+    free(shared);
+    free(own);
+    free(path);
+    return names;
+}
+
 bool companion_adopt(struct companion *companion, hid_t id, struct error *error)
 {
     const struct layout *layout = &companion->dataset.layout;

@@ -29,6 +29,16 @@ static inline bool companion_is_converted(const struct companion *companion)
  * identifier. The caller closes it. */
 hid_t companion_find(hid_t dataset, const char *name);
 
+bool companion_holds_dates(hid_t variable);
+
+/* True if the name means a scalar that holds a date. Such a coordinate is listed in the attribute
+ * `coordinates` of the group, which xarray reads too, since CDO warns of it in a variable's. */
+bool companion_is_one_date(hid_t dataset, const char *name);
+
+/* The names of a dataset's auxiliary coordinates from both lists, with spaces between. The caller
+ * frees them. */
+char *companion_coordinates(hid_t dataset);
+
 /* Takes over the identifier of a variable in one file. Close the companion after a failure too. */
 bool companion_adopt(struct companion *companion, hid_t id, struct error *error);
 

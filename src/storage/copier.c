@@ -333,32 +333,46 @@ static bool keep_list(struct listing *listing, const char *text, bool labels_are
     return ok;
 }
 
+/* Gives the variable those of the names that are not for its group. */
+static bool put_coordinates(const struct copier *copier, char *names, hid_t to)
+{
+    struct listing lists[2] = {{0}};
+    for (const char *name; (name = strsep(&names, " "));) {
+        struct listing *list = &lists[companion_is_one_date(to, name)];
+        char *have = text_format(" %s ", list->kept);
+        if (*name && !is_among(name, have))
+            add_word(list, name, "");
+        free(have);
+    }
+    return (!*lists[0].kept || attribute_put_text(to, "coordinates", lists[0].kept)) &&
+           (!*lists[1].kept || H5Aexists(copier->group, "coordinates") > 0 ||
+            attribute_put_text(copier->group, "coordinates", lists[1].kept));
+}
+
 /* A formula is of no use without all its terms. */
 bool copier_copy_named(const struct copier *copier, struct seen seen, const struct companion *from,
                        const char *extra, hid_t to)
 {
     static const char *const of_data[] = {"coordinates", "grid_mapping", "cell_measures"};
     static const char *const of_coordinates[] = {"bounds", "climatology", "formula_terms"};
+    hid_t described = from ? from->dataset.id : seen.input->dataset.id;
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(of_data); i++) {
         const char *attribute = from ? of_coordinates[i] : of_data[i];
-        const bool is_formula = from && i == 2;
+        const bool is_formula = from && i == 2, lists_coordinates = !from && i == 0;
         struct listing listing = {copier, seen, is_formula ? NULL : from, ""};
-        char *text = attribute_text(from ? from->dataset.id : seen.input->dataset.id, attribute);
+        char *text = lists_coordinates ? companion_coordinates(described)
+                                       : attribute_text(described, attribute);
         int lost = 0;
         if (text && is_formula)
             keep_list(&listing, text, false, true, &lost);
         ok = keep_list(&listing, text && lost == 0 ? text : "", !from && i == 1, false, &lost);
-        char *words = text_format("%s", i == 0 ? extra : ""), *rest = words;
-        for (const char *word; (word = strsep(&rest, " "));) {
-            char *have = text_format(" %s ", listing.kept);
-            if (*word && !is_among(word, have))
-                add_word(&listing, word, "");
-            free(have);
-        }
-        ok = ok && (!*listing.kept || attribute_put_text(to, attribute, listing.kept) ||
+        if (lists_coordinates)
+            text_append(listing.kept, sizeof listing.kept, " %s", extra);
+        ok = ok && (!*listing.kept ||
+                    (lists_coordinates ? put_coordinates(copier, listing.kept, to)
+                                       : attribute_put_text(to, attribute, listing.kept)) ||
                     FAIL_H5(copier->error, "cannot write its attributes"));
-        free(words);
         free(text);
     }
     return ok;

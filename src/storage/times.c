@@ -5,14 +5,6 @@
 
 #include <stdlib.h>
 
-static bool holds_dates(hid_t variable)
-{
-    char *units = attribute_text(variable, "units");
-    const bool dates = units && units_are_dates(units);
-    free(units);
-    return dates;
-}
-
 static void take(hid_t variable, int axis, struct times *times)
 {
     times_free(times);
@@ -51,11 +43,11 @@ static int axis_along(hid_t dataset, hid_t variable)
 /* The time at which a forecast began is not that of its values. */
 static bool take_auxiliary(hid_t dataset, struct times *times)
 {
-    char *list = attribute_text(dataset, "coordinates"), *rest = list;
+    char *list = companion_coordinates(dataset), *rest = list;
     bool found = false;
     for (const char *name; !found && (name = strsep(&rest, " "));) {
         hid_t variable = companion_find(dataset, name);
-        if (variable >= 0 && holds_dates(variable) &&
+        if (variable >= 0 && companion_holds_dates(variable) &&
             !attribute_starts_with(variable, "standard_name", "forecast")) {
             const int ndim = shape_of(variable).ndim,
                       axis = ndim == 1 ? axis_along(dataset, variable) : NO_AXIS;
@@ -84,7 +76,7 @@ bool times_find(hid_t dataset, struct times *times)
 {
     for (int d = 0, ndim = shape_of(dataset).ndim; d < ndim && !times->path; d++) {
         hid_t scale = dimensions_scale(dataset, d);
-        if (scale >= 0 && holds_dates(scale))
+        if (scale >= 0 && companion_holds_dates(scale))
             take(scale, d, times);
         h5_close(scale);
     }
@@ -149,10 +141,21 @@ void times_free(struct times *times)
     *times = (struct times){0};
 }
 
+/* As in a climatology, whose January runs from the first year's to the last's. */
+static bool overlaps_neighbour(const struct times *times, uint64_t index)
+{
+    const uint64_t other = index > 0 ? index - 1 : times->count > 1;
+    const long double *a = times->bounds + 2 * index, *b = times->bounds + 2 * other;
+    const long double shared =
+        fminl(fmaxl(a[0], a[1]), fmaxl(b[0], b[1])) - fmaxl(fminl(a[0], a[1]), fminl(b[0], b[1]));
+    return times->value[index] != times->value[other] && shared >= fabsl(a[1] - a[0]) / 4;
+}
+
 long double times_middle(const struct times *times, uint64_t index)
 {
-    return times->bounds ? (times->bounds[2 * index] + times->bounds[2 * index + 1]) / 2
-                         : times->value[index];
+    return times->bounds && !overlaps_neighbour(times, index)
+               ? (times->bounds[2 * index] + times->bounds[2 * index + 1]) / 2
+               : times->value[index];
 }
 
 bool times_clock(const struct times *times, struct clock *clock, struct error *error)

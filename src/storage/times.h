@@ -31,7 +31,7 @@ bool times_find(hid_t dataset, struct times *times);
 bool times_read(hid_t dataset, struct times *times, struct error *error);
 void times_free(struct times *times);
 
-/* The middle of the bounds, where there are any. */
+/* The middle of the bounds, unless there are none, or they overlap the next time's. */
 long double times_middle(const struct times *times, uint64_t index);
 
 /* For times that are dates in a calendar that CF has. */

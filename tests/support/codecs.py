@@ -2,8 +2,10 @@
 
 import ctypes
 import ctypes.util
+import struct
 
 import h5py
+import numpy as np
 
 from . import launch
 from .tap import Skip
@@ -48,26 +50,35 @@ def zstd(data):
     return room.raw[:size]
 
 
+def bitshuffle_with_zstd(data):
+    items = np.frombuffer(data.tobytes(), "u1").reshape(data.size, -1)
+    block, whole = 8192 // data.itemsize, data.size // 8 * 8
+    parts = [struct.pack(">QI", data.nbytes, 8192)]
+    for first in range(0, whole, block):
+        bits = np.unpackbits(items[first : min(first + block, whole)], 1, bitorder="little")
+        packed = zstd(np.packbits(bits.T, bitorder="little").tobytes())
+        parts += [struct.pack(">I", len(packed)), packed]
+    return b"".join(parts) + items[whole:].tobytes()
+
+
+# Debian's plugins cannot write these.
+BY_HAND = {"zstd": lambda data: zstd(data.tobytes()), "bitshuffle with zstd": bitshuffle_with_zstd}
+
+
 def write(path, name, data, rows):
-    """Chunks have `rows` rows, which divide the data. Debian has no plugin for zstd."""
+    """Chunks have `rows` rows, which divide the data."""
     need(name)
     number, parameters = FILTERS[name]
-    options = {
-        "chunks": (rows, *data.shape[1:]),
-        "compression": number,
-        "compression_opts": parameters,
-    }
+    if name not in ("lzf", "zstd") and not h5py.h5z.filter_avail(number):
+        raise Skip(f"h5py has no plugin to write {name} with")
+    options = {"compression": number, "compression_opts": parameters, "allow_unknown_filter": True}
     with h5py.File(path, "w") as file:
-        if name == "zstd":
-            dataset = file.create_dataset(
-                "x", data.shape, data.dtype, allow_unknown_filter=True, **options
-            )
-            for row in range(0, len(data), rows):
-                dataset.id.write_direct_chunk(
-                    (row,) + (0,) * (data.ndim - 1), zstd(data[row : row + rows].tobytes())
-                )
-        elif number == "lzf" or h5py.h5z.filter_avail(number):
-            file.create_dataset("x", data=data, **options)
-        else:
-            raise Skip(f"h5py has no plugin to write {name} with")
+        chunk = (rows, *data.shape[1:])
+        dataset = file.create_dataset("x", data.shape, data.dtype, chunks=chunk, **options)
+        for row in range(0, len(data), rows):
+            if name in BY_HAND:
+                start = (row,) + (0,) * (data.ndim - 1)
+                dataset.id.write_direct_chunk(start, BY_HAND[name](data[row : row + rows]))
+            else:
+                dataset[row : row + rows] = data[row : row + rows]
     return path

@@ -207,6 +207,6 @@ def random(rng, names, depth):
     return Term(
         f"where({test.text}, {a.text}, {b.text})",
         np.where(first, *_values([a, b])),
-        test.missing | np.where(first, a.missing, b.missing),
+        test.missing | ~test.wrong & np.where(first, a.missing, b.missing),
         test.wrong | np.where(first, a.wrong, b.wrong),
     )
