@@ -23,6 +23,8 @@ cudist_SOURCES = src/main.c
 portable_includes = \
 	kernels/common/cells.h \
 	kernels/common/chunk.h \
+	kernels/common/counting.h \
+	kernels/common/differences.h \
 	kernels/common/element.h \
 	kernels/common/exact.h \
 	kernels/common/exponential.h \
@@ -31,6 +33,7 @@ portable_includes = \
 	kernels/common/operations.h \
 	kernels/common/pair.h \
 	kernels/common/portable.h \
+	kernels/common/positions.h \
 	kernels/common/program.h \
 	kernels/common/running.h \
 	kernels/common/task.h \
@@ -57,10 +60,13 @@ libcudist_a_SOURCES = \
 	src/backend/cpu/bins.inc \
 	src/backend/cpu/block.inc \
 	src/backend/cpu/cells.inc \
+	src/backend/cpu/counting.inc \
+	src/backend/cpu/differences.inc \
 	src/backend/cpu/kernels.h src/backend/cpu/kernels.inc \
 	src/backend/cpu/plain.inc \
 	src/backend/cpu/planes.inc \
 	src/backend/cpu/portable.c \
+	src/backend/cpu/positions.inc \
 	src/backend/cpu/products.inc \
 	src/backend/cpu/program.inc \
 	src/backend/cpu/steps.inc \
@@ -74,10 +80,12 @@ libcudist_a_SOURCES = \
 	src/cli/bench.c \
 	src/cli/command.h \
 	src/cli/commands.c \
+	src/cli/compare.c \
 	src/cli/devices.c \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
 	src/cli/job.c \
+	src/cli/job_text.c src/cli/job_text.h \
 	src/cli/ls.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/points.c \
@@ -85,6 +93,7 @@ libcudist_a_SOURCES = \
 	src/cli/sample.c \
 	src/cli/study.c \
 	src/cli/table.c src/cli/table.h \
+	src/cli/terms.c src/cli/terms.h \
 	src/cluster/assign.c src/cluster/assign.h \
 	src/cluster/cores.c src/cluster/cores.h \
 	src/cluster/heartbeat.c src/cluster/heartbeat.h \
@@ -107,12 +116,14 @@ libcudist_a_SOURCES = \
 	src/core/units.c src/core/units.h \
 	src/core/view.c src/core/view.h \
 	src/engine/band.c src/engine/band.h \
+	src/engine/band_tiles.c src/engine/band_tiles.h \
 	src/engine/decode_queue.c src/engine/decode_queue.h \
 	src/engine/faults.c src/engine/faults.h \
 	src/engine/gather.c src/engine/gather.h \
 	src/engine/job.c src/engine/job.h \
 	src/engine/pass.c src/engine/pass.h \
 	src/engine/pass_cells.c src/engine/pass_cells.h \
+	src/engine/pass_counters.c src/engine/pass_counters.h \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan.c src/engine/plan.h \
 	src/engine/planning.c src/engine/planning.h \
@@ -123,12 +134,14 @@ libcudist_a_SOURCES = \
 	src/engine/worker.c src/engine/worker.h \
 	src/engine/writer.c src/engine/writer.h \
 	src/query/arrays.c src/query/arrays.h \
+	src/query/comparison.c src/query/comparison.h \
 	src/query/compile.c src/query/compile.h \
 	src/query/description.c src/query/description.h \
 	src/query/frame.c src/query/frame.h \
 	src/query/graph.c src/query/graph.h \
 	src/query/groups.c src/query/groups.h \
 	src/query/lowering.c src/query/lowering.h \
+	src/query/places.c src/query/places.h \
 	src/query/query.c src/query/query.h \
 	src/query/request.h \
 	src/query/result_axes.c src/query/result_axes.h \
@@ -139,10 +152,15 @@ libcudist_a_SOURCES = \
 	src/query/units_algebra.c src/query/units_algebra.h \
 	src/query/variables.c src/query/variables.h \
 	src/record/record.c src/record/record.h \
+	src/record/result.c src/record/result.h \
 	src/reduce/accumulators.c src/reduce/accumulators.h \
 	src/reduce/combine.c src/reduce/combine.h \
+	src/reduce/counters.c src/reduce/counters.h \
+	src/reduce/edges.c src/reduce/edges.h \
 	src/reduce/estimate.h \
 	src/reduce/finish.c src/reduce/finish.h \
+	src/reduce/narrowing.c src/reduce/narrowing.h \
+	src/reduce/quantiles.c src/reduce/quantiles.h \
 	src/reduce/recount.c src/reduce/recount.h \
 	src/reduce/reduction.c src/reduce/reduction.h \
 	src/storage/annotate.c src/storage/annotate.h \
@@ -184,6 +202,8 @@ libcudist_a_SOURCES = \
 	src/storage/times.c src/storage/times.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
+	src/study/curve_plot.c \
+	src/study/histogram_plot.c \
 	src/study/inflate_trial.c src/study/inflate_trial.h \
 	src/study/plot.c src/study/plot.h \
 	src/study/record_reader.c src/study/record_reader.h \
@@ -197,10 +217,13 @@ libcudist_a_SOURCES += \
 	kernels/baseline.cu \
 	kernels/bins.cuh \
 	kernels/cells.cu \
+	kernels/compare.cu \
+	kernels/counting.cu \
 	kernels/decode.cu \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
+	kernels/positions.cu \
 	kernels/program.cu \
 	kernels/products.cu \
 	kernels/slices.cuh \
@@ -221,8 +244,8 @@ kernel_includes = \
 	kernels/digits.cuh \
 	kernels/launch.h \
 	kernels/slices.cuh
-kernels/baseline.o kernels/cells.o kernels/decode.o kernels/program.o kernels/products.o \
-	kernels/sum.o: $(kernel_includes)
+kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
+	kernels/positions.o kernels/program.o kernels/products.o kernels/sum.o: $(kernel_includes)
 
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<

@@ -52,6 +52,8 @@ __device__ __forceinline__ void merge_warp(cell *mine)
         }
         if (KEEPS & KEEP_NANS)
             other.nans = from_lane_above(mine->nans, distance);
+        if (KEEPS & KEEP_INDEX)
+            other.at = from_lane_above(mine->at, distance);
         other.missing = from_lane_above(mine->missing, distance);
         cell_merge(KEEPS, mine, &other);
     }

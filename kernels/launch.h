@@ -25,6 +25,11 @@ cudaError_t launch_cells(const struct launch *launch, const struct kernel_args *
 cudaError_t launch_sum(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_stats(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_dot(const struct launch *launch, const struct kernel_args *args);
+cudaError_t launch_compare(const struct launch *launch, const struct kernel_args *args);
+cudaError_t launch_count(const struct launch *launch, const struct kernel_args *args);
+
+/* After launch_stats, for a task that keeps positions. launch_compare calls it by itself. */
+cudaError_t launch_positions(const struct launch *launch, const struct kernel_args *args);
 
 /* `most` is the largest count among the lists. */
 cudaError_t launch_decode(const struct launch *launch, struct chunk_list *lists, unsigned count,

@@ -29,10 +29,11 @@ static bool answer_at_once(const struct options *options, struct error *error)
 }
 
 /* Even a usage error goes through MPI, so that the job gives one message and one status. */
-static bool run(const struct options *options, bool parsed, double started, struct error *error)
+static enum status run(const struct options *options, bool parsed, double started,
+                       struct error *error)
 {
     struct team world;
-    struct invocation invocation;
+    struct invocation invocation = {0};
     h5_start();
     team_start(&world);
     cleanup_install(world.rank == 0);
@@ -47,7 +48,7 @@ static bool run(const struct options *options, bool parsed, double started, stru
         say("%s", error->text);
     }
     team_finish(&world);
-    return ok;
+    return ok ? invocation.status : error->status;
 }
 
 int main(int argc, char **argv)
@@ -55,16 +56,17 @@ int main(int argc, char **argv)
     double started = timing_now();
     struct options options;
     struct error error;
+    enum status status = STATUS_DONE;
     /* Linking with -ffast-math, ours or a library's, would flush subnormals to zero. */
     fesetenv(FE_DFL_ENV);
     fill_standard_descriptors();
     bool ok = options_parse(&options, argc, argv, &error);
     if (!(options.given & (OPTION(HELP) | OPTION(VERSION)))) {
-        ok = run(&options, ok, started, &error);
+        status = run(&options, ok, started, &error);
     } else if (launcher_rank() <= 0 && !answer_at_once(&options, &error)) {
         say("%s", error.text);
-        ok = false;
+        status = error.status;
     }
     options_free(&options);
-    return ok ? STATUS_DONE : (int)error.status;
+    return (int)status;
 }

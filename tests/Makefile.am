@@ -38,6 +38,10 @@ script_tests = \
 	tests/test_formats.py \
 	tests/test_interchange.py \
 	tests/test_statistics.py \
+	tests/test_positions.py \
+	tests/test_compare.py \
+	tests/test_histogram.py \
+	tests/test_quantiles.py \
 	tests/test_axes.py \
 	tests/test_layouts.py \
 	tests/test_decode.py \

@@ -37,6 +37,7 @@ struct cell {
     struct running sum, products, squares; /* the last are the weighted ones */
     uint64_t lowest, highest;
     uint64_t missing, nans;
+    uint64_t at; /* the complement of the lowest index that has the highest key */
 };
 
 #define NAN_KEY UINT64_MAX
@@ -51,6 +52,7 @@ enum plane {
     PLANE_HIGHEST,
     PLANE_MISSING,
     PLANE_NANS,
+    PLANE_AT,
     PLANE_COUNT,
 };
 
@@ -146,6 +148,8 @@ PORTABLE struct cell cell_load(unsigned keeps, const struct cells *cells, size_t
     }
     if (keeps & KEEP_NANS)
         cell.nans = plane_word(cells->plane[PLANE_NANS], index);
+    if (keeps & KEEP_INDEX)
+        cell.at = plane_word(cells->plane[PLANE_AT], index);
     cell.missing = plane_word(cells->plane[PLANE_MISSING], index);
     return cell;
 }
@@ -165,12 +169,28 @@ PORTABLE void cell_store(unsigned keeps, const struct cell *cell, const struct c
     }
     if (keeps & KEEP_NANS)
         plane_put_word(cells->plane[PLANE_NANS], index, cell->nans);
+    if (keeps & KEEP_INDEX)
+        plane_put_word(cells->plane[PLANE_AT], index, cell->at);
     plane_put_word(cells->plane[PLANE_MISSING], index, cell->missing);
 }
 
 PORTABLE uint64_t larger_key(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
+}
+
+/* What `at` becomes when another key and its own are taken. */
+PORTABLE uint64_t at_of_highest(uint64_t highest, uint64_t at, uint64_t key, uint64_t its_at)
+{
+    return ((key > highest) | ((key == highest) & (its_at > at))) ? its_at : at;
+}
+
+/* The key by which an element competes for the cell's index. A NaN beats all. */
+PORTABLE uint64_t indexed_key(unsigned keeps, enum dtype type, uint64_t bits)
+{
+    return element_is_nan(type, bits)
+               ? NAN_KEY
+               : element_key(type, bits) ^ (keeps & KEEP_REVERSED ? UINT64_MAX : 0);
 }
 
 PORTABLE void cell_merge(unsigned keeps, struct cell *into, const struct cell *from)
@@ -181,6 +201,8 @@ PORTABLE void cell_merge(unsigned keeps, struct cell *into, const struct cell *f
         running_merge(PRODUCT_LEVELS, &into->products, &from->products);
     if (keeps & KEEP_WEIGHTED_SQUARES)
         running_merge(PRODUCT_LEVELS, &into->squares, &from->squares);
+    if (keeps & KEEP_INDEX)
+        into->at = at_of_highest(into->highest, into->at, from->highest, from->at);
     if (keeps & KEEP_EXTREMES) {
         into->lowest = larger_key(into->lowest, from->lowest);
         into->highest = larger_key(into->highest, from->highest);
@@ -256,6 +278,12 @@ PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *ta
     uint64_t y = paired || keeps & KEEP_HALVES ? element_load(second->type, b, index) : 0;
     if (element_is_missing(first, x) || (paired && element_is_missing(second, y))) {
         cell->missing++;
+        return;
+    }
+    if (keeps & KEEP_INDEX) {
+        const uint64_t key = indexed_key(keeps, first->type, x);
+        cell->at = at_of_highest(cell->highest, cell->at, key, ~((const uint64_t *)b)[index]);
+        cell->highest = larger_key(cell->highest, key);
         return;
     }
     struct halves value = halves_of(first, paired, x);

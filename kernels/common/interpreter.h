@@ -250,6 +250,26 @@ STEP bool run_tally(const struct block *block, struct instruction in)
     return false;
 }
 
+STEP bool run_note_nans(const struct block *block, struct instruction in)
+{
+    const uint8_t *is_nan = (const uint8_t *)values_in(block, in.a);
+    const flag_set *flags = flags_kept_up(block, in.a);
+    const size_t count = block->count;
+    uint16_t found = 0, first = UINT16_MAX;
+    EACH_ELEMENT (i, count) {
+        const uint16_t counts = is_nan[i] & ~(flags[i] >> FLAG_EXCLUDED) & 1,
+                       place = (uint16_t)(i | (counts - 1));
+        found += counts;
+        first = place < first ? place : first;
+    }
+    count_in_totals(&block->totals->counted[COUNTED_MARKING_NANS], found);
+    if (found > 0 &&
+        ~(uint64_t)(block->first + first) > block->totals->candidate[POSITION_MARKING_NAN])
+        shared_raise(&block->totals->candidate[POSITION_MARKING_NAN],
+                     ~(uint64_t)(block->first + first));
+    return false;
+}
+
 PORTABLE void choose_as(enum dtype size, const uint8_t *__restrict__ first,
                         const void *__restrict__ a, const void *__restrict__ b, size_t count,
                         void *__restrict__ to)
@@ -475,6 +495,8 @@ STEP bool run_instruction(const struct block *block, struct instruction in)
         return run_store(block, in);
     case OP_TALLY:
         return run_tally(block, in);
+    case OP_NOTE_NANS:
+        return run_note_nans(block, in);
     case OP_WHERE:
         return run_where(block, in);
     case OP_IS_MISSING:
@@ -504,7 +526,7 @@ STEP void run_program(struct block *block)
                 has_flags = true;
             }
         }
-        if (in.op != OP_STORE && in.op != OP_TALLY)
+        if (in.op < OP_STORE || in.op >= OP_WHERE)
             block->flagged = (block->flagged & ~(1u << in.to)) | (uint32_t)has_flags << in.to;
     }
 }

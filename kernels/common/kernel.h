@@ -2,6 +2,8 @@
 #ifndef CUDIST_KERNEL_H
 #define CUDIST_KERNEL_H
 
+#include "kernels/common/counting.h"
+#include "kernels/common/positions.h"
 #include "kernels/common/program.h"
 
 struct cell_locks;
@@ -10,19 +12,29 @@ struct kernel_args {
     const struct program_args *program; /* runs first, and may store the inputs; null with `axes` */
     const struct task *task;            /* one without inputs reduces nothing */
     size_t count;                       /* at most MAX_LAUNCH_ELEMENTS */
-    const void *input[2];
+    const void *input[2];               /* a comparison may overwrite them */
     bool inputs_are_wanted; /* so a program must store them, even if the kernel can do without */
     void *scratch;          /* of the size that the back end asks for */
 
     /* A kernel adds either to the totals, or with `axes` to the cells from `first_cell` on. */
-    struct totals *totals;
+    struct totals *totals;      /* task_totals of them */
+    struct numbering numbering; /* for a task that keeps positions */
     const struct axes *axes;
     struct cells cells;
+    struct counting counting; /* in place of `cells`, for a task that keeps counters */
     size_t first_cell;
     struct cell_locks *locks; /* if other threads of the host add to the same cells */
 };
 
-enum kernel { KERNEL_NONE, KERNEL_CELLS, KERNEL_SUM, KERNEL_STATS, KERNEL_DOT };
+enum kernel {
+    KERNEL_NONE,
+    KERNEL_CELLS,
+    KERNEL_SUM,
+    KERNEL_STATS,
+    KERNEL_DOT,
+    KERNEL_COMPARE,
+    KERNEL_COUNT
+};
 
 /* Every back end chooses by this. A kernel may keep more than its task asks for. */
 PORTABLE enum kernel kernel_for(const struct kernel_args *args)
@@ -31,9 +43,9 @@ PORTABLE enum kernel kernel_for(const struct kernel_args *args)
     if (task->inputs == 0)
         return KERNEL_NONE;
     if (args->axes)
-        return KERNEL_CELLS;
+        return task->keeps & KEEP_COUNTERS ? KERNEL_COUNT : KERNEL_CELLS;
     if (task->inputs == 2)
-        return KERNEL_DOT;
+        return task->keeps & KEEP_DIFFERENCES ? KERNEL_COMPARE : KERNEL_DOT;
     return task->keeps & (KEEP_PRODUCTS | KEEP_EXTREMES) ? KERNEL_STATS : KERNEL_SUM;
 }
 

@@ -14,8 +14,9 @@ enum op {
     /* `a` is an array, `b` a spare register, and the constant a column. */
     OP_LOAD,
     OP_CONSTANT,
-    OP_STORE, /* a, to the array that the constant names */
-    OP_TALLY, /* adds a's flags to the totals */
+    OP_STORE,     /* a, to the array that the constant names */
+    OP_TALLY,     /* adds a's flags to the totals */
+    OP_NOTE_NANS, /* where a is true and not excluded, a NaN has marked an element as missing */
 
     /* These work on flags. */
     OP_WHERE, /* a ? b : c */

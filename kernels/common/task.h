@@ -21,7 +21,14 @@ enum keep {
     KEEP_WEIGHTS = 32,          /* the weights, whose sum KEEP_SUM then is */
     KEEP_WEIGHTED_SQUARES = 64, /* the same, and the weight times the square is kept too */
     KEEP_HALVES = 128,          /* what must be added to the first, for the exact value */
-    KEEP_ANY = 255,
+    KEEP_INDEX = 256,           /* the step's index, which is kept with the highest key */
+    KEEP_REVERSED = 512,        /* with that: keys are complemented, so that the lowest wins */
+    KEEP_ANY = 1023,
+
+    /* These have kernels of their own, and a header each. */
+    KEEP_POSITIONS = 1024,
+    KEEP_DIFFERENCES = 2048,
+    KEEP_COUNTERS = 4096,
 };
 
 /* A reduction of one input or two. A single input is reduced as stored: unpacking is left to the
@@ -30,20 +37,57 @@ struct task {
     int inputs;
     struct encoding input[2];
     unsigned keeps;
+    double atol, rtol; /* of a comparison */
 };
 
 enum { FLAG_KINDS = 16 };
 
-/* All zeros is the empty state. The members before `highest` combine by addition, the last two by
+enum counted {
+    COUNTED_MARKING_NANS, /* missing elements that are NaN */
+    /* Of a comparison. */
+    COUNTED_DIFFERENT,
+    COUNTED_NAN_MISMATCHES,
+    COUNTED_MISSING_MISMATCHES,
+    COUNTED_UNSUMMED, /* pairs that are not two finite numbers */
+    COUNTED_KINDS,
+};
+
+/* The first element with the highest key of some kind; see positions.h. */
+struct position {
+    uint64_t key;
+    uint64_t at;         /* the complement of its index in the region, or 0 if there is none */
+    uint64_t element[2]; /* of each input */
+};
+
+/* A program notes the last; the others are searched for. */
+enum { POSITION_HIGHEST, POSITION_LOWEST, POSITION_ODD, POSITION_MARKING_NAN, POSITION_COUNT };
+
+PORTABLE bool position_yields(const struct position *position, uint64_t key, uint64_t at)
+{
+    return key > position->key || (key == position->key && at > position->at);
+}
+
+PORTABLE void positions_merge(struct position *into, const struct position *from)
+{
+    for (int p = 0; p < POSITION_COUNT; p++)
+        if (position_yields(&into[p], from[p].key, from[p].at))
+            into[p] = from[p];
+}
+
+/* All zeros is the empty state. The members before `highest` combine by addition, and the keys by
  * taking the maximum. */
 struct totals {
     int64_t missing;
     int64_t flagged[FLAG_KINDS]; /* a program's elements with each `enum flag` */
     int64_t collisions;          /* a program's values that equal their marker */
+    int64_t counted[COUNTED_KINDS];
     struct exact sum;
     struct exact products;
     uint64_t highest; /* the key of the maximum */
     uint64_t lowest;  /* the complement of the key of the minimum */
+    struct position position[POSITION_COUNT];
+    uint64_t
+        candidate[POSITION_COUNT]; /* during a launch: the complement of an index in it, or 0 */
 };
 
 enum { TOTALS_SUMMED_WORDS = offsetof(struct totals, highest) / sizeof(int64_t) };
@@ -61,6 +105,8 @@ PORTABLE void totals_merge(struct totals *into, const struct totals *from)
     for (int i = 0; i < FLAG_KINDS; i++)
         into->flagged[i] += from->flagged[i];
     into->collisions += from->collisions;
+    for (int i = 0; i < COUNTED_KINDS; i++)
+        into->counted[i] += from->counted[i];
     for (int i = 0; i < EXACT_WORDS; i++) {
         into->sum.word[i] += from->sum.word[i];
         into->products.word[i] += from->products.word[i];
@@ -68,6 +114,7 @@ PORTABLE void totals_merge(struct totals *into, const struct totals *from)
     totals_carry(into);
     shared_raise(&into->highest, from->highest);
     shared_raise(&into->lowest, from->lowest);
+    positions_merge(into->position, from->position);
 }
 
 PORTABLE void totals_take_key(struct totals *totals, uint64_t key)
@@ -89,9 +136,14 @@ PORTABLE struct term term_of_factor(const struct encoding *encoding, uint64_t bi
  * 2^SQUARES_SHIFT, and their `products` the large ones, divided by that. */
 enum { SQUARES_SHIFT = 1100 };
 
+/* A comparison has the sums of each input, and their dot product, behind its own totals. */
+enum { TOTALS_OF_FIRST = 1, TOTALS_OF_SECOND, TOTALS_OF_BOTH, MAX_TOTALS };
+
 PORTABLE int task_totals(const struct task *task)
 {
-    return task->keeps & KEEP_WEIGHTED_SQUARES ? 2 : 1;
+    return task->keeps & KEEP_DIFFERENCES        ? MAX_TOTALS
+           : task->keeps & KEEP_WEIGHTED_SQUARES ? 2
+                                                 : 1;
 }
 
 /* Terms that are not finite are left out, since the sum of the products tells of them. */

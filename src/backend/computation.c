@@ -108,6 +108,18 @@ static struct axis_set steps_of(const struct box *slab, const uint64_t *stride)
                           : (struct axis_set){.count = 1, .groups = 1, .size = {1}, .stride = {1}};
 }
 
+static struct numbering numbering_of(const struct box *region, const struct box *slab)
+{
+    struct numbering numbering = {.axes = slab->ndim};
+    uint64_t stride = 1;
+    for (int d = slab->ndim - 1, i = 0; d >= 0; stride *= region->size[d--], i++) {
+        numbering.first += (slab->start[d] - region->start[d]) * stride;
+        numbering.size[i] = (uint32_t)slab->size[d];
+        numbering.stride[i] = stride;
+    }
+    return numbering;
+}
+
 void computation_arguments(const struct computation *computation, const struct places *places,
                            const struct box *slab, struct program_args *program,
                            struct kernel_args *args)
@@ -120,6 +132,8 @@ void computation_arguments(const struct computation *computation, const struct p
     for (int i = 0; i < computation->task.inputs; i++)
         args->input[i] = computation->direct[i] != NO_ARRAY ? places->array[computation->direct[i]]
                                                             : places->store[i];
+    if (computation->task.keeps & KEEP_POSITIONS)
+        args->numbering = numbering_of(&computation->region, slab);
     if (!has_program)
         return;
     *program = (struct program_args){

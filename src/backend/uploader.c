@@ -68,3 +68,27 @@ bool uploader_drain(struct uploader *uploader, struct error *error)
     return wait_for_half(uploader, 0, error) &&
            wait_for_half(uploader, uploader->halves - 1, error);
 }
+
+bool upload_now(const struct backend *backend, const struct upload *uploads, int count,
+                struct error *error)
+{
+    struct buffer staging;
+    struct phases ignored = {{0}};
+    if (!buffer_open(&staging, 256 * KIB, error))
+        return false;
+    struct uploader uploader = {backend, &ignored, staging.data, staging.bytes, .halves = 1};
+    const bool pinned = backend->pin(&staging, error);
+    bool ok = pinned && backend->open_event(false, uploader.copied, error);
+    for (int i = 0; ok && i < count; i++) {
+        uploader.to = uploads[i].to;
+        ok = uploader_copy(&uploader, uploads[i].from, uploads[i].bytes, error) &&
+             uploader_flush(&uploader, error);
+    }
+    ok = ok && uploader_drain(&uploader, error);
+    if (*uploader.copied)
+        backend->close_event(*uploader.copied);
+    if (pinned)
+        backend->unpin(&staging);
+    buffer_close(&staging);
+    return ok;
+}

@@ -41,4 +41,14 @@ bool uploader_flush(struct uploader *uploader, struct error *error);
 /* Waits until the buffer is free for other uses. */
 bool uploader_drain(struct uploader *uploader, struct error *error);
 
+struct upload {
+    void *to;
+    const void *from;
+    size_t bytes;
+};
+
+/* Sends these through a buffer of its own, and waits until they have arrived. */
+bool upload_now(const struct backend *backend, const struct upload *uploads, int count,
+                struct error *error);
+
 #endif

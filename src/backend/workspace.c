@@ -20,6 +20,11 @@ static size_t written_bytes(const struct workspace *workspace, size_t elements)
     return elements * computation_store_bytes(computation, computation->written);
 }
 
+static size_t totals_bytes(const struct workspace *workspace)
+{
+    return task_totals(&workspace->setup.computation->task) * sizeof(struct totals);
+}
+
 /* Places are laid out one after another: first to find their size, with no memory yet. */
 struct layer {
     char *base;
@@ -50,8 +55,10 @@ static size_t lay_out_host(struct workspace *workspace, struct layer layer)
     workspace->written =
         computation->written == NO_STORE ? NULL : places->store[computation->written];
     if (setup->backend->is_device) {
-        layer.end = MAX(layer.end, setup->planes ? LEAST_FETCH_BYTES : 0);
-        workspace->landed = place(&layer, sizeof(struct totals));
+        layer.end =
+            MAX(layer.end,
+                setup->planes || computation->task.keeps & KEEP_COUNTERS ? LEAST_FETCH_BYTES : 0);
+        workspace->landed = place(&layer, totals_bytes(workspace));
     }
     return layer.end;
 }
@@ -69,7 +76,7 @@ static size_t lay_out_device(struct workspace *workspace, struct layer layer)
     for (int i = 0; i < STORE_COUNT; i++)
         places->store[i] = place(&layer, elements * computation_store_bytes(computation, i));
     workspace->scratch = place(&layer, setup->backend->scratch_bytes(setup->planes, elements));
-    workspace->device_totals = place(&layer, sizeof(struct totals));
+    workspace->device_totals = place(&layer, totals_bytes(workspace));
     return layer.end;
 }
 
@@ -99,7 +106,7 @@ static bool open_device(struct workspace *workspace, struct error *error)
                               error))
         return false;
     lay_out_device(workspace, (struct layer){workspace->device.data, 0});
-    return backend->zero(workspace->device_totals, sizeof(struct totals), error) &&
+    return backend->zero(workspace->device_totals, totals_bytes(workspace), error) &&
            backend->mark(QUEUE_COMPUTE, workspace->event[EVENT_COMPUTED], error);
 }
 
@@ -216,6 +223,16 @@ static bool evaluate(const struct backend *backend, struct kernel_args args, str
     return !args.program || backend->launch(&args, error);
 }
 
+/* A single cell whose sums only cells can keep has its positions found as a whole array has. */
+static bool evaluate_and_search(const struct backend *backend, struct kernel_args args,
+                                struct error *error)
+{
+    const struct task extremes = {
+        1, {args.task->input[0]}, .keeps = KEEP_EXTREMES | KEEP_POSITIONS};
+    args.task = &extremes;
+    return backend->launch(&args, error);
+}
+
 /* A slab, with the arrays that the kernels see. */
 struct launching {
     const struct box *tile, *slab;
@@ -231,7 +248,8 @@ static bool launch(const struct backend *backend, const struct launching *launch
     const struct cell_target *target = launching->target;
     if (!target)
         return backend->launch(whole, error);
-    bool ok = evaluate(backend, *whole, error);
+    bool ok = (whole->task->keeps & KEEP_POSITIONS ? evaluate_and_search : evaluate)(backend,
+                                                                                     *whole, error);
     for (struct cell_runs run = {&target->map, launching->tile, launching->slab, .done = 0};
          ok && cell_runs_next(&run);) {
         struct kernel_args args = {.task = whole->task,
@@ -239,6 +257,8 @@ static bool launch(const struct backend *backend, const struct launching *launch
                                    .scratch = whole->scratch,
                                    .axes = &run.axes,
                                    .cells = backend->is_device ? target->cells : target->host_cells,
+                                   .counting = backend->is_device ? target->counting
+                                                                  : target->host_counting,
                                    .first_cell = run.first_cell,
                                    .locks = target->locks};
         for (int i = 0; i < args.task->inputs; i++)
@@ -307,7 +327,7 @@ static bool run_on_host(struct workspace *workspace, struct launching *launching
 {
     if (!read_to_host(workspace, launching, written, error))
         return false;
-    launching->args.totals = &workspace->totals;
+    launching->args.totals = workspace->totals;
     phase_begin(PHASE_KERNEL);
     bool ok = launch(&backend_cpu, launching, error);
     phase_end(workspace->setup.phases, PHASE_KERNEL);
@@ -379,14 +399,15 @@ static bool land_totals(struct workspace *workspace, struct error *error)
     struct totals *on_device = workspace->device_totals;
     struct event *landed = workspace->event[EVENT_LANDED];
     spin_lock(&queue_turn);
-    bool ok =
-        backend->copy(QUEUE_COMPUTE, workspace->landed, on_device, sizeof *on_device, error) &&
-        backend->zero(on_device, sizeof *on_device, error) &&
-        backend->mark(QUEUE_COMPUTE, landed, error);
+    bool ok = backend->copy(QUEUE_COMPUTE, workspace->landed, on_device, totals_bytes(workspace),
+                            error) &&
+              backend->zero(on_device, totals_bytes(workspace), error) &&
+              backend->mark(QUEUE_COMPUTE, landed, error);
     spin_unlock(&queue_turn);
     if (!ok || !finish_launch(workspace, error) || !wait_for(workspace, EVENT_LANDED, error))
         return false;
-    totals_merge(&workspace->totals, workspace->landed);
+    for (int i = 0; i < task_totals(&workspace->setup.computation->task); i++)
+        totals_merge(&workspace->totals[i], &workspace->landed[i]);
     return true;
 }
 
@@ -397,8 +418,8 @@ bool workspace_drain(struct workspace *workspace, struct error *error)
     if (workspace->setup.backend->is_device)
         return (has_totals ? land_totals(workspace, error) : finish_launch(workspace, error)) &&
                drain_uploaders(workspace, error);
-    if (has_totals)
-        totals_carry(&workspace->totals);
+    for (int i = 0; has_totals && i < task_totals(&workspace->setup.computation->task); i++)
+        totals_carry(&workspace->totals[i]);
     return true;
 }
 
@@ -431,4 +452,12 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
         phase_end(workspace->setup.phases, PHASE_COPY);
     }
     return ok;
+}
+
+bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
+                           bool merge, struct error *error)
+{
+    const plane_set summed = 1u << PLANE_MISSING;
+    const struct cells source = cells_in(from, summed, count), target = cells_in(to, summed, count);
+    return workspace_fetch(workspace, &source, &target, count, merge, error);
 }

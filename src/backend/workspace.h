@@ -32,6 +32,7 @@ struct cell_target {
     struct cell_map map;
     struct cells cells, host_cells;
     struct cell_locks *locks;
+    struct counting counting, host_counting; /* in place of the cells */
 };
 
 enum {
@@ -45,8 +46,8 @@ enum {
 
 struct workspace {
     struct workspace_setup setup;
-    void *written;        /* a tile's elements, if the computation writes them */
-    struct totals totals; /* of all tiles, once it is drained */
+    void *written;                    /* a tile's elements, if the computation writes them */
+    struct totals totals[MAX_TOTALS]; /* of all tiles, once it is drained */
     uint64_t elements_done;
 
     /* How a device's workspace is to run the next tiles. Zeros mean that the host reads them, and
@@ -96,5 +97,9 @@ bool workspace_load(struct workspace *workspace, const struct box *slab, const v
  * Every workspace that added to them, and this one, must be drained. */
 bool workspace_fetch(struct workspace *workspace, const struct cells *from, const struct cells *to,
                      size_t count, bool merge, struct error *error);
+
+/* The same for an array of 64-bit integers. */
+bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
+                           bool merge, struct error *error);
 
 #endif

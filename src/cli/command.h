@@ -11,6 +11,7 @@ struct invocation {
     const struct options *options;
     const struct team *team;
     struct session session; /* opened as far as the command's `needs` says */
+    enum status status;     /* of a command that succeeds; the same on every rank */
     json *record;           /* complete on rank 0 only */
     struct temp_file
         temp_file[TEMP_FILE_COUNT]; /* the files that the command made, to be published last */
@@ -44,6 +45,15 @@ void print_job(const json *record, const struct options *options);
 
 /* Runs a job for the invocation, and takes over its temporary file. */
 bool run_request(struct invocation *invocation, const struct request *request, struct error *error);
+
+/* Collective. Checks the name that --plot gives, if any, and creates its temporary file. */
+bool prepare_plot(struct invocation *invocation, struct error *error);
+
+bool run_histogram(struct invocation *invocation, struct error *error);
+void print_histogram(const json *record, const struct options *options);
+
+bool run_compare(struct invocation *invocation, struct error *error);
+void print_compare(const json *record, const struct options *options);
 
 bool run_sample(struct invocation *invocation, struct error *error);
 void print_sample(const json *record, const struct options *options);

@@ -23,6 +23,13 @@
 #define REDUCTION(values, options, figures)                                                        \
     JOB(values, values, REDUCING | (options), OPERATION_REDUCE, values, NULL, figures)
 
+#define INDEXING ((REDUCING) & ~(OPTION(OUT_DTYPE) | OPTION(UNITS)))
+#define UNGROUPED ((READING & ~OPTION(BY)) | OPTION(EXPRESSION))
+#define BINNING                                                                                    \
+    (UNGROUPED | OPTION(OUTPUT) | OPTION(FORCE) | OPTION(PLOT) | OPTION(BINS) | OPTION(RANGE) |    \
+     OPTION(EDGES))
+#define COMPARING (UNGROUPED | OPTION(VARS) | OPTION(ATOL) | OPTION(RTOL))
+
 const struct command commands[] = {
     {"calc", "EXPR [FILE]...", "an expression, element by element",
      "Computes an expression for each element, and prints the count and sum of the result.\nIts "
@@ -72,6 +79,46 @@ const struct command commands[] = {
     {"dot", "A B", "the sum of the products, of everything or along axes",
      "Gives the exact sum of the products of two arrays or expressions, in all or along axes.",
      "dot era.nc:u era.nc:v --axis time -o flux.nc", REDUCTION(2, 0, FIGURE(DOT))},
+    {"argmin", "A", "the index of the minimum",
+     "Gives the lowest index at which an array or an expression has its least value.",
+     "argmin era.nc:t2m --axis time -o when.nc",
+     JOB(1, 1, INDEXING, OPERATION_REDUCE, 1, NULL, FIGURE(ARGMIN))},
+    {"argmax", "A", "the index of the maximum",
+     "Gives the lowest index at which an array or an expression has its greatest value.",
+     "argmax -e 'hypot(u, v)' era.nc",
+     JOB(1, 1, INDEXING, OPERATION_REDUCE, 1, NULL, FIGURE(ARGMAX))},
+    {"median", "A", "the median, of everything or along axes",
+     "Gives the exact median of an array or an expression, of all of it or along axes.",
+     "median era.nc:t2m --axis time -o median.nc", REDUCTION(1, 0, FIGURE(MEDIAN))},
+    {"quantile", "A", "quantiles, of everything or along axes",
+     "Gives exact quantiles of an array or an expression, of all of it or along axes.",
+     "quantile era.nc:t2m --q 0.05,0.95 --axis time -o tails.nc",
+     REDUCTION(1, OPTION(Q) | OPTION(METHOD), FIGURE(QUANTILE))},
+    {"hist",
+     "A",
+     "a histogram",
+     "Counts the values of an array or an expression in bins, and draws a bar for each.",
+     "hist era.nc:t2m --bins 8 --range 240:320",
+     1,
+     1,
+     BINNING,
+     NEEDS_BACKEND,
+     {OPERATION_REDUCE, 1, NULL, FIGURE(HISTOGRAM)},
+     run_histogram,
+     print_histogram},
+    {"compare",
+     "A B",
+     "whether two arrays or files differ, and where",
+     "Tells whether two arrays, or two whole files, differ, by how much and where.\nThe exit "
+     "status is 0 if they are equal, and 3 if not.",
+     "compare era.nc era.nc --rtol 1e-6",
+     2,
+     2,
+     COMPARING,
+     NEEDS_BACKEND,
+     {OPERATION_REDUCE, 2, NULL, FIGURE(COMPARISON)},
+     run_compare,
+     print_compare},
     {"gen", "OUT", "write an array of test data, of the given --shape",
      "Writes an array of test data, which is the same for any number of ranks.",
      "gen x.h5 --shape 512x512 --pattern normal",

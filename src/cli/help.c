@@ -30,12 +30,13 @@ void help_print(const struct command *command)
              "matrices.\n\n"
              "Commands:");
         for (const struct command *each = commands; each->name; each++)
-            printf("  %-8s%-15s%s\n", each->name, each->operands, each->summary);
+            printf("  %-9s%-15s%s\n", each->name, each->operands, each->summary);
         print_options(~(option_set)0);
     }
     puts("\nAn array is FILE:DATASET, or FILE alone for its only numeric dataset.\n"
          "FILE may be a pattern in quotes, or @LIST, for many files as one array.\n"
-         "Exit status: 0 done; 1 bad data, I/O or device; 2 bad usage. More in: man cudist");
+         "Exit status: 0 done; 1 bad data, I/O or device; 2 bad usage; 3 compared and different.\n"
+         "More in: man cudist");
 }
 
 void help_print_version(void)

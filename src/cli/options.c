@@ -1,6 +1,7 @@
 #include "src/cli/options.h"
 
 #include "src/cli/command.h"
+#include "src/cli/terms.h"
 #include "src/study/bench.h"
 
 #include <getopt.h>
@@ -28,6 +29,13 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_KEEP_DIMS] = {"keep-dims", 0, NULL, "keep the reduced axes, with length 1"},
     [OPTION_MIN_COUNT] = {"min-count", 0, "N", "a result from fewer than N values is missing"},
     [OPTION_DDOF] = {"ddof", 0, "N", "divide a variance by the count less N (default 0)"},
+    [OPTION_Q] = {"q", 0, "LIST", "the quantiles, from 0 to 1, as in 0.5,0.95"},
+    [OPTION_METHOD] = {"method", 0, "NAME", "linear (default), lower, higher or nearest"},
+    [OPTION_BINS] = {"bins", 0, "N", "so many bins of one width (default 10)"},
+    [OPTION_RANGE] = {"range", 0, "LO:HI", "the range of the bins (default: that of the values)"},
+    [OPTION_EDGES] = {"edges", 0, "LIST", "the edges of the bins, as in 0,1,10,100"},
+    [OPTION_ATOL] = {"atol", 0, "X", "A and B may differ by X + rtol * |B| (default 0)"},
+    [OPTION_RTOL] = {"rtol", 0, "X", "A and B may differ by atol + X * |B| (default 0)"},
     [OPTION_SLICE] = {"slice", 0, "SLICE", "select by index, as in 0:100,5 or time=::12"},
     [OPTION_SEL] = {"sel", 0, "LIST", "select by value, as in lat=30:60,time=2001"},
     [OPTION_WHERE] = {"where", 0, "EXPR", "leave out the elements where this is false"},
@@ -50,7 +58,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_PARTS] = {"parts", 0, "N", "with --weak, each rank adds 1/N of the input"},
     [OPTION_SPREAD] = {"spread", 0, NULL, "spread ranks over nodes instead of filling each"},
     [OPTION_COLD] = {"cold", 0, NULL, "drop the inputs from the page cache before each run"},
-    [OPTION_PLOT] = {"plot", 0, "FILE", "draw the study as .svg, .png or .pdf"},
+    [OPTION_PLOT] = {"plot", 0, "FILE", "draw the figure as .svg, .png or .pdf"},
     [OPTION_FORMAT] = {"format", 0, "NAME", "print the study as a table, csv or extrap"},
     [OPTION_BACKEND] = {"backend", 0, "NAME", "auto (a GPU if there is one), cuda or cpu"},
     [OPTION_DEVICE] = {"device", 0, "N", "use this GPU instead of the automatic choice"},
@@ -181,7 +189,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_DEVICE_MEMORY:
         return parse_size(text, MIB, 1024 * GIB, &settings->device_memory, error);
     default:
-        return true;
+        return terms_take(options, id, text, error);
     }
 }
 
@@ -227,9 +235,12 @@ static bool take_option(struct options *options, int code, const char *word, str
         return FAIL_USAGE(error, "--%s needs a value, but '%s' follows it", option_table[id].name,
                           word);
     const option_set again = options->given & UINT64_C(1) << id;
-    if (again & (OPTION(AXIS) | OPTION(SLICE) | OPTION(SEL) | OPTION(VARS)))
+    if (again & (OPTION(AXIS) | OPTION(SLICE) | OPTION(SEL) | OPTION(VARS) | OPTION(Q)))
         return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the %s",
-                          option_table[id].name, id == OPTION_VARS ? "names" : "axes");
+                          option_table[id].name,
+                          id == OPTION_VARS ? "names"
+                          : id == OPTION_Q  ? "quantiles"
+                                            : "axes");
     if (again & (OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(BY)))
         return FAIL_USAGE(error, "--%s is given twice; give one%s", option_table[id].name,
                           id == OPTION_WHERE ? ", with 'and' between the conditions" : "");
@@ -276,7 +287,8 @@ static bool take_options(struct options *options, int argc, char **argv, struct 
                   {"ou", OPTION_OUTPUT},   {"out", OPTION_OUTPUT},   {"b", OPTION_BACKEND},
                   {"j", OPTION_JSON},      {"se", OPTION_SEED},      {"w", OPTION_WEAK},
                   {"we", OPTION_WEAK},     {"de", OPTION_DEVICE},    {"dev", OPTION_DEVICE},
-                  {"devi", OPTION_DEVICE}, {"devic", OPTION_DEVICE}};
+                  {"devi", OPTION_DEVICE}, {"devic", OPTION_DEVICE}, {"me", OPTION_MEMORY},
+                  {"a", OPTION_AXIS},      {"ran", OPTION_RANKS}};
     struct option table[OPTION_COUNT + COUNT_OF(starts) + 1] = {{0}};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         table[OPTION_COUNT + i] =
@@ -337,6 +349,8 @@ static bool check_usage(const struct options *options, const struct command *com
 {
     static const enum option_id conflicts[][2] = {{OPTION_VARS, OPTION_EXPRESSION},
                                                   {OPTION_JOIN, OPTION_STACK},
+                                                  {OPTION_EDGES, OPTION_BINS},
+                                                  {OPTION_EDGES, OPTION_RANGE},
                                                   {OPTION_VALID_RANGE, OPTION_RAW}};
     option_set stray = options->given & ~(allowed | EVERY_COMMANDS_OPTIONS);
     if (stray)
@@ -398,7 +412,7 @@ static void complete_request(struct options *options, const struct command *comm
     request->output_typed = given & OPTION(OUT_DTYPE);
     request->operand = options->operands;
     request->operands = options->operand_count;
-    if (command->run != run_job)
+    if (!command->operation.figures)
         return;
     if (request->operation.kind == OPERATION_GENERATE)
         request->output = options->operands[0];
@@ -418,7 +432,7 @@ static bool take_subject(struct options *options, const struct command **subject
     if (options->operand_count == 0)
         return FAIL_USAGE(error, "scale needs a command, as in: cudist scale -- sum FILE");
     return take_command(options, subject, error) &&
-           ((*subject)->run == run_job ||
+           ((*subject)->operation.figures ||
             FAIL_USAGE(error, "scale runs the commands that compute, and %s is not one",
                        (*subject)->name));
 }
@@ -445,10 +459,12 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     if (!ok || !check_usage(options, subject, options->command->options | subject->options, error))
         return false;
     complete_request(options, subject);
-    return true;
+    return terms_complete(options, error);
 }
 
 void options_free(struct options *options)
 {
     free(options->command_line);
+    free(options->q);
+    free(options->edges);
 }

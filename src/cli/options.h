@@ -21,6 +21,13 @@ enum option_id {
     OPTION_KEEP_DIMS,
     OPTION_MIN_COUNT,
     OPTION_DDOF,
+    OPTION_Q,
+    OPTION_METHOD,
+    OPTION_BINS,
+    OPTION_RANGE,
+    OPTION_EDGES,
+    OPTION_ATOL,
+    OPTION_RTOL,
     OPTION_SLICE,
     OPTION_SEL,
     OPTION_WHERE,
@@ -86,6 +93,9 @@ struct options {
     const char *variables; /* of --vars */
     struct settings settings;
     struct request request;
+    struct fraction *q; /* the request points to these two */
+    double *edges;
+    double range[2];
     uint64_t size;
     int repeat, parts;
     struct counts ranks;

@@ -12,22 +12,13 @@ enum { DEFAULT_REPEATS = 5 };
 /* A study that has run for this long reports each point that it starts. */
 static const double QUIET_SECONDS = 2;
 
-static bool begin(struct invocation *invocation, struct error *error)
-{
-    const struct options *options = invocation->options;
-    bool ok = invocation->team->rank != 0 || !options->plot ||
-              plot_prepare(options->plot, options->given & OPTION(FORCE),
-                           &invocation->temp_file[TEMP_FILE_PLOT], error);
-    return team_agree(invocation->team, ok, error);
-}
-
 /* On rank 0. */
 static bool finish(struct invocation *invocation, struct curve *curve, struct error *error)
 {
     const char *plot = invocation->options->plot;
     return curve_finish(curve, invocation->record, error) &&
-           (!plot ||
-            plot_draw(invocation->record, plot, &invocation->temp_file[TEMP_FILE_PLOT], error));
+           (!plot || plot_draw(plot_curve, invocation->record, plot,
+                               &invocation->temp_file[TEMP_FILE_PLOT], error));
 }
 
 /* The powers of two and all of the job's ranks, unless the user has chosen. */
@@ -70,7 +61,7 @@ bool run_scale(struct invocation *invocation, struct error *error)
                           options->parts};
     struct counts counts;
     bool leads = invocation->team->rank == 0,
-         ok = choose_counts(invocation, &counts, error) && begin(invocation, error);
+         ok = choose_counts(invocation, &counts, error) && prepare_plot(invocation, error);
     if (curve.weak && study.parts == 0)
         study.parts = counts.value[counts.count - 1];
     double start = timing_now();
@@ -102,7 +93,7 @@ static bool merge(struct invocation *invocation, struct error *error)
 
 bool run_report(struct invocation *invocation, struct error *error)
 {
-    return begin(invocation, error) &&
+    return prepare_plot(invocation, error) &&
            team_agree(invocation->team, invocation->team->rank != 0 || merge(invocation, error),
                       error);
 }

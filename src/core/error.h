@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* The exit statuses. */
-enum status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+enum status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_DIFFERENT = 3 };
 
 struct error {
     enum status status;

@@ -68,6 +68,42 @@ bool parse_size(const char *text, uint64_t lowest, uint64_t highest, uint64_t *b
     return true;
 }
 
+bool parse_real(const char *text, double *value, struct error *error)
+{
+    char *end;
+    *value = strtod(text, &end);
+    return (end > text && !end[strspn(end, " ")] && *value == *value && !strpbrk(text, "xX")) ||
+           FAIL_USAGE(error, "'%s' is not a number", text);
+}
+
+double fraction_value(struct fraction fraction)
+{
+    return (double)((long double)fraction.above / fraction.below);
+}
+
+bool parse_fraction(const char *text, struct fraction *fraction, struct error *error)
+{
+    enum { MOST_PLACES = 18 };
+    double value;
+    if (!parse_real(text, &value, error))
+        return false;
+    /* The same number with its point moved by that many places is a whole one. */
+    const char *digits = text + strspn(text, " +-"), *power = digits + strcspn(digits, "eE ");
+    const long exponent = isalpha((unsigned char)*power) ? strtol(power + 1, NULL, 10) : 0;
+    char *moved = text_format("0%.*se%ld", (int)(power - digits), digits,
+                              MOST_PLACES + MIN(MAX(exponent, -99), 99));
+    const char *at = moved;
+    *fraction = (struct fraction){0, 1000000000000000000};
+    const bool is_whole = take_whole(&at, &fraction->above) && !*at;
+    free(moved);
+    if (value < 0 || value > 1 || (is_whole && fraction->above > fraction->below))
+        return FAIL_USAGE(error, "'%s' is not from 0 to 1%s", text,
+                          value > 1 && value <= 100 ? "; the 95th percentile is 0.95" : "");
+    for (; fraction->above % 10 == 0 && fraction->below > 1; fraction->below /= 10)
+        fraction->above /= 10;
+    return is_whole || FAIL_USAGE(error, "'%s' has more than %d decimal places", text, MOST_PLACES);
+}
+
 bool parse_shape(const char *text, struct box *shape, struct error *error)
 {
     *shape = (struct box){0};

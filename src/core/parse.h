@@ -14,6 +14,18 @@ bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *
 bool parse_size(const char *text, uint64_t lowest, uint64_t highest, uint64_t *bytes,
                 struct error *error);
 
+/* A decimal number or an infinity, and never NaN. */
+bool parse_real(const char *text, double *value, struct error *error);
+
+struct fraction {
+    uint64_t above, below;
+};
+
+double fraction_value(struct fraction fraction);
+
+/* A decimal from 0 to 1 with up to 18 places, such as "0.07" or "1e-3", exactly. */
+bool parse_fraction(const char *text, struct fraction *fraction, struct error *error);
+
 /* "4096x4096" or "scalar". */
 bool parse_shape(const char *text, struct box *shape, struct error *error);
 

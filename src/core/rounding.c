@@ -233,6 +233,58 @@ struct rounded round_weighted_variance(enum dtype type, const struct totals tota
     return root ? nearest_root(type, variance) : nearest(type, variance);
 }
 
+/* count * products - a * b */
+static void set_covariance(mpfr_t value, const struct exact *products, const struct exact *a,
+                           const struct exact *b, uint64_t count)
+{
+    MPFR_DECL_INIT(first, SUM_BITS);
+    MPFR_DECL_INIT(second, SUM_BITS);
+    set_exact(first, a);
+    set_exact(second, b);
+    set_exact(value, products);
+    mpfr_mul(first, first, second, MPFR_RNDN);
+    mpfr_mul_ui(value, value, count, MPFR_RNDN);
+    mpfr_sub(value, value, first, MPFR_RNDN);
+}
+
+static struct rounded round_correlation(const struct totals *a, const struct totals *b,
+                                        const struct exact *products, uint64_t count)
+{
+    MPFR_DECL_INIT(above, SQUARE_BITS);
+    MPFR_DECL_INIT(below, SQUARE_BITS);
+    MPFR_DECL_INIT(square, ODD_BITS);
+    set_covariance(above, &a->products, &a->sum, &a->sum, count);
+    set_covariance(below, &b->products, &b->sum, &b->sum, count);
+    mpfr_mul(below, below, above, MPFR_RNDN);
+    if (mpfr_zero_p(below))
+        return (struct rounded){.kind = ROUNDED_ABSENT};
+    set_covariance(above, products, &a->sum, &b->sum, count);
+    const uint64_t sign = mpfr_sgn(above) < 0 ? SIGN_BIT : 0;
+    mpfr_sqr(above, above, MPFR_RNDN);
+    quotient_to_odd(square, above, below);
+    return element(nearest_root(DTYPE_FLOAT64, square).bits | sign);
+}
+
+struct pair_figures round_pairs(const struct totals totals[MAX_TOTALS], uint64_t count)
+{
+    const struct totals *a = &totals[TOTALS_OF_FIRST], *b = &totals[TOTALS_OF_SECOND];
+    const struct exact *products = &totals[TOTALS_OF_BOTH].products;
+    struct exact differences, squares;
+    if (count == 0)
+        return (struct pair_figures){0};
+    for (int i = 0; i < EXACT_WORDS; i++) {
+        differences.word[i] = a->sum.word[i] - b->sum.word[i];
+        squares.word[i] = a->products.word[i] + b->products.word[i] - 2 * products->word[i];
+    }
+    MPFR_DECL_INIT(sum, SUM_BITS);
+    MPFR_DECL_INIT(mean, ODD_BITS);
+    set_exact(sum, &squares);
+    divide_to_odd(mean, sum, count, 1);
+    return (struct pair_figures){
+        round_sum(DTYPE_FLOAT64, &differences, &(struct encoding){0}, count, count),
+        nearest_root(DTYPE_FLOAT64, mean), round_correlation(a, b, products, count)};
+}
+
 /* Only an element that is -0.0 itself keeps that sign. */
 struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *encoding)
 {

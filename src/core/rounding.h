@@ -33,6 +33,14 @@ struct rounded round_weighted_mean(enum dtype type, const struct totals *totals)
 struct rounded round_weighted_variance(enum dtype type, const struct totals totals[2],
                                        uint64_t ddof, bool root);
 
+/* Of a comparison's `count` pairs: the mean of a - b, the root of that of its square, and Pearson's
+ * coefficient. They are absent without pairs, and the last also if either side is constant. */
+struct pair_figures {
+    struct rounded bias, rmse, correlation;
+};
+
+struct pair_figures round_pairs(const struct totals totals[MAX_TOTALS], uint64_t count);
+
 /* The value of an element_key. */
 struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *encoding);
 

@@ -1,91 +1,99 @@
 #include "src/engine/band.h"
 
-#include <stdlib.h>
+#include <sys/param.h>
 
-/* Tiles go across the band first, so that workers at work together add to different cells. */
-static struct box numbered_tile(const struct band_tiles *tiles, uint64_t number,
-                                struct cell_map *map)
+void band_begin(struct band *band, struct pipeline *pipeline)
 {
-    const struct query *query = tiles->query;
-    const struct plan *plan = tiles->plan;
-    const uint64_t box = number % tiles->boxes;
-    const int d = query->grouped;
-    *map = (struct cell_map){
-        .reduced = plan->reduced, .first = box * plan->box_groups * plan->tile_cells, .grouped = d};
-    if (d != NO_AXIS) {
-        map->group_of = query->groups.of_step;
-        map->origin = query_region(query)->start[d];
-        map->first_group = grid_box(&plan->kept, tiles->first + box).start[d] - map->origin;
-        map->groups = plan->box_groups;
-        map->group_cells = plan->tile_cells;
-    }
-    return plan_tile(plan, tiles->first + box, number / tiles->boxes);
+    const struct share *share = &pipeline->shared.share;
+    band->pipeline = pipeline;
+    band->plan = pipeline->shared.plan;
+    band->team = band->plan->split ? pipeline->session->team : NULL;
+    band->first = band->team ? 0 : share->first;
+    band->end = band->team ? band->plan->kept.count : share->first + share->count;
 }
 
-/* Without the steps at either end that it would pass over, so that a device decodes none of them.
- */
-static void trim(struct box *tile, const struct cell_map *map)
+uint64_t band_most_runs(const struct band *band)
 {
-    const int d = map->grouped;
-    struct stretches part = {.map = map, .tile = *tile};
-    for (tile->size[d] = 0; stretches_next(&part);) {
-        if (tile->size[d] == 0)
-            tile->start[d] = part.stretch.start[d];
-        tile->size[d] = part.stretch.start[d] + part.stretch.size[d] - tile->start[d];
-    }
+    return MIN(band->plan->band_tiles, band->end - band->first) * band->plan->box_groups;
 }
 
-struct box band_tile(const struct band_tiles *tiles, uint64_t index, struct cell_map *map)
+/* Ranks that share the bands learn of a failure together, in band_agree. */
+bool band_each(struct band *band, bool (*reduce)(struct band *band, struct error *error),
+               struct error *error)
 {
-    struct box tile = numbered_tile(tiles, tiles->listed ? tiles->listed[index] : index, map);
-    if (map->grouped != NO_AXIS)
-        trim(&tile, map);
-    return tile;
+    const struct plan *plan = band->plan;
+    bool ok = true;
+    for (uint64_t box = band->first; ok && box < band->end && !band->pipeline->stopping;
+         box += plan->band_tiles) {
+        band->tiles = band_tiles_of(band->pipeline->shared.query, plan, box,
+                                    MIN(plan->band_tiles, band->end - box));
+        ok = reduce(band, error);
+        band_tiles_free(&band->tiles);
+    }
+    return ok;
 }
 
-struct box band_cells(const struct band_tiles *tiles, uint64_t run)
+bool band_agree(const struct band *band, bool ok, struct error *error)
 {
-    const uint64_t groups = tiles->plan->box_groups;
-    const int d = tiles->query->grouped;
-    struct box cells = grid_box(&tiles->plan->kept, tiles->first + run / groups);
-    if (d != NO_AXIS) {
-        cells.start[d] += run % groups;
-        cells.size[d] = run % groups < cells.size[d];
-    }
-    return cells;
+    if (!ok)
+        pipeline_fail(band->pipeline, error);
+    return !band->team || pipeline_settle(band->pipeline, error);
 }
 
-struct band_tiles band_tiles_of(const struct query *query, const struct plan *plan, uint64_t first,
-                                uint64_t boxes)
+static struct box tile_at(const struct plan *plan, uint64_t index, void *band)
 {
-    struct band_tiles tiles = {
-        query, plan, first, boxes, boxes * plan->steps.count, boxes * plan->box_groups, NULL, NULL};
-    const int d = query->grouped;
-    if (d == NO_AXIS)
-        return tiles;
-    const struct box others = box_flatten(&plan->steps.region, (axis_mask)1 << d);
-    uint64_t *listed = NULL, count = 0;
-    for (uint64_t number = 0; number < tiles.count; number++) {
-        struct cell_map map;
-        if (band_tile(&tiles, number, &map).size[d] > 0) {
-            listed = array_with_room(listed, count, sizeof *listed);
-            listed[count++] = number;
-        }
-    }
-    tiles.listed = listed;
-    tiles.count = count;
-    tiles.steps = allocate(tiles.runs, sizeof *tiles.steps);
-    for (uint64_t run = 0; run < tiles.runs; run++) {
-        const struct box cells = band_cells(&tiles, run);
-        if (cells.size[d] > 0)
-            tiles.steps[run] = box_count(&others) *
-                               query->groups.steps[cells.start[d] - query_region(query)->start[d]];
-    }
-    return tiles;
+    struct cell_map ignored;
+    (void)plan;
+    return band_tile(&((struct band *)band)->tiles, index, &ignored);
 }
 
-void band_tiles_free(struct band_tiles *tiles)
+void band_run_tiles(struct band *band, bool computes, pipeline_action *action)
 {
-    free(tiles->listed);
-    free(tiles->steps);
+    uint64_t first = 0;
+    const uint64_t count =
+        band->team ? team_share(band->team, band->tiles.count, &first) : band->tiles.count;
+    pipeline_run_tiles(band->pipeline, first, count, computes ? tile_at : NULL, action, band);
+}
+
+uint64_t band_ranges(const struct band *band, uint64_t most)
+{
+    return band->tiles.runs * divide_up(band->plan->tile_cells, most);
+}
+
+size_t band_range(const struct band *band, uint64_t most, uint64_t index, size_t *first)
+{
+    const uint64_t per_run = divide_up(band->plan->tile_cells, most), run = index / per_run,
+                   start = index % per_run * most;
+    const struct box cells = band_cells(&band->tiles, run);
+    *first = run * band->plan->tile_cells + start;
+    return start < box_count(&cells) ? MIN(most, box_count(&cells) - start) : 0;
+}
+
+struct storing {
+    const struct band *band;
+    const struct finished *finished;
+    uint64_t parts_per_run;
+};
+
+static bool store_part(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    const struct storing *storing = context;
+    const struct plan *plan = storing->band->plan;
+    const uint64_t run = index / storing->parts_per_run, number = index % storing->parts_per_run;
+    const struct box cells = band_cells(&storing->band->tiles, run);
+    const struct grid parts = plan_stored_boxes(plan, &cells);
+    if (number >= parts.count)
+        return true;
+    const struct box part = grid_box(&parts, number);
+    return worker_store_cells(worker, storing->finished, run * plan->tile_cells, &cells, &part,
+                              error);
+}
+
+bool band_store(struct band *band, const struct finished *finished, struct error *error)
+{
+    const struct box largest = box_flatten(&band->plan->kept.first, band->plan->reduced);
+    struct storing storing = {band, finished, plan_stored_boxes(band->plan, &largest).count};
+    pipeline_run(band->pipeline, 0, band_leads(band) ? band->tiles.runs * storing.parts_per_run : 0,
+                 store_part, &storing);
+    return band_agree(band, true, error);
 }

@@ -35,7 +35,7 @@ struct decode_queue {
     struct slot *slot;
     size_t slots; /* 0 if the device decodes nothing */
     int arrays, workers;
-    bool cores_help;
+    bool cores_help;     /* a pass may clear it between runs */
     double core_seconds; /* about what one core takes for a tile */
 
     struct buffer device, host;

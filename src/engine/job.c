@@ -3,6 +3,7 @@
 #include "src/engine/pass.h"
 #include "src/engine/planning.h"
 #include "src/query/result_axes.h"
+#include "src/reduce/edges.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -112,6 +113,7 @@ static void combine_measurements(struct job *job, const struct pipeline *pipelin
     for (int p = 0; p < PHASE_COUNT; p++)
         outcome->phase[p] =
             combine_range(team, sum.seconds[p] / threads + pipeline->phases.seconds[p]);
+    outcome->passes += team_max(team, pipeline->passes);
     outcome->work_seconds = combine_range(team, seconds).max;
     outcome->busy_seconds = combine_range(team, pipeline->busy_seconds);
     outcome->bytes_read = combine_range(team, (double)pipeline->shared.bytes_done);
@@ -131,8 +133,11 @@ static bool compute(struct job *job, double start, uint64_t disk_bytes_before, s
     if (job->query.along_axes && !job->query.request->output)
         pipeline.shared.printed = job->outcome.printed =
             allocate(printed_cells(&job->query), sizeof *job->outcome.printed);
+    if (job->request.edges)
+        pipeline.shared.histogram = job->outcome.histogram =
+            allocate(job->request.bins + 3, sizeof(uint64_t));
     ok = team_agree(job->session->team, ok, error) &&
-         pass_run(&pipeline, &job->outcome.totals, error) && inputs_unchanged(job, error);
+         pass_run(&pipeline, job->outcome.totals, error) && inputs_unchanged(job, error);
     if (ok) {
         combine_stored(job, &pipeline);
         combine_measurements(job, &pipeline, timing_now() - start,
@@ -150,10 +155,60 @@ static bool sync_output(struct job *job, struct error *error)
     return ok;
 }
 
+/* Runs a job for the extremes of what a histogram takes. `*is_finite` is false if some of it is
+ * not. */
+static bool find_range(struct job *job, bool finite_only, double range[2], bool *is_finite,
+                       struct error *error)
+{
+    struct request request = job->request;
+    struct job extremes;
+    request.operation.figures = FIGURE(MIN) | FIGURE(MAX);
+    request.output = NULL;
+    request.finite_only = finite_only;
+    bool ok = job_run(&extremes, &request, job->session, error);
+    const struct totals *totals = extremes.outcome.totals;
+    const struct encoding *values = &extremes.query.reduction.values;
+    const enum dtype type = values->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : values->type;
+    if (ok && job->session->team->rank == 0 &&
+        (uint64_t)totals->missing < box_count(query_region(&extremes.query))) {
+        const bool is_reversed = values->scale < 0;
+        range[is_reversed] =
+            encoding_unpack(values, element_real(type, element_of_key(type, ~totals->lowest)));
+        range[!is_reversed] =
+            totals->sum.word[EXACT_NANS] > 0
+                ? NAN
+                : encoding_unpack(values,
+                                  element_real(type, element_of_key(type, totals->highest)));
+    } else {
+        range[0] = 0, range[1] = 1;
+    }
+    job_close(&extremes);
+    MPI_Bcast(range, 2, MPI_DOUBLE, 0, job->session->team->all);
+    *is_finite = both_finite(range[0], range[1]);
+    job->outcome.passes++;
+    return ok;
+}
+
+/* Leaving out what is not finite takes a program, so the first try is without. */
+static bool find_edges(struct job *job, struct error *error)
+{
+    struct request *request = &job->request;
+    double range[2];
+    bool is_finite;
+    if (request->operation.figures != FIGURE(HISTOGRAM) || request->edges)
+        return true;
+    bool ok = find_range(job, false, range, &is_finite, error) &&
+              (is_finite || find_range(job, true, range, &is_finite, error)) &&
+              edges_between(range[0], range[1], request->bins, &job->edges, error);
+    request->edges = job->edges;
+    return ok;
+}
+
 bool job_run(struct job *job, const struct request *request, const struct session *session,
              struct error *error)
 {
-    *job = (struct job){.session = session, .output.format = &job->query.format};
+    *job =
+        (struct job){.session = session, .request = *request, .output.format = &job->query.format};
     if (request->output)
         job->output.name = operand_output(
             request->output,
@@ -165,7 +220,8 @@ bool job_run(struct job *job, const struct request *request, const struct sessio
     MPI_Barrier(session->team->all);
     double start = timing_now();
     uint64_t disk_bytes = disk_bytes_so_far();
-    bool ok = query_open(&job->query, request, session->team,
+    bool ok = find_edges(job, error) &&
+              query_open(&job->query, &job->request, session->team,
                          (struct query_budgets){session->memory, session->device_memory}, error) &&
               ranks_see_the_same(job, error) &&
               planning_make(&job->query, session, job->output.name.file, &job->plan, error) &&
@@ -188,4 +244,6 @@ void job_close(struct job *job)
     plan_free(&job->plan);
     query_close(&job->query);
     free(job->outcome.printed);
+    free(job->outcome.histogram);
+    free(job->edges);
 }

@@ -16,7 +16,9 @@ struct work_counts {
 
 /* Complete on rank 0 only. */
 struct outcome {
-    struct totals totals;
+    struct totals totals[MAX_TOTALS];
+    uint64_t *histogram; /* NaNs, values below the edges, those in each bin, and those above */
+    uint64_t passes;     /* over the inputs, on the rank that took most */
     struct printed_cell *printed; /* a result along axes that has no file to go to */
     uint64_t digest;              /* the same for any order of tiles */
     struct work_counts counts;
@@ -28,6 +30,8 @@ struct outcome {
 
 struct job {
     const struct session *session;
+    struct request request;
+    double *edges; /* for that, if a histogram was given none */
     struct query query;
     struct plan plan;
     struct output output;

@@ -1,6 +1,7 @@
 #include "src/engine/pass.h"
 
 #include "src/engine/pass_cells.h"
+#include "src/engine/pass_counters.h"
 #include "src/reduce/combine.h"
 #include "src/reduce/finish.h"
 
@@ -19,31 +20,39 @@ static bool store_only_cell(struct worker *worker, uint64_t index, void *totals,
     (void)index;
     if (!accumulators_open(&worker->own, &query->reduction, &backend_cpu, 1, error))
         return false;
+    const struct finished finished = accumulators_finished(&worker->own);
     if (finish_exactly(&worker->own, 0, totals, error))
-        return worker_store_cells(worker, &worker->own, 0, &cell, &cell, error);
+        return worker_store_cells(worker, &finished, 0, &cell, &cell, error);
     query_name_inputs(query, error);
     return false;
 }
 
-static void gather_totals(struct pipeline *pipeline, struct totals *totals)
+/* Where a search has gone over the elements of cells, it has counted the missing ones too. */
+static void gather_totals(struct pipeline *pipeline, struct totals totals[MAX_TOTALS])
 {
+    const struct team *team = pipeline->session->team;
+    const struct task *task = &pipeline->shared.query->computation->task;
     phase_begin(PHASE_COMBINE);
-    for (int i = 0; i < pipeline->workers; i++) {
-        totals_merge(totals, &pipeline->worker[i].workspace.totals);
+    pipeline_keep_totals(pipeline, true);
+    memcpy(totals, pipeline->totals, sizeof pipeline->totals);
+    for (int i = 0; i < pipeline->workers && !(task->keeps & KEEP_POSITIONS); i++)
         totals->missing += (int64_t)pipeline->worker[i].missing;
-    }
-    combine_totals(pipeline->session->team, totals, 1);
+    combine_totals(team, totals, task_totals(task));
+    if (task->keeps & KEEP_POSITIONS)
+        combine_positions(team, pipeline->totals->position);
+    memcpy(totals->position, pipeline->totals->position, sizeof totals->position);
     phase_end(&pipeline->phases, PHASE_COMBINE);
 }
 
-bool pass_run(struct pipeline *pipeline, struct totals *totals, struct error *error)
+bool pass_run(struct pipeline *pipeline, struct totals totals[MAX_TOTALS], struct error *error)
 {
     const struct query *query = pipeline->shared.query;
     const struct share *share = &pipeline->shared.share;
     if (!query_has_cells(query))
         pipeline_run_tiles(pipeline, share->first, share->count, pipeline_only_tile, total_tile,
                            NULL);
-    else if (!pass_cells(pipeline, error))
+    else if (box_count(&query->format.shape) > 0 &&
+             !(query_has_counters(query) ? pass_counters : pass_cells)(pipeline, error))
         return false;
     if (!pipeline_settle(pipeline, error))
         return false;

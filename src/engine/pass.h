@@ -7,6 +7,6 @@
 
 /* Collective, and leaves the pipeline settled. On rank 0 it sets the totals of the whole region; of
  * a query with cells, these hold only the numbers missing and flagged. */
-bool pass_run(struct pipeline *pipeline, struct totals *totals, struct error *error);
+bool pass_run(struct pipeline *pipeline, struct totals totals[MAX_TOTALS], struct error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The pass of a query that has cells. */
+/* The pass of a query whose cells have accumulators. */
 #ifndef CUDIST_PASS_CELLS_H
 #define CUDIST_PASS_CELLS_H
 

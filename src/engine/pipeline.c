@@ -25,6 +25,8 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
                    .gather = &pipeline->gather},
         .workers = MIN(plan->workers, session->mine.threads),
         .heartbeat = heartbeat_begin(session->team),
+        .passes = 1,
+        .expected_passes = 1,
         .started = timing_now(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .idle = PTHREAD_COND_INITIALIZER,
@@ -45,10 +47,11 @@ static void show_progress(const struct pipeline *pipeline, bool over)
 {
     const struct query *query = pipeline->shared.query;
     const struct session *session = pipeline->session;
-    const struct progress progress = {pipeline->heartbeat.known.bytes,
-                                      box_count(query_region(query)) *
-                                          computation_read_bytes(query->computation),
-                                      timing_now() - pipeline->started, over};
+    const uint64_t done = pipeline->heartbeat.known.bytes;
+    const uint64_t total = box_count(query_region(query)) *
+                           computation_read_bytes(query->computation) * pipeline->expected_passes;
+    const struct progress progress = {done, MAX(total, done), timing_now() - pipeline->started,
+                                      over};
     if (session->team->rank == 0 && session->show_progress)
         session->show_progress(session, &progress);
 }
@@ -62,6 +65,16 @@ void pipeline_close(struct pipeline *pipeline)
     decode_queue_close(&pipeline->queue);
     residence_close(&pipeline->residence);
     gather_close(&pipeline->gather);
+}
+
+void pipeline_keep_totals(struct pipeline *pipeline, bool keep)
+{
+    for (struct worker *worker = pipeline->worker; worker < pipeline->worker + pipeline->workers;
+         worker++) {
+        for (int i = 0; keep && i < task_totals(&pipeline->shared.query->computation->task); i++)
+            totals_merge(&pipeline->totals[i], &worker->workspace.totals[i]);
+        memset(worker->workspace.totals, 0, sizeof worker->workspace.totals);
+    }
 }
 
 /* The first failure is the one reported. */

@@ -20,6 +20,8 @@ struct pipeline {
     struct worker *worker;
     int workers;
     struct heartbeat heartbeat;
+    struct totals totals[MAX_TOTALS]; /* see pipeline_keep_totals */
+    int passes, expected_passes;      /* over the tiles */
     double started;
     double busy_seconds;  /* spent in pipeline_run */
     struct phases phases; /* of the main thread */
@@ -48,6 +50,9 @@ void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
  * chooses where each tile is decoded and where it is computed. */
 void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
                         pipeline_tile *tile, pipeline_action *action, void *context);
+
+/* Between runs: empties the workspaces' totals, and with `keep` adds them to the pipeline's. */
+void pipeline_keep_totals(struct pipeline *pipeline, bool keep);
 
 /* Stops the pipeline as a failed action does. */
 void pipeline_fail(struct pipeline *pipeline, const struct error *error);

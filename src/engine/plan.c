@@ -19,7 +19,7 @@
 #define SMALL_TILE_BYTES (256 * KIB)
 
 /* A worker's totals on a device, and the padding of its arrays. */
-#define DEVICE_WORKER_BYTES (8 * KIB)
+#define DEVICE_WORKER_BYTES (16 * KIB)
 
 /* Keeps a packet of chunks within an MPI count. */
 #define MAX_PACKET_BYTES (2 * GIB - 1)
@@ -102,7 +102,7 @@ static bool needs_band(const struct planner *planner, const struct box *tile)
         if (axis_in(request->reduced, d) &&
             (tile->size[d] < planner->span[d] || request->region.size[d] == 0))
             return true;
-    return request->groups > 0;
+    return request->groups > 0 || request->always_band;
 }
 
 /* A worker holds one decoded chunk of each input. Pieces follow the tile's row-major order, which
@@ -572,4 +572,11 @@ struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j)
         }
     }
     return tile;
+}
+
+struct grid plan_stored_boxes(const struct plan *plan, const struct box *cells)
+{
+    struct box pattern = plan->stored;
+    memcpy(pattern.start, cells->start, sizeof pattern.start);
+    return grid_over(cells, &pattern);
 }

@@ -16,6 +16,7 @@ struct plan_request {
     bool has_runs;       /* tiles are read or written with a system call for each run */
     uint64_t item_bytes; /* of the widest element */
     int ranks, workers;
+    bool always_band; /* even where one tile spans the reduced axes */
 
     /* Unless `cuts` is null, the first input's chunks start at these places along one axis, rising.
      * None is longer there than `input_chunk` says. */
@@ -65,6 +66,7 @@ struct plan {
     uint64_t band_tiles;
     bool band_per_worker; /* each worker has a copy of the band to add to */
     bool split;           /* the ranks share out `steps` rather than `kept`, and combine */
+    size_t cell_room;     /* for a job with counters, which its caller sets */
     uint64_t spare_bytes; /* for recounting */
     uint64_t device_bytes;
 
@@ -78,5 +80,8 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
 void plan_free(struct plan *plan);
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j);
+
+/* The boxes in which the cells of a box of `kept` are stored. */
+struct grid plan_stored_boxes(const struct plan *plan, const struct box *cells);
 
 #endif

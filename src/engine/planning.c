@@ -2,6 +2,7 @@
 
 #include "src/backend/residence.h"
 #include "src/engine/slot.h"
+#include "src/reduce/counters.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -89,6 +90,27 @@ static void describe_groups(const struct query *query, struct plan_request *requ
             request->input_chunk[i]->size[d] > 1 && groups_pool_years(&query->groups);
 }
 
+/* Returns a cell's room. The cells of a chunk should be in one band, and so should a few rows. */
+static size_t describe_counters(const struct query *query, struct plan_request *request)
+{
+    const struct box cells = query_cells(query);
+    struct counters_request wanted = {box_count(&cells), 2048,
+                                      MIN(request->budget, request->device_budget / 2),
+                                      request->workers, request->ranks};
+    for (int i = 0; request->input_chunk[i]; i++) {
+        uint64_t unit = request->groups_alternate ? request->groups : 1;
+        for (int d = 0; d < cells.ndim; d++)
+            unit *= axis_in(query->reduced, d)
+                        ? 1
+                        : MIN(request->input_chunk[i]->size[d], cells.size[d]);
+        wanted.unit_cells = MAX(wanted.unit_cells, unit);
+    }
+    const size_t room = counters_room(&query->reduction, &wanted);
+    request->cell_bytes = counters_cell_bytes(&query->reduction, room);
+    request->always_band = true;
+    return room;
+}
+
 /* From values that are the same on every rank. */
 bool planning_make(const struct query *query, const struct session *session, const char *output,
                    struct plan *plan, struct error *error)
@@ -123,8 +145,10 @@ bool planning_make(const struct query *query, const struct session *session, con
     request.device_item_bytes = team_max(team, device_item_bytes(query, backend));
     leave_room_for_slots(query, session, &request);
     request.rank_bytes = team_max(team, request.rank_bytes);
+    const size_t room = query_has_counters(query) ? describe_counters(query, &request) : 0;
     bool ok =
         plan_make(&request, plan, error) || blame_largest_chunk(query, output, &request, error);
+    plan->cell_room = room;
     free(chunks.cuts);
     return ok;
 }

@@ -54,7 +54,7 @@ static bool take_indices(struct schedule *schedule, struct worker *worker, int n
 {
     const struct session *session = schedule->session;
     const bool may_help =
-        schedule->tile && session->backend->is_device && session->decode == DECODE_AUTO;
+        schedule->tile && session->backend->is_device && schedule->queue->cores_help;
     const double *waiting = &worker->phases.seconds[PHASE_COPY];
     const uint64_t first = schedule->first + number;
     struct tile_times times = {0};

@@ -107,15 +107,21 @@ static uint64_t digest_of(const struct output_format *format, int variable, cons
     return digest;
 }
 
-static bool write_box(struct worker *worker, int variable, const struct box *box, const void *data,
-                      struct error *error)
+bool worker_write(struct worker *worker, int variable, const struct box *box, const void *data,
+                  struct error *error)
 {
     const struct query *query = worker->shared->query;
-    struct box part = query_result_box(query, box);
     if (query->request->digest)
-        worker->digest ^= digest_of(&query->format, variable, &part, data);
-    return writer_write(&worker->writer, &worker->shared->share, variable, &part, data,
+        worker->digest ^= digest_of(&query->format, variable, box, data);
+    return writer_write(&worker->writer, &worker->shared->share, variable, box, data,
                         &worker->phases, error);
+}
+
+static bool write_tile(struct worker *worker, const struct box *tile, const void *data,
+                       struct error *error)
+{
+    const struct box box = query_result_box(worker->shared->query, tile, 0);
+    return worker_write(worker, 0, &box, data, error);
 }
 
 /* A fault is found as soon as its totals have reached the host. */
@@ -130,13 +136,13 @@ bool worker_add(struct worker *worker, const struct box *tile, const struct cell
         (workspace->elements_done - before) * computation_read_bytes(query->computation);
     worker->shared->bytes_done += bytes;
     worker->device_bytes += workspace_uses_device(workspace) ? bytes : 0;
-    return ok && faults_check(query, &workspace->totals, error);
+    return ok && faults_check(query, workspace->totals, error);
 }
 
 bool worker_drain(struct worker *worker, struct error *error)
 {
     return workspace_drain(&worker->workspace, error) &&
-           faults_check(worker->shared->query, &worker->workspace.totals, error);
+           faults_check(worker->shared->query, worker->workspace.totals, error);
 }
 
 static void generate(struct worker *worker, const struct box *tile)
@@ -156,11 +162,10 @@ bool worker_total(struct worker *worker, const struct box *tile, struct error *e
     if (query_generates(worker->shared->query)) {
         generate(worker, tile);
         return worker_add(worker, tile, NULL, error) &&
-               write_box(worker, 0, tile, worker->stored.data, error);
+               write_tile(worker, tile, worker->stored.data, error);
     }
     return worker_add(worker, tile, NULL, error) &&
-           (!written ||
-            (worker_drain(worker, error) && write_box(worker, 0, tile, written, error)));
+           (!written || (worker_drain(worker, error) && write_tile(worker, tile, written, error)));
 }
 
 /* Reads the piece only if the round has any of its cells. */
@@ -200,18 +205,15 @@ bool worker_recount(struct worker *worker, const struct box *tile, const struct 
     return ok;
 }
 
-static void keep_for_printing(struct worker *worker, const struct accumulators *accumulators,
-                              int figure, size_t first, const struct box *box,
-                              const struct box *part)
+/* For cells that are stored as `box`. */
+static void keep_for_printing(const struct query *query, const uint64_t *words,
+                              const cell_state *state, int figure, const struct box *box,
+                              const struct box *part, struct printed_cell *printed)
 {
-    const struct query *query = worker->shared->query;
     const struct box all = query_cells(query);
-    struct printed_cell *printed = worker->shared->printed + figure * box_count(&all);
-    for (struct runs run = runs_of(part, box, &all); runs_next(&run);) {
-        for (size_t i = 0, cell = first + run.from; i < run.length; i++, cell++)
-            printed[run.to + i] = (struct printed_cell){accumulators->finished[figure][cell],
-                                                        accumulators->state[cell] >> figure & 1};
-    }
+    for (struct runs run = runs_of(part, box, &all); runs_next(&run);)
+        for (size_t i = 0, cell = run.from; i < run.length; i++, cell++)
+            printed[run.to + i] = (struct printed_cell){words[cell], state[cell] >> figure & 1};
 }
 
 PORTABLE void narrow_as(enum dtype type, const uint64_t *words, size_t count, void *elements,
@@ -237,21 +239,26 @@ static void narrow(const uint64_t *words, const struct box *box, const struct bo
     }
 }
 
-bool worker_store_cells(struct worker *worker, const struct accumulators *accumulators,
-                        size_t first, const struct box *box, const struct box *part,
-                        struct error *error)
+/* A result has several figures or several layers, never both. */
+bool worker_store_cells(struct worker *worker, const struct finished *finished, size_t first,
+                        const struct box *box, const struct box *part, struct error *error)
 {
     const struct query *query = worker->shared->query;
-    for (int f = 0; f < query->reduction.figures; f++) {
+    const struct box all = query_cells(query);
+    for (int i = 0; i < MAX(query->reduction.figures, (int)query->layers); i++) {
+        const int figure = query->layers > 0 ? 0 : i;
+        const uint64_t *words = finished->words + i * finished->stride + first;
         if (!query->request->output) {
-            keep_for_printing(worker, accumulators, f, first, box, part);
+            keep_for_printing(query, words, finished->state + first, figure, box, part,
+                              worker->shared->printed + i * box_count(&all));
             continue;
         }
+        const struct box written = query_result_box(query, part, i);
         phase_begin(PHASE_ENCODE);
-        narrow(accumulators->finished[f] + first, box, part,
-               dtype_size(query->reduction.result[f].type), worker->stored.data);
+        narrow(words, box, part, dtype_size(query->reduction.result[figure].type),
+               worker->stored.data);
         phase_end(&worker->phases, PHASE_ENCODE);
-        if (!write_box(worker, f, part, worker->stored.data, error))
+        if (!worker_write(worker, figure, &written, worker->stored.data, error))
             return false;
     }
     return true;

@@ -22,7 +22,8 @@ struct worker_shared {
     struct gather *gather;
     struct share share;
     size_t stored_elements;       /* the most that a worker stores at once */
-    struct printed_cell *printed; /* an array for each figure, one after another */
+    struct printed_cell *printed; /* an array for each figure or layer, one after another */
+    uint64_t *histogram;          /* the words of its one cell */
     atomic_uint_fast64_t bytes_done;
 };
 
@@ -66,10 +67,13 @@ bool worker_drain(struct worker *worker, struct error *error);
 bool worker_recount(struct worker *worker, const struct box *tile, const struct cell_map *map,
                     struct recount *recount, struct error *error);
 
+/* Writes a box of a variable, on the output's axes. */
+bool worker_write(struct worker *worker, int variable, const struct box *box, const void *data,
+                  struct error *error);
+
 /* Stores `part` of the finished cells of `box`, which start at `first`. Both boxes are within
  * query_cells, and have length 1 on the reduced axes. */
-bool worker_store_cells(struct worker *worker, const struct accumulators *accumulators,
-                        size_t first, const struct box *box, const struct box *part,
-                        struct error *error);
+bool worker_store_cells(struct worker *worker, const struct finished *finished, size_t first,
+                        const struct box *box, const struct box *part, struct error *error);
 
 #endif

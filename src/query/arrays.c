@@ -70,7 +70,16 @@ bool array_source_read(const struct array_source *source, struct reader *reader,
 {
     if (source->kind == SOURCE_ELEMENTS)
         return reader_read(reader, box, data, error);
-    reader_read_packing(source->input, source->kind == SOURCE_OFFSETS, box, data);
+    if (source->kind != SOURCE_INDICES) {
+        reader_read_packing(source->input, source->kind == SOURCE_OFFSETS, box, data);
+        return true;
+    }
+    /* All but one of its axes are fixed at 0. */
+    uint64_t first = 0;
+    for (int d = 0; d < box->ndim; d++)
+        first += box->start[d];
+    for (uint64_t i = 0, count = box_count(box); i < count; i++)
+        ((uint64_t *)data)[i] = first + i;
     return true;
 }
 
@@ -149,6 +158,21 @@ static struct array with_columns(const struct frame *frame, const struct use *us
         array.view.axis[last] = frame->shape.ndim;
     }
     return array;
+}
+
+struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, const struct use *use,
+                                 int own)
+{
+    const struct encoding plain = {.type = DTYPE_INT64};
+    struct view view = use->view;
+    for (int d = 0; d < view.ndim; d++) {
+        view.pick[d] = d == own ? view.pick[d] : pick_range(0, 1);
+        view.axis[d] = d == own ? view.axis[d] : NO_AXIS;
+    }
+    const int number =
+        add(arrays, (struct array_source){
+                        SOURCE_INDICES, use->input, plain, {.view = view, .columns = 1}, {0}});
+    return graph_load(graph, number, 0, &plain, view_axes(&view));
 }
 
 /* Packing changes only along the axes that some part does not span. */

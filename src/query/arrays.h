@@ -8,7 +8,7 @@
 #include "src/storage/reader.h"
 
 struct array_source {
-    enum { SOURCE_ELEMENTS, SOURCE_SCALES, SOURCE_OFFSETS, SOURCE_COMPUTED } kind;
+    enum { SOURCE_ELEMENTS, SOURCE_SCALES, SOURCE_OFFSETS, SOURCE_INDICES, SOURCE_COMPUTED } kind;
     struct input *input; /* null if it is computed */
     struct encoding encoding;
     struct array array;
@@ -40,7 +40,11 @@ void arrays_close(struct arrays *arrays);
 int arrays_add_computed(struct arrays *arrays, const struct encoding *encoding, axis_mask axes);
 void arrays_remove_last(struct arrays *arrays);
 
-/* Reads a box of the source's input, or of its packing. */
+/* Each element's index along one of a use's own axes, in the whole of its input. */
+struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, const struct use *use,
+                                 int own);
+
+/* Reads a box of the source's input, of its packing or of its indices. */
 bool array_source_read(const struct array_source *source, struct reader *reader,
                        const struct box *box, void *data, struct error *error);
 

@@ -9,7 +9,8 @@
 struct goals goals_none(void)
 {
     const struct value none = {.node = NO_NODE};
-    return (struct goals){{none, none, none}, .tallied = none, .direct = {NO_ARRAY, NO_ARRAY}};
+    return (struct goals){
+        {none, none, none}, .tallied = none, .nans = none, .direct = {NO_ARRAY, NO_ARRAY}};
 }
 
 struct compiler {
@@ -174,11 +175,15 @@ static bool translate(const struct graph *graph, const struct arrays *arrays,
     }
     if (tallies)
         count_reader(&compiler, goals->tallied.node);
+    if (goals->nans.node != NO_NODE)
+        count_reader(&compiler, goals->nans.node);
     for (int i = 0; i < STORE_COUNT; i++)
         if (computation->stores[i])
             emit_goal(&compiler, OP_STORE, goals->stored[i].node, i);
     if (tallies)
         emit_goal(&compiler, OP_TALLY, goals->tallied.node, 0);
+    if (goals->nans.node != NO_NODE)
+        emit_goal(&compiler, OP_NOTE_NANS, goals->nans.node, 0);
     computation->native = find_native(computation);
     free(compiler.state);
     return !compiler.too_large;
@@ -257,7 +262,7 @@ static void precompute_small_parts(struct graph *graph, struct arrays *arrays,
             node->op != OP_LOAD || array_is_resident(&arrays->source[node->array].array);
         for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
             state[i].is_resident &= state[node->operand[k]].is_resident;
-        state[i].is_needed = i == goals->tallied.node;
+        state[i].is_needed = i == goals->tallied.node || i == goals->nans.node;
         for (int k = 0; k < STORE_COUNT; k++)
             state[i].is_needed |= i == goals->stored[k].node;
     }

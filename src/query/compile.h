@@ -9,6 +9,7 @@ struct goals {
     struct value stored[STORE_COUNT]; /* with NO_NODE for those that it does not store */
     struct encoding encoding[STORE_COUNT];
     struct value tallied; /* whose flags go to the totals */
+    struct value nans;    /* for OP_NOTE_NANS, or with NO_NODE */
     int direct[2];        /* as in `struct computation`, but among all the arrays */
 };
 

@@ -15,21 +15,27 @@ static struct expression_units units_of(const struct query *query, const struct 
     return units;
 }
 
-static bool is_mean_or_extreme(enum figure figure)
+/* Such a figure is a quantity of the same kind as they are. */
+static bool is_among_values(enum figure figure)
 {
-    return figure == FIGURE_MIN || figure == FIGURE_MAX || figure == FIGURE_MEAN;
+    return 1u << figure & (FIGURE(MIN) | FIGURE(MAX) | FIGURE(MEAN) | SELECTED_FIGURES);
+}
+
+static bool is_count_or_index(enum figure figure)
+{
+    return figure <= FIGURE_NAN_COUNT || 1u << figure & (INDEX_FIGURES | FIGURE(HISTOGRAM));
 }
 
 /* `units` are those of the values. A total or a spread of dates is no date. */
 static struct expression_units units_of_figure(const struct query *query, enum figure figure,
                                                struct expression_units units)
 {
-    if (figure <= FIGURE_NAN_COUNT)
+    if (is_count_or_index(figure))
         return (struct expression_units){.state = UNITS_ARE_UNKNOWN};
     if (figure == FIGURE_DOT)
         return units_product(units,
                              units_of(query, query->weights ? query->weights : query->value[1]));
-    return is_mean_or_extreme(figure)
+    return is_among_values(figure)
                ? units
                : units_power(units, figure == FIGURE_VARIANCE || figure == FIGURE_VAR ? 2 : 1);
 }
@@ -67,11 +73,12 @@ static struct description describe(const struct query *query, enum figure figure
                                                       [FIGURE_MEAN] = "mean",
                                                       [FIGURE_VARIANCE] = "variance",
                                                       [FIGURE_VAR] = "variance",
-                                                      [FIGURE_STD] = "standard_deviation"};
+                                                      [FIGURE_STD] = "standard_deviation",
+                                                      [FIGURE_MEDIAN] = "median"};
     const struct syntax *root = query->value[0];
     const char *given = query->request->units;
     const bool is_bare =
-        root->kind == SYNTAX_NAME && figure > FIGURE_NAN_COUNT && figure != FIGURE_DOT;
+        root->kind == SYNTAX_NAME && !is_count_or_index(figure) && figure != FIGURE_DOT;
     const struct input *input = is_bare ? query->frame.use[root->use].input : NULL;
     struct expression_units units = units_of(query, root);
     if (given) {
@@ -88,7 +95,7 @@ static struct description describe(const struct query *query, enum figure figure
                                                                               : methods[figure]),
         .calendar_from = units.state == UNITS_ARE_KNOWN ? units.dates : NULL,
         .long_name_from = input,
-        .has_standard_name = is_mean_or_extreme(figure),
+        .has_standard_name = is_among_values(figure),
     };
 }
 
@@ -98,6 +105,12 @@ void description_write(struct query *query)
     for (int i = 0; i < query->format.variables && query->value[0]; i++)
         query->format.variable[i].description =
             describe(query, query->along_axes ? query->reduction.figure[i] : FIGURE_MEAN);
+}
+
+char *description_units(const struct query *query)
+{
+    const struct expression_units units = units_of(query, query->value[0]);
+    return units_text(&units);
 }
 
 void description_free(struct query *query)
@@ -130,6 +143,13 @@ char *description_doubt(const struct query *query)
     char *doubt = NULL;
     for (int d = 0; !doubt && d < query->frame.shape.ndim; d++)
         doubt = axis_doubt(&query->frame, d);
+    if (!doubt && query->request->operation.figures == FIGURE(COMPARISON)) {
+        const struct expression_units units[2] = {units_of(query, query->value[0]),
+                                                  units_of(query, query->value[1])};
+        if (units[0].state == UNITS_ARE_KNOWN && units[1].state == UNITS_ARE_KNOWN &&
+            strcmp(units[0].text, units[1].text) != 0)
+            doubt = text_format("their units are '%s' and '%s'", units[0].text, units[1].text);
+    }
     if (query->tree.nodes > 0)
         units_of_expression(&query->frame, &query->tree, &query->tree.node[query->tree.nodes - 1],
                             &doubt);

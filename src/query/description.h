@@ -8,6 +8,9 @@
 void description_write(struct query *query);
 void description_free(struct query *query);
 
+/* Those of the values that are reduced, or null. The caller frees them. */
+char *description_units(const struct query *query);
+
 /* How the operands' dimensions, coordinates or units disagree; null if they do not. The caller
  * frees it. */
 char *description_doubt(const struct query *query);

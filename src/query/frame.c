@@ -277,16 +277,23 @@ void frame_narrow(struct frame *frame, struct pick *pick, const uint64_t *positi
     frame->table[frame->tables++] = table;
 }
 
+struct box use_shape(const struct use *use)
+{
+    struct box shape = {.ndim = use->ndim};
+    for (int p = 0; p < use->ndim; p++)
+        shape.size[p] = use->own_axis[p] == NO_AXIS ? 1 : use->view.pick[use->own_axis[p]].count;
+    return shape;
+}
+
 /* "a.nc:/t is 3x4 (time, x)" */
 static char *describe_use(const struct use *use)
 {
-    struct box shape = {.ndim = use->ndim};
+    const struct box shape = use_shape(use);
     char names[1024] = "";
     bool named = false;
     for (int p = 0; p < use->ndim; p++) {
         const int own = use->own_axis[p];
         const char *name = own == NO_AXIS ? NULL : use->input->axis_name[own];
-        shape.size[p] = own == NO_AXIS ? 1 : use->view.pick[own].count;
         text_append(names, sizeof names, "%s%s", p ? ", " : " (", name ? name : "-");
         named |= name != NULL;
     }

@@ -50,6 +50,9 @@ bool frame_slice(struct frame *frame, const struct slice *slice, struct error *e
  * or looked up there. */
 int use_axis_along(const struct use *use, int axis);
 
+/* What its brackets and any selection have left, in its own order of axes. */
+struct box use_shape(const struct use *use);
+
 /* Narrows a pick to these positions in it. */
 void frame_narrow(struct frame *frame, struct pick *pick, const uint64_t *position, uint64_t count);
 

@@ -97,9 +97,17 @@ static struct reduction_terms terms_of(const struct query *query, struct value v
     const struct request *request = query->request;
     const struct box steps =
         box_flatten(query_region(query), query->along_axes ? ~query->reduced : 0);
-    struct reduction_terms terms = {.figures = request->operation.figures,
+    const figure_set figures = request->operation.figures;
+    struct reduction_terms terms = {.figures = figures,
                                     .ddof = request->ddof,
                                     .min_count = request->min_count,
+                                    .has_positions =
+                                        figures & (FIGURE(NAN_COUNT) | FIGURE(COMPARISON))
+                                            ? !request->axes && !request->by
+                                            : figures & INDEX_FIGURES && !query->along_axes,
+                                    .quantiles = request->quantiles,
+                                    .bins = figures == FIGURE(HISTOGRAM) ? request->bins : 0,
+                                    .edges = request->edges,
                                     .type = value.type,
                                     .is_truth = value.is_truth,
                                     .weighted = query->weights != NULL,
@@ -165,7 +173,8 @@ static bool take_directly(struct lowering *lowering, int input, const struct syn
 {
     const struct reading *reading = bare_reading(lowering, node);
     if (!reading || reading->array == NO_ARRAY ||
-        bare_input(lowering->query, node)->packing_varies || (input == 0 && lowering->query->where))
+        bare_input(lowering->query, node)->packing_varies ||
+        (input == 0 && lowering->query->where) || lowering->query->request->finite_only)
         return false;
     lowering->goals.direct[input] = reading->array;
     lowering->query->computation->task.input[input] = reading->encoding;
@@ -179,7 +188,7 @@ static struct value lower_varying_packing(struct lowering *lowering, const struc
     struct graph *graph = lowering->graph;
     const struct value element = graph_cast(graph, reading->element, DTYPE_FLOAT64, FLAG(INEXACT));
     struct value value = graph_ternary(graph, OP_FMA, element, reading->scale, reading->offset);
-    terms->has_halves = terms->figures >= FIGURE(SUM);
+    terms->has_halves = terms->figures & SUMMED_FIGURES;
     if (terms->has_halves) {
         const struct value rest =
             graph_ternary(graph, OP_FMA_REST, element, reading->scale, reading->offset);
@@ -190,6 +199,33 @@ static struct value lower_varying_packing(struct lowering *lowering, const struc
         value = graph_join(graph, value, rest);
     }
     return value;
+}
+
+/* x - x is 0 only if x is finite. */
+static struct value leave_out_not_finite(struct graph *graph, struct value value)
+{
+    const struct value zero = graph_binary(graph, OP_SUB, value, value);
+    return graph_flag(graph, value, graph_as_truth(graph, zero), FLAG_MISSING);
+}
+
+/* Has the program look for the NaNs that, as markers of an input, make `value` missing. */
+static void note_nans(struct lowering *lowering, struct value value)
+{
+    const struct query *query = lowering->query;
+    struct graph *graph = lowering->graph;
+    struct value any = {.node = NO_NODE};
+    for (const struct syntax *node = query->tree.node; node <= query->value[0]; node++) {
+        if (node->kind != SYNTAX_NAME || !bare_input(query, node)->stated.nan_missing)
+            continue;
+        const struct value element = bare_reading(lowering, node)->element,
+                           is_nan = graph_binary(graph, OP_NOT_EQUAL, element, element);
+        any = any.node == NO_NODE ? is_nan : graph_binary(graph, OP_OR, any, is_nan);
+    }
+    if (any.node != NO_NODE && query->value[0]->kind != SYNTAX_NAME)
+        any = graph_binary(graph, OP_AND, any, graph_unary(graph, OP_IS_MISSING, value));
+    if (any.node != NO_NODE)
+        lowering->goals.nans = apply_where(lowering, any);
+    lowering->query->notes_nans = any.node != NO_NODE;
 }
 
 /* A bare input is reduced as it is stored, and unpacked in the final rounding. */
@@ -203,6 +239,10 @@ static void lower_single(struct lowering *lowering, struct reduction_terms *term
     task->inputs = 1;
     if (reading && input->packing_varies)
         value = lower_varying_packing(lowering, reading, terms);
+    if (lowering->query->request->finite_only && dtype_is_float(value.type))
+        value = leave_out_not_finite(lowering->graph, value);
+    if (terms->has_positions && terms->figures & FIGURE(NAN_COUNT))
+        note_nans(lowering, value);
     lowering->goals.tallied = value = apply_where(lowering, value);
     if (take_directly(lowering, 0, node))
         return;
@@ -233,6 +273,38 @@ static void lower_pair(struct lowering *lowering)
         store_input(lowering, 1, y);
 }
 
+/* The second input is each element's index along the one axis that is reduced. */
+static void lower_indices(struct lowering *lowering)
+{
+    struct query *query = lowering->query;
+    const int axis = __builtin_ctz(query->reduced);
+    const struct use *use = query->frame.along[axis];
+    query->computation->task.inputs = 2;
+    store_input(
+        lowering, 1,
+        use ? arrays_load_indices(&query->arrays, lowering->graph, use, use_axis_along(use, axis))
+            : graph_integer(lowering->graph, DTYPE_INT64, 0));
+}
+
+/* Where a pair is excluded, both of its sides are missing, and so equal. */
+static void lower_comparison(struct lowering *lowering)
+{
+    const struct query *query = lowering->query;
+    struct task *task = &query->computation->task;
+    struct value side[2];
+    for (int i = 0; i < 2; i++) {
+        const struct reading *reading = bare_reading(lowering, query->value[i]);
+        side[i] = apply_where(lowering, value_of(lowering, query->value[i]));
+        if (query->where || !reading || reading->encoding.packed ||
+            !take_directly(lowering, i, query->value[i]))
+            store_input(lowering, i, side[i]);
+    }
+    lowering->goals.tallied = graph_join(lowering->graph, side[0], side[1]);
+    task->inputs = 2;
+    task->atol = query->request->atol;
+    task->rtol = query->request->rtol;
+}
+
 /* A figure that may be absent from a cell needs a marker in the file. */
 static void mark_absent_cells(struct query *query, int index)
 {
@@ -257,10 +329,14 @@ static void lower_reduction(struct lowering *lowering)
     struct reduction_terms terms = terms_of(query, value_of(lowering, query->value[0]));
     terms.is_converted = query->request->output_typed;
     terms.converted_type = query->request->output_type;
-    if (query->weights || query->value[1])
+    if (terms.figures == FIGURE(COMPARISON))
+        lower_comparison(lowering);
+    else if (query->weights || query->value[1])
         lower_pair(lowering);
     else
         lower_single(lowering, &terms);
+    if (terms.figures & INDEX_FIGURES && query->along_axes)
+        lower_indices(lowering);
     query->reduction = reduction_for(&terms, &query->computation->task);
     for (int i = 0; i < query->reduction.figures; i++) {
         if (query->request->output)
@@ -276,7 +352,7 @@ static void lower_generation(struct query *query)
     const struct reduction_terms terms = terms_of(query, (struct value){.type = plain.type});
     computation->array[computation->arrays++] = (struct array){
         .type = plain.type, .view = view_of_shape(&computation->region), .columns = 1};
-    computation->task = (struct task){1, {plain}, 0};
+    computation->task = (struct task){1, {plain}, .keeps = 0};
     query->format.variable[0].encoding = plain;
     query->reduction = reduction_for(&terms, &computation->task);
 }

@@ -1,6 +1,7 @@
 #include "src/query/query.h"
 
 #include "src/core/dtype.h"
+#include "src/query/comparison.h"
 #include "src/query/description.h"
 #include "src/query/lowering.h"
 #include "src/query/result_axes.h"
@@ -119,10 +120,15 @@ static bool define_frame(struct query *query, struct error *error)
     if (request->by && !groups_begin(&query->groups, request->by, frame, calculates, error))
         return false;
     frame_align(frame);
+    if (request->operation.figures == FIGURE(COMPARISON) && !comparison_check_axes(query, error))
+        return false;
     if (!frame_slice(frame, &request->slice, error) ||
         (request->selection && !selection_apply(frame, request->selection, error)))
         return about_lead(query, error);
-    if ((request->by && !groups_form(&query->groups, frame, error)) || !frame_settle(frame, error))
+    if ((request->by && !groups_form(&query->groups, frame, error)) ||
+        (request->operation.figures == FIGURE(COMPARISON) &&
+         !comparison_check_shapes(query, error)) ||
+        !frame_settle(frame, error))
         return false;
     if (!request->by || calculates)
         return true;
@@ -196,6 +202,23 @@ static uint64_t items_printed(const struct box *cells)
     return items;
 }
 
+static struct box result_shape(const struct query *query)
+{
+    const struct box cells = query_cells(query);
+    struct box shape = query_result_box(query, &cells, 0);
+    if (query->layers > 0)
+        shape.size[0] = query->layers;
+    return shape;
+}
+
+/* Printed quantiles are always a list. */
+static uint64_t layers_of(const struct request *request)
+{
+    if (request->operation.figures == FIGURE(QUANTILE))
+        return request->quantiles.count > 1 || !request->output ? request->quantiles.count : 0;
+    return request->operation.figures == FIGURE(HISTOGRAM) ? request->bins : 0;
+}
+
 static bool define_axes(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
@@ -205,11 +228,21 @@ static bool define_axes(struct query *query, struct error *error)
         return false;
     query->reduced = request->axes || grouped ? query->reduced | grouped : UINT32_MAX;
     query->dropped = request->keep_dims ? 0 : query->reduced & ~grouped;
-    const struct box all = query_cells(query), cells = query_result_box(query, &all);
+    query->layers = layers_of(request);
+    const int ndim = query->frame.shape.ndim;
+    const axis_mask every = (axis_mask)((UINT64_C(1) << ndim) - 1);
+    if (request->operation.figures & INDEX_FIGURES &&
+        __builtin_popcount(query->reduced & every) != 1)
+        return FAIL_USAGE(error, "%s gives an index along one axis; name just one with --axis",
+                          request->command);
+    if (query->layers > 0 && __builtin_popcount(~query->dropped & every) == MAX_NDIM)
+        return FAIL_USAGE(error, "an array has at most %d axes, and the quantiles take one",
+                          MAX_NDIM);
+    const struct box cells = result_shape(query);
     if (box_count(&cells) > MAX_ARRAY_BYTES / sizeof(double))
         return FAIL(error, "a result of shape %s is past the limit of %s for an array",
                     box_describe(&cells).text, text_size(MAX_ARRAY_BYTES).text);
-    return request->output || items_printed(&cells) <= MAX_PRINTED_CELLS ||
+    return request->output || request->edges || items_printed(&cells) <= MAX_PRINTED_CELLS ||
            FAIL_USAGE(error, "a result of shape %s is too large to print; write it with -o FILE",
                       box_describe(&cells).text);
 }
@@ -236,9 +269,8 @@ static bool define_layout(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
     struct output_format *format = &query->format;
-    const struct box cells = query_cells(query);
-    format->shape = query_result_box(query, &cells);
-    format->unlimited = request->output ? result_unlimited_axes(query) : 0;
+    format->shape = result_shape(query);
+    format->unlimited = request->output && query->layers == 0 ? result_unlimited_axes(query) : 0;
     format->gzip_level = request->gzip_level;
     if (request->chunked && request->chunk.ndim != format->shape.ndim)
         return FAIL_USAGE(error, "--chunks %s does not have the axes of the output, which is %s",
@@ -250,10 +282,13 @@ static bool define_layout(struct query *query, struct error *error)
         return true;
     struct box wanted = request->chunked ? request->chunk : default_chunk(query);
     format->chunk = box_intersect(&wanted, &format->shape);
-    /* Groups are stored one by one. */
+    /* Layers and groups are stored one by one. */
+    if (query->layers > 0)
+        format->chunk.size[0] = 1;
     if (query->grouped != NO_AXIS)
         format->chunk
-            .size[__builtin_popcount(~query->dropped & (((axis_mask)1 << query->grouped) - 1))] = 1;
+            .size[(query->layers > 0) +
+                  __builtin_popcount(~query->dropped & (((axis_mask)1 << query->grouped) - 1))] = 1;
     return box_count(&format->chunk) * output_item_bytes(format) <= MAX_OUTPUT_CHUNK_BYTES ||
            FAIL_USAGE(error, "--chunks %s is past the limit of %s for a chunk",
                       box_describe(&wanted).text, text_size(MAX_OUTPUT_CHUNK_BYTES).text);
@@ -278,8 +313,10 @@ static bool define_job(struct query *query, struct query_budgets budgets, struct
         (request->parts > 0 && !take_part(query, error)))
         return false;
     define_region(query);
-    const bool has_axes = request->axes || request->by || request->output || request->keep_dims ||
-                          request->output_typed;
+    const bool has_axes =
+        request->axes || request->by || request->output || request->keep_dims ||
+        request->output_typed ||
+        (request->operation.figures & INDEX_FIGURES && query->frame.shape.ndim == 1);
     if ((reduces && has_axes && !define_axes(query, error)) ||
         !lower_query(query, budgets, error) ||
         (!query->along_axes && reduction_needs_cells(&query->reduction) &&
@@ -351,15 +388,21 @@ struct box query_cells(const struct query *query)
     return cells;
 }
 
-struct box query_result_box(const struct query *query, const struct box *box)
+struct box query_result_box(const struct query *query, const struct box *box, uint64_t layer)
 {
-    return box_project(box, query_region(query), query->dropped);
+    const struct box part = box_project(box, query_region(query), query->dropped);
+    if (query->layers == 0)
+        return part;
+    struct box layered = {part.ndim + 1, {layer}, {1}};
+    memcpy(layered.start + 1, part.start, part.ndim * sizeof *part.start);
+    memcpy(layered.size + 1, part.size, part.ndim * sizeof *part.size);
+    return layered;
 }
 
 struct box query_output_chunk(const struct query *query)
 {
     struct box chunk = {.ndim = query_region(query)->ndim};
-    for (int d = 0, axis = 0; d < chunk.ndim; d++)
+    for (int d = 0, axis = query->layers > 0; d < chunk.ndim; d++)
         chunk.size[d] = axis_in(query->dropped, d) ? 1 : query->format.chunk.size[axis++];
     return chunk;
 }

@@ -25,12 +25,14 @@ struct query {
      * on the lead's chunks. */
     struct computation *computation;
     struct reduction reduction;
+    bool notes_nans; /* it counts the missing elements that are NaN */
 
     /* Along axes the result is an array for each figure. Otherwise it is the figures' values, and
      * any output holds the elements. */
     bool along_axes;
     axis_mask reduced, dropped;  /* the result lacks the dropped axes */
     int grouped;                 /* the reduced axis that has a cell for each group, or NO_AXIS */
+    uint64_t layers;             /* the length of a new first axis, for quantiles or bins; or 0 */
     struct output_format format; /* describes the result even if there is no file */
 };
 
@@ -57,6 +59,11 @@ static inline bool query_generates(const struct query *query)
 /* False for one cell too, where that can be reduced as a whole array is. */
 bool query_has_cells(const struct query *query);
 
+static inline bool query_has_counters(const struct query *query)
+{
+    return query->reduction.keeps & KEEP_COUNTERS;
+}
+
 /* The decoded size of what is read or generated. */
 uint64_t query_bytes(const struct query *query);
 
@@ -69,8 +76,9 @@ const struct input *query_input_of(const struct query *query, int array);
 /* All the cells, on the region's axes. The reduced ones have length 1, or that of the groups. */
 struct box query_cells(const struct query *query);
 
-/* The part of the result that a box of those is, or for elements a box of the region. */
-struct box query_result_box(const struct query *query, const struct box *box);
+/* The part of the result that a box of those is, or for elements a box of the region. The layer
+ * matters only if there are any. */
+struct box query_result_box(const struct query *query, const struct box *box, uint64_t layer);
 
 /* The chunk of an output that has them, on the axes of the region. */
 struct box query_output_chunk(const struct query *query);

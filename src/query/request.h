@@ -28,6 +28,11 @@ struct request {
     const char *axes, *by;
     bool keep_dims;
     uint64_t ddof, min_count;
+    struct quantiles quantiles;
+    uint64_t bins;
+    const double *edges; /* one more than the bins, or null for the range of the values */
+    bool finite_only;    /* other values count as missing */
+    double atol, rtol;
     const char *output, *units;
     bool force;
     bool typed, output_typed, chunked; /* `type`, `output_type` and `chunk` are given */

@@ -1,5 +1,7 @@
 #include "src/query/result_axes.h"
 
+#include "src/query/description.h"
+
 #include <stdlib.h>
 
 /* The times along an axis of the frame, or null. */
@@ -97,11 +99,30 @@ static struct origin_axis origin_of_axis(const struct query *query, int d)
     return axis;
 }
 
+static struct origin_layers layers_of(const struct query *query)
+{
+    const struct request *request = query->request;
+    const double *edges = request->edges;
+    if (query->layers == 0)
+        return (struct origin_layers){0};
+    struct origin_layers layers = {edges ? "bin" : "quantile", query->layers,
+                                   allocate(query->layers, sizeof(double)),
+                                   edges ? allocate(2 * query->layers, sizeof(double)) : NULL,
+                                   edges ? description_units(query) : NULL};
+    for (uint64_t i = 0; i < layers.count; i++) {
+        layers.value[i] =
+            edges ? edges[i] / 2 + edges[i + 1] / 2 : fraction_value(request->quantiles.q[i]);
+        if (edges)
+            memcpy(layers.bounds + 2 * i, edges + i, 2 * sizeof *edges);
+    }
+    return layers;
+}
+
 struct origin result_origin(const struct query *query)
 {
     const struct use *lead = query->frame.lead;
     struct origin origin = {query->request->command_line, query->scope.inputs, query->scope.input,
-                            .results = query->request->variable_names};
+                            .layers = layers_of(query), .results = query->request->variable_names};
     if (!lead)
         return origin;
     origin.lead = lead->input;
@@ -115,6 +136,9 @@ struct origin result_origin(const struct query *query)
 
 void result_origin_free(struct origin *origin)
 {
+    free(origin->layers.value);
+    free(origin->layers.bounds);
+    free(origin->layers.units);
     for (int d = 0; d < origin->ndim; d++) {
         free((void *)origin->axis[d].coordinate.value);
         free((void *)origin->axis[d].coordinate.bounds);

@@ -68,6 +68,31 @@ static bool list_all(const struct request *request, const char *file, struct tex
             FAIL(error, "%s: --vars all: no variable has the axes that are to be reduced", file));
 }
 
+static bool is_listed_alike(const struct team *team, const struct file_set *files,
+                            const struct text_list *paths, struct error *error)
+{
+    const int rank = team_first_different(team, &paths->count, sizeof paths->count);
+    return rank == 0 ||
+           FAIL(error, "%s is not the same file on rank 0 and rank %d", files->name.file, rank);
+}
+
+static void note_unreadable(const struct entry *entry, void *others)
+{
+    if (entry->layout && !entry->layout->numeric && !text_list_has(others, entry->path))
+        text_list_add(others, "%s", entry->path);
+}
+
+bool variables_of_files(const struct team *team, const struct file_set *files,
+                        struct text_list *paths, struct text_list *others, struct error *error)
+{
+    const char *file = *files->paths.text;
+    return team_agree(team,
+                      catalog_list(file, true, paths, error) &&
+                          catalog_walk(file, note_unreadable, others, error),
+                      error) &&
+           is_listed_alike(team, files, paths, error);
+}
+
 /* The first operand that is a file has them. */
 static bool list_on_every_rank(const struct request *request, const struct team *team,
                                struct text_list *paths, struct error *error)
@@ -77,9 +102,7 @@ static bool list_on_every_rank(const struct request *request, const struct team 
     const int first = request->operands > 1 && syntax_number(*request->operand, &ignored);
     bool ok = file_set_find(&files, team, request->operand[first], error) &&
               team_agree(team, list_all(request, *files.paths.text, paths, error), error);
-    const int rank = ok ? team_first_different(team, &paths->count, sizeof paths->count) : 0;
-    ok = ok && (rank == 0 || FAIL(error, "%s is not the same file on rank 0 and rank %d",
-                                  files.name.file, rank));
+    ok = ok && is_listed_alike(team, &files, paths, error);
     file_set_free(&files);
     return ok;
 }

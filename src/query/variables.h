@@ -8,4 +8,8 @@
 bool variables_list(const struct request *request, const struct team *team, const char *list,
                     struct text_list *paths, struct error *error);
 
+/* Collective. Adds the paths of all numeric datasets, and to `others` those of the rest. */
+bool variables_of_files(const struct team *team, const struct file_set *files,
+                        struct text_list *paths, struct text_list *others, struct error *error);
+
 #endif

@@ -3,6 +3,7 @@
 #include "src/core/dtype.h"
 #include "src/core/simd.h"
 #include "src/query/description.h"
+#include "src/record/result.h"
 #include "src/storage/dimensions.h"
 
 #include <inttypes.h>
@@ -127,6 +128,24 @@ static void put_texts(json *map, const struct request *request)
             json_put(map, texts[i][0], json_text(texts[i][1]));
 }
 
+static void put_terms(json *map, const struct job *job)
+{
+    const struct request *request = job->query.request;
+    const figure_set figures = request->operation.figures;
+    if (figures == FIGURE(QUANTILE)) {
+        json *list = json_put(map, "q", json_list());
+        for (int i = 0; i < request->quantiles.count; i++)
+            json_add(list, json_real(fraction_value(request->quantiles.q[i])));
+        json_put(map, "method", json_text(quantile_method_names[request->quantiles.method]));
+    }
+    if (figures == FIGURE(HISTOGRAM))
+        json_put(map, "bins", json_count(request->bins));
+    if (figures == FIGURE(COMPARISON)) {
+        json_put(map, "atol", json_real(request->atol));
+        json_put(map, "rtol", json_real(request->rtol));
+    }
+}
+
 /* The options that change what a job computes or how much it has to do. */
 static json *options_record(const struct job *job)
 {
@@ -151,6 +170,7 @@ static json *options_record(const struct job *job)
         json_put(map, "ddof", json_count(request->ddof));
     if (request->min_count > 0)
         json_put(map, "min_count", json_count(request->min_count));
+    put_terms(map, job);
     if (request->typed)
         json_put(map, "dtype", json_text(dtype_name(request->type)));
     if (request->output_typed)
@@ -170,55 +190,6 @@ static json *options_record(const struct job *job)
     if (format->chunked && format->gzip_level != NOT_COMPRESSED)
         json_put(map, "gzip", json_count(format->gzip_level));
     return map;
-}
-
-/* Nested lists, as NumPy's tolist gives them. `next` moves past the cells taken. */
-static json *cells_record(const struct box *shape, int axis, enum dtype type,
-                          const struct printed_cell **next)
-{
-    if (axis == shape->ndim) {
-        const struct printed_cell *cell = (*next)++;
-        return cell->absent ? NULL : json_element(type, cell->bits);
-    }
-    json *list = json_list();
-    for (uint64_t i = 0; i < shape->size[axis]; i++)
-        json_add(list, cells_record(shape, axis + 1, type, next));
-    return list;
-}
-
-static json *value_record(struct rounded value, enum dtype type)
-{
-    if (value.kind == ROUNDED_ABSENT)
-        return NULL;
-    return value.kind == ROUNDED_LARGE ? json_integer(value.digits.text)
-                                       : json_element(type, value.bits);
-}
-
-/* A figure called `count` or `missing` takes the place of the total. */
-static json *result_record(const struct job *job)
-{
-    const struct query *query = &job->query;
-    const struct reduction *reduction = &query->reduction;
-    const struct totals *totals = &job->outcome.totals;
-    const struct printed_cell *next = job->outcome.printed;
-    json *result = json_map();
-    json_put(result, "count", json_count(box_count(query_region(query)) - totals->missing));
-    json_put(result, "missing", json_count(totals->missing - totals->flagged[FLAG_EXCLUDED]));
-    if (query->where)
-        json_put(result, "excluded", json_count(totals->flagged[FLAG_EXCLUDED]));
-    for (int i = 0; i < reduction->figures; i++) {
-        const char *name = reduction_name(reduction, i);
-        const enum dtype type = reduction->result[i].type;
-        if (!query->along_axes && reduction->figure[i] == FIGURE_MISSING)
-            continue;
-        if (!query->along_axes)
-            json_put(result, name,
-                     value_record(
-                         reduction_value(reduction, i, totals, reduction->terms.most_steps), type));
-        else if (next)
-            json_put(result, name, cells_record(&query->format.shape, 0, type, &next));
-    }
-    return result;
 }
 
 /* With several variables, `dataset` is their group and `dtype` that of the first. */
@@ -268,6 +239,7 @@ static json *plan_record(const struct job *job)
     json_put(map, "tiles", json_count(plan->kept.count * plan->steps.count));
     json_put(map, "lanes", json_count(plan->workers));
     json_put(map, "split", json_flag(plan->split));
+    json_put(map, "passes", json_count(job->outcome.passes));
     json_put(map, "chunks_read", json_count(chunks_read(job)));
     json_put(map, "recounted", json_count(job->outcome.counts.recounted));
     json_put(map, "device_memory", json_count(job->outcome.device_memory));
@@ -296,7 +268,7 @@ static json *cache_record(const struct job *job)
     return counted || (stored > 0 && !cached) ? json_flag(cached) : NULL;
 }
 
-/* How often a chunk was decoded, on average. */
+/* How often a chunk was decoded in a pass, on average. */
 static double decodes(const struct job *job)
 {
     double chunks = 0;
@@ -306,7 +278,7 @@ static double decodes(const struct job *job)
                       ? (double)grid_over(&input->region, &input->needs.unit).count
                       : 0;
     }
-    return chunks > 0 ? (double)chunks_read(job) / chunks : 0;
+    return chunks > 0 ? (double)chunks_read(job) / chunks / (double)job->outcome.passes : 0;
 }
 
 /* One round of recounting decodes a chunk a second time, which no budget would spare. */
@@ -329,7 +301,7 @@ static void note_repeated_decodes(json *record, const struct job *job)
 static void note_doubts(json *record, const struct job *job)
 {
     const struct query *query = &job->query;
-    const int64_t *flagged = job->outcome.totals.flagged,
+    const int64_t *flagged = job->outcome.totals->flagged,
                   changed = flagged[FLAG_CHANGED] + flagged[FLAG_CHANGED + 1];
     char *doubt = description_doubt(query);
     if (doubt)
@@ -375,7 +347,7 @@ void record_job(json *record, const struct job *job)
     json_put(record, "options", options_record(job));
     if (job->query.request->output)
         json_put(record, "output", output_record(&job->output));
-    json_put(record, "result", result_record(job));
+    record_result(record, job);
     const uint64_t bytes = query_bytes(&job->query);
     json_put(record, "bytes", json_count(bytes));
     json_put(record, "decoded_chunks",
@@ -412,20 +384,24 @@ static void add_at(json *sum, const json *more, const char *key)
     }
 }
 
-void record_variable(json *record, const struct job *job)
+json *record_one_of_several(json *record, const struct job *job)
 {
     static const char *const summed[] = {"bytes", "decoded_chunks", "computed_bytes", "disk_bytes",
                                          "seconds"};
-    const bool is_first = !json_at(record, "result");
-    json *own = is_first ? record : json_map();
-    if (!is_first)
-        json_put(own, "warnings", json_object_get(json_at(record, "warnings")));
+    static const char *const apart[] = {"result", "positions", "labels"};
+    json *own = json_map(), *taken = json_map();
+    json_put(own, "warnings", json_object_get(json_at(record, "warnings")));
     record_job(own, job);
-    json *result = json_object_get(json_at(own, "result"));
-    json_put(is_first ? json_put(record, "result", json_map()) : json_at(record, "result"),
-             basename(job->query.request->variable), result);
-    if (is_first)
-        return;
+    for (size_t i = 0; i < COUNT_OF(apart); i++) {
+        if (json_at(own, apart[i]))
+            json_put(taken, apart[i], json_object_get(json_at(own, apart[i])));
+        json_object_object_del(own, apart[i]);
+    }
+    if (!json_at(record, "inputs")) {
+        json_object_object_foreach(own, key, value) json_put(record, key, json_object_get(value));
+        json_object_put(own);
+        return taken;
+    }
     for (size_t i = 0; i < COUNT_OF(summed); i++)
         add_at(record, own, summed[i]);
     for (size_t i = 0; i < json_length(json_at(own, "inputs")); i++)
@@ -435,4 +411,17 @@ void record_variable(json *record, const struct job *job)
             json_put(json_at(json_at(record, "output"), "variables"), name, json_object_get(type));
     }
     json_object_put(own);
+    return taken;
+}
+
+void record_variable(json *record, const struct job *job)
+{
+    json *taken = record_one_of_several(record, job);
+    json_object_object_foreach(taken, key, value)
+    {
+        json *by_name =
+            json_at(record, key) ? json_at(record, key) : json_put(record, key, json_map());
+        json_put(by_name, basename(job->query.request->variable), json_object_get(value));
+    }
+    json_object_put(taken);
 }

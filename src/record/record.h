@@ -16,8 +16,11 @@ void record_session(json *record, const struct session *session);
 /* What a job read and wrote, its result and its times. */
 void record_job(json *record, const struct job *job);
 
-/* The same for one of the jobs of --vars. Its result stands under its name, and its inputs, sizes
- * and times are added to those of the jobs before it. */
+/* The same for one of several jobs, whose inputs, sizes and times are added to those of the jobs
+ * before it. What record_result puts is returned in a map instead, which the caller owns. */
+json *record_one_of_several(json *record, const struct job *job);
+
+/* That for --vars, with those parts under the variable's name. */
 void record_variable(json *record, const struct job *job);
 
 #endif

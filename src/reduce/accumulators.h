@@ -34,6 +34,19 @@ static inline uint64_t accumulators_steps(const struct accumulators *accumulator
                                : accumulators->reduction->terms.most_steps;
 }
 
+/* Finished cells, as they are to be stored: an array for each figure, or for each layer of one. The
+ * words are elements, zero-extended. */
+struct finished {
+    const uint64_t *words;
+    size_t stride; /* from one array to the next */
+    const cell_state *state;
+};
+
+static inline struct finished accumulators_finished(const struct accumulators *accumulators)
+{
+    return (struct finished){accumulators->finished[0], accumulators->stride, accumulators->state};
+}
+
 /* The host memory that one cell takes. */
 size_t accumulators_cell_bytes(const struct reduction *reduction);
 

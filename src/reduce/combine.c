@@ -24,6 +24,7 @@ void combine_totals(const struct team *team, struct totals *totals, size_t count
         keys[2 * i] = (int64_t)(totals[i].highest ^ SIGN_BIT);
         keys[2 * i + 1] = (int64_t)(totals[i].lowest ^ SIGN_BIT);
         totals[i].highest = totals[i].lowest = 0;
+        memset(totals[i].position, 0, sizeof totals[i].position);
     }
     combine_words(team, (int64_t *)totals, count * (sizeof *totals / sizeof(int64_t)), MPI_SUM);
     combine_words(team, keys, 2 * count, MPI_MAX);
@@ -32,6 +33,21 @@ void combine_totals(const struct team *team, struct totals *totals, size_t count
         totals[i].lowest = (uint64_t)keys[2 * i + 1] ^ SIGN_BIT;
     }
     free(keys);
+}
+
+void combine_positions(const struct team *team, struct position positions[POSITION_COUNT])
+{
+    struct position *all = team_gather(team->all, positions, POSITION_COUNT * sizeof *positions);
+    for (size_t rank = 0; rank < (size_t)team->ranks; rank++)
+        positions_merge(positions, all + rank * POSITION_COUNT);
+    free(all);
+}
+
+void combine_counts(const struct team *team, uint64_t *words, uint64_t count)
+{
+    for (uint64_t done = 0; done < count; done += MESSAGE_WORDS)
+        MPI_Allreduce(MPI_IN_PLACE, words + done, (int)MIN(count - done, MESSAGE_WORDS),
+                      MPI_UINT64_T, MPI_SUM, team->all);
 }
 
 /* Cells travel in parcels, which MPI does not cut: a word with the set of planes, and then

@@ -8,8 +8,13 @@
 #include "src/cluster/team.h"
 
 void combine_words(const struct team *team, int64_t *words, uint64_t count, MPI_Op op);
+/* Empties their positions. */
 void combine_totals(const struct team *team, struct totals *totals, size_t count);
 void combine_cells(const struct team *team, const struct cells *cells, size_t count);
+
+/* These two leave the result on every rank. */
+void combine_positions(const struct team *team, struct position positions[POSITION_COUNT]);
+void combine_counts(const struct team *team, uint64_t *words, uint64_t count);
 
 struct range {
     double min, mean, max;

@@ -16,7 +16,7 @@ struct strip {
     size_t cells;
     uint64_t steps;
     const double *sum[SUM_LEVELS + 1], *products[PRODUCT_LEVELS + 1], *squares[PRODUCT_LEVELS + 1];
-    const uint64_t *lowest, *highest, *missing, *nans;
+    const uint64_t *lowest, *highest, *missing, *nans, *at;
     double count[STRIP];
 };
 
@@ -255,7 +255,7 @@ static void fill_column(const struct strip *strip, int index, struct column *col
     const struct reduction *reduction = strip->reduction;
     const enum figure figure = reduction->figure[index];
     const size_t cells = strip->cells;
-    if (figure <= FIGURE_MAX)
+    if (figure <= FIGURE_MAX || reduction->keeps & KEEP_INDEX)
         memset(column->unsure, 0, sizeof column->unsure);
     if (figure == FIGURE_COUNT)
         for (size_t i = 0; i < cells; i++)
@@ -263,6 +263,9 @@ static void fill_column(const struct strip *strip, int index, struct column *col
     else if (figure == FIGURE_MISSING || figure == FIGURE_NAN_COUNT)
         memcpy(column->bits, figure == FIGURE_MISSING ? strip->missing : strip->nans,
                cells * sizeof *column->bits);
+    else if (reduction->keeps & KEEP_INDEX)
+        for (size_t i = 0; i < cells; i++)
+            column->bits[i] = ~strip->at[i];
     else if (figure == FIGURE_MIN || figure == FIGURE_MAX)
         take_extremes(strip, index, column);
     else if (dtype_is_float(reduction_usual_type(reduction, index)))
@@ -276,9 +279,8 @@ static void fill_column(const struct strip *strip, int index, struct column *col
                        column);
 }
 
-/* Gives a value's bits, unless it is absent. */
-static bool accept(const struct reduction *reduction, int index, struct rounded value,
-                   uint64_t *bits, struct error *error)
+bool finish_value(const struct reduction *reduction, int index, struct rounded value,
+                  uint64_t *bits, struct error *error)
 {
     const struct encoding *result = &reduction->result[index];
     *bits = value.kind == ROUNDED_ELEMENT ? value.bits : encoding_filler(result);
@@ -357,15 +359,15 @@ static bool settle_column(const struct strip *strip, int index, struct column *c
             column->bits[i] = filler;
         } else if (!column->unsure[i]) {
             if (encoding_marks(result, column->bits[i]))
-                return accept(reduction, index,
-                              (struct rounded){ROUNDED_ELEMENT, column->bits[i], {""}},
-                              &column->bits[i], error);
+                return finish_value(reduction, index,
+                                    (struct rounded){ROUNDED_ELEMENT, column->bits[i], {""}},
+                                    &column->bits[i], error);
         } else if (!exact_sums(strip, reduction->figure[index], i, totals)) {
             state[i] |= CELL_IN_DOUBT;
         } else {
             const struct rounded value = reduction_value(reduction, index, totals, strip->steps);
             state[i] |= (value.kind == ROUNDED_ABSENT) << index;
-            if (!accept(reduction, index, value, &column->bits[i], error))
+            if (!finish_value(reduction, index, value, &column->bits[i], error))
                 return false;
         }
     }
@@ -393,6 +395,7 @@ static void open_strip(const struct accumulators *accumulators, size_t first, si
     strip->highest = plane[PLANE_HIGHEST];
     strip->missing = plane[PLANE_MISSING];
     strip->nans = plane[PLANE_NANS];
+    strip->at = plane[PLANE_AT];
     for (int k = 0; k <= PRODUCT_LEVELS; k++)
         strip->squares[k] = plane[PLANE_SQUARES + k];
     strip->steps = accumulators_steps(accumulators, first);
@@ -441,7 +444,7 @@ bool finish_exactly(const struct accumulators *accumulators, size_t cell,
         struct rounded value =
             reduction_value(reduction, f, totals, accumulators_steps(accumulators, cell));
         accumulators->state[cell] |= (value.kind == ROUNDED_ABSENT) << f;
-        if (!accept(reduction, f, value, &accumulators->finished[f][cell], error))
+        if (!finish_value(reduction, f, value, &accumulators->finished[f][cell], error))
             return false;
     }
     return true;

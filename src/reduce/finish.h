@@ -21,6 +21,10 @@ struct finish_counts {
 bool finish_cells(const struct accumulators *accumulators, size_t first, size_t count,
                   struct finish_counts *counts, struct error *error);
 
+/* Gives the bits to store for a value of figure `index`, or fails as finish_cells does. */
+bool finish_value(const struct reduction *reduction, int index, struct rounded value,
+                  uint64_t *bits, struct error *error);
+
 /* Finishes one cell from its exact totals. */
 bool finish_exactly(const struct accumulators *accumulators, size_t cell,
                     const struct totals *totals, struct error *error);

@@ -4,14 +4,15 @@
 
 #include <sys/param.h>
 
-const char *const figure_names[FIGURE_KINDS] = {"count", "missing", "nan_count", "min",
-                                                "max",   "sum",     "mean",      "variance",
-                                                "std",   "norm",    "var",       "dot"};
+const char *const figure_names[FIGURE_KINDS] = {
+    "count",  "missing",  "nan_count", "min",    "max",    "sum",
+    "mean",   "variance", "std",       "norm",   "var",    "dot",
+    "argmin", "argmax",   "quantile",  "median", "counts", "comparison"};
 
 /* A negative scale turns the lowest element into the highest value. */
 bool reduction_takes_highest(const struct reduction *reduction, enum figure figure)
 {
-    return (figure == FIGURE_MAX) != (reduction->values.scale < 0);
+    return (figure == FIGURE_MAX || figure == FIGURE_ARGMAX) != (reduction->values.scale < 0);
 }
 
 static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
@@ -33,6 +34,18 @@ static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
         return KEEP_SUM;
     case FIGURE_DOT:
         return KEEP_PRODUCTS;
+    case FIGURE_ARGMIN:
+    case FIGURE_ARGMAX:
+        return reduction->terms.has_positions
+                   ? KEEP_EXTREMES
+                   : KEEP_HIGHEST | KEEP_INDEX |
+                         (reduction_takes_highest(reduction, figure) ? 0 : KEEP_REVERSED);
+    case FIGURE_QUANTILE:
+    case FIGURE_MEDIAN:
+    case FIGURE_HISTOGRAM:
+        return KEEP_COUNTERS;
+    case FIGURE_COMPARISON:
+        return KEEP_DIFFERENCES;
     default:
         return KEEP_SUM | KEEP_PRODUCTS;
     }
@@ -42,9 +55,10 @@ enum dtype reduction_usual_type(const struct reduction *reduction, int index)
 {
     const struct encoding *values = &reduction->values;
     const enum figure figure = reduction->figure[index];
-    if (figure <= FIGURE_NAN_COUNT)
+    if (figure <= FIGURE_NAN_COUNT || 1u << figure & (INDEX_FIGURES | FIGURE(HISTOGRAM)))
         return DTYPE_INT64;
-    if (figure == FIGURE_MIN || figure == FIGURE_MAX)
+    if (figure == FIGURE_MIN || figure == FIGURE_MAX ||
+        (figure == FIGURE_QUANTILE && reduction->terms.quantiles.method != METHOD_LINEAR))
         return reduction->terms.type;
     if ((figure == FIGURE_SUM || figure == FIGURE_DOT) && encoding_is_integer(values))
         return dtype_is_signed(values->type) || (figure == FIGURE_SUM && reduction->terms.is_truth)
@@ -53,10 +67,10 @@ enum dtype reduction_usual_type(const struct reduction *reduction, int index)
     return DTYPE_FLOAT64;
 }
 
-static struct encoding summed_values(const struct task *task)
+static struct encoding summed_values(const struct task *task, figure_set figures)
 {
     const struct encoding *a = &task->input[0], *b = &task->input[1];
-    if (task->inputs == 1)
+    if (task->inputs == 1 || figures & INDEX_FIGURES)
         return *a;
     bool is_signed = dtype_is_signed(a->type) || dtype_is_signed(b->type);
     bool is_integer = encoding_is_integer(a) && encoding_is_integer(b);
@@ -97,7 +111,8 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
                              largest_sum * integer_bound(task, task->inputs - 1));
     planes |= (keeps & KEEP_LOWEST ? 1u << PLANE_LOWEST : 0) |
               (keeps & KEEP_HIGHEST ? 1u << PLANE_HIGHEST : 0) |
-              (keeps & KEEP_NANS ? 1u << PLANE_NANS : 0);
+              (keeps & KEEP_NANS ? 1u << PLANE_NANS : 0) |
+              (keeps & KEEP_INDEX ? 1u << PLANE_AT : 0);
     for (int i = 0; i < task->inputs; i++)
         planes |= encoding_has_missing(&task->input[i]) ? 1u << PLANE_MISSING : 0;
     return planes;
@@ -107,8 +122,9 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
 struct reduction reduction_for(const struct reduction_terms *terms, const struct task *task)
 {
     struct reduction reduction = {.terms = *terms,
-                                  .values = summed_values(task),
-                                  .keeps = terms->has_halves ? KEEP_HALVES : 0};
+                                  .values = summed_values(task, terms->figures),
+                                  .keeps = (terms->has_halves ? KEEP_HALVES : 0) |
+                                           (terms->has_positions ? KEEP_POSITIONS : 0)};
     for (enum figure figure = 0; figure < FIGURE_KINDS; figure++) {
         if (!(terms->figures >> figure & 1))
             continue;
@@ -132,7 +148,7 @@ const char *reduction_name(const struct reduction *reduction, int index)
 
 bool reduction_needs_cells(const struct reduction *reduction)
 {
-    return reduction->keeps > KEEP_ALL;
+    return reduction->keeps & ((KEEP_ANY & ~KEEP_ALL) | KEEP_COUNTERS);
 }
 
 uint64_t reduction_least_count(const struct reduction *reduction, int index)
@@ -147,6 +163,7 @@ uint64_t reduction_least_count(const struct reduction *reduction, int index)
     case FIGURE_SUM:
     case FIGURE_NORM:
     case FIGURE_DOT:
+    case FIGURE_HISTOGRAM:
         return terms->min_count;
     case FIGURE_VARIANCE:
     case FIGURE_VAR:

@@ -3,7 +3,7 @@
 #define CUDIST_REDUCTION_H
 
 #include "kernels/common/cells.h"
-#include "src/core/rounding.h"
+#include "src/reduce/quantiles.h"
 
 /* In the order in which they are printed. The code also relies on the counts coming first, and then
  * the extremes. */
@@ -20,6 +20,13 @@ enum figure {
     FIGURE_NORM,
     FIGURE_VAR, /* the variance under the name of its own command */
     FIGURE_DOT,
+    /* These come of something other than sums and extremes. */
+    FIGURE_ARGMIN,
+    FIGURE_ARGMAX,
+    FIGURE_QUANTILE,
+    FIGURE_MEDIAN,
+    FIGURE_HISTOGRAM,
+    FIGURE_COMPARISON,
     FIGURE_KINDS,
 };
 
@@ -29,6 +36,9 @@ typedef unsigned figure_set;
 
 #define FIGURE(name) (1u << FIGURE_##name)
 #define STATS_FIGURES (FIGURE(VAR) - 1)
+#define SUMMED_FIGURES (FIGURE(ARGMIN) - FIGURE(SUM))
+#define INDEX_FIGURES (FIGURE(ARGMIN) | FIGURE(ARGMAX))
+#define SELECTED_FIGURES (FIGURE(QUANTILE) | FIGURE(MEDIAN))
 
 enum { MAX_FIGURES = FIGURE_VAR };
 
@@ -39,6 +49,10 @@ struct reduction_terms {
     bool weighted;     /* by the task's second input */
     bool is_converted; /* figures are rounded to this type: */
     enum dtype converted_type;
+    bool has_positions; /* it is of a whole array, and so can tell where its extremes lie */
+    struct quantiles quantiles;
+    uint64_t bins; /* of a histogram, or 0 */
+    const double *edges;
 
     /* What the values are. */
     enum dtype type; /* which may be narrower than the task's */

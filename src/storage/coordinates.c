@@ -165,15 +165,46 @@ static bool find_dimension(struct copier *copier, int d, bool adding, bool *writ
     return ok;
 }
 
+/* Attaches it to the results. Those of an earlier job have made it already. */
+static bool write_layers(const struct copier *copier, const hid_t *results, int count)
+{
+    const struct origin_layers *layers = &copier->origin->layers;
+    char *name = text_format("%s%s", layers->name,
+                             text_list_has(&copier->results, layers->name) ? "_0" : "");
+    char *bounds_name = text_format("%s_bnds", name);
+    hid_t scale = earlier_jobs_dimension(copier, name, layers->count), bounds = H5I_INVALID_HID;
+    bool ok = scale >= 0 ||
+              (write_values(copier, name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE,
+                            &(struct box){1, {0}, {layers->count}}, 0, layers->value, &scale) &&
+               copier_make_scale(copier, name, layers->count, false, &scale));
+    if (ok && layers->bounds && copier_name_is_free(copier, bounds_name))
+        ok = write_values(copier, bounds_name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE,
+                          &(struct box){2, {0}, {layers->count, 2}}, 0, layers->bounds, &bounds) &&
+             copier_attach(copier, bounds, 0, scale) &&
+             copier_attach_named(copier, bounds, 1, "bnds", 2) &&
+             ((attribute_put_text(scale, "bounds", bounds_name) &&
+               (!layers->units || attribute_put_text(scale, "units", layers->units))) ||
+              FAIL_H5(copier->error, "cannot write its attributes"));
+    for (int i = 0; ok && i < count; i++)
+        ok = copier_attach(copier, results[i], 0, scale);
+    h5_close(bounds);
+    h5_close(scale);
+    free(bounds_name);
+    free(name);
+    return ok;
+}
+
 /* netCDF cannot open a variable that has dimensions for only some of its axes. Bounds and the terms
  * of formulas come once every dimension is there. */
 static bool write_dimensions(struct copier *copier, const hid_t *results, int count, bool adding)
 {
     const struct origin *origin = copier->origin;
-    bool named = false, ok = true, written[MAX_NDIM] = {false};
+    const bool has_layers = origin->layers.name != NULL;
+    bool named = has_layers, ok = !has_layers || write_layers(copier, results, count),
+         written[MAX_NDIM] = {false};
     for (int d = 0; d < origin->ndim; d++)
         named |= origin->axis[d].name && !origin->axis[d].dropped;
-    for (int d = 0, position = 0; ok && named && d < origin->ndim; d++) {
+    for (int d = 0, position = has_layers; ok && named && d < origin->ndim; d++) {
         if (origin->axis[d].dropped)
             continue;
         ok = find_dimension(copier, d, adding, &written[d]);

@@ -33,6 +33,14 @@ struct origin {
     const struct view *view;
     axis_mask fixed; /* its axes at whose one index the whole result lies */
 
+    /* A new first axis of the output, for quantiles or bins, unless it has no name. */
+    struct origin_layers {
+        const char *name;
+        uint64_t count;
+        double *value, *bounds; /* two for each value, or null */
+        char *units;            /* or null */
+    } layers;
+
     int ndim;
     struct origin_axis axis[MAX_NDIM];
     const struct text_list

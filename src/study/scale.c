@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static int64_t sort_key(const struct binding *binding, bool spread)
+static int64_t rank_order(const struct binding *binding, bool spread)
 {
     int64_t major = spread ? binding->local_rank : binding->node_index;
     return major << 32 | (spread ? binding->node_index : binding->local_rank);
@@ -16,7 +16,7 @@ static int place_in_line(const struct session *session, bool spread)
 {
     int ahead = 0;
     for (int rank = 0; rank < session->team->ranks; rank++)
-        ahead += sort_key(&session->all[rank], spread) < sort_key(&session->mine, spread);
+        ahead += rank_order(&session->all[rank], spread) < rank_order(&session->mine, spread);
     return ahead;
 }
 

@@ -112,7 +112,7 @@ static bool baseline_is_close(const struct testbed *bed, enum baseline baseline,
     if (bed->wide || bed->type != DTYPE_FLOAT64 || baseline > BASELINE_DOT)
         return true;
     const struct encoding plain = {.type = bed->type};
-    const struct task task = {baseline == BASELINE_DOT ? 2 : 1, {plain, plain}, KEEP_SUM};
+    const struct task task = {baseline == BASELINE_DOT ? 2 : 1, {plain, plain}, .keeps = KEEP_SUM};
     struct totals totals = expected_totals(bed, &(struct trial){0}, &task, NULL);
     double exact = double_of_bits(
         round_sum(DTYPE_FLOAT64, baseline == BASELINE_DOT ? &totals.products : &totals.sum, &plain,
@@ -158,7 +158,8 @@ static void define_computation(const struct testbed *bed, const struct trial *tr
     }
     computation->region = shape;
     computation->written = trial->formula != FORMULA_NONE ? STORE_FIRST : NO_STORE;
-    computation->task = (struct task){trial->keeps ? 1 + paired : 0, {plain, plain}, trial->keeps};
+    computation->task =
+        (struct task){trial->keeps ? 1 + paired : 0, {plain, plain}, .keeps = trial->keeps};
     compile(&graph, &(struct arrays){sources, 2, shape, 0}, &goals, computation, &ignored);
     graph_free(&graph);
 }

@@ -19,14 +19,14 @@ static json *next_request(const struct team *world)
     return json_tokener_parse(line);
 }
 
-static bool run(const json *words, const struct team *team, struct error *error)
+static enum status run(const json *words, const struct team *team, struct error *error)
 {
     char *argv[MAX_WORDS + 1] = {"cudist"};
     int argc = 1;
     for (; argc < MAX_WORDS && json_item(words, argc - 1); argc++)
         argv[argc] = (char *)json_show(json_item(words, argc - 1));
     struct options options;
-    struct invocation invocation;
+    struct invocation invocation = {0};
     bool ok = options_parse(&options, argc, argv, error);
     if (ok) {
         ok = invocation_run(&invocation, &options, team, timing_now(), error) &&
@@ -34,14 +34,16 @@ static bool run(const json *words, const struct team *team, struct error *error)
         invocation_close(&invocation);
     }
     options_free(&options);
-    return ok;
+    if (ok)
+        *error->text = '\0';
+    return ok ? invocation.status : error->status;
 }
 
-static void answer(bool ok, const struct error *error)
+static void answer(enum status status, const struct error *error)
 {
     json *reply = json_map();
-    json_put(reply, "status", json_count(ok ? STATUS_DONE : error->status));
-    json_put(reply, "message", json_text(ok ? "" : error->text));
+    json_put(reply, "status", json_count(status));
+    json_put(reply, "message", json_text(error->text));
     puts(json_show(reply));
     fflush(stdout);
     json_object_put(reply);
@@ -65,9 +67,9 @@ int main(void)
         }
         if (!team_select(&world, world.rank < json_number_at(request, "ranks"), 0, &team))
             continue;
-        bool ok = run(json_at(request, "argv"), &team, &error);
+        const enum status status = run(json_at(request, "argv"), &team, &error);
         if (world.rank == 0)
-            answer(ok, &error);
+            answer(status, &error);
         team_release(&team);
     }
     team_finish(&world);

@@ -94,7 +94,13 @@ static void run_kernel(struct entry *entry)
     if (args->axes)
         args->axes = &entry->axes;
     else
-        check(args->totals, sizeof *args->totals, true);
+        check(args->totals, task_totals(task) * sizeof *args->totals, true);
+    if (task->keeps & KEEP_COUNTERS && args->axes) {
+        const struct counting own = counting_from(&args->counting, args->first_cell);
+        const size_t last = args->axes->cells.count, word = dtype_size(own.word);
+        check(own.words, ((size_t)own.tables * own.table_words * own.stride + last) * word, true);
+        check(own.bounds, ((own.tables - 1) * own.stride + last) * word, true);
+    }
     const struct cells cells = cells_from(&args->cells, args->first_cell);
     for (int p = 0; args->axes && p < PLANE_COUNT; p++)
         if (cells.plane[p])

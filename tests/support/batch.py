@@ -106,6 +106,14 @@ def run(*arguments, way=Way()):
     return record
 
 
+def compare(*arguments, way=Way()):
+    """The record, whose verdict the exit status must match."""
+    printed, status, message = _ask(way, ("compare", *arguments))
+    assert printed, f"{arguments} on {way}: {message}"
+    equal(status, 0 if printed[0]["result"]["equal"] else 3)
+    return printed[0]
+
+
 def fails(status, phrases, *arguments, way=Way()):
     """Also checks that nothing is printed and nothing is left behind."""
     before = sorted(os.listdir())

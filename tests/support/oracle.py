@@ -98,7 +98,7 @@ def reduce(name, values, integer):
     if any(v != v for v in values):
         return math.nan
     pick = min if name == "min" else max
-    best = pick(values, key=lambda v: (v, math.copysign(1, v) if v == 0 else 0))
+    best = pick(values, key=order)
     return int(best) if integer else nearest(best)
 
 
@@ -175,3 +175,50 @@ def shown(value):
     if isinstance(value, list):
         return [shown(item) for item in value]
     return str(value)
+
+
+def positions(array, skip_nan=False, min_count=0, index=()):
+    """What stats adds for a whole array. `index` has the slices that `array` was cut with."""
+    gone, nans = array.missing(skip_nan), array.data != array.data
+    starts = [part.start for part in index] + [0] * (array.data.ndim - len(index))
+    places = (np.argwhere(~gone) + starts).astype(int).tolist()
+    values = array.values(~gone)
+    found = {"first_nan_at": (np.argwhere(nans)[0] + starts).astype(int).tolist() if nans.any() else None}
+    for name in ("min", "max"):
+        enough = len(values) >= max(min_count, 1)
+        found[f"{name}_at"] = places[arg_extreme(name, values)] if enough else None
+    markers = [m for name in ("_FillValue", "missing_value") for m in np.ravel(array.attrs.get(name, []))]
+    if array.data.dtype.kind == "f" and (skip_nan or any(m != m for m in markers)):
+        found["missing_nan"] = int(nans.sum())
+    return found
+
+
+def arg_extreme(name, values):
+    """The first NaN, or else the first of the least or the greatest."""
+    nans = [i for i, v in enumerate(values) if v != v]
+    pick = min if name == "min" else max
+    return nans[0] if nans else pick(range(len(values)), key=lambda i: order(values[i]))
+
+
+def order(value):
+    return value, math.copysign(1, value) if value == 0 else 0
+
+
+def without_positions(result):
+    return {key: value for key, value in result.items() if not key.endswith(("_at", "_nan"))}
+
+
+def quantile(values, q, method, integer):
+    """`q` is a fraction."""
+    if not values or any(v != v for v in values):
+        return math.nan if values else None
+    values, place = sorted(values, key=order), q * (len(values) - 1)
+    low, high = values[math.floor(place)], values[math.ceil(place)]
+    if method != "linear":
+        value = {"lower": low, "higher": high, "nearest": values[round(place)]}[method]
+        return int(value) if integer else nearest(value)
+    if order(low) == order(high):
+        return nearest(low)
+    if _not_finite([low, high]):
+        return total([low, high])
+    return nearest(Fraction(low) + (Fraction(high) - Fraction(low)) * (place % 1))

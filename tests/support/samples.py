@@ -104,3 +104,14 @@ def output_layout(rng, sides):
         return []
     options = ["--chunks", "x".join(map(str, chunks(rng, sides)))]
     return options + pick(rng, [[], ["--compress", "gzip:1"]])
+
+
+def tied(rng, shape):
+    """An array that often has few different values, signed zeros among them."""
+    result = array(rng, shape)
+    if rng.random() < 0.5 and result.data.size:
+        few = rng.choice(result.data.ravel(), pick(rng, [1, 2, 5]))
+        if result.data.dtype.kind == "f" and rng.random() < 0.5:
+            few = np.append(few, [0.0, -0.0])
+        result.data[...] = rng.choice(few, shape)
+    return result

@@ -65,7 +65,8 @@ KERNEL void row_take_members(const struct kernel_args *args, const struct cells 
             prefetch_ahead(data[i], members->count * dtype_size(type));
         }
     }
-    row_take(args->task, row, data[0], data[1], members->count);
+    (args->task->keeps & KEEP_INDEX ? row_take_indexed : row_take)(args->task, row, data[0],
+                                                                   data[1], members->count);
 }
 
 /* Takes the members `steps` times, `stride` elements further on each time. */

@@ -10,7 +10,10 @@
 #include "src/backend/cpu/sum.inc"
 #include "src/backend/cpu/bins.inc"
 #include "src/backend/cpu/products.inc"
+#include "src/backend/cpu/differences.inc"
+#include "src/backend/cpu/positions.inc"
 #include "src/backend/cpu/program.inc"
+#include "src/backend/cpu/counting.inc"
 #include "src/backend/cpu/planes.inc"
 #include "src/backend/cpu/steps.inc"
 #include "src/backend/cpu/cells.inc"
@@ -31,6 +34,9 @@ KERNEL void run_block(const struct kernel_args *args, size_t first, size_t count
     case KERNEL_DOT:
         dot_block(task, a, b, count, args->totals);
         break;
+    case KERNEL_COMPARE:
+        compare_block(task, a, b, count, args->totals);
+        break;
     case KERNEL_STATS:
         stats_block(task, a, count, args->totals);
         break;
@@ -41,15 +47,24 @@ KERNEL void run_block(const struct kernel_args *args, size_t first, size_t count
 
 KERNEL void run(const struct kernel_args *args)
 {
-    if (kernel_for(args) == KERNEL_CELLS) {
-        reduce_cells(args);
+    const bool searches = args->task->inputs > 0 && args->task->keeps & KEEP_POSITIONS;
+    struct search search = {0};
+    if (args->axes) {
+        (kernel_for(args) == KERNEL_COUNT ? count_cells : reduce_cells)(args);
         return;
     }
     for (size_t first = 0; first < args->count; first += BLOCK) {
-        run_block(args, first, MIN(BLOCK, args->count - first));
+        const size_t count = MIN(BLOCK, args->count - first);
+        if (searches)
+            search_before_block(&search, args->totals);
+        run_block(args, first, count);
+        if (searches)
+            search_after_block(&search, args, first, count);
         if (first + BLOCK >= args->count || (first + BLOCK) % BIN_CAPACITY == 0)
             flush_bins(&args->totals->products);
     }
+    if (searches)
+        search_end(&search, args);
 }
 
 const struct cpu_kernels KERNELS = {run, merge_cells, plain};

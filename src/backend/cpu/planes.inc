@@ -170,6 +170,33 @@ KERNEL void add_weighted_squares(void *const *plane, const double *weight, const
         add_products_to_planes(plane, product[i], value, false, count);
 }
 
+/* The indices are 64-bit integers. */
+INLINE_KERNEL void take_indexed_as(enum dtype type, const struct task *task,
+                                   const struct cells *row, const void *data,
+                                   const uint64_t *restrict index, const uint8_t *restrict gone,
+                                   size_t count)
+{
+    uint64_t *restrict highest = row->plane[PLANE_HIGHEST], *restrict at = row->plane[PLANE_AT];
+    const unsigned keeps = task->keeps;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t present = (uint64_t)gone[i] - 1,
+                       key = indexed_key(keeps, type, element_load(type, data, i)) & present;
+        at[i] = at_of_highest(highest[i], at[i], key, ~index[i] & present);
+        highest[i] = larger_key(highest[i], key);
+    }
+}
+
+KERNEL void row_take_indexed(const struct task *task, const struct cells *row, const void *a,
+                             const void *b, size_t count)
+{
+    uint64_t *restrict missing = row->plane[PLANE_MISSING];
+    uint8_t gone[BLOCK];
+    if (find_missing(task->input, 1, a, NULL, count, gone) > 0)
+        for (size_t i = 0; i < count; i++)
+            missing[i] += gone[i];
+    WITH_TYPE(task->input[0].type, take_indexed_as(TYPE, task, row, a, b, gone, count))
+}
+
 /* Takes one element into each of a row's first `count` cells. */
 KERNEL void row_take(const struct task *task, const struct cells *row, const void *a, const void *b,
                      size_t count)
@@ -231,7 +258,12 @@ KERNEL void row_merge(const struct cells *into, const struct cells *from, size_t
     merge_planes(SUM_LEVELS, into->plane + PLANE_SUM, from->plane + PLANE_SUM, count);
     merge_planes(PRODUCT_LEVELS, into->plane + PLANE_PRODUCTS, from->plane + PLANE_PRODUCTS, count);
     merge_planes(PRODUCT_LEVELS, into->plane + PLANE_SQUARES, from->plane + PLANE_SQUARES, count);
-    for (int p = PLANE_LOWEST; p < PLANE_COUNT; p++) {
+    uint64_t *at = into->plane[PLANE_AT];
+    for (size_t i = 0; i < count && at; i++)
+        at[i] = at_of_highest(plane_word(into->plane[PLANE_HIGHEST], i), at[i],
+                              plane_word(from->plane[PLANE_HIGHEST], i),
+                              plane_word(from->plane[PLANE_AT], i));
+    for (int p = PLANE_LOWEST; p < PLANE_AT; p++) {
         uint64_t *restrict target = into->plane[p];
         const uint64_t *restrict source = from->plane[p];
         for (size_t i = 0; i < count && source && p <= PLANE_HIGHEST; i++)

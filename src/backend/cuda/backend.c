@@ -72,10 +72,9 @@ static void close_memory(struct buffer *buffer)
 static bool launch(const struct kernel_args *args, struct error *error)
 {
     static cudaError_t (*const launchers[])(const struct launch *, const struct kernel_args *) = {
-        [KERNEL_CELLS] = launch_cells,
-        [KERNEL_SUM] = launch_sum,
-        [KERNEL_STATS] = launch_stats,
-        [KERNEL_DOT] = launch_dot,
+        [KERNEL_CELLS] = launch_cells,     [KERNEL_SUM] = launch_sum,
+        [KERNEL_STATS] = launch_stats,     [KERNEL_DOT] = launch_dot,
+        [KERNEL_COMPARE] = launch_compare, [KERNEL_COUNT] = launch_count,
     };
     const struct launch *on = cuda_enter(error);
     const enum kernel kernel = kernel_for(args);
@@ -83,7 +82,9 @@ static bool launch(const struct kernel_args *args, struct error *error)
         return on && CUDA(error, launch_add_sum, on, args);
     return on && (!args->program || CUDA(error, launch_program, on, args)) &&
            (kernel == KERNEL_NONE ||
-            cuda_succeeded(launchers[kernel](on, args), "a kernel's launch", error));
+            cuda_succeeded(launchers[kernel](on, args), "a kernel's launch", error)) &&
+           (kernel != KERNEL_STATS || !(args->task->keeps & KEEP_POSITIONS) ||
+            CUDA(error, launch_positions, on, args));
 }
 
 static bool zero(void *data, size_t bytes, struct error *error)

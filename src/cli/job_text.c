@@ -1,0 +1,185 @@
+#include "src/cli/job_text.h"
+
+#include "src/cli/command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void add_array(struct table *table, const char *role, const json *array)
+{
+    const json *variables = json_at(array, "variables");
+    const bool has_several = variables && json_object_object_length(variables) > 1,
+               by_figure = json_at(variables, "nan_count");
+    char notes[1024] = "";
+    json *slice = json_at(array, "slice");
+    for (size_t d = 0; d < json_length(slice); d++)
+        text_append(notes, sizeof notes, "%s%s:%s", d ? "," : ", slice ",
+                    json_show(json_item(json_item(slice, d), 0)),
+                    json_show(json_item(json_item(slice, d), 1)));
+    if (json_at(array, "files"))
+        text_append(notes, sizeof notes, ", %s files", json_show_at(array, "files"));
+    if (json_at(array, "path"))
+        text_append(notes, sizeof notes, ", %s path", json_show_at(array, "path"));
+    table_cell(table, "%s", role);
+    table_cell(table, "%s:%s (%s, %s%s)", json_show_at(array, "file"),
+               json_show_at(array, "dataset"),
+               has_several ? (by_figure ? "a variable per figure" : "several variables")
+                           : json_show_at(array, "dtype"),
+               describe_sizes(json_at(array, "shape")).text, notes);
+}
+
+char *describe_position(json *index, const json *about)
+{
+    const json *values = json_at(about, "values");
+    char text[4096] = "";
+    if (about) {
+        json_object_object_foreach(json_at(about, "coordinates"), name, value)
+            text_append(text, sizeof text, " %s=%s", name, json_show(value));
+    }
+    for (size_t i = 0; i < json_length(values); i++)
+        text_append(text, sizeof text, "%s%s", i ? " against " : ": ",
+                    json_item(values, i) ? json_show(json_item(values, i)) : "missing");
+    return text_format("%s%s", json_show(index), text);
+}
+
+/* A row for each cell, named as in "sum[2,0]". An index is that in the whole input, not in a slice.
+ */
+static void add_cells(struct table *table, const char *name, const char *index, json *value,
+                      const json *labels, size_t axis)
+{
+    if (!json_object_is_type(value, json_type_array)) {
+        table_cell(table, *index ? "%s[%s]" : "%s%s", name, index);
+        table_cell(table, "%s", json_show(value));
+    }
+    for (size_t i = 0; i < json_length(value); i++) {
+        char *deeper = labels ? text_format("%s%s%s", index, *index ? "," : "",
+                                            json_show(json_item(json_item(labels, axis), i)))
+                              : text_format("%s%s%zu", index, *index ? "," : "", i);
+        add_cells(table, name, deeper, json_item(value, i), labels, axis + 1);
+        free(deeper);
+    }
+}
+
+/* With --vars, each variable has a result of its own, and its rows start as in "u.sum". A
+ * histogram's lists are left for its bars. */
+static void add_result(struct table *table, const char *start, const json *result,
+                       const json *positions, const json *labels)
+{
+    json_object_object_foreach(result, key, value)
+    {
+        const bool is_variable = json_object_is_type(value, json_type_object);
+        char *name = text_format("%s%s%s", start, key, is_variable ? "." : "");
+        if (is_variable) {
+            add_result(table, name, value, json_at(positions, key), json_at(labels, key));
+        } else if (json_at(positions, key)) {
+            char *position = describe_position(value, json_at(positions, key));
+            table_cell(table, "%s", name);
+            table_cell(table, "%s", position);
+            free(position);
+        } else if (!json_at(result, "edges") || !json_object_is_type(value, json_type_array)) {
+            add_cells(table, name, "", value, labels, 0);
+        }
+        free(name);
+    }
+}
+
+void add_ran(struct table *table, const json *record)
+{
+    const double bytes = json_number_at(record, "bytes"),
+                 passes = json_number_at(json_at(record, "plan"), "passes");
+    const double seconds = json_number_at(json_at(record, "seconds"), "work");
+    char again[32] = "";
+    if (passes > 1)
+        snprintf(again, sizeof again, ", %.0f passes", passes);
+    if (seconds == 0)
+        return;
+    table_cell(table, "ran");
+    table_cell(table, "%s: %s in %.3f s, %.2f GB/s%s", describe_team(record).text,
+               text_size((uint64_t)bytes).text, seconds, 1e-9 * bytes / seconds, again);
+}
+
+static void print_shares(const json *record)
+{
+    const json *chunks = json_at(record, "decoded_chunks"),
+               *bytes = json_at(record, "computed_bytes");
+    printf("chunks decoded on GPUs: %s, on cores: %s\n", json_show_at(chunks, "gpu"),
+           json_show_at(chunks, "cpu"));
+    printf("computed on GPUs: %s, on cores: %s; GPU memory per rank: %s\n",
+           text_size((uint64_t)json_number_at(bytes, "gpu")).text,
+           text_size((uint64_t)json_number_at(bytes, "cpu")).text,
+           text_size((uint64_t)json_number_at(json_at(record, "plan"), "device_memory")).text);
+}
+
+static void print_phases(const json *record)
+{
+    const json *seconds = json_at(record, "seconds"), *plan = json_at(record, "plan");
+    struct table table = table_begin("lrrr", "seconds\tmin\tmean\tmax");
+    for (int p = 0; p < PHASE_COUNT; p++) {
+        const json *range = json_at(seconds, phase_names[p]);
+        table_cell(&table, "%s", phase_names[p]);
+        table_cell(&table, "%.4f", json_number_at(range, "min"));
+        table_cell(&table, "%.4f", json_number_at(range, "mean"));
+        table_cell(&table, "%.4f", json_number_at(range, "max"));
+    }
+    putchar('\n');
+    table_print(&table);
+    printf("\nstartup %.3f s, work %.3f s, sync %.3f s, total %.3f s\n",
+           json_number_at(seconds, "startup"), json_number_at(seconds, "work"),
+           json_number_at(seconds, "sync"), json_number_at(seconds, "total"));
+    printf("%s tiles of %s; per rank, threads: %s, workers: %s\n", json_show_at(plan, "tiles"),
+           describe_sizes(json_at(plan, "tile")).text, json_show_at(record, "threads"),
+           json_show_at(plan, "lanes"));
+    if (json_number_at(plan, "device_memory") > 0)
+        print_shares(record);
+}
+
+void print_job(const json *record, const struct options *options)
+{
+    const json *inputs = json_at(record, "inputs");
+    struct table table = table_begin("ll", NULL);
+    for (size_t i = 0; i < json_length(inputs); i++)
+        add_array(&table, "input", json_item(inputs, i));
+    if (json_at(record, "output"))
+        add_array(&table, "output", json_at(record, "output"));
+    add_result(&table, "", json_at(record, "result"), json_at(record, "positions"),
+               json_at(record, "labels"));
+    add_ran(&table, record);
+    table_print(&table);
+    if (options->given & OPTION(VERBOSE))
+        print_phases(record);
+}
+
+/* A bin with any value has a bar. Edges have as many digits as tell them apart. */
+static void print_bars(const json *edges, const json *counts)
+{
+    enum { WIDTH = 40 };
+    static const char bar[] = "########################################";
+    const size_t bins = json_length(counts);
+    struct table table = table_begin("rrrl", "from\tto\tcount\t");
+    double most = 1;
+    int digits = 6;
+    for (size_t i = 0; i < bins; i++) {
+        const double low = json_number(json_item(edges, i)),
+                     high = json_number(json_item(edges, i + 1));
+        most = fmax(most, json_number(json_item(counts, i)));
+        while (digits < 17 && high > low && high - low < fabs(low) * pow(10, 2 - digits))
+            digits++;
+    }
+    for (size_t i = 0; i < bins; i++) {
+        for (size_t side = 0; side < 2; side++)
+            table_cell(&table, "%.*g", digits, strtod(json_show(json_item(edges, i + side)), NULL));
+        table_cell(&table, "%s", json_show(json_item(counts, i)));
+        table_cell(&table, "%.*s", (int)ceil(WIDTH * json_number(json_item(counts, i)) / most),
+                   bar);
+    }
+    putchar('\n');
+    table_print(&table);
+}
+
+void print_histogram(const json *record, const struct options *options)
+{
+    const json *result = json_at(record, "result");
+    print_job(record, options);
+    if (!options->request.output)
+        print_bars(json_at(result, "edges"), json_at(result, "counts"));
+}

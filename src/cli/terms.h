@@ -1,0 +1,13 @@
+/* The options that say which quantiles, bins or tolerances a command takes. */
+#ifndef CUDIST_TERMS_H
+#define CUDIST_TERMS_H
+
+#include "src/cli/options.h"
+
+/* Passes over other options. */
+bool terms_take(struct options *options, enum option_id id, const char *text, struct error *error);
+
+/* Once all options are read: fills in the defaults and the edges of a range. */
+bool terms_complete(struct options *options, struct error *error);
+
+#endif

@@ -1,0 +1,53 @@
+#include "src/query/comparison.h"
+
+/* Gives `shape` the lengths that the names in an expression have on the frame's axes. False if it
+ * has no names. */
+static bool widen_shape(const struct frame *frame, const struct syntax *node, struct box *shape)
+{
+    bool has_names = node->kind == SYNTAX_NAME;
+    const struct view *view = has_names ? &frame->use[node->use].view : NULL;
+    for (int d = 0; view && d < view->ndim; d++)
+        if (view->axis[d] != NO_AXIS && shape->size[view->axis[d]] == 1)
+            shape->size[view->axis[d]] = view->pick[d].count;
+    for (int i = 0; i < node->arguments; i++)
+        has_names |= widen_shape(frame, node->argument[i], shape);
+    return has_names;
+}
+
+static bool are_bare(const struct query *query)
+{
+    return query->value[0]->kind == SYNTAX_NAME && query->value[1]->kind == SYNTAX_NAME;
+}
+
+static struct box own_shape(const struct query *query, int side)
+{
+    return use_shape(&query->frame.use[query->value[side]->use]);
+}
+
+static bool differ(const struct box shape[2], struct error *error)
+{
+    error_set(error, STATUS_DIFFERENT, "the shapes differ: %s and %s", box_describe(&shape[0]).text,
+              box_describe(&shape[1]).text);
+    return false;
+}
+
+bool comparison_check_axes(const struct query *query, struct error *error)
+{
+    if (!are_bare(query))
+        return true;
+    const struct box shape[2] = {own_shape(query, 0), own_shape(query, 1)};
+    return shape[0].ndim == shape[1].ndim || differ(shape, error);
+}
+
+bool comparison_check_shapes(const struct query *query, struct error *error)
+{
+    struct box shape[2];
+    bool have_names = true;
+    for (int side = 0; side < 2; side++) {
+        shape[side] = box_flatten(&query->frame.shape, UINT32_MAX);
+        have_names &= widen_shape(&query->frame, query->value[side], &shape[side]);
+        if (are_bare(query))
+            shape[side] = own_shape(query, side);
+    }
+    return !have_names || box_equal(&shape[0], &shape[1]) || differ(shape, error);
+}

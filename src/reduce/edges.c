@@ -1,0 +1,33 @@
+#include "src/reduce/edges.h"
+
+#include "src/core/memory.h"
+#include "src/core/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+bool edges_between(double lowest, double highest, uint64_t bins, double **edges,
+                   struct error *error)
+{
+    const double first = lowest == highest ? lowest - 0.5 : lowest,
+                 last = lowest == highest ? highest + 0.5 : highest;
+    const double step = (last - first) / (double)bins;
+    *edges = allocate(bins + 1, sizeof **edges);
+    for (uint64_t i = 0; i < bins; i++)
+        (*edges)[i] = (double)i * step + first;
+    (*edges)[bins] = last;
+    return (isfinite(step) && edges_rise(*edges, bins, error)) ||
+           FAIL(error,
+                "float64 cannot cut the range from %s to %s into %" PRIu64
+                " bins; give another --range, or --edges",
+                text_real(lowest).text, text_real(highest).text, bins);
+}
+
+bool edges_rise(const double *edges, uint64_t bins, struct error *error)
+{
+    for (uint64_t i = 0; i < bins; i++)
+        if (!(edges[i] < edges[i + 1]))
+            return FAIL_USAGE(error, "they must rise, but %s follows %s",
+                              text_real(edges[i + 1]).text, text_real(edges[i]).text);
+    return true;
+}

@@ -1,0 +1,19 @@
+/* The edges of a histogram's bins. */
+#ifndef CUDIST_EDGES_H
+#define CUDIST_EDGES_H
+
+#include "src/core/error.h"
+
+#include <stdint.h>
+
+enum { MAX_BINS = 1000000, DEFAULT_BINS = 10 };
+
+/* Those of NumPy's `histogram`, which widens a range of one value by a half each way. The caller
+ * frees `*edges`, after a failure too. */
+bool edges_between(double lowest, double highest, uint64_t bins, double **edges,
+                   struct error *error);
+
+/* Fails with a usage error unless each is above the one before. */
+bool edges_rise(const double *edges, uint64_t bins, struct error *error);
+
+#endif
