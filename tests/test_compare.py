@@ -37,7 +37,9 @@ def pair_figures(pairs):
 def expected_of(a, b, atol, rtol):
     result = {"count": a.data.size, "different": 0, "nan_mismatches": 0, "missing_mismatches": 0}
     result.update(first_at=None, max_abs=0.0, max_abs_at=None, max_rel=0.0, max_rel_at=None)
-    sides = [np.ravel(side).tolist() for array in (a, b) for side in (array.operand(), array.missing())]
+    sides = [
+        np.ravel(side).tolist() for array in (a, b) for side in (array.operand(), array.missing())
+    ]
     pairs = []
     for index, x, x_gone, y, y_gone in zip(np.ndindex(a.data.shape), *sides):
         numbers = [not x_gone and x == x, not y_gone and y == y]
@@ -78,12 +80,17 @@ def random():
         a = samples.tied(rng, shape)
         b = second_run(rng, a)
         atol, rtol = samples.pick(rng, [0, 0, 1, 0.25]), samples.pick(rng, [0, 0, 1e-7, 0.5])
-        operands = [f"{x.save(name, **samples.layout(rng, shape))}:x" for name, x in (("a.h5", a), ("b.h5", b))]
+        operands = [
+            f"{x.save(name, **samples.layout(rng, shape))}:x"
+            for name, x in (("a.h5", a), ("b.h5", b))
+        ]
         options = [f"--atol={atol}", f"--rtol={rtol}", *samples.resources(rng)]
         expected = shown(expected_of(a, b, atol, rtol))
         for way in batch.some_ways(rng):
             result = batch.compare(*operands, *options, way=way)["result"]
-            tap.equal(shown(result), expected, f"{a.data.dtype} {b.data.dtype} {shape} {options} on {way}")
+            tap.equal(
+                shown(result), expected, f"{a.data.dtype} {b.data.dtype} {shape} {options} on {way}"
+            )
 
 
 @tap.each(
@@ -111,7 +118,10 @@ def one_ulp():
         with h5py.File(name, "w") as file:
             file.create_dataset("x", (count,), "f4", chunks=(2**20,), fillvalue=1)[-1] = last
     result = batch.compare("a.h5:x", "b.h5:x", way=THREE)["result"]
-    tap.equal([result[key] for key in ("count", "different", "first_at", "max_abs")], [count, 1, [2**32], 2.0**-23])
+    tap.equal(
+        [result[key] for key in ("count", "different", "first_at", "max_abs")],
+        [count, 1, [2**32], 2.0**-23],
+    )
 
 
 def run_file(path, change=lambda u: None, **more):
@@ -150,9 +160,19 @@ def files():
     record = batch.compare("a.nc", "b.nc", way=THREE)
     tap.equal(
         {entry["dataset"]: entry.get("reason", entry["different"]) for entry in record["datasets"]},
-        {"/u": 2, "/time": 0, "/x": 0, "/old": "only in a.nc", "/new": "only in b.nc", "/grown": "the shapes differ: 2 and 3"},
+        {
+            "/u": 2,
+            "/time": 0,
+            "/x": 0,
+            "/old": "only in a.nc",
+            "/new": "only in b.nc",
+            "/grown": "the shapes differ: 2 and 3",
+        },
     )
-    tap.equal(record["result"], {"equal": False, "count": 19, "different": 2, "nan_mismatches": 0, "missing_mismatches": 1})
+    tap.equal(
+        record["result"],
+        {"equal": False, "count": 19, "different": 2, "nan_mismatches": 0, "missing_mismatches": 1},
+    )
     assert "/label" in record["warnings"][0]
     assert batch.compare("a.nc", "b.nc", "--vars=time,x")["result"]["equal"]
     assert batch.compare("a.nc", "b.nc", "--vars=u", "--sel=x=0:2")["result"]["equal"]
@@ -160,7 +180,9 @@ def files():
     batch.fails(1, ["c.nc"], "compare", "a.nc", "c.nc", way=THREE)
 
 
-@tap.each([((3,), (1,)), ((2, 3), (3,)), ((2, 3), (3, 2)), ((1, 3), (3,)), ((), (1,)), ((0,), (1,))])
+@tap.each(
+    [((3,), (1,)), ((2, 3), (3,)), ((2, 3), (3, 2)), ((1, 3), (3,)), ((), (1,)), ((0,), (1,))]
+)
 def shapes(case):
     """the shapes {0[0]} and {0[1]} differ, and are not broadcast"""
     Array(np.ones(case[0])).save("a.h5"), Array(np.ones(case[1])).save("b.h5")
@@ -182,7 +204,11 @@ def everything_else():
             (["a.nc:u", "s?.nc:u"], 12, 2, [1, 2]),
         ):
             result = batch.compare(*words, way=way)["result"]
-            tap.equal([result[key] for key in ("count", "different", "first_at")], [count, different, first], words)
+            tap.equal(
+                [result[key] for key in ("count", "different", "first_at")],
+                [count, different, first],
+                words,
+            )
     assert batch.compare("b.nc", "s?.nc")["result"]["equal"]
     assert "shapes differ" in batch.compare("-e", "x + 0", "a.nc:u")["result"]["reason"]
     batch.fails(2, ["--atol"], "compare", "a.nc", "b.nc", "--atol=-1")

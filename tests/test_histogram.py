@@ -39,7 +39,9 @@ def random():
         except ValueError:
             edges = np.zeros(2)
         for way in batch.some_ways(rng):
-            record, message = batch.attempt("hist", "a.h5", *options, *slicing, *samples.resources(rng), way=way)
+            record, message = batch.attempt(
+                "hist", "a.h5", *options, *slicing, *samples.resources(rng), way=way
+            )
             context = f"{array.data.dtype} {shape} {options} on {way}: {message}"
             if not (edges[:-1] < edges[1:]).all():
                 assert "cannot cut the range" in message, context
@@ -63,21 +65,31 @@ def edge():
     """in ten bins over [0, 1], 0.3 falls in bin 2, and 1 in the last"""
     Array(np.array([0.3, 1, 2, -1])).save("a.h5")
     result = batch.run("hist", "a.h5", "--bins=10", "--range=0:1")["result"]
-    tap.equal((result["counts"], result["below"], result["above"]), ([0, 0, 1, 0, 0, 0, 0, 0, 0, 1], 1, 1))
+    tap.equal(
+        (result["counts"], result["below"], result["above"]), ([0, 0, 1, 0, 0, 0, 0, 0, 0, 1], 1, 1)
+    )
     tap.equal(result["edges"][3], 0.30000000000000004)
 
 
 def winds():
-    variables = {"u": ("x", [3.0, 3, 6, 0, 9], {"units": "m/s"}), "v": ("x", [4.0, 4, 8, 1, 12], {"units": "m/s"})}
+    variables = {
+        "u": ("x", [3.0, 3, 6, 0, 9], {"units": "m/s"}),
+        "v": ("x", [4.0, 4, 8, 1, 12], {"units": "m/s"}),
+    }
     return netcdf.write("a.nc", variables)
 
 
 @tap.test
 def bars():
     """the terminal gets a bar for each bin of an expression under a mask"""
-    lines = launch.text("hist", "-e", "hypot(u, v)", winds(), "--where=u > 0", "--bins=2").splitlines()
+    lines = launch.text(
+        "hist", "-e", "hypot(u, v)", winds(), "--where=u > 0", "--bins=2"
+    ).splitlines()
     assert ["excluded", "1"] in [line.split() for line in lines]
-    tap.equal([line.split() for line in lines[-2:]], [["5", "10", "2", "#" * 40], ["10", "15", "2", "#" * 40]])
+    tap.equal(
+        [line.split() for line in lines[-2:]],
+        [["5", "10", "2", "#" * 40], ["10", "15", "2", "#" * 40]],
+    )
 
 
 @tap.test
@@ -87,7 +99,10 @@ def written():
         batch.run("hist", f"{winds()}:u", "--edges=0,1,10", "-fo", "r.nc", way=way)
         with optional.module("netCDF4").Dataset("r.nc") as file:
             tap.equal((file["result"].dimensions, file["result"][:].tolist()), (("bin",), [1, 4]))
-            tap.equal((file["bin"].units, file[file["bin"].bounds][:].tolist()), ("m/s", [[0, 1], [1, 10]]))
+            tap.equal(
+                (file["bin"].units, file[file["bin"].bounds][:].tolist()),
+                ("m/s", [[0, 1], [1, 10]]),
+            )
     tap.equal(batch.run("sum", "r.nc")["result"]["sum"], 5)
 
 

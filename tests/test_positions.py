@@ -111,7 +111,9 @@ def series():
         tap.equal([record["result"][key] for key in ("count", "min_at", "max_at")], [6, [4], [3]])
         tap.equal(record["positions"]["max_at"], {"coordinates": {"time": "2000-02-01"}})
         tap.equal(batch.run("argmax", "f?.nc", way=way)["result"]["argmax"], 3)
-        tap.equal(batch.run("argmin", "f?.nc", "--by=time.month", way=way)["result"]["argmin"], [2, 4])
+        tap.equal(
+            batch.run("argmin", "f?.nc", "--by=time.month", way=way)["result"]["argmin"], [2, 4]
+        )
 
 
 @tap.test
@@ -119,11 +121,18 @@ def labels():
     """cells that are printed under a slice or by groups are named as in the whole array"""
     Array(np.arange(40).reshape(20, 2)).save("a.h5")
     lines = launch.text("max", "a.h5", "--axis=1", "--slice=16:19").splitlines()
-    tap.equal([line.split() for line in lines if "max[" in line], [["max[16]", "33"], ["max[17]", "35"], ["max[18]", "37"]])
+    tap.equal(
+        [line.split() for line in lines if "max[" in line],
+        [["max[16]", "33"], ["max[17]", "35"], ["max[18]", "37"]],
+    )
     record = batch.run("max", "a.h5", "--axis=1", "--slice=3::8")
-    tap.equal(shown([record["labels"], record["result"]["max"]]), shown([[[3, 11, 19]], [7, 23, 39]]))
+    tap.equal(
+        shown([record["labels"], record["result"]["max"]]), shown([[[3, 11, 19]], [7, 23, 39]])
+    )
     assert "labels" not in batch.run("max", "a.h5", "--axis=1")
-    assert "u.max[month=1,1]" in launch.text("max", blown_up(), "--vars=u", "--by=time.month", "--axis=x")
+    assert "u.max[month=1,1]" in launch.text(
+        "max", blown_up(), "--vars=u", "--by=time.month", "--axis=x"
+    )
 
 
 @tap.test

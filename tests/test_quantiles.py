@@ -40,7 +40,9 @@ def whole():
         options += terms + samples.resources(rng)
         for way in batch.some_ways(rng):
             result = batch.run("quantile", "a.h5", *options, way=way)["result"]
-            tap.equal(shown(result), shown(expected), f"{array.data.dtype} {shape} {options} on {way}")
+            tap.equal(
+                shown(result), shown(expected), f"{array.data.dtype} {shape} {options} on {way}"
+            )
 
 
 @tap.test
@@ -76,13 +78,17 @@ def large(case):
     """{0[0]} of shape {0[1]} in a budget far below it has NumPy's medians, in several passes"""
     rng = next(samples.rounds(1))
     data = (rng.standard_normal(case[1]) * 1000).round(1).astype(case[0])
-    Array(data).save("a.h5", chunks=(max(1, 20000 // case[1][1]), min(case[1][1], 20000)), compression=1)
+    Array(data).save(
+        "a.h5", chunks=(max(1, 20000 // case[1][1]), min(case[1][1], 20000)), compression=1
+    )
     passes = []
     for way in batch.ways():
         record = batch.run("median", "a.h5", "--memory=1M", "--threads=2", way=way)
         tap.equal(record["result"]["median"], np.median(data.astype("f8")), way)
         passes.append(record["plan"]["passes"])
-        record = batch.run("median", "a.h5", "--axis=0", "--memory=1M", "--threads=2", "-fo", "r.h5", way=way)
+        record = batch.run(
+            "median", "a.h5", "--axis=0", "--memory=1M", "--threads=2", "-fo", "r.h5", way=way
+        )
         assert np.array_equal(netcdf.read("r.h5").data, np.median(data.astype("f8"), 0)), way
         passes.append(record["plan"]["passes"])
     assert 1 < max(passes) <= 4 * data.itemsize, passes
@@ -92,7 +98,9 @@ def large(case):
 def decimal(method):
     """the 0.07 quantile of 0 to 100 is 7 by the method {0}"""
     Array(np.arange(101.0)).save("a.h5")
-    tap.equal(batch.run("quantile", "a.h5", "--q=0.07", "--method", method)["result"]["quantile"], [7])
+    tap.equal(
+        batch.run("quantile", "a.h5", "--q=0.07", "--method", method)["result"]["quantile"], [7]
+    )
 
 
 @tap.test
@@ -102,12 +110,23 @@ def everything_else():
     data, mask = rng.standard_normal((3, 360, 50)), rng.random(50) < 0.7
     for year in range(3):
         time = netcdf.days(range(360), f"{2000 + year}-01-01", calendar="360_day")
-        netcdf.write(f"y{year}.nc", {"t": ("time x", data[year]), "m": ("x", mask.astype("i1")), "time": time})
+        netcdf.write(
+            f"y{year}.nc",
+            {"t": ("time x", data[year]), "m": ("x", mask.astype("i1")), "time": time},
+        )
     months = np.abs(data[..., mask]).reshape(3, 12, -1).swapaxes(0, 1).reshape(12, -1)
     for way in batch.ways():
         words = ["median", "-e", "abs(t)", "y?.nc", "--where=m", "--memory=1M"]
         result = batch.run(*words, way=way)["result"]
-        tap.equal(result, {"count": months.size, "missing": 0, "excluded": data.size - months.size, "median": np.median(months)})
+        tap.equal(
+            result,
+            {
+                "count": months.size,
+                "missing": 0,
+                "excluded": data.size - months.size,
+                "median": np.median(months),
+            },
+        )
         result = batch.run(*words, "--by=time.month", "--axis=x", way=way)["result"]
         tap.equal((result["count"], result["median"]), (months.size, np.median(months, 1).tolist()))
 
@@ -116,14 +135,21 @@ def everything_else():
 def written():
     """several quantiles make a leading dimension that xarray reads, also with --vars"""
     data = np.arange(15.0).reshape(5, 3)
-    variables = {name: ("time x", data * scale, {"units": "K"}) for name, scale in (("u", 1), ("v", 2))}
+    variables = {
+        name: ("time x", data * scale, {"units": "K"}) for name, scale in (("u", 1), ("v", 2))
+    }
     netcdf.write("a.nc", {**variables, "x": ("x", [4, 5, 6]), "time": netcdf.days(range(5))})
-    batch.run("quantile", "a.nc", "--vars=u,v", "--q=0.75,0.25", "--axis=time", "-o", "r.nc", way=THREE)
+    batch.run(
+        "quantile", "a.nc", "--vars=u,v", "--q=0.75,0.25", "--axis=time", "-o", "r.nc", way=THREE
+    )
     with optional.module("xarray").open_dataset("r.nc") as result:
         tap.equal((result.v.dims, result.v.units), (("quantile", "x"), "K"))
         tap.equal((result.u.sel(quantile=0.25, x=5), result.v.sel(quantile=0.75, x=6)), (4, 22))
     batch.run("median", "a.nc:u", "--axis=time", "--out-dtype=int8", "-fo", "r.nc")
-    tap.equal((netcdf.cells("r.nc"), netcdf.read("r.nc").attrs["cell_methods"]), ([6, 7, 8], "time: median"))
+    tap.equal(
+        (netcdf.cells("r.nc"), netcdf.read("r.nc").attrs["cell_methods"]),
+        ([6, 7, 8], "time: median"),
+    )
 
 
 @tap.each(

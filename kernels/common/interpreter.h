@@ -125,7 +125,8 @@ PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
     const uint64_t all = UINT64_MAX >> (64 - 8 * dtype_size(type));
     const bool nan_missing = encoding->nan_missing;
     const uint64_t marker = encoding->marker[0] & all;
-    const flag_set if_marked = encoding->markers > 0, if_nan = nan_missing;
+    const uint32_t if_marked = encoding->markers > 0, if_nan = nan_missing;
+    uint32_t any_here = 0;
     flag_set any = 0;
     EACH_ELEMENT (i, count) {
         const uint64_t bits = element_load(type, from, i);
@@ -133,6 +134,12 @@ PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
                       type == DTYPE_FLOAT16 ? bits_of_float(float_of_half((uint32_t)bits))
                                             : (uint64_t)element_extended(type, bits),
                       to, i);
+        any_here |= (if_marked & (bits == marker)) | (if_nan & element_is_nan(type, bits));
+    }
+    if (!IN_ANY_THREAD(any_here) && encoding->markers <= 1)
+        return false;
+    EACH_ELEMENT (i, count) {
+        const uint64_t bits = element_load(type, from, i);
         any |= flags[i] = (if_marked & (bits == marker)) | (if_nan & element_is_nan(type, bits));
     }
     for (int m = 1; m < encoding->markers; m++) {
@@ -153,10 +160,13 @@ STEP bool run_load(const struct block *block, struct instruction in)
     if (array->steps.groups == 1 && array->steps.stride[0] == 1) {
         from += (size_t)block->first * dtype_size(type);
     } else {
+        const bool is_ready = register_type(type) == type && !encoding_has_missing(encoding);
+        char *gathered = values_in(block, is_ready ? in.to : in.b);
         WITH_SIZE(type, SIZE,
-                  gather_elements(SIZE, &array->steps, from, block->first, block->count,
-                                  values_in(block, in.b)))
-        from = values_in(block, in.b);
+                  gather_elements(SIZE, &array->steps, from, block->first, block->count, gathered))
+        if (is_ready)
+            return false;
+        from = gathered;
     }
     WITH_TYPE(type, any = load_as(TYPE, encoding, from, block->count, values_in(block, in.to),
                                   flags_in(block, in.to)))
@@ -185,17 +195,20 @@ PORTABLE uint32_t store_as(enum dtype in, enum dtype size, const struct encoding
         return 0;
     EACH_ELEMENT (i, count) {
         const uint64_t stored = element_load(in, from, i);
-        const uint64_t bits = element_is_nan(in, stored) ? nan : element_extended(in, stored) & all;
-        element_store(size, bits, to, i);
-        collisions += bits == filler;
+        element_store(size, element_is_nan(in, stored) ? nan : element_extended(in, stored) & all,
+                      to, i);
     }
+    /* A marker that is a NaN is never the one that values are stored as. */
+    const bool may_collide = encoding->markers > 0 && !element_is_nan(encoding->type, filler);
+    EACH_ELEMENT (i, may_collide && !flags ? count : 0)
+        collisions += element_load(size, to, i) == filler;
+    EACH_ELEMENT (i, may_collide && flags ? count : 0)
+        collisions += !(flags[i] & LEFT_OUT) & (element_load(size, to, i) == filler);
     EACH_ELEMENT (i, flags ? count : 0) {
         const uint64_t bits = element_load(size, to, i);
-        const bool left_out = flags[i] & LEFT_OUT;
-        element_store(size, left_out ? filler : bits, to, i);
-        collisions -= left_out & (bits == filler);
+        element_store(size, flags[i] & LEFT_OUT ? filler : bits, to, i);
     }
-    return encoding->markers > 0 ? collisions : 0;
+    return collisions;
 }
 
 STEP bool run_store(const struct block *block, struct instruction in)

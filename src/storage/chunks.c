@@ -3,6 +3,8 @@
 #include "src/storage/decoder.h"
 #include "src/storage/io.h"
 
+#include <stdatomic.h>
+
 /* Whatever goes wrong here is left for H5Dread to fill in or to explain: asking for the size of an
  * unwritten chunk is an error in some versions. */
 static struct stored_chunk fetch_from_library(hid_t dataset, const struct box *chunk,
@@ -55,8 +57,7 @@ static int note_chunk(const hsize_t *start, unsigned skipped, haddr_t address, h
     return H5_ITER_CONT;
 }
 
-/* Reads one chunk both ways. */
-static bool index_agrees(const struct chunks *chunks, uint64_t number)
+static bool reads_alike_both_ways(const struct chunks *chunks, uint64_t number)
 {
     struct box chunk = grid_whole_box(&chunks->grid, number);
     struct buffer ours = {0}, theirs = {0};
@@ -70,6 +71,26 @@ static bool index_agrees(const struct chunks *chunks, uint64_t number)
                   memcmp(ours.data, theirs.data, stored.bytes) == 0;
     buffer_close(&ours);
     buffer_close(&theirs);
+    return agrees;
+}
+
+/* A version of the library lists a kind of index rightly or wrongly in every file. So once a kind
+ * has passed, a compressed chunk's size is check enough, which spares a series a read in each file.
+ */
+static bool index_agrees(const struct chunks *chunks, uint64_t number)
+{
+    static atomic_bool has_passed[H5D_CHUNK_IDX_NTYPES];
+    const struct box chunk = grid_whole_box(&chunks->grid, number);
+    const uint32_t listed = chunks_find(chunks, &chunk)->bytes;
+    H5D_chunk_index_t kind;
+    hsize_t start[MAX_NDIM], bytes = 0;
+    h5_sizes(chunk.start, chunk.ndim, start);
+    if (H5Dget_chunk_index_type(chunks->dataset, &kind) < 0)
+        return false;
+    if (has_passed[kind] && listed > 0 && listed < layout_bytes(chunks->layout, &chunk))
+        return H5Dget_chunk_storage_size(chunks->dataset, start, &bytes) >= 0 && bytes == listed;
+    const bool agrees = reads_alike_both_ways(chunks, number);
+    has_passed[kind] = agrees && listed > 0;
     return agrees;
 }
 

@@ -1,8 +1,12 @@
 #include "src/storage/part_cache.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
-/* Guarded by the library's lock, which opening and closing need anyway. */
+/* Guards every cache's list. It is held only briefly and never while waiting for the library, so a
+ * thread that opens one file holds up none that reads another. */
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+
 struct open_source {
     struct dataset dataset; /* first, so that it leads back here */
     const struct part *part;
@@ -19,6 +23,8 @@ static void close_source(struct open_source *source)
 
 static void close_unused(struct part_cache *cache, int kept)
 {
+    struct open_source *unused = NULL;
+    pthread_mutex_lock(&list_lock);
     for (struct open_source **link = &cache->recent; *link;) {
         struct open_source *source = *link;
         if (source->users > 0 || (!source->finished && kept > 0)) {
@@ -26,8 +32,16 @@ static void close_unused(struct part_cache *cache, int kept)
             link = &source->next;
         } else {
             *link = source->next;
-            close_source(source);
+            source->next = unused;
+            unused = source;
         }
+    }
+    pthread_mutex_unlock(&list_lock);
+    for (struct open_source *next; unused; unused = next) {
+        next = unused->next;
+        h5_lock();
+        close_source(unused);
+        h5_unlock();
     }
 }
 
@@ -53,37 +67,50 @@ static struct open_source *open_source(struct part_cache *cache, const struct pa
     return source;
 }
 
-bool part_cache_take(struct part_cache *cache, const struct part *part,
-                     const struct dataset **dataset, struct error *error)
+/* Takes the part's source if it is open, or else `opened`, which may be null. */
+static struct open_source *take(struct part_cache *cache, const struct part *part,
+                                struct open_source *opened)
 {
-    h5_lock();
+    pthread_mutex_lock(&list_lock);
     struct open_source **link = &cache->recent;
     while (*link && (*link)->part != part)
         link = &(*link)->next;
-    struct open_source *source = *link;
-    if (source)
+    struct open_source *source = *link ? *link : opened;
+    if (*link)
         *link = source->next;
-    else
-        source = open_source(cache, part, error);
     if (source) {
         source->users++;
         source->next = cache->recent;
         cache->recent = source;
-        *dataset = &source->dataset;
     }
-    h5_unlock();
+    pthread_mutex_unlock(&list_lock);
+    return source;
+}
+
+bool part_cache_take(struct part_cache *cache, const struct part *part,
+                     const struct dataset **dataset, struct error *error)
+{
+    struct open_source *source = take(cache, part, NULL);
+    if (!source) {
+        h5_lock();
+        source = take(cache, part, NULL);
+        source = source ? source : take(cache, part, open_source(cache, part, error));
+        h5_unlock();
+    }
+    if (source)
+        *dataset = &source->dataset;
     return source != NULL;
 }
 
 void part_cache_give_back(struct part_cache *cache, const struct dataset *dataset, bool finished)
 {
     struct open_source *source = (struct open_source *)dataset;
-    h5_lock();
+    pthread_mutex_lock(&list_lock);
     source->users--;
     source->finished = finished;
+    pthread_mutex_unlock(&list_lock);
     if (finished)
         close_unused(cache, OPEN_SOURCES);
-    h5_unlock();
 }
 
 void part_cache_close(struct part_cache *cache)

@@ -41,10 +41,10 @@ LAND = smooth_field() > 0.3
 
 
 def write(path, names, steps, gzip=True, shift=0):
-    """netCDF-4 with a chunk per frame, and ten frames a month. A few frames repeat."""
+    """netCDF-4 with a chunk per frame, and a frame a day. A few frames repeat."""
     with netCDF4.Dataset(path, "w") as file:
         for name, values, units in (
-            ("time", 3.0 * np.array(steps), "days since 2000-01-01"),
+            ("time", np.array(steps), "days since 2000-01-01"),
             ("lat", np.linspace(-90, 90, LAT), "degrees_north"),
             ("lon", np.arange(LON) / 2, "degrees_east"),
         ):
@@ -98,7 +98,11 @@ class Job:
             records = [json.loads(text) for text in printed]
             work = statistics.median(record["seconds"]["work"] for record in records)
             self.rate[backend], self.result = records[0]["bytes"] / work, records[0]["result"]
-            ratio = f"{self.rate[backend] / beside.rate[backend]:.2f} of {beside.name}" if beside else ""
+            ratio = (
+                f"{self.rate[backend] / beside.rate[backend]:.2f} of {beside.name}"
+                if beside
+                else ""
+            )
             rate = f"{1e-9 * self.rate[backend]:6.2f} GB/s"
             print(f"  {name:28}{backend:5}{self.seconds:7.2f} s {rate}  {ratio}", flush=True)
         if output:
@@ -136,10 +140,10 @@ def expressions():
 
 
 def series():
-    print("1200 gzip frames, in one file and in 120")
+    print("3600 gzip frames, in one file and in 120")
     for month in range(120):
-        write(f"m{month:03}.nc", "t", range(10 * month, 10 * month + 10))
-    one = Job("one file", "mean", write("all.nc", "t", range(1200)), "--axis=time", output=True)
+        write(f"m{month:03}.nc", "t", range(30 * month, 30 * month + 30))
+    one = Job("one file", "mean", write("all.nc", "t", range(3600)), "--axis=time", output=True)
     many = Job("120 files", "mean", "m???.nc", "--axis=time", beside=one, output=True)
     assert np.array_equal(one.answer, many.answer)
     job = Job("--by time.month", "mean", "m???.nc", "--by=time.month", beside=many, output=True)
@@ -172,7 +176,9 @@ def detector():
     print("1000 frames of 1024x1024 uint16 counts, bitshuffle with LZ4")
     with h5py.File("frames.h5", "w") as file:
         shape = (1000, 1024, 1024)
-        data = file.create_dataset("x", shape, "u2", chunks=(1, *shape[1:]), **hdf5plugin.Bitshuffle())
+        data = file.create_dataset(
+            "x", shape, "u2", chunks=(1, *shape[1:]), **hdf5plugin.Bitshuffle()
+        )
         for index in range(len(data)):
             if index < DISTINCT:
                 data[index] = RNG.poisson(0.7, shape[1:])
@@ -193,7 +199,9 @@ def distribution():
         job = Job("compare", "compare", "a.nc:t", "b.nc:t", beside=total, status=3)
         job.against("h5diff -q", "h5diff", "-q", a, b, "/t", status=1, answer=None)
         job = Job("hist --range", "hist", a, "--bins=100", "--range=200:350", beside=total)
-        assert sum(job.result["counts"]) + job.result["below"] + job.result["above"] == 240 * LAT * LON
+        assert (
+            sum(job.result["counts"]) + job.result["below"] + job.result["above"] == 240 * LAT * LON
+        )
         Job("median", "median", a, beside=total)
         job = Job("median over time", "median", a, "--axis=time", beside=total, output=True)
         job.against_python("h5py and NumPy", "median", a)

@@ -183,11 +183,15 @@ def positions(array, skip_nan=False, min_count=0, index=()):
     starts = [part.start for part in index] + [0] * (array.data.ndim - len(index))
     places = (np.argwhere(~gone) + starts).astype(int).tolist()
     values = array.values(~gone)
-    found = {"first_nan_at": (np.argwhere(nans)[0] + starts).astype(int).tolist() if nans.any() else None}
+    found = {
+        "first_nan_at": (np.argwhere(nans)[0] + starts).astype(int).tolist() if nans.any() else None
+    }
     for name in ("min", "max"):
         enough = len(values) >= max(min_count, 1)
         found[f"{name}_at"] = places[arg_extreme(name, values)] if enough else None
-    markers = [m for name in ("_FillValue", "missing_value") for m in np.ravel(array.attrs.get(name, []))]
+    markers = [
+        m for name in ("_FillValue", "missing_value") for m in np.ravel(array.attrs.get(name, []))
+    ]
     if array.data.dtype.kind == "f" and (skip_nan or any(m != m for m in markers)):
         found["missing_nan"] = int(nans.sum())
     return found

@@ -57,6 +57,29 @@ INLINE_KERNEL void mark_as(enum dtype type, const struct encoding *encoding,
             gone[i] |= element_is_nan(type, element_load(type, data, i));
 }
 
+INLINE_KERNEL bool any_missing_as(enum dtype type, const struct encoding *encoding,
+                                  const void *data, size_t count)
+{
+    uint32_t any = 0;
+    for (int m = 0; m < encoding->markers; m++) {
+        const uint64_t marker = encoding->marker[m] & UINT64_MAX >> (64 - 8 * dtype_size(type));
+        for (size_t i = 0; i < count; i++)
+            any |= element_load(type, data, i) == marker;
+    }
+    if (encoding->nan_missing)
+        for (size_t i = 0; i < count; i++)
+            any |= element_is_nan(type, element_load(type, data, i));
+    return any;
+}
+
+/* Every netCDF variable of floats has a marker, which few blocks hold. */
+KERNEL bool any_missing(const struct encoding *encoding, const void *data, size_t count)
+{
+    bool any = false;
+    WITH_TYPE(encoding->type, any = any_missing_as(TYPE, encoding, data, count))
+    return any;
+}
+
 /* Sets gone[i] for each missing element, and returns how many entries of `gone` are set. */
 KERNEL size_t mark_missing(const struct encoding *encoding, const void *data, size_t count,
                            uint8_t *gone)
@@ -75,7 +98,7 @@ KERNEL size_t find_missing(const struct encoding *inputs, int input_count, const
     size_t missing = 0;
     memset(gone, 0, count);
     for (int i = 0; i < input_count; i++)
-        if (encoding_has_missing(&inputs[i]))
+        if (encoding_has_missing(&inputs[i]) && any_missing(&inputs[i], i == 0 ? a : b, count))
             missing = mark_missing(&inputs[i], i == 0 ? a : b, count, gone);
     return missing;
 }

@@ -81,6 +81,7 @@ KERNEL void row_take_steps(const struct kernel_args *args, const struct cells *r
         some = MIN(STEPS_AT_ONCE, steps - done);
         const void *data = element_at(type, args->input[0], base + members->start);
         if (suits && some >= LEAST_STEPS &&
+            steps_are_whole(args->task->input, data, members->count, some, stride) &&
             add_steps(row->plane + PLANE_SUM, type, false, data, members->count, some, stride)) {
             if (args->task->keeps & KEEP_PRODUCTS)
                 add_steps(row->plane + PLANE_PRODUCTS, type, true, data, members->count, some,

@@ -170,6 +170,26 @@ KERNEL void add_weighted_squares(void *const *plane, const double *weight, const
         add_products_to_planes(plane, product[i], value, false, count);
 }
 
+/* Weights such as cosines reach every level, so here one loop takes them all. */
+KERNEL void add_weighted(const struct cells *row, const double *restrict x,
+                         const double *restrict y, size_t count)
+{
+    double *restrict s0 = row->plane[PLANE_SUM], *restrict s1 = row->plane[PLANE_SUM + 1],
+                     *restrict s2 = row->plane[PLANE_SUM + 2];
+    double *restrict p0 = row->plane[PLANE_PRODUCTS], *restrict p1 = row->plane[PLANE_PRODUCTS + 1],
+                     *restrict p2 = row->plane[PLANE_PRODUCTS + 2],
+                     *restrict p3 = row->plane[PLANE_PRODUCTS + 3];
+#pragma GCC ivdep
+    for (size_t i = 0; i < count; i++) {
+        struct running sum = {{s0[i], s1[i], 0}, s2[i]}, products = {{p0[i], p1[i], p2[i]}, p3[i]};
+        running_add(SUM_LEVELS, &sum, 0, y[i]);
+        running_add_product(&products, x[i], y[i]);
+        s0[i] = sum.level[0], s1[i] = sum.level[1], s2[i] = sum.lost;
+        p0[i] = products.level[0], p1[i] = products.level[1], p2[i] = products.level[2],
+        p3[i] = products.lost;
+    }
+}
+
 /* The indices are 64-bit integers. */
 INLINE_KERNEL void take_indexed_as(enum dtype type, const struct task *task,
                                    const struct cells *row, const void *data,
@@ -223,6 +243,10 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
         missing[i] += gone[i];
     for (size_t i = 0; i < count && nans; i++)
         nans[i] += x[i] != x[i];
+    if (task->keeps == (KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS) && last->type == DTYPE_FLOAT64) {
+        add_weighted(row, x, y, count);
+        return;
+    }
     if (task->keeps & KEEP_SUM && exact)
         add_to_planes(SUM_LEVELS, row->plane + PLANE_SUM, 0, task->keeps & KEEP_WEIGHTS ? y : x,
                       count);

@@ -1,15 +1,24 @@
-/* The commonest reductions along axes: the sum of plain float32 or float64, and the squares of
- * float32, with several evenly spaced steps at hand. A cell stays in registers for all of them. */
+/* The commonest reductions along axes: the sum of float32 or float64, and the squares of
+ * float32, with several evenly spaced steps at hand and none missing. A cell stays in registers for
+ * all of them. */
 
 enum { LEAST_STEPS = 3, COLUMNS = 2 * LANES }; /* with fewer steps, planes.inc is as quick */
 
 INLINE_KERNEL bool suits_steps(const struct task *task)
 {
     const struct encoding *input = &task->input[0];
-    return !encoding_has_missing(input) &&
-           ((input->type == DTYPE_FLOAT64 && task->keeps == KEEP_SUM) ||
-            (input->type == DTYPE_FLOAT32 &&
-             (task->keeps | KEEP_PRODUCTS) == (KEEP_SUM | KEEP_PRODUCTS)));
+    return (input->type == DTYPE_FLOAT64 && task->keeps == KEEP_SUM) ||
+           (input->type == DTYPE_FLOAT32 &&
+            (task->keeps | KEEP_PRODUCTS) == (KEEP_SUM | KEEP_PRODUCTS));
+}
+
+KERNEL bool steps_are_whole(const struct encoding *input, const void *data, size_t count,
+                            size_t steps, size_t stride)
+{
+    bool whole = true;
+    for (size_t step = 0; whole && step < steps && encoding_has_missing(input); step++)
+        whole = !any_missing(input, element_at(input->type, data, step * stride), count);
+    return whole;
 }
 
 INLINE_KERNEL doubles load_doubles(enum dtype type, const void *data, size_t index)
