@@ -41,7 +41,10 @@ def classic(form):
                     "stats", f"a.nc:{name}", *options, *samples.resources(rng), way=way
                 )
                 tap.equal(
-                    (shown(record["result"]), record["inputs"][0]["path"]),
+                    (
+                        shown(oracle.without_positions(record["result"])),
+                        record["inputs"][0]["path"],
+                    ),
                     (shown(oracle.stats(array[index])), "fast"),
                     f"{variables[name][0]} on {way}",
                 )

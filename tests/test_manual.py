@@ -4,27 +4,49 @@ import os
 import re
 import shutil
 
-from support import launch, tap
+from support import archive, launch, tap
 
-PAGES = ["README.md", "docs/commands.md", "docs/scaling.md"]
+PAGES = [
+    str(page.relative_to(launch.SOURCE))
+    for page in [launch.SOURCE / "README.md", *sorted(launch.SOURCE.glob("docs/*.md"))]
+    if "```console" in page.read_text("utf-8")
+]
+
+
+def check(line, shown=""):
+    """Columns may be spaced otherwise. What is shown also tells the exit status."""
+    if not shutil.which("gnuplot"):
+        line = re.sub(r"--plot \S+", "", line)
+    line = line.replace("mpirun", " ".join(launch.MPIEXEC))
+    done = launch.execute(["sh", "-c", line], env={"PATH": f"{launch.BUILD}:{os.environ['PATH']}"})
+    printed = {tuple(text.split()) for text in (done.stdout + done.stderr).splitlines()}
+    lines = {tuple(text.split()) for text in shown.splitlines()}
+    status = 3 if ("equal", "false") in lines else int(shown.startswith("cudist: "))
+    tap.equal(done.returncode, status, f"{line}: {done.stderr}")
+    assert lines <= printed, f"{line}: {done.stdout}{done.stderr}"
+    assert "cudist: warning" not in done.stderr or " scale " in line or " report " in line, (
+        done.stderr
+    )
 
 
 @tap.each(PAGES)
 def examples(page):
     """the examples in {0} run as shown"""
+    archive.write()
     blocks = re.findall(r"```console\n(.*?)```", (launch.SOURCE / page).read_text("utf-8"), re.S)
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M)
-    assert steps
-    for line, shown in steps:
-        if not shutil.which("gnuplot"):
-            line = re.sub(r"--plot \S+", "", line)
-        line = line.replace("mpirun", " ".join(launch.MPIEXEC))
-        done = launch.execute(
-            ["sh", "-c", line], env={"PATH": f"{launch.BUILD}:{os.environ['PATH']}"}
-        )
-        printed = (done.stdout + done.stderr).splitlines()
-        tap.equal(done.returncode, int(shown.startswith("cudist: ")), f"{line}: {done.stderr}")
-        assert set(shown.splitlines()) <= set(printed), f"{line}: {printed}"
+    for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M):
+        check(re.sub(r"^cudist (?=.* -o )", "cudist -f ", line), shown)
+
+
+@tap.test
+def help_examples():
+    """each command's --help has a sentence and an example that runs"""
+    archive.write()
+    for command in re.findall(r"^  ([a-z]+) ", launch.text("--help"), re.M):
+        _, sentence, example, *_ = launch.text(command, "--help").split("\n\n")
+        assert re.fullmatch(r"[A-Z].*\.", sentence, re.S), sentence
+        assert example.startswith(f"Example: cudist {command}"), example
+        check(example.removeprefix("Example: "))
 
 
 tap.main()

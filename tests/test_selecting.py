@@ -288,11 +288,11 @@ def valid_range(case):
     for way in batch.ways():
         record = batch.run("stats", "a.h5", "--valid-range", way=way)
         tap.equal(
-            (shown(record["result"]), record["warnings"]),
+            (shown(oracle.without_positions(record["result"])), record["warnings"]),
             (shown({**oracle.stats(array[case[3]]), "missing": 2}), []),
         )
         record = batch.run("stats", "a.h5", way=way)
-        tap.equal(shown(record["result"]), shown(oracle.stats(array)))
+        tap.equal(shown(oracle.without_positions(record["result"])), shown(oracle.stats(array)))
         tap.equal([text.startswith("2 of the values") for text in record["warnings"]], [True])
 
 

@@ -86,7 +86,11 @@ def random(part):
         for way in batch.some_ways(rng):
             words = ["f*.nc:t", *options, *samples.resources(rng, least="6M")]
             record = batch.run("stats", *words, way=way)
-            tap.equal(shown(record["result"]), shown(oracle.stats(whole)), f"{number} on {way}")
+            tap.equal(
+                shown(oracle.without_positions(record["result"])),
+                shown(oracle.stats(whole)),
+                f"{number} on {way}",
+            )
             record = batch.run(name, *words, "--axis", ",".join(map(str, axes)), way=way)
             tap.equal(shown(record["result"][name]), shown(expected), f"{number} on {way}")
             if whole.data.size:

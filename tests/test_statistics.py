@@ -24,7 +24,7 @@ CASES = [
 
 def compare(arguments, expected, ways):
     for way in ways:
-        result = batch.run(*arguments, way=way)["result"]
+        result = oracle.without_positions(batch.run(*arguments, way=way)["result"])
         keys = expected if arguments[0] == "stats" else ("count", "missing", arguments[0])
         tap.equal(shown(result), shown({k: expected[k] for k in keys}), f"{arguments} on {way}")
 

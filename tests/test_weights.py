@@ -128,7 +128,7 @@ def packed_under_mask():
     for way in batch.ways():
         result = batch.run("stats", "x.h5", "--where", "x > 273.155", way=way)["result"]
         tap.equal(
-            result,
+            oracle.without_positions(result),
             {**oracle.stats(array[array.data > 0]), "excluded": int((array.data <= 0).sum())},
         )
 

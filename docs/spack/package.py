@@ -6,7 +6,7 @@ from spack_repo.builtin.build_systems.cuda import CudaPackage
 
 
 class Cudist(AutotoolsPackage, CudaPackage):
-    """Exact arithmetic on HDF5 and netCDF-4 arrays, on MPI ranks and GPUs."""
+    """Exact arithmetic on HDF5 and netCDF arrays, on MPI ranks and GPUs."""
 
     has_code = False  # The source comes from `spack dev-build`.
 
@@ -25,6 +25,10 @@ class Cudist(AutotoolsPackage, CudaPackage):
     depends_on("libdeflate")
     depends_on("json-c@0.14:")
     depends_on("mpfr")
+    depends_on("zstd")
+    depends_on("lz4")
+    depends_on("c-blosc@1.16:")
+    depends_on("liblzf")
     depends_on("cuda@11.7:", when="+cuda")
     conflicts("platform=darwin", msg="cudist runs on Linux")
 

@@ -193,7 +193,7 @@ static void add_verdict(struct table *table, const json *entry)
         return;
     }
     if (unlike > 0)
-        snprintf(note, sizeof note, "; %.0f are NaN or missing on one side only", unlike);
+        snprintf(note, sizeof note, "; %.0f with NaN or missing on one side only", unlike);
     table_cell(table, "%s of %s differ%s", json_show_at(entry, "different"),
                json_show_at(entry, "count"), note);
     add_position(table, entry, "first", NULL, "first_at");

@@ -177,7 +177,7 @@ def shown(value):
     return str(value)
 
 
-def positions(array, skip_nan=False, min_count=0, index=()):
+def positions(array, skip_nan=False, index=()):
     """What stats adds for a whole array. `index` has the slices that `array` was cut with."""
     gone, nans = array.missing(skip_nan), array.data != array.data
     starts = [part.start for part in index] + [0] * (array.data.ndim - len(index))
@@ -187,8 +187,7 @@ def positions(array, skip_nan=False, min_count=0, index=()):
         "first_nan_at": (np.argwhere(nans)[0] + starts).astype(int).tolist() if nans.any() else None
     }
     for name in ("min", "max"):
-        enough = len(values) >= max(min_count, 1)
-        found[f"{name}_at"] = places[arg_extreme(name, values)] if enough else None
+        found[f"{name}_at"] = places[arg_extreme(name, values)] if values else None
     markers = [
         m for name in ("_FillValue", "missing_value") for m in np.ravel(array.attrs.get(name, []))
     ]
