@@ -216,7 +216,7 @@ def edges(dtype):
 
 @tap.test
 def guarded():
-    """a fault does not count in the branch that where does not take, or where an element is left out"""
+    """a fault counts neither in a branch that is not taken, nor where an element is left out"""
     Array(np.array([0, 4, 127], "i1"), {"_FillValue": np.int8(127)}).save("x.h5")
     for way in batch.ways():
         tap.equal(
@@ -284,7 +284,7 @@ def transposed():
 
 @tap.test
 def read_once():
-    """an input that is named twice, or by its columns, is read once, and so is a small broadcast one"""
+    """an input that is named twice, or by its columns, is read once, as is a broadcast one"""
     rng = next(samples.rounds(1))
     v, dark = rng.integers(9, size=(4000, 50, 3)), rng.integers(9, size=50)
     Array(v).save("v.h5", chunks=(100, 50, 3), compression="gzip")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from support import launch, tap
+from support import launch, netcdf, tap
 from support.oracle import Array
 
 FAULTY = launch.BUILD / "tests/faulty"
@@ -288,24 +288,44 @@ def order():
         ((1001, 1003), (100, 70), ["add", "a.h5"]),
         ((300, 7, 901), (300, 2, 50), ["add", "a.h5"]),
         ((3, 500, 777), (1, 90, 777), ["max", "--axis=0", "--slice=:,7:"]),
+        ((37, 211, 333), "unlimited", ["add", "a.h5"]),
+        ((5, 500, 333), None, ["quantile", "--axis=0", "--q=0,0.5"]),
     ]
 )
 def pages(case):
     """no two ranks write into one 64 KiB page, which NFS would mix up ({0})"""
     shape, chunks, (name, *words) = case
     data = np.random.default_rng(1).integers(0, 99, shape).astype("f8")
-    Array(data).save("a.h5", chunks=chunks)
+    if chunks == "unlimited":
+        netcdf.write("a.h5", {"x": ("time y z", data)}, unlimited=["time"])
+    else:
+        Array(data).save("a.h5", chunks=chunks)
     argv = list(launch.MPIEXEC)
     for rank in range(4):
         trace = ["sh", "-c", f'CUDIST_TRACE=1 exec "$@" 2>trace{rank}', "sh"]
         argv += ["-np", 1, *trace, FAULTY, name, "a.h5", *words, "-o", "c.h5", *CPU, ":"]
     launch.output(launch.words(*argv[:-1]))
-    expected = {"mean": data.mean(1), "add": 2 * data, "max": data[:, 7:].max(0, initial=0)}[name]
+    expected = {
+        "mean": data.mean(1),
+        "add": 2 * data,
+        "max": data[:, 7:].max(0, initial=0),
+        "quantile": np.quantile(data, [0, 0.5], 0),
+    }[name]
     with h5py.File("c.h5") as file:
         assert np.array_equal(file["result"], expected)
-        start = file["result"].id.get_offset()
+        stored = file["result"].id
+        tap.equal(file["result"].maxshape[0] is None, chunks == "unlimited")
+        slabs = [(stored.get_offset(), expected.nbytes)]
+        if chunks == "unlimited":
+            places = map(stored.get_chunk_info, range(stored.get_num_chunks()))
+            slabs = sorted((place.byte_offset, place.size) for place in places)
     # All but the data is libhdf5's, on rank 0.
-    written = [[(0, start), (start + expected.nbytes, os.path.getsize("c.h5"))], [], [], []]
+    ends = [
+        0,
+        *(end for start, size in slabs for end in (start, start + size)),
+        os.path.getsize("c.h5"),
+    ]
+    written = [list(zip(ends[::2], ends[1::2])), [], [], []]
     for rank, ranges in enumerate(written):
         found = re.findall(r"wrote (\d+) (\d+)", Path(f"trace{rank}").read_text())
         ranges += [(int(offset), int(offset) + int(size)) for offset, size in found]

@@ -45,8 +45,8 @@ FUNCTIONS = {
 
 
 def arguments(rng, name, dtype):
-    """Every exponent, the usual ranges, values near 1 and near multiples of pi / 2, and each pair of
-    special values."""
+    """Every exponent, the usual ranges, values near 1 and near multiples of pi / 2, and each pair
+    of special values."""
     count = round(1500 * max(samples.ROUNDS, 0.2))
     special = SPECIAL + [-value for value in SPECIAL]
 

@@ -35,7 +35,8 @@ def calendars(calendar):
     cftime = optional.module("cftime")
     for rng in samples.rounds(4):
         unit, per_hour = samples.pick(rng, [("days", 1 / 24), ("hours", 1), ("seconds", 3600)])
-        units = f"{unit} since {samples.pick(rng, ['1582-09-20', '1899-12-30 12:00', '2000-1-1 00:00:00', '0001-01-01'])}"
+        epochs = ["1582-09-20", "1899-12-30 12:00", "2000-1-1 00:00:00", "0001-01-01"]
+        units = f"{unit} since {samples.pick(rng, epochs)}"
         hours = np.cumsum(rng.integers(1, samples.pick(rng, [30, 900, 200000]), 150))
         # cftime puts a whole hour that is a rounded fraction of a day into the hour before.
         times = (hours + 0.5 * (unit == "days")) * float(per_hour)

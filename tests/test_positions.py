@@ -78,7 +78,7 @@ def blown_up():
 
 @tap.test
 def marking_nans():
-    """where NaN is the marker, stats says how many of the missing are NaN, and where the first is"""
+    """where NaN is the marker, stats says how many of the missing are NaN, and where"""
     blown_up()
     for words, missing, nans, first in (
         (["a.nc:u"], 3, 2, [2, 1, 0]),

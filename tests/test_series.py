@@ -189,7 +189,7 @@ def padding():
 
 @tap.test
 def order():
-    """without times, files join in natural order, or in that of a list; --join and --stack choose the axis"""
+    """without times, files join in natural order or a list's; --join and --stack name the axis"""
     for i in (1, 2, 10):
         Array(np.array([[i, -i]])).save(f"f{i}.h5")
     Path("list").write_bytes(b"\xef\xbb\xbff10.h5\r\n\r\nf1.h5")
@@ -302,7 +302,7 @@ def few_descriptors():
 
 @tap.test
 def decoded_once():
-    """each chunk of a series is decoded once, on a device too, also where files end within a chunk"""
+    """each chunk of a series is decoded once, on a device too, even if files end within a chunk"""
     rng = next(samples.rounds(1))
     data = rng.integers(99, size=(59, 40, 50))
     for side in (1, 8):

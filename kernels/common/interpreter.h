@@ -12,7 +12,7 @@
 #define EACH_ELEMENT(i, count) for (unsigned i = threadIdx.x; i < (count); i += blockDim.x)
 #define IN_ANY_THREAD(condition) __syncthreads_or(condition)
 #else
-#define EACH_ELEMENT(i, count) for (size_t i = 0; i < (count); i++)
+#define EACH_ELEMENT(i, count) for (size_t i = 0; (i) < (count); (i)++)
 #define IN_ANY_THREAD(condition) (condition)
 #endif
 

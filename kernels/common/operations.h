@@ -36,7 +36,7 @@ PORTABLE double fma_rest(double x, double y, double z, flag_set *raised)
     const struct pair upper = pair_of_sum(product.high, lower.high);
     const struct pair rest = pair_of_sum((upper.high - value) + upper.low, lower.low);
     const bool inexact = (rest.low != 0) | (product_loss(x, y) != 0 && x * y != x);
-    *raised = is_finite(x) & inexact ? FLAG(INEXACT) : 0;
+    *raised = (is_finite(x) & inexact) ? FLAG(INEXACT) : 0;
     return is_finite(x) ? rest.high : 0;
 }
 
@@ -248,7 +248,7 @@ PORTABLE uint64_t cast_result(enum dtype in, enum dtype out, struct integer_rang
 {
     if (dtype_is_float(in) && dtype_is_float(out)) {
         const double value = element_real(in, a);
-        *raised = (rounded_as(out, value) != value) & (value == value) ? if_changed : 0;
+        *raised = ((rounded_as(out, value) != value) & (value == value)) ? if_changed : 0;
         return out == DTYPE_FLOAT32 ? bits_of_float((float)value) : bits_of_double(value);
     }
     if (dtype_is_float(in)) {

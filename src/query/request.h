@@ -16,6 +16,7 @@ struct operation {
 };
 
 /* Texts are as the user gave them, or null. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct request {
     struct operation operation;
     const char *expression[2]; /* these stand for the first values */

@@ -7,9 +7,9 @@
 
 /* A number without a type takes that of what it meets. */
 struct typed {
-    bool is_number;
     struct number number;
     struct value value;
+    bool is_number;
 };
 
 /* Fails on a call of an unknown function, or with the wrong number of arguments. */

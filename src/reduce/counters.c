@@ -15,9 +15,10 @@ static int key_bits(const struct reduction *reduction)
     return 8 * (int)dtype_size(reduction->values.type);
 }
 
+/* A histogram's one table counts as one. */
 static size_t targets_of(const struct reduction *reduction)
 {
-    return reduction->terms.bins ? 0 : quantiles_targets(&reduction->terms.quantiles);
+    return MAX(quantiles_targets(&reduction->terms.quantiles), 1);
 }
 
 static enum dtype word_of(const struct reduction *reduction)

@@ -37,7 +37,7 @@ static bool put_before(hid_t file, hid_t root, const char *name, const char *tex
                        const char *between)
 {
     char *old = root >= 0 ? attribute_text(root, name) : NULL;
-    const bool adds = old && *old && strncmp(old, text, strlen(text) + 1) != 0;
+    const bool adds = old && *old && strcmp(old, text) != 0;
     char *both = text_format("%s%s%s", text, adds ? between : "", adds ? old : "");
     bool ok = attribute_put_text(file, name, both);
     free(both);

@@ -31,6 +31,7 @@ struct series {
     char *warning;  /* or null */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct input {
     struct operand name;
     char *path;             /* of the dataset, without any field */

@@ -138,7 +138,7 @@ void times_free(struct times *times)
     free(times->calendar);
     free(times->value);
     free(times->bounds);
-    *times = (struct times){0};
+    memset(times, 0, sizeof *times);
 }
 
 /* As in a climatology, whose January runs from the first year's to the last's. */

@@ -15,16 +15,11 @@ from support import launch  # noqa: E402
 
 BACKENDS = ["cpu"] if launch.gpu_absence() else ["cuda", "cpu"]
 
-# A child's peak starts at its parent's, so a small process stands between.
-MEASURE = """import os, sys
-child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
-print(os.wait4(child, 0)[2].ru_maxrss)"""
-
 
 def report(name, expected, *arguments):
     for backend in BACKENDS:
         argv = launch.command(*arguments, "--json", "-q", "--backend", backend)
-        printed, kib = launch.output([sys.executable, "-Sc", MEASURE, *argv]).splitlines()
+        printed, kib = launch.output(launch.with_peak(argv)).splitlines()
         record, resident = json.loads(printed), int(kib) / 1024
         assert expected.items() <= record["result"].items(), record
         seconds = record["seconds"]["work"]

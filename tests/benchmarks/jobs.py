@@ -154,8 +154,6 @@ def series():
 def files():
     print("Small files, under ulimit -n 256")
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    # A child's peak starts at its parent's, so a small process stands between.
-    peak = "import os,sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
     for first, count in ((0, 1000), (1000, 10000)):
         for number in range(first, count):
             with h5py.File(f"s{number}.nc", "w") as file:
@@ -164,7 +162,7 @@ def files():
                 data = file.create_dataset("t", data=np.ones((1, 32, 32), "f4"), compression="gzip")
                 data.dims[0].attach_scale(file["time"])
         argv = launch.command("sum", "s*.nc", "--json", "-q", "--backend=cpu")
-        printed, seconds = run([sys.executable, "-Sc", peak, *argv], OPTIONS.repeat)
+        printed, seconds = run(launch.with_peak(argv), OPTIONS.repeat)
         record, kib = printed[0].splitlines()
         assert json.loads(record)["result"]["sum"] == 1024 * count
         print(f"  {f'sum of {count}':33}{seconds:7.2f} s {int(kib) / 1024:6.0f} MiB resident")

@@ -28,6 +28,10 @@ static bool try_values(const char *text, struct error *error)
     bool size = parse_size(text, 10, GIB, &bytes, error), list = parse_counts(text, &counts, error);
     bool box = parse_shape(text, &shape, error);
     bool part = slice_parse(text, &slice, error);
+    struct fraction share;
+    const bool decimal = parse_fraction(text, &share, error);
+    require(!decimal || (share.above <= share.below &&
+                         fabs(fraction_value(share) - strtod(text, NULL)) < 1e-15));
     require(!size || (bytes >= 10 && bytes <= GIB));
     require(!box ||
             (parse_shape(box_describe(&shape).text, &again, error) && box_equal(&shape, &again)));
@@ -38,7 +42,7 @@ static bool try_values(const char *text, struct error *error)
         require(!slice_apply(&slice.item[d], &pick, error) || pick.count == 0 ||
                 pick_index(&pick, pick.count - 1) < array.size[d]);
     }
-    return size || list || box || part;
+    return size || list || box || part || decimal;
 }
 
 static bool try_operand(const char *text)

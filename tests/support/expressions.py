@@ -50,7 +50,7 @@ class Term:
 
 
 def _values(terms):
-    """NumPy 1 types a Python number by its value, so there it gets the type that NumPy 2 gives it."""
+    """NumPy 1 types a Python number by its value, so there it is given NumPy 2's type."""
     values = [term.value for term in terms]
     if np.__version__ >= "2":
         return values

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 from .tap import Skip, equal
@@ -38,6 +39,13 @@ def words(*arguments):
 def command(*arguments, ranks=None, program=CUDIST):
     """Without `ranks` there is no launcher."""
     return words(*([*MPIEXEC, "-np", ranks] if ranks else []), program, *arguments)
+
+
+def with_peak(argv):
+    """Also prints the peak resident KiB. A child's starts at its parent's, so a small process
+    stands between."""
+    script = "import os, sys; child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)"
+    return [sys.executable, "-Sc", f"{script}; print(os.wait4(child, 0)[2].ru_maxrss)", *argv]
 
 
 def start(argv, env=None, **options):
