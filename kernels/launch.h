@@ -28,7 +28,7 @@ cudaError_t launch_dot(const struct launch *launch, const struct kernel_args *ar
 cudaError_t launch_compare(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_count(const struct launch *launch, const struct kernel_args *args);
 
-/* After launch_stats, for a task that keeps positions. launch_compare calls it by itself. */
+/* See kernel_searches. launch_compare calls it by itself, before it overwrites its inputs. */
 cudaError_t launch_positions(const struct launch *launch, const struct kernel_args *args);
 
 /* `most` is the largest count among the lists. */

@@ -100,6 +100,12 @@ def random():
         (np.int64([2**53 + 1]), np.float64([2**53]), 1),
         (np.int64([2**60 + 128]), np.float64([-1e-300]), 2**60 + 256),
         (np.float64([0.0]), np.float32([-0.0]), 0),
+        (
+            np.float64([1.5 * 2.0**971]),
+            np.finfo("f8").max[None],
+            np.finfo("f8").max - 1.5 * 2.0**971,
+        ),
+        (np.int64([2**63 - 1]), np.finfo("f8").min[None], np.finfo("f8").max),
     ]
 )
 def exact(case):
@@ -107,7 +113,7 @@ def exact(case):
     Array(case[0]).save("a.h5"), Array(case[1]).save("b.h5")
     for way in batch.ways():
         result = batch.compare("a.h5:x", "b.h5:x", way=way)["result"]
-        tap.equal((result["equal"], result["max_abs"]), (case[2] == 0, case[2]))
+        tap.equal((result["max_abs"], result["first_at"]), (case[2], [0] if case[2] else None))
 
 
 @tap.test
@@ -174,10 +180,43 @@ def files():
         {"equal": False, "count": 19, "different": 2, "nan_mismatches": 0, "missing_mismatches": 1},
     )
     assert "/label" in record["warnings"][0]
+    listed = batch.compare("a.nc", "b.nc", "--vars=all")["datasets"]
+    tap.equal({entry["dataset"] for entry in listed}, {"/u", "/old", "/new", "/grown"})
+    batch.fails(2, ["--vars"], "compare", "a.nc", "b.nc", "--sel=x=0:2")
+    assert "no elements" in batch.compare("a.nc:u", "b.nc:u", "--where=x > 9")["warnings"][0]
     assert batch.compare("a.nc", "b.nc", "--vars=time,x")["result"]["equal"]
     assert batch.compare("a.nc", "b.nc", "--vars=u", "--sel=x=0:2")["result"]["equal"]
     batch.fails(1, ["a.nc", "no such dataset"], "compare", "a.nc", "b.nc", "--vars=w")
     batch.fails(1, ["c.nc"], "compare", "a.nc", "c.nc", way=THREE)
+
+
+@tap.test
+def compounds():
+    """the numeric fields of compounds are compared, and a dangling link stops nothing"""
+    for name, last in (("a.h5", 2), ("b.h5", 3)):
+        with h5py.File(name, "w") as file:
+            file["psi"] = np.array([1j, 1 + last * 1j])
+            file["table"] = np.array([(1, b"x")], [("id", "i4"), ("name", "S3")])
+            file["gone"] = h5py.SoftLink("/nowhere")
+    record = batch.compare("a.h5", "b.h5", way=THREE)
+    found = {entry["dataset"]: entry["different"] for entry in record["datasets"]}
+    tap.equal(found, {"/psi.r": 0, "/psi.i": 1, "/table.id": 0})
+    assert record["warnings"][0].endswith("/gone, /table.name")
+
+
+@tap.test
+def meaning():
+    """dates are compared as instants, and named dimensions in any order"""
+    data = np.arange(6).reshape(3, 2)
+    hours = ("time", [24, 48, 72], {"units": "hours since 1999-12-31"})
+    netcdf.write("a.nc", {"u": ("time x", data), "time": netcdf.days(range(3))})
+    netcdf.write("b.nc", {"u": ("x time", data.T), "time": hours})
+    netcdf.write("c.nc", {"u": ("time x", data), "time": netcdf.days(range(3), "2001-01-01")})
+    for way in batch.ways():
+        for names in (["a.nc", "b.nc"], ["b.nc", "a.nc"]):
+            record = batch.compare(*names, way=way)
+            tap.equal((record["result"]["equal"], record["warnings"]), (True, []))
+        tap.equal(batch.compare("a.nc:time", "c.nc:time", way=way)["result"]["bias"], -366)
 
 
 @tap.each(
@@ -198,6 +237,8 @@ def everything_else():
     for way in batch.ways():
         for words, count, different, first in (
             (["-e", "2 * a", "-e", "b + b", "a=a.nc:u", "b=b.nc:u"], 12, 2, [1, 2]),
+            (["a.nc:u", "-e", "2 * b", "b=a.nc:u", "--rtol=0.6"], 12, 0, None),
+            (["b=a.nc:u", "-e", "2 * b", "a.nc:u", "--rtol=0.6"], 12, 11, [0, 1]),
             (["a.nc:u", "b.nc:u", "--where=x > 3"], 3, 1, [2, 3]),
             (["a.nc:u", "b.nc:u", "--slice=2,1:"], 3, 1, [2, 3]),
             (["a.nc:u", "0", "--atol=9"], 12, 2, [2, 2]),

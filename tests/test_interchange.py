@@ -203,6 +203,24 @@ def taken_further(name):
 
 
 @tap.test
+def new_axes():
+    """CDO takes a climatology and quantiles of a variable that has a height"""
+    path = corpus.path("xclim-testdata/tas_Amon_CanESM2_rcp85_r1i1p1_200701-200712.nc")
+    cudist("mean", f"{path}:tas", "--by=time.month")
+    # CDO warns of the file's own bounds.
+    tool("cdo", "selname,tas", path, "tas.nc", quiet=False)
+    agree(np.sort(cdo("fldmean", "r.nc"), 0), np.sort(cdo("fldmean", "tas.nc"), 0))
+    cudist("quantile", f"{path}:tas", "--q=0,1", "--axis=time")
+    agree(cdo("fldmean", "r.nc")[1], cdo("fldmean", "-timmax", "tas.nc"))
+    cudist("quantile", f"{path}:tas", "--q=0.95", "--axis=time")
+    assert (
+        netcdf.read("r.nc", "tas")
+        .attrs["cell_methods"]
+        .endswith("time: quantile (comment: q=0.95)")
+    )
+
+
+@tap.test
 def formula():
     """a vertical coordinate keeps the terms of its formula, or loses the formula"""
     variables = {

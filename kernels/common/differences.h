@@ -26,10 +26,9 @@ PORTABLE double distance_of(struct halves x, struct halves y, bool *more)
     double high = x.high, low = x.low - y.low;
     const double rest = two_sum(&high, -y.high);
     *more = false;
-    if (x.low == 0 && y.low == 0 && fabs(high) < 0x1p53)
+    /* Past any two integers' distance the rest is of no use, and may have overflowed. */
+    if (x.low == 0 && y.low == 0 && (fabs(high) < 0x1p53 || fabs(high) >= 0x1p66))
         return fabs(high);
-    if (!is_finite(high))
-        return INFINITY;
     const double dropped = two_sum(&low, rest);
     if (dropped != 0 && bits_of_double(low) % 2 == 0)
         low = double_of_bits(bits_of_double(low) + ((dropped < 0) == (low < 0) ? 1 : UINT64_MAX));

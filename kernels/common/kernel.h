@@ -49,4 +49,10 @@ PORTABLE enum kernel kernel_for(const struct kernel_args *args)
     return task->keeps & (KEEP_PRODUCTS | KEEP_EXTREMES) ? KERNEL_STATS : KERNEL_SUM;
 }
 
+/* True if the positions are to be searched for once that kernel has found their keys. */
+PORTABLE bool kernel_searches(const struct kernel_args *args)
+{
+    return args->task->inputs > 0 && !args->axes && args->task->keeps & KEEP_POSITIONS;
+}
+
 #endif

@@ -3,26 +3,12 @@
 #include "src/cli/job_text.h"
 #include "src/query/variables.h"
 #include "src/record/record.h"
+#include "src/record/result.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 static const char *const SUMMED[] = {"count", "different", "nan_mismatches", "missing_mismatches"};
-
-/* For what cannot be compared element by element. */
-static json *unequal_result(const char *reason)
-{
-    static const char *const unknown[] = {"count",      "different",      "first_at",
-                                          "max_abs",    "max_abs_at",     "max_rel",
-                                          "max_rel_at", "nan_mismatches", "missing_mismatches",
-                                          "bias",       "rmse",           "correlation"};
-    json *result = json_map();
-    json_put(result, "equal", json_flag(false));
-    json_put(result, "reason", json_text(reason));
-    for (size_t i = 0; i < COUNT_OF(unknown); i++)
-        json_put(result, unknown[i], NULL);
-    return result;
-}
 
 /* Gives rank 0 a map with the `result` and any `positions`, which the caller owns. */
 static bool compare_arrays(struct invocation *invocation, const struct request *request,
@@ -33,7 +19,7 @@ static bool compare_arrays(struct invocation *invocation, const struct request *
     *found = ran && invocation->team->rank == 0 ? record_one_of_several(invocation->record, &job)
                                                 : json_map();
     if (!ran && error->status == STATUS_DIFFERENT)
-        json_put(*found, "result", unequal_result(error->text));
+        json_put(*found, "result", result_of_unequal(error->text));
     job_close(&job);
     return ran || error->status == STATUS_DIFFERENT;
 }
@@ -69,11 +55,15 @@ static bool compare_dataset(struct invocation *invocation, const char *path, con
     request.variable = path;
     if (only_in) {
         char *reason = text_format("only in %s", only_in);
-        add_dataset(invocation->record, path, unequal_result(reason), NULL);
+        add_dataset(invocation->record, path, result_of_unequal(reason), NULL);
         free(reason);
         return true;
     }
     const bool ok = compare_arrays(invocation, &request, &found, error);
+    if (!ok && (request.selection || request.slice_text || request.where) &&
+        !invocation->options->variables)
+        text_append(error->text, sizeof error->text,
+                    "; --vars chooses the datasets that a selection is meant for");
     if (json_at(found, "result"))
         add_dataset(invocation->record, path, json_object_get(json_at(found, "result")),
                     json_at(found, "positions"));
@@ -87,7 +77,8 @@ static void warn_of_others(json *record, const struct text_list *others)
     for (size_t i = 0; i < others->count; i++)
         text_append(list, sizeof list, "%s%s", i ? ", " : "", others->text[i]);
     if (others->count > 0)
-        record_warn(record, "these are not numeric, and were not compared: %s", list);
+        record_warn(record, "these hold no numbers that cudist reads, and were not compared: %s",
+                    list);
 }
 
 static bool compare_files(struct invocation *invocation, const struct file_set files[2],
@@ -95,14 +86,17 @@ static bool compare_files(struct invocation *invocation, const struct file_set f
 {
     const struct options *options = invocation->options;
     struct text_list paths[2] = {{0}}, chosen = {0}, others = {0};
+    const bool only_data = texts_equal(options->variables, "all"),
+               are_named = options->variables && !only_data;
     json *total = json_put(invocation->record, "result", json_map());
     json_put(total, "equal", json_flag(true));
     json_put(invocation->record, "datasets", json_list());
-    bool ok = variables_of_files(invocation->team, &files[0], &paths[0], &others, error) &&
-              variables_of_files(invocation->team, &files[1], &paths[1], &others, error) &&
-              (!options->variables || variables_list(&options->request, invocation->team,
-                                                     options->variables, &chosen, error));
-    for (size_t i = 0; ok && !options->variables && i < paths[0].count + paths[1].count; i++) {
+    bool ok =
+        variables_of_files(invocation->team, &files[0], !only_data, &paths[0], &others, error) &&
+        variables_of_files(invocation->team, &files[1], !only_data, &paths[1], &others, error) &&
+        (!are_named ||
+         variables_list(&options->request, invocation->team, options->variables, &chosen, error));
+    for (size_t i = 0; ok && !are_named && i < paths[0].count + paths[1].count; i++) {
         const char *path =
             i < paths[0].count ? paths[0].text[i] : paths[1].text[i - paths[0].count];
         if (i < paths[0].count || !text_list_has(&paths[0], path))
@@ -157,6 +151,9 @@ bool run_compare(struct invocation *invocation, struct error *error)
         json_object_object_foreach(found, key, value)
             json_put(invocation->record, key, json_object_get(value));
     }
+    const json *count = json_at(json_at(invocation->record, "result"), "count");
+    if (count && json_number(count) == 0)
+        record_warn(invocation->record, "no elements were compared");
     const bool differs =
         invocation->team->rank == 0 && !is_equal(json_at(invocation->record, "result"));
     invocation->status = team_max(invocation->team, differs) ? STATUS_DIFFERENT : STATUS_DONE;

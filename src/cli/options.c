@@ -130,6 +130,9 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         if (request->expressions == COUNT_OF(request->expression))
             return FAIL_USAGE(error, "no command takes more than two");
         request->expression[request->expressions++] = text;
+        for (int i = 1; i < options->operand_count; i++)
+            request->operand_leads |=
+                options->operands[i][syntax_name_length(options->operands[i])] != '=';
         return true;
     case OPTION_OUT_DTYPE:
         return parse_dtype(text, &request->output_type, error);

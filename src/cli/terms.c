@@ -105,6 +105,7 @@ bool terms_complete(struct options *options, struct error *error)
     const bool ok =
         edges_between(options->range[0], options->range[1], request->bins, &options->edges, error);
     request->edges = options->edges;
-    error->status = STATUS_USAGE;
+    if (!ok)
+        error->status = STATUS_USAGE;
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "src/engine/slot.h"
 #include "src/reduce/counters.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -33,9 +34,12 @@ static bool blame_largest_chunk(const struct query *query, const char *output,
             most = reader_bytes(input) + input->needs.shared_bytes;
         }
     }
+    if (query->reduction.terms.bins && request->cell_bytes > most)
+        return FAIL_WITHIN(error, "with %" PRIu64 " bins", query->reduction.terms.bins);
     if (largest)
         return FAIL_IN_INPUT(error, largest);
-    if (request->output_chunk && error->status == STATUS_FAILED)
+    if (request->output_chunk && box_count(request->output_chunk) > 1 &&
+        error->status == STATUS_FAILED)
         text_append(error->text, sizeof error->text, ", or --chunks smaller than %s",
                     box_describe(&query->format.chunk).text);
     return FAIL_WITHIN(error, "%s", output ? output : "the result");

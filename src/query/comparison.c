@@ -46,7 +46,7 @@ bool comparison_check_shapes(const struct query *query, struct error *error)
     for (int side = 0; side < 2; side++) {
         shape[side] = box_flatten(&query->frame.shape, UINT32_MAX);
         have_names &= widen_shape(&query->frame, query->value[side], &shape[side]);
-        if (are_bare(query))
+        if (are_bare(query) && !query->frame.by_name)
             shape[side] = own_shape(query, side);
     }
     return !have_names || box_equal(&shape[0], &shape[1]) || differ(shape, error);

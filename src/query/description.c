@@ -50,16 +50,17 @@ static char *cell_methods(const struct query *query, const struct input *input, 
             text_append(added, sizeof added, "%s: ", query->frame.name[d]);
     if (!*added)
         return before;
-    const bool pooled = query->grouped != NO_AXIS && groups_pool_years(&query->groups);
-    char *all = text_format("%s%s%s%s%s%s%s", before ? before : "", before && *before ? " " : "",
-                            added, method,
-                            pooled           ? " (comment: by "
-                            : query->weights ? " (comment: weighted"
-                                             : "",
-                            pooled ? date_key_names[query->groups.key] : "",
-                            pooled && query->weights   ? ", weighted)"
-                            : pooled || query->weights ? ")"
-                                                       : "");
+    const struct quantiles *quantiles = &query->request->quantiles;
+    char notes[256] = "";
+    if (query->grouped != NO_AXIS && groups_pool_years(&query->groups))
+        text_append(notes, sizeof notes, ", by %s", date_key_names[query->groups.key]);
+    if (query->weights)
+        text_append(notes, sizeof notes, ", weighted");
+    if (query->request->operation.figures == FIGURE(QUANTILE) && quantiles->count == 1)
+        text_append(notes, sizeof notes, ", q=%s", text_real(fraction_value(*quantiles->q)).text);
+    text_append(added, sizeof added, *notes ? "%s (comment:%s)" : "%s%s", method,
+                notes + (*notes != '\0'));
+    char *all = text_format("%s%s%s", before ? before : "", before && *before ? " " : "", added);
     free(before);
     return all;
 }
@@ -74,7 +75,8 @@ static struct description describe(const struct query *query, enum figure figure
                                                       [FIGURE_VARIANCE] = "variance",
                                                       [FIGURE_VAR] = "variance",
                                                       [FIGURE_STD] = "standard_deviation",
-                                                      [FIGURE_MEDIAN] = "median"};
+                                                      [FIGURE_MEDIAN] = "median",
+                                                      [FIGURE_QUANTILE] = "quantile"};
     const struct syntax *root = query->value[0];
     const char *given = query->request->units;
     const bool is_bare =
@@ -147,7 +149,7 @@ char *description_doubt(const struct query *query)
         const struct expression_units units[2] = {units_of(query, query->value[0]),
                                                   units_of(query, query->value[1])};
         if (units[0].state == UNITS_ARE_KNOWN && units[1].state == UNITS_ARE_KNOWN &&
-            strcmp(units[0].text, units[1].text) != 0)
+            strcmp(units[0].text, units[1].text) != 0 && !query->converts_dates)
             doubt = text_format("their units are '%s' and '%s'", units[0].text, units[1].text);
     }
     if (query->tree.nodes > 0)

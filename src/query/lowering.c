@@ -286,16 +286,49 @@ static void lower_indices(struct lowering *lowering)
             : graph_integer(lowering->graph, DTYPE_INT64, 0));
 }
 
+/* Brings the side whose unit is the longer to the other's units, so that the factor is whole.
+ * Returns that side, or a negative number if there is no need or no way. */
+static int align_dates(struct lowering *lowering, struct value side[2])
+{
+    struct query *query = lowering->query;
+    const struct input *input[2] = {bare_input(query, query->value[0]),
+                                    bare_input(query, query->value[1])};
+    struct graph *graph = lowering->graph;
+    struct conversion by;
+    char *calendar[2];
+    int moved = -1;
+    for (int i = 0; i < 2; i++)
+        if (!input[i] || !input[i]->units || !units_are_dates(input[i]->units))
+            return -1;
+    for (int i = 0; i < 2; i++)
+        calendar[i] = attribute_text(input[i]->dataset.id, "calendar");
+    for (int i = 1; i >= 0 && moved < 0; i--)
+        if (units_convert(input[i]->units, calendar[i], input[!i]->units, calendar[!i], &by) &&
+            by.factor >= 1)
+            moved = i;
+    free(calendar[0]);
+    free(calendar[1]);
+    query->converts_dates = moved >= 0;
+    if (moved < 0 || (by.factor == 1 && by.shift == 0))
+        return -1;
+    side[moved] = graph_ternary(graph, OP_FMA, graph_cast(graph, side[moved], DTYPE_FLOAT64, 0),
+                                graph_real(graph, DTYPE_FLOAT64, (double)by.factor),
+                                graph_real(graph, DTYPE_FLOAT64, (double)by.shift));
+    return moved;
+}
+
 /* Where a pair is excluded, both of its sides are missing, and so equal. */
 static void lower_comparison(struct lowering *lowering)
 {
     const struct query *query = lowering->query;
     struct task *task = &query->computation->task;
-    struct value side[2];
+    struct value side[2] = {value_of(lowering, query->value[0]),
+                            value_of(lowering, query->value[1])};
+    const int moved = align_dates(lowering, side);
     for (int i = 0; i < 2; i++) {
         const struct reading *reading = bare_reading(lowering, query->value[i]);
-        side[i] = apply_where(lowering, value_of(lowering, query->value[i]));
-        if (query->where || !reading || reading->encoding.packed ||
+        side[i] = apply_where(lowering, side[i]);
+        if (query->where || i == moved || !reading || reading->encoding.packed ||
             !take_directly(lowering, i, query->value[i]))
             store_input(lowering, i, side[i]);
     }

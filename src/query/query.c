@@ -54,10 +54,12 @@ static bool parse_expressions(struct query *query, const struct team *team,
 {
     const struct request *request = query->request;
     struct syntax **value = query->value;
+    const int first =
+        request->operand_leads && request->operation.values == 2 && request->expressions == 1;
     for (int i = 0; i < request->operation.values; i++) {
-        if (i >= request->expressions)
+        if (i < first || i >= first + request->expressions)
             value[i] = add_operand(query);
-        else if (!syntax_parse(&query->tree, request->expression[i], &value[i], error))
+        else if (!syntax_parse(&query->tree, request->expression[i - first], &value[i], error))
             return false;
     }
     if (request->operation.symbol) {
@@ -270,7 +272,7 @@ static bool define_layout(struct query *query, struct error *error)
     const struct request *request = query->request;
     struct output_format *format = &query->format;
     format->shape = result_shape(query);
-    format->unlimited = request->output && query->layers == 0 ? result_unlimited_axes(query) : 0;
+    format->unlimited = request->output ? result_unlimited_axes(query) : 0;
     format->gzip_level = request->gzip_level;
     if (request->chunked && request->chunk.ndim != format->shape.ndim)
         return FAIL_USAGE(error, "--chunks %s does not have the axes of the output, which is %s",

@@ -25,7 +25,8 @@ struct query {
      * on the lead's chunks. */
     struct computation *computation;
     struct reduction reduction;
-    bool notes_nans; /* it counts the missing elements that are NaN */
+    bool converts_dates; /* of one side of a comparison, to the units of the other */
+    bool notes_nans;     /* it counts the missing elements that are NaN */
 
     /* Along axes the result is an array for each figure. Otherwise it is the figures' values, and
      * any output holds the elements. */

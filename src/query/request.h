@@ -21,6 +21,7 @@ struct request {
     struct operation operation;
     const char *expression[2]; /* these stand for the first values */
     int expressions;
+    bool operand_leads;   /* unless an operand stood before the only one */
     char *const *operand; /* the other values, then files to find names in; and bindings anywhere */
     int operands;
     struct input_options reading;

@@ -21,7 +21,8 @@ static bool is_pooled(const struct query *query, int axis)
     return axis == query->grouped && groups_pool_years(&query->groups);
 }
 
-/* A time that was reduced is always one, so that such results can be appended to each other. */
+/* A time that was reduced is always one, so that such results can be appended to each other. So are
+ * groups, and quantiles where there is no time: CDO can take no other new axis beside a height. */
 axis_mask result_unlimited_axes(const struct query *query)
 {
     const struct frame *frame = &query->frame;
@@ -31,13 +32,13 @@ axis_mask result_unlimited_axes(const struct query *query)
         const struct use *use = frame->along[d];
         if (axis_in(query->dropped, d))
             continue;
-        if (use && frame->name[d] && !is_pooled(query, d) &&
-            (input_axis_is_unlimited(use->input, use_axis_along(use, d)) ||
-             (axis_in(query->reduced, d) && times_along(query, d))))
+        if (d == query->grouped || (use && frame->name[d] &&
+                                    (input_axis_is_unlimited(use->input, use_axis_along(use, d)) ||
+                                     (axis_in(query->reduced, d) && times_along(query, d)))))
             unlimited |= (axis_mask)1 << position;
         position++;
     }
-    return unlimited;
+    return query->layers == 0 ? unlimited : !unlimited && box_count(&query->format.shape) > 0;
 }
 
 /* Each cell gets the span of its steps as bounds, and the middle of that as its time. */

@@ -76,21 +76,48 @@ static bool is_listed_alike(const struct team *team, const struct file_set *file
            FAIL(error, "%s is not the same file on rank 0 and rank %d", files->name.file, rank);
 }
 
-static void note_unreadable(const struct entry *entry, void *others)
+struct contents {
+    struct text_list *paths, *others;
+};
+
+static void note_other(const struct contents *contents, const char *path)
 {
-    if (entry->layout && !entry->layout->numeric && !text_list_has(others, entry->path))
-        text_list_add(others, "%s", entry->path);
+    if (!text_list_has(contents->others, path))
+        text_list_add(contents->others, "%s", path);
 }
 
-bool variables_of_files(const struct team *team, const struct file_set *files,
+/* A damaged dataset is listed, so that trying it gives the reason. */
+static void note_contents(const struct entry *entry, void *context)
+{
+    const struct contents *contents = context;
+    struct text_list fields = {0};
+    if (entry->layout && dimensions_is_bare(entry->dataset))
+        return;
+    if (entry->layout ? entry->layout->numeric : !entry->link)
+        text_list_add(contents->paths, "%s", entry->path);
+    else if (!entry->layout || !layout_list_fields(entry->dataset, &fields))
+        note_other(contents, entry->path);
+    for (size_t i = 0; i < fields.count; i++) {
+        struct layout field = *entry->layout;
+        struct error ignored;
+        char *path = text_format("%s.%s", entry->path, fields.text[i]);
+        if (layout_take_field(entry->dataset, fields.text[i], &field, &ignored) && field.numeric)
+            text_list_add(contents->paths, "%s", path);
+        else
+            note_other(contents, path);
+        free(path);
+    }
+    text_list_free(&fields);
+}
+
+bool variables_of_files(const struct team *team, const struct file_set *files, bool all,
                         struct text_list *paths, struct text_list *others, struct error *error)
 {
     const char *file = *files->paths.text;
-    return team_agree(team,
-                      catalog_list(file, true, paths, error) &&
-                          catalog_walk(file, note_unreadable, others, error),
-                      error) &&
-           is_listed_alike(team, files, paths, error);
+    const bool ok =
+        all ? catalog_walk(file, note_contents, &(struct contents){paths, others}, error)
+            : catalog_list(file, false, paths, error);
+    return team_agree(team, ok, error) && is_listed_alike(team, files, paths, error);
 }
 
 /* The first operand that is a file has them. */

@@ -113,6 +113,20 @@ static void put_comparison(json *record, const struct job *job)
     json_put(result, "correlation", value_record(pairs.correlation, DTYPE_FLOAT64));
 }
 
+json *result_of_unequal(const char *reason)
+{
+    static const char *const unknown[] = {"count",      "different",      "first_at",
+                                          "max_abs",    "max_abs_at",     "max_rel",
+                                          "max_rel_at", "nan_mismatches", "missing_mismatches",
+                                          "bias",       "rmse",           "correlation"};
+    json *result = json_map();
+    json_put(result, "equal", json_flag(false));
+    json_put(result, "reason", json_text(reason));
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        json_put(result, unknown[i], NULL);
+    return result;
+}
+
 static void put_histogram(json *result, const struct job *job)
 {
     const uint64_t bins = job->request.bins, *table = job->outcome.histogram + FIRST_TABLE;

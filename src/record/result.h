@@ -8,4 +8,7 @@
 /* Puts `result`, and where there are any, `positions` and `labels`. */
 void record_result(json *record, const struct job *job);
 
+/* The result for arrays that cannot be compared element by element. The caller owns it. */
+json *result_of_unequal(const char *reason);
+
 #endif

@@ -212,9 +212,16 @@ int counters_passes_left(const struct counters *counters)
                : 1;
 }
 
+bool counters_pass_is_last(const struct counters *counters)
+{
+    const struct counting *host = &counters->host;
+    return host->mode != COUNT_DIGITS ||
+           host->known_bits + host->digit_bits == key_bits(counters->reduction);
+}
+
 bool counters_advance(struct counters *counters)
 {
-    struct counting *host = &counters->host;
-    host->known_bits += host->digit_bits;
-    return host->mode == COUNT_DIGITS && host->known_bits < key_bits(counters->reduction);
+    const bool was_last = counters_pass_is_last(counters);
+    counters->host.known_bits += counters->host.digit_bits;
+    return !was_last;
 }

@@ -52,6 +52,8 @@ size_t counters_sum_words(const struct counters *counters);
 /* The passes that are still to come, at most, counting the one that is prepared. */
 int counters_passes_left(const struct counters *counters);
 
+bool counters_pass_is_last(const struct counters *counters);
+
 /* After a pass, and after its cells are narrowed. Returns true if there is to be another. */
 bool counters_advance(struct counters *counters);
 

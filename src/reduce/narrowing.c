@@ -169,8 +169,7 @@ bool narrow_cells(const struct counters *counters, size_t first, size_t count,
     struct narrowing *work = allocate(1, sizeof *work);
     const struct counting *tables = &counters->host;
     const bool collects = tables->mode == COLLECT_KEYS;
-    const bool is_last = collects || tables->known_bits + tables->digit_bits ==
-                                         8 * (int)dtype_size(counters->reduction->values.type);
+    const bool is_last = counters_pass_is_last(counters);
     bool ok = true;
     work->counters = counters;
     work->tables = counting_from(tables, first);

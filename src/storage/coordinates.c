@@ -166,20 +166,22 @@ static bool find_dimension(struct copier *copier, int d, bool adding, bool *writ
 }
 
 /* Attaches it to the results. Those of an earlier job have made it already. */
-static bool write_layers(const struct copier *copier, const hid_t *results, int count)
+static bool write_layers(const struct copier *copier, const hid_t *results, int count,
+                         bool unlimited)
 {
     const struct origin_layers *layers = &copier->origin->layers;
     char *name = text_format("%s%s", layers->name,
                              text_list_has(&copier->results, layers->name) ? "_0" : "");
     char *bounds_name = text_format("%s_bnds", name);
     hid_t scale = earlier_jobs_dimension(copier, name, layers->count), bounds = H5I_INVALID_HID;
-    bool ok = scale >= 0 ||
-              (write_values(copier, name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE,
-                            &(struct box){1, {0}, {layers->count}}, 0, layers->value, &scale) &&
-               copier_make_scale(copier, name, layers->count, false, &scale));
+    bool ok = scale >= 0 || (write_values(copier, name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE,
+                                          &(struct box){1, {0}, {layers->count}}, unlimited,
+                                          layers->value, &scale) &&
+                             copier_make_scale(copier, name, layers->count, unlimited, &scale));
     if (ok && layers->bounds && copier_name_is_free(copier, bounds_name))
         ok = write_values(copier, bounds_name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE,
-                          &(struct box){2, {0}, {layers->count, 2}}, 0, layers->bounds, &bounds) &&
+                          &(struct box){2, {0}, {layers->count, 2}}, unlimited, layers->bounds,
+                          &bounds) &&
              copier_attach(copier, bounds, 0, scale) &&
              copier_attach_named(copier, bounds, 1, "bnds", 2) &&
              ((attribute_put_text(scale, "bounds", bounds_name) &&
@@ -200,8 +202,7 @@ static bool write_dimensions(struct copier *copier, const hid_t *results, int co
 {
     const struct origin *origin = copier->origin;
     const bool has_layers = origin->layers.name != NULL;
-    bool named = has_layers, ok = !has_layers || write_layers(copier, results, count),
-         written[MAX_NDIM] = {false};
+    bool named = has_layers, ok = true, written[MAX_NDIM] = {false};
     for (int d = 0; d < origin->ndim; d++)
         named |= origin->axis[d].name && !origin->axis[d].dropped;
     for (int d = 0, position = has_layers; ok && named && d < origin->ndim; d++) {
@@ -272,10 +273,11 @@ bool coordinates_write(const struct origin *origin, const hid_t *results, int co
     }
     for (size_t i = 0; origin->results && i < origin->results->count; i++)
         text_list_add(&copier.results, "%s", origin->results->text[i]);
-    for (int d = 0, position = 0; d < origin->ndim; d++)
+    for (int d = 0, position = origin->layers.name != NULL; d < origin->ndim; d++)
         if (!origin->axis[d].dropped)
             copier.unlimited |= (axis_mask)axis_in(unlimited, position++) << d;
-    bool ok = write_dimensions(&copier, results, count, adding) &&
+    bool ok = (!origin->layers.name || write_layers(&copier, results, count, unlimited & 1)) &&
+              write_dimensions(&copier, results, count, adding) &&
               write_scalars(&copier, scalars, sizeof scalars);
     for (int i = 0; ok && i < count; i++)
         ok = copier_copy_named(&copier, (struct seen){origin->lead, origin->view}, NULL, scalars,

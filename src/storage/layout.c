@@ -185,16 +185,17 @@ bool layout_read(hid_t dataset, struct layout *layout, struct error *error)
     return ok;
 }
 
-/* The caller frees the list. */
-static char *fields_of(hid_t type)
+bool layout_list_fields(hid_t dataset, struct text_list *fields)
 {
-    char list[1024] = "";
-    for (int i = 0; i < H5Tget_nmembers(type); i++) {
+    hid_t type = H5Dget_type(dataset);
+    const bool is_compound = H5Tget_class(type) == H5T_COMPOUND;
+    for (int i = 0; is_compound && i < H5Tget_nmembers(type); i++) {
         char *name = H5Tget_member_name(type, i);
-        text_append(list, sizeof list, "%s%s", i ? ", " : "", name ? name : "?");
+        text_list_add(fields, "%s", name ? name : "?");
         H5free_memory(name);
     }
-    return text_format("%s", list);
+    h5_close(type);
+    return is_compound;
 }
 
 bool layout_take_field(hid_t dataset, const char *field, struct layout *layout, struct error *error)
@@ -209,11 +210,15 @@ bool layout_take_field(hid_t dataset, const char *field, struct layout *layout, 
         layout->field = field;
         h5_close(member);
     } else if (is_compound) {
-        char *fields = fields_of(type);
+        struct text_list names = {0};
+        char fields[1024] = "";
+        layout_list_fields(dataset, &names);
+        for (size_t i = 0; i < names.count; i++)
+            text_append(fields, sizeof fields, "%s%s", i ? ", " : "", names.text[i]);
         error_set(error, STATUS_FAILED, "%s; name a numeric field as DATASET.FIELD: %s",
                   field ? "it has no such field" : "its type is compound, which is not numeric",
                   fields);
-        free(fields);
+        text_list_free(&names);
     } else if (field) {
         error_set(error, STATUS_FAILED, "its type is not compound, so it has no field %s", field);
     }

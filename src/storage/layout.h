@@ -44,6 +44,9 @@ struct layout {
 /* A virtual dataset without limit gets the shape that it was stored with; see mappings_list. */
 bool layout_read(hid_t dataset, struct layout *layout, struct error *error);
 
+/* Adds the names of its fields. False unless the dataset is a compound. */
+bool layout_list_fields(hid_t dataset, struct text_list *fields);
+
 /* Makes it the layout of one field, whose name must outlive it. That is null unless the dataset is
  * a compound. */
 bool layout_take_field(hid_t dataset, const char *field, struct layout *layout,

@@ -47,7 +47,7 @@ KERNEL void run_block(const struct kernel_args *args, size_t first, size_t count
 
 KERNEL void run(const struct kernel_args *args)
 {
-    const bool searches = args->task->inputs > 0 && args->task->keeps & KEEP_POSITIONS;
+    const bool searches = kernel_searches(args);
     struct search search = {0};
     if (args->axes) {
         (kernel_for(args) == KERNEL_COUNT ? count_cells : reduce_cells)(args);

@@ -83,7 +83,7 @@ static bool launch(const struct kernel_args *args, struct error *error)
     return on && (!args->program || CUDA(error, launch_program, on, args)) &&
            (kernel == KERNEL_NONE ||
             cuda_succeeded(launchers[kernel](on, args), "a kernel's launch", error)) &&
-           (kernel != KERNEL_STATS || !(args->task->keeps & KEEP_POSITIONS) ||
+           (!kernel_searches(args) || kernel == KERNEL_COMPARE ||
             CUDA(error, launch_positions, on, args));
 }
 
