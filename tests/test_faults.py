@@ -314,9 +314,10 @@ def pages(case):
     with h5py.File("c.h5") as file:
         assert np.array_equal(file["result"], expected)
         stored = file["result"].id
-        tap.equal(file["result"].maxshape[0] is None, chunks == "unlimited")
+        unlimited = chunks == "unlimited" or name == "quantile"
+        tap.equal(file["result"].maxshape[0] is None, unlimited)
         slabs = [(stored.get_offset(), expected.nbytes)]
-        if chunks == "unlimited":
+        if unlimited:
             places = map(stored.get_chunk_info, range(stored.get_num_chunks()))
             slabs = sorted((place.byte_offset, place.size) for place in places)
     # All but the data is libhdf5's, on rank 0.

@@ -94,7 +94,8 @@ def classic_cut():
         ["time"],
     )
     whole = Path("a.nc").read_bytes()
-    for size in range(len(whole)):
+    # netCDF pads so short a file with zeros.
+    for size in range(len(whole.rstrip(b"\0")) + 9):
         Path("b.nc").write_bytes(whole[:size])
         record, message = batch.attempt("sum", "b.nc:t")
         assert record["result"]["sum"] == 12 if record else "b.nc" in message, size

@@ -61,10 +61,11 @@ def _stop(process):
 
 
 @functools.cache
-def _job():
+def _job(ranks):
+    """Cases for one rank have a process of their own, which need not wake the other ranks."""
     wrapper = shlex.split(os.environ.get("CUDIST_TEST_WRAPPER", ""))
     program = [*wrapper, launch.BUILD / "tests/batch"]
-    launcher = [*launch.MPIEXEC, "-np", max(RANKS)] if max(RANKS) > 1 else []
+    launcher = [*launch.MPIEXEC, "-np", ranks] if ranks > 1 else []
     pipe = subprocess.PIPE
     process = subprocess.Popen(launch.words(*launcher, *program), stdin=pipe, stdout=pipe, cwd="/")
     atexit.register(_stop, process)
@@ -78,7 +79,7 @@ def _ask(way, arguments):
     mock = str(way.mock_mib) if way.backend == "mock" else None
     environment = {"CUDIST_SIMD": way.simd, "CUDIST_MOCK_DEVICE": mock}
     request = {"ranks": min(way.ranks, max(RANKS)), "environment": environment, "argv": argv}
-    job, answer = _job(), b""
+    job, answer = _job(max(RANKS) if way.ranks > 1 else 1), b""
     job.stdin.write(json.dumps({**request, "folder": os.getcwd()}).encode() + b"\n")
     job.stdin.flush()
     while not (answer.endswith(b"\n") and b'{"status":' in answer):
