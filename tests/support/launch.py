@@ -14,7 +14,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUDIST_BUILD", SOURCE / "build")).resolve()
 CUDIST = str(BUILD / "cudist")
 MPIEXEC = shlex.split(os.environ.get("MPIEXEC", "mpirun"))
-TIMEOUT = 120
+TIMEOUT = int(os.environ.get("CUDIST_TEST_TIMEOUT", "120"))
 
 # Tests run as root, and with more ranks than cores.
 os.environ.update(
