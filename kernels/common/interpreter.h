@@ -134,8 +134,13 @@ PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
                       type == DTYPE_FLOAT16 ? bits_of_float(float_of_half((uint32_t)bits))
                                             : (uint64_t)element_extended(type, bits),
                       to, i);
-        any_here |= (if_marked & (bits == marker)) | (if_nan & element_is_nan(type, bits));
     }
+    if (!encoding_has_missing(encoding))
+        return false;
+    EACH_ELEMENT (i, if_marked ? count : 0)
+        any_here |= element_load(type, from, i) == marker;
+    EACH_ELEMENT (i, if_nan ? count : 0)
+        any_here |= element_is_nan(type, element_load(type, from, i));
     if (!IN_ANY_THREAD(any_here) && encoding->markers <= 1)
         return false;
     EACH_ELEMENT (i, count) {

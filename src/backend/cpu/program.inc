@@ -6,7 +6,7 @@
 INLINE_KERNEL void native_as(native_op op, enum dtype type, const void *restrict a,
                              const void *restrict b, size_t count, void *restrict out)
 {
-    const uint32_t nan = (uint32_t)element_of_real(DTYPE_FLOAT32, NAN);
+    const float nan = float_of_bits((uint32_t)element_of_real(DTYPE_FLOAT32, NAN));
     if (type == DTYPE_FLOAT64) {
         const double *x = a, *y = b;
         for (size_t i = 0; i < count; i++)
@@ -15,8 +15,8 @@ INLINE_KERNEL void native_as(native_op op, enum dtype type, const void *restrict
     } else {
         const float *x = a, *y = b;
         for (size_t i = 0; i < count; i++) {
-            uint32_t bits = bits_of_float(NATIVE_APPLY(op, x[i], y[i]));
-            ((float *)out)[i] = float_of_bits(element_is_nan(type, bits) ? nan : bits);
+            const float value = NATIVE_APPLY(op, x[i], y[i]);
+            ((float *)out)[i] = value != value ? nan : value;
         }
     }
 }
