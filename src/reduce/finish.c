@@ -145,7 +145,8 @@ PORTABLE void estimate_weighted_as(enum formula formula, const struct strip *res
         const double value = nearest_or_nan(figure);
         const bool weighs = formula == FORMULA_MEAN ? fabs(w.level[0]) > 4 * w.lost
                                                     : w.level[0] > 2 * ddof + 4 * w.lost;
-        const bool special = weighs & is_finite(products.lost) & !is_finite(products.level[0]);
+        const bool known = is_finite(products.lost), finite = is_finite(products.level[0]);
+        const bool special = weighs & known & !finite;
         column->unsure[i] = (value != value) & !special;
         column->bits[i] = element_of_real(DTYPE_FLOAT64, !special ? value
                                                          : formula == FORMULA_MEAN

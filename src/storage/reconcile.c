@@ -109,8 +109,8 @@ PORTABLE bool convert_as(enum dtype type, enum dtype target, const struct encodi
     bool exact = true;
     for (size_t i = 0; i < count; i++) {
         const uint64_t bits = element_load(type, elements, i);
-        const bool missing =
-            encoding_marks(&stored, bits) | (stored.nan_missing & element_is_nan(type, bits));
+        const bool marked = encoding_marks(&stored, bits), is_nan = element_is_nan(type, bits);
+        const bool missing = marked | (stored.nan_missing & is_nan);
         const uint64_t same = dtype_is_float(target)
                                   ? element_of_real(target, element_real(type, bits))
                                   : (uint64_t)element_extended(type, bits);

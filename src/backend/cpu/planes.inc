@@ -170,16 +170,13 @@ KERNEL void add_weighted_squares(void *const *plane, const double *weight, const
         add_products_to_planes(plane, product[i], value, false, count);
 }
 
-/* Weights such as cosines reach every level, so here one loop takes them all. */
-KERNEL void add_weighted(const struct cells *row, const double *restrict x,
-                         const double *restrict y, size_t count)
+/* Weights such as cosines reach every level, so here one loop takes them all: the planes of the
+ * weights' sum, and then those of the products. */
+KERNEL void add_weighted(double *restrict s0, double *restrict s1, double *restrict s2,
+                         double *restrict p0, double *restrict p1, double *restrict p2,
+                         double *restrict p3, const double *restrict x, const double *restrict y,
+                         size_t count)
 {
-    double *restrict s0 = row->plane[PLANE_SUM], *restrict s1 = row->plane[PLANE_SUM + 1],
-                     *restrict s2 = row->plane[PLANE_SUM + 2];
-    double *restrict p0 = row->plane[PLANE_PRODUCTS], *restrict p1 = row->plane[PLANE_PRODUCTS + 1],
-                     *restrict p2 = row->plane[PLANE_PRODUCTS + 2],
-                     *restrict p3 = row->plane[PLANE_PRODUCTS + 3];
-#pragma GCC ivdep
     for (size_t i = 0; i < count; i++) {
         struct running sum = {{s0[i], s1[i], 0}, s2[i]}, products = {{p0[i], p1[i], p2[i]}, p3[i]};
         running_add(SUM_LEVELS, &sum, 0, y[i]);
@@ -244,7 +241,8 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
     for (size_t i = 0; i < count && nans; i++)
         nans[i] += x[i] != x[i];
     if (task->keeps == (KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS) && last->type == DTYPE_FLOAT64) {
-        add_weighted(row, x, y, count);
+        void *const *s = row->plane + PLANE_SUM, *const *p = row->plane + PLANE_PRODUCTS;
+        add_weighted(s[0], s[1], s[2], p[0], p[1], p[2], p[3], x, y, count);
         return;
     }
     if (task->keeps & KEEP_SUM && exact)
