@@ -21,16 +21,11 @@ static bool is_among_values(enum figure figure)
     return 1u << figure & (FIGURE(MIN) | FIGURE(MAX) | FIGURE(MEAN) | SELECTED_FIGURES);
 }
 
-static bool is_count_or_index(enum figure figure)
-{
-    return figure <= FIGURE_NAN_COUNT || 1u << figure & (INDEX_FIGURES | FIGURE(HISTOGRAM));
-}
-
 /* `units` are those of the values. A total or a spread of dates is no date. */
 static struct expression_units units_of_figure(const struct query *query, enum figure figure,
                                                struct expression_units units)
 {
-    if (is_count_or_index(figure))
+    if (figure_is_count_or_index(figure))
         return (struct expression_units){.state = UNITS_ARE_UNKNOWN};
     if (figure == FIGURE_DOT)
         return units_product(units,
@@ -80,7 +75,7 @@ static struct description describe(const struct query *query, enum figure figure
     const struct syntax *root = query->value[0];
     const char *given = query->request->units;
     const bool is_bare =
-        root->kind == SYNTAX_NAME && !is_count_or_index(figure) && figure != FIGURE_DOT;
+        root->kind == SYNTAX_NAME && !figure_is_count_or_index(figure) && figure != FIGURE_DOT;
     const struct input *input = is_bare ? query->frame.use[root->use].input : NULL;
     struct expression_units units = units_of(query, root);
     if (given) {

@@ -51,11 +51,16 @@ static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
     }
 }
 
+bool figure_is_count_or_index(enum figure figure)
+{
+    return figure <= FIGURE_NAN_COUNT || 1u << figure & (INDEX_FIGURES | FIGURE(HISTOGRAM));
+}
+
 enum dtype reduction_usual_type(const struct reduction *reduction, int index)
 {
     const struct encoding *values = &reduction->values;
     const enum figure figure = reduction->figure[index];
-    if (figure <= FIGURE_NAN_COUNT || 1u << figure & (INDEX_FIGURES | FIGURE(HISTOGRAM)))
+    if (figure_is_count_or_index(figure))
         return DTYPE_INT64;
     if (figure == FIGURE_MIN || figure == FIGURE_MAX ||
         (figure == FIGURE_QUANTILE && reduction->terms.quantiles.method != METHOD_LINEAR))

@@ -77,6 +77,8 @@ struct reduction reduction_for(const struct reduction_terms *terms, const struct
 
 const char *reduction_name(const struct reduction *reduction, int index);
 
+bool figure_is_count_or_index(enum figure figure);
+
 /* The type that a figure has unless it is converted. */
 enum dtype reduction_usual_type(const struct reduction *reduction, int index);
 
