@@ -34,7 +34,9 @@ def examples(page):
     """the examples in {0} run as shown"""
     archive.write()
     blocks = re.findall(r"```console\n(.*?)```", (launch.SOURCE / page).read_text("utf-8"), re.S)
-    for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M):
+    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M)
+    assert steps, f"{page} has no example"
+    for line, shown in steps:
         check(re.sub(r"^cudist (?=.* -o )", "cudist -f ", line), shown)
 
 
