@@ -24,7 +24,6 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 from support import launch  # noqa: E402
 
-BACKENDS = ["cpu"] if launch.gpu_absence() else ["cuda", "cpu"]
 LAT, LON, DISTINCT = 361, 720, 17
 RNG = np.random.default_rng(1)
 
@@ -41,10 +40,10 @@ LAND = smooth_field() > 0.3
 
 
 def write(path, names, steps, gzip=True, shift=0):
-    """netCDF-4 with a chunk per frame, and a frame a day. A few frames repeat."""
+    """netCDF-4 with a chunk per frame, and --scale frames a day. A few frames repeat."""
     with netCDF4.Dataset(path, "w") as file:
         for name, values, units in (
-            ("time", np.array(steps), "days since 2000-01-01"),
+            ("time", np.array(steps) / OPTIONS.scale, "days since 2000-01-01"),
             ("lat", np.linspace(-90, 90, LAT), "degrees_north"),
             ("lon", np.arange(LON) / 2, "degrees_east"),
         ):
@@ -92,7 +91,7 @@ class Job:
     def __init__(self, name, *words, beside=None, status=0, output=None):
         self.rate, self.name = {}, name
         words += ("-o", "out.nc") if output else ()
-        for backend in BACKENDS:
+        for backend in OPTIONS.backends:
             argv = launch.command(*words, "--json", "-q", "--backend", backend)
             printed, self.seconds = run(argv, OPTIONS.repeat, status)
             records = [json.loads(text) for text in printed]
@@ -111,7 +110,7 @@ class Job:
 
     def against(self, name, *argv, status=0, tolerance=1e-5, answer=written):
         """The ratio is to the CPU back end's whole process."""
-        if not shutil.which(argv[0]):
+        if not shutil.which(argv[0]) or OPTIONS.other_repeat == 0:
             return
         _, seconds = run(argv, OPTIONS.other_repeat, status)
         if answer:
@@ -124,9 +123,10 @@ class Job:
 
 
 def expressions():
+    frames = 480 * OPTIONS.scale
     for gzip in (False, True):
-        print(f"Two variables of 480 frames, {'gzip' if gzip else 'plain'}")
-        path = write("era.nc", "uv", range(480), gzip)
+        print(f"Two variables of {frames} frames, {'gzip' if gzip else 'plain'}")
+        path = write("era.nc", "uv", range(frames), gzip)
         total = Job("sum", "sum", "era.nc:u")
         words = ["mean", "-e", "sqrt(u*u+v*v)", path, "--axis=0"]
         job = Job("mean speed", *words, beside=total, output=True)
@@ -140,10 +140,12 @@ def expressions():
 
 
 def series():
-    print("3600 gzip frames, in one file and in 120")
+    each = 30 * OPTIONS.scale
+    print(f"{120 * each} gzip frames, in one file and in 120")
     for month in range(120):
-        write(f"m{month:03}.nc", "t", range(30 * month, 30 * month + 30))
-    one = Job("one file", "mean", write("all.nc", "t", range(3600)), "--axis=time", output=True)
+        write(f"m{month:03}.nc", "t", range(each * month, each * (month + 1)))
+    whole = write("all.nc", "t", range(120 * each))
+    one = Job("one file", "mean", whole, "--axis=time", output=True)
     many = Job("120 files", "mean", "m???.nc", "--axis=time", beside=one, output=True)
     assert np.array_equal(one.answer, many.answer)
     job = Job("--by time.month", "mean", "m???.nc", "--by=time.month", beside=many, output=True)
@@ -189,24 +191,24 @@ def detector():
 
 
 def distribution():
+    frames = 240 * OPTIONS.scale
     for gzip in (False, True):
-        print(f"240 frames, {'gzip' if gzip else 'plain'}")
-        a, b = write("a.nc", "t", range(240), gzip), write("b.nc", "t", range(240), gzip, 1)
+        print(f"{frames} frames, {'gzip' if gzip else 'plain'}")
+        a, b = write("a.nc", "t", range(frames), gzip), write("b.nc", "t", range(frames), gzip, 1)
         total = Job("sum", "sum", a)
         Job("stats", "stats", a, beside=total)
         job = Job("compare", "compare", "a.nc:t", "b.nc:t", beside=total, status=3)
         job.against("h5diff -q", "h5diff", "-q", a, b, "/t", status=1, answer=None)
         job = Job("hist --range", "hist", a, "--bins=100", "--range=200:350", beside=total)
-        assert (
-            sum(job.result["counts"]) + job.result["below"] + job.result["above"] == 240 * LAT * LON
-        )
+        counted = sum(job.result["counts"]) + job.result["below"] + job.result["above"]
+        assert counted == frames * LAT * LON
         Job("median", "median", a, beside=total)
         job = Job("median over time", "median", a, "--axis=time", beside=total, output=True)
         job.against_python("h5py and NumPy", "median", a)
         bounds = ["-timmin", a, "-timmax", a]
         job.against("cdo timpctl", "cdo", "timpctl,50", a, *bounds, "out.nc", tolerance=0.02)
     print("float64, plain")
-    launch.text("gen", "-f", "a.h5", "--shape=240x361x720", "--pattern=normal")
+    launch.text("gen", "-f", "a.h5", f"--shape={frames}x{LAT}x{LON}", "--pattern=normal")
     Job("median", "median", "a.h5", beside=Job("sum", "sum", "a.h5"))
 
 
@@ -215,8 +217,11 @@ parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("folder", type=os.path.abspath)
 parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
 parser.add_argument("--repeat", type=int, default=5)
-parser.add_argument("--other-repeat", type=int, default=1)
+parser.add_argument("--other-repeat", type=int, default=1, help="0 leaves the other tools out")
+parser.add_argument("--scale", type=int, default=1, help="times as many frames")
+parser.add_argument("--backend", dest="backends", action="append", choices=["cuda", "cpu"])
 OPTIONS = parser.parse_args()
+OPTIONS.backends = OPTIONS.backends or (["cpu"] if launch.gpu_absence() else ["cuda", "cpu"])
 for section in OPTIONS.sections or SECTIONS:
     with tempfile.TemporaryDirectory(dir=OPTIONS.folder) as scratch:
         os.chdir(scratch)
