@@ -10,8 +10,12 @@ namespace
 
 constexpr int THREADS = 256;
 
-/* A thread takes at least this many steps before a cell is cut into more segments. */
-constexpr unsigned SEGMENT_STEPS = 128;
+/* A thread takes at least so many steps before a cell is cut into more segments, by itself or as
+ * one of a warp. The first also bounds the scratch memory. */
+constexpr unsigned SEGMENT_STEPS = 128, STEPS_IN_WARP = 16;
+static_assert(WARP * STEPS_IN_WARP >= SEGMENT_STEPS);
+
+constexpr unsigned WEIGHTED_MEAN = KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS;
 
 struct Segments {
     unsigned threads; /* on each: 1 or WARP */
@@ -59,8 +63,33 @@ __device__ __forceinline__ void merge_warp(cell *mine)
     }
 }
 
+/* Calls `take` for every `stride`th of a cell's evenly spaced steps, from `step` on, with up to 64
+ * bytes in flight. */
+template <class T, class Take>
+__device__ __forceinline__ void each_step(const void *data, const axis_set &steps,
+                                          unsigned cell_offset, unsigned step, unsigned stride,
+                                          Take take)
+{
+    constexpr int DEPTH = sizeof(T) == 4 ? 16 : 8;
+    const size_t gap = size_t(stride) * steps.stride[0];
+    const T *at = static_cast<const T *>(data) + cell_offset + step * steps.stride[0];
+    unsigned left = step < steps.count ? (steps.count - step + stride - 1) / stride : 0;
+    for (; left >= DEPTH; left -= DEPTH) {
+        T values[DEPTH];
+#pragma unroll
+        for (int i = 0; i < DEPTH; i++, at += gap)
+            values[i] = __ldg(at);
+#pragma unroll
+        for (int i = 0; i < DEPTH; i++)
+            take(values[i]);
+    }
+#pragma unroll 4
+    for (; left > 0; left--, at += gap)
+        take(__ldg(at));
+}
+
 /* A walker takes every `stride`th step of a cell, from `step` on. This one sums plain float32 or
- * float64 whose steps are evenly spaced, with 64 bytes in flight. */
+ * float64 whose steps are evenly spaced. */
 template <class Real>
 struct NativeSum {
     static constexpr unsigned KEEPS = KEEP_SUM;
@@ -70,35 +99,51 @@ struct NativeSum {
                                                 const void *, unsigned cell_offset, unsigned step,
                                                 unsigned stride)
     {
-        constexpr int DEPTH = 64 / sizeof(Real);
-        const size_t gap = size_t(stride) * steps.stride[0];
-        const Real *start = static_cast<const Real *>(a) + cell_offset + step * steps.stride[0];
-        const unsigned count = step < steps.count ? (steps.count - step + stride - 1) / stride : 0;
         cell total = {};
         running &sum = total.sum;
-        auto add_finite = [&sum](double value) {
+        each_step<Real>(a, steps, cell_offset, step, stride, [&sum](double value) {
             running_add(SUM_LEVELS, &sum, 1, two_sum(&sum.level[0], value));
-        };
-        const Real *at = start;
-        unsigned left = count;
-        for (; left >= DEPTH; left -= DEPTH) {
-            Real values[DEPTH];
-#pragma unroll
-            for (int i = 0; i < DEPTH; i++, at += gap)
-                values[i] = __ldg(at);
-#pragma unroll
-            for (int i = 0; i < DEPTH; i++)
-                add_finite(values[i]);
-        }
-#pragma unroll 4
-        for (; left > 0; left--, at += gap)
-            add_finite(__ldg(at));
+        });
         if (!is_finite(sum.lost)) {
             sum = {};
 #pragma unroll 1
-            for (unsigned i = 0; i < count; i++)
-                running_add(SUM_LEVELS, &sum, 0, start[i * gap]);
+            for (; step < steps.count; step += stride)
+                running_add(SUM_LEVELS, &sum, 0,
+                            static_cast<const Real *>(a)[cell_offset + step * steps.stride[0]]);
         }
+        return total;
+    }
+};
+
+/* Integers of up to 16 bits whose steps are evenly spaced. In one launch their sum stays below 2^46
+ * and that of their squares below 2^62, so both are taken in integers. */
+struct SmallIntegers {
+    static constexpr unsigned KEEPS = KEEP_SUM | KEEP_PRODUCTS;
+    static constexpr int BLOCKS_PER_MULTIPROCESSOR = 4;
+
+    static __device__ __forceinline__ cell walk(const task &work, const axis_set &steps,
+                                                const void *a, const void *, unsigned cell_offset,
+                                                unsigned step, unsigned stride)
+    {
+        const encoding *stored = &work.input[0];
+        const int32_t lowest = int32_t(dtype_lowest(stored->type));
+        cell total = {};
+        int64_t sum = 0, squares = 0;
+        auto take = [&](uint32_t bits) {
+            const bool missing = encoding_marks(stored, bits);
+            /* Flipping the sign bit gives the distance from the lowest value. */
+            const int32_t value = missing ? 0 : int32_t(bits ^ -lowest) + lowest;
+            total.missing += missing;
+            sum += value;
+            squares += int64_t(value) * value;
+        };
+        if (dtype_size(stored->type) == 1)
+            each_step<uint8_t>(a, steps, cell_offset, step, stride, take);
+        else
+            each_step<uint16_t>(a, steps, cell_offset, step, stride, take);
+        total.sum.level[0] = double(sum);
+        total.products.level[0] = double(squares);
+        total.products.level[1] = double(squares - int64_t(total.products.level[0]));
         return total;
     }
 };
@@ -175,9 +220,10 @@ Segments cut(const launch *on, const axes *shape)
 {
     Segments segments;
     segments.threads = shape->steps.stride[0] == 1 && shape->steps.count >= 2 * WARP ? WARP : 1;
+    const unsigned least = segments.threads == WARP ? WARP * STEPS_IN_WARP : SEGMENT_STEPS;
     segments.per_cell =
         blocks_for(threads_wanted(on), size_t(shape->cells.count) * segments.threads,
-                   max(1u, shape->steps.count / (segments.threads * SEGMENT_STEPS)));
+                   max(1u, shape->steps.count / least));
     return segments;
 }
 
@@ -218,11 +264,17 @@ cudaError_t launch_cells(const launch *on, const kernel_args *args)
         if (stored->type == DTYPE_FLOAT32)
             return start<NativeSum<float>>(on, args);
     }
+    if (args->task->inputs == 1 && !(keeps & ~SmallIntegers::KEEPS) &&
+        args->axes->steps.groups == 1 && !dtype_is_float(stored->type) &&
+        dtype_size(stored->type) <= 2)
+        return start<SmallIntegers>(on, args);
     if (keeps == KEEP_SUM)
         return start<General<KEEP_SUM>>(on, args);
     if (!(keeps & ~KEEP_EXTREMES))
         return start<General<KEEP_EXTREMES>>(on, args);
     if (!(keeps & ~KEEP_ALL))
         return start<General<KEEP_ALL>>(on, args);
+    if (keeps == WEIGHTED_MEAN)
+        return start<General<WEIGHTED_MEAN>>(on, args);
     return start<General<KEEP_ANY>>(on, args);
 }

@@ -66,6 +66,13 @@ __device__ __forceinline__ uint64_t warp_max(uint64_t value)
     return value;
 }
 
+/* The lanes also see what the others have written until now. */
+__device__ __forceinline__ bool warp_any(bool condition)
+{
+    __syncwarp();
+    return __any_sync(WHOLE_WARP, condition);
+}
+
 __device__ __forceinline__ bool leads_warp()
 {
     return threadIdx.x % WARP == 0;

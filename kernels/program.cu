@@ -1,7 +1,8 @@
 /* Programs: the interpreter, and a kernel for one operation on two arrays of floats. */
 #include "kernels/device.cuh"
 
-#define STEP static __device__ __noinline__
+/* Inlined, so that the compiler sees that the registers are in shared memory. */
+#define STEP static __device__ __forceinline__
 #include "kernels/common/interpreter.h"
 
 namespace
@@ -42,15 +43,18 @@ void start_native(const launch *on, const program_args *args, size_t count)
 constexpr unsigned INTERPRETER_THREADS = 128, MOST_PER_THREAD = 8, SHARED_BYTES = 32 * 1024;
 static_assert(MAX_REGISTERS * INTERPRETER_THREADS * REGISTER_BYTES <= SHARED_BYTES);
 
-__global__ void __launch_bounds__(INTERPRETER_THREADS)
+/* Each warp takes `room` elements. */
+__global__ void __launch_bounds__(INTERPRETER_THREADS, 7)
     interpreter_kernel(const __grid_constant__ program_args args, uint32_t count, uint32_t room,
                        totals *result)
 {
     extern __shared__ uint64_t registers[];
-    const uint32_t first = blockIdx.x * room;
-    block mine = {&args, result, reinterpret_cast<char *>(registers),
-                  room,  first,  min(room, count - first),
-                  0};
+    const uint32_t first = uint32_t(grid_thread() / WARP) * room;
+    if (first >= count)
+        return;
+    char *own = reinterpret_cast<char *>(registers) +
+                threadIdx.x / WARP * room * args.registers * REGISTER_BYTES;
+    block mine = {&args, result, own, room, first, min(room, count - first), 0};
     run_program(&mine);
 }
 
@@ -61,10 +65,12 @@ cudaError_t launch_program(const launch *on, const kernel_args *args)
     const program_args *program = args->program;
     if (program->native == OP_LOAD) {
         const unsigned bytes = program->registers * REGISTER_BYTES;
-        const unsigned room =
-            INTERPRETER_THREADS * min(MOST_PER_THREAD, SHARED_BYTES / INTERPRETER_THREADS / bytes);
-        interpreter_kernel<<<blocks_for(args->count, room), INTERPRETER_THREADS, room * bytes,
-                             on->stream>>>(*program, uint32_t(args->count), room, args->totals);
+        const unsigned per_thread =
+            min(MOST_PER_THREAD, SHARED_BYTES / INTERPRETER_THREADS / bytes);
+        const unsigned per_block = per_thread * INTERPRETER_THREADS;
+        interpreter_kernel<<<blocks_for(args->count, per_block), INTERPRETER_THREADS,
+                             per_block * bytes, on->stream>>>(*program, uint32_t(args->count),
+                                                              per_thread * WARP, args->totals);
     } else if (args->task->input[0].type == DTYPE_FLOAT64) {
         start_native<double>(on, program, args->count);
     } else {

@@ -1,19 +1,21 @@
 /* Runs a program on a block of elements, one instruction at a time.
  *
  * On the CPU a thread takes the block, in loops that the compiler vectorises. On a GPU the threads
- * of a block share out each loop, and meet after each instruction. The file that includes this
- * defines STEP, the attributes of a function that is not to be inlined. */
+ * of a warp share out each loop, and meet after each instruction. The file that includes this
+ * defines STEP, the attributes of an instruction's function. */
 #ifndef CUDIST_INTERPRETER_H
 #define CUDIST_INTERPRETER_H
 
 #include "kernels/common/operations.h"
 
 #ifdef __CUDA_ARCH__
-#define EACH_ELEMENT(i, count) for (unsigned i = threadIdx.x; i < (count); i += blockDim.x)
-#define IN_ANY_THREAD(condition) __syncthreads_or(condition)
+#define EACH_ELEMENT(i, count) for (unsigned i = threadIdx.x % WARP; i < (count); i += WARP)
+#define IN_ANY_THREAD(condition) warp_any(condition)
+#define COUNT_IN_TOTALS(counter, count) warp_count(count, counter)
 #else
 #define EACH_ELEMENT(i, count) for (size_t i = 0; (i) < (count); (i)++)
 #define IN_ANY_THREAD(condition) (condition)
+#define COUNT_IN_TOTALS(counter, count) shared_add(counter, count)
 #endif
 
 enum { REGISTER_BYTES = sizeof(uint64_t) + sizeof(flag_set) }; /* per element */
@@ -231,17 +233,6 @@ STEP bool run_store(const struct block *block, struct instruction in)
     return false;
 }
 
-/* A GPU's warp adds its counts as one. */
-PORTABLE void count_in_totals(int64_t *counter, uint32_t count)
-{
-#ifdef __CUDA_ARCH__
-    for (int distance = 16; distance > 0; distance /= 2)
-        count += __shfl_xor_sync(0xffffffff, count, distance);
-    count = threadIdx.x % 32 == 0 ? count : 0;
-#endif
-    shared_add(counter, count);
-}
-
 /* Missing elements are left for the reduction to count. */
 STEP bool run_tally(const struct block *block, struct instruction in)
 {
@@ -255,7 +246,7 @@ STEP bool run_tally(const struct block *block, struct instruction in)
         excluded += flags[i] >> FLAG_EXCLUDED & 1;
         faults |= flags[i] & LEFT_OUT ? 0 : flags[i];
     }
-    count_in_totals(&block->totals->flagged[FLAG_EXCLUDED], excluded);
+    COUNT_IN_TOTALS(&block->totals->flagged[FLAG_EXCLUDED], excluded);
     if (!IN_ANY_THREAD(faults != 0))
         return false;
     for (int flag = FLAG_UNDEFINED; flag < FLAG_KINDS; flag++) {
@@ -263,7 +254,7 @@ STEP bool run_tally(const struct block *block, struct instruction in)
         uint16_t found = 0;
         EACH_ELEMENT (i, count)
             found += (flags[i] & (wanted | LEFT_OUT)) == wanted;
-        count_in_totals(&block->totals->flagged[flag], found);
+        COUNT_IN_TOTALS(&block->totals->flagged[flag], found);
     }
     return false;
 }
@@ -280,7 +271,7 @@ STEP bool run_note_nans(const struct block *block, struct instruction in)
         found += counts;
         first = place < first ? place : first;
     }
-    count_in_totals(&block->totals->counted[COUNTED_MARKING_NANS], found);
+    COUNT_IN_TOTALS(&block->totals->counted[COUNTED_MARKING_NANS], found);
     if (found > 0 &&
         ~(uint64_t)(block->first + first) > block->totals->candidate[POSITION_MARKING_NAN])
         shared_raise(&block->totals->candidate[POSITION_MARKING_NAN],
@@ -536,11 +527,11 @@ STEP void run_program(struct block *block)
     for (int i = 0; i < program->instructions; i++) {
         const struct instruction in = program->instruction[i];
         const int inherited = in.op == OP_WHERE ? 1 : in.op >= OP_FLAG ? 3 : 0;
-        const int operand[] = {in.a, in.b, in.c};
         bool has_flags = IN_ANY_THREAD(run_instruction(block, in));
-        for (int k = 0; k < inherited; k++) {
-            if (is_flagged(block, operand[k]) && (k == 0 || operand[k] != in.a)) {
-                inherit_flags(block, operand[k], in.to, has_flags);
+        for (int k = 0; k < inherited && block->flagged; k++) {
+            const int operand = k == 0 ? in.a : k == 1 ? in.b : in.c;
+            if (is_flagged(block, operand) && (k == 0 || operand != in.a)) {
+                inherit_flags(block, operand, in.to, has_flags);
                 has_flags = true;
             }
         }

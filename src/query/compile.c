@@ -148,7 +148,7 @@ static native_op find_native(const struct computation *computation)
     const struct instruction *in = computation->program.instruction;
     const enum op op = in[2].op;
     const bool is = computation->program.instructions == 4 && computation->arrays == 2 &&
-                    computation->task.inputs == 1 &&
+                    computation->task.inputs < 2 &&
                     (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_DIV) &&
                     dtype_is_float(in[2].in) && in[2].a == in[0].to && in[2].b == in[1].to &&
                     computation->stores[STORE_FIRST] && is_plain_array(computation, 0, in[2].in) &&
