@@ -13,7 +13,7 @@ LDADD = libcudist.a $(HDF5_LIBS) $(HWLOC_LIBS) $(DEFLATE_LIBS) $(CODEC_LIBS) $(J
 # Exactness needs IEEE arithmetic as written, so these flags come after the user's. Not trapping
 # changes no value, and lets loops with comparisons be vectorised.
 EXACT_CFLAGS = -fno-fast-math -ffp-contract=off -fno-trapping-math -fno-math-errno
-EXACT_NVCCFLAGS = -fmad=false -ftz=false -prec-div=true
+EXACT_NVCCFLAGS = -fmad=false -ftz=false -prec-div=true -prec-sqrt=true
 COMPILE = $(CC) $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) -ftree-vectorize $(CFLAGS) $(EXACT_CFLAGS)
 
 bin_PROGRAMS = cudist

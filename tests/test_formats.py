@@ -1,6 +1,7 @@
 """netCDF-3, the built-in codecs, booleans and enumerations."""
 
 import os
+import zlib
 from pathlib import Path
 
 import h5py
@@ -144,6 +145,28 @@ def corrupt(name):
         for options in ([], ["--no-fast-path"]):
             record, message = batch.attempt("sum", "a.h5", *options)
             assert (message and "a.h5" in message) or round >= len(wrong), (round, options)
+
+
+@tap.test
+def stacked():
+    """under a second codec, a chunk of another size is an error too"""
+    codecs.need("zstd")
+    data = np.arange(3000, dtype="u2")
+    for stored in (data, data[:2000], np.tile(data, 2)):
+        with h5py.File("a.h5", "w") as file:
+            pipeline = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            pipeline.set_chunk(data.shape)
+            pipeline.set_filter(codecs.FILTERS["zstd"][0], h5py.h5z.FLAG_OPTIONAL)
+            pipeline.set_deflate(1)
+            space = h5py.h5s.create_simple(data.shape)
+            dataset = h5py.h5d.create(file.id, b"x", h5py.h5t.STD_U16LE, space, pipeline)
+            dataset.write_direct_chunk((0,), zlib.compress(codecs.zstd(stored.tobytes())))
+        for options in ([], ["--no-fast-path"]):
+            record, message = batch.attempt("sum", "a.h5", *options)
+            if stored is data:
+                tap.equal(record["result"]["sum"], int(data.sum()))
+            else:
+                assert message and "a.h5" in message, (len(stored), options)
 
 
 @tap.test

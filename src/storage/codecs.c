@@ -239,30 +239,30 @@ void codec_state_free(struct codec_state *state)
 #endif
 }
 
-/* The library does not tell a filter how large a chunk is, nor check what it gets back. Filters
- * such as n-bit, which come before a codec, change that size. */
+/* The library does not tell a filter how large a chunk is, nor check what it gets back. The size is
+ * known for the codec that gives the elements: the first of the dataset's filters, unless it only
+ * shuffles or adds a checksum. */
 static struct {
+    H5Z_filter_t codec;
     size_t least, most, room;
 } expected;
 
 void codecs_expect(const struct layout *layout)
 {
     const size_t bytes = saturated_product(box_count(&layout->chunk), layout->stored_item_bytes);
+    const struct filter *filter = layout->filter, *end = filter + layout->filters;
     expected.least = bytes;
     expected.most = bytes;
     expected.room = layout->storage == STORAGE_CHUNKED ? 2 * bytes + KIB : 64 * MIB;
-    int codecs = 0;
-    for (const struct filter *filter = layout->filter; filter < layout->filter + layout->filters;
-         filter++) {
-        const bool is_codec =
-            filter->id != H5Z_FILTER_SHUFFLE && filter->id != H5Z_FILTER_FLETCHER32;
-        expected.most += filter->id == H5Z_FILTER_FLETCHER32 && codecs == 0 ? 4 : 0;
-        codecs += is_codec;
-    }
-    if (codecs != 1) {
-        expected.least = 0;
-        expected.most = expected.room;
-    }
+    for (;
+         filter < end && (filter->id == H5Z_FILTER_SHUFFLE || filter->id == H5Z_FILTER_FLETCHER32);
+         filter++)
+        expected.most += filter->id == H5Z_FILTER_FLETCHER32 ? 4 : 0;
+    expected.codec = filter < end ? filter->id : H5Z_FILTER_NONE;
+    /* Two runs of one codec cannot be told apart. */
+    while (++filter < end)
+        if (filter->id == expected.codec)
+            expected.codec = H5Z_FILTER_NONE;
 }
 
 static size_t decode_for_library(H5Z_filter_t id, size_t parameters, const unsigned *parameter,
@@ -274,8 +274,9 @@ static size_t decode_for_library(H5Z_filter_t id, size_t parameters, const unsig
         filter.parameter[i] = parameter[i];
     struct decoding work = {
         &state, &filter, *data, bytes, H5allocate_memory(expected.room, false), expected.room, 0};
-    const bool ok = work.to && codec_for(&filter) && codec_for(&filter)(&work) &&
-                    work.bytes >= expected.least && work.bytes <= expected.most;
+    const bool ok =
+        work.to && codec_for(&filter) && codec_for(&filter)(&work) &&
+        (id != expected.codec || (work.bytes >= expected.least && work.bytes <= expected.most));
     H5free_memory(ok ? *data : work.to);
     if (ok) {
         *data = work.to;
