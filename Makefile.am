@@ -21,6 +21,7 @@ cudist_SOURCES = src/main.c
 
 # These compile for the host and for the device.
 portable_includes = \
+	kernels/common/block.h \
 	kernels/common/cells.h \
 	kernels/common/chunk.h \
 	kernels/common/counting.h \

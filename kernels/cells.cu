@@ -154,14 +154,25 @@ struct General {
     static constexpr int BLOCKS_PER_MULTIPROCESSOR = MOST == KEEP_ANY       ? 2
                                                      : MOST & KEEP_PRODUCTS ? 3
                                                                             : 4;
+    static constexpr unsigned DEPTH = MOST == KEEP_ANY ? 1 : 4; /* steps that are loaded at once */
 
     static __device__ __forceinline__ cell walk(const task &work, const axis_set &steps,
                                                 const void *a, const void *b, unsigned cell_offset,
                                                 unsigned step, unsigned stride)
     {
         cell total = {};
-        for (; step < steps.count; step += stride)
-            cell_take(KEEPS, &total, &work, a, b, cell_offset + axis_offset(&steps, step));
+        for (; step < steps.count; step += DEPTH * stride) {
+            step_elements loaded[DEPTH] = {};
+#pragma unroll
+            for (unsigned i = 0; i < DEPTH; i++)
+                if (step + i * stride < steps.count)
+                    loaded[i] = step_load(KEEPS, &work, a, b,
+                                          cell_offset + axis_offset(&steps, step + i * stride));
+#pragma unroll
+            for (unsigned i = 0; i < DEPTH; i++)
+                if (step + i * stride < steps.count)
+                    cell_take(KEEPS, &total, &work, loaded[i]);
+        }
         return total;
     }
 };
@@ -200,6 +211,7 @@ __global__ void __launch_bounds__(THREADS)
     if (index >= count)
         return;
     cell total = {};
+#pragma unroll 4
     for (unsigned segment = threadIdx.x % WARP; segment < segments; segment += WARP) {
         cell part = cell_load(KEEPS, &parts, size_t(segment) * count + index);
         cell_merge(KEEPS, &total, &part);

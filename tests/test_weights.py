@@ -39,7 +39,8 @@ def random(name):
     for rng in samples.rounds(70 + len(name) + (name == "var")):
         shape = samples.shape(rng, 1200, 1)
         sides = tuple(side if rng.random() < 0.7 else 1 for side in shape)
-        x, w, mask = samples.array(rng, shape), samples.array(rng, sides), rng.random(shape) < 0.8
+        x, w = samples.array(rng, shape), samples.array(rng, sides)
+        mask = rng.random([side if rng.random() < 0.7 else 1 for side in shape]) < 0.8
         ddof = samples.pick(rng, [0, 0, 1]) if name in ("var", "std") else None
         if ddof is not None:
             w = Array(
@@ -51,7 +52,7 @@ def random(name):
             w.save("w.h5", **samples.layout(rng, sides)),
             Array(mask).save("m.h5"),
         )
-        masked, axes = rng.random() < 0.4, [d for d in range(len(shape)) if rng.random() < 0.6]
+        masked, axes = rng.random() < 0.6, [d for d in range(len(shape)) if rng.random() < 0.6]
         words = [name, "x.h5", "--weights=w.h5", *samples.resources(rng)]
         words += (
             ["--where=m.h5"] * masked
@@ -80,10 +81,33 @@ def random(name):
                 continue
             assert record, message
             tap.equal(
+                [record["result"].get(key, 0) for key in ("count", "excluded")],
+                [keep.sum(), masked * (~np.broadcast_to(mask, shape)).sum()],
+            )
+            tap.equal(
                 shown(record["result"][name]),
                 shown(expected.tolist()),
                 f"{words} of {x.data.dtype}, {w.data.dtype} on {way}",
             )
+
+
+@tap.each(["mean", "var"])
+def fixed_weights(name):
+    """the {0} of many frames under one mask and one set of weights is right in each frame"""
+    rng = next(samples.rounds(2))
+    x = rng.integers(-99, 99, (301, 12, 20)).astype("f4")
+    w, mask = rng.random((12, 1)), rng.random((12, 20)) < 0.6
+    Array(x).save("x.h5", chunks=(1, 12, 20), compression="gzip")
+    Array(w).save("w.h5"), Array(mask).save("m.h5")
+    weights = np.broadcast_to(w, mask.shape)[mask].tolist()
+    expected = [weighted(name, frame[mask].tolist(), weights, 0, False) for frame in x]
+    for way in batch.ways():
+        words = [name, "x.h5", "--weights=w.h5", "--where=m.h5", "--axis=1,2", "--threads=2"]
+        tap.equal(
+            batch.run(*words, "-fo", "r.h5", way=way)["result"],
+            {"count": 301 * mask.sum(), "missing": 0, "excluded": 301 * (~mask).sum()},
+        )
+        tap.equal(netcdf.cells("r.h5"), expected)
 
 
 @tap.test

@@ -267,22 +267,37 @@ PORTABLE void running_add_weighted_square(struct running *sum, struct halves wei
     }
 }
 
-/* Adds the element at `index` to a cell, as totals_take does to exact totals. */
-PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *task, const void *a,
-                        const void *b, size_t index)
+/* The elements of a task's inputs at one index. */
+struct step_elements {
+    uint64_t x, y;
+};
+
+/* The second input matters only if something is kept of it. */
+PORTABLE struct step_elements step_load(unsigned keeps, const struct task *task, const void *a,
+                                        const void *b, size_t index)
+{
+    const bool has_second = keeps & (KEEP_PRODUCTS | KEEP_HALVES | KEEP_INDEX) && task->inputs == 2;
+    const struct step_elements step = {element_load(task->input[0].type, a, index),
+                                       has_second ? element_load(task->input[1].type, b, index)
+                                                  : 0};
+    return step;
+}
+
+/* Adds a step to a cell, as totals_take does to exact totals. */
+PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *task,
+                        struct step_elements step)
 {
     const struct encoding *first = &task->input[0], *second = &task->input[1];
+    const uint64_t x = step.x, y = step.y;
     keeps &= task->keeps;
     bool paired = (keeps & KEEP_PRODUCTS) && !(keeps & KEEP_HALVES) && task->inputs == 2;
-    uint64_t x = element_load(first->type, a, index);
-    uint64_t y = paired || keeps & KEEP_HALVES ? element_load(second->type, b, index) : 0;
     if (element_is_missing(first, x) || (paired && element_is_missing(second, y))) {
         cell->missing++;
         return;
     }
     if (keeps & KEEP_INDEX) {
         const uint64_t key = indexed_key(keeps, first->type, x);
-        cell->at = at_of_highest(cell->highest, cell->at, key, ~((const uint64_t *)b)[index]);
+        cell->at = at_of_highest(cell->highest, cell->at, key, ~y);
         cell->highest = larger_key(cell->highest, key);
         return;
     }

@@ -1,60 +1,11 @@
-/* Runs a program on a block of elements, one instruction at a time.
- *
- * On the CPU a thread takes the block, in loops that the compiler vectorises. On a GPU the threads
- * of a warp share out each loop, and meet after each instruction. The file that includes this
- * defines STEP, the attributes of an instruction's function. */
+/* Runs a program on a block of elements, one instruction at a time. On a GPU the threads of a warp
+ * meet after each. The file that includes this defines STEP, the attributes of an instruction's
+ * function. */
 #ifndef CUDIST_INTERPRETER_H
 #define CUDIST_INTERPRETER_H
 
+#include "kernels/common/block.h"
 #include "kernels/common/operations.h"
-
-#ifdef __CUDA_ARCH__
-#define EACH_ELEMENT(i, count) for (unsigned i = threadIdx.x % WARP; i < (count); i += WARP)
-#define IN_ANY_THREAD(condition) warp_any(condition)
-#define COUNT_IN_TOTALS(counter, count) warp_count(count, counter)
-#else
-#define EACH_ELEMENT(i, count) for (size_t i = 0; (i) < (count); (i)++)
-#define IN_ANY_THREAD(condition) (condition)
-#define COUNT_IN_TOTALS(counter, count) shared_add(counter, count)
-#endif
-
-enum { REGISTER_BYTES = sizeof(uint64_t) + sizeof(flag_set) }; /* per element */
-
-struct block {
-    const struct program_args *args;
-    struct totals *totals;
-    char *registers; /* aligned to 8 bytes */
-    uint32_t room;   /* for elements, in each register; a multiple of 4 */
-    uint32_t first, count;
-
-    /* A bit for each register that has a flag set. The flags of the others are not kept up. */
-    uint32_t flagged;
-};
-
-PORTABLE char *values_in(const struct block *block, int number)
-{
-    return block->registers + (size_t)number * block->room * REGISTER_BYTES;
-}
-
-PORTABLE flag_set *flags_in(const struct block *block, int number)
-{
-    return (flag_set *)(values_in(block, number) + block->room * sizeof(uint64_t));
-}
-
-PORTABLE bool is_flagged(const struct block *block, int number)
-{
-    return block->flagged >> number & 1;
-}
-
-/* A register's flags, even if they are all zero. */
-PORTABLE const flag_set *flags_kept_up(const struct block *block, int number)
-{
-    flag_set *flags = flags_in(block, number);
-    const size_t count = is_flagged(block, number) ? 0 : block->count;
-    EACH_ELEMENT (i, count)
-        flags[i] = 0;
-    return flags;
-}
 
 /* Each runs the statement with a constant of this name for a type or an operation. */
 #define CONSTANT_CASE(kind, name, value, statement)                                                \
@@ -130,19 +81,27 @@ PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
     const uint32_t if_marked = encoding->markers > 0, if_nan = nan_missing;
     uint32_t any_here = 0;
     flag_set any = 0;
-    EACH_ELEMENT (i, count) {
-        const uint64_t bits = element_load(type, from, i);
-        element_store(register_type(type),
-                      type == DTYPE_FLOAT16 ? bits_of_float(float_of_half((uint32_t)bits))
-                                            : (uint64_t)element_extended(type, bits),
-                      to, i);
+    const int size = packet_size(type, register_type(type));
+    EACH_PACKET (i, size, count) {
+        struct packet packet = packet_load(type, from, i, size);
+        EACH_IN_PACKET (k, size)
+            packet.item[k] = type == DTYPE_FLOAT16
+                                 ? bits_of_float(float_of_half((uint32_t)packet.item[k]))
+                                 : (uint64_t)element_extended(type, packet.item[k]);
+        packet_store(register_type(type), packet, to, i, size);
     }
     if (!encoding_has_missing(encoding))
         return false;
-    EACH_ELEMENT (i, if_marked ? count : 0)
-        any_here |= element_load(type, from, i) == marker;
-    EACH_ELEMENT (i, if_nan ? count : 0)
-        any_here |= element_is_nan(type, element_load(type, from, i));
+    EACH_PACKET (i, size, if_marked ? count : 0) {
+        const struct packet packet = packet_load(type, from, i, size);
+        EACH_IN_PACKET (k, size)
+            any_here |= packet.item[k] == marker;
+    }
+    EACH_PACKET (i, size, if_nan ? count : 0) {
+        const struct packet packet = packet_load(type, from, i, size);
+        EACH_IN_PACKET (k, size)
+            any_here |= element_is_nan(type, packet.item[k]);
+    }
     if (!IN_ANY_THREAD(any_here) && encoding->markers <= 1)
         return false;
     EACH_ELEMENT (i, count) {
@@ -164,7 +123,7 @@ STEP bool run_load(const struct block *block, struct instruction in)
     const enum dtype type = encoding->type;
     const char *from = (const char *)array->data + in.constant * dtype_size(type);
     bool any = false;
-    if (array->steps.groups == 1 && array->steps.stride[0] == 1) {
+    if (array_is_contiguous(array) && suits_packets(from, block->count)) {
         from += (size_t)block->first * dtype_size(type);
     } else {
         const bool is_ready = register_type(type) == type && !encoding_has_missing(encoding);
@@ -173,6 +132,7 @@ STEP bool run_load(const struct block *block, struct instruction in)
                   gather_elements(SIZE, &array->steps, from, block->first, block->count, gathered))
         if (is_ready)
             return false;
+        MEET();
         from = gathered;
     }
     WITH_TYPE(type, any = load_as(TYPE, encoding, from, block->count, values_in(block, in.to),
@@ -189,6 +149,13 @@ STEP bool run_constant(const struct block *block, struct instruction in)
     return false;
 }
 
+/* Every NaN is stored in one form. */
+PORTABLE uint64_t stored_form(enum dtype in, enum dtype size, uint64_t bits)
+{
+    return element_is_nan(in, bits) ? element_of_real(in, NAN)
+                                    : element_of_integer(size, element_extended(in, bits));
+}
+
 /* Returns the number of values that equal the marker. An integer has been found to fit the type. */
 PORTABLE uint32_t store_as(enum dtype in, enum dtype size, const struct encoding *encoding,
                            const void *__restrict__ from, const flag_set *__restrict__ flags,
@@ -196,26 +163,25 @@ PORTABLE uint32_t store_as(enum dtype in, enum dtype size, const struct encoding
 {
     const uint64_t all = UINT64_MAX >> (64 - 8 * dtype_size(size));
     const uint64_t filler = encoding_filler(encoding) & all;
-    const uint64_t nan = dtype_is_float(in) ? element_of_real(in, NAN) : 0;
     uint32_t collisions = 0;
     if (dtype_is_float(in) && dtype_size(in) != dtype_size(size))
         return 0;
-    EACH_ELEMENT (i, count) {
-        const uint64_t stored = element_load(in, from, i);
-        element_store(size, element_is_nan(in, stored) ? nan : element_extended(in, stored) & all,
-                      to, i);
-    }
     /* A marker that is a NaN is never the one that values are stored as. */
     const bool may_collide = encoding->markers > 0 && !element_is_nan(encoding->type, filler);
-    EACH_ELEMENT (i, may_collide && !flags ? count : 0)
-        collisions += element_load(size, to, i) == filler;
-    EACH_ELEMENT (i, may_collide && flags ? count : 0)
-        collisions += !(flags[i] & LEFT_OUT) & (element_load(size, to, i) == filler);
-    EACH_ELEMENT (i, flags ? count : 0) {
-        const uint64_t bits = element_load(size, to, i);
-        element_store(size, flags[i] & LEFT_OUT ? filler : bits, to, i);
+    EACH_ELEMENT (i, flags || may_collide ? 0 : count)
+        element_store(size, stored_form(in, size, element_load(in, from, i)), to, i);
+    EACH_ELEMENT (i, !flags && may_collide ? count : 0) {
+        const uint64_t bits = stored_form(in, size, element_load(in, from, i));
+        collisions += bits == filler;
+        element_store(size, bits, to, i);
     }
-    return collisions;
+    EACH_ELEMENT (i, flags ? count : 0) {
+        const uint64_t bits = stored_form(in, size, element_load(in, from, i));
+        const bool counts = !(flags[i] & LEFT_OUT);
+        collisions += counts & (bits == filler);
+        element_store(size, counts ? bits : filler, to, i);
+    }
+    return may_collide ? collisions : 0;
 }
 
 STEP bool run_store(const struct block *block, struct instruction in)
@@ -344,43 +310,60 @@ PORTABLE bool is_comparison(enum op op)
     return op >= OP_LESS && op <= OP_NOT_EQUAL;
 }
 
+PORTABLE bool is_function(enum op op, enum dtype type)
+{
+    return (op >= OP_EXP && op <= OP_HYPOT) || (op == OP_POW && dtype_is_float(type));
+}
+
+PORTABLE uint64_t result_of(enum op op, enum dtype type, enum dtype out, struct instruction in,
+                            struct integer_range range, uint64_t x, uint64_t y, double z,
+                            flag_set *raised)
+{
+    if (op == OP_CAST)
+        return cast_result(type, out, range, (flag_set)in.constant, x, raised);
+    if (op == OP_FMA)
+        return bits_of_double(fma(double_of_bits(x), double_of_bits(y), z));
+    if (op == OP_FMA_REST)
+        return bits_of_double(fma_rest(double_of_bits(x), double_of_bits(y), z, raised));
+    if (is_function(op, type))
+        return bits_of_double(real_function(op, double_of_bits(x), double_of_bits(y), false));
+    if (type == DTYPE_FLOAT64)
+        return double_result(op, type, x, y);
+    if (type == DTYPE_FLOAT32)
+        return float_result(op, type, (uint32_t)x, (uint32_t)y);
+    return integer_result(op, type, range, x, y, raised);
+}
+
 /* The loop for every operation that takes nothing from flags. `out` matters only to a cast. */
 PORTABLE bool compute_as(enum op op, enum dtype type, enum dtype out, const struct block *block,
                          struct instruction in)
 {
-    const void *__restrict__ a = values_in(block, in.a), *__restrict__ b = values_in(block, in.b);
-    const double *__restrict__ c = (const double *)values_in(block, in.c);
+    const void *__restrict__ a = values_in(block, in.a), *__restrict__ b = values_in(block, in.b),
+                             *__restrict__ c = values_in(block, in.c);
     void *__restrict__ to = values_in(block, in.to);
     flag_set *__restrict__ flags = flags_in(block, in.to), any = 0;
     const struct integer_range range = integer_range_of((enum dtype)in.type);
-    const bool is_function =
-        (op >= OP_EXP && op <= OP_HYPOT) || (op == OP_POW && dtype_is_float(type));
     const bool can_raise =
         op == OP_CAST || op == OP_FMA_REST || (!dtype_is_float(type) && op <= OP_ABS);
+    /* An operation that takes many instructions gains nothing from packets. */
+    const int size = is_function(op, type) || op == OP_POW || op == OP_FLOOR_DIV || op == OP_MOD
+                         ? 1
+                         : packet_size(type, out);
     const size_t count = block->count;
-    EACH_ELEMENT (i, count) {
-        const uint64_t x = element_load(type, a, i), y = element_load(type, b, i);
-        flag_set raised = 0;
-        uint64_t result;
-        if (op == OP_CAST)
-            result = cast_result(type, out, range, (flag_set)in.constant, x, &raised);
-        else if (op == OP_FMA)
-            result = bits_of_double(fma(double_of_bits(x), double_of_bits(y), c[i]));
-        else if (op == OP_FMA_REST)
-            result = bits_of_double(fma_rest(double_of_bits(x), double_of_bits(y), c[i], &raised));
-        else if (is_function)
-            result = bits_of_double(real_function(op, double_of_bits(x), double_of_bits(y), false));
-        else if (type == DTYPE_FLOAT64)
-            result = double_result(op, type, x, y);
-        else if (type == DTYPE_FLOAT32)
-            result = float_result(op, type, (uint32_t)x, (uint32_t)y);
-        else
-            result = integer_result(op, type, range, x, y, &raised);
-        element_store(op == OP_CAST ? out : is_comparison(op) ? TRUTH : type, result, to, i);
-        if (can_raise)
-            any |= flags[i] = raised;
+    EACH_PACKET (i, size, count) {
+        const struct packet x = packet_load(type, a, i, size), y = packet_load(type, b, i, size),
+                            z = packet_load(type, c, i, size);
+        struct packet result = {{0}};
+        EACH_IN_PACKET (k, size) {
+            flag_set raised = 0;
+            result.item[k] = result_of(op, type, out, in, range, x.item[k], y.item[k],
+                                       double_of_bits(z.item[k]), &raised);
+            if (can_raise)
+                any |= flags[i + k] = raised;
+        }
+        packet_store(op == OP_CAST ? out : is_comparison(op) ? TRUTH : type, result, to, i, size);
     }
-    EACH_ELEMENT (i, op >= OP_SIN && op <= OP_TAN ? count : 0) {
+    EACH_PACKET (i, 1, op >= OP_SIN && op <= OP_TAN ? count : 0) {
         const double x = ((const double *)a)[i];
         if (angle_is_huge(x))
             ((double *)to)[i] = real_function(op, x, 0, true);
@@ -533,6 +516,7 @@ STEP void run_program(struct block *block)
             if (is_flagged(block, operand) && (k == 0 || operand != in.a)) {
                 inherit_flags(block, operand, in.to, has_flags);
                 has_flags = true;
+                MEET();
             }
         }
         if (in.op < OP_STORE || in.op >= OP_WHERE)

@@ -110,16 +110,28 @@ struct instruction {
 /* Plain data, so that it can be copied to a device. Packing is left to the instructions. */
 struct program {
     int instructions, registers;
+    int value_bytes; /* the room for an element's value in each register: 4 or 8 */
     struct instruction instruction[MAX_INSTRUCTIONS];
     struct encoding loaded[MAX_ARRAYS];
     struct encoding stored[STORE_COUNT]; /* with one marker at most */
 };
+
+/* What an element takes in a register. */
+PORTABLE unsigned register_bytes(int value_bytes)
+{
+    return value_bytes + sizeof(flag_set);
+}
 
 /* Element i of a launch is at axis_offset(&steps, i). A stride of 0 broadcasts the array. */
 struct program_array {
     const void *data;
     struct axis_set steps;
 };
+
+PORTABLE bool array_is_contiguous(const struct program_array *array)
+{
+    return array->steps.groups == 1 && array->steps.stride[0] == 1;
+}
 
 /* A program that only adds, subtracts, multiplies or divides its first two arrays, which are plain
  * floats of the result's type, has kernels of its own. This is its operation, or else OP_LOAD. */
@@ -133,7 +145,8 @@ typedef enum op native_op;
 
 struct program_args {
     const struct program *program; /* in the back end's memory */
-    int registers;                 /* the program's, for the host to see */
+    int registers, value_bytes;    /* the program's, for the host to see */
+    int arrays;
     native_op native;
     struct program_array loaded[MAX_ARRAYS];
     void *stored[STORE_COUNT];

@@ -136,8 +136,11 @@ void computation_arguments(const struct computation *computation, const struct p
         args->numbering = numbering_of(&computation->region, slab);
     if (!has_program)
         return;
-    *program = (struct program_args){
-        places->program, computation->program.registers, computation->native, {{0}}, {0}};
+    *program = (struct program_args){.program = places->program,
+                                     .registers = computation->program.registers,
+                                     .value_bytes = computation->program.value_bytes,
+                                     .arrays = computation->arrays,
+                                     .native = computation->native};
     memcpy(program->stored, places->store, sizeof program->stored);
     for (int i = 0; i < computation->arrays; i++) {
         uint64_t stride[MAX_NDIM] = {0};

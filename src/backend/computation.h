@@ -28,6 +28,7 @@ struct computation {
     struct array array[MAX_ARRAYS];
     struct program program; /* may have no instructions */
     native_op native;
+    bool is_repeatable; /* the same arguments give the same stores, and nothing else comes of it */
     bool stores[STORE_COUNT];
     int written; /* the store whose elements go to a file, or NO_STORE */
     struct task task;

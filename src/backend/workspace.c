@@ -269,6 +269,18 @@ static bool launch(const struct backend *backend, const struct launching *launch
     return ok;
 }
 
+/* Weights, for one, are the same for every tile of whole frames. A comparison may have overwritten
+ * its inputs. */
+static void reuse_stores(struct workspace *workspace, struct launching *launching)
+{
+    const struct computation *computation = workspace->setup.computation;
+    if (!computation->is_repeatable || computation->task.keeps & KEEP_DIFFERENCES)
+        return;
+    if (memcmp(&workspace->evaluated, &launching->program, sizeof launching->program) == 0)
+        launching->args.program = NULL;
+    workspace->evaluated = launching->program;
+}
+
 static bool run_on_device(struct workspace *workspace, struct launching *launching, void *written,
                           struct error *error)
 {
@@ -286,6 +298,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
         return false;
     computation_arguments(computation, &workspace->device_places, launching->slab,
                           &launching->program, &launching->args);
+    reuse_stores(workspace, launching);
     launching->args.scratch = workspace->scratch;
     launching->args.totals = workspace->device_totals;
     phase_begin(PHASE_COPY);

@@ -63,6 +63,7 @@ struct workspace {
     /* Only on a device. */
     struct buffer device;
     struct places device_places;
+    struct program_args evaluated; /* those of the program whose results the stores hold */
     void *scratch;
     struct totals *device_totals, *landed; /* and where those are downloaded to */
     bool pinned, launched;

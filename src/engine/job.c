@@ -139,6 +139,7 @@ static bool compute(struct job *job, double start, uint64_t disk_bytes_before, s
     ok = team_agree(job->session->team, ok, error) &&
          pass_run(&pipeline, job->outcome.totals, error) && inputs_unchanged(job, error);
     if (ok) {
+        job->outcome.totals->flagged[FLAG_EXCLUDED] += (int64_t)job->query.excluded;
         combine_stored(job, &pipeline);
         combine_measurements(job, &pipeline, timing_now() - start,
                              disk_bytes_so_far() - disk_bytes_before);

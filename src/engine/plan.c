@@ -25,9 +25,10 @@
 #define MAX_PACKET_BYTES (2 * GIB - 1)
 
 enum {
-    STORED_CELLS = 1 << 16,     /* cells are stored in boxes of about so many */
-    SMALL_BAND_CELLS = 1 << 16, /* workers that shared so few would wait for each other */
-    RECOUNT_SHARE = 32,         /* of the budget, which is always left for recounting */
+    STORED_CELLS = 1 << 16,         /* cells are stored in boxes of about so many */
+    SMALL_BAND_CELLS = 1 << 16,     /* workers that shared so few would wait for each other */
+    LEAST_PIECE_ELEMENTS = 1 << 12, /* pieces shrink so far before a job is refused */
+    RECOUNT_SHARE = 32,             /* of the budget, which is always left for recounting */
 };
 
 /* Inputs with different chunks may be decoded this often, to keep more workers busy. */
@@ -40,6 +41,7 @@ struct planner {
     struct box unit;          /* the smallest tile that cuts no chunk, as far as there is one */
     bool aligned;             /* there is one */
     bool whole_tiles;         /* no tile is read in pieces */
+    uint64_t piece_elements;  /* the buffer's size for a tile that is */
 };
 
 static uint64_t saturated_sum(uint64_t a, uint64_t b)
@@ -78,8 +80,10 @@ static void find_unit(struct planner *planner, int d)
 
 static struct planner planner_for(const struct plan_request *request)
 {
-    struct planner planner = {
-        .request = request, .whole_tiles = request->whole_tiles, .unit.ndim = request->region.ndim};
+    struct planner planner = {.request = request,
+                              .whole_tiles = request->whole_tiles,
+                              .piece_elements = request->best_buffer_elements,
+                              .unit.ndim = request->region.ndim};
     for (int d = 0; d < request->region.ndim; d++)
         find_unit(&planner, d);
     planner.aligned = true;
@@ -129,8 +133,7 @@ static bool suits_pieces(const struct planner *planner, const struct box *tile)
 static uint64_t buffer_elements(const struct planner *planner, const struct box *tile)
 {
     uint64_t elements = box_count(tile);
-    return suits_pieces(planner, tile) ? MIN(elements, planner->request->best_buffer_elements)
-                                       : elements;
+    return suits_pieces(planner, tile) ? MIN(elements, planner->piece_elements) : elements;
 }
 
 /* A whole tile of elements, or a slab of its cells that consists of the output's chunks. */
@@ -537,8 +540,11 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
     const struct box steps = box_flatten(&request->region, ~request->reduced);
     struct box tile = {0};
     *plan = (struct plan){.reduced = request->reduced, .box_groups = 1};
-    if (!choose_tile(&planner, &tile, &plan->workers))
-        return refuse(&planner, error);
+    while (!choose_tile(&planner, &tile, &plan->workers)) {
+        if (planner.piece_elements <= LEAST_PIECE_ELEMENTS)
+            return refuse(&planner, error);
+        planner.piece_elements /= 2;
+    }
     stack_frames(&planner, plan->workers, &tile);
     plan->kept = grid_over(&kept, &tile);
     plan->steps = grid_over(&steps, &tile);

@@ -61,6 +61,7 @@ static void finish_reading(struct compiler *compiler, int node)
 static void append(struct compiler *compiler, struct instruction instruction)
 {
     struct program *program = &compiler->computation->program;
+    program->value_bytes = MAX(program->value_bytes, dtype_size(instruction.out) == 8 ? 8 : 4);
     compiler->too_large |= program->instructions == MAX_INSTRUCTIONS;
     if (!compiler->too_large)
         program->instruction[program->instructions++] = instruction;
@@ -156,6 +157,17 @@ static native_op find_native(const struct computation *computation)
     return is ? op : OP_LOAD;
 }
 
+static bool is_repeatable(const struct computation *computation)
+{
+    const struct program *program = &computation->program;
+    bool is = program->instructions > 0;
+    for (const struct instruction *in = program->instruction;
+         in < program->instruction + program->instructions; in++)
+        is &= in->op == OP_LOAD ? array_is_resident(&computation->array[in->a])
+                                : in->op != OP_TALLY && in->op != OP_NOTE_NANS;
+    return is;
+}
+
 /* False if the program is past a limit. */
 static bool translate(const struct graph *graph, const struct arrays *arrays,
                       const struct goals *goals, struct computation *computation)
@@ -185,35 +197,46 @@ static bool translate(const struct graph *graph, const struct arrays *arrays,
     if (goals->nans.node != NO_NODE)
         emit_goal(&compiler, OP_NOTE_NANS, goals->nans.node, 0);
     computation->native = find_native(computation);
+    computation->is_repeatable = is_repeatable(computation);
     free(compiler.state);
     return !compiler.too_large;
 }
 
-/* Fills a computed array. False if an element has a flag that a marker cannot stand for. */
-static bool evaluate(const struct graph *graph, const struct arrays *arrays, struct value value,
-                     const struct array_source *target)
+/* Runs a program whose arrays are all resident, on a box of the frame's size along `axes`. What it
+ * stores goes to `stored`. False if it is past a limit. */
+static bool evaluate(const struct graph *graph, const struct arrays *arrays,
+                     const struct goals *goals, axis_mask axes, void *stored, struct totals *totals)
 {
     struct computation *computation = allocate(1, sizeof *computation);
-    struct goals goals = goals_none();
-    struct totals totals = {0};
-    goals.stored[STORE_FIRST] = goals.tallied = value;
-    goals.encoding[STORE_FIRST] = target->encoding;
-    computation->region = target->array.held_box;
-    bool ok = translate(graph, arrays, &goals, computation);
+    computation->region = box_flatten(&arrays->shape, ~axes);
+    const bool ok = translate(graph, arrays, goals, computation);
     if (ok) {
-        struct places places = {&computation->program, .store = {target->held.data}};
+        struct places places = {&computation->program, .store = {stored}};
         struct program_args program;
         struct kernel_args args;
         struct error ignored;
         for (int i = 0; i < computation->arrays; i++)
             places.array[i] = (void *)computation->array[i].held;
         computation_arguments(computation, &places, &computation->region, &program, &args);
-        args.totals = &totals;
+        args.totals = totals;
         backend_cpu.launch(&args, &ignored);
     }
+    free(computation);
+    return ok;
+}
+
+/* False if an element has a flag that a marker cannot stand for. */
+static bool fill_computed(const struct graph *graph, const struct arrays *arrays,
+                          struct value value, const struct array_source *target)
+{
+    struct goals goals = goals_none();
+    struct totals totals = {0};
+    goals.stored[STORE_FIRST] = goals.tallied = value;
+    goals.encoding[STORE_FIRST] = target->encoding;
+    bool ok =
+        evaluate(graph, arrays, &goals, graph->node[value.node].axes, target->held.data, &totals);
     for (int i = 0; i < FLAG_KINDS; i++)
         ok &= totals.flagged[i] == 0;
-    free(computation);
     return ok && totals.collisions == 0;
 }
 
@@ -228,7 +251,7 @@ static bool precompute(struct graph *graph, struct arrays *arrays, int number)
     const int array = arrays_add_computed(arrays, &encoding, node.axes);
     if (array < 0)
         return false;
-    if (!evaluate(graph, arrays, value, &arrays->source[array])) {
+    if (!fill_computed(graph, arrays, value, &arrays->source[array])) {
         arrays_remove_last(arrays);
         return false;
     }
@@ -248,35 +271,65 @@ static bool precompute(struct graph *graph, struct arrays *arrays, int number)
     return true;
 }
 
+/* For each node, whether it depends on resident arrays alone. The caller frees it. */
+static bool *find_resident(const struct graph *graph, const struct arrays *arrays)
+{
+    bool *is_resident = allocate(graph->nodes + 1, sizeof *is_resident);
+    for (int i = 0; i < graph->nodes; i++) {
+        const struct node *node = &graph->node[i];
+        is_resident[i] =
+            node->op != OP_LOAD || array_is_resident(&arrays->source[node->array].array);
+        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
+            is_resident[i] &= is_resident[node->operand[k]];
+    }
+    return is_resident;
+}
+
+/* The number of a node's values, before they are broadcast. */
+static uint64_t own_count(const struct arrays *arrays, const struct node *node)
+{
+    const struct box own = box_flatten(&arrays->shape, ~node->axes);
+    return box_count(&own);
+}
+
 /* Goes down from the last node, so that the largest parts are taken whole. */
 static void precompute_small_parts(struct graph *graph, struct arrays *arrays,
                                    const struct goals *goals)
 {
     const int nodes = graph->nodes;
-    struct {
-        bool is_resident, is_needed;
-    } *state = allocate(nodes + 1, sizeof *state);
-    for (int i = 0; i < nodes; i++) {
-        const struct node *node = &graph->node[i];
-        state[i].is_resident =
-            node->op != OP_LOAD || array_is_resident(&arrays->source[node->array].array);
-        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
-            state[i].is_resident &= state[node->operand[k]].is_resident;
-        state[i].is_needed = i == goals->tallied.node || i == goals->nans.node;
-        for (int k = 0; k < STORE_COUNT; k++)
-            state[i].is_needed |= i == goals->stored[k].node;
-    }
+    bool *is_resident = find_resident(graph, arrays),
+         *is_needed = allocate(nodes + 1, sizeof *is_needed);
     for (int i = nodes - 1; i >= 0; i--) {
         const struct node node = graph->node[i];
-        const struct box own = box_flatten(&arrays->shape, ~node.axes);
-        if (!state[i].is_needed || node.operand[0] == NO_NODE ||
-            (state[i].is_resident && box_count(&own) < box_count(&arrays->shape) &&
+        is_needed[i] |= i == goals->tallied.node || i == goals->nans.node;
+        for (int k = 0; k < STORE_COUNT; k++)
+            is_needed[i] |= i == goals->stored[k].node;
+        if (!is_needed[i] || node.operand[0] == NO_NODE ||
+            (is_resident[i] && own_count(arrays, &node) < box_count(&arrays->shape) &&
              precompute(graph, arrays, i)))
             continue;
         for (int k = 0; k < 3 && node.operand[k] != NO_NODE; k++)
-            state[node.operand[k]].is_needed = true;
+            is_needed[node.operand[k]] = true;
     }
-    free(state);
+    free(is_resident);
+    free(is_needed);
+}
+
+bool compile_count_excluded(const struct graph *graph, const struct arrays *arrays,
+                            struct value value, uint64_t *excluded)
+{
+    const struct node *node = &graph->node[value.node];
+    const uint64_t own = own_count(arrays, node), all = box_count(&arrays->shape);
+    bool *is_resident = find_resident(graph, arrays);
+    struct goals goals = goals_none();
+    struct totals totals = {0};
+    goals.tallied = value;
+    const bool ok = is_resident[value.node] && own < all &&
+                    own <= MIN(arrays->room, MAX_LAUNCH_ELEMENTS) &&
+                    evaluate(graph, arrays, &goals, node->axes, NULL, &totals);
+    *excluded = ok ? totals.flagged[FLAG_EXCLUDED] * (all / own) : 0;
+    free(is_resident);
+    return ok;
 }
 
 bool compile(struct graph *graph, struct arrays *arrays, const struct goals *goals,

@@ -56,15 +56,18 @@ static struct value value_of(const struct lowering *lowering, const struct synta
     return typing_value(lowering->graph, *typed_of(lowering, node));
 }
 
-static struct value apply_where(const struct lowering *lowering, struct value value)
+/* Gives the value a flag where --where does not hold. */
+static struct value flag_outside(const struct lowering *lowering, struct value value,
+                                 enum flag flag)
 {
     struct graph *graph = lowering->graph;
-    if (!lowering->query->where)
-        return value;
-    return graph_flag(
-        graph, value,
-        graph_not(graph, graph_as_truth(graph, value_of(lowering, lowering->query->where))),
-        FLAG_EXCLUDED);
+    const struct value inside = graph_as_truth(graph, value_of(lowering, lowering->query->where));
+    return graph_flag(graph, value, graph_not(graph, inside), flag);
+}
+
+static struct value apply_where(const struct lowering *lowering, struct value value)
+{
+    return lowering->query->where ? flag_outside(lowering, value, FLAG_EXCLUDED) : value;
 }
 
 /* NaN where it already means "missing" in the inputs. Otherwise a NaN is a value, and the marker
@@ -168,14 +171,20 @@ static const struct input *bare_input(const struct query *query, const struct sy
     return node->kind == SYNTAX_NAME ? query->frame.use[node->use].input : NULL;
 }
 
+static bool suits_task(const struct lowering *lowering, const struct syntax *node)
+{
+    const struct reading *reading = bare_reading(lowering, node);
+    return reading && reading->array != NO_ARRAY &&
+           !bare_input(lowering->query, node)->packing_varies &&
+           !lowering->query->request->finite_only;
+}
+
 /* Gives the task an input's array as it is, if that can be. */
 static bool take_directly(struct lowering *lowering, int input, const struct syntax *node)
 {
-    const struct reading *reading = bare_reading(lowering, node);
-    if (!reading || reading->array == NO_ARRAY ||
-        bare_input(lowering->query, node)->packing_varies ||
-        (input == 0 && lowering->query->where) || lowering->query->request->finite_only)
+    if (!suits_task(lowering, node))
         return false;
+    const struct reading *reading = bare_reading(lowering, node);
     lowering->goals.direct[input] = reading->array;
     lowering->query->computation->task.input[input] = reading->encoding;
     return true;
@@ -244,7 +253,7 @@ static void lower_single(struct lowering *lowering, struct reduction_terms *term
     if (terms->has_positions && terms->figures & FIGURE(NAN_COUNT))
         note_nans(lowering, value);
     lowering->goals.tallied = value = apply_where(lowering, value);
-    if (take_directly(lowering, 0, node))
+    if (!lowering->query->where && take_directly(lowering, 0, node))
         return;
     store_input(lowering, 0, value);
     if (reading) {
@@ -254,20 +263,36 @@ static void lower_single(struct lowering *lowering, struct reduction_terms *term
     }
 }
 
+/* A small mask can instead make the weights missing, which then need computing only once, and the
+ * values not at all. What it excludes is counted here, since the program will not see it. */
+static bool mask_goes_with_weights(struct lowering *lowering)
+{
+    struct query *query = lowering->query;
+    return query->where && query->weights && suits_task(lowering, query->value[0]) &&
+           !suits_task(lowering, query->weights) &&
+           compile_count_excluded(lowering->graph, &query->arrays,
+                                  apply_where(lowering, graph_truth(lowering->graph, true)),
+                                  &query->excluded);
+}
+
 /* A dot product, or values and their weights. */
 static void lower_pair(struct lowering *lowering)
 {
     const struct query *query = lowering->query;
     const struct syntax *second = query->weights ? query->weights : query->value[1];
     struct graph *graph = lowering->graph;
-    struct value x = apply_where(lowering, value_of(lowering, query->value[0])),
-                 y = value_of(lowering, second);
+    struct value x = value_of(lowering, query->value[0]), y = value_of(lowering, second);
     if (query->weights && query->request->operation.figures > FIGURE(MEAN) && !y.is_truth)
         y = graph_flag(graph, y, graph_binary(graph, OP_LESS, y, graph_integer(graph, y.type, 0)),
                        FLAG_NEGATIVE_WEIGHT);
+    const bool masks_weights = mask_goes_with_weights(lowering);
+    if (masks_weights)
+        y = flag_outside(lowering, y, FLAG_MISSING);
+    else
+        x = apply_where(lowering, x);
     query->computation->task.inputs = 2;
     lowering->goals.tallied = graph_join(graph, x, y);
-    if (!take_directly(lowering, 0, query->value[0]))
+    if ((query->where && !masks_weights) || !take_directly(lowering, 0, query->value[0]))
         store_input(lowering, 0, x);
     if (!take_directly(lowering, 1, second))
         store_input(lowering, 1, y);

@@ -27,6 +27,8 @@ struct query {
     struct reduction reduction;
     bool converts_dates; /* of one side of a comparison, to the units of the other */
     bool notes_nans;     /* it counts the missing elements that are NaN */
+    uint64_t
+        excluded; /* by --where, if that is known beforehand and the program does not count it */
 
     /* Along axes the result is an array for each figure. Otherwise it is the figures' values, and
      * any output holds the elements. */

@@ -96,6 +96,15 @@ static void shapes(void)
                   plan.buffer_elements == plan.tile_elements,
               "column chunks beside a contiguous array give whole tiles with long runs");
 
+    const struct box row = {2, {0}, {1, 1 << 20}};
+    request = request_for((struct box){2, {0}, {4, 1 << 20}}, NULL, 0);
+    request.output_chunk = &row;
+    request.best_buffer_elements = 1 << 19;
+    request.budget = request.worker_bytes + box_count(&row) * request.stored_item_bytes + MIB;
+    plan = plan_of(&request);
+    tap_check(plan.buffer_elements * request.buffer_item_bytes <= MIB,
+              "pieces shrink before an output's chunk is refused");
+
     request = request_for((struct box){2, {0}, {3, 50000000}}, NULL, 1);
     plan = plan_of(&request);
     tap_check(plan.band_tiles == 0 && plan.tile_cells <= request.best_tile_cells,

@@ -118,7 +118,7 @@ KERNEL void take_one_by_one(const struct task *task, const struct cells *row, co
 {
     for (size_t i = 0; i < count; i++) {
         struct cell cell = cell_load(task->keeps, row, i);
-        cell_take(KEEP_ANY, &cell, task, a, b, i);
+        cell_take(KEEP_ANY, &cell, task, step_load(KEEP_ANY, task, a, b, i));
         cell_store(task->keeps, &cell, row, i);
     }
 }
