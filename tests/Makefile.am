@@ -23,7 +23,8 @@ tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 # Built by tests/benchmarks/frames.py.
 EXTRA_PROGRAMS += tests/inflate
-tests_inflate_SOURCES = tests/benchmarks/inflate.c
+tests_inflate_SOURCES = tests/benchmarks/inflate.c tests/programs/mock_device.c
+tests_inflate_LDFLAGS = $(tests_batch_LDFLAGS)
 
 unit_tests = tests/unit/assign tests/unit/mutations tests/unit/plan
 script_tests = \

@@ -17,10 +17,11 @@ SLAB_BYTES = 16 << 20
 def add_up(path, library, reuse, rank=0, ranks=1):
     with h5py.File(path) as file:
         data = file["result"]
-        rows = SLAB_BYTES // (data.shape[1] * data.dtype.itemsize)
-        slab, total = np.empty((rows, data.shape[1]), data.dtype), 0.0
+        rows = max(SLAB_BYTES // (data.nbytes // len(data)), 1)
+        slab, total = np.empty((rows, *data.shape[1:]), data.dtype), 0.0
         for first in range(rank * rows, len(data), ranks * rows):
             if reuse:
+                slab = slab[: len(data) - first]
                 data.read_direct(slab, np.s_[first : first + rows])
             else:
                 slab = data[first : first + rows]

@@ -6,6 +6,7 @@ Each file has a dataset /result of three axes, with a chunk per frame.
 """
 
 import argparse
+import importlib.util
 import json
 import math
 import os
@@ -14,6 +15,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -22,6 +24,8 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import launch, oracle  # noqa: E402
 
+HERE = Path(__file__).resolve().parent
+INFLATED_BYTES = 4 << 30
 CORES = len(os.sched_getaffinity(0))
 JOBS = {"sum": [], "mean": ["--axis=0", "-fo", "out.h5"], "std": ["--axis=0", "-fo", "out.h5"]}
 
@@ -49,6 +53,7 @@ class Frames:
             self.stack = oracle.Array(data[[i[0] for i in distinct.values()]], dict(data.attrs))
             self.repeats = [len(indices) for indices in distinct.values()]
             self.bytes, self.chunk_bytes = data.nbytes, data.nbytes // len(data)
+        self.stored_sum = float(self.stack.data.sum((1, 2), dtype="f8") @ self.repeats)
         there = ~self.stack.missing()
         values, weights = np.where(there, self.stack.data.astype("f8"), 0), there.T * self.repeats
         self.sum = float((values.T * weights).sum())
@@ -81,11 +86,20 @@ def clocked(argv, **options):
     return launch.output(launch.words(*argv), **options), time.perf_counter() - start
 
 
-def inflate_seconds(path, frames):
-    Path("chunks").write_text("".join(f"{p.byte_offset} {p.size}\n" for p in frames.places))
+def inflate_seconds(path, frames, threads):
+    """For the whole file, at the rate of its first chunks. `threads` may be "gpu"."""
+    places = frames.places[: INFLATED_BYTES // frames.chunk_bytes]
+    Path("chunks").write_text("".join(f"{p.byte_offset} {p.size}\n" for p in places))
     with open("chunks") as chunks:
-        argv = [launch.BUILD / "tests/inflate", path, CORES, frames.chunk_bytes]
-        return float(clocked(argv, stdin=chunks)[0])
+        argv = [launch.BUILD / "tests/inflate", path, threads, frames.chunk_bytes]
+        return float(clocked(argv, stdin=chunks)[0]) * len(frames.places) / len(places)
+
+
+def mpi4py_seconds(path, frames):
+    script = [HERE / "by_hand.py", "mpi4py", path]
+    record = json.loads(clocked(launch.command(*script, ranks=CORES, program=sys.executable))[0])
+    assert math.isclose(record["result"]["sum"], frames.stored_sum, rel_tol=1e-9)
+    return record["seconds"]["work"]
 
 
 def h5py_seconds(path, frames):
@@ -125,12 +139,15 @@ def cdo_seconds(path, frames):
 
 def measure(path, backends, options):
     frames, work, whole, plans = Frames(path), {}, {}, {}
+    baselines = {"h5py": h5py_seconds, "libdeflate": partial(inflate_seconds, threads=CORES)}
+    if importlib.util.find_spec("mpi4py"):
+        baselines["h5py under mpi4py"] = mpi4py_seconds
+    if "cuda" in backends:
+        baselines["the GPU's inflate"] = partial(inflate_seconds, threads="gpu")
     for repeat in range(options.repeat):
-        on_cores = repeat < (options.cpu_repeat or options.repeat)
-        if on_cores:
-            work.setdefault("libdeflate", []).append(inflate_seconds(path, frames))
-            work.setdefault("h5py", []).append(h5py_seconds(path, frames))
-        for key in [(b, name) for b in backends for name in JOBS if on_cores or b != "cpu"]:
+        for name in baselines if repeat < (options.other_repeat or options.repeat) else []:
+            work.setdefault(name, []).append(baselines[name](path, frames))
+        for key in [(backend, name) for backend in backends for name in JOBS]:
             words = [key[1], path, *JOBS[key[1]], "--backend", key[0], "--json", "-q"]
             printed, seconds = clocked(launch.command(*words))
             record = json.loads(printed)
@@ -140,7 +157,7 @@ def measure(path, backends, options):
             whole.setdefault(key, []).append(seconds)
             plans[key] = record["plan"]
     rate = {key: 1e-9 * frames.bytes / statistics.median(times) for key, times in work.items()}
-    print(f"{Path(path).stem:14}h5py {rate['h5py']:.2f}, libdeflate {rate['libdeflate']:.2f}")
+    print(f"{Path(path).stem:14}" + ", ".join(f"{name} {rate[name]:.2f}" for name in baselines))
     for backend in backends:
         line = f"  {backend:5}"
         for name in JOBS:
@@ -158,7 +175,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=os.path.abspath)
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--cpu-repeat", type=int, help="fewer for what runs on the cores")
+    parser.add_argument("--other-repeat", type=int, help="fewer for the baselines")
     parser.add_argument("--no-cdo", action="store_true")
     options = parser.parse_args()
     launch.output(["make", "-s", "-C", str(launch.BUILD), "tests/inflate"])
