@@ -95,9 +95,9 @@ def random(name):
 def fixed_weights(name):
     """the {0} of many frames under one mask and one set of weights is right in each frame"""
     rng = next(samples.rounds(2))
-    x = rng.integers(-99, 99, (301, 12, 20)).astype("f4")
-    w, mask = rng.random((12, 1)), rng.random((12, 20)) < 0.6
-    Array(x).save("x.h5", chunks=(1, 12, 20), compression="gzip")
+    x = rng.integers(-99, 99, (301, 12, 30)).astype("f4")
+    w, mask = rng.random((12, 1)), rng.random((12, 30)) < 0.6
+    Array(x).save("x.h5", chunks=(1, 12, 30), compression="gzip")
     Array(w).save("w.h5"), Array(mask).save("m.h5")
     weights = np.broadcast_to(w, mask.shape)[mask].tolist()
     expected = [weighted(name, frame[mask].tolist(), weights, 0, False) for frame in x]

@@ -1,8 +1,8 @@
 /* Cells go through five stages: tiles are added to them; they are collected on the host; they are
  * finished; those in doubt are recounted; and they are stored.
  *
- * Where one tile spans the reduced axes, a worker takes its cells through all of these alone.
- * Otherwise they go through them a band at a time. */
+ * They go through them a band at a time, or if the plan has no bands, a worker takes the cells of
+ * one tile through all of them alone. */
 #include "src/engine/pass_cells.h"
 
 #include "src/engine/band.h"

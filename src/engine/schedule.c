@@ -24,17 +24,18 @@ static bool act(const struct schedule *schedule, struct worker *worker, uint64_t
 }
 
 /* What a worker has seen a tile take on the device and on its own core, in seconds; 0 until it has.
- *
- * It takes each tile where that is quicker. The device's time includes waiting for PCIe, and so
- * falls as the cores take more, until the two are level. */
+ * The device's time includes waiting for PCIe, and so falls as the cores take more. */
 struct tile_times {
     double device, host;
-    bool held_up; /* the device has kept it waiting, so the host is worth a try */
+    bool held_up; /* its last tile was the device's, and kept it waiting */
 };
 
-static bool host_is_quicker(const struct tile_times *times)
+/* A core that would only wait adds to the rate even if it is slower, unless the others would run
+ * out of tiles before it is done. */
+static bool host_pays(const struct tile_times *times, double tiles_left_each)
 {
-    return times->host > 0 ? times->host < times->device : times->held_up;
+    return (times->host > 0 && times->host < times->device) ||
+           (times->held_up && times->host < tiles_left_each * times->device);
 }
 
 /* The other place's time is slowly forgotten, so that it is tried again, and the later the worse it
@@ -44,7 +45,7 @@ static void note_time(struct tile_times *times, bool on_host, double seconds, do
     double *used = on_host ? &times->host : &times->device;
     *used = *used > 0 ? (*used + seconds) / 2 : seconds;
     *(on_host ? &times->device : &times->host) *= 0.99;
-    times->held_up |= waited > seconds / 4;
+    times->held_up = !on_host && waited > seconds / 4;
 }
 
 /* The first index goes by the worker's number, so that from one band to the next it may meet the
@@ -60,7 +61,8 @@ static bool take_indices(struct schedule *schedule, struct worker *worker, int n
     struct tile_times times = {0};
     for (uint64_t index = first; index < schedule->end && !*schedule->stopping;
          index = schedule->next++) {
-        const bool on_host = may_help && host_is_quicker(&times);
+        const bool on_host = may_help && host_pays(&times, (double)(schedule->end - index) /
+                                                               schedule->queue->workers);
         const double start = timing_now(), waited_before = *waiting;
         if (!act(schedule, worker, index, on_host, NULL, error))
             return false;

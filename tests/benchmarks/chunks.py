@@ -20,12 +20,12 @@ from support import launch  # noqa: E402
 
 KIB, MIB = 1 << 10, 1 << 20
 
-# The bytes in a chunk, how to draw them, and the file's size as a share of --gib.
+# The bytes in a chunk, how to draw them, and the file's size in times --gib.
 CASES = {
     "chunks of 4 KiB": (4 * KIB, lambda rng, count: rng.poisson(2, count), 1 / 8),
     "chunks of 128 MiB": (128 * MIB, lambda rng, count: np.resize(rng.poisson(2, MIB), count), 1),
-    "incompressible": (MIB, lambda rng, count: rng.integers(256, size=count), 1),
-    "all zeros": (MIB, lambda rng, count: np.zeros(count), 1),
+    "incompressible": (MIB, lambda rng, count: rng.integers(256, size=count), 3),
+    "all zeros": (MIB, lambda rng, count: np.zeros(count), 3),
     "nearly uniform bytes": (MIB, lambda rng, count: rng.integers(128, size=count), 1),
 }
 
