@@ -48,18 +48,21 @@ static size_t lay_out_host(struct workspace *workspace, struct layer layer)
         places->array[i] = array_is_resident(&computation->array[i])
                                ? (void *)computation->array[i].held
                                : place(&layer, setup->buffer_elements * item_bytes(workspace, i));
-    for (int i = 0; i < STORE_COUNT; i++)
-        places->store[i] = place(
-            &layer, (i == computation->written ? setup->tile_elements : setup->buffer_elements) *
-                        computation_store_bytes(computation, i));
-    workspace->written =
-        computation->written == NO_STORE ? NULL : places->store[computation->written];
+    workspace->written = computation->written == NO_STORE
+                             ? NULL
+                             : place(&layer, written_bytes(workspace, setup->tile_elements));
     if (setup->backend->is_device) {
         layer.end =
             MAX(layer.end,
                 setup->planes || computation->task.keeps & KEEP_COUNTERS ? LEAST_FETCH_BYTES : 0);
         workspace->landed = place(&layer, totals_bytes(workspace));
+        workspace->shared = (struct buffer){layer.base, layer.end};
     }
+    for (int i = 0; i < STORE_COUNT; i++)
+        places->store[i] =
+            i == computation->written
+                ? workspace->written
+                : place(&layer, setup->buffer_elements * computation_store_bytes(computation, i));
     return layer.end;
 }
 
@@ -99,8 +102,8 @@ static bool open_device(struct workspace *workspace, struct error *error)
                        workspace->event[EVENT_UPLOADED + 2 * i + 1]},
         };
     /* Faulting the pages in here keeps that work outside the driver's lock. */
-    memset(workspace->host.data, 0, workspace->host.bytes);
-    workspace->pinned = backend->pin(&workspace->host, error);
+    memset(workspace->shared.data, 0, workspace->shared.bytes);
+    workspace->pinned = backend->pin(&workspace->shared, error);
     if (!workspace->pinned ||
         !backend->open_memory(&workspace->device, lay_out_device(workspace, (struct layer){0}),
                               error))
@@ -137,7 +140,7 @@ void workspace_close(struct workspace *workspace)
         backend->close_event(workspace->event[i]);
     }
     if (workspace->pinned) {
-        backend->unpin(&workspace->host);
+        backend->unpin(&workspace->shared);
         backend->close_memory(&workspace->device);
     }
     buffer_close(&workspace->host);

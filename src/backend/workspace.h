@@ -61,6 +61,7 @@ struct workspace {
     size_t uncarried; /* the elements in the kernels' totals since they were last carried */
 
     /* Only on a device. */
+    struct buffer shared; /* the start of `host`, which copies reach */
     struct buffer device;
     struct places device_places;
     struct program_args evaluated; /* those of the program whose results the stores hold */

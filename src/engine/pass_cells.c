@@ -140,12 +140,15 @@ static bool add_tile(struct worker *worker, uint64_t index, void *context, struc
     return worker_add(worker, &tile, &target, error);
 }
 
-/* Empties the workers' copies as it goes, for the next band. */
+/* Takes the gaps between runs along, so that a device is asked few times. It empties the workers'
+ * copies as it goes, for the next band. */
 static bool collect_range(struct worker *worker, uint64_t index, void *context, struct error *error)
 {
     const struct summed_band *band = context;
     const struct pipeline *pipeline = band->base.pipeline;
-    size_t first, count = band_range(&band->base, RANGE_CELLS, index, &first);
+    const size_t first = index * RANGE_CELLS,
+                 count =
+                     MIN(RANGE_CELLS, band->base.tiles.runs * band->base.plan->tile_cells - first);
     const struct cells all = cells_from(&band->cells.host, first);
     phase_begin(PHASE_COMBINE);
     for (int i = 0; band->per_worker && i < pipeline->workers; i++) {
@@ -232,7 +235,7 @@ static bool reduce_band(struct band *base, struct error *error)
 
     band_run_tiles(base, true, add_tile);
     if (band->per_worker || band->cells.backend->is_device)
-        pipeline_run(pipeline, 0, ranges, collect_range, band);
+        pipeline_run(pipeline, 0, divide_up(cells, RANGE_CELLS), collect_range, band);
     if (!band_agree(base, true, error))
         return false;
     if (base->team) {

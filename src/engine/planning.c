@@ -94,6 +94,19 @@ static void describe_groups(const struct query *query, struct plan_request *requ
             request->input_chunk[i]->size[d] > 1 && groups_pool_years(&query->groups);
 }
 
+/* What the size of a piece goes by. For a device that is the widest array, since each is copied by
+ * itself. */
+static uint64_t piece_item_bytes(const struct computation *computation,
+                                 const struct backend *backend)
+{
+    uint64_t widest = MAX(computation_store_bytes(computation, computation->written), 1);
+    for (int i = 0; i < computation->arrays; i++)
+        widest = MAX(widest, array_element_bytes(&computation->array[i]));
+    /* Many arrays would pin too much. */
+    return backend->is_device ? MAX(widest, computation_element_bytes(computation) / 2)
+                              : computation_element_bytes(computation);
+}
+
 /* A worker that finishes a tile's cells alone has to wait for the device each time, behind all that
  * the others have queued. Where cells have so many steps, a band of them costs little. */
 static bool band_spares_waiting(const struct query *query, const struct backend *backend)
@@ -149,7 +162,7 @@ bool planning_make(const struct query *query, const struct session *session, con
     request.best_buffer_elements =
         team_max(team,
                  query_has_cells(query) ? backend->cells_buffer_bytes : backend->buffer_bytes) /
-        element_bytes;
+        team_min(team, piece_item_bytes(query->computation, backend));
     request.best_tile_cells = team_max(team, backend->tile_cells);
     request.best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1;
     request.always_band = team_max(team, band_spares_waiting(query, backend));

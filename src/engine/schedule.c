@@ -27,7 +27,7 @@ static bool act(const struct schedule *schedule, struct worker *worker, uint64_t
  * The device's time includes waiting for PCIe, and so falls as the cores take more. */
 struct tile_times {
     double device, host;
-    bool held_up; /* its last tile was the device's, and kept it waiting */
+    double idle; /* what it has waited for the device, less what it has since spent on the host */
 };
 
 /* A core that would only wait adds to the rate even if it is slower, unless the others would run
@@ -35,7 +35,7 @@ struct tile_times {
 static bool host_pays(const struct tile_times *times, double tiles_left_each)
 {
     return (times->host > 0 && times->host < times->device) ||
-           (times->held_up && times->host < tiles_left_each * times->device);
+           (times->idle > times->host && times->host < tiles_left_each * times->device);
 }
 
 /* The other place's time is slowly forgotten, so that it is tried again, and the later the worse it
@@ -45,7 +45,8 @@ static void note_time(struct tile_times *times, bool on_host, double seconds, do
     double *used = on_host ? &times->host : &times->device;
     *used = *used > 0 ? (*used + seconds) / 2 : seconds;
     *(on_host ? &times->device : &times->host) *= 0.99;
-    times->held_up = !on_host && waited > seconds / 4;
+    /* Some waiting is only the time that the driver's calls take. */
+    times->idle = MAX(times->idle + (on_host ? -seconds : waited - seconds / 4), 0);
 }
 
 /* The first index goes by the worker's number, so that from one band to the next it may meet the
