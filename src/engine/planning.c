@@ -144,7 +144,6 @@ bool planning_make(const struct query *query, const struct session *session, con
     const struct team *team = session->team;
     const struct backend *backend = session->backend;
     const struct box output_chunk = query_output_chunk(query);
-    const uint64_t element_bytes = computation_element_bytes(query->computation);
     struct reading_chunks chunks;
     struct plan_request request = {
         .region = *query_region(query),
@@ -158,11 +157,16 @@ bool planning_make(const struct query *query, const struct session *session, con
     };
     /* Collective calls stand apart, since C leaves the order within an initializer open. */
     request.workers = (int)team_max(team, session->mine.threads);
-    request.best_tile_elements = team_max(team, backend->tile_bytes) / element_bytes;
+    const uint64_t piece_bytes = team_min(team, piece_item_bytes(query->computation, backend));
+    /* What a repeatable program stores is not made anew for each tile. */
+    request.best_tile_elements =
+        team_max(team, backend->tile_bytes) / (query->computation->is_repeatable
+                                                   ? piece_bytes
+                                                   : computation_element_bytes(query->computation));
     request.best_buffer_elements =
         team_max(team,
                  query_has_cells(query) ? backend->cells_buffer_bytes : backend->buffer_bytes) /
-        team_min(team, piece_item_bytes(query->computation, backend));
+        piece_bytes;
     request.best_tile_cells = team_max(team, backend->tile_cells);
     request.best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1;
     request.always_band = team_max(team, band_spares_waiting(query, backend));

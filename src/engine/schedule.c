@@ -30,12 +30,19 @@ struct tile_times {
     double idle; /* what it has waited for the device, less what it has since spent on the host */
 };
 
-/* A core that would only wait adds to the rate even if it is slower, unless the others would run
- * out of tiles before it is done. */
-static bool host_pays(const struct tile_times *times, double tiles_left_each)
+/* One worker tries the host for all, which would otherwise leave PCIe idle together.
+ *
+ * A core that would only wait adds to the rate even if it is somewhat slower, unless the others
+ * would run out of tiles before it is done. */
+static bool host_pays(struct schedule *schedule, struct tile_times *times, uint64_t index)
 {
-    return (times->host > 0 && times->host < times->device) ||
-           (times->idle > times->host && times->host < tiles_left_each * times->device);
+    const double tiles_left_each = (double)(schedule->end - index) / schedule->queue->workers;
+    if (times->host == 0)
+        times->host = schedule->host_seconds;
+    if (times->host == 0)
+        return times->idle > 0 && !atomic_exchange(&schedule->host_tried, true);
+    return times->host < times->device ||
+           (times->host < times->idle && times->host < MIN(tiles_left_each, 2) * times->device);
 }
 
 /* The other place's time is slowly forgotten, so that it is tried again, and the later the worse it
@@ -46,7 +53,7 @@ static void note_time(struct tile_times *times, bool on_host, double seconds, do
     *used = *used > 0 ? (*used + seconds) / 2 : seconds;
     *(on_host ? &times->device : &times->host) *= 0.99;
     /* Some waiting is only the time that the driver's calls take. */
-    times->idle = MAX(times->idle + (on_host ? -seconds : waited - seconds / 4), 0);
+    times->idle = MAX(times->idle + (on_host ? -seconds : waited - seconds / 8), 0);
 }
 
 /* The first index goes by the worker's number, so that from one band to the next it may meet the
@@ -62,13 +69,14 @@ static bool take_indices(struct schedule *schedule, struct worker *worker, int n
     struct tile_times times = {0};
     for (uint64_t index = first; index < schedule->end && !*schedule->stopping;
          index = schedule->next++) {
-        const bool on_host = may_help && host_pays(&times, (double)(schedule->end - index) /
-                                                               schedule->queue->workers);
+        const bool on_host = may_help && host_pays(schedule, &times, index);
         const double start = timing_now(), waited_before = *waiting;
         if (!act(schedule, worker, index, on_host, NULL, error))
             return false;
         if (index != first)
             note_time(&times, on_host, timing_now() - start, *waiting - waited_before);
+        if (on_host)
+            schedule->host_seconds = times.host;
     }
     return true;
 }
