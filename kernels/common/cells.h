@@ -182,7 +182,7 @@ PORTABLE uint64_t larger_key(uint64_t a, uint64_t b)
 /* What `at` becomes when another key and its own are taken. */
 PORTABLE uint64_t at_of_highest(uint64_t highest, uint64_t at, uint64_t key, uint64_t its_at)
 {
-    return ((key > highest) | ((key == highest) & (its_at > at))) ? its_at : at;
+    return key_wins(key, its_at, highest, at) ? its_at : at;
 }
 
 /* The key by which an element competes for the cell's index. A NaN beats all. */

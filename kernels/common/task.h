@@ -62,9 +62,16 @@ struct position {
 /* A program notes the last; the others are searched for. */
 enum { POSITION_HIGHEST, POSITION_LOWEST, POSITION_ODD, POSITION_MARKING_NAN, POSITION_COUNT };
 
+/* True if a key at one place comes before another at its own: it is higher, or as high and first.
+ * The places are complements of indices. */
+PORTABLE bool key_wins(uint64_t key, uint64_t at, uint64_t other, uint64_t its_at)
+{
+    return (key > other) | ((key == other) & (at > its_at));
+}
+
 PORTABLE bool position_yields(const struct position *position, uint64_t key, uint64_t at)
 {
-    return key > position->key || (key == position->key && at > position->at);
+    return key_wins(key, at, position->key, position->at);
 }
 
 PORTABLE void positions_merge(struct position *into, const struct position *from)

@@ -4,6 +4,7 @@
 
 #include "src/cli/options.h"
 #include "src/core/json.h"
+#include "src/study/plot.h"
 
 enum { TEMP_FILE_OUTPUT, TEMP_FILE_PLOT, TEMP_FILE_COUNT };
 
@@ -48,6 +49,9 @@ bool run_request(struct invocation *invocation, const struct request *request, s
 
 /* Collective. Checks the name that --plot gives, if any, and creates its temporary file. */
 bool prepare_plot(struct invocation *invocation, struct error *error);
+
+/* Rank 0 draws the record into that file. */
+bool draw_plot(struct invocation *invocation, plot_figure *figure, struct error *error);
 
 bool run_histogram(struct invocation *invocation, struct error *error);
 void print_histogram(const json *record, const struct options *options);

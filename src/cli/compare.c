@@ -40,7 +40,7 @@ static void add_dataset(json *record, const char *path, json *result, json *posi
                  json_count(json_object_get_uint64(json_at(total, SUMMED[i])) +
                             json_object_get_uint64(json_at(result, SUMMED[i]))));
     json_put(entry, "dataset", json_text(path));
-    json_object_object_foreach(result, key, value) json_put(entry, key, json_object_get(value));
+    json_put_all(entry, result);
     if (positions)
         json_put(entry, "positions", json_object_get(positions));
     json_object_put(result);
@@ -74,8 +74,7 @@ static bool compare_dataset(struct invocation *invocation, const char *path, con
 static void warn_of_others(json *record, const struct text_list *others)
 {
     char list[1024] = "";
-    for (size_t i = 0; i < others->count; i++)
-        text_append(list, sizeof list, "%s%s", i ? ", " : "", others->text[i]);
+    text_append_list(list, sizeof list, others, SIZE_MAX);
     if (others->count > 0)
         record_warn(record, "these hold no numbers that cudist reads, and were not compared: %s",
                     list);
@@ -147,10 +146,8 @@ bool run_compare(struct invocation *invocation, struct error *error)
         find_files(invocation, files, &are_files, error) &&
         (are_files ? compare_files(invocation, files, error)
                    : compare_arrays(invocation, &invocation->options->request, &found, error));
-    if (found) {
-        json_object_object_foreach(found, key, value)
-            json_put(invocation->record, key, json_object_get(value));
-    }
+    if (found)
+        json_put_all(invocation->record, found);
     const json *count = json_at(json_at(invocation->record, "result"), "count");
     if (count && json_number(count) == 0)
         record_warn(invocation->record, "no elements were compared");

@@ -52,13 +52,16 @@ bool prepare_plot(struct invocation *invocation, struct error *error)
     return team_agree(invocation->team, ok, error);
 }
 
+bool draw_plot(struct invocation *invocation, plot_figure *figure, struct error *error)
+{
+    const char *path = invocation->options->plot;
+    return invocation->team->rank != 0 || !path ||
+           plot_draw(figure, invocation->record, path, &invocation->temp_file[TEMP_FILE_PLOT],
+                     error);
+}
+
 bool run_histogram(struct invocation *invocation, struct error *error)
 {
-    const char *plot = invocation->options->plot;
     return prepare_plot(invocation, error) && run_job(invocation, error) &&
-           team_agree(invocation->team,
-                      invocation->team->rank != 0 || !plot ||
-                          plot_draw(plot_histogram, invocation->record, plot,
-                                    &invocation->temp_file[TEMP_FILE_PLOT], error),
-                      error);
+           team_agree(invocation->team, draw_plot(invocation, plot_histogram, error), error);
 }

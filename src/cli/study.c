@@ -15,10 +15,8 @@ static const double QUIET_SECONDS = 2;
 /* On rank 0. */
 static bool finish(struct invocation *invocation, struct curve *curve, struct error *error)
 {
-    const char *plot = invocation->options->plot;
     return curve_finish(curve, invocation->record, error) &&
-           (!plot || plot_draw(plot_curve, invocation->record, plot,
-                               &invocation->temp_file[TEMP_FILE_PLOT], error));
+           draw_plot(invocation, plot_curve, error);
 }
 
 /* The powers of two and all of the job's ranks, unless the user has chosen. */

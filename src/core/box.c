@@ -1,5 +1,6 @@
 #include "src/core/box.h"
 
+#include "src/core/sorted.h"
 #include "src/core/text.h"
 
 #include <inttypes.h>
@@ -18,19 +19,6 @@ uint64_t box_count(const struct box *box)
     for (int d = 0; d < box->ndim; d++)
         count = saturated_product(count, box->size[d]);
     return count;
-}
-
-size_t count_up_to(const uint64_t *values, size_t count, uint64_t value)
-{
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (values[middle] <= value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 bool box_equal(const struct box *a, const struct box *b)

@@ -32,9 +32,6 @@ static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
 uint64_t saturated_product(uint64_t a, uint64_t b);
 uint64_t box_count(const struct box *box);
 
-/* The number of rising values that are at most `value`. */
-size_t count_up_to(const uint64_t *values, size_t count, uint64_t value);
-
 bool box_equal(const struct box *a, const struct box *b);
 
 /* True if `inner` has the same axes, and no element outside `outer`. */

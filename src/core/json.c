@@ -78,6 +78,11 @@ json *json_put(json *map, const char *key, json *value)
     return value;
 }
 
+void json_put_all(json *map, const json *from)
+{
+    json_object_object_foreach(from, key, value) json_put(map, key, json_object_get(value));
+}
+
 json *json_add(json *list, json *value)
 {
     must_have(json_object_array_add(list, value) == 0 ? list : NULL);

@@ -32,6 +32,9 @@ json *json_sizes(const uint64_t *sizes, int count);
 json *json_put(json *map, const char *key, json *value);
 json *json_add(json *list, json *value);
 
+/* Gives a map all the members of another, which keeps them too. */
+void json_put_all(json *map, const json *from);
+
 /* What is absent, or of another kind, reads as null, an empty list or zero. */
 json *json_at(const json *map, const char *key);
 size_t json_length(const json *list);

@@ -171,6 +171,12 @@ void text_list_add(struct text_list *list, const char *format, ...)
     va_end(arguments);
 }
 
+void text_append_list(char *text, size_t capacity, const struct text_list *list, size_t most)
+{
+    for (size_t i = 0; i < list->count && i < most; i++)
+        text_append(text, capacity, "%s%s", i ? ", " : "", list->text[i]);
+}
+
 bool text_list_has(const struct text_list *list, const char *text)
 {
     for (size_t i = 0; i < list->count; i++)

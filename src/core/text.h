@@ -46,6 +46,9 @@ void text_list_add(struct text_list *list, const char *format, ...) PRINTF_LIKE(
 bool text_list_has(const struct text_list *list, const char *text);
 void text_list_free(struct text_list *list);
 
+/* Appends the first `most` of them with commas between, as much as fits. */
+void text_append_list(char *text, size_t capacity, const struct text_list *list, size_t most);
+
 /* True if both are null, or neither is and they are equal. */
 bool texts_equal(const char *a, const char *b);
 

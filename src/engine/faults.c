@@ -57,9 +57,7 @@ static bool check_flags(const struct totals *totals, struct error *error)
 
 bool faults_check(const struct query *query, const struct totals *totals, struct error *error)
 {
-    if (check_flags(totals, error) && check_fit(query->request, totals, error) &&
-        check_markers(query, totals, error))
-        return true;
-    query_name_inputs(query, error);
-    return false;
+    return (check_flags(totals, error) && check_fit(query->request, totals, error) &&
+            check_markers(query, totals, error)) ||
+           query_blame_inputs(query, error);
 }

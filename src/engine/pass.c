@@ -23,8 +23,7 @@ static bool store_only_cell(struct worker *worker, uint64_t index, void *totals,
     const struct finished finished = accumulators_finished(&worker->own);
     if (finish_exactly(&worker->own, 0, totals, error))
         return worker_store_cells(worker, &finished, 0, &cell, &cell, error);
-    query_name_inputs(query, error);
-    return false;
+    return query_blame_inputs(query, error);
 }
 
 /* Where a search has gone over the elements of cells, it has counted the missing ones too. */

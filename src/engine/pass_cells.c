@@ -33,13 +33,6 @@ static bool fetch(struct worker *worker, const struct accumulators *accumulators
            workspace_fetch(&worker->workspace, &from, &to, count, merge, error);
 }
 
-static bool about_inputs(const struct query *query, bool ok, struct error *error)
-{
-    if (!ok)
-        query_name_inputs(query, error);
-    return ok;
-}
-
 static bool finish(struct worker *worker, const struct accumulators *accumulators, size_t first,
                    size_t count, uint64_t *in_doubt, struct error *error)
 {
@@ -50,7 +43,7 @@ static bool finish(struct worker *worker, const struct accumulators *accumulator
     worker->missing += counts.missing;
     worker->recounted += counts.in_doubt;
     *in_doubt = counts.in_doubt;
-    return about_inputs(worker->shared->query, ok, error);
+    return ok || query_blame_inputs(worker->shared->query, error);
 }
 
 static bool finish_recounted(struct worker *worker, const struct recount *recount, size_t first,
@@ -60,7 +53,7 @@ static bool finish_recounted(struct worker *worker, const struct recount *recoun
     phase_begin(PHASE_COMBINE);
     bool ok = recount_finish(recount, first, count, accumulators, error);
     phase_end(&worker->phases, PHASE_COMBINE);
-    return about_inputs(worker->shared->query, ok, error);
+    return ok || query_blame_inputs(worker->shared->query, error);
 }
 
 static bool recount_alone(struct worker *worker, const struct box *tile, uint64_t in_doubt,

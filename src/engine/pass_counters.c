@@ -103,9 +103,7 @@ static bool narrow_range(struct worker *worker, uint64_t index, void *context, s
     pthread_mutex_lock(&band->lock);
     band->candidates = MAX(band->candidates, own.candidates);
     pthread_mutex_unlock(&band->lock);
-    if (!ok)
-        query_name_inputs(query, error);
-    return ok;
+    return ok || query_blame_inputs(query, error);
 }
 
 /* Ranks that share a band all narrow it, and so come to the same prefixes. Keys are not collected

@@ -4,6 +4,7 @@
 
 #include "kernels/common/task.h"
 #include "src/core/memory.h"
+#include "src/core/sorted.h"
 
 #include <assert.h>
 #include <inttypes.h>

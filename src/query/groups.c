@@ -1,6 +1,7 @@
 #include "src/query/groups.h"
 
 #include "src/core/parse.h"
+#include "src/core/sorted.h"
 #include "src/storage/companion.h"
 
 #include <inttypes.h>
@@ -77,23 +78,6 @@ static bool keys_of_dimension(enum date_key key, const struct use *use, int64_t 
     text_list_free(&labels);
     free(numbers);
     return ok || FAIL_IN_INPUT(error, use->input);
-}
-
-static int by_value(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
-/* Sorts the keys, drops repeats, and gives the number left. */
-static uint64_t make_distinct(int64_t *keys, uint64_t count)
-{
-    uint64_t kept = 0;
-    qsort(keys, count, sizeof *keys, by_value);
-    for (uint64_t i = 0; i < count; i++)
-        if (i == 0 || keys[i] != keys[kept - 1])
-            keys[kept++] = keys[i];
-    return kept;
 }
 
 static bool keeps_axis(const struct use *use, int own)
@@ -188,7 +172,7 @@ bool groups_begin(struct groups *groups, const char *text, struct frame *frame, 
 
 static const int64_t *find_group(const struct groups *groups, int64_t key)
 {
-    return bsearch(&key, groups->key_value, groups->count, sizeof key, by_value);
+    return bsearch(&key, groups->key_value, groups->count, sizeof key, by_integer);
 }
 
 static bool look_up(const struct groups *groups, struct frame *frame, struct use *use,

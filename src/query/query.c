@@ -409,7 +409,7 @@ struct box query_output_chunk(const struct query *query)
     return chunk;
 }
 
-void query_name_inputs(const struct query *query, struct error *error)
+bool query_blame_inputs(const struct query *query, struct error *error)
 {
     const int count = query->scope.inputs;
     char names[sizeof error->text / 2] = "";
@@ -423,4 +423,5 @@ void query_name_inputs(const struct query *query, struct error *error)
     }
     if (count > 0)
         error_prefix(error, "%s", names);
+    return false;
 }

@@ -86,7 +86,7 @@ struct box query_result_box(const struct query *query, const struct box *box, ui
 /* The chunk of an output that has them, on the axes of the region. */
 struct box query_output_chunk(const struct query *query);
 
-/* Puts the names of the inputs in front of the error's text. */
-void query_name_inputs(const struct query *query, struct error *error);
+/* Puts the names of the inputs in front of the error's text, and returns false. */
+bool query_blame_inputs(const struct query *query, struct error *error);
 
 #endif

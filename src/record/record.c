@@ -398,7 +398,7 @@ json *record_one_of_several(json *record, const struct job *job)
         json_object_object_del(own, apart[i]);
     }
     if (!json_at(record, "inputs")) {
-        json_object_object_foreach(own, key, value) json_put(record, key, json_object_get(value));
+        json_put_all(record, own);
         json_object_put(own);
         return taken;
     }
@@ -406,10 +406,9 @@ json *record_one_of_several(json *record, const struct job *job)
         add_at(record, own, summed[i]);
     for (size_t i = 0; i < json_length(json_at(own, "inputs")); i++)
         json_add(json_at(record, "inputs"), json_object_get(json_item(json_at(own, "inputs"), i)));
-    if (json_at(own, "output")) {
-        json_object_object_foreach(json_at(json_at(own, "output"), "variables"), name, type)
-            json_put(json_at(json_at(record, "output"), "variables"), name, json_object_get(type));
-    }
+    if (json_at(own, "output"))
+        json_put_all(json_at(json_at(record, "output"), "variables"),
+                     json_at(json_at(own, "output"), "variables"));
     json_object_put(own);
     return taken;
 }

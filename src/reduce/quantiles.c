@@ -1,17 +1,12 @@
 #include "src/reduce/quantiles.h"
 
 #include "src/core/dtype.h"
+#include "src/core/sorted.h"
 #include "src/reduce/estimate.h"
 
 #include <stdlib.h>
 
 const char *const quantile_method_names[METHOD_COUNT] = {"linear", "lower", "higher", "nearest"};
-
-static int by_count(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
 
 /* As NumPy has it: at q * (values - 1), and for "nearest" with ties to an even rank. */
 static uint64_t lower_rank(enum quantile_method method, struct fraction q, uint64_t values,
@@ -28,7 +23,7 @@ static uint64_t lower_rank(enum quantile_method method, struct fraction q, uint6
 void targets_choose(struct targets *targets, const struct quantiles *quantiles, uint64_t values)
 {
     uint64_t lower[MAX_QUANTILES];
-    size_t count = 0, distinct = 0;
+    size_t count = 0;
     if (targets->values == values)
         return;
     targets->values = values;
@@ -39,10 +34,7 @@ void targets_choose(struct targets *targets, const struct quantiles *quantiles, 
         if (share->above > 0)
             targets->rank[count++] = lower[i] + 1;
     }
-    qsort(targets->rank, count, sizeof *targets->rank, by_count);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || targets->rank[i] != targets->rank[distinct - 1])
-            targets->rank[distinct++] = targets->rank[i];
+    const size_t distinct = make_distinct((int64_t *)targets->rank, count);
     for (int i = 0; i < quantiles->count; i++) {
         const int target = (int)count_up_to(targets->rank, distinct, lower[i]) - 1;
         targets->of_quantile[i].lower = target;

@@ -1,6 +1,7 @@
 #include "src/reduce/recount.h"
 
 #include "src/core/box.h"
+#include "src/core/sorted.h"
 #include "src/reduce/finish.h"
 
 /* A step adds up to four terms to one sum. */

@@ -176,8 +176,7 @@ static bool find_only(hid_t file, char **path, struct error *error)
     struct text_list found = {0};
     char list[2048] = "";
     bool ok = list_datasets(file, false, &found, error);
-    for (size_t i = 0; i < found.count && i < LISTED; i++)
-        text_append(list, sizeof list, "%s%s", i ? ", " : "", found.text[i]);
+    text_append_list(list, sizeof list, &found, LISTED);
     if (ok && found.count == 0)
         ok = FAIL(error, "it has no numeric dataset; cudist ls shows what it holds");
     else if (ok && found.count > 1)

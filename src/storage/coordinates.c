@@ -19,23 +19,32 @@ static bool write_values(const struct copier *copier, const char *name, hid_t ty
            FAIL_H5(copier->error, "cannot write the coordinate %s", name);
 }
 
-/* Without the axis, the time is a scalar. */
-static bool write_bounds(const struct copier *copier, int d, hid_t time)
+/* Gives a coordinate its pairs of bounds, unless their name is taken. With one axis in `shape` the
+ * coordinate is a scalar. */
+static bool write_bounds(const struct copier *copier, const char *name, struct box shape,
+                         bool unlimited, const double *values, hid_t coordinate)
+{
+    hid_t bounds = H5I_INVALID_HID;
+    bool ok = !copier_name_is_free(copier, name) ||
+              (write_values(copier, name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE, &shape, unlimited,
+                            values, &bounds) &&
+               (shape.ndim == 1 || copier_attach(copier, bounds, 0, coordinate)) &&
+               copier_attach_named(copier, bounds, shape.ndim - 1, "bnds", 2) &&
+               (attribute_put_text(coordinate, "bounds", name) ||
+                FAIL_H5(copier->error, "cannot write its attributes")));
+    h5_close(bounds);
+    return ok;
+}
+
+static bool write_time_bounds(const struct copier *copier, int d, hid_t time)
 {
     const struct origin_axis *axis = &copier->origin->axis[d];
     const char *old = axis->input->times.bounds_path;
     const struct box shape =
         axis->dropped ? (struct box){1, {0}, {2}} : (struct box){2, {0}, {axis->length, 2}};
     char *name = old ? text_format("%s", basename(old)) : text_format("%s_bnds", axis->name);
-    hid_t bounds = H5I_INVALID_HID;
-    bool ok = !copier_name_is_free(copier, name) ||
-              (write_values(copier, name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE, &shape,
-                            axis_in(copier->unlimited, d), axis->coordinate.bounds, &bounds) &&
-               (axis->dropped || copier_attach(copier, bounds, 0, time)) &&
-               copier_attach_named(copier, bounds, shape.ndim - 1, "bnds", 2) &&
-               (attribute_put_text(time, "bounds", name) ||
-                FAIL_H5(copier->error, "cannot write its attributes")));
-    h5_close(bounds);
+    bool ok = write_bounds(copier, name, shape, axis_in(copier->unlimited, d),
+                           axis->coordinate.bounds, time);
     free(name);
     return ok;
 }
@@ -108,7 +117,7 @@ static bool write_dimension(struct copier *copier, int d, const char *name)
               copier_make_scale(copier, name, axis->length, axis_in(copier->unlimited, d), &scale);
     copier->scale[d] = scale;
     companion_close(&old);
-    return ok && (!axis->coordinate.bounds || write_bounds(copier, d, scale)) &&
+    return ok && (!axis->coordinate.bounds || write_time_bounds(copier, d, scale)) &&
            (copies || copy_characters(copier, d, name));
 }
 
@@ -173,23 +182,18 @@ static bool write_layers(const struct copier *copier, const hid_t *results, int 
     char *name = text_format("%s%s", layers->name,
                              text_list_has(&copier->results, layers->name) ? "_0" : "");
     char *bounds_name = text_format("%s_bnds", name);
-    hid_t scale = earlier_jobs_dimension(copier, name, layers->count), bounds = H5I_INVALID_HID;
+    hid_t scale = earlier_jobs_dimension(copier, name, layers->count);
     bool ok = scale >= 0 || (write_values(copier, name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE,
                                           &(struct box){1, {0}, {layers->count}}, unlimited,
                                           layers->value, &scale) &&
                              copier_make_scale(copier, name, layers->count, unlimited, &scale));
     if (ok && layers->bounds && copier_name_is_free(copier, bounds_name))
-        ok = write_values(copier, bounds_name, H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE,
-                          &(struct box){2, {0}, {layers->count, 2}}, unlimited, layers->bounds,
-                          &bounds) &&
-             copier_attach(copier, bounds, 0, scale) &&
-             copier_attach_named(copier, bounds, 1, "bnds", 2) &&
-             ((attribute_put_text(scale, "bounds", bounds_name) &&
-               (!layers->units || attribute_put_text(scale, "units", layers->units))) ||
+        ok = write_bounds(copier, bounds_name, (struct box){2, {0}, {layers->count, 2}}, unlimited,
+                          layers->bounds, scale) &&
+             (!layers->units || attribute_put_text(scale, "units", layers->units) ||
               FAIL_H5(copier->error, "cannot write its attributes"));
     for (int i = 0; ok && i < count; i++)
         ok = copier_attach(copier, results[i], 0, scale);
-    h5_close(bounds);
     h5_close(scale);
     free(bounds_name);
     free(name);
@@ -236,7 +240,8 @@ static bool write_scalars(const struct copier *copier, char *names, size_t room)
             text_list_has(&copier->results, axis->name))
             continue;
         ok = !copier_name_is_free(copier, axis->name) ||
-             (write_new_coordinate(copier, d, axis->name, &time) && write_bounds(copier, d, time));
+             (write_new_coordinate(copier, d, axis->name, &time) &&
+              write_time_bounds(copier, d, time));
         text_append(names, room, " %s", axis->name);
         h5_close(time);
     }

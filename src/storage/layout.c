@@ -213,8 +213,7 @@ bool layout_take_field(hid_t dataset, const char *field, struct layout *layout, 
         struct text_list names = {0};
         char fields[1024] = "";
         layout_list_fields(dataset, &names);
-        for (size_t i = 0; i < names.count; i++)
-            text_append(fields, sizeof fields, "%s%s", i ? ", " : "", names.text[i]);
+        text_append_list(fields, sizeof fields, &names, SIZE_MAX);
         error_set(error, STATUS_FAILED, "%s; name a numeric field as DATASET.FIELD: %s",
                   field ? "it has no such field" : "its type is compound, which is not numeric",
                   fields);

@@ -1,5 +1,6 @@
 #include "src/storage/series.h"
 
+#include "src/storage/companion.h"
 #include "src/storage/dimensions.h"
 #include "src/storage/timeline.h"
 
@@ -29,9 +30,7 @@ static herr_t stop_at_dates(hid_t group, const char *name, const H5L_info_t *inf
     (void)unused;
     hid_t object =
         info->type == H5L_TYPE_HARD ? H5Oopen(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
-    char *units = object >= 0 ? attribute_text(object, "units") : NULL;
-    const bool dates = units && units_are_dates(units);
-    free(units);
+    const bool dates = object >= 0 && companion_holds_dates(object);
     h5_close(object);
     return dates;
 }
