@@ -120,6 +120,30 @@ static struct numbering numbering_of(const struct box *region, const struct box 
     return numbering;
 }
 
+static bool store_alike(const struct encoding *a, const struct encoding *b)
+{
+    return a->type == b->type && a->nan_missing == b->nan_missing && a->markers == b->markers &&
+           memcmp(a->marker, b->marker, a->markers * sizeof *a->marker) == 0;
+}
+
+/* A program may do no more than repeat a resident array, such as weights that were computed
+ * beforehand. Within one repeat the task can read the array itself. */
+static void skip_copy(const struct computation *computation, struct kernel_args *args)
+{
+    const struct program *program = &computation->program;
+    const struct instruction load = program->instruction[0], store = program->instruction[1];
+    if (!computation->is_repeatable || program->instructions != 2 || load.op != OP_LOAD ||
+        load.constant != 0 || computation->written != NO_STORE)
+        return;
+    const struct program_array *array = &args->program->loaded[load.a];
+    /* A device's kernels load 16 bytes at a time. */
+    if (array_is_contiguous(array) && (uintptr_t)array->data % 16 == 0 &&
+        store_alike(&program->loaded[load.a], &program->stored[store.constant])) {
+        args->input[store.constant] = array->data;
+        args->program = NULL;
+    }
+}
+
 void computation_arguments(const struct computation *computation, const struct places *places,
                            const struct box *slab, struct program_args *program,
                            struct kernel_args *args)
@@ -149,4 +173,5 @@ void computation_arguments(const struct computation *computation, const struct p
             (const char *)places->array[i] + first * dtype_size(computation->array[i].type),
             steps_of(slab, stride)};
     }
+    skip_copy(computation, args);
 }

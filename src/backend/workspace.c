@@ -272,12 +272,10 @@ static bool launch(const struct backend *backend, const struct launching *launch
     return ok;
 }
 
-/* Weights, for one, are the same for every tile of whole frames. A comparison may have overwritten
- * its inputs. */
+/* Weights, for one, are the same for every tile of whole frames. */
 static void reuse_stores(struct workspace *workspace, struct launching *launching)
 {
-    const struct computation *computation = workspace->setup.computation;
-    if (!computation->is_repeatable || computation->task.keeps & KEEP_DIFFERENCES)
+    if (!launching->args.program || !workspace->setup.computation->is_repeatable)
         return;
     if (memcmp(&workspace->evaluated, &launching->program, sizeof launching->program) == 0)
         launching->args.program = NULL;

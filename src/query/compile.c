@@ -157,10 +157,11 @@ static native_op find_native(const struct computation *computation)
     return is ? op : OP_LOAD;
 }
 
+/* A comparison may overwrite its inputs. */
 static bool is_repeatable(const struct computation *computation)
 {
     const struct program *program = &computation->program;
-    bool is = program->instructions > 0;
+    bool is = program->instructions > 0 && !(computation->task.keeps & KEEP_DIFFERENCES);
     for (const struct instruction *in = program->instruction;
          in < program->instruction + program->instructions; in++)
         is &= in->op == OP_LOAD ? array_is_resident(&computation->array[in->a])
@@ -209,6 +210,7 @@ static bool evaluate(const struct graph *graph, const struct arrays *arrays,
 {
     struct computation *computation = allocate(1, sizeof *computation);
     computation->region = box_flatten(&arrays->shape, ~axes);
+    computation->written = stored ? STORE_FIRST : NO_STORE;
     const bool ok = translate(graph, arrays, goals, computation);
     if (ok) {
         struct places places = {&computation->program, .store = {stored}};

@@ -432,9 +432,9 @@ bool lower_query(struct query *query, struct query_budgets budgets, struct error
         lower_reduction(lowering);
     if (ok && kind == OPERATION_GENERATE)
         lower_generation(query);
-    else if (ok)
-        ok = compile(&query->graph, &query->arrays, &lowering->goals, query->computation, error);
     query->computation->task.keeps = query->reduction.keeps;
+    if (ok && kind != OPERATION_GENERATE)
+        ok = compile(&query->graph, &query->arrays, &lowering->goals, query->computation, error);
     free(lowering->typed);
     free(lowering);
     return ok;
