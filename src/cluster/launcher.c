@@ -71,12 +71,14 @@ void launcher_prepare(void)
     if (launcher()->has_server)
         return;
     if (!started_several()) {
-        /* A lone rank needs neither Open MPI's daemon nor its search for networks. Nor may it use
-         * the temporary folder that a user's processes share, which the first to end removes. */
+        /* A lone rank needs neither Open MPI's daemon nor its search for networks and PCI devices.
+         * Nor may it use the temporary folder that a user's processes share, which the first to end
+         * removes. */
         setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
         setenv("OMPI_MCA_pml", "ob1", 0);
         setenv("OMPI_MCA_btl", "self", 0);
         setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+        setenv("HWLOC_COMPONENTS", "-linux:pci,-pci", 0);
     }
 #ifdef OPEN_MPI
     /* Open MPI would take these for a launch by srun, and abort for want of a server. */
