@@ -110,6 +110,17 @@ def fixed_weights(name):
         tap.equal(netcdf.cells("r.h5"), expected)
 
 
+@tap.each([("?", 2**63 + 5), ("u1", 0x9E3779B97F4A7C15)])
+def unsigned_under_mask(case):
+    """values of type {0[0]} under a small mask take the uint64 weight {0[1]}"""
+    dtype, weight = case
+    Array(np.ones((2, 2), dtype)).save("x.h5")
+    Array(np.array([[weight], [0]], "u8")).save("w.h5"), Array(np.array([True, False])).save("m.h5")
+    for way in batch.ways():
+        record = batch.run("sum", "x.h5", "--weights=w.h5", "--where=m.h5", "--axis=0", way=way)
+        tap.equal(record["result"]["sum"], [weight, 0])
+
+
 @tap.test
 def denominator():
     """missing elements leave the denominator, and a cell whose weights sum to 0 is missing"""

@@ -30,7 +30,7 @@ enum { PACKET_BYTES = 1, LONGEST_PACKET = 1 };
 
 #define EACH_ELEMENT(i, count) for (size_t i = 0; (i) < (count); (i)++)
 #define EACH_PACKET(i, size, count) EACH_ELEMENT (i, count)
-#define EACH_IN_PACKET(k, size) for (int k = 0; (k) < (size); (k)++)
+#define EACH_IN_PACKET(k, size) for (int32_t k = 0; (k) < (size); (k)++)
 #define MEET() ((void)0)
 #define IN_ANY_THREAD(condition) (condition)
 #define COUNT_IN_TOTALS(counter, count) shared_add(counter, count)

@@ -157,11 +157,12 @@ static native_op find_native(const struct computation *computation)
     return is ? op : OP_LOAD;
 }
 
-/* A comparison may overwrite its inputs. */
+/* Only arrays tell the arguments of two slabs apart. A comparison may overwrite its inputs. */
 static bool is_repeatable(const struct computation *computation)
 {
     const struct program *program = &computation->program;
-    bool is = program->instructions > 0 && !(computation->task.keeps & KEEP_DIFFERENCES);
+    bool is = program->instructions > 0 && computation->arrays > 0 &&
+              !(computation->task.keeps & KEEP_DIFFERENCES);
     for (const struct instruction *in = program->instruction;
          in < program->instruction + program->instructions; in++)
         is &= in->op == OP_LOAD ? array_is_resident(&computation->array[in->a])

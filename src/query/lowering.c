@@ -264,11 +264,14 @@ static void lower_single(struct lowering *lowering, struct reduction_terms *term
 }
 
 /* A small mask can instead make the weights missing, which then need computing only once, and the
- * values not at all. What it excludes is counted here, since the program will not see it. */
-static bool mask_goes_with_weights(struct lowering *lowering)
+ * values not at all. What it excludes is counted here, since the program will not see it.
+ * Truth values need the program to be unsigned, and any 64-bit weight may equal a marker. */
+static bool mask_goes_with_weights(struct lowering *lowering, struct value values,
+                                   struct value weights)
 {
     struct query *query = lowering->query;
-    return query->where && query->weights && suits_task(lowering, query->value[0]) &&
+    return query->where && query->weights && !values.is_truth &&
+           !dtype_is_64_bit_integer(weights.type) && suits_task(lowering, query->value[0]) &&
            !suits_task(lowering, query->weights) &&
            compile_count_excluded(lowering->graph, &query->arrays,
                                   apply_where(lowering, graph_truth(lowering->graph, true)),
@@ -285,7 +288,7 @@ static void lower_pair(struct lowering *lowering)
     if (query->weights && query->request->operation.figures > FIGURE(MEAN) && !y.is_truth)
         y = graph_flag(graph, y, graph_binary(graph, OP_LESS, y, graph_integer(graph, y.type, 0)),
                        FLAG_NEGATIVE_WEIGHT);
-    const bool masks_weights = mask_goes_with_weights(lowering);
+    const bool masks_weights = mask_goes_with_weights(lowering, x, y);
     if (masks_weights)
         y = flag_outside(lowering, y, FLAG_MISSING);
     else
