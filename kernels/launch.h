@@ -1,5 +1,5 @@
 /* The CUDA kernels' launchers. Each queues work on the stream and returns without waiting. All
- * arrays are device memory, aligned to 16 bytes. */
+ * arrays are device memory, aligned to 16 bytes, but along axes only to their elements. */
 #ifndef CUDIST_LAUNCH_H
 #define CUDIST_LAUNCH_H
 

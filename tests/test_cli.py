@@ -1,5 +1,6 @@
 """The program as users start it: statuses, messages, JSON, devices and bench."""
 
+import json
 import os
 import re
 import signal
@@ -226,6 +227,23 @@ def gpu_properties():
     known = launch.output(["nvidia-smi", "--query-gpu=uuid,name,compute_cap", "--format=csv"])
     assert f"{gpu['uuid']}, {gpu['name']}, {gpu['compute_capability']}" in known
     batch.fails(1, ["no such GPU"], "--device", 99)
+
+
+@tap.test
+def mixed_budget():
+    """--device-memory holds where another rank has no GPU"""
+    Array(np.ones((40, 200000))).save("a.h5", chunks=(1, 200000), compression=1)
+    program = launch.BUILD / "tests/batch"
+    argv = launch.command("CUDIST_MOCK_DEVICE=4096", program, ranks=1, program="env")
+    argv += launch.words(":", "-np", 1, "env", "CUDA_VISIBLE_DEVICES=", program)
+    words = ["sum", "a.h5", "--json", "-q", "--threads=2", "--device-memory=1M"]
+    request = {"ranks": 2, "environment": {}, "folder": os.getcwd(), "argv": words}
+    with open("request", "w") as file:
+        print(json.dumps(request), file=file)
+    with open("request") as file:
+        record = json.loads(launch.output(argv, stdin=file).splitlines()[0])
+    tap.equal((record["backend"], record["result"]["sum"]), ("mixed", 8e6))
+    assert 0 < record["plan"]["device_memory"] <= 1 << 20, record["plan"]
 
 
 @tap.test

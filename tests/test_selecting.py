@@ -296,4 +296,20 @@ def valid_range(case):
         tap.equal([text.startswith("2 of the values") for text in record["warnings"]], [True])
 
 
+@tap.test
+def all_by_any_name():
+    """--vars all knows an axis by every name that a job takes, and dates in capitals"""
+    dates = ("step", [0.0, 40], {"units": "days SINCE 2001-01-01", "calendar": "noleap"})
+    variables = {"x": ("step", [1.0, 3], {"coordinates": "valid"}), "valid": dates}
+    netcdf.write("a.nc", {**variables, "step": ("step", [0, 1])})
+    with h5py.File("a.nc", "r+") as file:
+        file["x"].dims[0].label = "lead"
+    batch.run("mean", "a.nc", "--vars=all", "--by=valid.month", "-o", "r.nc")
+    tap.equal(netcdf.cells("r.nc", "x"), [1, 3])
+    batch.run("mean", "a.nc", "--vars=all", "--axis=lead", "-fo", "r.nc")
+    tap.equal(netcdf.cells("r.nc", "x"), 2)
+    batch.run("sub", "a.nc:valid", "a.nc:valid", "-fo", "r.nc")
+    tap.equal(netcdf.read("r.nc").attrs["units"], "days")
+
+
 tap.main()

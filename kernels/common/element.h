@@ -67,6 +67,12 @@ PORTABLE size_t dtype_size(enum dtype type)
     return (size_t)1 << (dtype_is_float(type) ? type - DTYPE_FLOAT16 + 1 : type % 4);
 }
 
+/* The narrowest type that holds a type's values and can be written. */
+PORTABLE enum dtype dtype_writable(enum dtype type)
+{
+    return type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : type;
+}
+
 /* True for the two types whose values a double cannot always hold. */
 PORTABLE bool dtype_is_64_bit_integer(enum dtype type)
 {
@@ -225,7 +231,7 @@ PORTABLE uint64_t element_of_key(enum dtype type, uint64_t key)
 {
     if (dtype_is_64_bit_integer(type))
         return element_key(type, key);
-    return element_of_real(type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : type,
+    return element_of_real(dtype_writable(type),
                            double_of_bits(key & SIGN_BIT ? key ^ SIGN_BIT : ~key));
 }
 

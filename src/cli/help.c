@@ -34,7 +34,7 @@ void help_print(const struct command *command)
         print_options(~(option_set)0);
     }
     puts("\nAn array is FILE:DATASET, or FILE alone for its only numeric dataset.\n"
-         "FILE may be a pattern in quotes, or @LIST, for many files as one array.\n"
+         "An array's FILE may be a pattern in quotes, or @LIST, for many files as one.\n"
          "Exit status: 0 done; 1 bad data, I/O or device; 2 bad usage; 3 compared and different.\n"
          "More in: man cudist");
 }

@@ -106,3 +106,20 @@ void invocation_close(struct invocation *invocation)
     session_close(&invocation->session);
     json_object_put(invocation->record);
 }
+
+bool prepare_plot(struct invocation *invocation, struct error *error)
+{
+    const struct options *options = invocation->options;
+    bool ok = invocation->team->rank != 0 || !options->plot ||
+              plot_prepare(options->plot, options->given & OPTION(FORCE),
+                           &invocation->temp_file[TEMP_FILE_PLOT], error);
+    return team_agree(invocation->team, ok, error);
+}
+
+bool draw_plot(struct invocation *invocation, plot_figure *figure, struct error *error)
+{
+    const char *path = invocation->options->plot;
+    return invocation->team->rank != 0 || !path ||
+           plot_draw(figure, invocation->record, path, &invocation->temp_file[TEMP_FILE_PLOT],
+                     error);
+}

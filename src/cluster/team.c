@@ -106,11 +106,14 @@ int team_first_different(const struct team *team, const void *data, size_t bytes
     return first == team->ranks ? 0 : first;
 }
 
-/* Signed, because Open MPI 4.1.2 to 4.1.4 compare unsigned 64-bit values as signed anyway. */
+/* Signed, because Open MPI 4.1.2 to 4.1.4 compare unsigned 64-bit values as signed anyway. Flipping
+ * the highest bit keeps the order. */
 static uint64_t extreme(const struct team *team, uint64_t value, MPI_Op op)
 {
+    const uint64_t flip = UINT64_C(1) << 63;
+    value ^= flip;
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, team->all);
-    return value;
+    return value ^ flip;
 }
 
 uint64_t team_min(const struct team *team, uint64_t value)

@@ -39,7 +39,6 @@ void team_rest(const struct team *team);
 /* The lowest rank whose bytes differ from rank 0's, or 0 if none does. */
 int team_first_different(const struct team *team, const void *data, size_t bytes);
 
-/* Values must be below 2^63. */
 uint64_t team_min(const struct team *team, uint64_t value);
 uint64_t team_max(const struct team *team, uint64_t value);
 

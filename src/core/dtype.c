@@ -14,7 +14,7 @@ enum dtype dtype_of_values(const struct encoding *encoding)
 {
     if (encoding->packed)
         return DTYPE_FLOAT64;
-    return encoding->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : encoding->type;
+    return dtype_writable(encoding->type);
 }
 
 enum dtype dtype_wider(enum dtype type)

@@ -288,7 +288,7 @@ struct pair_figures round_pairs(const struct totals totals[MAX_TOTALS], uint64_t
 /* Only an element that is -0.0 itself keeps that sign. */
 struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *encoding)
 {
-    const enum dtype stored = encoding->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : encoding->type;
+    const enum dtype stored = dtype_writable(encoding->type);
     const uint64_t bits = element_of_key(encoding->type, key);
     struct exact one = {{0}};
     if (dtype_is_float(stored) && dtype_is_float(type) && !encoding->packed)
@@ -304,7 +304,7 @@ uint64_t round_extreme(uint64_t key, const struct encoding *encoding)
         return bits;
     /* fma rounds once too. But a 64-bit integer may have been rounded before, and a zero has a sign
      * only if it comes of underflow. */
-    enum dtype type = encoding->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : encoding->type;
+    enum dtype type = dtype_writable(encoding->type);
     double element = element_real(type, bits);
     if (element == 0 || (fabs(element) < 0x1p53 && fabs(element * encoding->scale) > 0x1p-900))
         return element_of_real(DTYPE_FLOAT64,

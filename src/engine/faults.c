@@ -49,7 +49,8 @@ static bool check_flags(const struct totals *totals, struct error *error)
         return FAIL(error, "an integer is divided by zero, or raised to a negative power; convert "
                            "it with float64(x), or guard it with where()");
     if (totals->flagged[FLAG_NEGATIVE_WEIGHT] > 0)
-        return FAIL(error, "a weight is negative, which var and std do not take");
+        return FAIL(error, "a weight is negative, which var and std do not take; in float32 so is "
+                           "the cosine of 90 degrees, for which write cos(radians(float64(lat)))");
     return totals->flagged[FLAG_INEXACT] == 0 ||
            FAIL(error, "its files differ in packing, and a value has more than 106 bits; -e "
                        "'float64(NAME)' reduces the values rounded to float64");

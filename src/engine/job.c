@@ -169,7 +169,7 @@ static bool find_range(struct job *job, bool finite_only, double range[2], bool 
     bool ok = job_run(&extremes, &request, job->session, error);
     const struct totals *totals = extremes.outcome.totals;
     const struct encoding *values = &extremes.query.reduction.values;
-    const enum dtype type = values->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : values->type;
+    const enum dtype type = dtype_writable(values->type);
     if (ok && job->session->team->rank == 0 &&
         (uint64_t)totals->missing < box_count(query_region(&extremes.query))) {
         const bool is_reversed = values->scale < 0;

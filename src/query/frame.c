@@ -171,13 +171,6 @@ int use_axis_along(const struct use *use, int axis)
     return own == use->looked_up ? NO_AXIS : own;
 }
 
-static bool has_times_along(const struct use *use, int own)
-{
-    struct error ignored;
-    bool has = false;
-    return input_times(use->input, &has, &ignored) && has && use->input->times.axis == own;
-}
-
 /* An axis goes by the name that any use has for it. */
 static axis_mask axes_called(const struct frame *frame, const char *word, bool any_time)
 {
@@ -185,7 +178,8 @@ static axis_mask axes_called(const struct frame *frame, const char *word, bool a
     for (const struct use *use = frame->use; use < frame->use + frame->uses && !found; use++)
         for (int d = 0; d < use->view.ndim; d++)
             if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
-                (any_time ? has_times_along(use, d) : input_axis_is_called(use->input, d, word)))
+                (any_time ? input_has_times_along(use->input, d)
+                          : input_axis_is_called(use->input, d, word)))
                 found |= (axis_mask)1 << use->view.axis[d];
     return found;
 }

@@ -52,9 +52,7 @@ struct value graph_load(struct graph *graph, int array, uint64_t column,
     const struct node node = {OP_LOAD,        .operand = NO_OPERANDS,
                               .array = array, .constant = column,
                               .axes = axes,   .flags = encoding_has_missing(encoding)};
-    return add(
-        graph, node,
-        (struct value){.type = encoding->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : encoding->type});
+    return add(graph, node, (struct value){.type = dtype_writable(encoding->type)});
 }
 
 static struct value constant(struct graph *graph, struct value result, uint64_t bits)

@@ -109,9 +109,7 @@ static bool find_grouped(struct groups *groups, const struct frame *frame, struc
         if (!has_times(use, &has, error))
             return false;
         if (has && (!groups->use || time_count(use) > time_count(groups->use)) &&
-            (strcmp(groups->dimension, "time") == 0 ||
-             input_axis_is_called(input, input->times.axis, groups->dimension) ||
-             strcmp(groups->dimension, basename(input->times.path)) == 0))
+            input_times_are_called(input, groups->dimension))
             groups->use = use;
     }
     return groups->use || FAIL_USAGE(error,

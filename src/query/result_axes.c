@@ -8,12 +8,8 @@
 static const struct times *times_along(const struct query *query, int axis)
 {
     const struct use *use = axis == query->grouped ? query->groups.use : query->frame.along[axis];
-    struct error ignored;
-    bool has = false;
-    return use && input_times(use->input, &has, &ignored) && has &&
-                   use->input->times.axis == use_axis_along(use, axis)
-               ? &use->input->times
-               : NULL;
+    return use && input_has_times_along(use->input, use_axis_along(use, axis)) ? &use->input->times
+                                                                               : NULL;
 }
 
 static bool is_pooled(const struct query *query, int axis)

@@ -216,10 +216,7 @@ static bool choose_for(const struct use *use, struct choice *choice, int *own, s
     bool has_times = false;
     bool ok = find_coordinate(use, choice->name, &coordinate, own, error) &&
               input_times(use->input, &has_times, error);
-    const bool means_time =
-        has_times &&
-        (strcmp(choice->name, "time") == 0 || strcmp(choice->name, basename(times->path)) == 0 ||
-         input_axis_is_called(use->input, times->axis, choice->name));
+    const bool means_time = has_times && input_times_are_called(use->input, choice->name);
     if (means_time)
         *own = times->axis;
     if (*own != NO_AXIS && (use->view.axis[*own] == NO_AXIS || *own == use->looked_up))

@@ -23,7 +23,8 @@ static bool has_dimension(const struct expression_units *units)
 static struct expression_units units_of_input(const struct input *input)
 {
     struct expression_units units = none;
-    const char *epoch = input->units ? strstr(input->units, " since ") : NULL;
+    const char *epoch =
+        input->units && units_are_dates(input->units) ? strcasestr(input->units, " since ") : NULL;
     units.dates = epoch ? input : NULL;
     set_text(&units, text_format("%.*s", epoch ? (int)(epoch - input->units) : -1,
                                  input->units ? input->units : ""));

@@ -7,10 +7,12 @@
 
 struct filter_by_axes {
     const struct text_list *candidates, *axes;
+    const char *grouped; /* the one of those that --by names, or null */
     struct text_list *paths;
 };
 
-static bool has_axis(const struct entry *entry, const char *word)
+/* By the names that a job takes, for a dataset that is not yet an input. */
+static bool has_axis(const struct entry *entry, const char *word, bool is_grouped)
 {
     const int ndim = entry->layout->shape.ndim;
     char *end;
@@ -18,12 +20,14 @@ static bool has_axis(const struct entry *entry, const char *word)
     struct times times = {0};
     bool has = end > word && !*end && index >= -ndim && index < ndim;
     for (int d = 0; d < ndim && !has; d++) {
-        char *name = dimensions_name(entry->dataset, d, entry->names);
-        has = texts_equal(name, word);
+        char *name = dimensions_name(entry->dataset, d, entry->names),
+             *label = dimensions_label(entry->dataset, d);
+        has = texts_equal(name, word) || texts_equal(label, word);
         free(name);
+        free(label);
     }
-    has = has || (strcmp(word, "time") == 0 && times_find(entry->dataset, &times) &&
-                  times.axis != NO_AXIS);
+    has = has || ((is_grouped || strcmp(word, "time") == 0) && times_find(entry->dataset, &times) &&
+                  times.axis != NO_AXIS && times_are_called(&times, word));
     times_free(&times);
     return has;
 }
@@ -33,7 +37,7 @@ static void consider(const struct entry *entry, void *context)
     const struct filter_by_axes *filter = context;
     bool wanted = entry->layout && text_list_has(filter->candidates, entry->path);
     for (size_t i = 0; wanted && i < filter->axes->count; i++)
-        wanted = has_axis(entry, filter->axes->text[i]);
+        wanted = has_axis(entry, filter->axes->text[i], filter->axes->text[i] == filter->grouped);
     if (wanted)
         text_list_add(filter->paths, "%s", entry->path);
 }
@@ -53,14 +57,17 @@ static bool list_all(const struct request *request, const char *file, struct tex
     struct text_list candidates = {0}, axes = {0};
     if (request->axes)
         add_words(request->axes, "", &axes);
-    if (request->by)
-        text_list_add(&axes, "%.*s", (int)strcspn(request->by, "."), request->by);
+    const char *dot = request->by ? strrchr(request->by, '.') : NULL;
+    if (dot)
+        text_list_add(&axes, "%.*s", (int)(dot - request->by), request->by);
     for (size_t i = 0; i < axes.count; i++)
         if (texts_equal(axes.text[i], request->reading.stack))
             memmove(axes.text[i], "0", 2);
-    bool ok =
-        catalog_list(file, false, &candidates, error) &&
-        catalog_walk(file, consider, &(struct filter_by_axes){&candidates, &axes, paths}, error);
+    bool ok = catalog_list(file, false, &candidates, error) &&
+              catalog_walk(file, consider,
+                           &(struct filter_by_axes){&candidates, &axes,
+                                                    dot ? axes.text[axes.count - 1] : NULL, paths},
+                           error);
     text_list_free(&candidates);
     text_list_free(&axes);
     return ok &&

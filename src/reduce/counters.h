@@ -13,7 +13,7 @@ struct counters {
     size_t runs;                 /* in use */
     struct buffer words, bounds, device_words, device_bounds;
 
-    /* For quantiles, each cell's own. The first two have an array of `cells` for each target. */
+    /* For quantiles, each cell's own. `rank` has an array of `cells` for each target. */
     size_t cells;
     uint64_t
         *rank; /* among the keys that have the target's prefix; at the end, a quantile's bits */

@@ -20,11 +20,6 @@ struct valid_range {
 
 struct valid_range conventions_valid_range(hid_t dataset, const struct encoding *encoding);
 
-static inline bool valid_range_is_given(const struct valid_range *range)
-{
-    return range->lowest > -INFINITY || range->highest < INFINITY;
-}
-
 /* Corrects the shape of a dataset that stands for an empty array. */
 void conventions_shape(hid_t dataset, struct box *shape);
 

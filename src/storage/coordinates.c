@@ -132,11 +132,8 @@ static bool are_cut_alike(const struct origin_axis *a, int a_number, const struc
 
 static hid_t earlier_jobs_dimension(const struct copier *copier, const char *name, uint64_t length)
 {
-    struct layout layout;
-    struct error ignored;
     hid_t scale = H5Dopen2(copier->group, name, H5P_DEFAULT);
-    if (scale >= 0 && dimensions_is_scale(scale) && layout_read(scale, &layout, &ignored) &&
-        *layout.shape.size == length)
+    if (scale >= 0 && copier_is_dimension(scale, length))
         return scale;
     h5_close(scale);
     return H5I_INVALID_HID;

@@ -48,7 +48,7 @@ bool copier_attach(const struct copier *copier, hid_t variable, int position, hi
            FAIL_H5(copier->error, "cannot attach a dimension");
 }
 
-static bool is_dimension_of(hid_t object, uint64_t length)
+bool copier_is_dimension(hid_t object, uint64_t length)
 {
     struct layout layout;
     struct error ignored;
@@ -67,7 +67,8 @@ bool copier_attach_named(const struct copier *copier, hid_t variable, int positi
                          : text_format("%s", wanted);
         if (copier_name_is_free(copier, name)) {
             ok = copier_make_scale(copier, name, length, false, &scale);
-        } else if (!is_dimension_of(scale = H5Oopen(copier->group, name, H5P_DEFAULT), length)) {
+        } else if (!copier_is_dimension(scale = H5Oopen(copier->group, name, H5P_DEFAULT),
+                                        length)) {
             h5_close(scale);
             scale = H5I_INVALID_HID;
         }

@@ -35,6 +35,9 @@ bool copier_attach_named(const struct copier *copier, hid_t variable, int positi
                          const char *name, uint64_t length);
 bool copier_attach(const struct copier *copier, hid_t variable, int position, hid_t scale);
 
+/* True for a dimension scale of this length. */
+bool copier_is_dimension(hid_t object, uint64_t length);
+
 /* Those that do not name other variables. `converted` values also lose their packing and markers.
  */
 bool copier_copy_attributes(hid_t from, hid_t to, bool converted);

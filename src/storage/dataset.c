@@ -88,7 +88,8 @@ static bool has_long_plain_runs(const struct layout *layout)
 }
 
 /* Other unfiltered chunks are read in parts only with an index, since the library would make a
- * system call for each of their short runs. The limit is that of a virtual dataset's source. */
+ * system call for each of their short runs. The limit is that of a virtual dataset's source in
+ * a job with two inputs; with more, the library may have to read it after all. */
 static bool is_read_in_parts(const struct dataset *dataset, const struct read_terms *terms,
                              const struct box *region)
 {

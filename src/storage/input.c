@@ -131,6 +131,19 @@ bool input_axis_is_called(const struct input *input, int axis, const char *name)
     return is;
 }
 
+bool input_has_times_along(struct input *input, int axis)
+{
+    struct error ignored;
+    bool has = false;
+    return input_times(input, &has, &ignored) && has && input->times.axis == axis;
+}
+
+bool input_times_are_called(const struct input *input, const char *word)
+{
+    return times_are_called(&input->times, word) ||
+           input_axis_is_called(input, input->times.axis, word);
+}
+
 bool input_axis_is_unlimited(const struct input *input, int axis)
 {
     const int own = axis - input_new_axes(input);

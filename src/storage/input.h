@@ -107,6 +107,12 @@ bool input_axis_is_unlimited(const struct input *input, int axis);
  * has any. */
 bool input_times(struct input *input, bool *has, struct error *error);
 
+/* False too if they cannot be read. */
+bool input_has_times_along(struct input *input, int axis);
+
+/* For an input that has times: true for any name of them or of their axis. */
+bool input_times_are_called(const struct input *input, const char *word);
+
 /* True if any of the array is stored in the file at `path`, in the region or outside it, or if the
  * way to it leads through that file. */
 bool input_depends_on(const struct input *input, const char *path);

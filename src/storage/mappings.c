@@ -100,7 +100,7 @@ static void free_mapping(struct mapping *mapping)
     h5_close(mapping->in_source);
 }
 
-static void append(struct mappings *mappings, const struct mapping *mapping)
+void mappings_add(struct mappings *mappings, const struct mapping *mapping)
 {
     mappings->mapping = array_with_room(mappings->mapping, mappings->count, sizeof *mapping);
     mappings->mapping[mappings->count++] = *mapping;
@@ -211,7 +211,7 @@ static bool list_series(struct entry *entry, const struct endless *in_array,
     for (uint64_t block = 0; !gap && block <= members + LONGEST_GAP; block++) {
         struct mapping mapping = read_mapping(entry, block);
         select_indices(mapping.in_array, *in_array, block, in_array->block[in_array->axis]);
-        append(mappings, &mapping);
+        mappings_add(mappings, &mapping);
         bool present = member_is_present(&mapping);
         gap = present && block > members;
         members += present && !gap;
@@ -243,7 +243,7 @@ static bool list_entry(struct entry *entry, axis_mask *endless_axes, struct mapp
               FAIL(error, "its mappings cannot be read");
     ok = ok && (in_array.axis < 0 || limit_to_source(&mapping, &in_array, error));
     if (ok && H5Sget_select_npoints(mapping.in_array) != 0)
-        append(mappings, &mapping);
+        mappings_add(mappings, &mapping);
     else
         free_mapping(&mapping);
     return ok;

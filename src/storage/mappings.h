@@ -29,6 +29,7 @@ struct mappings {
  * too. */
 bool mappings_list(hid_t virtual, const char *field, struct box *shape, struct mappings *mappings,
                    struct error *error);
+void mappings_add(struct mappings *mappings, const struct mapping *mapping);
 void mappings_free(struct mappings *mappings);
 
 /* Opens a mapping's source, and adds the files that only link to it to `links`, if that is not

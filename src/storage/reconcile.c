@@ -54,7 +54,7 @@ static bool convert_parts(struct input *input, const struct encoding *own, bool 
     }
     if (stated->type != first)
         stated->markers = 0;
-    const enum dtype type = stated->type == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : stated->type;
+    const enum dtype type = dtype_writable(stated->type);
     input->encoding = any_missing ? dtype_with_marker(type) : (struct encoding){.type = type};
     copy_packing(stated, &input->encoding);
     return convert_fill(input, own, error);

@@ -118,13 +118,6 @@ static struct mapping mapping_of(const struct input *input, const char *file,
                             .member = member};
 }
 
-static void add_mapping(struct input *input, const struct mapping *mapping)
-{
-    struct mappings *mappings = &input->parts.mappings;
-    mappings->mapping = array_with_room(mappings->mapping, mappings->count, sizeof *mapping);
-    mappings->mapping[mappings->count++] = *mapping;
-}
-
 static bool lay_out(struct input *input, const struct text_list *paths,
                     const struct timeline *timeline, struct error *error)
 {
@@ -142,7 +135,7 @@ static bool lay_out(struct input *input, const struct text_list *paths,
             mapping.first = stretch->first;
             mapping.bounds.start[axis] = length;
             mapping.bounds.size[axis] = count;
-            add_mapping(input, &mapping);
+            mappings_add(&input->parts.mappings, &mapping);
         }
         length = MIN(length + stretch->count, 2 * MAX_ARRAY_BYTES);
     }
@@ -231,7 +224,7 @@ static void pad(struct input *input, const char *file)
     begin_series(input, (struct joining){JOINED, 0, false}, 1);
     *input->series->member = (struct member){.needs_own_look = true, .shape = input->shape};
     const struct mapping mapping = mapping_of(input, file, input->series->member);
-    add_mapping(input, &mapping);
+    mappings_add(&input->parts.mappings, &mapping);
     input->series->has_gaps = true;
     input->shape = input->parts.shape = shape;
 }

@@ -130,6 +130,11 @@ bool times_read(hid_t dataset, struct times *times, struct error *error)
     return ok || FAIL_WITHIN(error, "its time coordinate %s", times->path);
 }
 
+bool times_are_called(const struct times *times, const char *word)
+{
+    return strcmp(word, "time") == 0 || strcmp(word, basename(times->path)) == 0;
+}
+
 void times_free(struct times *times)
 {
     free(times->path);

@@ -27,6 +27,9 @@ struct times {
  * wins over an axis whose times are all 0. False if there is none. Start from zeroed times. */
 bool times_find(hid_t dataset, struct times *times);
 
+/* True for "time", and for the name of their variable. */
+bool times_are_called(const struct times *times, const char *word);
+
 /* Reads the variables of these paths from the dataset's file. */
 bool times_read(hid_t dataset, struct times *times, struct error *error);
 void times_free(struct times *times);
