@@ -176,8 +176,8 @@ static bool set_records(struct classic_header *header, uint64_t records, uint64_
     for (size_t i = 0; i < header->dimensions; i++)
         if (header->dimension[i].unlimited)
             header->dimension[i].length = records;
-    for (struct classic_variable *variable = header->variable;
-         variable < header->variable + header->variables; variable++) {
+    for (size_t i = 0; i < header->variables; i++) {
+        struct classic_variable *variable = &header->variable[i];
         const uint64_t slabs = variable->has_records ? records : 1;
         const uint64_t before = MIN(saturated_product(slabs - 1, header->record_bytes), INT64_MAX);
         const uint64_t end = variable->offset + before + slab_bytes(variable);
