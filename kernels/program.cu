@@ -41,8 +41,7 @@ void start_native(const launch *on, const program_args *args, size_t count)
 /* The registers are in shared memory, of which every card gives a block 48 KiB without being asked.
  * A thread takes as many elements as fit, to share the cost of each instruction. */
 constexpr unsigned INTERPRETER_THREADS = 128, MOST_PER_THREAD = 16, SHARED_BYTES = 36 * 1024;
-static_assert(MAX_REGISTERS * INTERPRETER_THREADS * (sizeof(double) + sizeof(flag_set)) <=
-              SHARED_BYTES);
+static_assert(MAX_REGISTERS * INTERPRETER_THREADS * MAX_REGISTER_BYTES <= SHARED_BYTES);
 
 /* Has the second-level cache fetch all of a block's inputs at once. The program would ask for them
  * one after another. */

@@ -116,7 +116,9 @@ struct program {
     struct encoding stored[STORE_COUNT]; /* with one marker at most */
 };
 
-/* What an element takes in a register. */
+/* What an element takes in a register, at most and in a given program. */
+enum { MAX_REGISTER_BYTES = sizeof(uint64_t) + sizeof(flag_set) };
+
 PORTABLE unsigned register_bytes(int value_bytes)
 {
     return value_bytes + sizeof(flag_set);

@@ -1,5 +1,6 @@
 #include "src/cluster/team.h"
 
+#include "kernels/common/portable.h"
 #include "src/cluster/launcher.h"
 #include "src/core/memory.h"
 #include "src/core/text.h"
@@ -110,10 +111,9 @@ int team_first_different(const struct team *team, const void *data, size_t bytes
  * the highest bit keeps the order. */
 static uint64_t extreme(const struct team *team, uint64_t value, MPI_Op op)
 {
-    const uint64_t flip = UINT64_C(1) << 63;
-    value ^= flip;
+    value ^= SIGN_BIT;
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, team->all);
-    return value ^ flip;
+    return value ^ SIGN_BIT;
 }
 
 uint64_t team_min(const struct team *team, uint64_t value)

@@ -40,8 +40,7 @@ KERNEL void evaluate_block(const struct kernel_args *args, size_t first, size_t 
 {
     const struct program_args *program = args->program;
     const enum dtype type = args->task->input[0].type;
-    _Alignas(
-        VECTOR_BYTES) char registers[MAX_REGISTERS * BLOCK * (sizeof(uint64_t) + sizeof(flag_set))];
+    _Alignas(VECTOR_BYTES) char registers[MAX_REGISTERS * BLOCK * MAX_REGISTER_BYTES];
     struct block block = {program,         args->totals,    registers, BLOCK,
                           (uint32_t)first, (uint32_t)count, 0};
     if (program->native == OP_LOAD)
