@@ -83,10 +83,12 @@ static size_t lay_out_device(struct workspace *workspace, struct layer layer)
     return layer.end;
 }
 
-static bool open_device(struct workspace *workspace, struct error *error)
+bool workspace_attach(struct workspace *workspace, struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
     const struct backend *backend = setup->backend;
+    if (workspace->attached || !backend->is_device)
+        return true;
     for (int i = 0; i < EVENT_UPLOADED + 2 * setup->computation->arrays; i++)
         if (!backend->open_event(i == EVENT_LAUNCHED || i == EVENT_COMPUTED, &workspace->event[i],
                                  error))
@@ -109,8 +111,9 @@ static bool open_device(struct workspace *workspace, struct error *error)
                               error))
         return false;
     lay_out_device(workspace, (struct layer){workspace->device.data, 0});
-    return backend->zero(workspace->device_totals, totals_bytes(workspace), error) &&
-           backend->mark(QUEUE_COMPUTE, workspace->event[EVENT_COMPUTED], error);
+    workspace->attached = backend->zero(workspace->device_totals, totals_bytes(workspace), error) &&
+                          backend->mark(QUEUE_COMPUTE, workspace->event[EVENT_COMPUTED], error);
+    return workspace->attached;
 }
 
 /* One allocation on each side, because pinning and allocating on a device are slow, and stall the
@@ -128,7 +131,7 @@ bool workspace_open(struct workspace *workspace, const struct workspace_setup *s
     workspace->launch_elements = setup->launch_elements;
     if (setup->buffer_elements < setup->tile_elements)
         workspace->piece_elements = setup->buffer_elements / 2;
-    return open_device(workspace, error);
+    return true;
 }
 
 void workspace_close(struct workspace *workspace)
@@ -173,7 +176,7 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
 static bool drain_uploaders(struct workspace *workspace, struct error *error)
 {
     bool ok = true;
-    for (int i = 0; ok && i < workspace->setup.computation->arrays; i++)
+    for (int i = 0; ok && workspace->attached && i < workspace->setup.computation->arrays; i++)
         ok = uploader_drain(&workspace->uploader[i], error);
     return ok;
 }
@@ -393,7 +396,8 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
     struct box slab;
     struct launching launching = {.tile = tile, .slab = &slab, .target = target};
     size_t done = 0;
-    bool ok = !workspace->on_host || drain_uploaders(workspace, error);
+    bool ok =
+        workspace->on_host ? drain_uploaders(workspace, error) : workspace_attach(workspace, error);
     for (struct stretches part = {.map = target ? &target->map : NULL, .tile = *tile};
          ok && stretches_next(&part);) {
         const struct grid slabs = grid_of_slabs(&part.stretch, slab_elements(workspace));
@@ -429,7 +433,7 @@ bool workspace_drain(struct workspace *workspace, struct error *error)
 {
     bool has_totals = workspace->uncarried > 0;
     workspace->uncarried = 0;
-    if (workspace->setup.backend->is_device)
+    if (workspace->attached)
         return (has_totals ? land_totals(workspace, error) : finish_launch(workspace, error)) &&
                drain_uploaders(workspace, error);
     for (int i = 0; has_totals && i < task_totals(&workspace->setup.computation->task); i++)
@@ -446,7 +450,7 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
         ((char *)workspace->landed - (char *)workspace->host.data) / sizeof(uint64_t);
     const size_t room = words / MAX(__builtin_popcount(planes), 1);
     const struct cells pinned = cells_in(workspace->host.data, planes, room);
-    bool ok = true;
+    bool ok = workspace_attach(workspace, error);
     for (size_t first = 0; ok && planes && first < count; first += room) {
         const struct cells source = cells_from(from, first), target = cells_from(to, first);
         size_t bytes = MIN(room, count - first) * sizeof(uint64_t);

@@ -67,7 +67,7 @@ struct workspace {
     struct program_args evaluated; /* those of the program whose results the stores hold */
     void *scratch;
     struct totals *device_totals, *landed; /* and where those are downloaded to */
-    bool pinned, launched;
+    bool pinned, attached, launched;
     struct uploader uploader[MAX_ARRAYS]; /* through the host's places */
     struct event *event[EVENT_COUNT];
 };
@@ -76,6 +76,11 @@ struct workspace {
 bool workspace_open(struct workspace *workspace, const struct workspace_setup *setup,
                     struct error *error);
 void workspace_close(struct workspace *workspace);
+
+/* Pins the host's buffer and allocates on the device, unless that is done or there is no device.
+ * It takes milliseconds, and tiles can run on the host without it, so running and fetching do it
+ * only once they need to. The uploaders work from then on. */
+bool workspace_attach(struct workspace *workspace, struct error *error);
 
 static inline bool workspace_uses_device(const struct workspace *workspace)
 {

@@ -97,8 +97,7 @@ static void count_running(struct pipeline *pipeline, int change)
     pthread_mutex_unlock(&pipeline->lock);
 }
 
-/* A worker is opened by its thread, so that its memory is near the core and the first worker is at
- * work while later ones are being pinned. */
+/* A worker is opened by its thread, so that its memory is near the core. */
 static void *work(void *argument)
 {
     struct run *run = argument;

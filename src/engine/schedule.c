@@ -56,8 +56,21 @@ static void note_time(struct tile_times *times, bool on_host, double seconds, do
     times->idle = MAX(times->idle + (on_host ? -seconds : waited - seconds / 8), 0);
 }
 
+/* The driver serves one thread at a time, so a worker that finds another attaching does not wait
+ * for it. */
+static bool attach_in_turn(struct schedule *schedule, struct workspace *workspace,
+                           struct error *error)
+{
+    if (workspace->attached || atomic_exchange(&schedule->attaching, true))
+        return true;
+    const bool ok = workspace_attach(workspace, error);
+    schedule->attaching = false;
+    return ok;
+}
+
 /* The first index goes by the worker's number, so that from one band to the next it may meet the
- * chunk that it still holds. That tile's time does not count: the driver is loading its kernel. */
+ * chunk that it still holds. The time of its first tile on the device does not count, since the
+ * driver may be loading the kernel. */
 static bool take_indices(struct schedule *schedule, struct worker *worker, int number,
                          struct error *error)
 {
@@ -65,18 +78,23 @@ static bool take_indices(struct schedule *schedule, struct worker *worker, int n
     const bool may_help =
         schedule->tile && session->backend->is_device && schedule->queue->cores_help;
     const double *waiting = &worker->phases.seconds[PHASE_COPY];
-    const uint64_t first = schedule->first + number;
+    struct workspace *workspace = &worker->workspace;
     struct tile_times times = {0};
-    for (uint64_t index = first; index < schedule->end && !*schedule->stopping;
+    bool is_warm = false;
+    for (uint64_t index = schedule->first + number; index < schedule->end && !*schedule->stopping;
          index = schedule->next++) {
-        const bool on_host = may_help && host_pays(schedule, &times, index);
+        if (may_help && !attach_in_turn(schedule, workspace, error))
+            return false;
+        const bool on_host =
+            may_help && (!workspace->attached || (is_warm && host_pays(schedule, &times, index)));
         const double start = timing_now(), waited_before = *waiting;
         if (!act(schedule, worker, index, on_host, NULL, error))
             return false;
-        if (index != first)
+        if (is_warm)
             note_time(&times, on_host, timing_now() - start, *waiting - waited_before);
-        if (on_host)
+        if (is_warm && on_host)
             schedule->host_seconds = times.host;
+        is_warm = workspace->attached;
     }
     return true;
 }

@@ -20,7 +20,7 @@ struct schedule {
     void *context;
     uint64_t first, end;
     atomic_uint_fast64_t next;
-    atomic_bool host_tried;
+    atomic_bool attaching, host_tried;
     _Atomic double host_seconds; /* that a tile took a worker on its own core, or 0 */
 };
 

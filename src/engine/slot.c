@@ -196,8 +196,10 @@ bool slot_fill(struct worker *worker, const struct slot_layout *layout, char *sl
                const struct box *tile, struct chunk_list lists[MAX_ARRAYS], bool *filled,
                struct error *error)
 {
-    *filled = true;
     const struct computation *computation = worker->shared->query->computation;
+    *filled = true;
+    if (!workspace_attach(&worker->workspace, error))
+        return false;
     for (int i = 0; i < computation->arrays && *filled; i++) {
         const struct slot_input *own = &layout->input[i];
         lists[i] = (struct chunk_list){NULL, 0, VERDICT_DECODED};
