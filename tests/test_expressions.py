@@ -405,6 +405,18 @@ def limits():
 
 
 @tap.test
+def many_small_parts():
+    """more functions of a broadcast operand than the limit of arrays still count as one array"""
+    x, row = np.arange(24.0).reshape(4, 6), np.arange(6.0)
+    with h5py.File("a.h5", "w") as file:
+        file["x"], file["row"] = x, row
+    text = "+".join(f"x*sqrt(row+{k})" for k in range(20))
+    expected = eval(text, {"x": x, "row": row, "sqrt": np.sqrt})
+    for way in batch.ways():
+        tap.equal(calc(text, "a.h5", way=way).data.tolist(), expected.tolist())
+
+
+@tap.test
 def shapes():
     """shapes that do not match are shown with their dimensions, and a cure"""
     square_grid()

@@ -251,14 +251,18 @@ static bool precompute(struct graph *graph, struct arrays *arrays, int number)
     const struct encoding encoding = node.flags & FLAG(MISSING)
                                          ? dtype_with_marker(node.type)
                                          : (struct encoding){.type = node.type};
-    const int array = arrays_add_computed(arrays, &encoding, node.axes);
+    const bool is_constant = node.axes == 0 && !encoding_has_missing(&encoding);
+    /* One more array must not take a program past its limit. */
+    const int array = is_constant || arrays->count < MAX_ARRAYS
+                          ? arrays_add_computed(arrays, &encoding, node.axes)
+                          : -1;
     if (array < 0)
         return false;
     if (!fill_computed(graph, arrays, value, &arrays->source[array])) {
         arrays_remove_last(arrays);
         return false;
     }
-    if (node.axes == 0 && !encoding_has_missing(&encoding)) {
+    if (is_constant) {
         const uint64_t bits = element_extended(
             node.type, element_load(node.type, arrays->source[array].held.data, 0));
         graph->node[number] =
@@ -295,27 +299,47 @@ static uint64_t own_count(const struct arrays *arrays, const struct node *node)
     return box_count(&own);
 }
 
-/* Goes down from the last node, so that the largest parts are taken whole. */
+struct precomputer {
+    struct graph *graph;
+    struct arrays *arrays;
+    bool *is_resident;
+    uint64_t *tried; /* for each node, the largest `wanted` so far */
+};
+
+/* For a node that would be computed `wanted` times: precomputes the largest parts of it that have
+ * fewer values. The same goes on within each part, so that in weights under a mask the cosines are
+ * taken once per row. */
+static void precompute_within(const struct precomputer *self, int number, uint64_t wanted)
+{
+    if (number == NO_NODE || self->tried[number] >= wanted)
+        return;
+    const struct node node = self->graph->node[number];
+    const uint64_t own = own_count(self->arrays, &node);
+    self->tried[number] = wanted;
+    if (node.operand[0] != NO_NODE && self->is_resident[number] && own < wanted) {
+        for (int k = 0; k < 3; k++)
+            precompute_within(self, node.operand[k], own);
+        if (precompute(self->graph, self->arrays, number)) {
+            self->tried[number] = UINT64_MAX;
+            return;
+        }
+    }
+    for (int k = 0; k < 3; k++)
+        precompute_within(self, node.operand[k], wanted);
+}
+
 static void precompute_small_parts(struct graph *graph, struct arrays *arrays,
                                    const struct goals *goals)
 {
-    const int nodes = graph->nodes;
-    bool *is_resident = find_resident(graph, arrays),
-         *is_needed = allocate(nodes + 1, sizeof *is_needed);
-    for (int i = nodes - 1; i >= 0; i--) {
-        const struct node node = graph->node[i];
-        is_needed[i] |= i == goals->tallied.node || i == goals->nans.node;
-        for (int k = 0; k < STORE_COUNT; k++)
-            is_needed[i] |= i == goals->stored[k].node;
-        if (!is_needed[i] || node.operand[0] == NO_NODE ||
-            (is_resident[i] && own_count(arrays, &node) < box_count(&arrays->shape) &&
-             precompute(graph, arrays, i)))
-            continue;
-        for (int k = 0; k < 3 && node.operand[k] != NO_NODE; k++)
-            is_needed[node.operand[k]] = true;
-    }
-    free(is_resident);
-    free(is_needed);
+    const uint64_t all = box_count(&arrays->shape);
+    const struct precomputer self = {graph, arrays, find_resident(graph, arrays),
+                                     allocate(graph->nodes + 1, sizeof *self.tried)};
+    for (int i = 0; i < STORE_COUNT; i++)
+        precompute_within(&self, goals->stored[i].node, all);
+    precompute_within(&self, goals->tallied.node, all);
+    precompute_within(&self, goals->nans.node, all);
+    free(self.is_resident);
+    free(self.tried);
 }
 
 bool compile_count_excluded(const struct graph *graph, const struct arrays *arrays,
