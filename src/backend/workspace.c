@@ -103,8 +103,6 @@ bool workspace_attach(struct workspace *workspace, struct error *error)
             .copied = {workspace->event[EVENT_UPLOADED + 2 * i],
                        workspace->event[EVENT_UPLOADED + 2 * i + 1]},
         };
-    /* Faulting the pages in here keeps that work outside the driver's lock. */
-    memset(workspace->shared.data, 0, workspace->shared.bytes);
     workspace->pinned = backend->pin(&workspace->shared, error);
     if (!workspace->pinned ||
         !backend->open_memory(&workspace->device, lay_out_device(workspace, (struct layer){0}),
@@ -128,6 +126,8 @@ bool workspace_open(struct workspace *workspace, const struct workspace_setup *s
     lay_out_host(workspace, (struct layer){workspace->host.data, 0});
     if (!setup->backend->is_device)
         return true;
+    /* Faulting the pages in here keeps that work outside the driver's lock. */
+    memset(workspace->shared.data, 0, workspace->shared.bytes);
     workspace->launch_elements = setup->launch_elements;
     if (setup->buffer_elements < setup->tile_elements)
         workspace->piece_elements = setup->buffer_elements / 2;
