@@ -72,6 +72,7 @@ libcudist_a_SOURCES = \
 	src/backend/cpu/program.inc \
 	src/backend/cpu/steps.inc \
 	src/backend/cpu/sum.inc \
+	src/backend/cpu/weighted.inc \
 	src/backend/gpu.h \
 	src/backend/locks.h \
 	src/backend/placement.c src/backend/placement.h \

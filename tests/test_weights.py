@@ -1,5 +1,6 @@
 """--weights, --where and --out-dtype, against fractions."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -108,6 +109,57 @@ def fixed_weights(name):
             {"count": 301 * mask.sum(), "missing": 0, "excluded": 301 * (~mask).sum()},
         )
         tap.equal(netcdf.cells("r.h5"), expected)
+
+
+@tap.each(["plain", "wide", "tiny", "huge", "not finite"])
+def many_steps(kind):
+    """{0} float32 values over many steps have exact weighted sums and means, along either axis"""
+    rng = next(samples.rounds(4))
+    for shape, dtype in itertools.product([(19, 160), (3, 2100)], ["f4", "f8"]):
+        x = rng.normal(size=shape).astype("f4")
+        w = rng.random(shape).astype(dtype)
+        if kind == "wide":
+            x *= (2.0 ** (rng.integers(-60, 60, shape) * (rng.random(shape) < 0.02))).astype("f4")
+        if kind in ("tiny", "huge"):
+            w = w.astype("f8") * 2.0 ** (-1040 if kind == "tiny" else 1021)
+        if kind == "not finite":
+            for part in (x, w):
+                part.flat[rng.integers(x.size, size=2)] = rng.choice([np.inf, -np.inf, np.nan], 2)
+        arrays = []
+        for part, path in ((x, "x.h5"), (w, "w.h5")):
+            marker = part.dtype.type(samples.pick(rng, [-9, np.nan]))
+            part[rng.random(shape) < 0.1] = marker
+            arrays.append(Array(part, {"_FillValue": marker}))
+            arrays[-1].save(path)
+        keep = ~(arrays[0].missing() | arrays[1].missing())
+        axis, name = int(shape[0] == 3), samples.pick(rng, ["sum", "mean"])
+        expected = [
+            weighted(name, values[kept].tolist(), weights[kept].tolist(), 0, False)
+            for values, weights, kept in zip(*(np.moveaxis(a, axis, 1) for a in (x, w, keep)))
+        ]
+        for way in batch.ways():
+            words = [name, "x.h5", "--weights=w.h5", f"--axis={axis}", "--out-dtype=f8"]
+            record = batch.run(*words, "-fo", "r.h5", way=way)
+            tap.equal(record["result"]["count"], keep.sum())
+            got = netcdf.read("r.h5").data.tolist()
+            tap.equal(shown(got), shown(expected), f"{name} of {shape}, {w.dtype} on {way}")
+
+
+@tap.each(
+    [
+        ("product", [2**100, 1, 2**-100, -(2**100), -1], [1] * 5),
+        ("product's error", [2**100, 2**40, 3, -(2**100), -(2**40), -1], [1, 1, 1 / 3, 1, 1, 1]),
+        ("weight", [0, 0, 1, 0, 0], [2**100, 1, 2**-100, -(2**100), -1]),
+    ]
+)
+def past_two_levels(case):
+    """a {0[0]} that two doubles cannot hold beside the others is what remains when those cancel"""
+    _, x, w = case
+    Array(np.outer(np.array(x, "f4"), np.ones(128, "f4"))).save("x.h5")
+    Array(np.outer(np.array(w, "f8"), np.ones(128))).save("w.h5")
+    for way in batch.ways():
+        batch.run("mean", "x.h5", "--weights=w.h5", "--axis=0", "-fo", "r.h5", way=way)
+        tap.equal(netcdf.cells("r.h5"), [weighted("mean", x, w, 0, False)] * 128, way)
 
 
 @tap.each([("?", 2**63 + 5), ("u1", 0x9E3779B97F4A7C15)])

@@ -43,6 +43,15 @@ INLINE_KERNEL doubles subtract(doubles a, doubles b, double one)
     return difference;
 }
 
+/* For the bits of doubles: true if any is not a zero. */
+INLINE_KERNEL bool any_magnitude(masks bits)
+{
+    int64_t any = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        any |= bits[lane];
+    return any & INT64_MAX;
+}
+
 INLINE_KERNEL void mark_as(enum dtype type, const struct encoding *encoding,
                            const void *restrict data, size_t count, uint8_t *restrict gone)
 {

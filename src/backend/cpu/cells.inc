@@ -69,25 +69,38 @@ KERNEL void row_take_members(const struct kernel_args *args, const struct cells 
                                                                    data[1], members->count);
 }
 
+/* Through a kernel that keeps the cells in registers. If it returns false, none has suited. */
+INLINE_KERNEL bool row_take_at_once(const struct kernel_args *args, const struct cells *row,
+                                    uint32_t first, uint32_t count, uint32_t steps, uint32_t stride)
+{
+    const struct task *task = args->task;
+    const enum dtype type = task->input[0].type;
+    const void *data = element_at(type, args->input[0], first);
+    if (suits_weighted_steps(task))
+        return add_weighted_steps(
+            task, row,
+            (const void *[]){data, element_at(task->input[1].type, args->input[1], first)}, count,
+            steps, stride);
+    if (!suits_steps(task) || !steps_are_whole(task->input, data, count, steps, stride) ||
+        !add_steps(row->plane + PLANE_SUM, type, false, data, count, steps, stride))
+        return false;
+    if (task->keeps & KEEP_PRODUCTS)
+        add_steps(row->plane + PLANE_PRODUCTS, type, true, data, count, steps, stride);
+    return true;
+}
+
 /* Takes the members `steps` times, `stride` elements further on each time. */
 KERNEL void row_take_steps(const struct kernel_args *args, const struct cells *row, uint32_t base,
                            const struct members *members, uint32_t steps, uint32_t stride)
 {
     /* More rows at a time than this would be more streams than the caches follow. */
     enum { STEPS_AT_ONCE = 8 };
-    const enum dtype type = args->task->input[0].type;
-    const bool suits = suits_steps(args->task) && !members->listed && members->count % COLUMNS == 0;
+    const bool fills_vectors = !members->listed && members->count % COLUMNS == 0;
     for (uint32_t done = 0, some; done < steps; done += some, base += some * stride) {
         some = MIN(STEPS_AT_ONCE, steps - done);
-        const void *data = element_at(type, args->input[0], base + members->start);
-        if (suits && some >= LEAST_STEPS &&
-            steps_are_whole(args->task->input, data, members->count, some, stride) &&
-            add_steps(row->plane + PLANE_SUM, type, false, data, members->count, some, stride)) {
-            if (args->task->keeps & KEEP_PRODUCTS)
-                add_steps(row->plane + PLANE_PRODUCTS, type, true, data, members->count, some,
-                          stride);
+        if (fills_vectors && some >= LEAST_STEPS &&
+            row_take_at_once(args, row, base + members->start, members->count, some, stride))
             continue;
-        }
         for (uint32_t step = 0; step < some; step++)
             row_take_members(args, row, base + step * stride, members);
     }

@@ -16,6 +16,7 @@
 #include "src/backend/cpu/counting.inc"
 #include "src/backend/cpu/planes.inc"
 #include "src/backend/cpu/steps.inc"
+#include "src/backend/cpu/weighted.inc"
 #include "src/backend/cpu/cells.inc"
 #include "src/backend/cpu/plain.inc"
 /* clang-format on */

@@ -91,9 +91,7 @@ INLINE_KERNEL bool add_in_levels(const int levels, int *top, const double *value
                 *(doubles *)(rest + i + c * LANES) = remainder;
         }
     }
-    int64_t any = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        any |= left[lane] & INT64_MAX;
+    const bool any = any_magnitude(left);
     *top = top_of(exponents);
     if (!rest && (any || *top > assumed))
         return false;
