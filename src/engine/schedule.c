@@ -42,7 +42,7 @@ static bool host_pays(struct schedule *schedule, struct tile_times *times, uint6
     if (times->host == 0)
         return times->idle > 0 && !atomic_exchange(&schedule->host_tried, true);
     return times->host < times->device ||
-           (times->host < times->idle && times->host < MIN(tiles_left_each, 2) * times->device);
+           (times->host < times->idle && times->host < MIN(tiles_left_each, 4) * times->device);
 }
 
 /* The other place's time is slowly forgotten, so that it is tried again, and the later the worse it
@@ -53,7 +53,7 @@ static void note_time(struct tile_times *times, bool on_host, double seconds, do
     *used = *used > 0 ? (*used + seconds) / 2 : seconds;
     *(on_host ? &times->device : &times->host) *= 0.99;
     /* Some waiting is only the time that the driver's calls take. */
-    times->idle = MAX(times->idle + (on_host ? -seconds : waited - seconds / 8), 0);
+    times->idle = MAX(times->idle + (on_host ? -seconds : waited - seconds / 16), 0);
 }
 
 /* The driver serves one thread at a time, so a worker that finds another attaching does not wait
