@@ -404,16 +404,21 @@ def limits():
         )
 
 
-@tap.test
-def many_small_parts():
-    """more functions of a broadcast operand than the limit of arrays still count as one array"""
-    x, row = np.arange(24.0).reshape(4, 6), np.arange(6.0)
+@tap.each(
+    [
+        ("many functions of one", "+".join(f"x*sqrt(row+{k})" for k in range(20))),
+        ("many slices of one", "x*(" + "+".join(f"t[{k}]" for k in range(16)) + ")"),
+        ("a long sum over two", "x*(" + "+".join(f"t[0]*sqrt(row+{k})" for k in range(40)) + ")"),
+    ]
+)
+def many_small_parts(case):
+    """the limit of arrays allows {0[0]} of the broadcast operands"""
+    arrays = {"x": np.arange(24.0).reshape(4, 6), "row": np.arange(6.0), "t": np.tri(16, 6)}
     with h5py.File("a.h5", "w") as file:
-        file["x"], file["row"] = x, row
-    text = "+".join(f"x*sqrt(row+{k})" for k in range(20))
-    expected = eval(text, {"x": x, "row": row, "sqrt": np.sqrt})
+        file.update(arrays)
+    expected = eval(case[1], {**arrays, "sqrt": np.sqrt})
     for way in batch.ways():
-        tap.equal(calc(text, "a.h5", way=way).data.tolist(), expected.tolist())
+        tap.equal(calc(case[1], "a.h5", way=way).data.tolist(), expected.tolist())
 
 
 @tap.test

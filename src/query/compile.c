@@ -178,6 +178,8 @@ static bool translate(const struct graph *graph, const struct arrays *arrays,
         graph, arrays, computation, allocate(graph->nodes + 1, sizeof *compiler.state), 0, false};
     const bool tallies =
         goals->tallied.node != NO_NODE && graph_flags(graph, goals->tallied) & ~FLAG(MISSING);
+    computation->arrays = 0;
+    memset(&computation->program, 0, sizeof computation->program);
     for (int i = 0; i < 2; i++)
         computation->direct[i] =
             goals->direct[i] == NO_ARRAY ? NO_ARRAY : take_array(&compiler, goals->direct[i]);
@@ -251,18 +253,14 @@ static bool precompute(struct graph *graph, struct arrays *arrays, int number)
     const struct encoding encoding = node.flags & FLAG(MISSING)
                                          ? dtype_with_marker(node.type)
                                          : (struct encoding){.type = node.type};
-    const bool is_constant = node.axes == 0 && !encoding_has_missing(&encoding);
-    /* One more array must not take a program past its limit. */
-    const int array = is_constant || arrays->count < MAX_ARRAYS
-                          ? arrays_add_computed(arrays, &encoding, node.axes)
-                          : -1;
+    const int array = arrays_add_computed(arrays, &encoding, node.axes);
     if (array < 0)
         return false;
     if (!fill_computed(graph, arrays, value, &arrays->source[array])) {
         arrays_remove_last(arrays);
         return false;
     }
-    if (is_constant) {
+    if (node.axes == 0 && !encoding_has_missing(&encoding)) {
         const uint64_t bits = element_extended(
             node.type, element_load(node.type, arrays->source[array].held.data, 0));
         graph->node[number] =
@@ -299,47 +297,27 @@ static uint64_t own_count(const struct arrays *arrays, const struct node *node)
     return box_count(&own);
 }
 
-struct precomputer {
-    struct graph *graph;
-    struct arrays *arrays;
-    bool *is_resident;
-    uint64_t *tried; /* for each node, the largest `wanted` so far */
-};
-
-/* For a node that would be computed `wanted` times: precomputes the largest parts of it that have
- * fewer values. The same goes on within each part, so that in weights under a mask the cosines are
- * taken once per row. */
-static void precompute_within(const struct precomputer *self, int number, uint64_t wanted)
-{
-    if (number == NO_NODE || self->tried[number] >= wanted)
-        return;
-    const struct node node = self->graph->node[number];
-    const uint64_t own = own_count(self->arrays, &node);
-    self->tried[number] = wanted;
-    if (node.operand[0] != NO_NODE && self->is_resident[number] && own < wanted) {
-        for (int k = 0; k < 3; k++)
-            precompute_within(self, node.operand[k], own);
-        if (precompute(self->graph, self->arrays, number)) {
-            self->tried[number] = UINT64_MAX;
-            return;
-        }
-    }
-    for (int k = 0; k < 3; k++)
-        precompute_within(self, node.operand[k], wanted);
-}
-
+/* Goes down from the last node, so that the largest parts are taken whole. */
 static void precompute_small_parts(struct graph *graph, struct arrays *arrays,
                                    const struct goals *goals)
 {
-    const uint64_t all = box_count(&arrays->shape);
-    const struct precomputer self = {graph, arrays, find_resident(graph, arrays),
-                                     allocate(graph->nodes + 1, sizeof *self.tried)};
-    for (int i = 0; i < STORE_COUNT; i++)
-        precompute_within(&self, goals->stored[i].node, all);
-    precompute_within(&self, goals->tallied.node, all);
-    precompute_within(&self, goals->nans.node, all);
-    free(self.is_resident);
-    free(self.tried);
+    const int nodes = graph->nodes;
+    bool *is_resident = find_resident(graph, arrays),
+         *is_needed = allocate(nodes + 1, sizeof *is_needed);
+    for (int i = nodes - 1; i >= 0; i--) {
+        const struct node node = graph->node[i];
+        is_needed[i] |= i == goals->tallied.node || i == goals->nans.node;
+        for (int k = 0; k < STORE_COUNT; k++)
+            is_needed[i] |= i == goals->stored[k].node;
+        if (!is_needed[i] || node.operand[0] == NO_NODE ||
+            (is_resident[i] && own_count(arrays, &node) < box_count(&arrays->shape) &&
+             precompute(graph, arrays, i)))
+            continue;
+        for (int k = 0; k < 3 && node.operand[k] != NO_NODE; k++)
+            is_needed[node.operand[k]] = true;
+    }
+    free(is_resident);
+    free(is_needed);
 }
 
 bool compile_count_excluded(const struct graph *graph, const struct arrays *arrays,
@@ -359,11 +337,32 @@ bool compile_count_excluded(const struct graph *graph, const struct arrays *arra
     return ok;
 }
 
+/* Each precomputed part is one more array, which may take a program past its limit. If it returns
+ * false, the graph and the arrays are as they were. */
+static bool translate_precomputed(struct graph *graph, struct arrays *arrays,
+                                  const struct goals *goals, struct computation *computation)
+{
+    const int nodes = graph->nodes, sources = arrays->count;
+    struct node *original = allocate(nodes + 1, sizeof *original);
+    for (int i = 0; i < nodes; i++)
+        original[i] = graph->node[i];
+    precompute_small_parts(graph, arrays, goals);
+    const bool ok = translate(graph, arrays, goals, computation);
+    if (!ok) {
+        memcpy(graph->node, original, nodes * sizeof *original);
+        graph->nodes = nodes;
+        while (arrays->count > sources)
+            arrays_remove_last(arrays);
+    }
+    free(original);
+    return ok;
+}
+
 bool compile(struct graph *graph, struct arrays *arrays, const struct goals *goals,
              struct computation *computation, struct error *error)
 {
-    precompute_small_parts(graph, arrays, goals);
-    return translate(graph, arrays, goals, computation) ||
+    return translate_precomputed(graph, arrays, goals, computation) ||
+           translate(graph, arrays, goals, computation) ||
            FAIL_USAGE(error,
                       "the expressions are past a limit: %d operations, %d values at a time, or %d "
                       "arrays, where each way of indexing an input counts",
