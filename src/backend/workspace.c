@@ -83,6 +83,8 @@ static size_t lay_out_device(struct workspace *workspace, struct layer layer)
     return layer.end;
 }
 
+/* All places are in one buffer on each side, because pinning and allocating on a device are slow,
+ * and stall the other threads. */
 bool workspace_attach(struct workspace *workspace, struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
@@ -114,8 +116,6 @@ bool workspace_attach(struct workspace *workspace, struct error *error)
     return workspace->attached;
 }
 
-/* One allocation on each side, because pinning and allocating on a device are slow, and stall the
- * other threads. */
 bool workspace_open(struct workspace *workspace, const struct workspace_setup *setup,
                     struct error *error)
 {
@@ -126,7 +126,7 @@ bool workspace_open(struct workspace *workspace, const struct workspace_setup *s
     lay_out_host(workspace, (struct layer){workspace->host.data, 0});
     if (!setup->backend->is_device)
         return true;
-    /* Faulting the pages in here keeps that work outside the driver's lock. */
+    /* Pinning would otherwise fault the pages in, under the driver's lock. */
     memset(workspace->shared.data, 0, workspace->shared.bytes);
     workspace->launch_elements = setup->launch_elements;
     if (setup->buffer_elements < setup->tile_elements)

@@ -32,7 +32,7 @@ struct tile_times {
 
 /* One worker tries the host for all, which would otherwise leave PCIe idle together.
  *
- * A core that would only wait adds to the rate even if it is somewhat slower, unless the others
+ * A core that would only wait adds to the rate even at a quarter of the speed, unless the others
  * would run out of tiles before it is done. */
 static bool host_pays(struct schedule *schedule, struct tile_times *times, uint64_t index)
 {
@@ -57,11 +57,13 @@ static void note_time(struct tile_times *times, bool on_host, double seconds, do
 }
 
 /* The driver serves one thread at a time, so a worker that finds another attaching does not wait
- * for it. */
+ * for it. With a program it does, since a tile of that may take a core far longer than the wait. */
 static bool attach_in_turn(struct schedule *schedule, struct workspace *workspace,
                            struct error *error)
 {
-    if (workspace->attached || atomic_exchange(&schedule->attaching, true))
+    if (workspace->attached || workspace->setup.computation->program.instructions > 0)
+        return workspace_attach(workspace, error);
+    if (atomic_exchange(&schedule->attaching, true))
         return true;
     const bool ok = workspace_attach(workspace, error);
     schedule->attaching = false;

@@ -1,8 +1,8 @@
 /* The weighted sum and mean of float32, with several evenly spaced steps at hand. As in steps.inc,
  * a cell stays in registers for all of them.
  *
- * Such a product has at most 77 bits, so two levels nearly always hold a few of them. Where they do
- * not, planes.inc takes the steps with its three. */
+ * A float32 times a float64 has at most 77 bits, so two levels nearly always hold a few such
+ * products. Where they do not, planes.inc takes the steps with its three. */
 
 INLINE_KERNEL bool suits_weighted_steps(const struct task *task)
 {
@@ -27,7 +27,8 @@ INLINE_KERNEL masks missing_lanes(enum dtype type, const struct encoding *encodi
 }
 
 /* Adds to a finite sum, and returns bits that any_magnitude sees unless that was exact. Taking the
- * larger term off a sum never rounds, so it gives the other term back only if the sum did not. */
+ * larger term off again never rounds, so it gives the other term back only if the sum was exact.
+ * Either may be the larger, so both are tried. */
 INLINE_KERNEL masks add_and_check(doubles *sum, doubles value)
 {
     const doubles before = *sum, after = before + value;
