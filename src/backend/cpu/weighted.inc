@@ -20,7 +20,8 @@ INLINE_KERNEL masks missing_lanes(enum dtype type, const struct encoding *encodi
     for (size_t lane = 0; lane < LANES; lane++)
         bits[lane] = (int64_t)element_load(type, data, index + lane);
     if (encoding->nan_missing)
-        gone = load_doubles(type, data, index) != load_doubles(type, data, index);
+        gone = ((masks)load_doubles(type, data, index) & INT64_MAX) >
+               (int64_t)bits_of_double(INFINITY);
     for (int m = 0; m < encoding->markers; m++)
         gone |= bits == (int64_t)encoding->marker[m];
     return gone;
