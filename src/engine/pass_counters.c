@@ -107,7 +107,7 @@ static bool narrow_range(struct worker *worker, uint64_t index, void *context, s
 }
 
 /* Ranks that share a band all narrow it, and so come to the same prefixes. Keys are not collected
- * there, nor in a later pass by workers that would wait for each other's locks. */
+ * there, nor in a later pass by cores that would wait for each other's locks. */
 static bool select_band(struct band *base, struct error *error)
 {
     struct counted_band *band = (struct counted_band *)base;
@@ -117,8 +117,10 @@ static bool select_band(struct band *base, struct error *error)
     counters_begin(counters, base->tiles.runs);
     band->candidates = counters->reduction->terms.most_steps;
     do {
-        const bool may_collect = !base->team && (!base->plan->band_per_worker ||
-                                                 band->candidates < counters->room * (passes == 0));
+        const bool may_collect =
+            !base->team &&
+            (!base->plan->band_per_worker ||
+             (passes == 0 ? band->candidates < counters->room : counters->backend->is_device));
         if (!count_pass(band, may_collect ? band->candidates : UINT64_MAX, error))
             return false;
         band->candidates = 0;

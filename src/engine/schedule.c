@@ -57,11 +57,14 @@ static void note_time(struct tile_times *times, bool on_host, double seconds, do
 }
 
 /* The driver serves one thread at a time, so a worker that finds another attaching does not wait
- * for it. With a program it does, since a tile of that may take a core far longer than the wait. */
+ * for it. It does where a tile may take its core far longer than the wait: with a program, or with
+ * tables of counters. */
 static bool attach_in_turn(struct schedule *schedule, struct workspace *workspace,
                            struct error *error)
 {
-    if (workspace->attached || workspace->setup.computation->program.instructions > 0)
+    const struct computation *computation = workspace->setup.computation;
+    if (workspace->attached || computation->program.instructions > 0 ||
+        computation->task.keeps & KEEP_COUNTERS)
         return workspace_attach(workspace, error);
     if (atomic_exchange(&schedule->attaching, true))
         return true;

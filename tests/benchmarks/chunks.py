@@ -45,11 +45,12 @@ def write(name):
 
 def measure(name, total):
     seconds, records = {"auto": [], "cpu": []}, {}
-    for backend in [*seconds] * OPTIONS.repeat:
+    for backend in [*seconds] * (1 + OPTIONS.repeat):
         record = records[backend] = launch.record("sum", f"{name}.h5", "-q", "--backend", backend)
         assert record["result"]["sum"] == total, record
         seconds[backend].append(record["seconds"]["work"])
-    default, cpu = (1e-9 * record["bytes"] / statistics.median(s) for s in seconds.values())
+    # The first reads of a new file are slow, whoever makes them.
+    default, cpu = (1e-9 * record["bytes"] / statistics.median(s[1:]) for s in seconds.values())
     share = records["auto"]["computed_bytes"]["gpu"] / record["bytes"]
     rates = f"default {default:6.2f}, cpu {cpu:6.2f} GB/s ({default / cpu:.2f})"
     print(f"{name:22}{rates}; {share:.0%} on the GPU", flush=True)
