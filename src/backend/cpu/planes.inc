@@ -268,13 +268,14 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
 
 INLINE_KERNEL void merge_planes(int levels, void *const *into, void *const *from, size_t count)
 {
-    for (int k = 0; k < levels && from[k]; k++)
-        add_to_planes(levels, into, k, from[k], count);
+    for (int k = 0; k < levels; k++)
+        if (from[k])
+            add_to_planes(levels, into, k, from[k], count);
     if (from[levels])
         add_plainly(into[levels], from[levels], count);
 }
 
-/* The two rows have the same planes. */
+/* `into` has at least the planes of `from`. */
 KERNEL void row_merge(const struct cells *into, const struct cells *from, size_t count)
 {
     merge_planes(SUM_LEVELS, into->plane + PLANE_SUM, from->plane + PLANE_SUM, count);
@@ -295,10 +296,16 @@ KERNEL void row_merge(const struct cells *into, const struct cells *from, size_t
     }
 }
 
+/* Zeros are passed over, so that a plane which nothing has reached still takes no memory. */
 KERNEL void merge_cells(const struct cells *into, const struct cells *from, size_t count)
 {
+    static const uint64_t zeros[BLOCK];
     for (size_t first = 0; first < count; first += BLOCK) {
-        const struct cells target = cells_from(into, first), source = cells_from(from, first);
-        row_merge(&target, &source, MIN(BLOCK, count - first));
+        const size_t some = MIN(BLOCK, count - first);
+        struct cells target = cells_from(into, first), source = cells_from(from, first);
+        for (int p = 0; p < PLANE_COUNT; p++)
+            if (source.plane[p] && memcmp(source.plane[p], zeros, some * sizeof *zeros) == 0)
+                source.plane[p] = NULL;
+        row_merge(&target, &source, some);
     }
 }
