@@ -30,7 +30,7 @@ static void add_entry(const struct entry *entry, void *list)
     for (int i = 0; i < layout->filters; i++)
         json_add(filters, json_text(layout->filter[i].name));
     json_put(map, "bytes", json_count(layout_bytes(layout, &layout->shape)));
-    json_put(map, "stored_bytes", json_count(entry->stored_bytes));
+    json_put(map, "stored_bytes", json_count(entry_stored_bytes(entry)));
 }
 
 bool run_ls(struct invocation *invocation, struct error *error)

@@ -36,8 +36,8 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, v
     const struct walk *walk = data;
     char *path = text_format("/%s", name);
     char *link = info->type == H5L_TYPE_HARD ? NULL : link_target(root, name);
-    struct entry entry = {path, link, H5Oopen(root, name, H5P_DEFAULT),
-                          NULL, 0,    link ? NULL : walk->names};
+    struct entry entry = {path, link, H5Oopen(root, name, H5P_DEFAULT), NULL,
+                          link ? NULL : walk->names};
     struct layout layout;
     struct error ignored;
     bool is_dataset = entry.dataset >= 0 && H5Iget_type(entry.dataset) == H5I_DATASET;
@@ -49,9 +49,6 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, v
             layout.shape = shape;
         mappings_free(&mappings);
         entry.layout = &layout;
-        entry.stored_bytes = layout.storage == STORAGE_CLASSIC
-                                 ? layout_bytes(&layout, &layout.shape)
-                                 : H5Dget_storage_size(entry.dataset);
     }
     if (is_dataset || entry.dataset < 0)
         walk->visit(&entry, walk->context);
@@ -59,6 +56,13 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, v
     free(link);
     free(path);
     return 0;
+}
+
+uint64_t entry_stored_bytes(const struct entry *entry)
+{
+    const struct layout *layout = entry->layout;
+    return layout->storage == STORAGE_CLASSIC ? layout_bytes(layout, &layout->shape)
+                                              : H5Dget_storage_size(entry->dataset);
 }
 
 static bool walk_file(hid_t file, void (*visit)(const struct entry *entry, void *context),

@@ -10,9 +10,11 @@ struct entry {
     const char *link;            /* where a soft or external link leads; otherwise null */
     hid_t dataset;               /* negative if it cannot be opened */
     const struct layout *layout; /* null if it cannot be opened */
-    uint64_t stored_bytes;
-    struct object_names *names; /* of the file that holds it, or null */
+    struct object_names *names;  /* of the file that holds it, or null */
 };
+
+/* For an entry with a layout. It goes through the whole index of chunks. */
+uint64_t entry_stored_bytes(const struct entry *entry);
 
 /* Calls `visit` for each dataset and each dangling link, in order of name. Links to groups are not
  * followed, so a cycle of links ends. */
