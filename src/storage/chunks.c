@@ -111,9 +111,15 @@ static bool listing_pays(const struct layout *layout)
     return true;
 }
 
+/* The library visits each node of its index once. With a small cache it reuses their memory, where
+ * it would otherwise spend half its time on page faults. */
 static bool list_chunks(struct listing *listing)
 {
-    return H5Dchunk_iter(listing->chunks->dataset, H5P_DEFAULT, note_chunk, listing) >= 0;
+    hid_t dataset = listing->chunks->dataset;
+    h5_resize_metadata_cache(dataset, 128 * KIB);
+    const bool ok = H5Dchunk_iter(dataset, H5P_DEFAULT, note_chunk, listing) >= 0;
+    h5_resize_metadata_cache(dataset, METADATA_CACHE_BYTES);
+    return ok;
 }
 #else
 /* An older library scans its whole index for each chunk that it is asked about. It scans half on

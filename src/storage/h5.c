@@ -10,6 +10,15 @@
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static hid_t half_type, file_access;
 
+static H5AC_cache_config_t metadata_cache(size_t bytes)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(file_access, &cache);
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = bytes;
+    return cache;
+}
+
 void h5_start(void)
 {
     /* Locks break read-only opens on Lustre and NFS. Unlike H5Pset_file_locking, the variable also
@@ -25,14 +34,9 @@ void h5_start(void)
     H5Tset_size(half_type, 2);
     H5Tset_ebias(half_type, 15);
 
-    /* The metadata cache would otherwise grow with the number of chunks, to many times its nominal
-     * size. */
-    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     file_access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_sec2(file_access);
-    H5Pget_mdc_config(file_access, &cache);
-    cache.set_initial_size = true;
-    cache.initial_size = cache.min_size = cache.max_size = 2 * MIB;
+    H5AC_cache_config_t cache = metadata_cache(METADATA_CACHE_BYTES);
     H5Pset_mdc_config(file_access, &cache);
     /* Tiles follow the chunks, and each open dataset would get a chunk cache of its own. */
     H5Pset_cache(file_access, 0, 0, 0, 1);
@@ -41,6 +45,14 @@ void h5_start(void)
 hid_t h5_file_access(void)
 {
     return file_access;
+}
+
+void h5_resize_metadata_cache(hid_t object, size_t bytes)
+{
+    H5AC_cache_config_t cache = metadata_cache(bytes);
+    hid_t file = H5Iget_file_id(object);
+    H5Fset_mdc_config(file, &cache);
+    h5_close(file);
 }
 
 struct phrase h5_version(void)

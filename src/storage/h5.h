@@ -64,4 +64,9 @@ char *h5_file_name(hid_t object);
 /* How cudist opens and creates files. Do not close it. */
 hid_t h5_file_access(void);
 
+/* A file's metadata cache starts with this size and keeps it. Left to itself it would grow with the
+ * number of chunks, to many times its nominal size. */
+#define METADATA_CACHE_BYTES (2 * MIB)
+void h5_resize_metadata_cache(hid_t object, size_t bytes);
+
 #endif
