@@ -4,6 +4,7 @@
 enum {
     BIN_COUNT = 4096,
     BIN_CAPACITY = 1 << 20, /* products of 106 bits, with room for the sign */
+    QUARTER = BLOCK / 4,
 };
 
 static _Thread_local struct bins {
@@ -32,15 +33,18 @@ KERNEL void add_products_to_bins(const double *x, const double *y)
         first[i] = significand_of(x[i], &one);
         second[i] = significand_of(y[i], &other);
         /* Zeros are spread over bins, where they would otherwise wait for one another. */
-        place[i] =
-            ((first[i] == 0) | (second[i] == 0)) ? BIN_COUNT / 2 + i % 16 : (int32_t)(one + other);
+        const int32_t for_zero = BIN_COUNT / 2 + i % 4 * 4 + i / QUARTER;
+        place[i] = ((first[i] == 0) | (second[i] == 0)) ? for_zero : (int32_t)(one + other);
         lowest = MIN(lowest, place[i]);
         highest = MAX(highest, place[i]);
     }
     int128 *bin = bins.bin;
+    /* Neighbours in a smooth field share a bin and would wait for one another, so the block's four
+     * quarters take turns. */
+    for (int start = 0; start < QUARTER; start++)
 #pragma GCC unroll 4
-    for (int i = 0; i < BLOCK; i++)
-        bin[place[i]] += (int128)first[i] * second[i];
+        for (int i = start; i < BLOCK; i += QUARTER)
+            bin[place[i]] += (int128)first[i] * second[i];
     bins.first = lowest;
     bins.end = highest + 1;
 }
