@@ -34,6 +34,9 @@ static const char *class_name(H5T_class_t class)
 
 static bool equal_in_order(hid_t stored, enum dtype type, H5T_order_t order)
 {
+    if (H5Tget_size(stored) != dtype_size(type) ||
+        H5Tget_class(stored) != H5Tget_class(h5_native(type)))
+        return false;
     hid_t candidate = H5Tcopy(h5_native(type));
     H5Tset_order(candidate, order);
     bool equal = H5Tequal(stored, candidate) > 0;

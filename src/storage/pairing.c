@@ -26,9 +26,9 @@ static bool read_values(struct coordinate *coordinate, uint64_t first, uint64_t 
         return false;
     for (uint64_t i = 0; i < count; i++) {
         if (isfinite(values[i])) {
-            coordinate->largest = fmaxl(coordinate->largest, fabsl(values[i]));
+            coordinate->largest = MAX(coordinate->largest, fabsl(values[i]));
             coordinate->single &= (float)values[i] == values[i];
-            coordinate->fractions |= truncl(values[i]) != values[i];
+            coordinate->fractions = coordinate->fractions || truncl(values[i]) != values[i];
         }
     }
     return true;
