@@ -12,7 +12,7 @@ const struct input *slot_takes(const struct query *query, int array, bool quickl
     const struct input *input = query_input_of(query, array);
     return input && input->needs.suits_device &&
                    view_is_plain(&query->computation->array[array].view) &&
-                   (!quickly || input->cache || input->dataset.chunks.index.data)
+                   (!quickly || input->cache || input->dataset.chunks.index)
                ? input
                : NULL;
 }

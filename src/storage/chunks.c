@@ -4,6 +4,7 @@
 #include "src/storage/io.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 /* Whatever goes wrong here is left for H5Dread to fill in or to explain: asking for the size of an
  * unwritten chunk is an error in some versions. */
@@ -48,7 +49,7 @@ static int note_chunk(const hsize_t *start, unsigned skipped, haddr_t address, h
     }
     if (!grid_locate(&listing->chunks->grid, element, &number))
         return H5_ITER_CONT;
-    struct stored_chunk *entry = (struct stored_chunk *)listing->chunks->index.data + number;
+    struct stored_chunk *entry = &listing->chunks->index[number];
     if (entry->bytes != 0 || bytes > UINT32_MAX)
         return H5_ITER_ERROR;
     *entry = (struct stored_chunk){address, (uint32_t)bytes, skipped};
@@ -159,30 +160,31 @@ bool chunks_can_index(hid_t dataset, const struct layout *layout, const struct b
            !layout->inner_unlimited && !has_user_block(dataset);
 }
 
+/* The index is on the heap, since mapping and unmapping memory for each file of a series would
+ * interrupt every thread. A job can do without it, if there is no room. */
 static void make_index(struct chunks *chunks, size_t limit)
 {
     struct listing listing = {chunks, 0, 0};
-    struct error ignored;
-    if (!chunks_can_index(chunks->dataset, chunks->layout, &chunks->grid.region, limit) ||
-        !buffer_open(&chunks->index, chunks->grid.count * sizeof(struct stored_chunk), &ignored))
-        return;
-    if (!list_chunks(&listing) || !index_agrees(chunks, listing.last))
-        buffer_close(&chunks->index);
-    else
+    if (chunks_can_index(chunks->dataset, chunks->layout, &chunks->grid.region, limit))
+        chunks->index = calloc(chunks->grid.count, sizeof *chunks->index);
+    if (chunks->index && list_chunks(&listing) && index_agrees(chunks, listing.last))
         chunks->largest = listing.largest;
+    else
+        chunks_close(chunks);
 }
 
 void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const struct layout *layout,
                  const struct box *region, size_t index_limit)
 {
     *chunks =
-        (struct chunks){dataset, descriptor, layout, grid_over(region, &layout->chunk), {0}, 0};
+        (struct chunks){dataset, descriptor, layout, grid_over(region, &layout->chunk), NULL, 0};
     make_index(chunks, index_limit);
 }
 
 void chunks_close(struct chunks *chunks)
 {
-    buffer_close(&chunks->index);
+    free(chunks->index);
+    chunks->index = NULL;
 }
 
 size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct box *region)
@@ -202,8 +204,8 @@ size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct b
 const struct stored_chunk *chunks_find(const struct chunks *chunks, const struct box *chunk)
 {
     uint64_t number;
-    return chunks->index.data && grid_locate(&chunks->grid, chunk->start, &number)
-               ? (const struct stored_chunk *)chunks->index.data + number
+    return chunks->index && grid_locate(&chunks->grid, chunk->start, &number)
+               ? &chunks->index[number]
                : NULL;
 }
 

@@ -15,9 +15,9 @@ struct chunks {
     hid_t dataset;
     int descriptor;
     const struct layout *layout;
-    struct grid grid;    /* the chunks that the job reads */
-    struct buffer index; /* a stored_chunk for each, where the library's list can be trusted */
-    size_t largest;      /* the most bytes that one in the index takes; 0 without an index */
+    struct grid grid;           /* the chunks that the job reads */
+    struct stored_chunk *index; /* one for each, where the library's list can be trusted */
+    size_t largest;             /* the most bytes that one in the index takes; 0 without an index */
 };
 
 /* Makes an index if it takes at most `index_limit` bytes. With one, threads read chunks at the
