@@ -77,6 +77,7 @@ struct filling {
     struct reader *reader;
     struct uploader *uploader;
     const struct dataset *dataset; /* that is lent, or null */
+    bool finished;                 /* its last chunk is among those sent */
     uint64_t address, bytes;       /* in the file, and still to be read */
     bool for_host;
 };
@@ -140,7 +141,7 @@ static bool leave_dataset(struct filling *filling, struct error *error)
 {
     bool ok = read_pending(filling, error);
     if (filling->dataset)
-        reader_give_back(filling->reader->input, filling->dataset);
+        reader_give_back(filling->reader->input, filling->dataset, filling->finished);
     filling->dataset = NULL;
     return ok;
 }
@@ -151,13 +152,16 @@ static bool send_from_its_dataset(struct filling *filling, const struct box *chu
 {
     const struct dataset *dataset;
     struct box there;
-    filling->for_host = !reader_lend_chunk(filling->reader->input, chunk, &dataset, &there);
+    bool is_last;
+    filling->for_host =
+        !reader_lend_chunk(filling->reader->input, chunk, &dataset, &there, &is_last);
     if (filling->for_host)
         return true;
     if (dataset == filling->dataset)
-        reader_give_back(filling->reader->input, dataset);
+        reader_give_back(filling->reader->input, dataset, false);
     bool ok = dataset == filling->dataset || leave_dataset(filling, error);
     filling->dataset = dataset;
+    filling->finished = is_last;
     return ok && (filling->for_host || send_chunk(filling, &there, bytes, error));
 }
 

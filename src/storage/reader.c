@@ -260,10 +260,11 @@ void reader_read_packing(const struct input *input, bool offsets, const struct b
 }
 
 bool reader_lend_chunk(const struct input *input, const struct box *chunk,
-                       const struct dataset **dataset, struct box *there)
+                       const struct dataset **dataset, struct box *there, bool *is_last)
 {
     *dataset = &input->dataset;
     *there = *chunk;
+    *is_last = false;
     if (!input->cache)
         return true;
     const struct box inside = box_intersect(chunk, &input->shape);
@@ -275,6 +276,7 @@ bool reader_lend_chunk(const struct input *input, const struct box *chunk,
     if (!part || !box_holds(&part->mapping->bounds, &inside) ||
         !part_cache_take(input->cache, part, dataset, &ignored))
         return false;
+    *is_last = ends_together(&inside, &part->mapping->bounds);
     int partner[MAX_NDIM];
     part_match_axes(part, partner);
     *there = (*dataset)->layout.chunk;
@@ -285,8 +287,8 @@ bool reader_lend_chunk(const struct input *input, const struct box *chunk,
     return true;
 }
 
-void reader_give_back(const struct input *input, const struct dataset *dataset)
+void reader_give_back(const struct input *input, const struct dataset *dataset, bool finished)
 {
     if (input->cache)
-        part_cache_give_back(input->cache, dataset, false);
+        part_cache_give_back(input->cache, dataset, finished);
 }
