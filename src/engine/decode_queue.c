@@ -54,6 +54,7 @@ static size_t choose_slots(struct decode_queue *queue, const struct session *ses
         batch_limit(slots) * chunks >= (uint64_t)LEAST_CHUNKS_PER_WORKER * queue->workers &&
         tiles * bytes >= LEAST_BYTES_PER_WORKER * queue->workers;
     queue->core_seconds = (double)bytes / CORE_RATE;
+    queue->help_seconds = 2 * queue->core_seconds;
     return pays || session->decode == DECODE_GPU ? MIN(slots, tiles) : 0;
 }
 
@@ -208,11 +209,17 @@ static bool device_is_slow(const struct decode_queue *queue)
     return fmax(queue->last_seconds, timing_now() - queue->launched) > queue->core_seconds;
 }
 
-/* For a device that is not slow. Most workers must stay to feed it, and none may end after it. */
-static bool can_spare_worker(const struct decode_queue *queue, uint64_t new_tiles)
+/* For a device that is not slow, and takes a new tile every `pace` seconds. Most workers must stay
+ * to feed it, and none may end after it. */
+static bool can_spare_worker(const struct decode_queue *queue, uint64_t new_tiles, double pace)
 {
-    return queue->helpers < queue->workers / 4 &&
-           (double)new_tiles * queue->tile_seconds > 2 * queue->core_seconds;
+    return queue->helpers < queue->workers / 4 && (double)new_tiles * pace > queue->help_seconds;
+}
+
+/* If filling is so much waiting, three quarters of the workers can keep PCIe just as busy. */
+static bool uploads_hold_workers_up(const struct decode_queue *queue)
+{
+    return queue->fill.waited > queue->fill.seconds / 3;
 }
 
 /* One idle worker waits for the batch. The others sleep, but not so long as to miss a failure. */
@@ -239,11 +246,15 @@ static enum duty choose_duty(struct decode_queue *queue, uint64_t new_tiles, str
         *slot = move_first(queue, SLOT_DECODED, SLOT_RUNNING);
         return DUTY_RUN;
     }
+    if (queue->cores_help && uploads_hold_workers_up(queue) &&
+        can_spare_worker(queue, new_tiles, queue->fill.seconds / queue->workers))
+        return DUTY_HELP;
     if (new_tiles > 0 && line[SLOT_FREE].count > 0) {
         *slot = move_first(queue, SLOT_FREE, SLOT_FILLING);
         return DUTY_FILL;
     }
-    if (may_help && new_tiles > 0 && (device_is_slow(queue) || can_spare_worker(queue, new_tiles)))
+    if (may_help && new_tiles > 0 &&
+        (device_is_slow(queue) || can_spare_worker(queue, new_tiles, queue->tile_seconds)))
         return DUTY_HELP;
     if (may_help && line[SLOT_FILLED].count > 0 && device_is_slow(queue)) {
         *slot = move_first(queue, SLOT_FILLED, SLOT_RUNNING);
@@ -272,10 +283,24 @@ bool decode_queue_next(struct decode_queue *queue, uint64_t new_tiles, struct ph
     return ok;
 }
 
-void decode_queue_done(struct decode_queue *queue, enum duty duty, struct slot *slot, bool filled)
+/* The mean starts at zero and moves slowly, since the first fills also wait for the driver. */
+static void note_fill(struct decode_queue *queue, struct duty_time time)
+{
+    const double weight = 0.25 / queue->workers;
+    queue->fill.seconds += weight * (time.seconds - queue->fill.seconds);
+    queue->fill.waited += weight * (time.waited - queue->fill.waited);
+}
+
+void decode_queue_done(struct decode_queue *queue, enum duty duty, struct slot *slot, bool filled,
+                       struct duty_time time)
 {
     pthread_mutex_lock(&queue->lock);
-    queue->helpers -= duty == DUTY_HELP;
+    if (duty == DUTY_HELP) {
+        queue->helpers--;
+        queue->help_seconds = time.seconds;
+    }
+    if (filled)
+        note_fill(queue, time);
     if (slot) {
         queue->line[slot->state].count--;
         join_line(queue, slot, filled ? SLOT_FILLED : SLOT_FREE);

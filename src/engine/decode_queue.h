@@ -29,6 +29,11 @@ struct slot {
     struct slot *next; /* in the same state */
 };
 
+/* What a duty took, and how much of that went into copies to the device or waiting for them. */
+struct duty_time {
+    double seconds, waited;
+};
+
 struct decode_queue {
     const struct backend *backend;
     struct slot_layout layout;
@@ -52,7 +57,9 @@ struct decode_queue {
     } line[SLOT_STATES];
     bool watched; /* a worker is waiting for the batch */
     int helpers;
-    double launched;                   /* when the batch was */
+    double help_seconds;   /* what the last of them took, or until then a generous guess */
+    struct duty_time fill; /* the mean of recent ones */
+    double launched;       /* when the batch was */
     double last_seconds, tile_seconds; /* of the last batch, and per tile of it */
     double seconds;                    /* of all batches, on the device */
 };
@@ -78,6 +85,7 @@ bool decode_queue_next(struct decode_queue *queue, uint64_t new_tiles, struct ph
                        enum duty *duty, struct slot **slot, struct error *error);
 
 /* `filled` is true if the duty has left a tile in its slot to be decoded. */
-void decode_queue_done(struct decode_queue *queue, enum duty duty, struct slot *slot, bool filled);
+void decode_queue_done(struct decode_queue *queue, enum duty duty, struct slot *slot, bool filled,
+                       struct duty_time time);
 
 #endif

@@ -130,6 +130,7 @@ static bool do_duty(struct schedule *schedule, struct worker *worker, enum duty 
 static bool take_duties(struct schedule *schedule, struct worker *worker, struct error *error)
 {
     struct decode_queue *queue = schedule->queue;
+    const double *waiting = &worker->phases.seconds[PHASE_COPY];
     while (!*schedule->stopping) {
         const uint64_t next = schedule->next;
         enum duty duty;
@@ -142,8 +143,10 @@ static bool take_duties(struct schedule *schedule, struct worker *worker, struct
             break;
         if (duty == DUTY_ASK_AGAIN)
             continue;
+        const double start = timing_now(), waited_before = *waiting;
         bool ok = do_duty(schedule, worker, duty, slot, &filled, error);
-        decode_queue_done(queue, duty, slot, ok && filled);
+        decode_queue_done(queue, duty, slot, ok && filled,
+                          (struct duty_time){timing_now() - start, *waiting - waited_before});
         if (!ok)
             return false;
     }
