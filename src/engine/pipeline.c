@@ -6,6 +6,10 @@
 /* How long the main thread sleeps between its duties. Packets need it more often. */
 static const double TICK_SECONDS = 5e-3, GATHER_TICK_SECONDS = 2e-4;
 
+/* Each stage of a band starts its threads anew. With stacks of this size, which are those that
+ * `ulimit -s unlimited` gives, glibc keeps them for the next. */
+#define STACK_BYTES (2 * MIB)
+
 struct run {
     struct pipeline *pipeline;
     struct schedule schedule;
@@ -172,10 +176,13 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
                       0};
     schedule_begin(&run.schedule, wanted);
     pthread_t *threads = allocate(wanted, sizeof *threads);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     double start = timing_now();
     while (started < wanted && !pipeline->stopping) {
         count_running(pipeline, 1);
-        int status = pthread_create(&threads[started], NULL, work, &run);
+        int status = pthread_create(&threads[started], &attributes, work, &run);
         if (status == 0) {
             started++;
         } else {
@@ -191,6 +198,7 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
     while (!workers_ended(pipeline));
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
+    pthread_attr_destroy(&attributes);
     free(threads);
     pipeline->busy_seconds += timing_now() - start;
 }
