@@ -127,10 +127,26 @@ static bool do_duty(struct schedule *schedule, struct worker *worker, enum duty 
            (*filled || act(schedule, worker, index, false, NULL, error));
 }
 
+/* The driver pins the buffers sooner if no copy or launch comes between them. */
+static bool attach_together(struct schedule *schedule, struct workspace *workspace,
+                            struct error *error)
+{
+    const bool was_attached = workspace->attached;
+    spin_lock(&queue_turn);
+    const bool ok = workspace_attach(workspace, error);
+    spin_unlock(&queue_turn);
+    schedule->attached++;
+    while (!was_attached && schedule->attached < schedule->workers && !*schedule->stopping)
+        sched_yield();
+    return ok;
+}
+
 static bool take_duties(struct schedule *schedule, struct worker *worker, struct error *error)
 {
     struct decode_queue *queue = schedule->queue;
     const double *waiting = &worker->phases.seconds[PHASE_COPY];
+    if (!attach_together(schedule, &worker->workspace, error))
+        return false;
     while (!*schedule->stopping) {
         const uint64_t next = schedule->next;
         enum duty duty;
@@ -155,6 +171,7 @@ static bool take_duties(struct schedule *schedule, struct worker *worker, struct
 
 void schedule_begin(struct schedule *schedule, size_t workers)
 {
+    schedule->workers = workers;
     schedule->next = schedule->first + (uses_queue(schedule) ? 0 : workers);
 }
 

@@ -20,6 +20,8 @@ struct schedule {
     void *context;
     uint64_t first, end;
     atomic_uint_fast64_t next;
+    size_t workers;
+    atomic_size_t attached; /* workers that are ready to fill slots */
     atomic_bool attaching, host_tried;
     _Atomic double host_seconds; /* that a tile took a worker on its own core, or 0 */
 };

@@ -202,8 +202,6 @@ bool slot_fill(struct worker *worker, const struct slot_layout *layout, char *sl
 {
     const struct computation *computation = worker->shared->query->computation;
     *filled = true;
-    if (!workspace_attach(&worker->workspace, error))
-        return false;
     for (int i = 0; i < computation->arrays && *filled; i++) {
         const struct slot_input *own = &layout->input[i];
         lists[i] = (struct chunk_list){NULL, 0, VERDICT_DECODED};

@@ -25,8 +25,9 @@ const struct input *slot_takes(const struct query *query, int array, bool quickl
 struct slot_layout slot_layout_for(const struct query *query, const struct plan *plan,
                                    bool quickly);
 
-/* Reads a tile's chunks and queues their upload. Sets a list for each array, or clears `*filled` if
- * the tile is one for the host: a chunk is unwritten, has skipped a filter or cannot be read. */
+/* For a worker whose workspace is attached. Reads a tile's chunks and queues their upload. Sets a
+ * list for each array, or clears `*filled` if the tile is one for the host: a chunk is unwritten,
+ * has skipped a filter or cannot be read. */
 bool slot_fill(struct worker *worker, const struct slot_layout *layout, char *slot,
                const struct box *tile, struct chunk_list lists[MAX_ARRAYS], bool *filled,
                struct error *error);
