@@ -220,7 +220,7 @@ parser.add_argument("--repeat", type=int, default=5)
 parser.add_argument("--other-repeat", type=int, default=1, help="0 leaves the other tools out")
 parser.add_argument("--scale", type=int, default=1, help="times as many frames")
 parser.add_argument("--backend", dest="backends", action="append", choices=["cuda", "cpu"])
-OPTIONS = parser.parse_args()
+OPTIONS = parser.parse_intermixed_args()
 OPTIONS.backends = OPTIONS.backends or (["cpu"] if launch.gpu_absence() else ["cuda", "cpu"])
 for section in OPTIONS.sections or SECTIONS:
     with tempfile.TemporaryDirectory(dir=OPTIONS.folder) as scratch:
