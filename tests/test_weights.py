@@ -145,6 +145,25 @@ def many_steps(kind):
             tap.equal(shown(got), shown(expected), f"{name} of {shape}, {w.dtype} on {way}")
 
 
+@tap.each(["f4", "f8"])
+def small_beside_large(dtype):
+    """the last bits of a product with a {0} weight survive beside larger ones, at any distance"""
+    rng = next(samples.rounds(5))
+    for distance in range(0, 80, 2):
+        large, small = (1 + rng.random((2, 32))).astype("f4")
+        heavy, light = (1 + rng.random((2, 32))).astype(dtype)
+        middle, scale = large * 2.0 ** -(distance // 2), np.full(32, 2.0**-distance)
+        # All cancels but the rounding error of the small product.
+        x = np.array([large, middle, small * scale, -scale, -middle, -large], "f4")
+        w = np.array([heavy, heavy, light, small * light, heavy, heavy])
+        Array(x).save("x.h5"), Array(w).save("w.h5")
+        expected = [weighted("mean", a.tolist(), b.tolist(), 0, False) for a, b in zip(x.T, w.T)]
+        for way in batch.ways():
+            words = ["mean", "x.h5", "--weights=w.h5", "--axis=0", "--out-dtype=f8"]
+            batch.run(*words, "-fo", "r.h5", way=way)
+            tap.equal(netcdf.cells("r.h5"), expected, f"2^-{distance} on {way}")
+
+
 @tap.each(
     [
         ("product", [2**100, 1, 2**-100, -(2**100), -1], [1] * 5),

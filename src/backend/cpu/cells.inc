@@ -93,8 +93,6 @@ INLINE_KERNEL bool row_take_at_once(const struct kernel_args *args, const struct
 KERNEL void row_take_steps(const struct kernel_args *args, const struct cells *row, uint32_t base,
                            const struct members *members, uint32_t steps, uint32_t stride)
 {
-    /* More rows at a time than this would be more streams than the caches follow. */
-    enum { STEPS_AT_ONCE = 8 };
     const bool fills_vectors = !members->listed && members->count % COLUMNS == 0;
     for (uint32_t done = 0, some; done < steps; done += some, base += some * stride) {
         some = MIN(STEPS_AT_ONCE, steps - done);

@@ -2,6 +2,7 @@
 #include "src/backend/cpu/kernels.h"
 #include "src/backend/locks.h"
 
+#include <float.h>
 #include <sys/param.h>
 
 /* Each uses those above it. */

@@ -3,6 +3,7 @@
  * all of them. */
 
 enum { LEAST_STEPS = 3, COLUMNS = 2 * LANES }; /* with fewer steps, planes.inc is as quick */
+enum { STEPS_AT_ONCE = 8 }; /* more would be more streams than the caches follow */
 
 INLINE_KERNEL bool suits_steps(const struct task *task)
 {

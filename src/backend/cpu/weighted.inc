@@ -27,14 +27,42 @@ INLINE_KERNEL masks missing_lanes(enum dtype type, const struct encoding *encodi
     return gone;
 }
 
-/* Adds to a finite sum, and returns bits that any_magnitude sees unless that was exact. Taking the
- * larger term off again never rounds, so it gives the other term back only if the sum was exact.
- * Either may be the larger, so both are tried. */
-INLINE_KERNEL masks add_and_check(doubles *sum, doubles value)
+INLINE_KERNEL doubles magnitude_of(doubles values)
 {
-    const doubles before = *sum, after = before + value;
-    *sum = after;
-    return ((masks)(after - before) ^ (masks)value) | ((masks)(after - value) ^ (masks)before);
+    return (doubles)((masks)values & INT64_MAX);
+}
+
+/* Two levels as in sum.inc, for up to eight terms in each lane.
+ *
+ * Let the terms' magnitudes add up to less than 2^(e+1). An upper level that starts at 12 * 2^e
+ * stays in its binade, and leaves about 2^(e-50) of a term at most. Eight such rests stay below
+ * 2^(e-46), so the lower level adds them exactly if they are multiples of 2^(e-99). That holds for
+ * a term of b bits from 2^(e-99+b) on. */
+struct two_levels {
+    doubles start, upper, lower;
+    doubles least; /* of the terms that they hold, apart from zero */
+};
+_Static_assert(STEPS_AT_ONCE <= 8, "the lower level has room for eight rests");
+
+INLINE_KERNEL struct two_levels levels_for(doubles sum_of_magnitudes, int bits)
+{
+    const doubles power = (doubles)((masks)sum_of_magnitudes & (int64_t)bits_of_double(INFINITY));
+    return (struct two_levels){
+        .start = 12 * power, .upper = 12 * power, .least = ldexp(1, bits - 99) * power};
+}
+
+/* Returns the part of the term that the upper level took. The caller adds the rest to the lower. */
+INLINE_KERNEL doubles add_to_upper(struct two_levels *levels, doubles term, double one)
+{
+    const doubles before = levels->upper;
+    levels->upper += term;
+    return subtract(levels->upper, before, one);
+}
+
+/* Bits that any_magnitude sees if a term is too small for the levels. */
+INLINE_KERNEL masks too_small(const struct two_levels *levels, doubles term)
+{
+    return (masks)term & (magnitude_of(term) < levels->least);
 }
 
 /* The least float32 is 2^-149, so a weight from this one on keeps a product from underflow. */
@@ -51,33 +79,40 @@ INLINE_KERNEL bool sum_weighted_as(enum dtype weight_type, const struct task *ta
                                    const void *const data[2], size_t count, size_t steps,
                                    size_t stride, struct weighted_sums *restrict sums)
 {
+    const int weight_bits = weight_type == DTYPE_FLOAT32 ? FLT_MANT_DIG : DBL_MANT_DIG;
     const double one = hidden_one();
     for (size_t i = 0; i < count; i += LANES) {
-        doubles products[2] = {{0}}, weights[2] = {{0}};
-        masks missing = {0}, left = {0};
+        doubles x[STEPS_AT_ONCE], w[STEPS_AT_ONCE], all_products = {0}, all_weights = {0};
+        masks missing = {0};
         for (size_t step = 0, at = i; step < steps; step++, at += stride) {
             const masks gone = missing_lanes(DTYPE_FLOAT32, &task->input[0], data[0], at) |
                                missing_lanes(weight_type, &task->input[1], data[1], at);
-            const doubles x = (doubles)((masks)load_doubles(DTYPE_FLOAT32, data[0], at) & ~gone),
-                          w = (doubles)((masks)load_doubles(weight_type, data[1], at) & ~gone),
-                          product = x * w;
+            x[step] = (doubles)((masks)load_doubles(DTYPE_FLOAT32, data[0], at) & ~gone);
+            w[step] = (doubles)((masks)load_doubles(weight_type, data[1], at) & ~gone);
             missing -= gone;
-            left |= add_and_check(&weights[1], add_exactly(&weights[0], w, one));
-            left |= add_and_check(&products[1], add_exactly(&products[0], product, one));
-            if (weight_type == DTYPE_FLOAT32)
-                continue;
-            doubles error;
-            for (size_t lane = 0; lane < LANES; lane++)
-                error[lane] = fma(x[lane], w[lane], -product[lane]);
-            left |= add_and_check(&products[1], error);
-            left |= (masks)w & ((doubles)((masks)w & INT64_MAX) < LEAST_WEIGHT);
+            all_products += magnitude_of(x[step] * w[step]);
+            all_weights += magnitude_of(w[step]);
         }
-        if (any_magnitude(left))
+        struct two_levels products = levels_for(all_products, FLT_MANT_DIG + weight_bits),
+                          weights = levels_for(all_weights, weight_bits);
+        weights.least += LEAST_WEIGHT;
+        masks unfit = ~((products.start < INFINITY) & (weights.start < INFINITY));
+        for (size_t step = 0; step < steps; step++) {
+            const doubles product = x[step] * w[step],
+                          taken = add_to_upper(&products, product, one);
+            doubles rest = product - taken;
+            for (size_t lane = 0; lane < LANES && weight_type == DTYPE_FLOAT64; lane++)
+                rest[lane] = fma(x[step][lane], w[step][lane], -taken[lane]);
+            products.lower += rest;
+            weights.lower += w[step] - add_to_upper(&weights, w[step], one);
+            unfit |= too_small(&products, product) | too_small(&weights, w[step]);
+        }
+        if (any_magnitude(unfit))
             return false;
-        for (int k = 0; k < 2; k++) {
-            *(doubles *)(sums->products[k] + i) = products[k];
-            *(doubles *)(sums->weights[k] + i) = weights[k];
-        }
+        *(doubles *)(sums->products[0] + i) = products.upper - products.start;
+        *(doubles *)(sums->products[1] + i) = products.lower;
+        *(doubles *)(sums->weights[0] + i) = weights.upper - weights.start;
+        *(doubles *)(sums->weights[1] + i) = weights.lower;
         *(masks *)(sums->missing + i) = missing;
     }
     return true;
