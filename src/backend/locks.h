@@ -16,9 +16,14 @@ struct spin_lock {
     char padding[63];
 };
 
+static inline bool spin_try_lock(struct spin_lock *lock)
+{
+    return !atomic_exchange_explicit(&lock->taken, true, memory_order_acquire);
+}
+
 static inline void spin_lock(struct spin_lock *lock)
 {
-    while (atomic_exchange_explicit(&lock->taken, true, memory_order_acquire))
+    while (!spin_try_lock(lock))
         sched_yield();
 }
 

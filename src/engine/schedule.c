@@ -23,6 +23,18 @@ static bool act(const struct schedule *schedule, struct worker *worker, uint64_t
     return ok;
 }
 
+/* The worker's clocks, less an earlier reading of them. */
+static struct duty_time time_since(const struct worker *worker, struct duty_time start)
+{
+    return (struct duty_time){timing_now() - start.seconds,
+                              worker->phases.seconds[PHASE_COPY] - start.waited};
+}
+
+static struct duty_time time_now(const struct worker *worker)
+{
+    return time_since(worker, (struct duty_time){0, 0});
+}
+
 /* What a worker has seen a tile take on the device and on its own core, in seconds; 0 until it has.
  * The device's time includes waiting for PCIe, and so falls as the cores take more. */
 struct tile_times {
@@ -47,18 +59,17 @@ static bool host_pays(struct schedule *schedule, struct tile_times *times, uint6
 
 /* The other place's time is slowly forgotten, so that it is tried again, and the later the worse it
  * was. */
-static void note_time(struct tile_times *times, bool on_host, double seconds, double waited)
+static void note_time(struct tile_times *times, bool on_host, struct duty_time time)
 {
     double *used = on_host ? &times->host : &times->device;
-    *used = *used > 0 ? (*used + seconds) / 2 : seconds;
+    *used = *used > 0 ? (*used + time.seconds) / 2 : time.seconds;
     *(on_host ? &times->device : &times->host) *= 0.99;
     /* Some waiting is only the time that the driver's calls take. */
-    times->idle = MAX(times->idle + (on_host ? -seconds : waited - seconds / 16), 0);
+    times->idle = MAX(times->idle + (on_host ? -time.seconds : time.waited - time.seconds / 16), 0);
 }
 
-/* The driver serves one thread at a time, so a worker that finds another attaching does not wait
- * for it. It does where a tile may take its core far longer than the wait: with a program, or with
- * tables of counters. */
+/* A worker that finds another attaching does not wait for it. It does where a tile may take its
+ * core far longer than the wait: with a program, or with tables of counters. */
 static bool attach_in_turn(struct schedule *schedule, struct workspace *workspace,
                            struct error *error)
 {
@@ -66,10 +77,10 @@ static bool attach_in_turn(struct schedule *schedule, struct workspace *workspac
     if (workspace->attached || computation->program.instructions > 0 ||
         computation->task.keeps & KEEP_COUNTERS)
         return workspace_attach(workspace, error);
-    if (atomic_exchange(&schedule->attaching, true))
+    if (!spin_try_lock(&schedule->attaching))
         return true;
     const bool ok = workspace_attach(workspace, error);
-    schedule->attaching = false;
+    spin_unlock(&schedule->attaching);
     return ok;
 }
 
@@ -82,7 +93,6 @@ static bool take_indices(struct schedule *schedule, struct worker *worker, int n
     const struct session *session = schedule->session;
     const bool may_help =
         schedule->tile && session->backend->is_device && schedule->queue->cores_help;
-    const double *waiting = &worker->phases.seconds[PHASE_COPY];
     struct workspace *workspace = &worker->workspace;
     struct tile_times times = {0};
     bool is_warm = false;
@@ -92,11 +102,11 @@ static bool take_indices(struct schedule *schedule, struct worker *worker, int n
             return false;
         const bool on_host =
             may_help && (!workspace->attached || (is_warm && host_pays(schedule, &times, index)));
-        const double start = timing_now(), waited_before = *waiting;
+        const struct duty_time start = time_now(worker);
         if (!act(schedule, worker, index, on_host, NULL, error))
             return false;
         if (is_warm)
-            note_time(&times, on_host, timing_now() - start, *waiting - waited_before);
+            note_time(&times, on_host, time_since(worker, start));
         if (is_warm && on_host)
             schedule->host_seconds = times.host;
         is_warm = workspace->attached;
@@ -132,9 +142,9 @@ static bool attach_together(struct schedule *schedule, struct workspace *workspa
                             struct error *error)
 {
     const bool was_attached = workspace->attached;
-    spin_lock(&queue_turn);
+    spin_lock(&schedule->attaching);
     const bool ok = workspace_attach(workspace, error);
-    spin_unlock(&queue_turn);
+    spin_unlock(&schedule->attaching);
     schedule->attached++;
     while (!was_attached && schedule->attached < schedule->workers && !*schedule->stopping)
         sched_yield();
@@ -144,7 +154,6 @@ static bool attach_together(struct schedule *schedule, struct workspace *workspa
 static bool take_duties(struct schedule *schedule, struct worker *worker, struct error *error)
 {
     struct decode_queue *queue = schedule->queue;
-    const double *waiting = &worker->phases.seconds[PHASE_COPY];
     if (!attach_together(schedule, &worker->workspace, error))
         return false;
     while (!*schedule->stopping) {
@@ -159,10 +168,9 @@ static bool take_duties(struct schedule *schedule, struct worker *worker, struct
             break;
         if (duty == DUTY_ASK_AGAIN)
             continue;
-        const double start = timing_now(), waited_before = *waiting;
+        const struct duty_time start = time_now(worker);
         bool ok = do_duty(schedule, worker, duty, slot, &filled, error);
-        decode_queue_done(queue, duty, slot, ok && filled,
-                          (struct duty_time){timing_now() - start, *waiting - waited_before});
+        decode_queue_done(queue, duty, slot, ok && filled, time_since(worker, start));
         if (!ok)
             return false;
     }

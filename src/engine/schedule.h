@@ -21,8 +21,9 @@ struct schedule {
     uint64_t first, end;
     atomic_uint_fast64_t next;
     size_t workers;
-    atomic_size_t attached; /* workers that are ready to fill slots */
-    atomic_bool attaching, host_tried;
+    struct spin_lock attaching; /* the driver serves one thread at a time */
+    atomic_size_t attached;     /* workers that are ready to fill slots */
+    atomic_bool host_tried;
     _Atomic double host_seconds; /* that a tile took a worker on its own core, or 0 */
 };
 
