@@ -187,6 +187,11 @@ void chunks_close(struct chunks *chunks)
     chunks->index = NULL;
 }
 
+size_t chunks_index_bytes(const struct chunks *chunks)
+{
+    return chunks->index ? chunks->grid.count * sizeof *chunks->index : 0;
+}
+
 size_t chunks_largest(hid_t dataset, const struct layout *layout, const struct box *region)
 {
     struct grid grid = grid_over(region, &layout->chunk);

@@ -26,6 +26,8 @@ void chunks_open(struct chunks *chunks, hid_t dataset, int descriptor, const str
                  const struct box *region, size_t index_limit);
 void chunks_close(struct chunks *chunks);
 
+size_t chunks_index_bytes(const struct chunks *chunks);
+
 /* True if chunks_open will make an index, unless the library's list turns out to be wrong. */
 bool chunks_can_index(hid_t dataset, const struct layout *layout, const struct box *region,
                       size_t index_limit);

@@ -118,8 +118,7 @@ void input_prepare(struct input *input, size_t index_limit)
         input->needs.shared_bytes += input->needs.decoder.bytes[0] > 0 ? index_limit : 0;
     } else {
         dataset_prepare(&input->dataset, &input->terms, &input->region, index_limit);
-        const struct chunks *chunks = &input->dataset.chunks;
-        input->needs.shared_bytes += chunks->index ? chunks->grid.count * sizeof *chunks->index : 0;
+        input->needs.shared_bytes += chunks_index_bytes(&input->dataset.chunks);
     }
 }
 
