@@ -77,7 +77,7 @@ struct filling {
     struct reader *reader;
     struct uploader *uploader;
     const struct dataset *dataset; /* that is lent, or null */
-    bool finished;                 /* its last chunk is among those sent */
+    struct box last;               /* the chunk that was sent last, on that dataset's axes */
     uint64_t address, bytes;       /* in the file, and still to be read */
     bool for_host;
 };
@@ -141,7 +141,7 @@ static bool leave_dataset(struct filling *filling, struct error *error)
 {
     bool ok = read_pending(filling, error);
     if (filling->dataset)
-        reader_give_back(filling->reader->input, filling->dataset, filling->finished);
+        reader_give_back(filling->reader->input, filling->dataset, &filling->last);
     filling->dataset = NULL;
     return ok;
 }
@@ -152,16 +152,14 @@ static bool send_from_its_dataset(struct filling *filling, const struct box *chu
 {
     const struct dataset *dataset;
     struct box there;
-    bool is_last;
-    filling->for_host =
-        !reader_lend_chunk(filling->reader->input, chunk, &dataset, &there, &is_last);
+    filling->for_host = !reader_lend_chunk(filling->reader->input, chunk, &dataset, &there);
     if (filling->for_host)
         return true;
     if (dataset == filling->dataset)
-        reader_give_back(filling->reader->input, dataset, false);
+        reader_give_back(filling->reader->input, dataset, NULL);
     bool ok = dataset == filling->dataset || leave_dataset(filling, error);
     filling->dataset = dataset;
-    filling->finished = is_last;
+    filling->last = there;
     return ok && (filling->for_host || send_chunk(filling, &there, bytes, error));
 }
 

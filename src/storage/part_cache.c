@@ -102,9 +102,19 @@ bool part_cache_take(struct part_cache *cache, const struct part *part,
     return source != NULL;
 }
 
-void part_cache_give_back(struct part_cache *cache, const struct dataset *dataset, bool finished)
+static bool reaches_end(const struct box *read, const struct box *part)
+{
+    bool reaches = true;
+    for (int d = 0; d < read->ndim; d++)
+        reaches &= read->start[d] + read->size[d] >= part->start[d] + part->size[d];
+    return reaches;
+}
+
+void part_cache_give_back(struct part_cache *cache, const struct dataset *dataset,
+                          const struct box *read)
 {
     struct open_source *source = (struct open_source *)dataset;
+    const bool finished = read && reaches_end(read, &source->part->in_source);
     pthread_mutex_lock(&list_lock);
     source->users--;
     source->finished = finished;

@@ -18,9 +18,11 @@ struct part_cache {
 bool part_cache_take(struct part_cache *cache, const struct part *part,
                      const struct dataset **source, struct error *error);
 
-/* A source that is `finished` is closed as soon as no thread uses it, so that the next one gets its
- * memory: the library takes over half a MiB for a file. */
-void part_cache_give_back(struct part_cache *cache, const struct dataset *source, bool finished);
+/* `read` is the last box that was read from the source, or null. If it reaches the end of the part,
+ * the source is closed as soon as no thread uses it, so that the next one gets its memory: the
+ * library takes over half a MiB for a file. */
+void part_cache_give_back(struct part_cache *cache, const struct dataset *source,
+                          const struct box *read);
 
 void part_cache_close(struct part_cache *cache);
 

@@ -54,7 +54,7 @@ static bool read_source_selection(struct reader *reader, const struct part *part
         if (!part_cache_take(reader->input->cache, part, &source, error))
             return false;
         ok = dataset_read_selection(&reader->datasets, source, in_source, in_memory, data, error);
-        part_cache_give_back(reader->input->cache, source, false);
+        part_cache_give_back(reader->input->cache, source, NULL);
     }
     return ok || FAIL_IN_PART(error, part);
 }
@@ -94,14 +94,6 @@ static bool read_scattered_part(struct reader *reader, const struct parts *parts
 static bool read_parts(struct reader *reader, const struct parts *parts, const struct box *box,
                        const struct box *frame, char *data, struct error *error);
 
-static bool ends_together(const struct box *a, const struct box *b)
-{
-    bool together = true;
-    for (int d = 0; d < a->ndim; d++)
-        together &= a->start[d] + a->size[d] == b->start[d] + b->size[d];
-    return together;
-}
-
 static bool read_box_part(struct reader *reader, const struct part *part, const struct box *box,
                           const struct box *frame, char *data, struct error *error)
 {
@@ -139,7 +131,7 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
         reader->datasets.holds_chunk = false;
     reader->last_part = part;
     ok = dataset_read(&reader->datasets, source, &there, &there_frame, data, error);
-    part_cache_give_back(reader->input->cache, source, ends_together(&there, &part->in_source));
+    part_cache_give_back(reader->input->cache, source, &there);
     return ok || FAIL_IN_PART(error, part);
 }
 
@@ -260,11 +252,10 @@ void reader_read_packing(const struct input *input, bool offsets, const struct b
 }
 
 bool reader_lend_chunk(const struct input *input, const struct box *chunk,
-                       const struct dataset **dataset, struct box *there, bool *is_last)
+                       const struct dataset **dataset, struct box *there)
 {
     *dataset = &input->dataset;
     *there = *chunk;
-    *is_last = false;
     if (!input->cache)
         return true;
     const struct box inside = box_intersect(chunk, &input->shape);
@@ -276,7 +267,6 @@ bool reader_lend_chunk(const struct input *input, const struct box *chunk,
     if (!part || !box_holds(&part->mapping->bounds, &inside) ||
         !part_cache_take(input->cache, part, dataset, &ignored))
         return false;
-    *is_last = ends_together(&inside, &part->mapping->bounds);
     int partner[MAX_NDIM];
     part_match_axes(part, partner);
     *there = (*dataset)->layout.chunk;
@@ -287,8 +277,9 @@ bool reader_lend_chunk(const struct input *input, const struct box *chunk,
     return true;
 }
 
-void reader_give_back(const struct input *input, const struct dataset *dataset, bool finished)
+void reader_give_back(const struct input *input, const struct dataset *dataset,
+                      const struct box *read)
 {
     if (input->cache)
-        part_cache_give_back(input->cache, dataset, finished);
+        part_cache_give_back(input->cache, dataset, read);
 }

@@ -31,9 +31,10 @@ void reader_read_packing(const struct input *input, bool offsets, const struct b
 
 /* Lends the dataset that holds a chunk of the input's grid of `needs.unit`, and gives the chunk on
  * its axes. False if there is no such dataset, or it cannot be opened. Otherwise give it back,
- * as `finished` if the job needs none of its chunks after this one, which `*is_last` tells. */
+ * with the last chunk that was `read` from it, or null. */
 bool reader_lend_chunk(const struct input *input, const struct box *chunk,
-                       const struct dataset **dataset, struct box *there, bool *is_last);
-void reader_give_back(const struct input *input, const struct dataset *dataset, bool finished);
+                       const struct dataset **dataset, struct box *there);
+void reader_give_back(const struct input *input, const struct dataset *dataset,
+                      const struct box *read);
 
 #endif
