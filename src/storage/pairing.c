@@ -17,13 +17,16 @@ struct coordinate {
     bool single, fractions; /* they all fit float32; one is not whole */
 };
 
-static bool read_values(struct coordinate *coordinate, uint64_t first, uint64_t count,
+static bool read_values(const struct coordinate *coordinate, uint64_t first, uint64_t count,
                         long double values[PIECE])
 {
     struct error ignored;
-    if (!companion_numbers_along(coordinate->variable, coordinate->view, first, count, values,
-                                 &ignored))
-        return false;
+    return companion_numbers_along(coordinate->variable, coordinate->view, first, count, values,
+                                   &ignored);
+}
+
+static void note_values(struct coordinate *coordinate, const long double *values, uint64_t count)
+{
     for (uint64_t i = 0; i < count; i++) {
         if (isfinite(values[i])) {
             coordinate->largest = MAX(coordinate->largest, fabsl(values[i]));
@@ -31,7 +34,14 @@ static bool read_values(struct coordinate *coordinate, uint64_t first, uint64_t 
             coordinate->fractions = coordinate->fractions || truncl(values[i]) != values[i];
         }
     }
-    return true;
+}
+
+static bool values_equal(const long double *x, const long double *y, uint64_t count)
+{
+    uint64_t i = 0;
+    while (i < count && x[i] == y[i])
+        i++;
+    return i == count;
 }
 
 /* How far a coordinate may be from the one that was meant: a rounding of float32, even where that
@@ -82,12 +92,18 @@ static char *numbers_doubt(struct coordinate *a, struct coordinate *b, int axis,
     if (a->units && b->units &&
         !units_convert(b->units, b->calendar, a->units, a->calendar, &to_first))
         return differing_at(axis, 0, describe_units(a), describe_units(b));
+    const bool converted = to_first.factor != 1 || to_first.shift != 0;
     long double x[PIECE], y[PIECE], widest = 0, worst[2] = {0};
     uint64_t worst_index = 0;
     for (uint64_t first = 0; first < count; first += PIECE) {
         uint64_t length = MIN(count - first, PIECE);
         if (!read_values(a, first, length, x) || !read_values(b, first, length, y))
             return text_format("the coordinates of axis %d cannot be read", axis);
+        /* The usual case, which a series meets in every file, needs no tolerance. */
+        if (first + length == count && widest == 0 && !converted && values_equal(x, y, length))
+            return NULL;
+        note_values(a, x, length);
+        note_values(b, y, length);
         for (uint64_t i = 0; i < length; i++) {
             long double gap = isnan(x[i]) != isnan(y[i])
                                   ? INFINITY
@@ -101,7 +117,6 @@ static char *numbers_doubt(struct coordinate *a, struct coordinate *b, int axis,
         }
     }
     /* Converting rounds too. */
-    bool converted = to_first.factor != 1 || to_first.shift != 0;
     long double rounding = converted ? 0x1p-61L * (a->largest + fabsl(to_first.shift)) : 0;
     if (widest <= uncertainty(a) + uncertainty(b) * to_first.factor + rounding)
         return NULL;
