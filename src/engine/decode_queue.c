@@ -187,10 +187,25 @@ static bool land_batch(struct decode_queue *queue, struct error *error)
     return true;
 }
 
+/* The seconds from one filled slot to the next. */
+static double filling_pace(const struct decode_queue *queue)
+{
+    return queue->fill.seconds / queue->workers;
+}
+
+/* Even a small batch takes as long as one chunk does. So if all the tiles still to come would be
+ * filled during this batch, and fit in it, the job ends sooner if it waits for them. */
+static bool rest_is_near(const struct decode_queue *queue, uint64_t new_tiles)
+{
+    const uint64_t rest = new_tiles + queue->line[SLOT_FILLING].count;
+    return rest > 0 && rest + queue->line[SLOT_FILLED].count <= batch_limit(queue->slots) &&
+           (double)rest * filling_pace(queue) < queue->last_seconds;
+}
+
 /* The next batch waits until the tiles of the last are queued, since their kernels are short and
  * would have to wait for all of it. Slots in a worker's hands are not waited for: it may be
  * writing. */
-static bool advance(struct decode_queue *queue, struct error *error)
+static bool advance(struct decode_queue *queue, uint64_t new_tiles, struct error *error)
 {
     const struct slot_line *line = queue->line;
     bool passed = false;
@@ -199,7 +214,8 @@ static bool advance(struct decode_queue *queue, struct error *error)
          (passed && !land_batch(queue, error))))
         return false;
     return line[SLOT_FILLED].count == 0 ||
-           line[SLOT_DECODING].count + line[SLOT_DECODED].count > 0 || launch_batch(queue, error);
+           line[SLOT_DECODING].count + line[SLOT_DECODED].count > 0 ||
+           rest_is_near(queue, new_tiles) || launch_batch(queue, error);
 }
 
 /* True if a batch takes longer than a core does for a tile, as on codes that are slow to fall into
@@ -247,7 +263,7 @@ static enum duty choose_duty(struct decode_queue *queue, uint64_t new_tiles, str
         return DUTY_RUN;
     }
     if (queue->cores_help && uploads_hold_workers_up(queue) &&
-        can_spare_worker(queue, new_tiles, queue->fill.seconds / queue->workers))
+        can_spare_worker(queue, new_tiles, filling_pace(queue)))
         return DUTY_HELP;
     if (new_tiles > 0 && line[SLOT_FREE].count > 0) {
         *slot = move_first(queue, SLOT_FREE, SLOT_FILLING);
@@ -271,7 +287,7 @@ bool decode_queue_next(struct decode_queue *queue, uint64_t new_tiles, struct ph
     *slot = NULL;
     phase_begin(PHASE_COPY);
     pthread_mutex_lock(&queue->lock);
-    bool ok = advance(queue, error);
+    bool ok = advance(queue, new_tiles, error);
     *duty = ok ? choose_duty(queue, new_tiles, slot) : DUTY_NONE_LEFT;
     queue->helpers += *duty == DUTY_HELP;
     if (*duty == DUTY_ASK_AGAIN)
