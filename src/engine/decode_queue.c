@@ -238,6 +238,15 @@ static bool uploads_hold_workers_up(const struct decode_queue *queue)
     return queue->fill.waited > queue->fill.seconds / 3;
 }
 
+/* The driver queues kernels for one thread at a time, so more workers would only wait for it while
+ * PCIe rests. That does no harm once the next batch is full. */
+static bool enough_are_running(const struct decode_queue *queue)
+{
+    const struct slot_line *line = queue->line;
+    return line[SLOT_RUNNING].count >= 2 &&
+           line[SLOT_FILLING].count + line[SLOT_FILLED].count < batch_limit(queue->slots);
+}
+
 /* One idle worker waits for the batch. The others sleep, but not so long as to miss a failure. */
 static bool idle(struct decode_queue *queue, struct error *error)
 {
@@ -258,14 +267,15 @@ static enum duty choose_duty(struct decode_queue *queue, uint64_t new_tiles, str
 {
     const struct slot_line *line = queue->line;
     const bool may_help = queue->cores_help && queue->watched;
-    if (line[SLOT_DECODED].count > 0) {
+    const bool may_fill = new_tiles > 0 && line[SLOT_FREE].count > 0;
+    if (line[SLOT_DECODED].count > 0 && !(may_fill && enough_are_running(queue))) {
         *slot = move_first(queue, SLOT_DECODED, SLOT_RUNNING);
         return DUTY_RUN;
     }
     if (queue->cores_help && uploads_hold_workers_up(queue) &&
         can_spare_worker(queue, new_tiles, filling_pace(queue)))
         return DUTY_HELP;
-    if (new_tiles > 0 && line[SLOT_FREE].count > 0) {
+    if (may_fill) {
         *slot = move_first(queue, SLOT_FREE, SLOT_FILLING);
         return DUTY_FILL;
     }
