@@ -187,6 +187,7 @@ libcudist_a_SOURCES = \
 	src/storage/headers.c src/storage/headers.h \
 	src/storage/input.c src/storage/input.h \
 	src/storage/io.c src/storage/io.h \
+	src/storage/labels.c src/storage/labels.h \
 	src/storage/layout.c src/storage/layout.h \
 	src/storage/mappings.c src/storage/mappings.h \
 	src/storage/mirror.c src/storage/mirror.h \

@@ -1,5 +1,6 @@
 """--by, against cftime."""
 
+import h5py
 import numpy as np
 from support import batch, netcdf, optional, oracle, samples, tap
 from support.oracle import Array, shown
@@ -201,6 +202,28 @@ def looked_up():
             )
 
 
+@tap.each(["NETCDF4", "NETCDF4_CLASSIC", "NETCDF3_CLASSIC", "fixed-length strings"])
+def season_names(form):
+    """seasons in {0} are looked up, selected and paired by their names, in any order"""
+    names, values = ["DJF", "JJA", "MAM", "SON"], [0.0, 20, 10, 30]
+    for path, order in (("c.nc", names), ("d.nc", ["DJF", "MAM", "JJA", "SON"])):
+        if form == "fixed-length strings":
+            with h5py.File(path, "w") as file:
+                file["t"], file["season"] = values, np.array(order, "S5")
+                file["season"].make_scale()
+                file["t"].dims[0].attach_scale(file["season"])
+            continue
+        rows = ("season length", np.array([[*name, " "] for name in order], "S1"))
+        labels = ("season", order) if form == "NETCDF4" else rows
+        netcdf.write(path, {"t": ("season", values), "season": labels}, form)
+    netcdf.write("a.nc", {"t": ("time", [1.0] * 4), "time": netcdf.days([0, 100, 200, 300])})
+    batch.run("add", "a.nc:t", "c.nc:t", "--by=time.season", "-o", "r.nc", way=THREE)
+    tap.equal(netcdf.cells("r.nc"), [1, 11, 21, 31])
+    tap.equal(batch.run("sum", "c.nc:t", "--sel=season=JJA")["result"]["sum"], 20)
+    assert "JJA in the first and MAM" in batch.run("sub", "c.nc:t", "d.nc:t")["warnings"][0]
+    batch.fails(1, ["d.nc", "JJA in the first and MAM"], "sum", "[cd].nc:t", "--stack=member")
+
+
 @tap.test
 def mistakes():
     """--by says what it lacks"""
@@ -211,6 +234,8 @@ def mistakes():
     batch.fails(2, ["week", "dayofyear"], "sum", "a.nc:t", "--by=time.week")
     batch.fails(2, ["days since"], "sum", "a.nc:x", "--by=x.month")
     batch.fails(1, ["c.nc", "month 2"], "sub", "a.nc:t", "c.nc", "--by=time.month", way=THREE)
+    netcdf.write("n.nc", {"t": ("month", [1, 2]), "month": ("month", ["Jan", "Feb"])})
+    batch.fails(1, ["n.nc", "must hold numbers"], "sub", "a.nc:t", "n.nc:t", "--by=time.month")
     batch.fails(1, ["martian"], "sum", "m.nc:t", "--by=time.month", way=THREE)
 
 

@@ -2,7 +2,7 @@
 
 #include "src/core/parse.h"
 #include "src/core/sorted.h"
-#include "src/storage/companion.h"
+#include "src/storage/labels.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,6 +46,15 @@ static bool keys_of_times(enum date_key key, const struct use *use, int64_t **ke
     return ok || FAIL_IN_INPUT(error, use->input);
 }
 
+static bool read_seasons(enum date_key key, const struct companion *coordinate,
+                         struct text_list *labels, struct error *error)
+{
+    return key == KEY_SEASON
+               ? labels_read(coordinate, 0, *coordinate->shape.size, labels, error)
+               : FAIL(error, "its coordinate %s must hold numbers; only seasons go by name",
+                      date_key_names[key]);
+}
+
 /* From the coordinate of the key's dimension. Without one, a whole year or day is in its order. */
 static bool keys_of_dimension(enum date_key key, const struct use *use, int64_t **keys,
                               struct error *error)
@@ -56,10 +65,10 @@ static bool keys_of_dimension(enum date_key key, const struct use *use, int64_t 
     long double *numbers = allocate(count + 1, sizeof *numbers);
     struct text_list labels = {0};
     struct companion coordinate;
-    const bool has = companion_of_axis(&coordinate, use->input, use->looked_up),
+    const bool has = labels_open_coordinate(&coordinate, use->input, use->looked_up),
                numeric = has && coordinate.dataset.layout.numeric;
     bool ok = numeric ? companion_numbers_along(&coordinate, &view, 0, count, numbers, error)
-              : has   ? companion_labels(&coordinate, &labels, error)
+              : has   ? read_seasons(key, &coordinate, &labels, error)
                       : length == whole[key] ||
                           FAIL(error, "its dimension %s has no coordinate to look it up by",
                                date_key_names[key]);

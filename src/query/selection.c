@@ -1,6 +1,6 @@
 #include "src/query/selection.h"
 
-#include "src/storage/companion.h"
+#include "src/storage/labels.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -80,7 +80,7 @@ static bool choose_label(struct choice *choice, const struct companion *coordina
                          struct error *error)
 {
     struct text_list labels = {0};
-    bool ok = companion_labels(coordinate, &labels, error);
+    bool ok = labels_read(coordinate, 0, *coordinate->shape.size, &labels, error);
     for (uint64_t i = 0; ok && i < choice->pick.count; i++)
         if (pick_index(&choice->pick, i) < labels.count &&
             strcmp(labels.text[pick_index(&choice->pick, i)], choice->value) == 0)
@@ -195,7 +195,7 @@ static bool find_coordinate(const struct use *use, const char *name, struct comp
     *coordinate = (struct companion){0};
     for (*own = 0; *own < use->view.ndim; ++*own) {
         if (input_axis_is_called(use->input, *own, name)) {
-            *own = companion_of_axis(coordinate, use->input, *own) ? *own : NO_AXIS;
+            *own = labels_open_coordinate(coordinate, use->input, *own) ? *own : NO_AXIS;
             return true;
         }
     }

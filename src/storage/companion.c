@@ -280,22 +280,3 @@ bool companion_numbers_along(const struct companion *companion, const struct vie
                ? view_read(view, &(struct box){1, {first}, {count}}, &source, values, error)
                : FAIL(error, "it is shorter than the variable");
 }
-
-bool companion_labels(const struct companion *companion, struct text_list *labels,
-                      struct error *error)
-{
-    hid_t type = H5Dget_type(companion->dataset.id);
-    const uint64_t count = box_count(&companion->shape);
-    const bool suits =
-        H5Tis_variable_str(type) > 0 && companion->shape.ndim == 1 && count <= MAX_TIMES;
-    char **texts = allocate(suits ? count + 1 : 1, sizeof *texts);
-    bool ok = (suits || FAIL(error, "its coordinate holds neither numbers nor strings")) &&
-              companion_read(companion, type, &companion->shape, texts, error);
-    for (uint64_t i = 0; suits && i < count; i++) {
-        text_list_add(labels, "%s", texts[i] ? texts[i] : "");
-        H5free_memory(texts[i]);
-    }
-    free(texts);
-    h5_close(type);
-    return ok;
-}

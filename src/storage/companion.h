@@ -63,8 +63,4 @@ bool companion_numbers_along(const struct companion *companion, const struct vie
                              uint64_t first, uint64_t count, long double *values,
                              struct error *error);
 
-/* Adds the texts of a variable of one axis that has strings of any length. */
-bool companion_labels(const struct companion *companion, struct text_list *labels,
-                      struct error *error);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "src/storage/copier.h"
 #include "src/storage/dimensions.h"
+#include "src/storage/labels.h"
 
 #include <stdlib.h>
 
@@ -87,8 +88,6 @@ static bool open_old_coordinate(const struct copier *copier, int d, struct compa
            copier_can_copy(copier, seen_along(axis), variable);
 }
 
-/* Names, such as those of stations, that are stored as rows of characters. netCDF lets such a
- * variable have its dimension's name. */
 static bool copy_characters(const struct copier *copier, int d, const char *dimension)
 {
     const struct origin_axis *axis = &copier->origin->axis[d];
@@ -96,8 +95,7 @@ static bool copy_characters(const struct copier *copier, int d, const char *dime
     struct companion variable = {0};
     hid_t copy = H5I_INVALID_HID;
     bool ok = axis->reduced || !axis->input || !axis->name ||
-              !companion_open(&variable, axis->input, axis->name, NULL) ||
-              variable.shape.ndim != 2 || variable.dataset.layout.numeric ||
+              !labels_open_characters(&variable, axis->input, view_own_axis(axis->view, d)) ||
               !copier_can_copy(copier, seen_along(axis), &variable) ||
               copier_copy(copier, seen_along(axis), &variable, name, &copy);
     h5_close(copy);

@@ -1,6 +1,7 @@
 #include "src/storage/headers.h"
 
 #include "src/storage/dimensions.h"
+#include "src/storage/labels.h"
 #include "src/storage/pairing.h"
 
 #include <stdio.h>
@@ -49,8 +50,9 @@ static void begin_inspection(struct inspection *inspection)
     inspection->valid = conventions_valid_range(id, &(struct encoding){.type = input->terms.type});
     for (int d = 0; d < input->dataset.layout.shape.ndim; d++)
         if (d != inspection->joined)
-            add_reference(inspection, &variable, companion_of_axis(&variable, input, d + new_axes),
-                          d, input->axis_name[d + new_axes]);
+            add_reference(inspection, &variable,
+                          labels_open_coordinate(&variable, input, d + new_axes), d,
+                          input->axis_name[d + new_axes]);
     char *list = attribute_text(id, "coordinates"), *rest = list;
     for (const char *name; (name = strsep(&rest, " "));) {
         const bool wanted = companion_open(&variable, input, name, NULL) && !variable.input &&
@@ -77,12 +79,15 @@ static void end_inspection(struct inspection *inspection)
 static bool check_coordinate(const struct inspection *inspection, const struct reference *reference,
                              hid_t dataset, struct error *error)
 {
-    const struct box *shape = &reference->variable.shape;
+    const struct box *whole = &reference->variable.shape, rows = {1, {0}, {*whole->size}};
+    const bool is_characters = reference->axis != NO_AXIS && whole->ndim == 2;
+    const struct box *shape = is_characters ? &rows : whole;
     struct companion own;
     struct error ignored;
     char *doubt = NULL;
-    hid_t id = reference->axis == NO_AXIS ? companion_find(dataset, reference->name)
-                                          : dimensions_scale(dataset, reference->axis);
+    hid_t id = reference->axis == NO_AXIS || is_characters
+                   ? companion_find(dataset, reference->name)
+                   : dimensions_scale(dataset, reference->axis);
     const bool has = companion_adopt(&own, id, &ignored) && !dimensions_is_bare(id);
     for (int along = 0; has && !doubt && along < shape->ndim; along++) {
         struct view line = view_of_shape(shape);

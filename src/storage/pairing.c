@@ -1,6 +1,7 @@
 #include "src/storage/pairing.h"
 
 #include "src/storage/attribute.h"
+#include "src/storage/labels.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -124,35 +125,36 @@ static char *numbers_doubt(struct coordinate *a, struct coordinate *b, int axis,
                         describe_value(b, worst[1]));
 }
 
-/* For names, such as those of stations, in the form that netCDF-4 has. */
 static char *names_doubt(struct coordinate *a, struct coordinate *b, int axis, uint64_t count)
 {
     const struct coordinate *both[2] = {a, b};
-    hid_t type[2] = {H5Dget_type(a->variable->dataset.id), H5Dget_type(b->variable->dataset.id)};
-    bool readable = H5Tis_variable_str(type[0]) > 0 && H5Tis_variable_str(type[1]) > 0 &&
-                    view_is_plain(a->view) && view_is_plain(b->view);
+    bool readable = view_is_plain(a->view) && view_is_plain(b->view);
     struct error ignored;
     char *doubt = NULL;
     for (uint64_t first = 0; readable && !doubt && first < count; first += PIECE) {
-        uint64_t length = MIN(count - first, PIECE);
-        char *names[2][PIECE] = {{NULL}};
-        for (int side = 0; side < 2; side++) {
-            const struct box piece =
-                view_bounds(both[side]->view, &(struct box){1, {first}, {length}});
-            readable &=
-                companion_read(both[side]->variable, type[side], &piece, names[side], &ignored);
-        }
-        for (uint64_t i = 0; i < length; i++) {
-            if (!doubt && names[0][i] && names[1][i] && strcmp(names[0][i], names[1][i]) != 0)
-                doubt = differing_at(axis, first + i, text_format("%s", names[0][i]),
-                                     text_format("%s", names[1][i]));
-            H5free_memory(names[0][i]);
-            H5free_memory(names[1][i]);
-        }
+        const uint64_t length = MIN(count - first, PIECE);
+        struct text_list names[2] = {{0}};
+        for (int side = 0; side < 2; side++)
+            readable &= labels_read(both[side]->variable, both[side]->view->pick->start + first,
+                                    length, &names[side], &ignored);
+        for (uint64_t i = 0; readable && !doubt && i < length; i++)
+            if (strcmp(names[0].text[i], names[1].text[i]) != 0)
+                doubt = differing_at(axis, first + i, text_format("%s", names[0].text[i]),
+                                     text_format("%s", names[1].text[i]));
+        text_list_free(&names[0]);
+        text_list_free(&names[1]);
     }
-    h5_close(type[0]);
-    h5_close(type[1]);
     return doubt;
+}
+
+/* A view of names has one axis, though rows of characters have two. */
+static bool covers(const struct companion *variable, const struct view *view)
+{
+    const struct box bounds = view_bounds(view, NULL);
+    struct box shape = variable->shape;
+    if (!variable->dataset.layout.numeric && shape.ndim == 2)
+        shape.ndim = 1;
+    return box_holds(&shape, &bounds);
 }
 
 char *pairing_coordinates_doubt(const struct companion *const variable[2],
@@ -162,10 +164,9 @@ char *pairing_coordinates_doubt(const struct companion *const variable[2],
     bool covered = true, numeric = true;
     for (int i = 0; i < 2; i++) {
         hid_t id = variable[i]->dataset.id;
-        const struct box bounds = view_bounds(&view[i], NULL);
         side[i] = (struct coordinate){variable[i], &view[i], attribute_text(id, "units"),
                                       attribute_text(id, "calendar"), .single = true};
-        covered &= box_holds(&variable[i]->shape, &bounds);
+        covered &= covers(variable[i], &view[i]);
         numeric &= variable[i]->dataset.layout.numeric;
     }
     char *doubt = covered ? (numeric ? numbers_doubt : names_doubt)(&side[0], &side[1], shown,
@@ -186,8 +187,8 @@ char *pairing_doubt(const struct paired_axis *a, const struct paired_axis *b, in
         return text_format("axis %d is %s in the first and %s in the second", shown, first_name,
                            second_name);
     struct companion first, second;
-    bool known = companion_of_axis(&first, a->input, a->axis);
-    known &= companion_of_axis(&second, b->input, b->axis);
+    bool known = labels_open_coordinate(&first, a->input, a->axis);
+    known &= labels_open_coordinate(&second, b->input, b->axis);
     const struct view views[2] = {{1, {a->pick}, {0}}, {1, {b->pick}, {0}}};
     char *doubt = known ? pairing_coordinates_doubt((const struct companion *[]){&first, &second},
                                                     views, shown)

@@ -1,0 +1,67 @@
+#include "src/storage/labels.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* The bytes that are read at once, which is also the most that one name may have. */
+#define PIECE_BYTES (64 * KIB)
+
+bool labels_open_characters(struct companion *companion, const struct input *input, int axis)
+{
+    *companion = (struct companion){0};
+    return input->axis_name[axis] &&
+           companion_open(companion, input, input->axis_name[axis], NULL) &&
+           companion->shape.ndim == 2 && !companion->dataset.layout.numeric;
+}
+
+bool labels_open_coordinate(struct companion *companion, const struct input *input, int axis)
+{
+    if (companion_of_axis(companion, input, axis))
+        return true;
+    companion_close(companion);
+    return labels_open_characters(companion, input, axis);
+}
+
+static void add_label(struct text_list *labels, const char *text, size_t most)
+{
+    size_t length = text ? strnlen(text, most) : 0;
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    text_list_add(labels, "%.*s", (int)length, text ? text : "");
+}
+
+/* Each name takes `width` bytes in memory: its characters, or a pointer to them. */
+static bool read_piece(const struct companion *companion, hid_t type, const struct box *piece,
+                       size_t width, struct text_list *labels, struct error *error)
+{
+    const bool has_pointers = H5Tis_variable_str(type) > 0;
+    void *stored = allocate(*piece->size, width);
+    const bool ok = companion_read(companion, type, piece, stored, error);
+    for (uint64_t i = 0; i < *piece->size; i++) {
+        char *text = has_pointers ? ((char **)stored)[i] : (char *)stored + i * width;
+        add_label(labels, text, has_pointers ? PIECE_BYTES : width);
+        if (has_pointers)
+            H5free_memory(text);
+    }
+    free(stored);
+    return ok;
+}
+
+bool labels_read(const struct companion *companion, uint64_t first, uint64_t count,
+                 struct text_list *labels, struct error *error)
+{
+    hid_t type = H5Dget_type(companion->dataset.id);
+    struct box piece = companion->shape;
+    const uint64_t width = piece.ndim == 1 ? H5Tget_size(type) : piece.size[1];
+    bool ok = (H5Tget_class(type) == H5T_STRING && (piece.ndim == 1 || H5Tget_size(type) == 1)) ||
+              FAIL(error, "its coordinate holds neither numbers nor strings");
+    ok = ok && ((width > 0 && width <= PIECE_BYTES && count <= MAX_TIMES) ||
+                FAIL(error, "the names in its coordinate are empty, too long or too many"));
+    for (uint64_t done = 0; ok && done < count; done += *piece.size) {
+        *piece.start = first + done;
+        *piece.size = MIN(count - done, PIECE_BYTES / width);
+        ok = read_piece(companion, type, &piece, width, labels, error);
+    }
+    h5_close(type);
+    return ok;
+}

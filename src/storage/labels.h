@@ -1,0 +1,19 @@
+/* Coordinates that hold names, such as those of seasons or stations. A file has them as strings of
+ * any or of a fixed length, or, where its format has no strings, as rows of characters. */
+#ifndef CUDIST_LABELS_H
+#define CUDIST_LABELS_H
+
+#include "src/storage/companion.h"
+
+/* Opens the rows of characters that have the name of an axis, which netCDF allows although they are
+ * no dimension scale. False if there are none. Close the companion either way. */
+bool labels_open_characters(struct companion *companion, const struct input *input, int axis);
+
+/* The same, for whichever the axis has: its coordinate of one axis, or those rows. */
+bool labels_open_coordinate(struct companion *companion, const struct input *input, int axis);
+
+/* Adds `count` names to the list, without the blanks that pad them. */
+bool labels_read(const struct companion *companion, uint64_t first, uint64_t count,
+                 struct text_list *labels, struct error *error);
+
+#endif
