@@ -1,11 +1,14 @@
 """--by, against cftime."""
 
+import datetime
+
 import h5py
 import numpy as np
 from support import batch, netcdf, optional, oracle, samples, tap
 from support.oracle import Array, shown
 
 THREE = batch.Way(ranks=3)
+START = datetime.date(2000, 1, 1)
 SEASONS = [b"DJF", b"MAM", b"JJA", b"SON"]
 KEYS = {
     "month": lambda date: date.month,
@@ -222,6 +225,25 @@ def season_names(form):
     tap.equal(batch.run("sum", "c.nc:t", "--sel=season=JJA")["result"]["sum"], 20)
     assert "JJA in the first and MAM" in batch.run("sub", "c.nc:t", "d.nc:t")["warnings"][0]
     batch.fails(1, ["d.nc", "JJA in the first and MAM"], "sum", "[cd].nc:t", "--stack=member")
+
+
+@tap.each([2000, 2003])
+def daily_climatology(last_year):
+    """a daily climatology with CDO's dates of {0} is looked up by month and day"""
+
+    def write(path, dates):
+        days = [(date - START).days for date in dates]
+        values = [100.0 * date.month + date.day for date in dates]
+        netcdf.write(path, {"t": ("time", values), "time": netcdf.days(days)})
+
+    series = [START + datetime.timedelta(day) for day in range(-730, 1461)]
+    latest = {(date.month, date.day): date for date in series if date.year <= last_year}
+    write("a.nc", series)
+    write("c.nc", [latest[key] for key in sorted(latest)])
+    batch.run("sub", "a.nc:t", "c.nc:t", "--by=time.dayofyear", "-o", "r.nc", way=THREE)
+    tap.equal(netcdf.cells("r.nc"), [0] * len(series))
+    write("c.nc", series[:365])
+    batch.fails(1, ["c.nc", "day 29 of month 2"], "sub", "a.nc:t", "c.nc:t", "--by=time.dayofyear")
 
 
 @tap.test

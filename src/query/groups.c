@@ -15,7 +15,7 @@ static int64_t key_of(enum date_key key, enum calendar calendar, long double ins
 {
     const int64_t day = (int64_t)floorl(instant / DAY_SECONDS);
     const struct date date = calendar_date(calendar, day);
-    const int64_t values[KEY_COUNT] = {
+    const int64_t values[] = {
         [KEY_MONTH] = date.month,
         [KEY_SEASON] = date.month % 12 / 3,
         [KEY_DAY_OF_YEAR] = day - calendar_day_number(calendar, date.year, 1, 1) + 1,
@@ -23,6 +23,7 @@ static int64_t key_of(enum date_key key, enum calendar calendar, long double ins
         [KEY_YEAR] = date.year,
         [KEY_YEAR_MONTH] = date.year * 100 + date.month,
         [KEY_DATE] = (date.year * 100 + date.month) * 100 + date.day,
+        [KEY_MONTH_DAY] = date.month * 100 + date.day,
     };
     return values[key];
 }
@@ -127,6 +128,12 @@ static bool find_grouped(struct groups *groups, const struct frame *frame, struc
                                      groups->dimension);
 }
 
+/* A daily climatology that has dates, as CDO's, holds 1 March whether that is day 60 or 61. */
+static enum date_key key_for_dates(const struct groups *groups)
+{
+    return groups->key == KEY_DAY_OF_YEAR ? KEY_MONTH_DAY : groups->key;
+}
+
 /* An operand with times is looked up if it has each key once, as a climatology has. */
 static bool mark_lookup(const struct groups *groups, struct use *use, bool by_own_times,
                         struct error *error)
@@ -144,7 +151,7 @@ static bool mark_lookup(const struct groups *groups, struct use *use, bool by_ow
     if (!has || !by_own_times)
         return true;
     int64_t *keys;
-    bool ok = keys_of_times(groups->key, use, &keys, error);
+    bool ok = keys_of_times(key_for_dates(groups), use, &keys, error);
     if (ok && make_distinct(keys, time_count(use)) == time_count(use))
         use->looked_up = use->input->times.axis;
     free(keys);
@@ -177,42 +184,66 @@ bool groups_begin(struct groups *groups, const char *text, struct frame *frame, 
                text, date_key_names[key], date_key_names[key]);
 }
 
-static const int64_t *find_group(const struct groups *groups, int64_t key)
+static uint64_t place_among(const int64_t *sorted, uint64_t count, int64_t key)
 {
-    return bsearch(&key, groups->key_value, groups->count, sizeof key, by_integer);
+    const int64_t *found = bsearch(&key, sorted, count, sizeof key, by_integer);
+    return found ? (uint64_t)(found - sorted) : count;
 }
 
+/* The distinct keys, rising. The caller frees them. */
+static int64_t *distinct_keys(const int64_t *keys, uint64_t count, uint64_t *distinct)
+{
+    int64_t *sorted = memcpy(allocate(count + 1, sizeof *keys), keys, count * sizeof *keys);
+    *distinct = make_distinct(sorted, count);
+    return sorted;
+}
+
+static bool refuse_key(const struct use *use, enum date_key key, int64_t value, struct error *error)
+{
+    char what[64] = "";
+    if (key == KEY_MONTH_DAY)
+        text_append(what, sizeof what, "day %d of month %d", (int)(value % 100),
+                    (int)(value / 100));
+    else if (key == KEY_SEASON)
+        text_append(what, sizeof what, "the season %s", season_names[value]);
+    else
+        text_append(what, sizeof what, "the %s %" PRId64, date_key_names[key], value);
+    return FAIL(error, "--by: %s:%s has nothing for %s", use->input->name.file,
+                use->input->name.dataset, what);
+}
+
+/* Gives the use one position for each step: the last that has the step's key. */
 static bool look_up(const struct groups *groups, struct frame *frame, struct use *use,
                     struct error *error)
 {
     struct pick *pick = &use->view.pick[use->looked_up];
     const uint64_t steps = time_count(groups->use);
     const bool has_own_times = use->input->times.value && use->input->times.axis == use->looked_up;
-    uint64_t *of_group = allocate(groups->count + 1, sizeof *of_group),
-             *position = allocate(steps + 1, sizeof *position);
-    int64_t *keys;
-    bool ok = (has_own_times ? keys_of_times : keys_of_dimension)(groups->key, use, &keys, error) &&
+    const enum date_key key = has_own_times ? key_for_dates(groups) : groups->key;
+    int64_t *held, *wanted = NULL;
+    bool ok = (has_own_times ? keys_of_times : keys_of_dimension)(key, use, &held, error) &&
               (use->view.axis[use->looked_up] == groups->axis ||
                FAIL(error, "--by: the axes of %s:%s do not match those of the times",
-                    use->input->name.file, use->input->name.dataset));
-    for (uint64_t i = 0; ok && i < pick->count; i++)
-        if (find_group(groups, keys[i]))
-            of_group[find_group(groups, keys[i]) - groups->key_value] = i + 1;
+                    use->input->name.file, use->input->name.dataset)) &&
+              keys_of_times(key, groups->use, &wanted, error);
+    uint64_t count;
+    int64_t *sorted = distinct_keys(held, pick->count, &count);
+    uint64_t *of_key = allocate(count + 1, sizeof *of_key),
+             *position = allocate(steps + 1, sizeof *position);
+    for (uint64_t i = 0; i < pick->count; i++)
+        of_key[place_among(sorted, count, held[i])] = i;
     for (uint64_t i = 0; ok && i < steps; i++) {
-        const uint64_t group = groups->of_step[i];
-        const struct phrase number = text_real((double)groups->key_value[group]);
-        position[i] = of_group[group] - 1;
-        ok = of_group[group] > 0 ||
-             FAIL(error, "--by: %s:%s has nothing for the %s %.*s", use->input->name.file,
-                  use->input->name.dataset, date_key_names[groups->key],
-                  groups->key == KEY_SEASON ? 3 : (int)strcspn(number.text, "."),
-                  groups->key == KEY_SEASON ? season_names[groups->key_value[group]] : number.text);
+        const uint64_t place = place_among(sorted, count, wanted[i]);
+        position[i] = of_key[place];
+        ok = place < count || refuse_key(use, key, wanted[i], error);
     }
     if (ok)
         frame_narrow(frame, pick, position, steps);
-    free(keys);
     free(position);
-    free(of_group);
+    free(of_key);
+    free(sorted);
+    free(wanted);
+    free(held);
     return ok;
 }
 
@@ -224,12 +255,11 @@ bool groups_form(struct groups *groups, struct frame *frame, struct error *error
     bool ok = keys_of_times(groups->key, groups->use, &keys, error) &&
               (groups->axis != NO_AXIS || FAIL_USAGE(error, "--by: the one time of %s is broadcast",
                                                      groups->use->input->name.file));
-    groups->key_value = memcpy(allocate(steps + 1, sizeof *keys), keys, steps * sizeof *keys);
-    groups->count = make_distinct(groups->key_value, steps);
+    groups->key_value = distinct_keys(keys, steps, &groups->count);
     groups->steps = allocate(groups->count + 1, sizeof *groups->steps);
     groups->of_step = allocate(steps + 1, sizeof *groups->of_step);
     for (uint64_t i = 0; ok && i < steps; i++) {
-        groups->of_step[i] = find_group(groups, keys[i]) - groups->key_value;
+        groups->of_step[i] = place_among(groups->key_value, groups->count, keys[i]);
         groups->steps[groups->of_step[i]]++;
     }
     free(keys);

@@ -14,7 +14,8 @@ enum date_key {
     KEY_YEAR,
     KEY_YEAR_MONTH,
     KEY_DATE,
-    KEY_COUNT
+    KEY_COUNT,
+    KEY_MONTH_DAY = KEY_COUNT /* only for looking up, as 100 times the month plus the day */
 };
 
 extern const char *const date_key_names[KEY_COUNT];
