@@ -3,8 +3,14 @@
 
 _cudist() {
     local current=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
-    local commands word command='' words=''
-    commands=$("${COMP_WORDS[0]}" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')
+    local program=${COMP_WORDS[0]/#\~\//$HOME/} commands word command='' words=''
+    # Bash splits --backend=cpu into three words.
+    if [[ $current == = ]]; then
+        current=''
+    elif [[ $before == = ]]; then
+        before=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
+    commands=$("$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         if [[ $command == '' || $command == scale ]] && grep -qxF -- "$word" <<<"$commands"; then
             command=$word
@@ -22,7 +28,7 @@ _cudist() {
     --pattern) words='uniform normal ramp constant ill-conditioned' ;;
     *)
         if [[ $current == -* ]]; then
-            words=$("${COMP_WORDS[0]}" ${command:+"$command"} --help | grep -o -- '--[a-z][a-z-]*' | sort -u)
+            words=$("$program" ${command:+"$command"} --help | grep -o -- '--[a-z][a-z-]*' | sort -u)
         elif [[ $command == '' || $before == -- ]]; then
             words=$commands
         fi
