@@ -15,6 +15,7 @@ USAGE_ERRORS = [
     ("summ a", "did you mean sum?"),
     ("sum", "too few"),
     ("sum a b", "too many"),
+    ("quantile a -q 0.5", "follow --q"),
     ("sum a --bogus", "--bogus"),
     ("sum a --memory", "needs a value"),
     ("sum a --memory 1", "--memory"),
@@ -152,6 +153,8 @@ def manual():
     tap.equal(
         (complete("gen", "--sh"), complete("sum", "--backend", "cu")), (["--shape"], ["cuda"])
     )
+    tap.equal(complete("sum", "--backend", "=", "cu"), ["cuda"])
+    tap.equal(complete("sum", "--overlap", "="), ["first", "last"])
 
 
 @tap.test

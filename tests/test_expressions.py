@@ -366,6 +366,7 @@ def units(case):
         ("t 2", ["expected an operator"]),
         ("", ["expected a name"]),
         ("tt + 1", ["unknown name tt", "flipped", "lat"]),
+        ("area.nc", ["area.nc, and no such file"]),
         ("sinh(t)", ["unknown function sinh", "tanh"]),
         ("hypot(t)", ["2 arguments"]),
         ("t > 0 & t < 9", ["(a > 0) & (b > 0)"]),

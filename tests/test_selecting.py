@@ -169,6 +169,7 @@ def doubts():
         ("--sel=lat=70:80", "-60.1 to 60.1"),
         ("--sel=time=1999", "2000-01-01T12:00:00 to"),
         ("--sel=level=700", "selects nothing"),
+        ("--sel=lat=59", "nearest value is 60.1"),
         ("--slice=:900", "past the end"),
         ("--slice=5:5", "selects nothing"),
     ):

@@ -25,7 +25,7 @@ void help_print(const struct command *command)
         print_options(command->options | EVERY_COMMANDS_OPTIONS);
     } else {
         puts("Usage: cudist [COMMAND] [OPTION]... [OPERAND]...\n\n"
-             "Exact arithmetic on HDF5 and netCDF-4 arrays, on any number of MPI ranks and GPUs.\n"
+             "Exact arithmetic on HDF5 and netCDF arrays, on any number of MPI ranks and GPUs.\n"
              "Run it alone, or under mpirun or srun. With no command it adds two sample "
              "matrices.\n\n"
              "Commands:");

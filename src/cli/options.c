@@ -46,7 +46,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_MISSING] = {"missing", 0, "VALUE", "treat this stored value as missing too"},
     [OPTION_VALID_RANGE] = {"valid-range", 0, NULL, "treat values outside valid_range as missing"},
     [OPTION_RAW] = {"raw", 0, NULL, "ignore attributes for missing and packed values"},
-    [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "treat every NaN as missing"},
+    [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "treat every NaN in the inputs as missing"},
     [OPTION_NO_FAST_PATH] = {"no-fast-path", 0, NULL, "read everything through H5Dread"},
     [OPTION_SHAPE] = {"shape", 0, "SHAPE", "the shape to generate, such as 4096x4096"},
     [OPTION_PATTERN] = {"pattern", 0, "NAME", "uniform, normal, ramp, constant or ill-conditioned"},
@@ -364,6 +364,9 @@ static bool check_usage(const struct options *options, const struct command *com
               count = options->operand_count + expressions;
     const bool takes_more =
         options->given & (OPTION(EXPRESSION) | OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(VARS));
+    if (!takes_more && count > command->most_operands && allowed & ~options->given & OPTION(Q) &&
+        options->given & OPTION(QUIET))
+        return FAIL_USAGE(error, "too many operands; -q is --quiet, and the quantiles follow --q");
     if (count < command->least_operands ||
         (takes_more ? expressions : count) > command->most_operands)
         return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s%s",

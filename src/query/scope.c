@@ -87,10 +87,10 @@ static bool check_count(struct scope *scope, struct error *error)
         if (merges && (operand->is_number || operand->files.name.dataset))
             return FAIL_USAGE(error, "--vars names the datasets, so give only files");
         if (i >= wanted && !merges && (operand->is_number || !has_expressions(request)))
-            return FAIL_USAGE(
-                error,
-                "too many operands: %s takes %d, beside any bindings and files to find names in",
-                request->command, wanted);
+            return FAIL_USAGE(error,
+                              "too many operands: %s takes %d, beside any bindings and files to "
+                              "find names in; put a pattern for many files in quotes",
+                              request->command, wanted);
     }
     if (merges && scope->unbound > 1)
         merge_files(scope);
@@ -243,8 +243,11 @@ static bool refuse_name(const struct scope *scope, const struct syntax *node, st
                        "unknown name %s; give a file that has it, or bind it as %s=FILE:DATASET",
                        node->name, node->name);
     return readable &&
-           FAIL_AT(error, node, "unknown name %s; the names are %s%s", node->name, list,
-                   strlen(list) >= sizeof list / 2 ? ", and more that cudist ls shows" : "");
+           FAIL_AT(error, node, "unknown name %s%s; the names are %s%s%s", node->name,
+                   strchr(node->name, '.') ? ", and no such file" : "", list,
+                   strlen(list) >= sizeof list / 2 ? ", and more that cudist ls shows" : "",
+                   strchr(list, '/') ? "; bind one that is in a group, as in x=FILE:GROUP/NAME"
+                                     : "");
 }
 
 static bool find_variable(struct scope *scope, struct syntax *node, int *input, struct error *error)

@@ -14,6 +14,7 @@ struct choice {
     uint64_t *position, count; /* in that, of what is chosen */
     bool single;               /* a value and no range, which drops the axis */
     char *has;                 /* what the coordinate spans, for a warning */
+    long double nearest;       /* of its numbers, to a single value */
 };
 
 static void choose(struct choice *choice, uint64_t position)
@@ -161,6 +162,8 @@ static bool sweep(struct choice *choice, const struct companion *coordinate, str
                 (turn == 0 ||
                  (!holds(*span, value[i] + turn, false) && !holds(range, value[i], is_integer))))
                 choose(choice, first + i);
+            if (fabsl(value[i] - range.low) < fabsl(choice->nearest - range.low))
+                choice->nearest = value[i];
             *span = (struct interval){fminl(span->low, value[i]), fmaxl(span->high, value[i])};
         }
     }
@@ -174,10 +177,14 @@ static bool choose_numbers(struct choice *choice, const struct companion *coordi
     const bool longitude = is_longitude(choice, coordinate);
     struct interval range, span = {INFINITY, -INFINITY};
     choice->single = !strchr(choice->value, ':');
+    choice->nearest = INFINITY;
     if (!parse_interval(choice, longitude, &range, error) ||
         !sweep(choice, coordinate, range, 0, &span, error))
         return false;
-    choice->has = text_format("%Lg to %Lg", span.low, span.high);
+    choice->has = choice->single && holds(span, range.low, false)
+                      ? text_format("%Lg to %Lg, and its nearest value is %.7Lg", span.low,
+                                    span.high, choice->nearest)
+                      : text_format("%Lg to %Lg", span.low, span.high);
     if (!longitude || !isfinite(range.high - range.low) ||
         (range.low >= span.low && range.high <= span.high))
         return true;

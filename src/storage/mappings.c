@@ -120,7 +120,9 @@ bool mapping_open(const struct mapping *mapping, struct sources *links, struct d
     hid_t access = links ? sources_following_links(links) : H5P_DEFAULT;
     hid_t id = file_open_object(file, mapping->dataset, access);
     bool ok = id >= 0 ? dataset_adopt(source, id, mapping->field, error)
-                      : FAIL_H5(error, "it is missing or cannot be opened");
+                      : FAIL_H5(error, "it cannot be opened");
+    if (id < 0 && H5Lexists(file, mapping->dataset, H5P_DEFAULT) <= 0)
+        error_set(error, STATUS_FAILED, "it is missing from this file");
     h5_close(access);
     h5_close(file);
     return ok || FAIL_IN_SOURCE(error, mapping);

@@ -121,7 +121,7 @@ static bool drop_repeats(struct ordering *ordering, enum overlap overlap, struct
             if (next->file != first->file && overlap == OVERLAP_REFUSED)
                 return FAIL(error,
                             "%s and %s both have the time %s; choose with --overlap first or "
-                            "--overlap last",
+                            "--overlap last, or use --stack for the members of an ensemble",
                             ordering->paths->text[first->file], ordering->paths->text[next->file],
                             times_describe(&ordering->header->times, first->time).text);
             if (starts_before(ordering, next->file, winner) == (overlap == OVERLAP_FIRST))
