@@ -114,6 +114,7 @@ libcudist_a_SOURCES = \
 	src/core/simd.c src/core/simd.h \
 	src/core/slice.c src/core/slice.h \
 	src/core/sorted.c src/core/sorted.h \
+	src/core/spin_lock.h \
 	src/core/text.c src/core/text.h \
 	src/core/timing.c src/core/timing.h \
 	src/core/units.c src/core/units.h \

@@ -4,7 +4,7 @@
 #define CUDIST_UPLOADER_H
 
 #include "src/backend/backend.h"
-#include "src/backend/locks.h"
+#include "src/core/spin_lock.h"
 #include "src/core/timing.h"
 
 /* Threads take turns to queue work for the device. Meeting at the driver's own lock would put them

@@ -9,6 +9,7 @@
 
 #include "src/backend/axes.h"
 #include "src/backend/computation.h"
+#include "src/backend/locks.h"
 #include "src/backend/placement.h"
 #include "src/backend/uploader.h"
 
