@@ -259,6 +259,15 @@ PORTABLE bool encoding_marks(const struct encoding *encoding, uint64_t bits)
     return marked;
 }
 
+/* True if they have one type, and the same elements are missing in both. */
+PORTABLE bool encodings_mark_alike(const struct encoding *a, const struct encoding *b)
+{
+    bool equal = a->type == b->type && a->nan_missing == b->nan_missing && a->markers == b->markers;
+    for (int i = 0; equal && i < a->markers; i++)
+        equal = encoding_marks(b, a->marker[i]);
+    return equal;
+}
+
 PORTABLE bool element_is_missing(const struct encoding *encoding, uint64_t bits)
 {
     return encoding_marks(encoding, bits) ||

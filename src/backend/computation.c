@@ -120,12 +120,6 @@ static struct numbering numbering_of(const struct box *region, const struct box 
     return numbering;
 }
 
-static bool store_alike(const struct encoding *a, const struct encoding *b)
-{
-    return a->type == b->type && a->nan_missing == b->nan_missing && a->markers == b->markers &&
-           memcmp(a->marker, b->marker, a->markers * sizeof *a->marker) == 0;
-}
-
 /* A program may do no more than repeat a resident array, such as weights that were computed
  * beforehand. Within one repeat the task can read the array itself. */
 static void skip_copy(const struct computation *computation, struct kernel_args *args)
@@ -138,7 +132,7 @@ static void skip_copy(const struct computation *computation, struct kernel_args 
     const struct program_array *array = &args->program->loaded[load.a];
     /* A device's kernels load 16 bytes at a time. */
     if (array_is_contiguous(array) && (uintptr_t)array->data % 16 == 0 &&
-        store_alike(&program->loaded[load.a], &program->stored[store.constant])) {
+        encodings_mark_alike(&program->loaded[load.a], &program->stored[store.constant])) {
         args->input[store.constant] = array->data;
         args->program = NULL;
     }

@@ -228,14 +228,6 @@ bool conventions_inherit(struct encoding *array, const struct encoding *source, 
     return true;
 }
 
-bool conventions_mark_alike(const struct encoding *a, const struct encoding *b)
-{
-    bool equal = a->type == b->type && a->nan_missing == b->nan_missing && a->markers == b->markers;
-    for (int i = 0; equal && i < a->markers; i++)
-        equal = encoding_marks(b, a->marker[i]);
-    return equal;
-}
-
 /* netCDF's default fill, except that the largest unsigned value is what a detector saturates at,
  * and that netCDF has no float16. */
 uint64_t conventions_ensure_marker(struct encoding *encoding)

@@ -28,8 +28,6 @@ void conventions_shape(hid_t dataset, struct box *shape);
 bool conventions_inherit(struct encoding *array, const struct encoding *source, enum dtype stored,
                          struct error *error);
 
-/* The first compares types and markers. */
-bool conventions_mark_alike(const struct encoding *a, const struct encoding *b);
 bool conventions_pack_alike(const struct encoding *a, const struct encoding *b);
 
 /* An element that counts as missing. If there is none, an unlikely one is made a marker. */

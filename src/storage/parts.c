@@ -154,7 +154,7 @@ bool parts_look_at(const struct dataset *source, const struct box *region,
 bool parts_are_alike(const struct parts *parts, struct error *error)
 {
     for (const struct part *first = parts->part, *part = first; part < first + parts->count; part++)
-        if (!conventions_mark_alike(&first->traits.encoding, &part->traits.encoding) ||
+        if (!encodings_mark_alike(&first->traits.encoding, &part->traits.encoding) ||
             !conventions_pack_alike(&first->traits.encoding, &part->traits.encoding))
             return FAIL(error,
                         "its virtual sources %s:%s and %s:%s differ in packing or in markers of "

@@ -73,7 +73,7 @@ bool reconcile_encodings(struct input *input, bool has_holes, struct error *erro
         if (!add_options(input->options, encoding, error))
             return false;
         input->encoding = parts->part->traits.encoding;
-        input->converts |= !conventions_mark_alike(&input->encoding, encoding);
+        input->converts |= !encodings_mark_alike(&input->encoding, encoding);
         input->packing_varies |= !conventions_pack_alike(&input->encoding, encoding);
         all_boxes &= part->is_box;
     }
