@@ -15,8 +15,6 @@ constexpr int THREADS = 256;
 constexpr unsigned SEGMENT_STEPS = 128, STEPS_IN_WARP = 16;
 static_assert(WARP * STEPS_IN_WARP >= SEGMENT_STEPS);
 
-constexpr unsigned WEIGHTED_MEAN = KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS;
-
 struct Segments {
     unsigned threads; /* on each: 1 or WARP */
     unsigned per_cell;
@@ -286,7 +284,7 @@ cudaError_t launch_cells(const launch *on, const kernel_args *args)
         return start<General<KEEP_EXTREMES>>(on, args);
     if (!(keeps & ~KEEP_ALL))
         return start<General<KEEP_ALL>>(on, args);
-    if (keeps == WEIGHTED_MEAN)
-        return start<General<WEIGHTED_MEAN>>(on, args);
+    if (keeps == KEEP_WEIGHTED_MEAN)
+        return start<General<KEEP_WEIGHTED_MEAN>>(on, args);
     return start<General<KEEP_ANY>>(on, args);
 }

@@ -24,6 +24,7 @@ enum keep {
     KEEP_INDEX = 256,           /* the step's index, which is kept with the highest key */
     KEEP_REVERSED = 512,        /* with that: keys are complemented, so that the lowest wins */
     KEEP_ANY = 1023,
+    KEEP_WEIGHTED_MEAN = KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS,
 
     /* These have kernels of their own, and a header each. */
     KEEP_POSITIONS = 1024,

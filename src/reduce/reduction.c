@@ -18,8 +18,7 @@ bool reduction_takes_highest(const struct reduction *reduction, enum figure figu
 static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
 {
     if (reduction->terms.weighted && figure != FIGURE_DOT)
-        return KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS |
-               (figure == FIGURE_MEAN ? 0 : KEEP_WEIGHTED_SQUARES);
+        return KEEP_WEIGHTED_MEAN | (figure == FIGURE_MEAN ? 0 : KEEP_WEIGHTED_SQUARES);
     switch (figure) {
     case FIGURE_COUNT:
     case FIGURE_MISSING:

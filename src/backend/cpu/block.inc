@@ -25,6 +25,11 @@ INLINE_KERNEL void prefetch_ahead(const void *data, size_t bytes)
         __builtin_prefetch((const char *)data + PREFETCH_AHEAD + i);
 }
 
+INLINE_KERNEL doubles magnitude_of(doubles values)
+{
+    return (doubles)((masks)values & INT64_MAX);
+}
+
 /* Exact sums are limited by the units that add, and on AMD's cores those that multiply and add
  * stand idle beside them. So some subtractions are written as a * 1 - b, which has the same result,
  * with a 1 that the compiler cannot see through. The portable level may have no such instruction.

@@ -240,7 +240,7 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
         missing[i] += gone[i];
     for (size_t i = 0; i < count && nans; i++)
         nans[i] += x[i] != x[i];
-    if (task->keeps == (KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS) && last->type == DTYPE_FLOAT64) {
+    if (task->keeps == KEEP_WEIGHTED_MEAN && last->type == DTYPE_FLOAT64) {
         void *const *s = row->plane + PLANE_SUM, *const *p = row->plane + PLANE_PRODUCTS;
         add_weighted(s[0], s[1], s[2], p[0], p[1], p[2], p[3], x, y, count);
         return;

@@ -65,7 +65,7 @@ INLINE_KERNEL void add_steps_as(enum dtype type, bool squared, void *const *plan
                 if (squared)
                     value *= value;
                 doubles rest = add_exactly(&first[c], value, one);
-                lost[c] += (doubles)((masks)add_exactly(&second[c], rest, one) & INT64_MAX);
+                lost[c] += magnitude_of(add_exactly(&second[c], rest, one));
             }
         }
         for (size_t c = 0; c < 2; c++) {

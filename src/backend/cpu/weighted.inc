@@ -7,8 +7,7 @@
 INLINE_KERNEL bool suits_weighted_steps(const struct task *task)
 {
     const struct encoding *values = &task->input[0], *weights = &task->input[1];
-    return task->keeps == (KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS) &&
-           values->type == DTYPE_FLOAT32 && !values->packed &&
+    return task->keeps == KEEP_WEIGHTED_MEAN && values->type == DTYPE_FLOAT32 && !values->packed &&
            (weights->type == DTYPE_FLOAT32 || weights->type == DTYPE_FLOAT64) && !weights->packed;
 }
 
@@ -25,11 +24,6 @@ INLINE_KERNEL masks missing_lanes(enum dtype type, const struct encoding *encodi
     for (int m = 0; m < encoding->markers; m++)
         gone |= bits == (int64_t)encoding->marker[m];
     return gone;
-}
-
-INLINE_KERNEL doubles magnitude_of(doubles values)
-{
-    return (doubles)((masks)values & INT64_MAX);
 }
 
 /* Two levels as in sum.inc, for up to eight terms in each lane.
