@@ -11,6 +11,10 @@
 #include "kernels/common/kernel.h"
 #include "src/core/memory.h"
 
+/* Places that share one of a device's buffers start as a buffer of its own would, so that every
+ * load is aligned and no two have a cache line in common. */
+enum { PLACE_ALIGNMENT = 256 };
+
 enum queue { QUEUE_UPLOAD, QUEUE_COMPUTE, QUEUE_DOWNLOAD, QUEUE_COUNT };
 
 /* A place in a queue. One that was never marked has passed. */

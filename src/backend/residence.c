@@ -4,8 +4,6 @@
 
 #include <sys/param.h>
 
-enum { ALIGNMENT = 256 };
-
 static size_t resident_bytes(const struct array *array)
 {
     return array_is_resident(array) ? array_held_bytes(array) : 0;
@@ -16,9 +14,9 @@ size_t residence_bytes(const struct computation *computation)
 {
     if (computation->program.instructions == 0 || computation->native != OP_LOAD)
         return 0;
-    size_t bytes = roundup(sizeof computation->program, ALIGNMENT);
+    size_t bytes = roundup(sizeof computation->program, PLACE_ALIGNMENT);
     for (int i = 0; i < computation->arrays; i++)
-        bytes += roundup(resident_bytes(&computation->array[i]), ALIGNMENT);
+        bytes += roundup(resident_bytes(&computation->array[i]), PLACE_ALIGNMENT);
     return bytes;
 }
 
@@ -35,7 +33,8 @@ bool residence_open(struct residence *residence, const struct backend *backend,
         (struct upload){residence->memory.data, &computation->program, sizeof computation->program};
     residence->places.program = residence->memory.data;
     for (int i = 0; i < computation->arrays; i++) {
-        residence->places.array[i] = (char *)uploads[i].to + roundup(uploads[i].bytes, ALIGNMENT);
+        residence->places.array[i] =
+            (char *)uploads[i].to + roundup(uploads[i].bytes, PLACE_ALIGNMENT);
         uploads[i + 1] = (struct upload){residence->places.array[i], computation->array[i].held,
                                          resident_bytes(&computation->array[i])};
     }

@@ -4,8 +4,6 @@
 
 #include <sys/param.h>
 
-enum { ALIGNMENT = 256 };
-
 /* Cells come down through the pinned buffer, so it has at least this size. */
 #define LEAST_FETCH_BYTES (64 * KIB)
 
@@ -34,7 +32,7 @@ struct layer {
 static void *place(struct layer *layer, size_t bytes)
 {
     const size_t offset = layer->end;
-    layer->end += roundup(bytes, ALIGNMENT);
+    layer->end += roundup(bytes, PLACE_ALIGNMENT);
     return layer->base ? layer->base + offset : NULL;
 }
 

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { ALIGNMENT = 256 };
-
 const struct input *slot_takes(const struct query *query, int array, bool quickly)
 {
     const struct input *input = query_input_of(query, array);
@@ -45,7 +43,7 @@ static uint64_t chunks_per_tile(const struct plan *plan, const struct view *view
 static size_t append(struct slot_layout *layout, size_t bytes)
 {
     const size_t offset = layout->bytes;
-    layout->bytes += roundup(bytes, ALIGNMENT);
+    layout->bytes += roundup(bytes, PLACE_ALIGNMENT);
     return offset;
 }
 
