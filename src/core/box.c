@@ -213,7 +213,13 @@ bool runs_next(struct runs *runs)
     return true;
 }
 
-struct row_of_runs runs_group(struct runs *runs)
+/* For short runs, where a call for each would cost more than the copy. Called before the first
+ * runs_next, it makes each run stand for `count` of them, which lie these many elements apart. */
+struct row_of_runs {
+    uint64_t count, from_step, to_step;
+};
+
+static struct row_of_runs runs_group(struct runs *runs)
 {
     if (runs->ndim == 0 || runs->left == 0)
         return (struct row_of_runs){1, 0, 0};

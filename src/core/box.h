@@ -108,14 +108,6 @@ struct runs {
 struct runs runs_of(const struct box *part, const struct box *from, const struct box *to);
 bool runs_next(struct runs *runs);
 
-/* For short runs, where a call for each would cost more than the copy. Called before the first
- * runs_next, it makes each run stand for `count` of them, which lie these many elements apart. */
-struct row_of_runs {
-    uint64_t count, from_step, to_step;
-};
-
-struct row_of_runs runs_group(struct runs *runs);
-
 /* Copies `part` between two arrays, each of which is stored as the box given with it. */
 void box_copy(const struct box *part, uint64_t item_bytes, const struct box *from,
               const void *source, const struct box *to, void *target);

@@ -29,7 +29,8 @@ static size_t scratch_bytes(const struct query *query, int number)
     return box_count(&unit) * dtype_size(array->type);
 }
 
-size_t reading_worker_bytes(const struct query *query, int array)
+/* The memory that reading one array takes in each worker. */
+static size_t worker_bytes(const struct query *query, int array)
 {
     const struct input *input = query_input_of(query, array);
     return scratch_bytes(query, array) + (input ? reader_bytes(input) : 0);
@@ -95,7 +96,7 @@ void reading_describe(const struct query *query, struct reading_chunks *chunks,
     for (int i = 0; i < computation->arrays; i++) {
         const struct input *input = query_input_of(query, i);
         const struct view *view = &computation->array[i].view;
-        request->worker_bytes += reading_worker_bytes(query, i);
+        request->worker_bytes += worker_bytes(query, i);
         if (!input)
             continue;
         const struct read_needs *needs = &input->needs;

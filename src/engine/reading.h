@@ -15,9 +15,6 @@ struct reading_chunks {
 void reading_describe(const struct query *query, struct reading_chunks *chunks,
                       struct plan_request *request);
 
-/* The memory that reading one array takes in each worker. */
-size_t reading_worker_bytes(const struct query *query, int array);
-
 struct array_reader {
     const struct query *query;
     int array;
