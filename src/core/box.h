@@ -15,6 +15,8 @@ struct box {
     uint64_t start[MAX_NDIM], size[MAX_NDIM];
 };
 
+enum { NO_AXIS = -1 };
+
 /* A set of axes; bit d stands for axis d. */
 typedef uint32_t axis_mask;
 

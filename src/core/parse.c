@@ -208,3 +208,12 @@ bool parse_counts(const char *text, struct counts *counts, struct error *error)
     free(copy);
     return ok;
 }
+
+bool parse_axis_number(const char *word, int ndim, int *axis)
+{
+    char *end;
+    const long index = strtol(word, &end, 10);
+    const bool is_number = end > word && !*end;
+    *axis = is_number && index >= -ndim && index < ndim ? (int)((index + ndim) % ndim) : NO_AXIS;
+    return is_number;
+}

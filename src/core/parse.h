@@ -45,6 +45,10 @@ struct counts {
 
 bool parse_counts(const char *text, struct counts *counts, struct error *error);
 
+/* False unless the word is a whole number. If it is one, `*axis` is that of `ndim` axes, counted
+ * from the end for a negative number, or NO_AXIS if there is none. */
+bool parse_axis_number(const char *word, int ndim, int *axis);
+
 /* Reads a whole number with any sign and the blanks around it, and moves `*at` past them. Without
  * a number there it leaves `*value` alone. False for one that is not whole. */
 bool parse_index(const char **at, int64_t *value);

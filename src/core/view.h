@@ -6,8 +6,6 @@
 #include "src/core/box.h"
 #include "src/core/error.h"
 
-enum { NO_AXIS = -1 };
-
 /* The indices that are taken along one axis: those of the table, if there is one. */
 struct pick {
     uint64_t start, step, count;

@@ -1,5 +1,7 @@
 #include "src/query/frame.h"
 
+#include "src/core/parse.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -188,13 +190,10 @@ bool frame_find_axis(const struct frame *frame, const char *option, const char *
                      struct error *error)
 {
     const int ndim = frame->shape.ndim;
-    char *end, known[1024] = "";
-    const long index = strtol(word, &end, 10);
-    if (end > word && !*end) {
-        *axis = (int)(index < 0 ? index + ndim : index);
-        return (index >= -ndim && index < ndim) ||
+    char known[1024] = "";
+    if (parse_axis_number(word, ndim, axis))
+        return *axis != NO_AXIS ||
                FAIL_USAGE(error, "%s %s is out of range for %d axes", option, word, ndim);
-    }
     axis_mask found = axes_called(frame, word, false);
     if (!found && strcmp(word, "time") == 0)
         found = axes_called(frame, word, true);

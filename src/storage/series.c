@@ -1,5 +1,6 @@
 #include "src/storage/series.h"
 
+#include "src/core/parse.h"
 #include "src/storage/companion.h"
 #include "src/storage/dimensions.h"
 #include "src/storage/timeline.h"
@@ -15,11 +16,8 @@ struct joining {
 
 static bool find_named_axis(const struct input *input, const char *word, int *axis)
 {
-    char *end;
-    const long index = strtol(word, &end, 10), ndim = input->shape.ndim;
-    *axis = end > word && !*end && index >= -ndim && index < ndim ? (int)((index + ndim) % ndim)
-                                                                  : NO_AXIS;
-    for (int d = 0; d < ndim && *axis == NO_AXIS; d++)
+    parse_axis_number(word, input->shape.ndim, axis);
+    for (int d = 0; d < input->shape.ndim && *axis == NO_AXIS; d++)
         if (input_axis_is_called(input, d, word))
             *axis = d;
     return *axis != NO_AXIS;
