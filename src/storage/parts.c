@@ -53,6 +53,20 @@ void part_match_axes(const struct part *part, int partner[MAX_NDIM])
         partner[d] = d - (bounds->ndim - part->in_source.ndim);
 }
 
+struct box part_box_in_source(const struct part *part, const struct box *box)
+{
+    struct box there = part->in_source;
+    int partner[MAX_NDIM];
+    part_match_axes(part, partner);
+    for (int d = 0; d < box->ndim; d++) {
+        if (partner[d] < 0)
+            continue;
+        there.start[partner[d]] += box->start[d] - part->mapping->bounds.start[d];
+        there.size[partner[d]] = box->size[d];
+    }
+    return there;
+}
+
 /* A source's chunk on the array's axes. Where a virtual dataset's parts lie side by side and chunks
  * do not divide them, only the parts' edges are at regular steps. `*aligned` tells whether the
  * chunks lie on the array's own grid of them. */

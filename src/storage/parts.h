@@ -75,6 +75,9 @@ bool parts_are_alike(const struct parts *parts, struct error *error);
 /* For each axis of the array, the source's that it stands for, or -1. */
 void part_match_axes(const struct part *part, int partner[MAX_NDIM]);
 
+/* A box of the array, which may reach past the part's end, on the source's axes. */
+struct box part_box_in_source(const struct part *part, const struct box *box);
+
 /* Where the chunks of a series start along its axis, rising. The caller frees them. */
 uint64_t *parts_cuts(const struct parts *parts, size_t *count);
 

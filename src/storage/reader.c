@@ -99,8 +99,9 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
 {
     /* The same elements on the source's axes, and a frame that starts with them and has the
      * array's strides. An axis that the source lacks is folded into the next that it has. */
-    const struct box *bounds = &part->mapping->bounds;
-    struct box here = box_intersect(box, bounds), there = part->in_source, there_frame = there;
+    const struct box here = box_intersect(box, &part->mapping->bounds),
+                     there = part_box_in_source(part, &here);
+    struct box there_frame = there;
     int partner[MAX_NDIM];
     uint64_t folded = 1;
     part_match_axes(part, partner);
@@ -109,9 +110,6 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
         folded *= frame->size[d];
         if (axis < 0)
             continue;
-        there.start[axis] += here.start[d] - bounds->start[d];
-        there.size[axis] = here.size[d];
-        there_frame.start[axis] = there.start[axis];
         there_frame.size[axis] = folded;
         folded = 1;
     }
@@ -267,13 +265,8 @@ bool reader_lend_chunk(const struct input *input, const struct box *chunk,
     if (!part || !box_holds(&part->mapping->bounds, &inside) ||
         !part_cache_take(input->cache, part, dataset, &ignored))
         return false;
-    int partner[MAX_NDIM];
-    part_match_axes(part, partner);
-    *there = (*dataset)->layout.chunk;
-    memcpy(there->start, part->in_source.start, sizeof there->start);
-    for (int d = 0; d < chunk->ndim; d++)
-        if (partner[d] >= 0)
-            there->start[partner[d]] += chunk->start[d] - part->mapping->bounds.start[d];
+    *there = part_box_in_source(part, chunk);
+    memcpy(there->size, (*dataset)->layout.chunk.size, sizeof there->size);
     return true;
 }
 
