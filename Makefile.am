@@ -135,6 +135,7 @@ libcudist_a_SOURCES = \
 	src/engine/schedule.c src/engine/schedule.h \
 	src/engine/session.c src/engine/session.h \
 	src/engine/slot.c src/engine/slot.h \
+	src/engine/store_cells.c src/engine/store_cells.h \
 	src/engine/worker.c src/engine/worker.h \
 	src/engine/writer.c src/engine/writer.h \
 	src/query/arrays.c src/query/arrays.h \

@@ -1,5 +1,7 @@
 #include "src/engine/band.h"
 
+#include "src/engine/store_cells.h"
+
 #include <sys/param.h>
 
 void band_begin(struct band *band, struct pipeline *pipeline)
@@ -85,8 +87,7 @@ static bool store_part(struct worker *worker, uint64_t index, void *context, str
     if (number >= parts.count)
         return true;
     const struct box part = grid_box(&parts, number);
-    return worker_store_cells(worker, storing->finished, run * plan->tile_cells, &cells, &part,
-                              error);
+    return store_cells(worker, storing->finished, run * plan->tile_cells, &cells, &part, error);
 }
 
 bool band_store(struct band *band, const struct finished *finished, struct error *error)

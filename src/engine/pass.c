@@ -2,6 +2,7 @@
 
 #include "src/engine/pass_cells.h"
 #include "src/engine/pass_counters.h"
+#include "src/engine/store_cells.h"
 #include "src/reduce/combine.h"
 #include "src/reduce/finish.h"
 
@@ -22,7 +23,7 @@ static bool store_only_cell(struct worker *worker, uint64_t index, void *totals,
         return false;
     const struct finished finished = accumulators_finished(&worker->own);
     if (finish_exactly(&worker->own, 0, totals, error))
-        return worker_store_cells(worker, &finished, 0, &cell, &cell, error);
+        return store_cells(worker, &finished, 0, &cell, &cell, error);
     return query_blame_inputs(query, error);
 }
 

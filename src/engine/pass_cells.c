@@ -6,6 +6,7 @@
 #include "src/engine/pass_cells.h"
 
 #include "src/engine/band.h"
+#include "src/engine/store_cells.h"
 #include "src/reduce/combine.h"
 #include "src/reduce/finish.h"
 
@@ -104,7 +105,7 @@ static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struc
     const struct finished finished = accumulators_finished(own);
     for (uint64_t i = 0; ok && i < parts.count; i++) {
         struct box part = grid_box(&parts, i);
-        ok = worker_store_cells(worker, &finished, 0, &cells, &part, error);
+        ok = store_cells(worker, &finished, 0, &cells, &part, error);
     }
     return ok;
 }

@@ -71,9 +71,4 @@ bool worker_recount(struct worker *worker, const struct box *tile, const struct 
 bool worker_write(struct worker *worker, int variable, const struct box *box, const void *data,
                   struct error *error);
 
-/* Stores `part` of the finished cells of `box`, which start at `first`. Both boxes are within
- * query_cells, and have length 1 on the reduced axes. */
-bool worker_store_cells(struct worker *worker, const struct finished *finished, size_t first,
-                        const struct box *box, const struct box *part, struct error *error);
-
 #endif

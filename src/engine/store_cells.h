@@ -1,0 +1,12 @@
+/* Finished cells go to the output as its elements, or are kept to be printed. */
+#ifndef CUDIST_STORE_CELLS_H
+#define CUDIST_STORE_CELLS_H
+
+#include "src/engine/worker.h"
+
+/* Stores `part` of the finished cells of `box`, which start at `first`. Both boxes are within
+ * query_cells, and have length 1 on the reduced axes. */
+bool store_cells(struct worker *worker, const struct finished *finished, size_t first,
+                 const struct box *box, const struct box *part, struct error *error);
+
+#endif
