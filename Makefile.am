@@ -125,6 +125,7 @@ libcudist_a_SOURCES = \
 	src/engine/faults.c src/engine/faults.h \
 	src/engine/gather.c src/engine/gather.h \
 	src/engine/job.c src/engine/job.h \
+	src/engine/outcome.c src/engine/outcome.h \
 	src/engine/pass.c src/engine/pass.h \
 	src/engine/pass_cells.c src/engine/pass_cells.h \
 	src/engine/pass_counters.c src/engine/pass_counters.h \

@@ -6,8 +6,6 @@
 #include "src/reduce/edges.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
-#include <sys/resource.h>
 
 static bool ranks_see_the_same(const struct job *job, struct error *error)
 {
@@ -59,80 +57,13 @@ static bool inputs_unchanged(const struct job *job, struct error *error)
     return team_agree(job->session->team, ok, error);
 }
 
-static size_t printed_cells(const struct query *query)
-{
-    return box_count(&query->format.shape) * query->reduction.figures;
-}
-
-static void combine_stored(struct job *job, struct pipeline *pipeline)
-{
-    const struct team *team = job->session->team;
-    struct outcome *outcome = &job->outcome;
-    phase_begin(PHASE_COMBINE);
-    for (int i = 0; i < pipeline->workers; i++)
-        outcome->digest ^= pipeline->worker[i].digest;
-    if (job->query.request->digest)
-        combine_words(team, (int64_t *)&outcome->digest, 1, MPI_BXOR);
-    if (outcome->printed)
-        combine_words(team, (int64_t *)outcome->printed,
-                      printed_cells(&job->query) * (sizeof *outcome->printed / sizeof(int64_t)),
-                      MPI_BOR);
-    phase_end(&pipeline->phases, PHASE_COMBINE);
-}
-
-/* What this process has had fetched from storage rather than from the page cache. */
-static uint64_t disk_bytes_so_far(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return (uint64_t)usage.ru_inblock * 512;
-}
-
-/* A rank's time in a phase is the mean over its threads. */
-static void combine_measurements(struct job *job, const struct pipeline *pipeline, double seconds,
-                                 uint64_t disk_bytes)
-{
-    const struct team *team = job->session->team;
-    struct outcome *outcome = &job->outcome;
-    struct phases sum = {{0}};
-    struct work_counts *counts = &outcome->counts;
-    int used = 0;
-    counts->disk_bytes = disk_bytes;
-    for (const struct worker *worker = pipeline->worker;
-         worker < pipeline->worker + pipeline->workers; worker++) {
-        used += worker->shared != NULL;
-        for (int i = 0; worker->shared && i < job->query.computation->arrays; i++)
-            counts->host_chunks += worker->reader[i].reader.datasets.chunks_read;
-        counts->device_chunks += worker->device_chunks;
-        counts->device_bytes += worker->device_bytes;
-        counts->recounted += worker->recounted;
-        for (int p = 0; p < PHASE_COUNT; p++)
-            sum.seconds[p] += worker->phases.seconds[p];
-    }
-    int threads = MAX(used, 1);
-    for (int p = 0; p < PHASE_COUNT; p++)
-        outcome->phase[p] =
-            combine_range(team, sum.seconds[p] / threads + pipeline->phases.seconds[p]);
-    outcome->passes += team_max(team, pipeline->passes);
-    outcome->work_seconds = combine_range(team, seconds).max;
-    outcome->busy_seconds = combine_range(team, pipeline->busy_seconds);
-    outcome->bytes_read = combine_range(team, (double)pipeline->shared.bytes_done);
-    outcome->device_decode_seconds = combine_range(team, pipeline->queue.seconds);
-    outcome->device_memory =
-        team_max(team, job->session->backend->is_device
-                           ? job->plan.device_bytes + pipeline->queue.device.bytes +
-                                 pipeline->residence.memory.bytes
-                           : 0);
-    combine_words(team, (int64_t *)counts, sizeof *counts / sizeof(int64_t), MPI_SUM);
-}
-
 static bool compute(struct job *job, double start, uint64_t disk_bytes_before, struct error *error)
 {
     struct pipeline pipeline;
     bool ok = pipeline_open(&pipeline, job->session, &job->query, &job->plan, &job->output, error);
     if (job->query.along_axes && !job->query.request->output)
         pipeline.shared.printed = job->outcome.printed =
-            allocate(printed_cells(&job->query), sizeof *job->outcome.printed);
+            allocate(outcome_printed_cells(&job->query), sizeof *job->outcome.printed);
     if (job->request.edges)
         pipeline.shared.histogram = job->outcome.histogram =
             allocate(job->request.bins + 3, sizeof(uint64_t));
@@ -140,9 +71,9 @@ static bool compute(struct job *job, double start, uint64_t disk_bytes_before, s
          pass_run(&pipeline, job->outcome.totals, error) && inputs_unchanged(job, error);
     if (ok) {
         job->outcome.totals->flagged[FLAG_EXCLUDED] += (int64_t)job->query.excluded;
-        combine_stored(job, &pipeline);
-        combine_measurements(job, &pipeline, timing_now() - start,
-                             disk_bytes_so_far() - disk_bytes_before);
+        outcome_combine_stored(&job->outcome, &pipeline);
+        outcome_combine_measurements(&job->outcome, &pipeline, timing_now() - start,
+                                     outcome_disk_bytes_so_far() - disk_bytes_before);
     }
     pipeline_close(&pipeline);
     return ok;
@@ -220,7 +151,7 @@ bool job_run(struct job *job, const struct request *request, const struct sessio
     }
     MPI_Barrier(session->team->all);
     double start = timing_now();
-    uint64_t disk_bytes = disk_bytes_so_far();
+    uint64_t disk_bytes = outcome_disk_bytes_so_far();
     bool ok = find_edges(job, error) &&
               query_open(&job->query, &job->request, session->team,
                          (struct query_budgets){session->memory, session->device_memory}, error) &&
