@@ -266,13 +266,14 @@ static bool idle(struct decode_queue *queue, struct error *error)
 static enum duty choose_duty(struct decode_queue *queue, uint64_t new_tiles, struct slot **slot)
 {
     const struct slot_line *line = queue->line;
-    const bool may_help = queue->cores_help && queue->watched;
+    const bool cores_help = decode_queue_lets_cores_help(queue),
+               may_help = cores_help && queue->watched;
     const bool may_fill = new_tiles > 0 && line[SLOT_FREE].count > 0;
     if (line[SLOT_DECODED].count > 0 && !(may_fill && enough_are_running(queue))) {
         *slot = move_first(queue, SLOT_DECODED, SLOT_RUNNING);
         return DUTY_RUN;
     }
-    if (queue->cores_help && uploads_hold_workers_up(queue) &&
+    if (cores_help && uploads_hold_workers_up(queue) &&
         can_spare_worker(queue, new_tiles, filling_pace(queue)))
         return DUTY_HELP;
     if (may_fill) {

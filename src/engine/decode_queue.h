@@ -40,7 +40,8 @@ struct decode_queue {
     struct slot *slot;
     size_t slots; /* 0 if the device decodes nothing */
     int arrays, workers;
-    bool cores_help;     /* a pass may clear it between runs */
+    bool cores_help;     /* by the user's settings */
+    bool device_only;    /* a pass may set it between runs */
     double core_seconds; /* about what one core takes for a tile */
 
     struct buffer device, host;
@@ -70,6 +71,11 @@ bool decode_queue_open(struct decode_queue *queue, const struct session *session
                        const struct query *query, const struct plan *plan, int workers,
                        struct error *error);
 void decode_queue_close(struct decode_queue *queue);
+
+static inline bool decode_queue_lets_cores_help(const struct decode_queue *queue)
+{
+    return queue->cores_help && !queue->device_only;
+}
 
 enum duty {
     DUTY_FILL, /* the slot, with a new tile */

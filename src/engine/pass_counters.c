@@ -70,7 +70,7 @@ static bool count_pass(struct counted_band *band, uint64_t candidates, struct er
         pipeline_fail(pipeline, error);
     const bool collects = counters->host.mode == COLLECT_KEYS;
     band->per_worker = base->plan->band_per_worker && !collects;
-    pipeline->queue.cores_help = pipeline->session->decode == DECODE_AUTO && !collects;
+    pipeline->queue.device_only = collects;
     if (counters->host.known_bits == 0)
         pipeline->expected_passes = MAX(pipeline->expected_passes, counters_passes_left(counters));
     band_run_tiles(base, true, count_tile);

@@ -91,8 +91,8 @@ static bool take_indices(struct schedule *schedule, struct worker *worker, int n
                          struct error *error)
 {
     const struct session *session = schedule->session;
-    const bool may_help =
-        schedule->tile && session->backend->is_device && schedule->queue->cores_help;
+    const bool may_help = schedule->tile && session->backend->is_device &&
+                          decode_queue_lets_cores_help(schedule->queue);
     struct workspace *workspace = &worker->workspace;
     struct tile_times times = {0};
     bool is_warm = false;
