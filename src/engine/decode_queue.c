@@ -179,6 +179,7 @@ static bool land_batch(struct decode_queue *queue, struct error *error)
             if (list->count > 0)
                 *list = *landed++;
     }
+    queue->landed = timing_now();
     pthread_cond_broadcast(&queue->changed);
     if (!queue->backend->elapsed(queue->started, queue->decoded, &queue->last_seconds, error))
         return false;
@@ -194,16 +195,18 @@ static double filling_pace(const struct decode_queue *queue)
 }
 
 /* Even a small batch takes as long as one chunk does. So if all the tiles still to come would be
- * filled during this batch, and fit in it, the job ends sooner if it waits for them. */
+ * filled during this batch, and fit in it, the run ends sooner if it waits for them. The wait is
+ * bounded, since a worker may have to decode such a tile itself. */
 static bool rest_is_near(const struct decode_queue *queue, uint64_t new_tiles)
 {
     const uint64_t rest = new_tiles + queue->line[SLOT_FILLING].count;
     return rest > 0 && rest + queue->line[SLOT_FILLED].count <= batch_limit(queue->slots) &&
-           (double)rest * filling_pace(queue) < queue->last_seconds;
+           (double)rest * filling_pace(queue) < queue->last_seconds &&
+           timing_now() - queue->landed < 2 * queue->last_seconds;
 }
 
 /* The next batch waits until the tiles of the last are queued, since their kernels are short and
- * would have to wait for all of it. Slots in a worker's hands are not waited for: it may be
+ * would have to wait for all of it. Slots that a worker is running are not waited for: it may be
  * writing. */
 static bool advance(struct decode_queue *queue, uint64_t new_tiles, struct error *error)
 {

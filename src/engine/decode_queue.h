@@ -1,7 +1,7 @@
 /* The tiles whose chunks a device decodes. A block of its threads decodes a chunk about as fast as
  * one core does, so it is fast only with hundreds at once.
  *
- * Workers fill slots with stored chunks. Whenever the device has nothing else to do, it decodes a
+ * Workers fill slots with stored chunks. Once the device has nothing else to do, it decodes a
  * batch: all the filled slots, up to half of those there are. Workers then run the tiles of those
  * slots as they would any other, and the slots are free again. The queue tells each worker which of
  * these to do next, and when it had better take a tile on its own core. */
@@ -58,9 +58,9 @@ struct decode_queue {
     } line[SLOT_STATES];
     bool watched; /* a worker is waiting for the batch */
     int helpers;
-    double help_seconds;   /* what the last of them took, or until then a generous guess */
-    struct duty_time fill; /* the mean of recent ones */
-    double launched;       /* when the batch was */
+    double help_seconds;     /* what the last of them took, or until then a generous guess */
+    struct duty_time fill;   /* the mean of recent ones */
+    double launched, landed; /* when the last batch was */
     double last_seconds, tile_seconds; /* of the last batch, and per tile of it */
     double seconds;                    /* of all batches, on the device */
 };
