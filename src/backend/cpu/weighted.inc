@@ -68,45 +68,99 @@ struct weighted_sums {
     int64_t missing[BLOCK];
 };
 
+/* The steps of a vector of cells, with zeros for what is missing. */
+struct weighted_terms {
+    doubles x[STEPS_AT_ONCE], w[STEPS_AT_ONCE];
+    doubles all_products, all_weights; /* the sums of their magnitudes */
+};
+
+struct level_sums {
+    doubles products[2], weights[2];
+};
+
+/* False if a term may be too small for its levels, or is not finite. */
+INLINE_KERNEL bool sum_in_fixed_levels(enum dtype weight_type, const struct weighted_terms *terms,
+                                       size_t steps, double one, struct level_sums *sums)
+{
+    const int weight_bits = weight_type == DTYPE_FLOAT32 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    struct two_levels products = levels_for(terms->all_products, FLT_MANT_DIG + weight_bits),
+                      weights = levels_for(terms->all_weights, weight_bits);
+    weights.least += LEAST_WEIGHT;
+    masks unfit = ~((products.start < INFINITY) & (weights.start < INFINITY));
+    for (size_t step = 0; step < steps; step++) {
+        const doubles x = terms->x[step], w = terms->w[step], product = x * w,
+                      taken = add_to_upper(&products, product, one);
+        doubles rest = product - taken;
+        for (size_t lane = 0; lane < LANES && weight_type == DTYPE_FLOAT64; lane++)
+            rest[lane] = fma(x[lane], w[lane], -taken[lane]);
+        products.lower += rest;
+        weights.lower += w - add_to_upper(&weights, w, one);
+        unfit |= too_small(&products, product) | too_small(&weights, w);
+    }
+    *sums = (struct level_sums){{products.upper - products.start, products.lower},
+                                {weights.upper - weights.start, weights.lower}};
+    return !any_magnitude(unfit);
+}
+
+/* Adds to a finite sum, and returns bits that any_magnitude sees unless that was exact. Taking the
+ * larger term off again never rounds, so it gives the other term back only if the sum was exact.
+ * Either may be the larger, so both are tried. */
+INLINE_KERNEL masks add_and_check(doubles *sum, doubles value)
+{
+    const doubles before = *sum, after = before + value;
+    *sum = after;
+    return ((masks)(after - before) ^ (masks)value) | ((masks)(after - value) ^ (masks)before);
+}
+
+/* Slower, but it is false only if something was really lost, or is not finite. Skewed data, such as
+ * rain, needs it for a few cells in most rows. */
+INLINE_KERNEL bool sum_with_checks(enum dtype weight_type, const struct weighted_terms *terms,
+                                   size_t steps, double one, struct level_sums *sums)
+{
+    masks lost = {0};
+    *sums = (struct level_sums){0};
+    for (size_t step = 0; step < steps; step++) {
+        const doubles x = terms->x[step], w = terms->w[step], product = x * w;
+        lost |= add_and_check(&sums->weights[1], add_exactly(&sums->weights[0], w, one));
+        lost |= add_and_check(&sums->products[1], add_exactly(&sums->products[0], product, one));
+        if (weight_type == DTYPE_FLOAT32)
+            continue;
+        doubles error;
+        for (size_t lane = 0; lane < LANES; lane++)
+            error[lane] = fma(x[lane], w[lane], -product[lane]);
+        lost |= add_and_check(&sums->products[1], error);
+        lost |= (masks)w & (magnitude_of(w) < LEAST_WEIGHT);
+    }
+    return !any_magnitude(lost);
+}
+
 /* Sums from zero. False if two levels do not hold a cell, or if it is not finite. */
 INLINE_KERNEL bool sum_weighted_as(enum dtype weight_type, const struct task *task,
                                    const void *const data[2], size_t count, size_t steps,
                                    size_t stride, struct weighted_sums *restrict sums)
 {
-    const int weight_bits = weight_type == DTYPE_FLOAT32 ? FLT_MANT_DIG : DBL_MANT_DIG;
     const double one = hidden_one();
     for (size_t i = 0; i < count; i += LANES) {
-        doubles x[STEPS_AT_ONCE], w[STEPS_AT_ONCE], all_products = {0}, all_weights = {0};
+        struct weighted_terms terms;
+        struct level_sums levels;
         masks missing = {0};
+        terms.all_products = terms.all_weights = (doubles){0};
         for (size_t step = 0, at = i; step < steps; step++, at += stride) {
             const masks gone = missing_lanes(DTYPE_FLOAT32, &task->input[0], data[0], at) |
                                missing_lanes(weight_type, &task->input[1], data[1], at);
-            x[step] = (doubles)((masks)load_doubles(DTYPE_FLOAT32, data[0], at) & ~gone);
-            w[step] = (doubles)((masks)load_doubles(weight_type, data[1], at) & ~gone);
+            terms.x[step] = (doubles)((masks)load_doubles(DTYPE_FLOAT32, data[0], at) & ~gone);
+            terms.w[step] = (doubles)((masks)load_doubles(weight_type, data[1], at) & ~gone);
             missing -= gone;
-            all_products += magnitude_of(x[step] * w[step]);
-            all_weights += magnitude_of(w[step]);
+            terms.all_products += magnitude_of(terms.x[step] * terms.w[step]);
+            terms.all_weights += magnitude_of(terms.w[step]);
         }
-        struct two_levels products = levels_for(all_products, FLT_MANT_DIG + weight_bits),
-                          weights = levels_for(all_weights, weight_bits);
-        weights.least += LEAST_WEIGHT;
-        masks unfit = ~((products.start < INFINITY) & (weights.start < INFINITY));
-        for (size_t step = 0; step < steps; step++) {
-            const doubles product = x[step] * w[step],
-                          taken = add_to_upper(&products, product, one);
-            doubles rest = product - taken;
-            for (size_t lane = 0; lane < LANES && weight_type == DTYPE_FLOAT64; lane++)
-                rest[lane] = fma(x[step][lane], w[step][lane], -taken[lane]);
-            products.lower += rest;
-            weights.lower += w[step] - add_to_upper(&weights, w[step], one);
-            unfit |= too_small(&products, product) | too_small(&weights, w[step]);
-        }
-        if (any_magnitude(unfit))
+        if (!sum_in_fixed_levels(weight_type, &terms, steps, one, &levels) &&
+            !sum_with_checks(weight_type, &terms, steps, one, &levels))
             return false;
-        *(doubles *)(sums->products[0] + i) = products.upper - products.start;
-        *(doubles *)(sums->products[1] + i) = products.lower;
-        *(doubles *)(sums->weights[0] + i) = weights.upper - weights.start;
-        *(doubles *)(sums->weights[1] + i) = weights.lower;
+        for (int k = 0; k < 2; k++) {
+            *(doubles *)(sums->products[k] + i) = levels.products[k];
+            *(doubles *)(sums->weights[k] + i) = levels.weights[k];
+        }
         *(masks *)(sums->missing + i) = missing;
     }
     return true;
