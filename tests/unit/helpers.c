@@ -1,5 +1,5 @@
-/* How many workers the decode queue sends to their own cores, after fills whose times are given
- * rather than measured. */
+/* How the decode queue divides its workers among running, filling and their own cores. The times of
+ * fills are given rather than measured. */
 #include "src/engine/decode_queue.h"
 #include "tests/unit/tap.h"
 
@@ -23,8 +23,34 @@ static const struct {
     {"none help if the device is to decode everything", 16, false, 0.5, 0.02, 1000, 0},
 };
 
+/* How many workers in a row are told to run a decoded tile, while a slot is free to be filled. */
+static int runners(size_t filled)
+{
+    enum { DECODED = 8, SLOTS = 20 };
+    struct slot free_slot = {0}, decoded[DECODED] = {{0}}, *slot;
+    struct decode_queue queue = {.slots = SLOTS,
+                                 .workers = 16,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .changed = PTHREAD_COND_INITIALIZER,
+                                 .line[SLOT_FREE] = {&free_slot, &free_slot, 1},
+                                 .line[SLOT_FILLED] = {.count = filled},
+                                 .line[SLOT_DECODED] = {decoded, decoded + DECODED - 1, DECODED}};
+    for (int i = 1; i < DECODED; i++)
+        decoded[i - 1].next = &decoded[i];
+    struct phases phases = {{0}};
+    struct error error;
+    enum duty duty;
+    int count = 0;
+    while (count < DECODED && decode_queue_next(&queue, 1000, &phases, &duty, &slot, &error) &&
+           duty == DUTY_RUN)
+        count++;
+    return count;
+}
+
 int main(void)
 {
+    tap_check(runners(0) == 2, "two run decoded tiles while the next batch is to be filled");
+    tap_check(runners(10) == 8, "all run decoded tiles once the next batch is full");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct slot free_slot = {0};
         struct decode_queue queue = {.slots = 1,
