@@ -68,6 +68,16 @@ PORTABLE void gather_elements(enum dtype size, const struct axis_set *steps,
 #endif
 }
 
+/* Compares no more bits than the type has, so that a vector holds as many as it can. */
+PORTABLE bool same_bits(enum dtype type, uint64_t a, uint64_t b)
+{
+    const size_t size = dtype_size(type);
+    return size == 8   ? a == b
+           : size == 4 ? (uint32_t)a == (uint32_t)b
+           : size == 2 ? (uint16_t)a == (uint16_t)b
+                       : (uint8_t)a == (uint8_t)b;
+}
+
 /* The functions of instructions return true if they have set the result's flags, and any is raised
  * in this thread. */
 
@@ -75,9 +85,8 @@ PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
                       const void *__restrict__ from, size_t count, void *__restrict__ to,
                       flag_set *__restrict__ flags)
 {
-    const uint64_t all = UINT64_MAX >> (64 - 8 * dtype_size(type));
     const bool nan_missing = encoding->nan_missing;
-    const uint64_t marker = encoding->marker[0] & all;
+    const uint64_t marker = encoding->marker[0];
     const uint32_t if_marked = encoding->markers > 0, if_nan = nan_missing;
     uint32_t any_here = 0;
     flag_set any = 0;
@@ -95,7 +104,7 @@ PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
     EACH_PACKET (i, size, if_marked ? count : 0) {
         const struct packet packet = packet_load(type, from, i, size);
         EACH_IN_PACKET (k, size)
-            any_here |= packet.item[k] == marker;
+            any_here |= same_bits(type, packet.item[k], marker);
     }
     EACH_PACKET (i, size, if_nan ? count : 0) {
         const struct packet packet = packet_load(type, from, i, size);
@@ -106,12 +115,13 @@ PORTABLE bool load_as(enum dtype type, const struct encoding *encoding,
         return false;
     EACH_ELEMENT (i, count) {
         const uint64_t bits = element_load(type, from, i);
-        any |= flags[i] = (if_marked & (bits == marker)) | (if_nan & element_is_nan(type, bits));
+        any |= flags[i] =
+            (if_marked & same_bits(type, bits, marker)) | (if_nan & element_is_nan(type, bits));
     }
     for (int m = 1; m < encoding->markers; m++) {
-        const uint64_t other = encoding->marker[m] & all;
+        const uint64_t other = encoding->marker[m];
         EACH_ELEMENT (i, count)
-            any |= flags[i] |= element_load(type, from, i) == other;
+            any |= flags[i] |= same_bits(type, element_load(type, from, i), other);
     }
     return any;
 }
@@ -172,13 +182,13 @@ PORTABLE uint32_t store_as(enum dtype in, enum dtype size, const struct encoding
         element_store(size, stored_form(in, size, element_load(in, from, i)), to, i);
     EACH_ELEMENT (i, !flags && may_collide ? count : 0) {
         const uint64_t bits = stored_form(in, size, element_load(in, from, i));
-        collisions += bits == filler;
+        collisions += same_bits(size, bits, filler);
         element_store(size, bits, to, i);
     }
     EACH_ELEMENT (i, flags ? count : 0) {
         const uint64_t bits = stored_form(in, size, element_load(in, from, i));
         const bool counts = !(flags[i] & LEFT_OUT);
-        collisions += counts & (bits == filler);
+        collisions += counts & same_bits(size, bits, filler);
         element_store(size, counts ? bits : filler, to, i);
     }
     return may_collide ? collisions : 0;
