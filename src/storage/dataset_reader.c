@@ -255,11 +255,29 @@ static bool read_chunked(struct dataset_reader *reader, const struct dataset *da
     return true;
 }
 
+/* Small unfiltered chunks without an index leave next to nothing to do outside the library, and
+ * handing its lock from thread to thread for each takes longer than the reads. */
+static bool read_in_one_turn(struct dataset_reader *reader, const struct dataset *dataset,
+                             const struct box *box, const struct box *frame, void *data,
+                             struct error *error)
+{
+    phase_begin(PHASE_READ);
+    h5_lock();
+    phase_end(reader->phases, PHASE_READ);
+    const bool ok = read_chunked(reader, dataset, box, frame, data, error);
+    h5_unlock();
+    return ok;
+}
+
 bool dataset_read(struct dataset_reader *reader, const struct dataset *dataset,
                   const struct box *box, const struct box *frame, void *data, struct error *error)
 {
-    if (dataset->layout.storage == STORAGE_CHUNKED)
-        return read_chunked(reader, dataset, box, frame, data, error);
+    const struct layout *layout = &dataset->layout;
+    if (layout->storage == STORAGE_CHUNKED)
+        return (layout->filters == 0 && !dataset->chunks.index &&
+                        layout_bytes(layout, &layout->chunk) <= 4 * KIB
+                    ? read_in_one_turn
+                    : read_chunked)(reader, dataset, box, frame, data, error);
     phase_begin(PHASE_READ);
     bool ok =
         dataset->path == READ_CLASSIC ? read_classic(reader, dataset, box, frame, data, error)
