@@ -37,6 +37,14 @@ size_t computation_element_bytes(const struct computation *computation)
     return MAX(MAX(read, stored), 1);
 }
 
+size_t computation_widest_array(const struct computation *computation)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < computation->arrays; i++)
+        bytes = MAX(bytes, array_element_bytes(&computation->array[i]));
+    return bytes;
+}
+
 size_t array_held_bytes(const struct array *array)
 {
     return array->held ? box_count(&array->held_box) * dtype_size(array->type) : 0;

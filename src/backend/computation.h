@@ -51,6 +51,9 @@ size_t computation_stored_bytes(const struct computation *computation);
 /* The larger of those two, and at least 1: what the sizes of tiles and pieces go by. */
 size_t computation_element_bytes(const struct computation *computation);
 
+/* The most that is read of any one array for an element. */
+size_t computation_widest_array(const struct computation *computation);
+
 size_t array_held_bytes(const struct array *array);
 
 /* A box of the region, as the array's view takes it. */

@@ -36,25 +36,43 @@ static void *place(struct layer *layer, size_t bytes)
     return layer->base ? layer->base + offset : NULL;
 }
 
+/* All arrays go up through the same two pieces of memory, which can then stay in the core's cache.
+ * They lie over the places that the arrays have for tiles that run on the host. Returns their size.
+ */
+static size_t lay_out_uploader(struct workspace *workspace, char *places, size_t bytes)
+{
+    struct uploader *uploader = &workspace->uploader;
+    uploader->buffer = places;
+    uploader->half_bytes =
+        workspace->piece_elements * computation_widest_array(workspace->setup.computation);
+    uploader->halves = 2 * uploader->half_bytes <= bytes ? 2 : 1;
+    return uploader->halves * uploader->half_bytes;
+}
+
 static size_t lay_out_host(struct workspace *workspace, struct layer layer)
 {
     const struct workspace_setup *setup = &workspace->setup;
     const struct computation *computation = setup->computation;
     struct places *places = &workspace->host_places;
     places->program = &computation->program;
+    workspace->landed = place(&layer, setup->backend->is_device ? totals_bytes(workspace) : 0);
+    const size_t after_landed = layer.end;
+    workspace->fetched.data = place(&layer, 0);
+    workspace->written = computation->written == NO_STORE
+                             ? NULL
+                             : place(&layer, written_bytes(workspace, setup->tile_elements));
+    struct layer arrays = layer;
     for (int i = 0; i < computation->arrays; i++)
         places->array[i] = array_is_resident(&computation->array[i])
                                ? (void *)computation->array[i].held
                                : place(&layer, setup->buffer_elements * item_bytes(workspace, i));
-    workspace->written = computation->written == NO_STORE
-                             ? NULL
-                             : place(&layer, written_bytes(workspace, setup->tile_elements));
     if (setup->backend->is_device) {
-        layer.end =
-            MAX(layer.end,
-                setup->planes || computation->task.keeps & KEEP_COUNTERS ? LEAST_FETCH_BYTES : 0);
-        workspace->landed = place(&layer, totals_bytes(workspace));
-        workspace->shared = (struct buffer){layer.base, layer.end};
+        const bool fetches = setup->planes || computation->task.keeps & KEEP_COUNTERS;
+        const size_t end =
+            arrays.end + lay_out_uploader(workspace, place(&arrays, 0), layer.end - arrays.end);
+        workspace->fetched.bytes = MAX(end - after_landed, fetches ? LEAST_FETCH_BYTES : 0);
+        workspace->shared = (struct buffer){layer.base, after_landed + workspace->fetched.bytes};
+        layer.end = MAX(layer.end, roundup(workspace->shared.bytes, PLACE_ALIGNMENT));
     }
     for (int i = 0; i < STORE_COUNT; i++)
         places->store[i] =
@@ -89,20 +107,12 @@ bool workspace_attach(struct workspace *workspace, struct error *error)
     const struct backend *backend = setup->backend;
     if (workspace->attached || !backend->is_device)
         return true;
-    for (int i = 0; i < EVENT_UPLOADED + 2 * setup->computation->arrays; i++)
+    for (int i = 0; i < EVENT_COUNT; i++)
         if (!backend->open_event(i == EVENT_LAUNCHED || i == EVENT_COMPUTED, &workspace->event[i],
                                  error))
             return false;
-    for (int i = 0; i < setup->computation->arrays; i++)
-        workspace->uploader[i] = (struct uploader){
-            .backend = backend,
-            .phases = setup->phases,
-            .buffer = workspace->host_places.array[i],
-            .half_bytes = workspace->piece_elements * item_bytes(workspace, i),
-            .halves = workspace->piece_elements < setup->buffer_elements ? 2 : 1,
-            .copied = {workspace->event[EVENT_UPLOADED + 2 * i],
-                       workspace->event[EVENT_UPLOADED + 2 * i + 1]},
-        };
+    memcpy(workspace->uploader.copied, workspace->event + EVENT_UPLOADED,
+           sizeof workspace->uploader.copied);
     workspace->pinned = backend->pin(&workspace->shared, error);
     if (!workspace->pinned ||
         !backend->open_memory(&workspace->device, lay_out_device(workspace, (struct layer){0}),
@@ -117,18 +127,19 @@ bool workspace_attach(struct workspace *workspace, struct error *error)
 bool workspace_open(struct workspace *workspace, const struct workspace_setup *setup,
                     struct error *error)
 {
+    const bool is_device = setup->backend->is_device;
     workspace->setup = *setup;
-    workspace->piece_elements = workspace->launch_elements = setup->buffer_elements;
+    workspace->uploader = (struct uploader){.backend = setup->backend, .phases = setup->phases};
+    workspace->launch_elements = is_device ? setup->launch_elements : setup->buffer_elements;
+    workspace->piece_elements = is_device && setup->buffer_elements < setup->tile_elements
+                                    ? setup->buffer_elements / 2
+                                    : setup->buffer_elements;
     if (!buffer_open(&workspace->host, lay_out_host(workspace, (struct layer){0}), error))
         return false;
     lay_out_host(workspace, (struct layer){workspace->host.data, 0});
-    if (!setup->backend->is_device)
-        return true;
     /* Pinning would otherwise fault the pages in, under the driver's lock. */
-    memset(workspace->shared.data, 0, workspace->shared.bytes);
-    workspace->launch_elements = setup->launch_elements;
-    if (setup->buffer_elements < setup->tile_elements)
-        workspace->piece_elements = setup->buffer_elements / 2;
+    if (is_device)
+        memset(workspace->shared.data, 0, workspace->shared.bytes);
     return true;
 }
 
@@ -171,21 +182,13 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
     return true;
 }
 
-static bool drain_uploaders(struct workspace *workspace, struct error *error)
-{
-    bool ok = true;
-    for (int i = 0; ok && workspace->attached && i < workspace->setup.computation->arrays; i++)
-        ok = uploader_drain(&workspace->uploader[i], error);
-    return ok;
-}
-
 /* Reads what a slab sees of an array, piece by piece, and queues the uploads. */
 static bool upload(struct workspace *workspace, int array, const struct box *slab,
                    struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
     const struct box own = computation_own_box(setup->computation, array, slab);
-    struct uploader *uploader = &workspace->uploader[array];
+    struct uploader *uploader = &workspace->uploader;
     struct grid pieces = grid_of_slabs(&own, workspace->piece_elements);
     uploader->to = workspace->device_places.array[array];
     for (uint64_t i = 0; i < pieces.count; i++) {
@@ -294,7 +297,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
             continue;
         if (!upload(workspace, i, launching->slab, error))
             return false;
-        uploaded = workspace->uploader[i].last;
+        uploaded = workspace->uploader.last;
     }
     if (!finish_launch(workspace, error))
         return false;
@@ -394,8 +397,9 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
     struct box slab;
     struct launching launching = {.tile = tile, .slab = &slab, .target = target};
     size_t done = 0;
-    bool ok =
-        workspace->on_host ? drain_uploaders(workspace, error) : workspace_attach(workspace, error);
+    bool ok = workspace->on_host
+                  ? !workspace->attached || uploader_drain(&workspace->uploader, error)
+                  : workspace_attach(workspace, error);
     for (struct stretches part = {.map = target ? &target->map : NULL, .tile = *tile};
          ok && stretches_next(&part);) {
         const struct grid slabs = grid_of_slabs(&part.stretch, slab_elements(workspace));
@@ -433,7 +437,7 @@ bool workspace_drain(struct workspace *workspace, struct error *error)
     workspace->uncarried = 0;
     if (workspace->attached)
         return (has_totals ? land_totals(workspace, error) : finish_launch(workspace, error)) &&
-               drain_uploaders(workspace, error);
+               uploader_drain(&workspace->uploader, error);
     for (int i = 0; has_totals && i < task_totals(&workspace->setup.computation->task); i++)
         totals_carry(&workspace->totals[i]);
     return true;
@@ -444,10 +448,9 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
 {
     const struct backend *backend = workspace->setup.backend;
     const plane_set planes = cells_planes(from);
-    const size_t words =
-        ((char *)workspace->landed - (char *)workspace->host.data) / sizeof(uint64_t);
+    const size_t words = workspace->fetched.bytes / sizeof(uint64_t);
     const size_t room = words / MAX(__builtin_popcount(planes), 1);
-    const struct cells pinned = cells_in(workspace->host.data, planes, room);
+    const struct cells pinned = cells_in(workspace->fetched.data, planes, room);
     bool ok = workspace_attach(workspace, error);
     for (size_t first = 0; ok && planes && first < count; first += room) {
         const struct cells source = cells_from(from, first), target = cells_from(to, first);

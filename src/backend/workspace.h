@@ -41,8 +41,8 @@ enum {
     EVENT_COMPUTED,
     EVENT_DOWNLOADED,
     EVENT_LANDED,
-    EVENT_UPLOADED, /* one for each half of each array's buffer */
-    EVENT_COUNT = EVENT_UPLOADED + 2 * MAX_ARRAYS,
+    EVENT_UPLOADED, /* one for each half of the uploader's buffer */
+    EVENT_COUNT = EVENT_UPLOADED + 2,
 };
 
 struct workspace {
@@ -62,14 +62,15 @@ struct workspace {
     size_t uncarried; /* the elements in the kernels' totals since they were last carried */
 
     /* Only on a device. */
-    struct buffer shared; /* the start of `host`, which copies reach */
+    struct buffer shared;  /* the start of `host`, which copies reach */
+    struct buffer fetched; /* that without `landed`: cells come down through it */
     struct buffer device;
     struct places device_places;
     struct program_args evaluated; /* those of the program whose results the stores hold */
     void *scratch;
     struct totals *device_totals, *landed; /* and where those are downloaded to */
     bool pinned, attached, launched;
-    struct uploader uploader[MAX_ARRAYS]; /* through the host's places */
+    struct uploader uploader;
     struct event *event[EVENT_COUNT];
 };
 
@@ -80,7 +81,7 @@ void workspace_close(struct workspace *workspace);
 
 /* Pins the host's buffer and allocates on the device, unless that is done or there is no device.
  * It takes milliseconds, and tiles can run on the host without it, so running and fetching do it
- * only once they need to. The uploaders work from then on. */
+ * only once they need to. The uploader works from then on. */
 bool workspace_attach(struct workspace *workspace, struct error *error);
 
 static inline bool workspace_uses_device(const struct workspace *workspace)

@@ -94,19 +94,6 @@ static void describe_groups(const struct query *query, struct plan_request *requ
             request->input_chunk[i]->size[d] > 1 && groups_pool_years(&query->groups);
 }
 
-/* What the size of a piece goes by. For a device that is the widest array, since each is copied by
- * itself. */
-static uint64_t piece_item_bytes(const struct computation *computation,
-                                 const struct backend *backend)
-{
-    uint64_t widest = MAX(computation_store_bytes(computation, computation->written), 1);
-    for (int i = 0; i < computation->arrays; i++)
-        widest = MAX(widest, array_element_bytes(&computation->array[i]));
-    /* Many arrays would pin too much. */
-    return backend->is_device ? MAX(widest, computation_element_bytes(computation) / 2)
-                              : computation_element_bytes(computation);
-}
-
 /* A worker that finishes a tile's cells alone has to wait for the device each time, behind all that
  * the others have queued. Where cells have so many steps, a band of them costs little. */
 static bool band_spares_waiting(const struct query *query, const struct backend *backend)
@@ -157,7 +144,12 @@ bool planning_make(const struct query *query, const struct session *session, con
     };
     /* Collective calls stand apart, since C leaves the order within an initializer open. */
     request.workers = (int)team_max(team, session->mine.threads);
-    const uint64_t piece_bytes = team_min(team, piece_item_bytes(query->computation, backend));
+    reading_describe(query, &chunks, &request);
+    worker_describe(query, &request);
+    /* A device is sent one array after another, so its pieces go by the widest. */
+    const uint64_t piece_bytes =
+        team_min(team, backend->is_device ? request.item_bytes
+                                          : computation_element_bytes(query->computation));
     /* What a repeatable program stores is not made anew for each tile. */
     request.best_tile_elements =
         team_max(team, backend->tile_bytes) / (query->computation->is_repeatable
@@ -170,8 +162,6 @@ bool planning_make(const struct query *query, const struct session *session, con
     request.best_tile_cells = team_max(team, backend->tile_cells);
     request.best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1;
     request.always_band = team_max(team, band_spares_waiting(query, backend));
-    reading_describe(query, &chunks, &request);
-    worker_describe(query, &request);
     describe_groups(query, &request);
     request.device_item_bytes = team_max(team, device_item_bytes(query, backend));
     leave_room_for_slots(query, session, &request);

@@ -204,7 +204,7 @@ bool slot_fill(struct worker *worker, const struct slot_layout *layout, char *sl
         if (!own->input)
             continue;
         struct filling filling = {.reader = &worker->reader[i].reader,
-                                  .uploader = &worker->workspace.uploader[i]};
+                                  .uploader = &worker->workspace.uploader};
         const struct box seen = computation_source_box(computation, i, tile);
         if (!fill_input(&filling, own, slot, &seen, &lists[i], error))
             return false;

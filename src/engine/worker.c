@@ -18,12 +18,10 @@ void worker_describe(const struct query *query, struct plan_request *request)
     const struct output_format *format = &query->format;
     const struct computation *computation = query->computation;
     const size_t written_bytes = computation_store_bytes(computation, computation->written);
-    request->item_bytes = MAX(written_bytes, 1);
+    request->item_bytes = MAX(MAX(computation_widest_array(computation), written_bytes), 1);
     request->buffer_item_bytes +=
         computation_read_bytes(computation) + computation_stored_bytes(computation) - written_bytes;
     request->has_runs |= query->request->output && !format->chunked && !query->along_axes;
-    for (int i = 0; i < computation->arrays; i++)
-        request->item_bytes = MAX(request->item_bytes, array_element_bytes(&computation->array[i]));
     if (query_has_cells(query))
         request->cell_bytes = accumulators_cell_bytes(&query->reduction);
     else if (query->along_axes)
