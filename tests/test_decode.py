@@ -199,6 +199,7 @@ def left_to_the_host():
         record = batch.run("sum", "a.h5", "--threads=4", way=way)
         tap.equal(record["result"]["sum"], data[:63].sum())
         assert 2 <= record["decoded_chunks"]["cpu"] < record["decoded_chunks"]["gpu"], record
+        tap.equal(record["plan"]["chunks_read"], 64, way)
 
 
 @tap.each(

@@ -227,9 +227,9 @@ static bool read_from_chunk(struct dataset_reader *reader, const struct dataset 
                  ? read_extent(reader, dataset, (struct extent){chunk, stored->address}, part,
                                frame, data, error)
                  : read_by_library(reader, dataset, part, frame, data, error);
-        /* An unfiltered chunk counts once, where its first element in the region is read. */
-        reader->chunks_read +=
-            dataset->path != READ_CHUNK_PARTS || starts_chunk(dataset, chunk, part);
+        /* An unfiltered or unwritten chunk counts once, where its first element in the region is
+         * read. */
+        reader->chunks_read += dataset->path == READ_LIBRARY || starts_chunk(dataset, chunk, part);
     }
     phase_end(reader->phases, phase);
     return ok;
