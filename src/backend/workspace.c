@@ -36,15 +36,20 @@ static void *place(struct layer *layer, size_t bytes)
     return layer->base ? layer->base + offset : NULL;
 }
 
-/* All arrays go up through the same two pieces of memory, which can then stay in the core's cache.
- * They lie over the places that the arrays have for tiles that run on the host. Returns their size.
- */
+static bool reads_in_pieces(const struct workspace_setup *setup)
+{
+    return setup->buffer_elements < setup->tile_elements;
+}
+
+/* All arrays go up through one buffer, which can then stay in the core's cache. It lies over the
+ * places that the arrays have for tiles that run on the host. Returns its size. */
 static size_t lay_out_uploader(struct workspace *workspace, char *places, size_t bytes)
 {
+    const struct workspace_setup *setup = &workspace->setup;
     struct uploader *uploader = &workspace->uploader;
     uploader->buffer = places;
-    uploader->half_bytes =
-        workspace->piece_elements * computation_widest_array(workspace->setup.computation);
+    uploader->half_bytes = setup->buffer_elements / (reads_in_pieces(setup) ? 2 : 1) *
+                           computation_widest_array(setup->computation);
     uploader->halves = 2 * uploader->half_bytes <= bytes ? 2 : 1;
     return uploader->halves * uploader->half_bytes;
 }
@@ -131,9 +136,6 @@ bool workspace_open(struct workspace *workspace, const struct workspace_setup *s
     workspace->setup = *setup;
     workspace->uploader = (struct uploader){.backend = setup->backend, .phases = setup->phases};
     workspace->launch_elements = is_device ? setup->launch_elements : setup->buffer_elements;
-    workspace->piece_elements = is_device && setup->buffer_elements < setup->tile_elements
-                                    ? setup->buffer_elements / 2
-                                    : setup->buffer_elements;
     if (!buffer_open(&workspace->host, lay_out_host(workspace, (struct layer){0}), error))
         return false;
     lay_out_host(workspace, (struct layer){workspace->host.data, 0});
@@ -182,24 +184,30 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
     return true;
 }
 
-/* Reads what a slab sees of an array, piece by piece, and queues the uploads. */
+/* Reads what a slab sees of an array, and queues the uploads. Four pieces or more go into a half of
+ * the buffer, so that it is nearly full whatever the shape of the rows. */
 static bool upload(struct workspace *workspace, int array, const struct box *slab,
                    struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
     const struct box own = computation_own_box(setup->computation, array, slab);
+    const struct grid pieces =
+        grid_of_slabs(&own, divide_up(setup->buffer_elements, reads_in_pieces(setup) ? 8 : 1));
+    const size_t item = item_bytes(workspace, array), most = box_count(&pieces.first) * item;
     struct uploader *uploader = &workspace->uploader;
-    struct grid pieces = grid_of_slabs(&own, workspace->piece_elements);
     uploader->to = workspace->device_places.array[array];
     for (uint64_t i = 0; i < pieces.count; i++) {
-        struct box piece = grid_box(&pieces, i);
+        const struct box piece = grid_box(&pieces, i);
+        const size_t bytes = box_count(&piece) * item;
         char *room;
-        size_t bytes;
-        if (!uploader_room(uploader, &room, &bytes, error) ||
-            !setup->read(setup->context, array, &piece, room, error) ||
-            !finish_launch(workspace, error) ||
-            !uploader_advance(uploader, box_count(&piece) * item_bytes(workspace, array), error) ||
-            !uploader_flush(uploader, error))
+        size_t left;
+        if (!uploader_room(uploader, &room, &left, error) ||
+            !setup->read(setup->context, array, &piece, room, error))
+            return false;
+        const bool sends = i + 1 == pieces.count || left - bytes < most;
+        if ((sends && !finish_launch(workspace, error)) ||
+            !uploader_advance(uploader, bytes, error) ||
+            (sends && !uploader_flush(uploader, error)))
             return false;
     }
     return true;
@@ -368,7 +376,7 @@ bool workspace_load(struct workspace *workspace, const struct box *slab, const v
 static size_t slab_elements(const struct workspace *workspace)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    if (!workspace->on_host || setup->buffer_elements >= setup->tile_elements)
+    if (!workspace->on_host || !reads_in_pieces(setup))
         return workspace->launch_elements;
     size_t best = setup->planes ? backend_cpu.cells_buffer_bytes : backend_cpu.buffer_bytes;
     return MIN(setup->buffer_elements, best / computation_element_bytes(setup->computation));

@@ -2,8 +2,9 @@
  * between the two memories.
  *
  * A tile that is larger than the buffer is read in pieces, which are row-major slabs. On a device
- * the buffer then holds two, so that one is read while the other is uploaded. A device's workspace
- * can also take a tile from chunks that the device has decoded, or run one on the host instead. */
+ * the buffer then has two halves, so that one is filled while the other is uploaded. A device's
+ * workspace can also take a tile from chunks that the device has decoded, or run one on the host
+ * instead. */
 #ifndef CUDIST_WORKSPACE_H
 #define CUDIST_WORKSPACE_H
 
@@ -58,7 +59,7 @@ struct workspace {
 
     struct buffer host; /* holds the host's places, `written` and `landed` */
     struct places host_places;
-    size_t launch_elements, piece_elements;
+    size_t launch_elements;
     size_t uncarried; /* the elements in the kernels' totals since they were last carried */
 
     /* Only on a device. */

@@ -187,12 +187,12 @@ static size_t chunks_at_once(void)
 }
 
 /* A file is read twice as fast into memory that stays in the core's cache, but PCIe rests for a few
- * microseconds after each copy. So pieces have 2 MiB, and a kernel waits for several. */
+ * microseconds after each copy. So copies have 1.5 MiB, and a kernel waits for several. */
 const struct backend backend_cuda = {
     .name = "cuda",
     .is_device = true,
-    .buffer_bytes = 4 * MIB,
-    .cells_buffer_bytes = 4 * MIB,
+    .buffer_bytes = 3 * MIB,
+    .cells_buffer_bytes = 3 * MIB,
     .tile_bytes = 16 * MIB,
     .tile_cells = 131072,
     .tile_steps = 1,
