@@ -79,6 +79,7 @@ libcudist_a_SOURCES = \
 	src/backend/residence.c src/backend/residence.h \
 	src/backend/uploader.c src/backend/uploader.h \
 	src/backend/workspace.c src/backend/workspace.h \
+	src/backend/workspace_memory.c src/backend/workspace_memory.h \
 	src/cli/bench.c \
 	src/cli/command.h \
 	src/cli/commands.c \

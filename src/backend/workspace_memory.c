@@ -1,0 +1,139 @@
+/* Where a workspace's buffers lie, on the host and on a device, and how it gets them. */
+#include "src/backend/workspace_memory.h"
+
+#include <sys/param.h>
+
+/* Cells come down through the pinned buffer, so it has at least this size. */
+#define LEAST_FETCH_BYTES (64 * KIB)
+
+/* Places are laid out one after another: first to find their size, with no memory yet. */
+struct layer {
+    char *base;
+    size_t end;
+};
+
+static void *place(struct layer *layer, size_t bytes)
+{
+    const size_t offset = layer->end;
+    layer->end += roundup(bytes, PLACE_ALIGNMENT);
+    return layer->base ? layer->base + offset : NULL;
+}
+
+/* All arrays go up through one buffer, which can then stay in the core's cache. It lies over the
+ * places that the arrays have for tiles that run on the host. Returns its size. */
+static size_t lay_out_uploader(struct workspace *workspace, char *places, size_t bytes)
+{
+    const struct workspace_setup *setup = &workspace->setup;
+    struct uploader *uploader = &workspace->uploader;
+    uploader->buffer = places;
+    uploader->half_bytes = setup->buffer_elements / (reads_in_pieces(setup) ? 2 : 1) *
+                           computation_widest_array(setup->computation);
+    uploader->halves = 2 * uploader->half_bytes <= bytes ? 2 : 1;
+    return uploader->halves * uploader->half_bytes;
+}
+
+static size_t lay_out_host(struct workspace *workspace, struct layer layer)
+{
+    const struct workspace_setup *setup = &workspace->setup;
+    const struct computation *computation = setup->computation;
+    struct places *places = &workspace->host_places;
+    places->program = &computation->program;
+    workspace->landed = place(&layer, setup->backend->is_device ? totals_bytes(workspace) : 0);
+    const size_t after_landed = layer.end;
+    workspace->fetched.data = place(&layer, 0);
+    workspace->written = computation->written == NO_STORE
+                             ? NULL
+                             : place(&layer, written_bytes(workspace, setup->tile_elements));
+    struct layer arrays = layer;
+    for (int i = 0; i < computation->arrays; i++)
+        places->array[i] = array_is_resident(&computation->array[i])
+                               ? (void *)computation->array[i].held
+                               : place(&layer, setup->buffer_elements * item_bytes(workspace, i));
+    if (setup->backend->is_device) {
+        const bool fetches = setup->planes || computation->task.keeps & KEEP_COUNTERS;
+        const size_t end =
+            arrays.end + lay_out_uploader(workspace, place(&arrays, 0), layer.end - arrays.end);
+        workspace->fetched.bytes = MAX(end - after_landed, fetches ? LEAST_FETCH_BYTES : 0);
+        workspace->shared = (struct buffer){layer.base, after_landed + workspace->fetched.bytes};
+        layer.end = MAX(layer.end, roundup(workspace->shared.bytes, PLACE_ALIGNMENT));
+    }
+    for (int i = 0; i < STORE_COUNT; i++)
+        places->store[i] =
+            i == computation->written
+                ? workspace->written
+                : place(&layer, setup->buffer_elements * computation_store_bytes(computation, i));
+    return layer.end;
+}
+
+static size_t lay_out_device(struct workspace *workspace, struct layer layer)
+{
+    const struct workspace_setup *setup = &workspace->setup;
+    const struct computation *computation = setup->computation;
+    const size_t elements = workspace->launch_elements;
+    struct places *places = &workspace->device_places;
+    *places = *setup->resident;
+    for (int i = 0; i < computation->arrays; i++)
+        if (item_bytes(workspace, i) > 0)
+            places->array[i] = place(&layer, elements * item_bytes(workspace, i));
+    for (int i = 0; i < STORE_COUNT; i++)
+        places->store[i] = place(&layer, elements * computation_store_bytes(computation, i));
+    workspace->scratch = place(&layer, setup->backend->scratch_bytes(setup->planes, elements));
+    workspace->device_totals = place(&layer, totals_bytes(workspace));
+    return layer.end;
+}
+
+/* All places are in one buffer on each side, because pinning and allocating on a device are slow,
+ * and stall the other threads. */
+bool workspace_attach(struct workspace *workspace, struct error *error)
+{
+    const struct workspace_setup *setup = &workspace->setup;
+    const struct backend *backend = setup->backend;
+    if (workspace->attached || !backend->is_device)
+        return true;
+    for (int i = 0; i < EVENT_COUNT; i++)
+        if (!backend->open_event(i == EVENT_LAUNCHED || i == EVENT_COMPUTED, &workspace->event[i],
+                                 error))
+            return false;
+    memcpy(workspace->uploader.copied, workspace->event + EVENT_UPLOADED,
+           sizeof workspace->uploader.copied);
+    workspace->pinned = backend->pin(&workspace->shared, error);
+    if (!workspace->pinned ||
+        !backend->open_memory(&workspace->device, lay_out_device(workspace, (struct layer){0}),
+                              error))
+        return false;
+    lay_out_device(workspace, (struct layer){workspace->device.data, 0});
+    workspace->attached = backend->zero(workspace->device_totals, totals_bytes(workspace), error) &&
+                          backend->mark(QUEUE_COMPUTE, workspace->event[EVENT_COMPUTED], error);
+    return workspace->attached;
+}
+
+bool workspace_open(struct workspace *workspace, const struct workspace_setup *setup,
+                    struct error *error)
+{
+    const bool is_device = setup->backend->is_device;
+    workspace->setup = *setup;
+    workspace->uploader = (struct uploader){.backend = setup->backend, .phases = setup->phases};
+    workspace->launch_elements = is_device ? setup->launch_elements : setup->buffer_elements;
+    if (!buffer_open(&workspace->host, lay_out_host(workspace, (struct layer){0}), error))
+        return false;
+    lay_out_host(workspace, (struct layer){workspace->host.data, 0});
+    /* Pinning would otherwise fault the pages in, under the driver's lock. */
+    if (is_device)
+        memset(workspace->shared.data, 0, workspace->shared.bytes);
+    return true;
+}
+
+void workspace_close(struct workspace *workspace)
+{
+    const struct backend *backend = workspace->setup.backend;
+    struct error ignored;
+    for (int i = 0; i < EVENT_COUNT && workspace->event[i]; i++) {
+        backend->wait(workspace->event[i], &ignored);
+        backend->close_event(workspace->event[i]);
+    }
+    if (workspace->pinned) {
+        backend->unpin(&workspace->shared);
+        backend->close_memory(&workspace->device);
+    }
+    buffer_close(&workspace->host);
+}
