@@ -125,6 +125,7 @@ libcudist_a_SOURCES = \
 	src/engine/decode_queue.c src/engine/decode_queue.h \
 	src/engine/faults.c src/engine/faults.h \
 	src/engine/gather.c src/engine/gather.h \
+	src/engine/histogram_range.c src/engine/histogram_range.h \
 	src/engine/job.c src/engine/job.h \
 	src/engine/outcome.c src/engine/outcome.h \
 	src/engine/pass.c src/engine/pass.h \
