@@ -79,21 +79,19 @@ static void end_inspection(struct inspection *inspection)
 static bool check_coordinate(const struct inspection *inspection, const struct reference *reference,
                              hid_t dataset, struct error *error)
 {
-    const struct box *whole = &reference->variable.shape, rows = {1, {0}, {*whole->size}};
-    const bool is_characters = reference->axis != NO_AXIS && whole->ndim == 2;
-    const struct box *shape = is_characters ? &rows : whole;
+    const struct box shape = labels_value_shape(&reference->variable);
     struct companion own;
     struct error ignored;
     char *doubt = NULL;
-    hid_t id = reference->axis == NO_AXIS || is_characters
+    hid_t id = reference->axis == NO_AXIS || labels_are_rows(&reference->variable)
                    ? companion_find(dataset, reference->name)
                    : dimensions_scale(dataset, reference->axis);
     const bool has = companion_adopt(&own, id, &ignored) && !dimensions_is_bare(id);
-    for (int along = 0; has && !doubt && along < shape->ndim; along++) {
-        struct view line = view_of_shape(shape);
-        for (int d = 0; d < shape->ndim; d++) {
+    for (int along = 0; has && !doubt && along < shape.ndim; along++) {
+        struct view line = view_of_shape(&shape);
+        for (int d = 0; d < shape.ndim; d++) {
             line.axis[d] = d == along ? 0 : NO_AXIS;
-            line.pick[d] = d == along ? line.pick[d] : pick_range(shape->size[d] / 2, 1);
+            line.pick[d] = d == along ? line.pick[d] : pick_range(shape.size[d] / 2, 1);
         }
         doubt = pairing_coordinates_doubt((const struct companion *[]){&reference->variable, &own},
                                           (struct view[]){line, line},

@@ -11,7 +11,7 @@ bool labels_open_characters(struct companion *companion, const struct input *inp
     *companion = (struct companion){0};
     return input->axis_name[axis] &&
            companion_open(companion, input, input->axis_name[axis], NULL) &&
-           companion->shape.ndim == 2 && !companion->dataset.layout.numeric;
+           labels_are_rows(companion);
 }
 
 bool labels_open_coordinate(struct companion *companion, const struct input *input, int axis)
@@ -20,6 +20,12 @@ bool labels_open_coordinate(struct companion *companion, const struct input *inp
         return true;
     companion_close(companion);
     return labels_open_characters(companion, input, axis);
+}
+
+struct box labels_value_shape(const struct companion *companion)
+{
+    return labels_are_rows(companion) ? (struct box){1, {0}, {*companion->shape.size}}
+                                      : companion->shape;
 }
 
 static void add_label(struct text_list *labels, const char *text, size_t most)

@@ -12,6 +12,14 @@ bool labels_open_characters(struct companion *companion, const struct input *inp
 /* The same, for whichever the axis has: its coordinate of one axis, or those rows. */
 bool labels_open_coordinate(struct companion *companion, const struct input *input, int axis);
 
+static inline bool labels_are_rows(const struct companion *companion)
+{
+    return companion->shape.ndim == 2 && !companion->dataset.layout.numeric;
+}
+
+/* The shape of any coordinate's values. Rows of characters have one axis, that of the names. */
+struct box labels_value_shape(const struct companion *companion);
+
 /* Adds `count` names to the list, without the blanks that pad them. */
 bool labels_read(const struct companion *companion, uint64_t first, uint64_t count,
                  struct text_list *labels, struct error *error);

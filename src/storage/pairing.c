@@ -147,16 +147,6 @@ static char *names_doubt(struct coordinate *a, struct coordinate *b, int axis, u
     return doubt;
 }
 
-/* A view of names has one axis, though rows of characters have two. */
-static bool covers(const struct companion *variable, const struct view *view)
-{
-    const struct box bounds = view_bounds(view, NULL);
-    struct box shape = variable->shape;
-    if (!variable->dataset.layout.numeric && shape.ndim == 2)
-        shape.ndim = 1;
-    return box_holds(&shape, &bounds);
-}
-
 char *pairing_coordinates_doubt(const struct companion *const variable[2],
                                 const struct view view[2], int shown)
 {
@@ -166,7 +156,9 @@ char *pairing_coordinates_doubt(const struct companion *const variable[2],
         hid_t id = variable[i]->dataset.id;
         side[i] = (struct coordinate){variable[i], &view[i], attribute_text(id, "units"),
                                       attribute_text(id, "calendar"), .single = true};
-        covered &= covers(variable[i], &view[i]);
+        const struct box shape = labels_value_shape(variable[i]),
+                         seen = view_bounds(&view[i], NULL);
+        covered &= box_holds(&shape, &seen);
         numeric &= variable[i]->dataset.layout.numeric;
     }
     char *doubt = covered ? (numeric ? numbers_doubt : names_doubt)(&side[0], &side[1], shown,
