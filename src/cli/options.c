@@ -364,11 +364,10 @@ static bool check_usage(const struct options *options, const struct command *com
               count = options->operand_count + expressions;
     const bool takes_more =
         options->given & (OPTION(EXPRESSION) | OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(VARS));
-    if (!takes_more && count > command->most_operands && allowed & ~options->given & OPTION(Q) &&
-        options->given & OPTION(QUIET))
+    const bool too_many = (takes_more ? expressions : count) > command->most_operands;
+    if (too_many && allowed & ~options->given & OPTION(Q) && options->given & OPTION(QUIET))
         return FAIL_USAGE(error, "too many operands; -q is --quiet, and the quantiles follow --q");
-    if (count < command->least_operands ||
-        (takes_more ? expressions : count) > command->most_operands)
+    if (too_many || count < command->least_operands)
         return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s%s",
                           count < command->least_operands ? "few" : "many", command->name,
                           command->operands,
