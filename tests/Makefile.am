@@ -47,6 +47,7 @@ script_tests = \
 	tests/test_axes.py \
 	tests/test_layouts.py \
 	tests/test_decode.py \
+	tests/test_inflate.py \
 	tests/test_corpus.py \
 	tests/test_inputs.py \
 	tests/test_missing.py \

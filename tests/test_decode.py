@@ -1,131 +1,11 @@
-"""gzip chunks that a device decodes. Without a GPU, the mock device runs the same code."""
+"""Jobs on gzip chunks: which of them a device decodes, and in how much memory."""
 
 import itertools
-import json
-import os
-import shlex
-import struct
-import zlib
 
 import h5py
 import numpy as np
-from support import batch, deflate, launch, oracle, samples, tap
+from support import batch, launch, samples, tap
 from support.oracle import Array
-
-
-def device_ways(decode="gpu"):
-    ways = [way._replace(decode=decode) for way in batch.ways() if way.backend != "cpu"]
-    if not ways:
-        raise tap.Skip("CUDIST_TEST_BACKENDS names no device")
-    return ways
-
-
-def inflate(streams, mutations=0):
-    """Runs tests/programs/inflater.c, which fails where the device and libdeflate disagree."""
-    with open("streams", "wb") as file:
-        for stream in streams:
-            file.write(struct.pack("II", len(stream), len(zlib.decompress(stream))) + stream)
-    wrapper = shlex.split(os.environ.get("CUDIST_TEST_WRAPPER", ""))
-    argv = launch.words(*wrapper, launch.BUILD / "tests/inflater", samples.SEED, mutations)
-    mock = {"CUDIST_MOCK_DEVICE": "4096"} if device_ways()[0].backend == "mock" else {}
-    with open("streams") as file:
-        return json.loads(launch.output(argv, stdin=file, env=mock))
-
-
-def all_decode(streams):
-    tap.equal(inflate(streams), {"accepted": 2 * len(streams), "rejected": 0, "declined": 0})
-
-
-@tap.each(deflate.KINDS)
-def from_zlib(kind):
-    """{0} data decodes from zlib at every level and strategy, with flushes, and from libdeflate"""
-    rng, streams = next(samples.rounds(1)), []
-    for level, strategy in itertools.product(range(10), deflate.STRATEGIES):
-        size = int(
-            samples.pick(
-                rng,
-                [
-                    rng.integers(20),
-                    rng.integers(5000),
-                    rng.integers(150000 * min(samples.ROUNDS, 1)),
-                ],
-            )
-        )
-        data = deflate.contents(rng, kind, size)
-        streams.append(deflate.by_zlib(rng, data, level, strategy, samples.pick(rng, [0, 0, 9])))
-    all_decode(streams)
-
-
-@tap.test
-def unusual():
-    """empty blocks, codes of 15 bits or of one symbol, and distances of 32,768 decode"""
-    all_decode(
-        [
-            deflate.by_hand(rng, samples.pick(rng, [0, 5, 32768, 65535]))
-            for rng in samples.rounds(120)
-        ]
-    )
-
-
-@tap.test
-def many_blocks():
-    """a stream of very many empty blocks is left to the host"""
-    stream = zlib.compress(b"data")
-    padded = stream[:2] + b"\0\0\0\xff\xff" * 5000 + stream[2:]
-    tap.equal(inflate([padded]), {"accepted": 1, "rejected": 0, "declined": 1})
-
-
-@tap.test
-def mutated():
-    """100,000 mutated streams get libdeflate's verdict and bytes"""
-    streams, mutations = [], int(100000 * min(samples.ROUNDS, 1) ** 3)
-    for rng in samples.rounds(150):
-        data = deflate.contents(rng, samples.pick(rng, deflate.KINDS), int(2 ** rng.uniform(0, 14)))
-        strategy, flushes = samples.pick(rng, deflate.STRATEGIES), samples.pick(rng, [0, 0, 2])
-        streams += [deflate.by_zlib(rng, data, rng.integers(10), strategy, flushes)]
-        streams += [deflate.by_hand(rng, rng.integers(50))]
-    outcomes = inflate(streams, mutations)
-    print(f"# {outcomes}")
-    tap.equal(sum(outcomes.values()), 2 * len(streams) + mutations)
-    assert min(outcomes["accepted"], outcomes["rejected"]) > mutations / 10, outcomes
-    assert outcomes["declined"] < mutations / 50, outcomes
-
-
-def write(path, data, chunks, filters):
-    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    creation.set_chunk(chunks)
-    for name in filters:
-        getattr(creation, f"set_{name}")(*[4] * (name == "deflate"))
-    with h5py.File(path, "w") as file:
-        space = h5py.h5s.create_simple(data.shape, (h5py.h5s.UNLIMITED, *data.shape[1:]))
-        kind = h5py.h5t.py_create(data.dtype)
-        h5py.Dataset(h5py.h5d.create(file.id, b"x", kind, space, creation))[...] = data
-
-
-PIPELINES = [
-    ["deflate"],
-    ["shuffle", "deflate"],
-    ["deflate", "fletcher32"],
-    ["fletcher32", "deflate"],
-    ["shuffle", "deflate", "fletcher32"],
-    ["fletcher32", "shuffle", "deflate"],
-]
-
-
-@tap.each(PIPELINES)
-def placed(filters):
-    """chunks with {0} land in their places, for any type, byte order, edge and slice"""
-    for rng in samples.rounds(15):
-        shape = samples.shape(rng, 20000, least_rank=1)
-        dtype = np.dtype(samples.pick(rng, oracle.TYPES)).newbyteorder(samples.pick(rng, "<>"))
-        data = samples.elements(rng, dtype.name, shape + (1,), "wide").astype(dtype)
-        write("a.h5", data, samples.chunks(rng, shape) + (1,), filters)
-        index, options = samples.slicing(rng, shape)
-        words = ["--axis=-1", "-fo", "c.h5", *options, *samples.resources(rng)]
-        record = batch.run("max", "a.h5", *words, way=samples.pick(rng, device_ways()))
-        with h5py.File("c.h5") as file:
-            assert np.array_equal(file["result"][()], data[index][..., 0]), words
-        tap.equal(record["decoded_chunks"]["cpu"], 0, f"{shape} {words}")
 
 
 def frames(path="a.h5", count=24, **options):
@@ -142,7 +22,7 @@ def every_command(decode):
     data = frames()
     frames("b.h5", chunks=(5, 32, 130))
     Array(data.astype("f4")).save("plain.h5")
-    for way in device_ways(decode):
+    for way in batch.device_ways(decode):
         for words, expected in [
             (["sum", "a.h5"], data.sum()),
             (["dot", "a.h5", "b.h5"], (data * data).sum()),
@@ -170,7 +50,7 @@ def by_default():
     data = np.add.outer(np.arange(160.0), np.arange(40000) % 7)
     Array(data).save("a.h5", chunks=(1, 40000), compression=1)
     Array(data).save("plain.h5")
-    way = device_ways("auto")[0]
+    way = batch.device_ways("auto")[0]
     for path in ("a.h5", "plain.h5"):
         for words, expected in [
             (["sum", "--axis=0"], data.sum(0)),
@@ -195,38 +75,18 @@ def left_to_the_host():
         x = file.create_dataset("x", data.shape, "i4", chunks=(1, 40000), compression=1)
         x[:63] = data[:63]
         x.id.write_direct_chunk((7, 0), data[7].tobytes(), 1)
-    for way in device_ways():
+    for way in batch.device_ways():
         record = batch.run("sum", "a.h5", "--threads=4", way=way)
         tap.equal(record["result"]["sum"], data[:63].sum())
         assert 2 <= record["decoded_chunks"]["cpu"] < record["decoded_chunks"]["gpu"], record
         tap.equal(record["plan"]["chunks_read"], 64, way)
 
 
-@tap.each(
-    [(PIPELINES[1], "gzip data"), (PIPELINES[4], "Fletcher-32"), (PIPELINES[3], "Fletcher-32")]
-)
-def corrupt(case):
-    """a corrupt chunk with {0[0]} gets the host's message"""
-    filters, phrase = case
-    write("a.h5", frames(), (1, 100, 130), filters)
-    with h5py.File("a.h5", "r+") as file:
-        stored = file["x"].id.read_direct_chunk((17, 0, 0))[1]
-        inside = filters[0] == "fletcher32"
-        changed = bytearray(zlib.decompress(stored) if inside else stored)
-        changed[-2] ^= 4
-        file["x"].id.write_direct_chunk(
-            (17, 0, 0), zlib.compress(changed) if inside else bytes(changed)
-        )
-    for way in device_ways():
-        message = batch.fails(1, ["[17, 0, 0]", phrase], "sum", "a.h5", way=way)
-        assert message.startswith(batch.fails(1, [], "sum", "a.h5", way=batch.Way("cpu")))
-
-
 @tap.each([(1, 100, 130), (1, 20, 26), (50, 100, 130)])
 def budget(chunks):
     """a job on chunks of {0} keeps within --device-memory, and takes little without it"""
     data = frames(count=200, chunks=chunks)
-    for way, memory in itertools.product(device_ways()[:2], [1, 2, 8, None]):
+    for way, memory in itertools.product(batch.device_ways()[:2], [1, 2, 8, None]):
         words = ["--axis=0", "--threads=2", "-fo", "c.h5"]
         words += [f"--device-memory={memory}M"] if memory else []
         record = batch.run("mean", "a.h5", *words, way=way._replace(mock_mib=memory or 32))
@@ -244,14 +104,14 @@ def room_for_slots():
     Array(np.ones((3, 1024, 1024), "i2")).save("a.h5", chunks=(1, 128, 128), compression=1)
     Array(np.ones((9000, 64))).save("b.h5", chunks=(1, 64), compression=1)
     for words in (["a.h5", "--axis=0", "--device-memory=4M"], ["b.h5", "--slice=:,:1"]):
-        record = batch.run("mean", *words, "--threads=2", "-fo", "c.h5", way=device_ways()[0])
+        record = batch.run("mean", *words, "--threads=2", "-fo", "c.h5", way=batch.device_ways()[0])
         tap.equal((record["decoded_chunks"]["cpu"], record["result"]["missing"]), (0, 0), words)
 
 
 @tap.test
 def full_device():
     """by default the cores decode if the device turns out to have no room for slots"""
-    way = device_ways("auto")[0]._replace(mock_mib=2)
+    way = batch.device_ways("auto")[0]._replace(mock_mib=2)
     if way.backend != "mock":
         raise tap.Skip("only the mock device can be made smaller than its budget")
     Array(np.ones((100, 30000))).save("a.h5", chunks=(1, 30000), compression=1)
@@ -263,7 +123,7 @@ def full_device():
 def small_budget():
     """where the accumulators do not fit on the device, the hint names --device-memory"""
     Array(np.ones((3, 400, 500))).save("a.h5", chunks=(1, 400, 500), compression=1)
-    words, way = ["mean", "a.h5", "--axis=0", "--threads=2", "-fo", "c.h5"], device_ways()[0]
+    words, way = ["mean", "a.h5", "--axis=0", "--threads=2", "-fo", "c.h5"], batch.device_ways()[0]
     (hint,) = batch.run(*words, "--device-memory=2M", way=way)["warnings"]
     record = batch.run(*words, *hint.split(" with ")[1].split()[:2], way=way)
     tap.equal((record["plan"]["chunks_read"], record["warnings"]), (3, []))

@@ -10,7 +10,7 @@ import subprocess
 from typing import NamedTuple
 
 from . import launch
-from .tap import equal
+from .tap import Skip, equal
 
 RANKS = [int(n) for n in os.environ.get("CUDIST_TEST_RANKS", "1 2 3 8").split()]
 
@@ -43,6 +43,13 @@ def ways():
         for backend in backends
         for ranks in RANKS
     ] + [Way("cpu", 1, level) for level in narrower if "cpu" in backends]
+
+
+def device_ways(decode="gpu"):
+    found = [way._replace(decode=decode) for way in ways() if way.backend != "cpu"]
+    if not found:
+        raise Skip("CUDIST_TEST_BACKENDS names no device")
+    return found
 
 
 def some_ways(rng):
