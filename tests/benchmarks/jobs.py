@@ -86,27 +86,32 @@ def written():
 
 
 class Job:
-    """Times cudist on each back end. `answer` is its output, if it writes one."""
+    """Times cudist on each back end. `answer` is its output, if it writes one. Its runs alternate
+    with those of the job that it is set `beside`, since the machine's load varies."""
 
     def __init__(self, name, *words, beside=None, status=0, output=None):
-        self.rate, self.name = {}, name
-        words += ("-o", "out.nc") if output else ()
+        self.name, self.status = name, status
+        self.words = words + (("-o", "out.nc") if output else ())
         for backend in OPTIONS.backends:
-            argv = launch.command(*words, "--json", "-q", "--backend", backend)
-            printed, self.seconds = run(argv, OPTIONS.repeat, status)
-            records = [json.loads(text) for text in printed]
-            work = statistics.median(record["seconds"]["work"] for record in records)
-            self.rate[backend], self.result = records[0]["bytes"] / work, records[0]["result"]
-            ratio = (
-                f"{self.rate[backend] / beside.rate[backend]:.2f} of {beside.name}"
-                if beside
-                else ""
-            )
-            rate = f"{1e-9 * self.rate[backend]:6.2f} GB/s"
-            print(f"  {name:28}{backend:5}{self.seconds:7.2f} s {rate}  {ratio}", flush=True)
+            others, own = [], []
+            for _ in range(OPTIONS.repeat):
+                others += [beside.run_once(backend)] if beside else []
+                own.append(self.run_once(backend))
+            rate, self.seconds = np.median(own, axis=0)
+            ratio = f"{rate / np.median(others, axis=0)[0]:.2f} of {beside.name}" if beside else ""
+            figures = f"{self.seconds:7.2f} s {1e-9 * rate:6.2f} GB/s"
+            print(f"  {name:28}{backend:5}{figures}  {ratio}", flush=True)
         if output:
             with h5py.File("out.nc") as file:
                 self.answer = file["result"][()]
+
+    def run_once(self, backend):
+        """The bytes per second of work, and the seconds of the whole process."""
+        argv = launch.command(*self.words, "--json", "-q", "--backend", backend)
+        (printed,), seconds = run(argv, 1, self.status)
+        record = json.loads(printed)
+        self.result = record["result"]
+        return record["bytes"] / record["seconds"]["work"], seconds
 
     def against(self, name, *argv, status=0, tolerance=1e-5, answer=written):
         """The ratio is to the CPU back end's whole process."""
