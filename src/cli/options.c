@@ -365,7 +365,8 @@ static bool check_usage(const struct options *options, const struct command *com
     const bool takes_more =
         options->given & (OPTION(EXPRESSION) | OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(VARS));
     const bool too_many = (takes_more ? expressions : count) > command->most_operands;
-    if (too_many && allowed & ~options->given & OPTION(Q) && options->given & OPTION(QUIET))
+    if (too_many && !takes_more && allowed & ~options->given & OPTION(Q) &&
+        options->given & OPTION(QUIET))
         return FAIL_USAGE(error, "too many operands; -q is --quiet, and the quantiles follow --q");
     if (too_many || count < command->least_operands)
         return FAIL_USAGE(error, "too %s operands; usage: cudist %s [OPTION]... %s%s",
