@@ -181,11 +181,12 @@ static bool read_by_library(struct dataset_reader *reader, const struct dataset 
     return ok;
 }
 
-/* Holds none if the chunk is the library's to read. */
+/* Holds none if the chunk is the library's to read, as an unwritten one is. That counts once,
+ * however many pieces of it follow. */
 static bool hold_chunk(struct dataset_reader *reader, const struct dataset *dataset,
                        const struct box *chunk, struct error *error)
 {
-    struct stored_chunk stored;
+    struct stored_chunk stored = {0};
     if (reader->holds_chunk && box_equal(&reader->held, chunk))
         return true;
     phase_begin(PHASE_READ);
@@ -195,8 +196,8 @@ static bool hold_chunk(struct dataset_reader *reader, const struct dataset *data
         phase_begin(PHASE_DECODE);
         ok = decoder_run(&reader->decoder, &dataset->layout, stored.bytes, stored.skipped, error);
         phase_end(reader->phases, PHASE_DECODE);
-        reader->chunks_read++;
     }
+    reader->chunks_read += stored.bytes > 0 || !box_equal(&reader->held, chunk);
     reader->held = *chunk;
     reader->holds_chunk = ok && stored.bytes > 0;
     return ok;
@@ -227,9 +228,11 @@ static bool read_from_chunk(struct dataset_reader *reader, const struct dataset 
                  ? read_extent(reader, dataset, (struct extent){chunk, stored->address}, part,
                                frame, data, error)
                  : read_by_library(reader, dataset, part, frame, data, error);
-        /* An unfiltered or unwritten chunk counts once, where its first element in the region is
+        /* An unfiltered chunk counts once, where its first element in the region is
          * read. */
-        reader->chunks_read += dataset->path == READ_LIBRARY || starts_chunk(dataset, chunk, part);
+        reader->chunks_read +=
+            dataset->path == READ_LIBRARY ||
+            (dataset->path == READ_CHUNK_PARTS && starts_chunk(dataset, chunk, part));
     }
     phase_end(reader->phases, phase);
     return ok;

@@ -10,7 +10,7 @@ struct dataset_reader {
     uint64_t unwritten; /* the element where nothing was written and there is no fill value */
     struct phases *phases;
     struct decoder decoder;
-    struct box held;    /* the chunk that the decoder has */
+    struct box held;    /* the last chunk asked for */
     bool holds_chunk;   /* clear it before reading another dataset */
     struct buffer rows; /* opened at first use, for rows of which only parts are wanted */
     uint64_t chunks_read, library_reads;

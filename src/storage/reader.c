@@ -125,8 +125,10 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
     phase_end(reader->datasets.phases, PHASE_READ);
     if (!ok)
         return false;
-    if (reader->last_part != part)
+    if (reader->last_part != part) {
         reader->datasets.holds_chunk = false;
+        reader->datasets.held = (struct box){0};
+    }
     reader->last_part = part;
     ok = dataset_read(&reader->datasets, source, &there, &there_frame, data, error);
     part_cache_give_back(reader->input->cache, source, &there);
