@@ -34,8 +34,8 @@ struct backend {
     const char *name;
     bool is_device;
 
-    /* The sizes that run best, over all of a task's inputs: the host memory that a thread reads
-     * into, and the data that it takes on at a time. */
+    /* The sizes that run best: the host memory that a thread reads into, and the data that it takes
+     * on at a time. A task's inputs share both; for a device they use that memory in turn. */
     size_t buffer_bytes, tile_bytes;
     size_t cells_buffer_bytes; /* along axes, where a piece should hold several steps */
 

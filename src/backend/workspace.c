@@ -29,15 +29,24 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
     return true;
 }
 
-/* Reads what a slab sees of an array, and queues the uploads. Four pieces or more go into a half of
- * the buffer, so that it is nearly full whatever the shape of the rows. */
+/* Four pieces or more go into a half of the buffer, so that it is nearly full whatever the shape of
+ * the rows. But an array that is transposed, for one, takes a read for each of its rows in each
+ * piece. */
+static size_t piece_elements(const struct workspace_setup *setup, int array)
+{
+    if (!reads_in_pieces(setup))
+        return setup->buffer_elements;
+    const size_t half = setup->buffer_elements / 2;
+    return view_is_plain(&setup->computation->array[array].view) ? divide_up(half, 4) : half;
+}
+
+/* Reads what a slab sees of an array, and queues the uploads. */
 static bool upload(struct workspace *workspace, int array, const struct box *slab,
                    struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
     const struct box own = computation_own_box(setup->computation, array, slab);
-    const struct grid pieces =
-        grid_of_slabs(&own, divide_up(setup->buffer_elements, reads_in_pieces(setup) ? 8 : 1));
+    const struct grid pieces = grid_of_slabs(&own, piece_elements(setup, array));
     const size_t item = item_bytes(workspace, array), most = box_count(&pieces.first) * item;
     struct uploader *uploader = &workspace->uploader;
     uploader->to = workspace->device_places.array[array];

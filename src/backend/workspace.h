@@ -1,10 +1,10 @@
 /* One thread's means of running a computation on tiles: its buffers, and on a device the copies
  * between the two memories.
  *
- * A tile that is larger than the buffer is read in pieces, which are row-major slabs. On a device
- * the buffer then has two halves, so that one is filled while the other is uploaded. A device's
- * workspace can also take a tile from chunks that the device has decoded, or run one on the host
- * instead. */
+ * A tile that is larger than the buffer is read in pieces, which are row-major slabs. For a device
+ * the buffer has two halves where there is room, so that one is filled while the other is uploaded.
+ * A device's workspace can also take a tile from chunks that the device has decoded, or run one on
+ * the host instead. */
 #ifndef CUDIST_WORKSPACE_H
 #define CUDIST_WORKSPACE_H
 
