@@ -34,10 +34,8 @@ static bool finish_launch(struct workspace *workspace, struct error *error)
  * piece. */
 static size_t piece_elements(const struct workspace_setup *setup, int array)
 {
-    if (!reads_in_pieces(setup))
-        return setup->buffer_elements;
-    const size_t half = setup->buffer_elements / 2;
-    return view_is_plain(&setup->computation->array[array].view) ? divide_up(half, 4) : half;
+    const bool is_plain = view_is_plain(&setup->computation->array[array].view);
+    return divide_up(half_elements(setup), reads_in_pieces(setup) && is_plain ? 4 : 1);
 }
 
 /* Reads what a slab sees of an array, and queues the uploads. */

@@ -26,8 +26,7 @@ static size_t lay_out_uploader(struct workspace *workspace, char *places, size_t
     const struct workspace_setup *setup = &workspace->setup;
     struct uploader *uploader = &workspace->uploader;
     uploader->buffer = places;
-    uploader->half_bytes = setup->buffer_elements / (reads_in_pieces(setup) ? 2 : 1) *
-                           computation_widest_array(setup->computation);
+    uploader->half_bytes = half_elements(setup) * computation_widest_array(setup->computation);
     uploader->halves = 2 * uploader->half_bytes <= bytes ? 2 : 1;
     return uploader->halves * uploader->half_bytes;
 }

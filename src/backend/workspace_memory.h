@@ -25,4 +25,10 @@ static inline bool reads_in_pieces(const struct workspace_setup *setup)
     return setup->buffer_elements < setup->tile_elements;
 }
 
+/* The room in a half of the uploader's buffer. A tile that is read whole must fit in one. */
+static inline size_t half_elements(const struct workspace_setup *setup)
+{
+    return setup->buffer_elements / (reads_in_pieces(setup) ? 2 : 1);
+}
+
 #endif
