@@ -131,12 +131,8 @@ def unwritten_chunks(index):
     """under --slice {0}, each unwritten chunk counts as read once"""
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("x", (10**6,), "f8", chunks=(10**5,), compression=1)[:10] = 1
-    tap.equal(
-        batch.run("sum", "a.h5", "--slice", index, "--threads=1", way=batch.Way("cpu"))["plan"][
-            "chunks_read"
-        ],
-        10,
-    )
+    record = batch.run("sum", "a.h5", "--slice", index, "--threads=1", way=batch.Way("cpu"))
+    tap.equal(record["plan"]["chunks_read"], 10)
 
 
 @tap.each([(1, 1, 6000011), (11, 3, 180001), (401, 67, 227)])

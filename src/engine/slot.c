@@ -113,7 +113,7 @@ static bool send_chunk(struct filling *filling, const struct box *chunk, uint32_
     if (listed) {
         stored = *listed;
     } else {
-        datasets->holds_chunk = false;
+        dataset_reader_drop_chunk(datasets);
         phase_begin(PHASE_READ);
         filling->for_host =
             !chunks_fetch(&filling->dataset->chunks, chunk, fetched, &stored, error);

@@ -181,14 +181,14 @@ static bool read_by_library(struct dataset_reader *reader, const struct dataset 
     return ok;
 }
 
-/* Holds none if the chunk is the library's to read, as an unwritten one is. That counts once,
- * however many pieces of it follow. */
+/* A chunk that is the library's to read, as an unwritten one is, is held without being decoded. */
 static bool hold_chunk(struct dataset_reader *reader, const struct dataset *dataset,
                        const struct box *chunk, struct error *error)
 {
     struct stored_chunk stored = {0};
-    if (reader->holds_chunk && box_equal(&reader->held, chunk))
+    if (box_equal(&reader->held, chunk))
         return true;
+    dataset_reader_drop_chunk(reader);
     phase_begin(PHASE_READ);
     bool ok = chunks_fetch(&dataset->chunks, chunk, &reader->decoder.scratch[0], &stored, error);
     phase_end(reader->phases, PHASE_READ);
@@ -197,16 +197,21 @@ static bool hold_chunk(struct dataset_reader *reader, const struct dataset *data
         ok = decoder_run(&reader->decoder, &dataset->layout, stored.bytes, stored.skipped, error);
         phase_end(reader->phases, PHASE_DECODE);
     }
-    reader->chunks_read += stored.bytes > 0 || !box_equal(&reader->held, chunk);
+    if (!ok)
+        return false;
     reader->held = *chunk;
-    reader->holds_chunk = ok && stored.bytes > 0;
-    return ok;
+    reader->is_decoded = stored.bytes > 0;
+    return true;
 }
 
-static bool starts_chunk(const struct dataset *dataset, const struct box *chunk,
-                         const struct box *part)
+/* A chunk counts each time that it is read whole. One without filters is read in parts, by any
+ * threads, and counts with the part that has its first element in the region. */
+static bool counts_as_read(const struct dataset_reader *reader, const struct dataset *dataset,
+                           const struct box *chunk, const struct box *part)
 {
-    struct box wanted = box_intersect(chunk, &dataset->chunks.grid.region);
+    if (dataset->path != READ_CHUNK_PARTS)
+        return !box_equal(&reader->held, chunk);
+    const struct box wanted = box_intersect(chunk, &dataset->chunks.grid.region);
     return memcmp(wanted.start, part->start, part->ndim * sizeof *part->start) == 0;
 }
 
@@ -214,26 +219,21 @@ static bool read_from_chunk(struct dataset_reader *reader, const struct dataset 
                             const struct box *chunk, const struct box *part,
                             const struct box *frame, void *data, struct error *error)
 {
+    reader->chunks_read += counts_as_read(reader, dataset, chunk, part);
     if (dataset->path == READ_CHUNKS && !hold_chunk(reader, dataset, chunk, error))
         return false;
     const struct stored_chunk *stored =
         dataset->path == READ_CHUNK_PARTS ? chunks_find(&dataset->chunks, chunk) : NULL;
-    enum phase phase = reader->holds_chunk ? PHASE_DECODE : PHASE_READ;
+    enum phase phase = reader->is_decoded ? PHASE_DECODE : PHASE_READ;
     bool ok = true;
     phase_begin(phase);
-    if (reader->holds_chunk) {
+    if (reader->is_decoded)
         decoder_copy(&reader->decoder, &dataset->layout, chunk, part, frame, data);
-    } else {
-        ok = stored && stored->bytes == layout_bytes(&dataset->layout, chunk)
-                 ? read_extent(reader, dataset, (struct extent){chunk, stored->address}, part,
-                               frame, data, error)
-                 : read_by_library(reader, dataset, part, frame, data, error);
-        /* An unfiltered chunk counts once, where its first element in the region is
-         * read. */
-        reader->chunks_read +=
-            dataset->path == READ_LIBRARY ||
-            (dataset->path == READ_CHUNK_PARTS && starts_chunk(dataset, chunk, part));
-    }
+    else if (stored && stored->bytes == layout_bytes(&dataset->layout, chunk))
+        ok = read_extent(reader, dataset, (struct extent){chunk, stored->address}, part, frame,
+                         data, error);
+    else
+        ok = read_by_library(reader, dataset, part, frame, data, error);
     phase_end(reader->phases, phase);
     return ok;
 }

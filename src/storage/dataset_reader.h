@@ -10,11 +10,18 @@ struct dataset_reader {
     uint64_t unwritten; /* the element where nothing was written and there is no fill value */
     struct phases *phases;
     struct decoder decoder;
-    struct box held;    /* the last chunk asked for */
-    bool holds_chunk;   /* clear it before reading another dataset */
+    struct box held;    /* the chunk that was fetched last, or a box without axes */
+    bool is_decoded;    /* the decoder has that chunk's elements */
     struct buffer rows; /* opened at first use, for rows of which only parts are wanted */
     uint64_t chunks_read, library_reads;
 };
+
+/* Call it before reading another dataset, or putting anything else into the decoder's buffers. */
+static inline void dataset_reader_drop_chunk(struct dataset_reader *reader)
+{
+    reader->held = (struct box){0};
+    reader->is_decoded = false;
+}
 
 /* Reads `box` into its place in `data`, which is a row-major array of `frame` in the host's byte
  * order. */

@@ -125,10 +125,8 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
     phase_end(reader->datasets.phases, PHASE_READ);
     if (!ok)
         return false;
-    if (reader->last_part != part) {
-        reader->datasets.holds_chunk = false;
-        reader->datasets.held = (struct box){0};
-    }
+    if (reader->last_part != part)
+        dataset_reader_drop_chunk(&reader->datasets);
     reader->last_part = part;
     ok = dataset_read(&reader->datasets, source, &there, &there_frame, data, error);
     part_cache_give_back(reader->input->cache, source, &there);
