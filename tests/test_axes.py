@@ -270,6 +270,18 @@ def large_frames():
 
 
 @tap.test
+def hint_beside_unfiltered():
+    """the hint about repeated decoding leaves out unfiltered chunks that are read in parts"""
+    data = Array(np.ones((4, 600, 500)))
+    data.save("gzip.h5", chunks=(1, 600, 500), compression=1)
+    data.save("plain.h5", chunks=(1, 300, 500))
+    words = ["--axis=0", "--threads=4", "--memory=8M", "-fo", "c.h5"]
+    record = batch.run("dot", "gzip.h5", "plain.h5", *words, way=batch.Way("cpu"))
+    decodes, (hint,) = record["plan"]["chunks_read"] - 8, record["warnings"]
+    assert decodes > 4 and f"decoded {decodes / 4:.1f} times" in hint, record
+
+
+@tap.test
 def recount_rounds():
     """recounts that decode chunks again and again are named as the cause"""
     column = np.array([1e300, 1e200, 1e100, 1, -1e100, -1e200, -1e300])

@@ -31,6 +31,13 @@ uint64_t outcome_disk_bytes_so_far(void)
     return (uint64_t)usage.ru_inblock * 512;
 }
 
+static void count_chunks(struct work_counts *counts, const struct reader *reader)
+{
+    counts->host_chunks += reader->datasets.chunks_read;
+    if (reader->input && !reader->input->needs.decodes)
+        counts->chunks_in_parts += reader->datasets.chunks_read;
+}
+
 /* A rank's time in a phase is the mean over its threads. */
 void outcome_combine_measurements(struct outcome *outcome, const struct pipeline *pipeline,
                                   double seconds, uint64_t disk_bytes)
@@ -44,7 +51,7 @@ void outcome_combine_measurements(struct outcome *outcome, const struct pipeline
          worker < pipeline->worker + pipeline->workers; worker++) {
         used += worker->shared != NULL;
         for (int i = 0; worker->shared && i < pipeline->shared.query->computation->arrays; i++)
-            counts->host_chunks += worker->reader[i].reader.datasets.chunks_read;
+            count_chunks(counts, &worker->reader[i].reader);
         counts->device_chunks += worker->device_chunks;
         counts->device_bytes += worker->device_bytes;
         counts->recounted += worker->recounted;

@@ -278,7 +278,8 @@ static double decodes(const struct job *job)
                       ? (double)grid_over(&input->region, &input->needs.unit).count
                       : 0;
     }
-    return chunks > 0 ? (double)chunks_read(job) / chunks / (double)job->outcome.passes : 0;
+    const uint64_t decoded = chunks_read(job) - job->outcome.counts.chunks_in_parts;
+    return chunks > 0 ? (double)decoded / chunks / (double)job->outcome.passes : 0;
 }
 
 /* One round of recounting decodes a chunk a second time, which no budget would spare. */
