@@ -42,6 +42,10 @@ struct tile_times {
     double idle; /* what it has waited for the device, less what it has since spent on the host */
 };
 
+/* The other cores slow down while a tile is uploaded, which its worker's own clock does not show.
+ * So the device has to be quicker than the host by this factor. */
+static const double DEVICE_MARGIN = 1.25;
+
 /* One worker tries the host for all, which would otherwise leave PCIe idle together.
  *
  * A core that would only wait adds to the rate even at a quarter of the speed, unless the others
@@ -53,7 +57,7 @@ static bool host_pays(struct schedule *schedule, struct tile_times *times, uint6
         times->host = schedule->host_seconds;
     if (times->host == 0)
         return times->idle > 0 && !atomic_exchange(&schedule->host_tried, true);
-    return times->host < times->device ||
+    return times->host < DEVICE_MARGIN * times->device ||
            (times->host < times->idle && times->host < MIN(tiles_left_each, 4) * times->device);
 }
 
@@ -63,7 +67,7 @@ static void note_time(struct tile_times *times, bool on_host, struct duty_time t
 {
     double *used = on_host ? &times->host : &times->device;
     *used = *used > 0 ? (*used + time.seconds) / 2 : time.seconds;
-    *(on_host ? &times->device : &times->host) *= 0.99;
+    *(on_host ? &times->device : &times->host) *= 0.997;
     /* Some waiting is only the time that the driver's calls take. */
     times->idle = MAX(times->idle + (on_host ? -time.seconds : time.waited - time.seconds / 16), 0);
 }
