@@ -178,6 +178,20 @@ def auxiliary_time():
     )
 
 
+@tap.each(["S1", "U1"])
+def strings_on_grid(dtype):
+    """a later file's coordinate of three axes is passed over if it holds {0} in place of numbers"""
+    shape = (20, 60, 70)
+    for day, height in enumerate([np.zeros(shape), np.full(shape, "x", dtype)]):
+        variables = {
+            "t": ("time z y x", np.ones((1, *shape)), {"coordinates": "height"}),
+            "height": ("z y x", height),
+            "time": netcdf.days([day]),
+        }
+        netcdf.write(f"{day}.nc", variables)
+    tap.equal(launch.record("sum", "?.nc:t")["result"]["sum"], 2 * 20 * 60 * 70)
+
+
 @tap.test
 def padding():
     """a variable that is shorter than its unlimited dimension is padded with missing"""

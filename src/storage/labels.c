@@ -60,7 +60,8 @@ bool labels_read(const struct companion *companion, uint64_t first, uint64_t cou
     struct box piece = companion->shape;
     const bool are_rows = labels_are_rows(companion);
     const uint64_t width = are_rows ? piece.size[1] : H5Tget_size(type);
-    bool ok = (H5Tget_class(type) == H5T_STRING && (!are_rows || H5Tget_size(type) == 1)) ||
+    bool ok = (H5Tget_class(type) == H5T_STRING &&
+               (are_rows ? H5Tget_size(type) == 1 : piece.ndim == 1)) ||
               FAIL(error, "its coordinate holds neither numbers nor strings");
     ok = ok && ((width > 0 && width <= PIECE_BYTES && count <= MAX_TIMES) ||
                 FAIL(error, "the names in its coordinate are empty, too long or too many"));
