@@ -204,8 +204,8 @@ static bool hold_chunk(struct dataset_reader *reader, const struct dataset *data
     return true;
 }
 
-/* A chunk counts each time that it is read whole. One without filters is read in parts, by any
- * threads, and counts with the part that has its first element in the region. */
+/* Threads share the parts of a large chunk without filters, so only the part with its first element
+ * in the region counts. Any other read counts unless its chunk is held. */
 static bool counts_as_read(const struct dataset_reader *reader, const struct dataset *dataset,
                            const struct box *chunk, const struct box *part)
 {

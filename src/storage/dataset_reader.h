@@ -10,7 +10,7 @@ struct dataset_reader {
     uint64_t unwritten; /* the element where nothing was written and there is no fill value */
     struct phases *phases;
     struct decoder decoder;
-    struct box held;    /* the chunk that was fetched last, or a box without axes */
+    struct box held;    /* the last chunk of the path READ_CHUNKS, or a box without axes */
     bool is_decoded;    /* the decoder has that chunk's elements */
     struct buffer rows; /* opened at first use, for rows of which only parts are wanted */
     uint64_t chunks_read, library_reads;
