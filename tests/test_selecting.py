@@ -56,6 +56,15 @@ def skipped_frames():
     tap.equal(batch.run("sum", "a.h5", "--slice=::12")["plan"]["chunks_read"], 2)
 
 
+@tap.each([0, 3])
+def short_coordinate(length):
+    """--sel refuses a coordinate with {0} values on an axis of 4"""
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("y", data=np.arange(length)).make_scale()
+        file.create_dataset("t", data=np.ones(4)).dims[0].attach_scale(file["y"])
+    batch.fails(1, ["y", "shorter than the variable"], "sum", "a.h5:t", "--sel=y=1:2")
+
+
 def grid(calendar="standard"):
     data = np.arange(800 * 2 * 5 * 12.0).reshape(800, 2, 5, 12)
     netcdf.write(

@@ -271,12 +271,12 @@ bool companion_numbers_along(const struct companion *companion, const struct vie
                              struct error *error)
 {
     enum { UNIT = 1024 };
+    const struct box bounds = view_bounds(view, NULL);
+    if (!box_holds(&companion->shape, &bounds))
+        return FAIL(error, "it is shorter than the variable");
     long double scratch[UNIT];
     const struct view_source source = {sizeof *scratch,
                                        view_unit(view, &companion->shape, sizeof *scratch, UNIT),
                                        scratch, read_numbers, (void *)companion};
-    const struct box bounds = view_bounds(view, NULL);
-    return box_holds(&companion->shape, &bounds)
-               ? view_read(view, &(struct box){1, {first}, {count}}, &source, values, error)
-               : FAIL(error, "it is shorter than the variable");
+    return view_read(view, &(struct box){1, {first}, {count}}, &source, values, error);
 }
