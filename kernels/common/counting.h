@@ -21,7 +21,7 @@ struct counting {
     uint32_t tables, table_words;
     int known_bits, digit_bits; /* a prefix has the first; without any there is one table */
     uint64_t flip;              /* of a key's bits, where higher elements are lower values */
-    double bins_per_unit;       /* for a first guess at a bin */
+    double bins_per_unit;       /* 0 unless the edges are nearly evenly spaced */
 
     size_t run_cells, stride;       /* the second is from one word of a cell to the next */
     size_t run_words, run_prefixes; /* from one run to the next */
@@ -58,25 +58,58 @@ PORTABLE uint64_t element_of_sort_key(enum dtype type, uint64_t key)
     return dtype_is_float(type) ? key ^ (key & top ? top : top | (top - 1)) : sort_key(type, key);
 }
 
-/* A bin has its lower edge, and the last one its upper edge too. */
-PORTABLE uint32_t place_among_edges(const struct counting *counting, double value)
+PORTABLE int32_t edge_count(const struct counting *counting)
 {
-    const double *edge = (const double *)counting->bounds;
-    const uint32_t bins = counting->table_words - 2;
-    if (value < edge[0] || value >= edge[bins])
-        return value < edge[0] ? 0 : bins + (value > edge[bins]);
-    const double guess = (value - edge[0]) * counting->bins_per_unit;
-    uint32_t low = guess < bins ? (uint32_t)guess : bins - 1, high = low + 1;
-    if (value < edge[low] || value >= edge[high]) {
-        for (low = 0, high = bins; high - low > 1;) {
-            const uint32_t middle = (low + high) / 2;
-            if (value < edge[middle])
-                high = middle;
-            else
-                low = middle;
-        }
-    }
-    return low + 1;
+    return (int32_t)counting->table_words - 1;
+}
+
+PORTABLE bool bins_are_even(const struct counting *counting)
+{
+    return counting->bins_per_unit > 0;
+}
+
+/* A value's distance from the first edge, in widths of a bin. It never falls as the value rises. */
+PORTABLE double bins_above_first(const struct counting *counting, double value)
+{
+    return (value - *(const double *)counting->bounds) * counting->bins_per_unit;
+}
+
+/* Only where bins_are_even. */
+PORTABLE int32_t nearest_edge(const struct counting *counting, double value)
+{
+    const double last = edge_count(counting) - 1, rough = bins_above_first(counting, value) + 0.5;
+    const double from_first = rough > 0 ? rough : 0;
+    return (int32_t)(from_first < last ? from_first : last);
+}
+
+/* A step of the binary search for the last edge that is not above a value, or else the first edge.
+ * Of the `left` edges from `first` on, it gives the first of the half that remains. */
+PORTABLE int32_t halve_edges(const struct counting *counting, int32_t first, int32_t left,
+                             double value)
+{
+    const int32_t middle = first + left / 2;
+    return ((const double *)counting->bounds)[middle] <= value ? middle : first;
+}
+
+/* The counter for a value, given the number of an edge with no other between it and the value. A
+ * bin has its lower edge, and the last one its upper edge too. */
+PORTABLE uint32_t counter_beside_edge(const struct counting *counting, int32_t number, double value)
+{
+    const double edge = ((const double *)counting->bounds)[number];
+    const bool is_last = number == edge_count(counting) - 1;
+    const uint32_t counter = FIRST_TABLE + number + ((value > edge) | ((value == edge) & !is_last));
+    return isnan(value) ? (uint32_t)NAN_COUNTER : counter;
+}
+
+PORTABLE uint32_t bin_counter(const struct counting *counting, double value)
+{
+    int32_t edge = 0;
+    if (bins_are_even(counting))
+        edge = nearest_edge(counting, value);
+    else
+        for (int32_t left = edge_count(counting); left > 1; left -= left / 2)
+            edge = halve_edges(counting, edge, left, value);
+    return counter_beside_edge(counting, edge, value);
 }
 
 /* The first of a cell's tables that has the prefix, or NO_COUNTER. */
@@ -105,8 +138,7 @@ PORTABLE uint32_t counter_of(enum counting_mode mode, enum dtype type,
     if (element_is_nan(type, bits))
         return encoding->nan_missing ? NO_COUNTER : (uint32_t)NAN_COUNTER;
     if (mode == COUNT_BINS)
-        return FIRST_TABLE +
-               place_among_edges(counting, encoding_unpack(encoding, element_real(type, bits)));
+        return bin_counter(counting, encoding_unpack(encoding, element_real(type, bits)));
     const uint64_t key = sort_key(type, bits) ^ counting->flip;
     const int unknown = 8 * (int)dtype_size(type) - counting->known_bits;
     const uint32_t table =

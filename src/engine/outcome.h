@@ -8,7 +8,7 @@
 /* Summed over the ranks. */
 struct work_counts {
     uint64_t host_chunks, device_chunks; /* by where they were decoded */
-    uint64_t chunks_in_parts;            /* the host's, of inputs that need no decoding */
+    uint64_t chunks_in_parts;            /* those of host_chunks whose inputs need no decoding */
     uint64_t device_bytes;               /* of the inputs, that devices computed on */
     uint64_t disk_bytes;
     uint64_t recounted; /* cells */

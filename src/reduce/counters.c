@@ -91,6 +91,20 @@ static bool open_twin(struct counters *counters, struct error *error)
             backend->open_memory(&counters->device_bounds, counters->bounds.bytes, error));
 }
 
+/* Bins count as even if bins_above_first of each edge is within 0.25 of its number. Then no other
+ * edge can lie between a value and the one that nearest_edge gives. */
+static void set_edges(struct counters *counters, const double *edges, uint64_t bins)
+{
+    struct counting *host = &counters->host;
+    bool even = true;
+    memcpy(counters->bounds.data, edges, (bins + 1) * sizeof *edges);
+    host->bins_per_unit = (double)bins / (edges[bins] - *edges);
+    for (uint64_t i = 0; even && i <= bins; i++)
+        even = fabs(bins_above_first(host, edges[i]) - (double)i) < 0.25;
+    if (!even)
+        host->bins_per_unit = 0;
+}
+
 bool counters_open(struct counters *counters, const struct reduction *reduction,
                    const struct backend *backend, size_t room, size_t runs, size_t run_cells,
                    struct error *error)
@@ -117,11 +131,8 @@ bool counters_open(struct counters *counters, const struct reduction *reduction,
         .run_prefixes = bounds_of(reduction) * stride,
         .words = counters->words.data,
         .bounds = counters->bounds.data};
-    if (terms->bins && runs > 0) {
-        memcpy(counters->bounds.data, terms->edges, (terms->bins + 1) * sizeof *terms->edges);
-        counters->host.bins_per_unit =
-            (double)terms->bins / (terms->edges[terms->bins] - *terms->edges);
-    }
+    if (terms->bins && runs > 0)
+        set_edges(counters, terms->edges, terms->bins);
     return open_twin(counters, error);
 }
 

@@ -50,13 +50,47 @@ INLINE_KERNEL void count_all_as(enum counting_mode mode, enum dtype type, enum d
             counting_take(mode, type, &counting, &unmarked, element_load(type, row.data, i), cell);
 }
 
+/* Each step of bin_counter has a loop of its own, so that it can be vectorised. A histogram has one
+ * cell. */
+KERNEL void count_values(const struct counting *shared, const double *value, struct counted_row row,
+                         const uint8_t *skipped)
+{
+    const struct counting counting = *shared;
+    uint64_t *const words = (uint64_t *)counting.words + row.cell;
+    int32_t edge[BLOCK];
+    uint32_t counter[BLOCK];
+    if (bins_are_even(&counting)) {
+        for (size_t i = 0; i < row.count; i++)
+            edge[i] = nearest_edge(&counting, value[i]);
+    } else {
+        memset(edge, 0, row.count * sizeof *edge);
+        for (int32_t left = edge_count(&counting); left > 1; left -= left / 2)
+            for (size_t i = 0; i < row.count; i++)
+                edge[i] = halve_edges(&counting, edge[i], left, value[i]);
+    }
+    for (size_t i = 0; i < row.count; i++)
+        counter[i] = counter_beside_edge(&counting, edge[i], value[i]);
+    for (size_t i = 0; i < row.count; i++)
+        words[counter[i] * counting.stride] += !skipped[i];
+}
+
+INLINE_KERNEL void count_bins_as(enum dtype type, const struct counting *counting,
+                                 const struct encoding *stored, struct counted_row row,
+                                 const uint8_t *skipped)
+{
+    double value[BLOCK];
+    for (size_t i = 0; i < row.count; i++)
+        value[i] = encoding_unpack(stored, element_real(type, element_load(type, row.data, i)));
+    count_values(counting, value, row, skipped);
+}
+
 INLINE_KERNEL void count_first_pass_as(enum dtype type, const struct counting *counting,
                                        const struct encoding *stored, struct counted_row row,
                                        const uint8_t *skipped)
 {
     const bool is_narrow = dtype_size(type) < 8 && counting->word == DTYPE_UINT32;
     if (counting->mode == COUNT_BINS)
-        count_all_as(COUNT_BINS, type, DTYPE_UINT64, counting, stored, row, skipped);
+        count_bins_as(type, counting, stored, row, skipped);
     else if (counting->mode == COUNT_DIGITS)
         is_narrow ? count_all_as(COUNT_DIGITS, type, DTYPE_UINT32, counting, stored, row, skipped)
                   : count_all_as(COUNT_DIGITS, type, DTYPE_UINT64, counting, stored, row, skipped);
