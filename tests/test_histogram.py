@@ -71,13 +71,15 @@ def edge():
     tap.equal(result["edges"][3], 0.30000000000000004)
 
 
-@tap.each([0, 0.2, 0.3, 0.49])
+@tap.each([0, 1e-14, 0.2, 0.49])
 def beside_edges(jitter):
     """values on each edge and an ulp from it get their bins, with edges up to {0} bins from even"""
-    for rng in samples.rounds(12):
+    for rng in samples.rounds(12 if jitter else 60):
         bins, first = samples.pick(rng, [1, 2, 7, 300]), samples.pick(rng, [0, -1e3, 0.1, 1e300])
-        width = samples.pick(rng, [np.spacing(abs(first)) * 64, abs(first) + 0.1])
-        edges = first + width * (np.arange(bins + 1) + rng.uniform(-jitter, jitter, bins + 1))
+        ulps = 64 if jitter else samples.pick(rng, [2, 2.5, 5.3, 64])
+        width = samples.pick(rng, [np.spacing(abs(first)) * ulps, abs(first) + 0.1])
+        edges = np.linspace(first, first + width * bins, bins + 1)
+        edges += width * rng.uniform(-jitter, jitter, bins + 1)
         beside = [np.nextafter(edges, end) for end in (-np.inf, np.inf)]
         values = np.concatenate([edges, *beside, edges[1:] - width / 2, [-np.inf, np.inf]])
         Array(values).save("a.h5")

@@ -15,13 +15,18 @@ enum counting_mode {
     COLLECT_KEYS, /* a table for each prefix, with the number of those keys and then the keys */
 };
 
+/* Edges that can be computed, which is quicker than looking them up. */
+struct even_bins {
+    double first, last, width, per_unit;
+};
+
 struct counting {
     enum counting_mode mode;
     enum dtype word; /* uint32 or uint64 */
     uint32_t tables, table_words;
     int known_bits, digit_bits; /* a prefix has the first; without any there is one table */
     uint64_t flip;              /* of a key's bits, where higher elements are lower values */
-    double bins_per_unit;       /* 0 unless the edges are nearly evenly spaced */
+    struct even_bins even;      /* zero unless they describe the edges */
 
     size_t run_cells, stride;       /* the second is from one word of a cell to the next */
     size_t run_words, run_prefixes; /* from one run to the next */
@@ -65,21 +70,26 @@ PORTABLE int32_t edge_count(const struct counting *counting)
 
 PORTABLE bool bins_are_even(const struct counting *counting)
 {
-    return counting->bins_per_unit > 0;
+    return counting->even.per_unit > 0;
+}
+
+PORTABLE struct even_bins even_bins_over(double first, double last, uint64_t bins)
+{
+    const double span = last - first;
+    const struct even_bins even = {first, last, span / (double)bins, (double)bins / span};
+    return even;
+}
+
+/* Any but the last edge, rounded as in NumPy's linspace. */
+PORTABLE double even_edge(const struct even_bins *even, double number)
+{
+    return number * even->width + even->first;
 }
 
 /* A value's distance from the first edge, in widths of a bin. It never falls as the value rises. */
-PORTABLE double bins_above_first(const struct counting *counting, double value)
+PORTABLE double bins_above_first(const struct even_bins *even, double value)
 {
-    return (value - *(const double *)counting->bounds) * counting->bins_per_unit;
-}
-
-/* Only where bins_are_even. */
-PORTABLE int32_t nearest_edge(const struct counting *counting, double value)
-{
-    const double last = edge_count(counting) - 1, rough = bins_above_first(counting, value) + 0.5;
-    const double from_first = rough > 0 ? rough : 0;
-    return (int32_t)(from_first < last ? from_first : last);
+    return (value - even->first) * even->per_unit;
 }
 
 /* A step of the binary search for the last edge that is not above a value, or else the first edge.
@@ -91,25 +101,41 @@ PORTABLE int32_t halve_edges(const struct counting *counting, int32_t first, int
     return ((const double *)counting->bounds)[middle] <= value ? middle : first;
 }
 
-/* The counter for a value, given the number of an edge with no other between it and the value. A
- * bin has its lower edge, and the last one its upper edge too. */
-PORTABLE uint32_t counter_beside_edge(const struct counting *counting, int32_t number, double value)
+/* The counter for a value, given an edge with no other between it and the value. A bin has its
+ * lower edge, and the last one its upper edge too. Numbers are doubles, as wide as the values, so
+ * that a vector of each has the same lanes. */
+PORTABLE uint32_t counter_beside_edge(double number, double edge, bool is_last, double value)
 {
-    const double edge = ((const double *)counting->bounds)[number];
-    const bool is_last = number == edge_count(counting) - 1;
-    const uint32_t counter = FIRST_TABLE + number + ((value > edge) | ((value == edge) & !is_last));
-    return isnan(value) ? (uint32_t)NAN_COUNTER : counter;
+    const bool is_above = (value > edge) | ((value == edge) & !is_last);
+    const double counter = number + FIRST_TABLE + (is_above ? 1.0 : 0.0);
+    return (int32_t)(isnan(value) ? (double)NAN_COUNTER : counter);
+}
+
+PORTABLE uint32_t searched_counter(const struct counting *counting, int32_t number, double value)
+{
+    return counter_beside_edge(number, ((const double *)counting->bounds)[number],
+                               number == edge_count(counting) - 1, value);
+}
+
+/* Goes by the nearest edge. Adding 2^52 rounds its number to an integer. */
+PORTABLE uint32_t even_counter(const struct counting *counting, double value)
+{
+    const struct even_bins even = counting->even;
+    const double last = edge_count(counting) - 1, rough = bins_above_first(&even, value);
+    const double from_first = rough > 0 ? rough : 0;
+    const double number = (from_first < last ? from_first : last) + 0x1p52 - 0x1p52;
+    return counter_beside_edge(number, number == last ? even.last : even_edge(&even, number),
+                               number == last, value);
 }
 
 PORTABLE uint32_t bin_counter(const struct counting *counting, double value)
 {
-    int32_t edge = 0;
     if (bins_are_even(counting))
-        edge = nearest_edge(counting, value);
-    else
-        for (int32_t left = edge_count(counting); left > 1; left -= left / 2)
-            edge = halve_edges(counting, edge, left, value);
-    return counter_beside_edge(counting, edge, value);
+        return even_counter(counting, value);
+    int32_t edge = 0;
+    for (int32_t left = edge_count(counting); left > 1; left -= left / 2)
+        edge = halve_edges(counting, edge, left, value);
+    return searched_counter(counting, edge, value);
 }
 
 /* The first of a cell's tables that has the prefix, or NO_COUNTER. */

@@ -91,18 +91,17 @@ static bool open_twin(struct counters *counters, struct error *error)
             backend->open_memory(&counters->device_bounds, counters->bounds.bytes, error));
 }
 
-/* Bins count as even if bins_above_first of each edge is within 0.25 of its number. Then no other
- * edge can lie between a value and the one that nearest_edge gives. */
+/* Bins count as even if even_edge gives their edges, and bins_above_first of each is within 0.25 of
+ * its number. Then no other edge can lie between a value and the nearest by that measure. */
 static void set_edges(struct counters *counters, const double *edges, uint64_t bins)
 {
-    struct counting *host = &counters->host;
-    bool even = true;
+    const struct even_bins even = even_bins_over(*edges, edges[bins], bins);
     memcpy(counters->bounds.data, edges, (bins + 1) * sizeof *edges);
-    host->bins_per_unit = (double)bins / (edges[bins] - *edges);
-    for (uint64_t i = 0; even && i <= bins; i++)
-        even = fabs(bins_above_first(host, edges[i]) - (double)i) < 0.25;
-    if (!even)
-        host->bins_per_unit = 0;
+    for (uint64_t i = 0; i <= bins; i++)
+        if ((i < bins && edges[i] != even_edge(&even, (double)i)) ||
+            !(fabs(bins_above_first(&even, edges[i]) - (double)i) < 0.25))
+            return;
+    counters->host.even = even;
 }
 
 bool counters_open(struct counters *counters, const struct reduction *reduction,

@@ -1,5 +1,6 @@
 #include "src/reduce/edges.h"
 
+#include "kernels/common/counting.h"
 #include "src/core/memory.h"
 #include "src/core/text.h"
 
@@ -11,12 +12,12 @@ bool edges_between(double lowest, double highest, uint64_t bins, double **edges,
 {
     const double first = lowest == highest ? lowest - 0.5 : lowest,
                  last = lowest == highest ? highest + 0.5 : highest;
-    const double step = (last - first) / (double)bins;
+    const struct even_bins even = even_bins_over(first, last, bins);
     *edges = allocate(bins + 1, sizeof **edges);
     for (uint64_t i = 0; i < bins; i++)
-        (*edges)[i] = (double)i * step + first;
+        (*edges)[i] = even_edge(&even, (double)i);
     (*edges)[bins] = last;
-    return (isfinite(step) && edges_rise(*edges, bins, error)) ||
+    return (isfinite(even.width) && edges_rise(*edges, bins, error)) ||
            FAIL(error,
                 "float64 cannot cut the range from %s to %s into %" PRIu64
                 " bins; give another --range, or --edges",

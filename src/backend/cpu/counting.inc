@@ -50,38 +50,63 @@ INLINE_KERNEL void count_all_as(enum counting_mode mode, enum dtype type, enum d
             counting_take(mode, type, &counting, &unmarked, element_load(type, row.data, i), cell);
 }
 
-/* Each step of bin_counter has a loop of its own, so that it can be vectorised. A histogram has one
- * cell. */
-KERNEL void count_values(const struct counting *shared, const double *value, struct counted_row row,
-                         const uint8_t *skipped)
+/* Each step of bin_counter has a loop of its own, so that it can be vectorised. */
+KERNEL void find_counters(const struct counting *shared, const double *value, size_t count,
+                          uint32_t *counter)
 {
     const struct counting counting = *shared;
-    uint64_t *const words = (uint64_t *)counting.words + row.cell;
-    int32_t edge[BLOCK];
-    uint32_t counter[BLOCK];
     if (bins_are_even(&counting)) {
-        for (size_t i = 0; i < row.count; i++)
-            edge[i] = nearest_edge(&counting, value[i]);
-    } else {
-        memset(edge, 0, row.count * sizeof *edge);
-        for (int32_t left = edge_count(&counting); left > 1; left -= left / 2)
-            for (size_t i = 0; i < row.count; i++)
-                edge[i] = halve_edges(&counting, edge[i], left, value[i]);
+        for (size_t i = 0; i < count; i++)
+            counter[i] = even_counter(&counting, value[i]);
+        return;
     }
-    for (size_t i = 0; i < row.count; i++)
-        counter[i] = counter_beside_edge(&counting, edge[i], value[i]);
-    for (size_t i = 0; i < row.count; i++)
-        words[counter[i] * counting.stride] += !skipped[i];
+    int32_t edge[BLOCK] = {0};
+    for (int32_t left = edge_count(&counting); left > 1; left -= left / 2)
+        for (size_t i = 0; i < count; i++)
+            edge[i] = halve_edges(&counting, edge[i], left, value[i]);
+    for (size_t i = 0; i < count; i++)
+        counter[i] = searched_counter(&counting, edge[i], value[i]);
 }
 
-INLINE_KERNEL void count_bins_as(enum dtype type, const struct counting *counting,
-                                 const struct encoding *stored, struct counted_row row,
-                                 const uint8_t *skipped)
+/* Neighbours in a smooth field share a counter, and each would wait for the last one's addition. So
+ * where the words are few, neighbours go to different copies of them. */
+KERNEL void add_to_counters(uint64_t *words, size_t word_count, const uint32_t *counter,
+                            size_t count)
 {
-    double value[BLOCK];
-    for (size_t i = 0; i < row.count; i++)
-        value[i] = encoding_unpack(stored, element_real(type, element_load(type, row.data, i)));
-    count_values(counting, value, row, skipped);
+    enum { COPIES = 4, MOST_WORDS = BLOCK / 2 };
+    size_t i = 0;
+    if (2 * word_count <= count) {
+        uint32_t copy[COPIES][MOST_WORDS];
+        for (int c = 0; c < COPIES; c++)
+            memset(copy[c], 0, word_count * sizeof **copy);
+        for (; i + COPIES <= count; i += COPIES)
+            for (int c = 0; c < COPIES; c++)
+                copy[c][counter[i + c]]++;
+        for (size_t k = 0; k < word_count; k++) {
+            uint32_t sum = 0;
+            for (int c = 0; c < COPIES; c++)
+                sum += copy[c][k];
+            words[k] += sum;
+        }
+    }
+    for (; i < count; i++)
+        words[counter[i]]++;
+}
+
+/* A histogram has one cell, so its words lie side by side. Missing elements are counted with the
+ * NaNs, and then taken off. */
+KERNEL void count_bins(const struct counting *counting, const struct encoding *stored,
+                       struct counted_row row, const uint8_t *skipped, size_t missing)
+{
+    uint64_t *const words = counting->words;
+    double room[BLOCK];
+    uint32_t counter[BLOCK];
+    find_counters(counting, values_of(stored, true, row.data, NULL, row.count, room), row.count,
+                  counter);
+    for (size_t i = 0; i < row.count && missing > 0; i++)
+        counter[i] = skipped[i] ? NAN_COUNTER : counter[i];
+    add_to_counters(words, FIRST_TABLE + counting->table_words, counter, row.count);
+    words[NAN_COUNTER] -= missing;
 }
 
 INLINE_KERNEL void count_first_pass_as(enum dtype type, const struct counting *counting,
@@ -89,9 +114,7 @@ INLINE_KERNEL void count_first_pass_as(enum dtype type, const struct counting *c
                                        const uint8_t *skipped)
 {
     const bool is_narrow = dtype_size(type) < 8 && counting->word == DTYPE_UINT32;
-    if (counting->mode == COUNT_BINS)
-        count_bins_as(type, counting, stored, row, skipped);
-    else if (counting->mode == COUNT_DIGITS)
+    if (counting->mode == COUNT_DIGITS)
         is_narrow ? count_all_as(COUNT_DIGITS, type, DTYPE_UINT32, counting, stored, row, skipped)
                   : count_all_as(COUNT_DIGITS, type, DTYPE_UINT64, counting, stored, row, skipped);
     else
@@ -104,7 +127,11 @@ KERNEL void count_block(const struct counting *counting, const struct encoding *
                         struct counted_row row)
 {
     uint8_t skipped[BLOCK];
-    find_missing(stored, 1, row.data, NULL, row.count, skipped);
+    const size_t missing = find_missing(stored, 1, row.data, NULL, row.count, skipped);
+    if (counting->mode == COUNT_BINS) {
+        count_bins(counting, stored, row, skipped, missing);
+        return;
+    }
     if (counting->known_bits == 0) {
         WITH_TYPE(stored->type, count_first_pass_as(TYPE, counting, stored, row, skipped))
         return;
