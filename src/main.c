@@ -35,6 +35,8 @@ static enum status run(const struct options *options, bool parsed, double starte
     struct team world;
     struct invocation invocation = {0};
     h5_start();
+    /* Once for the time that MPI takes to start, and again to replace the handlers that it sets. */
+    cleanup_install(false);
     team_start(&world);
     cleanup_install(world.rank == 0);
     bool ok = team_agree(&world, parsed && launcher_check(world.ranks, error), error);

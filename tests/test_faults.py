@@ -1,6 +1,7 @@
 """Bad days. Each job must end soon, fail, and leave the old output and nothing else."""
 
 import contextlib
+import fcntl
 import os
 import re
 import resource
@@ -233,7 +234,23 @@ def other_signals(name):
 
     process = started(launch.command(*LONG, *CPU), preexec_fn=as_from_a_terminal)
     process.send_signal(number)
-    assert launch.finish(process).returncode != 0
+    done = launch.finish(process)
+    tap.equal(done.returncode, -number)
+    # No library's handler has run: the one of Open MPI prints a backtrace, and can hang in that.
+    tap.equal(done.stderr, "cudist: terminated by a signal\n")
+    untouched()
+
+
+@tap.test
+def signal_with_full_pipe():
+    """a signal ends the process even if its standard error is a full pipe"""
+    prepare()
+    unread, full = os.pipe()
+    os.write(full, bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
+    process = started(launch.command(*LONG, *CPU), stderr=full)
+    process.terminate()
+    tap.equal(launch.finish(process).returncode, -signal.SIGTERM)
+    os.close(unread), os.close(full)
     untouched()
 
 

@@ -77,7 +77,7 @@ static bool print(struct invocation *invocation, struct error *error)
         options->command->print(invocation->record, options);
     if (!print_flush(error))
         return false;
-    for (size_t i = 0; i < json_length(warnings) && !(options->given & OPTION(QUIET)); i++)
+    for (size_t i = 0; i < json_length(warnings); i++)
         say("warning: %s", json_show(json_item(warnings, i)));
     return true;
 }

@@ -69,7 +69,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_DECODE] = {"decode", 0, "WHERE", "decode gzip on the gpu, the cpu, or auto (both)"},
     [OPTION_JSON] = {"json", 0, NULL, "print one JSON object"},
     [OPTION_VERBOSE] = {"verbose", 'v', NULL, "also show where the time went"},
-    [OPTION_QUIET] = {"quiet", 'q', NULL, "no progress, hints or warnings"},
+    [OPTION_QUIET] = {"quiet", 'q', NULL, "no progress or hints"},
     [OPTION_HELP] = {"help", 'h', NULL, "show this help"},
     [OPTION_VERSION] = {"version", 0, NULL, "show the version"},
 };
@@ -224,13 +224,25 @@ static bool looks_like_option(const char *word)
     return !*at || word[1] == '-';
 }
 
+/* getopt takes the start of a name if only one option has it. */
+static bool refuse_long_option(const char *word, struct error *error)
+{
+    const size_t length = strcspn(word + 2, "=");
+    char names[1024] = "";
+    for (int id = 0; id < OPTION_COUNT && length > 0; id++)
+        if (strncmp(option_table[id].name, word + 2, length) == 0)
+            text_append(names, sizeof names, "%s--%s", *names ? ", " : "", option_table[id].name);
+    return *names ? FAIL_USAGE(error, "'%s' is the start of several options: %s", word, names)
+                  : FAIL_USAGE(error, "unknown option '%s'; see cudist --help", word);
+}
+
 static bool take_option(struct options *options, int code, const char *word, struct error *error)
 {
     enum option_id id = option_of_code(code == ':' || code == '?' ? optopt : code);
     if (id == OPTION_COUNT && optopt != 0)
         return FAIL_USAGE(error, "unknown option '-%c'; see cudist --help", optopt);
     if (id == OPTION_COUNT)
-        return FAIL_USAGE(error, "unknown option '%s'; see cudist --help", word);
+        return refuse_long_option(word, error);
     if (code == ':' || code == '?')
         return FAIL_USAGE(error, "--%s %s", option_table[id].name,
                           code == ':' ? "needs a value" : "takes no value");
@@ -281,22 +293,7 @@ static void add_operand(struct options *options, char *word)
  * on after a mistake, to find a --help. */
 static bool take_options(struct options *options, int argc, char **argv, struct error *error)
 {
-    /* getopt takes any unique start of a name. These stay valid although longer names share them.
-     */
-    static const struct {
-        const char *name;
-        enum option_id id;
-    } starts[] = {{"m", OPTION_MEMORY},    {"mi", OPTION_MIN_COUNT}, {"o", OPTION_OUTPUT},
-                  {"ou", OPTION_OUTPUT},   {"out", OPTION_OUTPUT},   {"b", OPTION_BACKEND},
-                  {"j", OPTION_JSON},      {"se", OPTION_SEED},      {"w", OPTION_WEAK},
-                  {"we", OPTION_WEAK},     {"de", OPTION_DEVICE},    {"dev", OPTION_DEVICE},
-                  {"devi", OPTION_DEVICE}, {"devic", OPTION_DEVICE}, {"me", OPTION_MEMORY},
-                  {"a", OPTION_AXIS},      {"ran", OPTION_RANKS}};
-    struct option table[OPTION_COUNT + COUNT_OF(starts) + 1] = {{0}};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        table[OPTION_COUNT + i] =
-            (struct option){starts[i].name, option_table[starts[i].id].value != NULL, NULL,
-                            FIRST_CODE + (int)starts[i].id};
+    struct option table[OPTION_COUNT + 1] = {{0}};
     char letters[2 * OPTION_COUNT + 3] = "-:";
     for (int id = 0; id < OPTION_COUNT; id++) {
         const struct option_info *info = &option_table[id];

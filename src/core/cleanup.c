@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -14,21 +15,27 @@ enum { MAX_TRACKED = 2 };
 
 static char tracked_path[MAX_TRACKED][PATH_MAX];
 static atomic_bool tracking[MAX_TRACKED], speaking;
-static struct sigaction passed_on[NSIG]; /* zeroed, which is SIG_DFL */
+/* Standard error may be a pipe that nobody reads, and the process must end all the same. */
+static bool can_speak(void)
+{
+    enum { PATIENCE_MILLISECONDS = 1000 };
+    return poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, PATIENCE_MILLISECONDS) > 0;
+}
 
 static void leave(const char *line)
 {
     for (int slot = 0; slot < MAX_TRACKED; slot++)
         if (tracking[slot])
             unlink(tracked_path[slot]);
-    if (line && write(STDERR_FILENO, line, strlen(line)) < 0)
+    if (line && can_speak() && write(STDERR_FILENO, line, strlen(line)) < 0)
         _exit(STATUS_FAILED);
 }
 
-/* The other ranks may be gone already, so there is no agreeing with them first. The signal raised
- * here goes where it would have gone. Some libraries' handlers return, counting on the fault to
- * happen again, so it is then raised once more, to end the process in the way its parent expects.
- */
+/* The other ranks may be gone already, so there is no agreeing with them first. The signal then
+ * ends the process in the way that its parent expects, with a core dump where those are on.
+ *
+ * It never goes on to a handler that a library had installed. Those of MPI print a backtrace, which
+ * allocates, and so waits for ever if the signal has interrupted malloc. */
 static void on_signal(int number)
 {
     const char *line =
@@ -37,11 +44,11 @@ static void on_signal(int number)
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    sigaction(number, &passed_on[number], NULL);
+    signal(number, SIG_DFL);
     pthread_sigmask(SIG_UNBLOCK, &only, NULL);
     raise(number);
-    signal(number, SIG_DFL);
-    raise(number);
+    /* A container's first process is not ended by a signal from itself. */
+    _exit(128 + number);
 }
 
 static bool is_handled(int number, const struct sigaction *before)
@@ -51,6 +58,11 @@ static bool is_handled(int number, const struct sigaction *before)
     case SIGQUIT:
     case SIGTERM:
     case SIGXCPU:
+    case SIGABRT:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+    case SIGSEGV:
         return true;
     /* Users and schedulers send these to end a job, unless they had them ignored, as nohup does.
      * Some libraries that MPI loads take them for reports of their own. */
@@ -58,14 +70,6 @@ static bool is_handled(int number, const struct sigaction *before)
     case SIGUSR1:
     case SIGUSR2:
         return before->sa_handler != SIG_IGN;
-    /* A crash, for which MPI or a sanitizer may have a report of its own to print afterwards. */
-    case SIGABRT:
-    case SIGBUS:
-    case SIGFPE:
-    case SIGILL:
-    case SIGSEGV:
-        passed_on[number] = *before;
-        return true;
     /* These do not end a process. */
     case SIGCHLD:
     case SIGCONT:
