@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -include config.h -I. -I$(srcdir) -D_GNU_SOURCE -DPKGDATADIR='"$(pkgdatadir)"' \
 	$(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(DEFLATE_CFLAGS) $(CODEC_CFLAGS) $(JSON_CFLAGS) \
-	$(MPFR_CFLAGS) $(CUDA_CFLAGS)
+	$(MPFR_CFLAGS) $(UDUNITS_CFLAGS) $(CUDA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra
 AM_NVCCFLAGS = -std=c++17 -Xcompiler -Wall,-Wextra
 if WERROR
@@ -8,7 +8,7 @@ AM_CFLAGS += -Werror
 AM_NVCCFLAGS += -Werror all-warnings
 endif
 LDADD = libcudist.a $(HDF5_LIBS) $(HWLOC_LIBS) $(DEFLATE_LIBS) $(CODEC_LIBS) $(JSON_LIBS) \
-	$(MPFR_LIBS) $(CUDA_LIBS)
+	$(MPFR_LIBS) $(UDUNITS_LIBS) $(CUDA_LIBS)
 
 # Exactness needs IEEE arithmetic as written, so these flags come after the user's. Not trapping
 # changes no value, and lets loops with comparisons be vectorised.
@@ -80,6 +80,12 @@ libcudist_a_SOURCES = \
 	src/backend/uploader.c src/backend/uploader.h \
 	src/backend/workspace.c src/backend/workspace.h \
 	src/backend/workspace_memory.c src/backend/workspace_memory.h \
+	src/cf/calendar.c src/cf/calendar.h \
+	src/cf/clock.c src/cf/clock.h \
+	src/cf/coordinate.c src/cf/coordinate.h \
+	src/cf/role.c src/cf/role.h \
+	src/cf/times.c src/cf/times.h \
+	src/cf/units.c src/cf/units.h \
 	src/cli/bench.c \
 	src/cli/command.h \
 	src/cli/commands.c \
@@ -103,7 +109,6 @@ libcudist_a_SOURCES = \
 	src/cluster/launcher.c src/cluster/launcher.h \
 	src/cluster/team.c src/cluster/team.h \
 	src/core/box.c src/core/box.h \
-	src/core/calendar.c src/core/calendar.h \
 	src/core/cleanup.c src/core/cleanup.h \
 	src/core/dtype.c src/core/dtype.h \
 	src/core/error.c src/core/error.h \
@@ -118,8 +123,15 @@ libcudist_a_SOURCES = \
 	src/core/spin_lock.h \
 	src/core/text.c src/core/text.h \
 	src/core/timing.c src/core/timing.h \
-	src/core/units.c src/core/units.h \
 	src/core/view.c src/core/view.h \
+	src/diff/attributes.c src/diff/attributes.h \
+	src/diff/contents.c src/diff/contents.h \
+	src/diff/datasets.c src/diff/datasets.h \
+	src/diff/exclusion.c src/diff/exclusion.h \
+	src/diff/findings.c src/diff/findings.h \
+	src/diff/objects.c src/diff/objects.h \
+	src/diff/values.c src/diff/values.h \
+	src/diff/walk.c src/diff/walk.h \
 	src/engine/band.c src/engine/band.h \
 	src/engine/band_tiles.c src/engine/band_tiles.h \
 	src/engine/decode_queue.c src/engine/decode_queue.h \
@@ -141,14 +153,19 @@ libcudist_a_SOURCES = \
 	src/engine/store_cells.c src/engine/store_cells.h \
 	src/engine/worker.c src/engine/worker.h \
 	src/engine/writer.c src/engine/writer.h \
+	src/query/alignment.c src/query/alignment.h \
 	src/query/arrays.c src/query/arrays.h \
+	src/query/choice.c src/query/choice.h \
 	src/query/comparison.c src/query/comparison.h \
 	src/query/compile.c src/query/compile.h \
+	src/query/conversion.c src/query/conversion.h \
 	src/query/description.c src/query/description.h \
+	src/query/expression_units.c src/query/expression_units.h \
 	src/query/frame.c src/query/frame.h \
 	src/query/graph.c src/query/graph.h \
 	src/query/groups.c src/query/groups.h \
 	src/query/lowering.c src/query/lowering.h \
+	src/query/matching.c src/query/matching.h \
 	src/query/places.c src/query/places.h \
 	src/query/query.c src/query/query.h \
 	src/query/request.h \
@@ -157,8 +174,9 @@ libcudist_a_SOURCES = \
 	src/query/selection.c src/query/selection.h \
 	src/query/syntax.c src/query/syntax.h \
 	src/query/typing.c src/query/typing.h \
-	src/query/units_algebra.c src/query/units_algebra.h \
 	src/query/variables.c src/query/variables.h \
+	src/record/findings.c src/record/findings.h \
+	src/record/inputs.c src/record/inputs.h \
 	src/record/record.c src/record/record.h \
 	src/record/result.c src/record/result.h \
 	src/reduce/accumulators.c src/reduce/accumulators.h \
@@ -173,6 +191,7 @@ libcudist_a_SOURCES = \
 	src/reduce/reduction.c src/reduce/reduction.h \
 	src/storage/annotate.c src/storage/annotate.h \
 	src/storage/attribute.c src/storage/attribute.h \
+	src/storage/axis.c src/storage/axis.h \
 	src/storage/bytes.c src/storage/bytes.h \
 	src/storage/catalog.c src/storage/catalog.h \
 	src/storage/chunks.c src/storage/chunks.h \
@@ -182,6 +201,7 @@ libcudist_a_SOURCES = \
 	src/storage/conventions.c src/storage/conventions.h \
 	src/storage/coordinates.c src/storage/coordinates.h \
 	src/storage/copier.c src/storage/copier.h \
+	src/storage/copies.c src/storage/copies.h \
 	src/storage/dataset.c src/storage/dataset.h \
 	src/storage/dataset_reader.c src/storage/dataset_reader.h \
 	src/storage/decoder.c src/storage/decoder.h \
@@ -192,14 +212,17 @@ libcudist_a_SOURCES = \
 	src/storage/headers.c src/storage/headers.h \
 	src/storage/input.c src/storage/input.h \
 	src/storage/io.c src/storage/io.h \
+	src/storage/joining.c src/storage/joining.h \
 	src/storage/labels.c src/storage/labels.h \
 	src/storage/layout.c src/storage/layout.h \
+	src/storage/longitudes.c src/storage/longitudes.h \
 	src/storage/mappings.c src/storage/mappings.h \
+	src/storage/members.c src/storage/members.h \
 	src/storage/mirror.c src/storage/mirror.h \
+	src/storage/nexus.c src/storage/nexus.h \
 	src/storage/operand.c src/storage/operand.h \
 	src/storage/origin.h \
 	src/storage/output.c src/storage/output.h \
-	src/storage/pairing.c src/storage/pairing.h \
 	src/storage/part_cache.c src/storage/part_cache.h \
 	src/storage/parts.c src/storage/parts.h \
 	src/storage/reader.c src/storage/reader.h \
@@ -207,8 +230,8 @@ libcudist_a_SOURCES = \
 	src/storage/series.c src/storage/series.h \
 	src/storage/sources.c src/storage/sources.h \
 	src/storage/temp_file.c src/storage/temp_file.h \
+	src/storage/time_variable.c src/storage/time_variable.h \
 	src/storage/timeline.c src/storage/timeline.h \
-	src/storage/times.c src/storage/times.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
 	src/study/curve_plot.c \

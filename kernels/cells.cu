@@ -93,10 +93,11 @@ struct NativeSum {
     static constexpr unsigned KEEPS = KEEP_SUM;
     static constexpr int BLOCKS_PER_MULTIPROCESSOR = 4;
 
-    static __device__ __forceinline__ cell walk(const task &, const axis_set &steps, const void *a,
-                                                const void *, unsigned cell_offset, unsigned step,
-                                                unsigned stride)
+    static __device__ __forceinline__ cell walk(const task &, const axis_set &steps,
+                                                const void *const *input, unsigned cell_offset,
+                                                unsigned step, unsigned stride)
     {
+        const void *a = input[0];
         cell total = {};
         running &sum = total.sum;
         each_step<Real>(a, steps, cell_offset, step, stride, [&sum](double value) {
@@ -120,9 +121,10 @@ struct SmallIntegers {
     static constexpr int BLOCKS_PER_MULTIPROCESSOR = 4;
 
     static __device__ __forceinline__ cell walk(const task &work, const axis_set &steps,
-                                                const void *a, const void *, unsigned cell_offset,
+                                                const void *const *input, unsigned cell_offset,
                                                 unsigned step, unsigned stride)
     {
+        const void *a = input[0];
         const encoding *stored = &work.input[0];
         const int32_t lowest = int32_t(dtype_lowest(stored->type));
         cell total = {};
@@ -155,7 +157,7 @@ struct General {
     static constexpr unsigned DEPTH = MOST == KEEP_ANY ? 1 : 4; /* steps that are loaded at once */
 
     static __device__ __forceinline__ cell walk(const task &work, const axis_set &steps,
-                                                const void *a, const void *b, unsigned cell_offset,
+                                                const void *const *input, unsigned cell_offset,
                                                 unsigned step, unsigned stride)
     {
         cell total = {};
@@ -164,7 +166,7 @@ struct General {
 #pragma unroll
             for (unsigned i = 0; i < DEPTH; i++)
                 if (step + i * stride < steps.count)
-                    loaded[i] = step_load(KEEPS, &work, a, b,
+                    loaded[i] = step_load(KEEPS, &work, input,
                                           cell_offset + axis_offset(&steps, step + i * stride));
 #pragma unroll
             for (unsigned i = 0; i < DEPTH; i++)
@@ -175,11 +177,15 @@ struct General {
     }
 };
 
+struct Inputs {
+    const void *data[MAX_TASK_INPUTS];
+};
+
 /* With one segment per cell, adds to `out`. Otherwise it fills `out` as [segment][cell]. */
 template <class Walker>
 __global__ void __launch_bounds__(THREADS, Walker::BLOCKS_PER_MULTIPROCESSOR)
     segment_kernel(const __grid_constant__ task work, const __grid_constant__ axes shape,
-                   Segments segments, const void *a, const void *b,
+                   Segments segments, const __grid_constant__ Inputs inputs,
                    const __grid_constant__ cells out)
 {
     size_t number = grid_thread() / segments.threads;
@@ -189,7 +195,7 @@ __global__ void __launch_bounds__(THREADS, Walker::BLOCKS_PER_MULTIPROCESSOR)
     unsigned index = unsigned(number) % shape.cells.count;
     unsigned segment = unsigned(number) / shape.cells.count;
     cell total =
-        Walker::walk(work, shape.steps, a, b, axis_offset(&shape.cells, index),
+        Walker::walk(work, shape.steps, inputs.data, axis_offset(&shape.cells, index),
                      segment * segments.threads + member, segments.per_cell * segments.threads);
     if (segments.threads == WARP)
         merge_warp<Walker::KEEPS>(&total);
@@ -245,9 +251,11 @@ cudaError_t start(const launch *on, const kernel_args *args)
     cells out = cells_from(&args->cells, args->first_cell);
     cells first_out =
         segments.per_cell > 1 ? cells_in(args->scratch, cells_planes(&out), parts) : out;
+    Inputs inputs;
+    memcpy(inputs.data, args->input, sizeof inputs.data);
     segment_kernel<Walker>
         <<<blocks_for(parts * segments.threads, THREADS), THREADS, 0, on->stream>>>(
-            *args->task, *args->axes, segments, args->input[0], args->input[1], first_out);
+            *args->task, *args->axes, segments, inputs, first_out);
     if (segments.per_cell > 1)
         merge_kernel<Walker::KEEPS><<<blocks_for(count * WARP, THREADS), THREADS, 0, on->stream>>>(
             count, segments.per_cell, first_out, out);
@@ -286,5 +294,7 @@ cudaError_t launch_cells(const launch *on, const kernel_args *args)
         return start<General<KEEP_ALL>>(on, args);
     if (keeps == KEEP_WEIGHTED_MEAN)
         return start<General<KEEP_WEIGHTED_MEAN>>(on, args);
+    if (keeps == (KEEP_WEIGHTED_MEAN | KEEP_HALVES))
+        return start<General<KEEP_WEIGHTED_MEAN | KEEP_HALVES>>(on, args);
     return start<General<KEEP_ANY>>(on, args);
 }

@@ -17,6 +17,7 @@ __global__ void __launch_bounds__(THREADS)
     const differences all = {uint32_t(warp_sum(mine.different)),
                              uint32_t(warp_sum(mine.nan_mismatches)),
                              uint32_t(warp_sum(mine.missing_mismatches)),
+                             uint32_t(warp_sum(mine.both_missing)),
                              uint32_t(warp_sum(mine.unsummed)),
                              warp_max(mine.absolute),
                              warp_max(mine.relative)};

@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(PLACE_THREADS)
     Item items[PLACED_PER_THREAD] = {};
 #pragma unroll
     for (unsigned k = 0; k < PLACED_PER_THREAD && first + k * WARP < box.count; k++) {
-        source.index += WARP;
+        source.index += box.axis[0].step * int(WARP);
         if (source.run > WARP)
             source.run -= WARP;
         else

@@ -238,11 +238,12 @@ PORTABLE struct halves halves_of(const struct encoding *encoding, bool unpack, u
     return value;
 }
 
-/* A half that is zero is left out, since it would turn an infinite factor into NaN. */
+/* A lower half is left out where it is zero or the other factor is not finite, since it could only
+ * turn an infinity into NaN. */
 PORTABLE void running_add_halves_product(struct running *sum, struct halves x, struct halves y)
 {
     running_add_product(sum, x.high, y.high);
-    for (int i = 1; i < 4 && (x.low != 0 || y.low != 0); i++)
+    for (int i = 1; i < 4 && (x.low != 0 || y.low != 0) && both_finite(x.high, y.high); i++)
         if ((!(i & 1) || x.low != 0) && (!(i & 2) || y.low != 0))
             running_add_product(sum, i & 1 ? x.low : x.high, i & 2 ? y.low : y.high);
 }
@@ -270,16 +271,20 @@ PORTABLE void running_add_weighted_square(struct running *sum, struct halves wei
 /* The elements of a task's inputs at one index. */
 struct step_elements {
     uint64_t x, y;
+    double lower_value, lower_weight;
 };
 
 /* The second input matters only if something is kept of it. */
-PORTABLE struct step_elements step_load(unsigned keeps, const struct task *task, const void *a,
-                                        const void *b, size_t index)
+PORTABLE struct step_elements step_load(unsigned keeps, const struct task *task,
+                                        const void *const *input, size_t index)
 {
-    const bool has_second = keeps & (KEEP_PRODUCTS | KEEP_HALVES | KEEP_INDEX) && task->inputs == 2;
-    const struct step_elements step = {element_load(task->input[0].type, a, index),
-                                       has_second ? element_load(task->input[1].type, b, index)
-                                                  : 0};
+    const bool has_second = keeps & (KEEP_PRODUCTS | KEEP_HALVES | KEEP_INDEX) && task->inputs > 1;
+    const bool has_lower = keeps_weighted_halves(keeps);
+    const struct step_elements step = {
+        element_load(task->input[0].type, input[0], index),
+        has_second ? element_load(task->input[1].type, input[1], index) : 0,
+        has_lower ? task_lower_half(task, input, LOWER_VALUES, index) : 0,
+        has_lower ? task_lower_half(task, input, LOWER_WEIGHTS, index) : 0};
     return step;
 }
 
@@ -290,7 +295,8 @@ PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *ta
     const struct encoding *first = &task->input[0], *second = &task->input[1];
     const uint64_t x = step.x, y = step.y;
     keeps &= task->keeps;
-    bool paired = (keeps & KEEP_PRODUCTS) && !(keeps & KEEP_HALVES) && task->inputs == 2;
+    const bool paired = keeps & KEEP_WEIGHTS ||
+                        (keeps & KEEP_PRODUCTS && !(keeps & KEEP_HALVES) && task->inputs == 2);
     if (element_is_missing(first, x) || (paired && element_is_missing(second, y))) {
         cell->missing++;
         return;
@@ -303,19 +309,24 @@ PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *ta
     }
     struct halves value = halves_of(first, paired, x);
     bool is_nan = value.high != value.high;
-    if (keeps & KEEP_HALVES)
-        value.low = double_of_bits(y);
+    struct halves factor = paired ? halves_of(second, true, y) : value;
+    if (keeps & KEEP_HALVES && !paired)
+        factor.low = value.low = double_of_bits(y);
+    /* An input has lower halves of one kind at most, so these additions are exact. */
+    if (keeps_weighted_halves(keeps)) {
+        value.low += step.lower_value;
+        factor.low += step.lower_weight;
+    }
     if (keeps & KEEP_SUM) {
-        const struct halves summed = keeps & KEEP_WEIGHTS ? halves_of(second, true, y) : value;
+        const struct halves summed = keeps & KEEP_WEIGHTS ? factor : value;
         running_add(SUM_LEVELS, &cell->sum, 0, summed.high);
         if (summed.low != 0)
             running_add(SUM_LEVELS, &cell->sum, 0, summed.low);
     }
     if (keeps & KEEP_WEIGHTED_SQUARES)
-        running_add_weighted_square(&cell->squares, halves_of(second, true, y), value);
+        running_add_weighted_square(&cell->squares, factor, value);
     if (keeps & KEEP_PRODUCTS)
-        running_add_halves_product(&cell->products, value,
-                                   paired ? halves_of(second, true, y) : value);
+        running_add_halves_product(&cell->products, value, factor);
     if (keeps & KEEP_EXTREMES) {
         uint64_t key = element_key(first->type, x);
         cell->lowest = larger_key(cell->lowest, is_nan ? NAN_KEY : ~key);

@@ -61,6 +61,8 @@ struct placed_axis {
     uint32_t size, start; /* of the box, from the start of the first chunk */
     uint32_t side;        /* of a chunk */
     uint32_t chunks;      /* in the grid */
+    int32_t step;         /* 1, or -1 where the box runs backwards from its start */
+    uint32_t period;      /* the length after which it goes round, or 0 if it does not */
 };
 
 /* A box of an array, and the decoded chunks that it meets. Those lie one after another, in the
@@ -74,7 +76,7 @@ struct placement {
 };
 
 /* Where an element of the box is: its chunk, its index in that, and how many elements from it on
- * follow one another in both. */
+ * follow one another in both. They do so with the step of the innermost axis. */
 struct element_source {
     const uint8_t *chunk;
     uint32_t index, run;
@@ -86,11 +88,18 @@ PORTABLE struct element_source placement_source(const struct placement *placemen
     uint32_t chunk = 0, chunk_stride = 1, stride = 1;
     for (int d = 0; d < placement->axes; d++) {
         const struct placed_axis axis = placement->axis[d];
-        const uint32_t in_box = element % axis.size, in_grid = axis.start + in_box;
+        const uint32_t in_box = element % axis.size;
+        uint32_t in_grid = axis.start + axis.step * in_box;
+        if (axis.period > 0 && in_grid >= axis.period)
+            in_grid -= axis.step * axis.period;
         const uint32_t in_chunk = in_grid % axis.side;
-        if (d == 0)
-            source.run = axis.size - in_box < axis.side - in_chunk ? axis.size - in_box
-                                                                   : axis.side - in_chunk;
+        if (d == 0) {
+            source.run = axis.step > 0 ? axis.side - in_chunk : in_chunk + 1;
+            if (axis.size - in_box < source.run)
+                source.run = axis.size - in_box;
+            if (axis.period > 0 && axis.step > 0 && axis.period - in_grid < source.run)
+                source.run = axis.period - in_grid;
+        }
         source.index += in_chunk * stride;
         chunk += in_grid / axis.side * chunk_stride;
         stride *= axis.side;

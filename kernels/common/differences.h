@@ -10,7 +10,7 @@
 struct difference {
     double absolute, relative; /* 0 unless both are numbers */
     bool differs, nan_mismatch, missing_mismatch;
-    bool is_summed;
+    bool is_summed, both_missing;
 };
 
 PORTABLE double relative_difference(double absolute, double magnitude)
@@ -48,7 +48,8 @@ PORTABLE struct difference difference_at(const struct task *task, const void *a,
     const bool p_missing = element_is_missing(first, p), q_missing = element_is_missing(second, q);
     const bool p_number = !p_missing && !element_is_nan(first->type, p);
     const bool q_number = !q_missing && !element_is_nan(second->type, q);
-    struct difference result = {0, 0, p_number != q_number, false, false, false};
+    struct difference result = {0,     0,     p_number != q_number,  false,
+                                false, false, !p_number && !q_number};
     if (!p_number || !q_number) {
         result.missing_mismatch = result.differs && (p_missing || q_missing);
         result.nan_mismatch = result.differs && !result.missing_mismatch;
@@ -74,7 +75,7 @@ PORTABLE struct difference difference_at(const struct task *task, const void *a,
 
 /* What a thread has seen of some pairs. Start from a zeroed one. */
 struct differences {
-    uint32_t different, nan_mismatches, missing_mismatches, unsummed;
+    uint32_t different, nan_mismatches, missing_mismatches, both_missing, unsummed;
     uint64_t absolute, relative; /* bits */
 };
 
@@ -83,6 +84,7 @@ PORTABLE void differences_take(struct differences *seen, struct difference one)
     seen->different += one.differs;
     seen->nan_mismatches += one.nan_mismatch;
     seen->missing_mismatches += one.missing_mismatch;
+    seen->both_missing += one.both_missing;
     seen->unsummed += !one.is_summed;
     seen->absolute = larger_key(seen->absolute, bits_of_double(one.absolute));
     seen->relative = larger_key(seen->relative, bits_of_double(one.relative));
@@ -93,6 +95,7 @@ PORTABLE void totals_take_differences(struct totals *totals, struct differences 
     shared_add(&totals->counted[COUNTED_DIFFERENT], seen.different);
     shared_add(&totals->counted[COUNTED_NAN_MISMATCHES], seen.nan_mismatches);
     shared_add(&totals->counted[COUNTED_MISSING_MISMATCHES], seen.missing_mismatches);
+    shared_add(&totals->counted[COUNTED_BOTH_MISSING], seen.both_missing);
     shared_add(&totals->counted[COUNTED_UNSUMMED], seen.unsummed);
     shared_raise(&totals->highest, seen.absolute);
     shared_raise(&totals->lowest, seen.relative);

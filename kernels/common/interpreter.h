@@ -214,15 +214,17 @@ STEP bool run_tally(const struct block *block, struct instruction in)
 {
     const flag_set *flags = flags_in(block, in.a);
     const size_t count = block->count;
-    uint16_t excluded = 0;
+    uint16_t excluded = 0, out_of_range = 0;
     flag_set faults = 0;
     if (!is_flagged(block, in.a))
         return false;
     EACH_ELEMENT (i, count) {
         excluded += flags[i] >> FLAG_EXCLUDED & 1;
+        out_of_range += (flags[i] & (FLAG(OUT_OF_RANGE) | FLAG(EXCLUDED))) == FLAG(OUT_OF_RANGE);
         faults |= flags[i] & LEFT_OUT ? 0 : flags[i];
     }
     COUNT_IN_TOTALS(&block->totals->flagged[FLAG_EXCLUDED], excluded);
+    COUNT_IN_TOTALS(&block->totals->flagged[FLAG_OUT_OF_RANGE], out_of_range);
     if (!IN_ANY_THREAD(faults != 0))
         return false;
     for (int flag = FLAG_UNDEFINED; flag < FLAG_KINDS; flag++) {

@@ -12,7 +12,7 @@ struct kernel_args {
     const struct program_args *program; /* runs first, and may store the inputs; null with `axes` */
     const struct task *task;            /* one without inputs reduces nothing */
     size_t count;                       /* at most MAX_LAUNCH_ELEMENTS */
-    const void *input[2];               /* a comparison may overwrite them */
+    const void *input[MAX_TASK_INPUTS]; /* a comparison may overwrite them */
     bool inputs_are_wanted; /* so a program must store them, even if the kernel can do without */
     void *scratch;          /* of the size that the back end asks for */
 

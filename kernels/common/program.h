@@ -1,6 +1,6 @@
 /* A program computes expressions element by element. It loads arrays into registers, which hold a
- * block of elements each, and stores up to three arrays: one or two for a reduction to take, and
- * one to be written. */
+ * block of elements each, and stores the arrays that a reduction is to take, or one that is to be
+ * written. */
 #ifndef CUDIST_PROGRAM_H
 #define CUDIST_PROGRAM_H
 
@@ -8,7 +8,9 @@
 
 enum { MAX_ARRAYS = 16, MAX_INSTRUCTIONS = 256, MAX_REGISTERS = 24 };
 
-enum { STORE_FIRST, STORE_SECOND, STORE_WRITTEN, STORE_COUNT };
+/* A store has the number of the task's input that it is for. A job that writes its elements has
+ * only one such input, so the next store is free for what it writes. */
+enum { STORE_FIRST, STORE_WRITTEN, STORE_COUNT = 4 };
 
 enum op {
     /* `a` is an array, `b` a spare register, and the constant a column. */
@@ -75,11 +77,12 @@ enum flag {
     FLAG_MISSING,
     FLAG_EXCLUDED,
     FLAG_UNDEFINED,    /* an integer divided by zero, or raised to a negative power */
-    FLAG_OUT_OF_RANGE, /* of the input's valid range */
+    FLAG_OUT_OF_RANGE, /* of the input's valid range, and missing for that reason */
     FLAG_NEGATIVE_WEIGHT,
-    FLAG_INEXACT,                   /* an unpacked value that two doubles do not hold */
-    FLAG_CHANGED,                   /* by --dtype; two flags, so that both operands count */
-    FLAG_MISFIT = FLAG_CHANGED + 2, /* a flag for each integer type, which the value did not fit */
+    FLAG_INEXACT,  /* an unpacked value that two doubles do not hold */
+    FLAG_CHANGED,  /* by --dtype */
+    FLAG_OVERFLOW, /* a finite value that --dtype or --out-dtype has made infinite */
+    FLAG_MISFIT,   /* a flag for each integer type, which the value did not fit */
 };
 
 typedef uint16_t flag_set;

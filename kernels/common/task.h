@@ -20,9 +20,9 @@ enum keep {
     /* Only cells take these, which say what the second input is. */
     KEEP_WEIGHTS = 32,          /* the weights, whose sum KEEP_SUM then is */
     KEEP_WEIGHTED_SQUARES = 64, /* the same, and the weight times the square is kept too */
-    KEEP_HALVES = 128,          /* what must be added to the first, for the exact value */
-    KEEP_INDEX = 256,           /* the step's index, which is kept with the highest key */
-    KEEP_REVERSED = 512,        /* with that: keys are complemented, so that the lowest wins */
+    KEEP_HALVES = 128,   /* what must be added to the first, for the exact value; see below */
+    KEEP_INDEX = 256,    /* the step's index, which is kept with the highest key */
+    KEEP_REVERSED = 512, /* with that: keys are complemented, so that the lowest wins */
     KEEP_ANY = 1023,
     KEEP_WEIGHTED_MEAN = KEEP_SUM | KEEP_PRODUCTS | KEEP_WEIGHTS,
 
@@ -32,11 +32,20 @@ enum keep {
     KEEP_COUNTERS = 4096,
 };
 
-/* A reduction of one input or two. A single input is reduced as stored: unpacking is left to the
+/* With both KEEP_WEIGHTS and KEEP_HALVES, the second input is the weights, and the lower halves
+ * follow as float64: those of the values, and those of the weights if they have any. */
+enum { LOWER_VALUES = 2, LOWER_WEIGHTS, MAX_TASK_INPUTS };
+
+PORTABLE bool keeps_weighted_halves(unsigned keeps)
+{
+    return keeps & KEEP_WEIGHTS && keeps & KEEP_HALVES;
+}
+
+/* Values that are reduced alone, or with weights, are reduced as stored: unpacking is left to the
  * final rounding. */
 struct task {
     int inputs;
-    struct encoding input[2];
+    struct encoding input[MAX_TASK_INPUTS];
     unsigned keeps;
     double atol, rtol; /* of a comparison */
 };
@@ -49,7 +58,8 @@ enum counted {
     COUNTED_DIFFERENT,
     COUNTED_NAN_MISMATCHES,
     COUNTED_MISSING_MISMATCHES,
-    COUNTED_UNSUMMED, /* pairs that are not two finite numbers */
+    COUNTED_BOTH_MISSING, /* pairs without any number */
+    COUNTED_UNSUMMED,     /* pairs that are not two finite numbers */
     COUNTED_KINDS,
 };
 
@@ -154,44 +164,69 @@ PORTABLE int task_totals(const struct task *task)
                                                  : 1;
 }
 
-/* Terms that are not finite are left out, since the sum of the products tells of them. */
-PORTABLE void add_weighted_square(struct totals *squares, struct term weight, struct term value)
+/* Adds weight * value * again, where the last two are the value or its halves. Terms that are not
+ * finite are left out, since the sum of the products tells of them. */
+PORTABLE void add_weighted_square(struct totals *squares, struct term weight, struct term value,
+                                  struct term again)
 {
     const uint128 product = (uint128)weight.magnitude * value.magnitude;
     const int exponent = weight.exponent + value.exponent;
-    const bool small = exponent + value.exponent < 0;
-    for (int half = 0; half < 2 && weight.kind == TERM_FINITE && value.kind == TERM_FINITE;
-         half++) {
+    const bool small = exponent + again.exponent < 0;
+    const bool finite =
+        weight.kind == TERM_FINITE && value.kind == TERM_FINITE && again.kind == TERM_FINITE;
+    for (int half = 0; half < 2 && finite; half++) {
         const struct term part = {(uint64_t)(product >> 64 * half),
                                   exponent + 64 * half + (small ? SQUARES_SHIFT : -SQUARES_SHIFT),
                                   weight.negative != value.negative, TERM_FINITE};
-        exact_add_product(small ? &squares->sum : &squares->products, part, value);
+        exact_add_product(small ? &squares->sum : &squares->products, part, again);
     }
 }
 
-PORTABLE void totals_take_pair(struct totals *totals, unsigned keeps, struct term x, struct term y)
+/* A lower half is left out where it is zero, or where the other factor is not finite. In both cases
+ * the upper halves have the answer, and the lower one could only turn an infinity into NaN. */
+PORTABLE void totals_take_pair(struct totals *totals, unsigned keeps, const struct term x[2],
+                               const struct term y[2])
 {
-    exact_add_product(&totals->products, x, y);
-    if (keeps & KEEP_WEIGHTS)
-        exact_add(&totals->sum, y);
-    if (keeps & KEEP_WEIGHTED_SQUARES)
-        add_weighted_square(totals + 1, y, x);
+    const bool finite = x[0].kind == TERM_FINITE && y[0].kind == TERM_FINITE;
+    const int x_terms = 1 + (finite && x[1].magnitude != 0), y_terms = 1 + (y[1].magnitude != 0);
+    for (int j = 0; j < y_terms; j++) {
+        if (keeps & KEEP_WEIGHTS)
+            exact_add(&totals->sum, y[j]);
+        for (int i = 0; i < x_terms && (finite || j == 0); i++) {
+            exact_add_product(&totals->products, x[i], y[j]);
+            for (int k = 0; k < x_terms && keeps & KEEP_WEIGHTED_SQUARES; k++)
+                add_weighted_square(totals + 1, y[j], x[i], x[k]);
+        }
+    }
+}
+
+/* LOWER_VALUES or LOWER_WEIGHTS at an index, or 0 if the task has none. */
+PORTABLE double task_lower_half(const struct task *task, const void *const *input, int which,
+                                size_t index)
+{
+    return task->inputs > which ? ((const double *)input[which])[index] : 0;
 }
 
 /* Reduces the element at `index` in integer arithmetic. This defines every reduction; the fast
  * kernels hand it whatever they cannot do exactly. The sum of a single input is always taken, since
  * it also counts the NaNs. There are task_totals of `totals`. */
-PORTABLE void totals_take(struct totals *totals, const struct task *task, const void *a,
-                          const void *b, size_t index)
+PORTABLE void totals_take(struct totals *totals, const struct task *task, const void *const *input,
+                          size_t index)
 {
     const struct encoding *first = &task->input[0], *second = &task->input[1];
-    const bool two = task->inputs == 2;
-    uint64_t x = element_load(first->type, a, index);
-    uint64_t y = two ? element_load(second->type, b, index) : 0;
+    const bool two = task->inputs > 1;
+    uint64_t x = element_load(first->type, input[0], index);
+    uint64_t y = two ? element_load(second->type, input[1], index) : 0;
     if (element_is_missing(first, x) || (two && element_is_missing(second, y))) {
         shared_add(&totals->missing, 1);
-    } else if (two && !(task->keeps & KEEP_HALVES)) {
-        totals_take_pair(totals, task->keeps, term_of_factor(first, x), term_of_factor(second, y));
+    } else if (two && (!(task->keeps & KEEP_HALVES) || task->keeps & KEEP_WEIGHTS)) {
+        const struct term value[2] = {term_of_factor(first, x),
+                                      term_of_real(
+                                          task_lower_half(task, input, LOWER_VALUES, index))},
+                          factor[2] = {
+                              term_of_factor(second, y),
+                              term_of_real(task_lower_half(task, input, LOWER_WEIGHTS, index))};
+        totals_take_pair(totals, task->keeps, value, factor);
     } else {
         const struct term term[2] = {term_of_element(first->type, x),
                                      term_of_real(double_of_bits(y))};

@@ -156,8 +156,9 @@ void computation_arguments(const struct computation *computation, const struct p
                                  .count = box_count(slab),
                                  .inputs_are_wanted = computation->written != NO_STORE};
     for (int i = 0; i < computation->task.inputs; i++)
-        args->input[i] = computation->direct[i] != NO_ARRAY ? places->array[computation->direct[i]]
-                                                            : places->store[i];
+        args->input[i] = i < 2 && computation->direct[i] != NO_ARRAY
+                             ? places->array[computation->direct[i]]
+                             : places->store[i];
     if (computation->task.keeps & KEEP_POSITIONS)
         args->numbering = numbering_of(&computation->region, slab);
     if (!has_program)

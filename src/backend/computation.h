@@ -16,7 +16,7 @@ struct array {
     struct view view;
     uint32_t columns;
 
-    /* A small array that is broadcast is held in memory as this box. Unless its view has a table it
+    /* A small array that is broadcast is held in memory as this box. If its view is strided it
      * is also resident: the program loads it from there, and no tile reads it. */
     const void *held;
     struct box held_box;
@@ -32,12 +32,13 @@ struct computation {
     bool stores[STORE_COUNT];
     int written; /* the store whose elements go to a file, or NO_STORE */
     struct task task;
-    int direct[2]; /* for each input of the task: its array, or NO_ARRAY if the program stores it */
+    int direct[2]; /* for the task's first inputs: the array, or NO_ARRAY if the program stores it
+                    */
 };
 
 static inline bool array_is_resident(const struct array *array)
 {
-    return array->held && !view_has_table(&array->view);
+    return array->held && view_is_strided(&array->view);
 }
 
 /* What is read of an array, and what is stored, for one element of the region. */

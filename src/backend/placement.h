@@ -3,7 +3,7 @@
 #define CUDIST_PLACEMENT_H
 
 #include "kernels/common/chunk.h"
-#include "src/core/box.h"
+#include "src/core/view.h"
 
 struct decoded_chunks {
     const uint8_t *data; /* on the device; null if there are none */
@@ -11,8 +11,9 @@ struct decoded_chunks {
     const struct box *chunk; /* the shape of one */
 };
 
-/* For a box within the tile whose chunks these are. */
-struct placement placement_of(const struct decoded_chunks *chunks, const struct box *tile,
-                              const struct box *box);
+/* For what a view sees of a box, within the tile whose chunks these are. Both are on the view's
+ * target. Its picks have steps of 1 or -1, and no tables. */
+struct placement placement_of(const struct decoded_chunks *chunks, const struct view *view,
+                              const struct box *tile, const struct box *box);
 
 #endif

@@ -72,9 +72,10 @@ static bool place_decoded(struct workspace *workspace, const struct box *tile,
     for (int i = 0; i < computation->arrays; i++) {
         if (!workspace->decoded[i].data)
             continue;
-        const struct box whole = computation_source_box(computation, i, tile),
-                         part = computation_source_box(computation, i, slab);
-        const struct placement placement = placement_of(&workspace->decoded[i], &whole, &part);
+        const struct box whole = computation_view_box(computation, i, tile),
+                         part = computation_view_box(computation, i, slab);
+        const struct placement placement =
+            placement_of(&workspace->decoded[i], &computation->array[i].view, &whole, &part);
         if (!workspace->setup.backend->place(&placement, workspace->device_places.array[i], error))
             return false;
     }
@@ -212,8 +213,8 @@ static bool run_on_host(struct workspace *workspace, struct launching *launching
     return ok;
 }
 
-bool workspace_load(struct workspace *workspace, const struct box *slab, const void *input[2],
-                    struct error *error)
+bool workspace_load(struct workspace *workspace, const struct box *slab,
+                    const void *input[MAX_TASK_INPUTS], struct error *error)
 {
     struct launching launching = {.slab = slab};
     struct totals ignored = {0};

@@ -100,8 +100,8 @@ bool workspace_drain(struct workspace *workspace, struct error *error);
 
 /* For a drained workspace: reads a slab of at most `buffer_elements`, and gives the task's inputs
  * for it in host memory. Nothing is added to the totals. */
-bool workspace_load(struct workspace *workspace, const struct box *slab, const void *input[2],
-                    struct error *error);
+bool workspace_load(struct workspace *workspace, const struct box *slab,
+                    const void *input[MAX_TASK_INPUTS], struct error *error);
 
 /* Copies cells from a device to the same planes on the host, or with `merge` adds them to those.
  * Every workspace that added to them, and this one, must be drained. */

@@ -38,6 +38,9 @@ struct command {
 /* Ends with an entry that has no name. */
 extern const struct command commands[];
 
+/* Null if there is none. */
+const struct command *command_called(const char *name);
+
 /* What runs when no command is named. */
 extern const struct command sample_command;
 

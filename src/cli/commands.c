@@ -3,10 +3,11 @@
 #define READING                                                                                    \
     (HARDWARE_OPTIONS | OPTION(SLICE) | OPTION(SEL) | OPTION(WHERE) | OPTION(BY) | OPTION(JOIN) |  \
      OPTION(STACK) | OPTION(OVERLAP) | OPTION(MISSING) | OPTION(VALID_RANGE) | OPTION(RAW) |       \
-     OPTION(SKIP_NAN) | OPTION(NO_FAST_PATH))
+     OPTION(SKIP_NAN) | OPTION(NO_FAST_PATH) | OPTION(SKIP_ABSENT) | OPTION(BY_POSITION) |         \
+     OPTION(IGNORE_UNITS) | OPTION(DTYPE))
 #define WRITING (OPTION(FORCE) | OPTION(CHUNKS) | OPTION(COMPRESS))
-#define COMPUTING (READING | WRITING | OPTION(OUTPUT) | OPTION(OUT_DTYPE) | OPTION(UNITS))
-#define CALCULATING (COMPUTING | OPTION(DTYPE))
+#define COMPUTING                                                                                  \
+    (READING | WRITING | OPTION(OUTPUT) | OPTION(OUT_DTYPE) | OPTION(UNITS) | OPTION(TO_UNITS))
 #define REDUCING                                                                                   \
     (COMPUTING | OPTION(EXPRESSION) | OPTION(VARS) | OPTION(AXIS) | OPTION(KEEP_DIMS) |            \
      OPTION(MIN_COUNT))
@@ -19,23 +20,24 @@
 #define JOB(least, most, options, ...)                                                             \
     least, most, options, NEEDS_BACKEND, {__VA_ARGS__}, run_job, print_job
 #define ARITHMETIC(symbol)                                                                         \
-    JOB(2, 2, CALCULATING | OPTION(VARS), OPERATION_CALCULATE, 2, symbol, FIGURE(SUM))
+    JOB(2, 2, COMPUTING | OPTION(VARS), OPERATION_CALCULATE, 2, symbol, FIGURE(SUM))
 #define REDUCTION(values, options, figures)                                                        \
     JOB(values, values, REDUCING | (options), OPERATION_REDUCE, values, NULL, figures)
 
-#define INDEXING ((REDUCING) & ~(OPTION(OUT_DTYPE) | OPTION(UNITS)))
+#define COUNTING ((REDUCING) & ~OPTION(TO_UNITS))
+#define INDEXING (COUNTING & ~(OPTION(OUT_DTYPE) | OPTION(UNITS)))
 #define UNGROUPED ((READING & ~OPTION(BY)) | OPTION(EXPRESSION))
 #define BINNING                                                                                    \
     (UNGROUPED | OPTION(OUTPUT) | OPTION(FORCE) | OPTION(PLOT) | OPTION(BINS) | OPTION(RANGE) |    \
-     OPTION(EDGES))
-#define COMPARING (UNGROUPED | OPTION(VARS) | OPTION(ATOL) | OPTION(RTOL))
+     OPTION(EDGES) | OPTION(TO_UNITS))
+#define COMPARING (UNGROUPED | OPTION(VARS) | OPTION(ATOL) | OPTION(RTOL) | OPTION(EXCLUDE))
 
 const struct command commands[] = {
     {"calc", "EXPR [FILE]...", "an expression, element by element",
      "Computes an expression for each element, and prints the count and sum of the result.\nIts "
      "names are variables of the FILEs, or bound as NAME=OPERAND.",
      "calc 'sqrt(u*u + v*v)' era.nc -o speed.nc",
-     JOB(1, INT_MAX, CALCULATING, OPERATION_CALCULATE, 1, NULL, FIGURE(SUM))},
+     JOB(1, INT_MAX, COMPUTING, OPERATION_CALCULATE, 1, NULL, FIGURE(SUM))},
     {"add", "A B", "A + B, element by element",
      "Adds two arrays, or an array and a number, and prints the count and sum of the result.",
      "add era.nc:u era.nc:v -o total.nc", ARITHMETIC("+")},
@@ -72,7 +74,8 @@ const struct command commands[] = {
      REDUCTION(1, OPTION(WEIGHTS) | OPTION(DDOF), FIGURE(STD))},
     {"count", "A", "the number of values that are not missing",
      "Counts the values of an array or an expression that are not missing, in all or along axes.",
-     "count era.nc:t2m --where 't2m < 273.15'", REDUCTION(1, 0, FIGURE(COUNT))},
+     "count era.nc:t2m --where 't2m < 273.15'",
+     JOB(1, 1, COUNTING, OPERATION_REDUCE, 1, NULL, FIGURE(COUNT))},
     {"stats", "A", "counts, extremes, sum, mean, variance, std and norm",
      "Gives the counts, extremes, sum, mean, variance, standard deviation and norm in one pass.",
      "stats era.nc --vars u,v", REDUCTION(1, OPTION(DDOF), STATS_FIGURES)},
@@ -143,10 +146,18 @@ const struct command commands[] = {
     {0},
 };
 
+const struct command *command_called(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(name, command->name) == 0)
+            return command;
+    return NULL;
+}
+
 const struct command sample_command = {
     .name = "add",
     .operands = "",
-    .options = CALCULATING,
+    .options = COMPUTING,
     .needs = NEEDS_BACKEND,
     .operation = {OPERATION_CALCULATE, 2, "+", FIGURE(SUM)},
     .run = run_sample,

@@ -1,14 +1,15 @@
-/* `cudist compare`, of two arrays or of each dataset of two files. */
+/* `cudist compare`, of two arrays or of two whole files. */
 #include "src/cli/command.h"
 #include "src/cli/job_text.h"
+#include "src/diff/exclusion.h"
+#include "src/diff/walk.h"
 #include "src/query/variables.h"
+#include "src/record/findings.h"
 #include "src/record/record.h"
 #include "src/record/result.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-static const char *const SUMMED[] = {"count", "different", "nan_mismatches", "missing_mismatches"};
 
 /* Gives rank 0 a map with the `result` and any `positions`, which the caller owns. */
 static bool compare_arrays(struct invocation *invocation, const struct request *request,
@@ -29,92 +30,82 @@ static bool is_equal(const json *result)
     return json_object_get_boolean(json_at(result, "equal"));
 }
 
-/* Takes over `result`. */
-static void add_dataset(json *record, const char *path, json *result, json *positions)
+static bool compare_numbers(struct invocation *invocation, const char *path, bool are_coordinates,
+                            json **found, struct error *error)
 {
-    json *total = json_at(record, "result"),
-         *entry = json_add(json_at(record, "datasets"), json_map());
-    json_put(total, "equal", json_flag(is_equal(total) && is_equal(result)));
-    for (size_t i = 0; i < COUNT_OF(SUMMED); i++)
-        json_put(total, SUMMED[i],
-                 json_count(json_object_get_uint64(json_at(total, SUMMED[i])) +
-                            json_object_get_uint64(json_at(result, SUMMED[i]))));
-    json_put(entry, "dataset", json_text(path));
-    json_put_all(entry, result);
-    if (positions)
-        json_put(entry, "positions", json_object_get(positions));
-    json_object_put(result);
-}
-
-/* `only_in` is null if both files have it. */
-static bool compare_dataset(struct invocation *invocation, const char *path, const char *only_in,
-                            struct error *error)
-{
-    struct request request = invocation->options->request;
-    json *found = NULL;
+    const struct options *options = invocation->options;
+    struct request request = options->request;
+    const bool selects = request.selection || request.slice_text;
     request.variable = path;
-    if (only_in) {
-        char *reason = text_format("only in %s", only_in);
-        add_dataset(invocation->record, path, result_of_unequal(reason), NULL);
-        free(reason);
-        return true;
-    }
-    const bool ok = compare_arrays(invocation, &request, &found, error);
-    if (!ok && (request.selection || request.slice_text || request.where) &&
-        !invocation->options->variables)
+    request.is_one_of_many = true;
+    request.ignore_units |= excludes_attribute(&options->excluded, path, "units");
+    /* A coordinate that was aligned with itself would be equal in any order. */
+    if (are_coordinates && !selects)
+        request.reading.by_position = "";
+    const bool ok = compare_arrays(invocation, &request, found, error);
+    if (!ok && (selects || request.where) && !options->variables)
         text_append(error->text, sizeof error->text,
                     "; --vars chooses the datasets that a selection is meant for");
-    if (json_at(found, "result"))
-        add_dataset(invocation->record, path, json_object_get(json_at(found, "result")),
-                    json_at(found, "positions"));
-    json_object_put(found);
     return ok;
 }
 
-static void warn_of_others(json *record, const struct text_list *others)
+/* Rank 0 has the findings, and tells the others which arrays to compare. Each then gets a map in
+ * `found`, under its path. */
+static bool compare_all_numbers(struct invocation *invocation, const struct findings *findings,
+                                json *found, struct error *error)
 {
-    char list[1024] = "";
-    text_append_list(list, sizeof list, others, SIZE_MAX);
-    if (others->count > 0)
-        record_warn(record, "these hold no numbers that cudist reads, and were not compared: %s",
-                    list);
+    struct text_list jobs = {0};
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->item[i].kind <= FOUND_COORDINATES)
+            text_list_add(&jobs, "%c%s", findings->item[i].kind == FOUND_COORDINATES ? 'c' : 'n',
+                          findings->item[i].path);
+    team_concatenate_texts(invocation->team, &jobs);
+    bool ok = true;
+    for (size_t i = 0; ok && i < jobs.count; i++) {
+        json *own;
+        ok = compare_numbers(invocation, jobs.text[i] + 1, *jobs.text[i] == 'c', &own, error);
+        json_put(found, jobs.text[i] + 1, own);
+    }
+    text_list_free(&jobs);
+    return ok;
+}
+
+static bool walk(const struct invocation *invocation, const struct file_set files[2],
+                 struct findings *findings, struct error *error)
+{
+    const struct options *options = invocation->options;
+    const struct request *request = &options->request;
+    const bool takes_all = texts_equal(options->variables, "all");
+    struct text_list chosen = {0};
+    const struct diff_terms terms = {.excluded = &options->excluded,
+                                     .chosen = options->variables && !takes_all ? &chosen : NULL,
+                                     .data_only = options->variables != NULL,
+                                     .without_coordinates = takes_all,
+                                     .raw = request->reading.raw,
+                                     .ignore_units = request->ignore_units,
+                                     .atol = request->atol,
+                                     .rtol = request->rtol};
+    const bool ok = (!terms.chosen || variables_list(request, invocation->team, options->variables,
+                                                     &chosen, error)) &&
+                    (invocation->team->rank != 0 ||
+                     walk_files((const struct text_list *[]){&files[0].paths, &files[1].paths},
+                                &terms, findings, error));
+    text_list_free(&chosen);
+    team_rest(invocation->team);
+    return team_agree(invocation->team, ok, error);
 }
 
 static bool compare_files(struct invocation *invocation, const struct file_set files[2],
                           struct error *error)
 {
-    const struct options *options = invocation->options;
-    struct text_list paths[2] = {{0}}, chosen = {0}, others = {0};
-    const bool only_data = texts_equal(options->variables, "all"),
-               are_named = options->variables && !only_data;
-    json *total = json_put(invocation->record, "result", json_map());
-    json_put(total, "equal", json_flag(true));
-    json_put(invocation->record, "datasets", json_list());
-    bool ok =
-        variables_of_files(invocation->team, &files[0], !only_data, &paths[0], &others, error) &&
-        variables_of_files(invocation->team, &files[1], !only_data, &paths[1], &others, error) &&
-        (!are_named ||
-         variables_list(&options->request, invocation->team, options->variables, &chosen, error));
-    for (size_t i = 0; ok && !are_named && i < paths[0].count + paths[1].count; i++) {
-        const char *path =
-            i < paths[0].count ? paths[0].text[i] : paths[1].text[i - paths[0].count];
-        if (i < paths[0].count || !text_list_has(&paths[0], path))
-            text_list_add(&chosen, "%s", path);
-    }
-    ok = ok && (chosen.count > 0 || FAIL(error, "neither %s nor %s has a numeric dataset",
-                                         files[0].name.file, files[1].name.file));
-    for (size_t i = 0; ok && i < chosen.count; i++) {
-        const bool first = text_list_has(&paths[0], chosen.text[i]),
-                   second = text_list_has(&paths[1], chosen.text[i]);
-        ok = compare_dataset(invocation, chosen.text[i],
-                             first == second ? NULL : files[second].name.file, error);
-    }
-    if (!options->variables)
-        warn_of_others(invocation->record, &others);
-    text_list_free(&paths[0]);
-    text_list_free(&paths[1]);
-    text_list_free(&chosen);
-    text_list_free(&others);
+    struct findings findings = {0};
+    json *found = json_map();
+    const bool ok = walk(invocation, files, &findings, error) &&
+                    compare_all_numbers(invocation, &findings, found, error);
+    if (ok)
+        record_findings(invocation->record, &findings, found);
+    json_object_put(found);
+    findings_free(&findings);
     return ok;
 }
 
@@ -129,12 +120,24 @@ static bool find_files(const struct invocation *invocation, struct file_set file
         struct number ignored;
         *are_files = scope_names_files(invocation->team, text) ||
                      (!strchr(text, '=') && !syntax_number(text, &ignored));
-        if (*are_files && !file_set_find(&files[i], invocation->team, text, error))
+        if (*are_files && !file_set_find(&files[i], invocation->team, text, request->lists, error))
             return false;
         *are_files = files[i].paths.count > 0 && !files[i].name.dataset;
     }
+    if (!*are_files && invocation->options->excluded.count > 0)
+        return FAIL_USAGE(error, "--exclude is for two whole files, so name no dataset");
     return *are_files || !invocation->options->variables ||
            FAIL_USAGE(error, "--vars names the datasets, so give only files");
+}
+
+/* Files without any dataset may still have attributes to compare. */
+static bool check_something_compared(const json *record, struct error *error)
+{
+    const json *result = json_at(record, "result");
+    return !is_equal(result) || json_number_at(result, "count") > 0 ||
+           (json_length(json_at(record, "datasets")) == 0 &&
+            json_number_at(result, "attributes") > 0) ||
+           FAIL(error, "there are no elements to compare, so nothing can be called equal");
 }
 
 bool run_compare(struct invocation *invocation, struct error *error)
@@ -148,9 +151,10 @@ bool run_compare(struct invocation *invocation, struct error *error)
                    : compare_arrays(invocation, &invocation->options->request, &found, error));
     if (found)
         json_put_all(invocation->record, found);
-    const json *count = json_at(json_at(invocation->record, "result"), "count");
-    if (count && json_number(count) == 0)
-        record_warn(invocation->record, "no elements were compared");
+    ok = ok && team_agree(invocation->team,
+                          invocation->team->rank != 0 ||
+                              check_something_compared(invocation->record, error),
+                          error);
     const bool differs =
         invocation->team->rank == 0 && !is_equal(json_at(invocation->record, "result"));
     invocation->status = team_max(invocation->team, differs) ? STATUS_DIFFERENT : STATUS_DONE;
@@ -177,13 +181,18 @@ static void add_verdict(struct table *table, const json *entry)
 {
     const double unlike =
         json_number_at(entry, "nan_mismatches") + json_number_at(entry, "missing_mismatches");
-    char note[64] = "";
+    char note[128] = "";
     table_cell(table, "%s", json_show_at(entry, "dataset"));
-    if (json_at(entry, "reason") || is_equal(entry)) {
-        table_cell(table, "%s",
-                   json_at(entry, "reason")       ? json_show_at(entry, "reason")
-                   : json_at(entry, "max_abs_at") ? "within the tolerance"
-                                                  : "equal");
+    if (json_at(entry, "reason")) {
+        table_cell(table, "%s", json_show_at(entry, "reason"));
+        return;
+    }
+    if (is_equal(entry)) {
+        if (json_number_at(entry, "both_missing") > 0)
+            snprintf(note, sizeof note, "; %s of %s NaN or missing on both sides",
+                     json_show_at(entry, "both_missing"), json_show_at(entry, "count"));
+        table_cell(table, "%s%s", json_at(entry, "max_abs_at") ? "within the tolerance" : "equal",
+                   note);
         return;
     }
     if (unlike > 0)
@@ -197,7 +206,8 @@ static void add_verdict(struct table *table, const json *entry)
 
 void print_compare(const json *record, const struct options *options)
 {
-    const json *datasets = json_at(record, "datasets"), *result = json_at(record, "result");
+    const json *datasets = json_at(record, "datasets"), *metadata = json_at(record, "metadata"),
+               *result = json_at(record, "result");
     if (!datasets && !json_at(result, "reason")) {
         print_job(record, options);
         return;
@@ -205,6 +215,14 @@ void print_compare(const json *record, const struct options *options)
     struct table table = table_begin("ll", NULL);
     for (size_t i = 0; i < json_length(datasets); i++)
         add_verdict(&table, json_item(datasets, i));
+    for (size_t i = 0; i < json_length(metadata); i++) {
+        table_cell(&table, "%s", json_show_at(json_item(metadata, i), "object"));
+        table_cell(&table, "%s", json_show_at(json_item(metadata, i), "reason"));
+    }
+    if (json_number_at(result, "attributes") > 0) {
+        table_cell(&table, "attributes");
+        table_cell(&table, "%s compared", json_show_at(result, "attributes"));
+    }
     table_cell(&table, "equal");
     table_cell(&table, "%s", json_show_at(result, "equal"));
     if (!datasets) {

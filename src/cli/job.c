@@ -25,6 +25,7 @@ static bool run_for_variables(struct invocation *invocation, struct error *error
     for (size_t i = 0; i < paths.count; i++)
         text_list_add(&names, "%s", basename(paths.text[i]));
     request.variable_names = &names;
+    request.is_one_of_many = paths.count > 1;
     for (size_t i = 0; ok && i < paths.count; i++) {
         request.variable = paths.text[i];
         request.earlier_output =

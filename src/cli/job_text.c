@@ -5,6 +5,36 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* How the files of a series were put together. */
+static void describe_joining(char *notes, size_t capacity, const json *array)
+{
+    if (json_at(array, "files"))
+        text_append(notes, capacity, ", %s %s", json_show_at(array, "files"),
+                    json_at(array, "by_pattern") ? "datasets" : "files");
+    if (json_at(array, "one_copy"))
+        text_append(notes, capacity, " that each have this one copy");
+    if (json_at(array, "joined_along"))
+        text_append(notes, capacity, " joined along %s; --stack NAME gives them a new axis instead",
+                    json_show_at(array, "joined_along"));
+    if (json_at(array, "skipped_files"))
+        text_append(notes, capacity, ", %s passed over", json_show_at(array, "skipped_files"));
+}
+
+/* What makes the values other than the stored elements. */
+static void describe_meaning(char *notes, size_t capacity, const json *array)
+{
+    const json *aligned = json_at(array, "aligned");
+    if (json_at(array, "unpacked"))
+        text_append(notes, capacity, ", unpacked");
+    if (json_at(array, "unwritten"))
+        text_append(notes, capacity, ", parts never written");
+    if (json_at(array, "unmapped"))
+        text_append(notes, capacity, ", %s elements without a source",
+                    json_show_at(array, "unmapped"));
+    for (size_t i = 0; i < json_length(aligned); i++)
+        text_append(notes, capacity, ", %s aligned", json_show(json_item(aligned, i)));
+}
+
 static void add_array(struct table *table, const char *role, const json *array)
 {
     const json *variables = json_at(array, "variables");
@@ -16,8 +46,8 @@ static void add_array(struct table *table, const char *role, const json *array)
         text_append(notes, sizeof notes, "%s%s:%s", d ? "," : ", slice ",
                     json_show(json_item(json_item(slice, d), 0)),
                     json_show(json_item(json_item(slice, d), 1)));
-    if (json_at(array, "files"))
-        text_append(notes, sizeof notes, ", %s files", json_show_at(array, "files"));
+    describe_meaning(notes, sizeof notes, array);
+    describe_joining(notes, sizeof notes, array);
     if (json_at(array, "path"))
         text_append(notes, sizeof notes, ", %s path", json_show_at(array, "path"));
     table_cell(table, "%s", role);

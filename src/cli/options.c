@@ -4,6 +4,7 @@
 #include "src/cli/terms.h"
 #include "src/study/bench.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <libdeflate.h>
 #include <stdlib.h>
@@ -19,6 +20,9 @@ const struct option_info option_table[OPTION_COUNT] = {
                       "generate TYPE, or convert the operands to it before computing"},
     [OPTION_OUT_DTYPE] = {"out-dtype", 0, "TYPE", "round the finished result to TYPE"},
     [OPTION_UNITS] = {"units", 0, "TEXT", "the units to give the output"},
+    [OPTION_TO_UNITS] = {"to-units", 0, "TEXT", "convert the result to these units"},
+    [OPTION_IGNORE_UNITS] = {"ignore-units", 0, NULL, "combine operands whose units differ"},
+    [OPTION_BY_POSITION] = {"by-position", 0, "[DIMS]", "pair these axes, or all, as they lie"},
     [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks of this shape, such as 256x256"},
     [OPTION_COMPRESS] = {"compress", 0, "gzip[:LEVEL]", "shuffle and compress the output"},
     [OPTION_EXPRESSION] = {"expr", 'e', "EXPR", "reduce an expression in place of an operand"},
@@ -36,6 +40,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_EDGES] = {"edges", 0, "LIST", "the edges of the bins, as in 0,1,10,100"},
     [OPTION_ATOL] = {"atol", 0, "X", "A and B may differ by X + rtol * |B| (default 0)"},
     [OPTION_RTOL] = {"rtol", 0, "X", "A and B may differ by atol + X * |B| (default 0)"},
+    [OPTION_EXCLUDE] = {"exclude", 0, "PATTERN", "leave out paths or attributes: /log/*, @date"},
     [OPTION_SLICE] = {"slice", 0, "SLICE", "select by index, as in 0:100,5 or time=::12"},
     [OPTION_SEL] = {"sel", 0, "LIST", "select by value, as in lat=30:60,time=2001"},
     [OPTION_WHERE] = {"where", 0, "EXPR", "leave out the elements where this is false"},
@@ -43,10 +48,12 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_STACK] = {"stack", 0, "NAME", "stack a series' files along a new first axis"},
     [OPTION_OVERLAP] = {"overlap", 0, "WHICH",
                         "take a time that two files have from the first or last"},
-    [OPTION_MISSING] = {"missing", 0, "VALUE", "treat this stored value as missing too"},
-    [OPTION_VALID_RANGE] = {"valid-range", 0, NULL, "treat values outside valid_range as missing"},
+    [OPTION_SKIP_ABSENT] = {"skip-absent", 0, NULL, "pass over files that lack the dataset"},
+    [OPTION_MISSING] = {"missing", 0, "VALUE", "treat this value as missing too"},
+    [OPTION_VALID_RANGE] = {"valid-range", 0, "[LO:HI|off]",
+                            "treat values outside this range as missing"},
     [OPTION_RAW] = {"raw", 0, NULL, "ignore attributes for missing and packed values"},
-    [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "treat every NaN in the inputs as missing"},
+    [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "treat every NaN as missing"},
     [OPTION_NO_FAST_PATH] = {"no-fast-path", 0, NULL, "read everything through H5Dread"},
     [OPTION_SHAPE] = {"shape", 0, "SHAPE", "the shape to generate, such as 4096x4096"},
     [OPTION_PATTERN] = {"pattern", 0, "NAME", "uniform, normal, ramp, constant or ill-conditioned"},
@@ -91,16 +98,6 @@ static bool parse_compression(const char *text, int *level, struct error *error)
     return strcmp(text, "gzip") == 0 || FAIL_USAGE(error, "'%s' is not gzip or gzip:LEVEL", text);
 }
 
-/* Adds one, or several with commas between. A whole number stays exact. */
-static bool parse_markers(const char *text, struct attribute_numbers *markers, struct error *error)
-{
-    const int before = markers->count;
-    if (!attribute_parse_numbers(text, markers) || markers->count == before)
-        return FAIL_USAGE(error, "'%s' is not a number", text);
-    return markers->count <= MAX_MARKERS ||
-           FAIL_USAGE(error, "there can be at most %d", MAX_MARKERS);
-}
-
 static bool take_value(struct options *options, enum option_id id, const char *text,
                        struct error *error)
 {
@@ -109,18 +106,14 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     static const char *const formats[FORMAT_COUNT] = {"table", "csv", "extrap"};
     struct request *request = &options->request;
     struct settings *settings = &options->settings;
-    const char **const texts[OPTION_COUNT] = {[OPTION_OUTPUT] = &request->output,
-                                              [OPTION_UNITS] = &request->units,
-                                              [OPTION_VARS] = &options->variables,
-                                              [OPTION_AXIS] = &request->axes,
-                                              [OPTION_BY] = &request->by,
-                                              [OPTION_WEIGHTS] = &request->weights,
-                                              [OPTION_SLICE] = &request->slice_text,
-                                              [OPTION_SEL] = &request->selection,
-                                              [OPTION_WHERE] = &request->where,
-                                              [OPTION_JOIN] = &request->reading.join,
-                                              [OPTION_STACK] = &request->reading.stack,
-                                              [OPTION_PLOT] = &options->plot};
+    const char **const texts[OPTION_COUNT] = {
+        [OPTION_OUTPUT] = &request->output,     [OPTION_UNITS] = &request->units,
+        [OPTION_TO_UNITS] = &request->to_units, [OPTION_VARS] = &options->variables,
+        [OPTION_AXIS] = &request->axes,         [OPTION_BY] = &request->by,
+        [OPTION_WEIGHTS] = &request->weights,   [OPTION_SLICE] = &request->slice_text,
+        [OPTION_SEL] = &request->selection,     [OPTION_WHERE] = &request->where,
+        [OPTION_JOIN] = &request->reading.join, [OPTION_STACK] = &request->reading.stack,
+        [OPTION_PLOT] = &options->plot};
     int choice = 0;
     bool ok = true;
     if (texts[id])
@@ -140,8 +133,12 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         ok = parse_choice(text, overlap_names, OVERLAP_COUNT, &choice, error);
         request->reading.overlap = ok ? choice : OVERLAP_REFUSED;
         return ok;
-    case OPTION_MISSING:
-        return parse_markers(text, &request->reading.markers, error);
+    case OPTION_BY_POSITION:
+        request->reading.by_position = text ? text : "";
+        return !text || *text || FAIL_USAGE(error, "name the dimensions, as in lat,lon");
+    case OPTION_EXCLUDE:
+        text_list_add(&options->excluded, "%s", text);
+        return *text || FAIL_USAGE(error, "give a pattern, such as '/timing/*' or @date");
     case OPTION_MIN_COUNT:
         return parse_count(text, 0, INT64_MAX, &request->min_count, error);
     case OPTION_DDOF:
@@ -236,7 +233,28 @@ static bool refuse_long_option(const char *word, struct error *error)
                   : FAIL_USAGE(error, "unknown option '%s'; see cudist --help", word);
 }
 
-static bool take_option(struct options *options, int code, const char *word, struct error *error)
+static bool value_is_optional(const struct option_info *info)
+{
+    return info->value && *info->value == '[';
+}
+
+/* getopt wants an optional value after "=". It may also be the next word, if that looks like one.
+ */
+static bool is_optional_value(const struct options *options, enum option_id id, const char *word)
+{
+    if (!word)
+        return false;
+    if (id == OPTION_VALID_RANGE)
+        return terms_is_valid_range(word);
+    const char *at = word;
+    while (isalnum((unsigned char)*at) || *at == '_' || *at == ',')
+        at++;
+    return at > word && !*at && (options->operand_count > 0 || !command_called(word));
+}
+
+/* `following` is the word after the option, or null. */
+static bool take_option(struct options *options, int code, const char *word, char *following,
+                        struct error *error)
 {
     enum option_id id = option_of_code(code == ':' || code == '?' ? optopt : code);
     if (id == OPTION_COUNT && optopt != 0)
@@ -249,8 +267,14 @@ static bool take_option(struct options *options, int code, const char *word, str
     if (option_table[id].value && optarg == word && looks_like_option(word))
         return FAIL_USAGE(error, "--%s needs a value, but '%s' follows it", option_table[id].name,
                           word);
+    if (value_is_optional(&option_table[id]) && !optarg &&
+        is_optional_value(options, id, following)) {
+        optarg = following;
+        optind++;
+    }
     const option_set again = options->given & UINT64_C(1) << id;
-    if (again & (OPTION(AXIS) | OPTION(SLICE) | OPTION(SEL) | OPTION(VARS) | OPTION(Q)))
+    if (again & (OPTION(AXIS) | OPTION(SLICE) | OPTION(SEL) | OPTION(VARS) | OPTION(Q) |
+                 OPTION(BY_POSITION)))
         return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the %s",
                           option_table[id].name,
                           id == OPTION_VARS ? "names"
@@ -262,7 +286,7 @@ static bool take_option(struct options *options, int code, const char *word, str
     options->given |= UINT64_C(1) << id;
     if (!(HARDWARE_OPTIONS >> id & 1)) {
         note_word(options, option_table[id].name);
-        note_word(options, option_table[id].value ? optarg : "");
+        note_word(options, optarg ? optarg : "");
     }
     return take_value(options, id, optarg, error) ||
            FAIL_WITHIN(error, "--%s", option_table[id].name);
@@ -297,7 +321,10 @@ static bool take_options(struct options *options, int argc, char **argv, struct 
     char letters[2 * OPTION_COUNT + 3] = "-:";
     for (int id = 0; id < OPTION_COUNT; id++) {
         const struct option_info *info = &option_table[id];
-        table[id] = (struct option){info->name, info->value != NULL, NULL, FIRST_CODE + id};
+        const int value = value_is_optional(info) ? optional_argument
+                          : info->value           ? required_argument
+                                                  : no_argument;
+        table[id] = (struct option){info->name, value, NULL, FIRST_CODE + id};
         if (info->letter)
             text_append(letters, sizeof letters, "%c%s", info->letter, info->value ? ":" : "");
     }
@@ -314,7 +341,8 @@ static bool take_options(struct options *options, int argc, char **argv, struct 
         else if ((code = getopt_long(argc, argv, letters, table, NULL)) == 1)
             add_operand(options, optarg);
         else if (code != -1)
-            ok &= take_option(options, code, argv[optind - 1], ok ? error : &later);
+            ok &= take_option(options, code, argv[optind - 1], optind < argc ? argv[optind] : NULL,
+                              ok ? error : &later);
     }
     for (int i = 0; i < options->operand_count; i++)
         note_word(options, options->operands[i]);
@@ -328,12 +356,12 @@ static bool take_command(struct options *options, const struct command **command
     const char *name = *options->operands++, *nearest = NULL;
     size_t least = strlen(name) < 5 ? 2 : 3;
     options->operand_count--;
+    if (command_called(name)) {
+        *command = command_called(name);
+        return true;
+    }
     for (const struct command *known = commands; known->name; known++) {
         size_t distance = text_distance(name, known->name);
-        if (strcmp(name, known->name) == 0) {
-            *command = known;
-            return true;
-        }
         if (distance < least) {
             least = distance;
             nearest = known->name;
@@ -350,8 +378,7 @@ static bool check_usage(const struct options *options, const struct command *com
     static const enum option_id conflicts[][2] = {{OPTION_VARS, OPTION_EXPRESSION},
                                                   {OPTION_JOIN, OPTION_STACK},
                                                   {OPTION_EDGES, OPTION_BINS},
-                                                  {OPTION_EDGES, OPTION_RANGE},
-                                                  {OPTION_VALID_RANGE, OPTION_RAW}};
+                                                  {OPTION_EDGES, OPTION_RANGE}};
     option_set stray = options->given & ~(allowed | EVERY_COMMANDS_OPTIONS);
     if (stray)
         return FAIL_USAGE(error, "--%s does not go with %s; see cudist %s --help",
@@ -377,6 +404,10 @@ static bool check_usage(const struct options *options, const struct command *com
             return FAIL_USAGE(error, "--%s does not go with --%s",
                               option_table[conflicts[i][0]].name,
                               option_table[conflicts[i][1]].name);
+    if (options->given & OPTION(RAW) && options->request.reading.valid_range == RANGE_STATED)
+        return FAIL_USAGE(error, "--raw ignores the file's range, so --valid-range needs LO:HI");
+    if (options->given & OPTION(EXCLUDE) && options->command != command)
+        return FAIL_USAGE(error, "scale times one job, so it does not take --exclude");
     if (options->variables && options->command != command)
         return FAIL_USAGE(error, "scale times one job, so it does not take --vars");
     if (options->request.reading.stack &&
@@ -411,7 +442,10 @@ static void complete_request(struct options *options, const struct command *comm
     request->reading.raw = given & OPTION(RAW);
     request->reading.skip_nan = given & OPTION(SKIP_NAN);
     request->reading.library_only = given & OPTION(NO_FAST_PATH);
-    request->reading.valid_range = given & OPTION(VALID_RANGE);
+    request->reading.skip_absent = given & OPTION(SKIP_ABSENT);
+    request->ignore_units = given & OPTION(IGNORE_UNITS);
+    request->has_min_count = given & OPTION(MIN_COUNT);
+    request->lists = &options->lists;
     request->output_typed = given & OPTION(OUT_DTYPE);
     request->operand = options->operands;
     request->operands = options->operand_count;
@@ -468,6 +502,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 void options_free(struct options *options)
 {
     free(options->command_line);
+    text_list_free(&options->excluded);
+    file_lists_free(&options->lists);
     free(options->q);
     free(options->edges);
 }

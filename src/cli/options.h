@@ -11,6 +11,9 @@ enum option_id {
     OPTION_DTYPE,
     OPTION_OUT_DTYPE,
     OPTION_UNITS,
+    OPTION_TO_UNITS,
+    OPTION_IGNORE_UNITS,
+    OPTION_BY_POSITION,
     OPTION_CHUNKS,
     OPTION_COMPRESS,
     OPTION_EXPRESSION,
@@ -28,12 +31,14 @@ enum option_id {
     OPTION_EDGES,
     OPTION_ATOL,
     OPTION_RTOL,
+    OPTION_EXCLUDE,
     OPTION_SLICE,
     OPTION_SEL,
     OPTION_WHERE,
     OPTION_JOIN,
     OPTION_STACK,
     OPTION_OVERLAP,
+    OPTION_SKIP_ABSENT,
     OPTION_MISSING,
     OPTION_VALID_RANGE,
     OPTION_RAW,
@@ -66,6 +71,7 @@ enum option_id {
 };
 
 typedef uint64_t option_set;
+_Static_assert(OPTION_COUNT <= 64, "an option_set has a bit for each option");
 
 #define OPTION(name) (UINT64_C(1) << OPTION_##name)
 #define HARDWARE_OPTIONS                                                                           \
@@ -77,7 +83,7 @@ typedef uint64_t option_set;
 struct option_info {
     const char *name;
     char letter;       /* or 0 */
-    const char *value; /* its name in the help, or null for a flag */
+    const char *value; /* its name in the help, in brackets if it is optional; null for a flag */
     const char *summary;
 };
 
@@ -90,10 +96,12 @@ struct options {
     option_set given;
     char **operands;
     int operand_count;
-    const char *variables; /* of --vars */
+    const char *variables;     /* of --vars */
+    struct text_list excluded; /* the patterns of --exclude */
     struct settings settings;
     struct request request;
-    struct fraction *q; /* the request points to these two */
+    struct file_lists lists; /* the request points to these three */
+    struct fraction *q;
     double *edges;
     double range[2];
     uint64_t size;

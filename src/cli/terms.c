@@ -47,6 +47,62 @@ static bool take_range(char *text, double range[2], struct error *error)
             FAIL_USAGE(error, "it must rise from one finite number to another"));
 }
 
+/* Adds one, or several with commas between. A whole number stays exact. */
+static bool take_markers(char *list, struct user_markers *markers, struct error *error)
+{
+    struct attribute_numbers *numbers = &markers->numbers;
+    const int before = numbers->count;
+    for (const char *word; (word = strsep(&list, ", "));) {
+        const int place = numbers->count;
+        if (!attribute_parse_numbers(word, numbers))
+            return FAIL_USAGE(error, "'%s' is not a number", word);
+        if (numbers->count > MAX_MARKERS)
+            return FAIL_USAGE(error, "there can be at most %d", MAX_MARKERS);
+        if (word[strspn(word, "+-0123456789")])
+            markers->have_points |= 1U << place;
+    }
+    return numbers->count > before || FAIL_USAGE(error, "give a number, such as -999");
+}
+
+/* An end that is left out stays as it is. A whole number stays exact. */
+static bool parse_bound(const char *text, size_t length, long double *bound)
+{
+    struct attribute_numbers numbers = {0};
+    char *word = text_format("%.*s", (int)length, text);
+    const bool ok = attribute_parse_numbers(word, &numbers) && numbers.count <= 1;
+    if (ok && numbers.count == 1)
+        *bound = *numbers.value;
+    free(word);
+    return ok;
+}
+
+static bool parse_valid_range(const char *text, struct valid_range *range)
+{
+    const char *colon = strchr(text, ':');
+    *range = valid_range_of_all();
+    return colon && parse_bound(text, (size_t)(colon - text), &range->lowest) &&
+           parse_bound(colon + 1, strlen(colon + 1), &range->highest);
+}
+
+bool terms_is_valid_range(const char *text)
+{
+    struct valid_range ignored;
+    return strcmp(text, "off") == 0 || parse_valid_range(text, &ignored);
+}
+
+static bool take_valid_range(const char *text, struct input_options *reading, struct error *error)
+{
+    reading->valid_range = !*text                     ? RANGE_STATED
+                           : strcmp(text, "off") == 0 ? RANGE_OFF
+                                                      : RANGE_GIVEN;
+    if (reading->valid_range != RANGE_GIVEN)
+        return true;
+    if (!parse_valid_range(text, &reading->range))
+        return FAIL_USAGE(error, "'%s' is neither off nor LO:HI, such as 0:100 or 0:", text);
+    return reading->range.lowest <= reading->range.highest ||
+           FAIL_USAGE(error, "'%s' does not rise", text);
+}
+
 static bool take_tolerance(const char *text, double *tolerance, struct error *error)
 {
     return parse_real(text, tolerance, error) &&
@@ -72,6 +128,10 @@ static bool take(struct options *options, enum option_id id, char *text, struct 
         return take_range(text, options->range, error);
     case OPTION_EDGES:
         return take_edges(options, text, error);
+    case OPTION_MISSING:
+        return take_markers(text, &request->reading.markers, error);
+    case OPTION_VALID_RANGE:
+        return take_valid_range(text, &request->reading, error);
     case OPTION_ATOL:
         return take_tolerance(text, &request->atol, error);
     case OPTION_RTOL:
@@ -98,6 +158,9 @@ bool terms_complete(struct options *options, struct error *error)
         request->quantiles = (struct quantiles){1, &half, METHOD_LINEAR};
     if (figures == FIGURE(QUANTILE) && !options->q)
         return FAIL_USAGE(error, "quantile needs a list such as --q 0.5,0.95");
+    /* Values outside the range can differ too. */
+    if (figures == FIGURE(COMPARISON) && request->reading.valid_range == RANGE_USUAL)
+        request->reading.valid_range = RANGE_OFF_FOR_VALUES;
     if (figures == FIGURE(HISTOGRAM) && request->bins == 0)
         request->bins = DEFAULT_BINS;
     if (!(options->given & OPTION(RANGE)))

@@ -6,6 +6,7 @@
 #include "src/core/text.h"
 #include "src/core/timing.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -133,6 +134,22 @@ void *team_gather(MPI_Comm comm, const void *mine, size_t bytes)
     void *all = allocate(ranks, bytes);
     MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm);
     return all;
+}
+
+void team_concatenate_texts(const struct team *team, struct text_list *list)
+{
+    char *mine;
+    size_t bytes;
+    FILE *stream = must_have(open_memstream(&mine, &bytes));
+    for (size_t i = 0; i < list->count; i++)
+        fprintf(stream, "%s%c", list->text[i], 0);
+    must_have(fclose(stream) == 0 ? mine : NULL);
+    char *all = must_have(team_concatenate(team, mine, &bytes));
+    text_list_free(list);
+    for (const char *at = all; at < all + bytes; at += strlen(at) + 1)
+        text_list_add(list, "%s", at);
+    free(all);
+    free(mine);
 }
 
 uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first)

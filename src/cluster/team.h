@@ -4,6 +4,7 @@
 #define CUDIST_TEAM_H
 
 #include "src/core/error.h"
+#include "src/core/text.h"
 
 #include <mpi.h>
 #include <stddef.h>
@@ -48,6 +49,9 @@ void *team_gather(MPI_Comm comm, const void *mine, size_t bytes);
 /* The same for bytes whose number differs between ranks, which `*bytes` then gives for all. They
  * must come to less than 2 GiB; otherwise the result is null. */
 void *team_concatenate(const struct team *team, const void *mine, size_t *bytes);
+
+/* Gives every rank the texts of all ranks' lists, in order. */
+void team_concatenate_texts(const struct team *team, struct text_list *list);
 
 /* The part [*first, *first + result) of `count` things that falls to this rank. Not collective. */
 uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first);

@@ -72,6 +72,11 @@ static struct rounded element(uint64_t bits)
 /* `value` is exact, or rounded to odd. */
 static struct rounded nearest(enum dtype type, const mpfr_t value)
 {
+    if (type == DTYPE_FLOAT32 && mpfr_number_p(value) && isinf(mpfr_get_flt(value, MPFR_RNDN))) {
+        struct rounded large = {.kind = ROUNDED_LARGE};
+        mpfr_snprintf(large.digits.text, sizeof large.digits.text, "%.9Rg", value);
+        return large;
+    }
     if (dtype_is_float(type))
         return element(element_of_real(type, mpfr_zero_p(value) ? 0.0
                                              : type == DTYPE_FLOAT32
@@ -191,22 +196,46 @@ struct rounded round_norm(enum dtype type, const struct totals *totals,
     return nearest_root(type, squares);
 }
 
-struct rounded round_weighted_mean(enum dtype type, const struct totals *totals)
+/* Sets the sum of the weights, and that of their products with the unpacked values. */
+static void set_weighted(mpfr_t weights, mpfr_t products, const struct totals *totals,
+                         const struct encoding *encoding)
 {
-    MPFR_DECL_INIT(weights, SUM_BITS);
-    MPFR_DECL_INIT(products, SUM_BITS);
-    MPFR_DECL_INIT(mean, ODD_BITS);
     set_exact(weights, &totals->sum);
     set_exact(products, &totals->products);
+    if (!encoding->packed)
+        return;
+    mpfr_mul_d(products, products, encoding->scale, MPFR_RNDN);
+    MPFR_DECL_INIT(offset, 53);
+    mpfr_set_d(offset, encoding->offset, MPFR_RNDN);
+    if (encoding->offset != 0)
+        mpfr_fma(products, weights, offset, products, MPFR_RNDN);
+}
+
+struct rounded round_weighted_sum(enum dtype type, const struct totals *totals,
+                                  const struct encoding *encoding)
+{
+    MPFR_DECL_INIT(weights, SUM_BITS);
+    MPFR_DECL_INIT(products, SQUARE_BITS);
+    set_weighted(weights, products, totals, encoding);
+    return nearest(type, products);
+}
+
+struct rounded round_weighted_mean(enum dtype type, const struct totals *totals,
+                                   const struct encoding *encoding)
+{
+    MPFR_DECL_INIT(weights, SUM_BITS);
+    MPFR_DECL_INIT(products, SQUARE_BITS);
+    MPFR_DECL_INIT(mean, ODD_BITS);
+    set_weighted(weights, products, totals, encoding);
     if (mpfr_zero_p(weights))
         return (struct rounded){.kind = ROUNDED_ABSENT};
     quotient_to_odd(mean, products, weights);
     return nearest(type, mean);
 }
 
-/* (weights * squares - products^2) / (weights * (weights - ddof)) */
+/* (weights * squares - products^2) * scale^2 / (weights * (weights - ddof)) */
 struct rounded round_weighted_variance(enum dtype type, const struct totals totals[2],
-                                       uint64_t ddof, bool root)
+                                       const struct encoding *encoding, uint64_t ddof, bool root)
 {
     MPFR_DECL_INIT(weights, SUM_BITS);
     MPFR_DECL_INIT(squares, SQUARE_BITS);
@@ -227,6 +256,8 @@ struct rounded round_weighted_variance(enum dtype type, const struct totals tota
     set_exact(term, &totals->products);
     mpfr_sqr(term, term, MPFR_RNDN);
     mpfr_sub(squares, squares, term, MPFR_RNDN);
+    for (int i = 0; i < 2 && encoding->packed; i++)
+        mpfr_mul_d(squares, squares, encoding->scale, MPFR_RNDN);
     mpfr_sub_ui(term, weights, ddof, MPFR_RNDN);
     mpfr_mul(term, term, weights, MPFR_RNDN);
     quotient_to_odd(variance, squares, term);
@@ -291,7 +322,8 @@ struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *e
     const enum dtype stored = dtype_writable(encoding->type);
     const uint64_t bits = element_of_key(encoding->type, key);
     struct exact one = {{0}};
-    if (dtype_is_float(stored) && dtype_is_float(type) && !encoding->packed)
+    if (dtype_is_float(stored) && dtype_is_float(type) && !encoding->packed &&
+        element_real(stored, bits) == 0)
         return element(element_of_real(type, element_real(stored, bits)));
     exact_add(&one, term_of_element(stored, bits));
     return round_sum(type, &one, encoding, 1, 1);

@@ -7,7 +7,8 @@
 #include "kernels/common/task.h"
 #include "src/core/text.h"
 
-/* An element, unless there is none, or it is beyond an integer type. */
+/* An element, unless there is none, or it is beyond the type. Only float64 takes such a value, as
+ * an infinity. */
 struct rounded {
     enum { ROUNDED_ABSENT, ROUNDED_ELEMENT, ROUNDED_LARGE } kind;
     uint64_t bits;
@@ -27,11 +28,16 @@ struct rounded round_variance(enum dtype type, const struct totals *totals,
 struct rounded round_norm(enum dtype type, const struct totals *totals,
                           const struct encoding *encoding, uint64_t count);
 
+/* For totals whose sum is that of the weights. */
+struct rounded round_weighted_sum(enum dtype type, const struct totals *totals,
+                                  const struct encoding *encoding);
+
 /* Absent where the weights sum to 0, and for a variance to no more than `ddof`. That takes both of
  * the totals that a task with weighted squares has. */
-struct rounded round_weighted_mean(enum dtype type, const struct totals *totals);
+struct rounded round_weighted_mean(enum dtype type, const struct totals *totals,
+                                   const struct encoding *encoding);
 struct rounded round_weighted_variance(enum dtype type, const struct totals totals[2],
-                                       uint64_t ddof, bool root);
+                                       const struct encoding *encoding, uint64_t ddof, bool root);
 
 /* Of a comparison's `count` pairs: the mean of a - b, the root of that of its square, and Pearson's
  * coefficient. They are absent without pairs, and the last also if either side is constant. */

@@ -5,9 +5,10 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
-#define OPEN_END INT64_MAX
+#define OPEN_END INT64_MIN /* a bound that was left out; parse_index never gives it */
 
 static bool take_word(const char **at, const char *word)
 {
@@ -31,7 +32,7 @@ static void take_name(const char **at, char name[MAX_NAME + 1])
 
 static bool read_item(const char **at, struct slice_item *item, struct error *error)
 {
-    *item = (struct slice_item){ITEM_RANGE, 0, OPEN_END, 1, ""};
+    *item = (struct slice_item){ITEM_RANGE, OPEN_END, OPEN_END, 1, ""};
     if (take_word(at, "..."))
         item->kind = ITEM_ELLIPSIS;
     else if (take_word(at, "None"))
@@ -50,7 +51,7 @@ static bool read_item(const char **at, struct slice_item *item, struct error *er
     }
     if (!ok)
         return FAIL_USAGE(error, "expected a whole number, or START:STOP:STEP");
-    return item->step > 0 || FAIL_USAGE(error, "a step must be above 0");
+    return item->step != 0 || FAIL_USAGE(error, "a step cannot be 0");
 }
 
 bool slice_read(const char **at, struct slice *slice, struct error *error)
@@ -88,30 +89,42 @@ int slice_positions(const struct slice *slice)
     return count;
 }
 
-static uint64_t clip(int64_t bound, uint64_t size)
+bool slice_takes_all(const struct slice_item *item)
 {
-    return bound < 0 ? size - MIN((uint64_t)-bound, size) : MIN((uint64_t)bound, size);
+    return item->kind == ITEM_RANGE && (item->start == OPEN_END || item->start == 0) &&
+           item->stop == OPEN_END && item->step == 1;
+}
+
+/* As in Python, a falling range lies between length - 1 and -1. */
+static int64_t clip(int64_t bound, int64_t if_open, int64_t length, bool falls)
+{
+    if (bound == OPEN_END)
+        return if_open;
+    return bound < 0 ? MAX(bound + length, -(int64_t)falls) : MIN(bound, length - falls);
 }
 
 static bool is_beyond(int64_t bound, uint64_t length)
 {
-    return (uint64_t)(bound < 0 ? -bound : bound) > length;
+    return bound != OPEN_END && (uint64_t)llabs(bound) > length;
 }
 
 bool slice_apply(const struct slice_item *item, struct pick *pick, struct error *error)
 {
-    const uint64_t start = clip(item->start, pick->count), stop = clip(item->stop, pick->count);
-    if (item->kind == ITEM_INDEX && (start == pick->count || is_beyond(item->start, pick->count)))
+    const int64_t length = (int64_t)pick->count;
+    const bool falls = item->step < 0;
+    const int64_t start = clip(item->start, falls ? length - 1 : 0, length, falls),
+                  stop = clip(item->stop, falls ? -1 : length, length, falls);
+    if (item->kind == ITEM_INDEX && (start == length || is_beyond(item->start, pick->count)))
         return FAIL_USAGE(error, "index %" PRId64 " is out of range for an axis of length %" PRIu64,
                           item->start, pick->count);
-    pick->start += start * pick->step;
-    pick->count = item->kind == ITEM_INDEX ? 1 : divide_up(MAX(start, stop) - start, item->step);
-    pick->step = pick->count > 1 ? pick->step * item->step : 1;
+    const uint64_t span = MAX(falls ? start - stop : stop - start, 0);
+    *pick = pick_part(pick, start, item->step,
+                      item->kind == ITEM_INDEX ? 1 : divide_up(span, llabs(item->step)));
     return true;
 }
 
 bool slice_overruns(const struct slice_item *item, uint64_t length)
 {
-    return item->kind == ITEM_RANGE && (is_beyond(item->start, length) ||
-                                        (item->stop != OPEN_END && is_beyond(item->stop, length)));
+    return item->kind == ITEM_RANGE &&
+           (is_beyond(item->start, length) || is_beyond(item->stop, length));
 }

@@ -27,7 +27,10 @@ bool slice_parse(const char *text, struct slice *slice, struct error *error);
 /* The items that take an axis by their place. */
 int slice_positions(const struct slice *slice);
 
-/* Narrows a pick that has no table by a range or an index. A range is clipped, and an index past
+/* True for ":", which leaves an axis as it is. */
+bool slice_takes_all(const struct slice_item *item);
+
+/* Narrows a pick by a range or an index. A range is clipped, and an index past
  * the end fails. */
 bool slice_apply(const struct slice_item *item, struct pick *pick, struct error *error);
 

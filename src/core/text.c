@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 char *text_format_list(const char *format, va_list arguments)
@@ -33,6 +34,36 @@ void text_append(char *text, size_t capacity, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text + used, capacity - used, format, arguments);
     va_end(arguments);
+}
+
+char *text_trimmed(const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return text_format("%.*s", (int)length, text);
+}
+
+static bool has_word(const char *list, const char *word,
+                     int (*compare)(const char *, const char *, size_t))
+{
+    static const char between[] = " ,\t\n";
+    for (const char *at = list; *(at += strspn(at, between)); at += strcspn(at, between))
+        if (strcspn(at, between) == strlen(word) && compare(at, word, strlen(word)) == 0)
+            return true;
+    return false;
+}
+
+bool text_has_word(const char *list, const char *word)
+{
+    return has_word(list, word, strncmp);
+}
+
+bool text_has_word_in_any_case(const char *list, const char *word)
+{
+    return has_word(list, word, strncasecmp);
 }
 
 void text_tame(char *text)
@@ -183,6 +214,41 @@ bool text_list_has(const struct text_list *list, const char *text)
         if (strcmp(list->text[i], text) == 0)
             return true;
     return false;
+}
+
+bool text_lists_equal(const struct text_list *a, const struct text_list *b)
+{
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = strcmp(a->text[i], b->text[i]) == 0;
+    return equal;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static int in_natural_order(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void text_list_sort(struct text_list *list)
+{
+    if (list->count > 0)
+        qsort(list->text, list->count, sizeof *list->text, by_text);
+}
+
+void text_list_sort_naturally(struct text_list *list)
+{
+    if (list->count > 0)
+        qsort(list->text, list->count, sizeof *list->text, in_natural_order);
+}
+
+bool text_list_has_sorted(const struct text_list *list, const char *text)
+{
+    return list->count > 0 && bsearch(&text, list->text, list->count, sizeof text, by_text);
 }
 
 void text_list_free(struct text_list *list)

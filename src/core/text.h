@@ -21,6 +21,13 @@ char *text_format_list(const char *format, va_list arguments) PRINTF_LIKE(1, 0)
 /* Appends as much as fits. */
 void text_append(char *text, size_t capacity, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* A copy without the blanks at its ends. The caller frees it. */
+char *text_trimmed(const char *text) __attribute__((returns_nonnull));
+
+/* True if the word is one of those in a list that has blanks or commas between them. */
+bool text_has_word(const char *list, const char *word);
+bool text_has_word_in_any_case(const char *list, const char *word);
+
 /* Replaces control characters with '?'. */
 void text_tame(char *text);
 
@@ -44,7 +51,15 @@ struct text_list {
 
 void text_list_add(struct text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
 bool text_list_has(const struct text_list *list, const char *text);
+bool text_lists_equal(const struct text_list *a, const struct text_list *b);
 void text_list_free(struct text_list *list);
+
+/* Searching a list that has been sorted is quicker. */
+void text_list_sort(struct text_list *list);
+bool text_list_has_sorted(const struct text_list *list, const char *text);
+
+/* Sorts as people count: f2 comes before f10. */
+void text_list_sort_naturally(struct text_list *list);
 
 /* Appends the first `most` of them with commas between, as much as fits. */
 void text_append_list(char *text, size_t capacity, const struct text_list *list, size_t most);

@@ -1,13 +1,53 @@
 #include "src/core/view.h"
 
+#include "src/core/memory.h"
+
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* A read costs about as much as copying this many bytes. */
 enum { GAP_BYTES = 4096 };
 
+/* The positions from `first` on that come before the pick goes round, and before `end`. */
+static uint64_t before_seam(const struct pick *pick, uint64_t first, uint64_t end)
+{
+    const uint64_t index = pick_index(pick, first);
+    if (pick->period == 0)
+        return end - first;
+    return MIN(divide_up(pick->step > 0 ? pick->period - index : index + 1, llabs(pick->step)),
+               end - first);
+}
+
+struct pick pick_part(const struct pick *pick, uint64_t first, int64_t step, uint64_t count)
+{
+    if (count < 2)
+        return pick_range(count > 0 ? pick_index(pick, first) : 0, count);
+    struct pick part = {pick->table ? pick->start + first * pick->step : pick_index(pick, first),
+                        pick->step * step, count, pick->period, pick->table};
+    if (before_seam(&part, 0, count) == count)
+        part.period = 0;
+    return part;
+}
+
+struct pick pick_of_indices(const uint64_t *index, uint64_t count, uint64_t length)
+{
+    const struct pick listed = {0, 1, count, 0, index};
+    if (count < 2)
+        return pick_part(&listed, 0, 1, count);
+    const struct pick simpler[] = {{*index, (int64_t)(index[1] - index[0]), count, 0, NULL},
+                                   {*index, 1, count, length, NULL},
+                                   {*index, -1, count, length, NULL}};
+    for (size_t i = 0; i < COUNT_OF(simpler); i++)
+        if (simpler[i].step != 0 && count <= length && picks_equal(&simpler[i], &listed))
+            return simpler[i];
+    return listed;
+}
+
 bool picks_equal(const struct pick *a, const struct pick *b)
 {
-    const uint64_t compared = a->table || b->table ? a->count : MIN(a->count, 2);
+    const bool are_even = !a->table && !b->table && a->period == b->period;
+    const uint64_t compared =
+        are_even && (a->period == 0 || a->step == b->step) ? MIN(a->count, 2) : a->count;
     bool equal = a->count == b->count;
     for (uint64_t i = 0; equal && i < compared; i++)
         equal = pick_index(a, i) == pick_index(b, i);
@@ -48,12 +88,22 @@ int view_own_axis(const struct view *view, int target_axis)
     return NO_AXIS;
 }
 
-bool view_has_table(const struct view *view)
+bool view_is_strided(const struct view *view)
 {
-    bool has = false;
+    bool is = true;
     for (int d = 0; d < view->ndim; d++)
-        has |= view->pick[d].table != NULL;
-    return has;
+        is &= pick_is_strided(&view->pick[d]);
+    return is;
+}
+
+bool view_keeps_order(const struct view *view)
+{
+    for (int d = 0, last = NO_AXIS; d < view->ndim; d++) {
+        if (view->pick[d].count > 1 && view->axis[d] < last)
+            return false;
+        last = view->pick[d].count > 1 ? view->axis[d] : last;
+    }
+    return true;
 }
 
 uint64_t view_count(const struct view *view)
@@ -66,12 +116,10 @@ uint64_t view_count(const struct view *view)
 
 bool view_is_plain(const struct view *view)
 {
-    for (int d = 0, last = NO_AXIS; d < view->ndim; d++) {
-        if (!pick_is_range(&view->pick[d]) || (view->pick[d].count > 1 && view->axis[d] < last))
-            return false;
-        last = view->pick[d].count > 1 ? view->axis[d] : last;
-    }
-    return true;
+    bool is = view_keeps_order(view);
+    for (int d = 0; d < view->ndim; d++)
+        is &= pick_is_range(&view->pick[d]);
+    return is;
 }
 
 /* What a box of the target takes of each pick, as a box on the view's own axes. */
@@ -92,13 +140,15 @@ static struct box bounds_of(const struct view *view, const struct box *positions
     for (int d = 0; d < view->ndim; d++) {
         const struct pick *pick = &view->pick[d];
         const uint64_t first = positions->start[d], count = positions->size[d];
-        bounds.start[d] = pick->start;
+        bounds.start[d] = pick->table ? 0 : pick->start;
         if (count == 0)
             continue;
-        uint64_t low = pick_index(pick, first), high = pick_index(pick, first + count - 1);
-        for (uint64_t i = first; pick->table && i < first + count; i++) {
-            low = MIN(low, pick->table[i]);
-            high = MAX(high, pick->table[i]);
+        uint64_t low = UINT64_MAX, high = 0;
+        for (uint64_t i = first, run; i < first + count; i += run) {
+            run = pick->table ? 1 : before_seam(pick, i, first + count);
+            const uint64_t ends[2] = {pick_index(pick, i), pick_index(pick, i + run - 1)};
+            low = MIN(low, MIN(ends[0], ends[1]));
+            high = MAX(high, MAX(ends[0], ends[1]));
         }
         bounds.start[d] = low;
         bounds.size[d] = high - low + 1;
@@ -144,11 +194,18 @@ PORTABLE void gather_row(size_t item, const struct gathering *gathering, int d, 
     const uint64_t origin = gathering->stored.start[d];
     const uint64_t from_step = gathering->from_stride[d] * item,
                    to_step = gathering->to_stride[d] * item;
-    if (pick_is_range(&pick) && from_step == item && to_step == item) {
-        memcpy(to, from + (pick.start + first - origin) * item, count * item);
-        return;
+    const bool side_by_side =
+        !pick.table && llabs(pick.step) == 1 && from_step == item && to_step == item;
+    for (uint64_t done = 0, run; side_by_side && done < count; done += run) {
+        const char *restrict source = from + (pick_index(&pick, first + done) - origin) * item;
+        char *restrict target = to + done * item;
+        run = before_seam(&pick, first + done, first + count);
+        if (pick.step > 0)
+            memcpy(target, source, run * item);
+        for (uint64_t i = 0; pick.step < 0 && i < run; i++)
+            memcpy(target + i * item, source - i * item, item);
     }
-    for (uint64_t i = 0; i < count; i++)
+    for (uint64_t i = 0; !side_by_side && i < count; i++)
         memcpy(to + i * to_step, from + (pick_index(&pick, first + i) - origin) * from_step, item);
 }
 
@@ -157,6 +214,8 @@ static void gather_from(const struct gathering *gathering, int d, const char *fr
     const size_t item = gathering->item_bytes;
     if (d > gathering->last) {
         memcpy(to, from, item);
+    } else if (d == gathering->last && item == 2) {
+        gather_row(2, gathering, d, from, to);
     } else if (d == gathering->last && item == 4) {
         gather_row(4, gathering, d, from, to);
     } else if (d == gathering->last && item == 8) {
@@ -211,7 +270,8 @@ struct box view_unit(const struct view *view, const struct box *shape, size_t it
     uint64_t stride = item_bytes;
     for (int d = view->ndim - 1; d >= 0; d--) {
         const struct pick *pick = &view->pick[d];
-        const bool near = saturated_product(pick->table ? 0 : pick->step - 1, stride) <= GAP_BYTES;
+        const bool near =
+            saturated_product(pick->table ? 0 : llabs(pick->step) - 1, stride) <= GAP_BYTES;
         unit.size[d] = near && pick->count > 1 ? MIN(shape->size[d], elements) : 1;
         elements /= unit.size[d];
         stride = saturated_product(stride, shape->size[d]);
@@ -223,10 +283,15 @@ struct box view_unit(const struct view *view, const struct box *shape, size_t it
 static uint64_t within_unit(const struct pick *pick, uint64_t side, uint64_t first, uint64_t end)
 {
     const uint64_t index = pick_index(pick, first);
-    if (!pick->table)
-        return MIN(divide_up(side - index % side, pick->step), end - first);
+    if (!pick->table) {
+        const uint64_t left = pick->step > 0 ? side - index % side : index % side + 1;
+        /* A unit that is the whole axis has what lies beyond the seam too. */
+        return pick->period > 0 && side >= pick->period
+                   ? end - first
+                   : MIN(divide_up(left, llabs(pick->step)), before_seam(pick, first, end));
+    }
     uint64_t count = 1;
-    while (first + count < end && pick->table[first + count] / side == index / side)
+    while (first + count < end && pick_index(pick, first + count) / side == index / side)
         count++;
     return count;
 }

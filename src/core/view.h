@@ -6,26 +6,45 @@
 #include "src/core/box.h"
 #include "src/core/error.h"
 
-/* The indices that are taken along one axis: those of the table, if there is one. */
+/* The indices that are taken along one axis: `count` of them, from `start` on and `step` apart.
+ * With a period they go round the axis, whose length that is, as longitudes do at the seam. With a
+ * table they are places in that, and it has the indices. */
 struct pick {
-    uint64_t start, step, count;
+    uint64_t start;
+    int64_t step;
+    uint64_t count, period;
     const uint64_t *table;
 };
 
 static inline struct pick pick_range(uint64_t start, uint64_t count)
 {
-    return (struct pick){start, 1, count, NULL};
+    return (struct pick){start, 1, count, 0, NULL};
 }
 
 static inline uint64_t pick_index(const struct pick *pick, uint64_t i)
 {
-    return pick->table ? pick->table[i] : pick->start + i * pick->step;
+    uint64_t place = pick->start + i * (uint64_t)pick->step;
+    if (pick->period > 0 && place >= pick->period)
+        place += pick->step > 0 ? -pick->period : pick->period;
+    return pick->table ? pick->table[place] : place;
+}
+
+/* True if the indices rise in even steps. */
+static inline bool pick_is_strided(const struct pick *pick)
+{
+    return !pick->table && pick->period == 0 && pick->step > 0;
 }
 
 static inline bool pick_is_range(const struct pick *pick)
 {
-    return !pick->table && pick->step == 1;
+    return pick_is_strided(pick) && pick->step == 1;
 }
+
+/* `count` of the pick's own positions, from `first` on and `step` apart. */
+struct pick pick_part(const struct pick *pick, uint64_t first, int64_t step, uint64_t count);
+
+/* The simplest pick of these indices, along an axis of this length. It may point to them. */
+struct pick pick_of_indices(const uint64_t *index, uint64_t count, uint64_t length);
 
 bool picks_equal(const struct pick *a, const struct pick *b);
 
@@ -45,7 +64,10 @@ axis_mask view_axes(const struct view *view);
 /* Its own axis for one of the target's, or NO_AXIS. */
 int view_own_axis(const struct view *view, int target_axis);
 
-bool view_has_table(const struct view *view);
+bool view_is_strided(const struct view *view);
+
+/* True if its axes keep their order in the target. */
+bool view_keeps_order(const struct view *view);
 
 /* The elements that it picks. */
 uint64_t view_count(const struct view *view);

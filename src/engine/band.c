@@ -82,9 +82,10 @@ static bool store_part(struct worker *worker, uint64_t index, void *context, str
     const struct storing *storing = context;
     const struct plan *plan = storing->band->plan;
     const uint64_t run = index / storing->parts_per_run, number = index % storing->parts_per_run;
+    const struct query *query = worker->shared->query;
     const struct box cells = band_cells(&storing->band->tiles, run);
     const struct grid parts = plan_stored_boxes(plan, &cells);
-    if (number >= parts.count)
+    if (number >= parts.count || run % query_chunk_groups(query) != 0)
         return true;
     const struct box part = grid_box(&parts, number);
     return store_cells(worker, storing->finished, run * plan->tile_cells, &cells, &part, error);

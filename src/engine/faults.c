@@ -48,12 +48,15 @@ static bool check_flags(const struct totals *totals, struct error *error)
     if (totals->flagged[FLAG_UNDEFINED] > 0)
         return FAIL(error, "an integer is divided by zero, or raised to a negative power; convert "
                            "it with float64(x), or guard it with where()");
+    if (totals->flagged[FLAG_OVERFLOW] > 0)
+        return FAIL(error,
+                    "a value does not fit in float32; use float64 for --dtype or --out-dtype");
     if (totals->flagged[FLAG_NEGATIVE_WEIGHT] > 0)
         return FAIL(error, "a weight is negative, which var and std do not take; in float32 so is "
                            "the cosine of 90 degrees, for which write cos(radians(float64(lat)))");
     return totals->flagged[FLAG_INEXACT] == 0 ||
-           FAIL(error, "its files differ in packing, and a value has more than 106 bits; -e "
-                       "'float64(NAME)' reduces the values rounded to float64");
+           FAIL(error, "an unpacked value has more than the 106 bits that cudist holds of one; in "
+                       "an expression, float64(NAME) takes the values rounded to float64");
 }
 
 bool faults_check(const struct query *query, const struct totals *totals, struct error *error)

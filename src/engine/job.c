@@ -26,6 +26,10 @@ static bool ranks_see_the_same(const struct job *job, struct error *error)
 
 static bool create_output(struct job *job, struct error *error)
 {
+    const struct scope *scope = &job->query.scope;
+    for (int i = 0; i < scope->operands; i++)
+        if (file_set_includes(&scope->operand[i].files, job->output.name.file))
+            return FAIL(error, ALSO_AN_INPUT, job->output.name.file);
     struct origin origin = result_origin(&job->query);
     bool ok = output_create(&job->output, job->query.request->force, &origin, error);
     result_origin_free(&origin);
@@ -71,6 +75,10 @@ static bool compute(struct job *job, double start, uint64_t disk_bytes_before, s
          pass_run(&pipeline, job->outcome.totals, error) && inputs_unchanged(job, error);
     if (ok) {
         job->outcome.totals->flagged[FLAG_EXCLUDED] += (int64_t)job->query.excluded;
+        for (int i = 0; i < job->query.scope.inputs; i++) {
+            atomic_bool *met = job->query.scope.input[i].met_unwritten;
+            *met = team_max(job->session->team, *met);
+        }
         outcome_combine_stored(&job->outcome, &pipeline);
         outcome_combine_measurements(&job->outcome, &pipeline, timing_now() - start,
                                      outcome_disk_bytes_so_far() - disk_bytes_before);
@@ -87,15 +95,24 @@ static bool sync_output(struct job *job, struct error *error)
     return ok;
 }
 
+static bool name_output(struct job *job, struct error *error)
+{
+    const struct request *request = &job->request;
+    struct output *output = &job->output;
+    output->name = operand_output(
+        request->output,
+        request->variable || request->operation.figures == STATS_FIGURES ? "/" : "/result");
+    output->names_dataset = strlen(output->name.file) + strlen(":/") < strlen(request->output);
+    return team_agree(job->session->team, operand_check_format(output->name.file, error), error);
+}
+
 bool job_run(struct job *job, const struct request *request, const struct session *session,
              struct error *error)
 {
     *job =
         (struct job){.session = session, .request = *request, .output.format = &job->query.format};
-    if (request->output)
-        job->output.name = operand_output(
-            request->output,
-            request->variable || request->operation.figures == STATS_FIGURES ? "/" : "/result");
+    if (request->output && !name_output(job, error))
+        return false;
     if (request->earlier_output) {
         job->output.temp_file = *request->earlier_output;
         job->output.adding = true;

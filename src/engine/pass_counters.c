@@ -147,8 +147,14 @@ static bool store_histogram(struct worker *worker, uint64_t index, void *context
     worker->missing += box_count(query_region(query));
     for (size_t i = 0; i < words; i++)
         worker->missing -= counts[i];
-    return !query->request->output ||
-           worker_write(worker, 0, &query->format.shape, counts + FIRST_TABLE + 1, error);
+    if (!query->request->output)
+        return true;
+    void *elements = allocate(query->layers, sizeof *counts);
+    for (uint64_t i = 0; i < query->layers; i++)
+        element_store(query->reduction.result->type, counts[FIRST_TABLE + 1 + i], elements, i);
+    const bool ok = worker_write(worker, 0, &query->format.shape, elements, error);
+    free(elements);
+    return ok;
 }
 
 static bool bin_band(struct band *base, struct error *error)

@@ -38,7 +38,9 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
     pipeline->worker = allocate(pipeline->workers, sizeof *pipeline->worker);
     struct worker_shared *shared = &pipeline->shared;
     bool one_cell = query->along_axes && !query_has_cells(query);
-    shared->stored_elements = one_cell ? 1 : box_count(&plan->stored);
+    shared->stored_elements =
+        one_cell ? 1
+                 : box_count(&plan->stored) * query_chunk_groups(query) * query_chunk_layers(query);
     shared->share.grid = &plan->kept;
     shared->share.count = team_share(session->team, plan->kept.count, &shared->share.first);
     return gather_open(&pipeline->gather, session->team, output,

@@ -155,11 +155,16 @@ static struct box stored_box(const struct planner *planner, const struct box *ti
     return stored;
 }
 
+static uint64_t least_groups(const struct plan_request *request)
+{
+    return MAX(request->chunk_groups, 1);
+}
+
 /* For one tile: once if the workers share a band, and otherwise for each. */
 static uint64_t accumulator_bytes(const struct planner *planner, const struct box *tile,
                                   int workers)
 {
-    return cells_of(planner, tile) * planner->request->cell_bytes *
+    return cells_of(planner, tile) * planner->request->cell_bytes * least_groups(planner->request) *
            (needs_band(planner, tile) ? 1 : workers);
 }
 
@@ -462,7 +467,8 @@ static void add_groups(const struct plan_request *request, uint64_t fitting, str
     if (!request->groups_alternate && request->ranks > 1 &&
         plan->kept.count < 4 * (uint64_t)request->ranks)
         most = MIN(most, MAX(request->groups / request->ranks / 4, 1));
-    plan->box_groups = divide_up(request->groups, divide_up(request->groups, most));
+    const uint64_t least = least_groups(request), chunks = divide_up(request->groups, least);
+    plan->box_groups = least * divide_up(chunks, divide_up(chunks, MAX(most / least, 1)));
     all.size[d] = request->groups;
     box.start[d] = all.start[d];
     box.size[d] = plan->box_groups;
@@ -472,7 +478,7 @@ static void add_groups(const struct plan_request *request, uint64_t fitting, str
         grid_set_edges(&plan->kept, before.uneven_axis, before.edges,
                        before.along[before.uneven_axis]);
     if (request->groups_alternate && plan->box_groups < request->groups &&
-        !*plan->wanted_budgets.text)
+        fitting < request->groups && !*plan->wanted_budgets.text)
         text_append(plan->wanted_budgets.text, sizeof plan->wanted_budgets.text,
                     "--memory %" PRIu64 "M",
                     budget_for(request->budget + (request->groups - fitting) * plan->tile_cells *
@@ -508,15 +514,17 @@ static void plan_band(const struct plan_request *request, uint64_t *spare, struc
     const uint64_t group_bytes = plan->tile_cells * request->cell_bytes;
     const uint64_t on_device = request->device_budget / (request->device_decodes ? 2 : 1);
     const uint64_t fitting =
-        1 + MIN(*spare, on_device - MIN(plan->device_bytes, on_device)) / group_bytes;
+        least_groups(request) +
+        MIN(*spare, on_device - MIN(plan->device_bytes, on_device)) / group_bytes;
     if (request->groups > 0)
         add_groups(request, fitting, plan);
     const uint64_t tile_bytes = plan->box_groups * group_bytes;
     plan->split = should_split(request, plan);
     uint64_t own_tiles = divide_up(plan->kept.count, plan->split ? 1 : request->ranks);
     plan->band_tiles = MAX(MIN(fitting / plan->box_groups, own_tiles), 1);
-    plan->device_bytes += plan->band_tiles * tile_bytes - group_bytes;
-    *spare -= plan->band_tiles * tile_bytes - group_bytes;
+    const uint64_t more = plan->band_tiles * tile_bytes - least_groups(request) * group_bytes;
+    plan->device_bytes += more;
+    *spare -= more;
     uint64_t copies = plan->workers * plan->band_tiles * tile_bytes;
     plan->band_per_worker =
         plan->workers > 1 && copies <= *spare &&

@@ -29,6 +29,7 @@ struct plan_request {
     uint64_t groups;
     int grouped;
     bool groups_alternate;
+    uint64_t chunk_groups; /* in one chunk of the output, so that they must be in one band; or 0 */
 
     /* What suits the back end. */
     uint64_t best_tile_elements, best_buffer_elements, best_tile_cells, best_tile_steps;

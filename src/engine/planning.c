@@ -89,6 +89,7 @@ static void describe_groups(const struct query *query, struct plan_request *requ
         return;
     request->groups = query->groups.count;
     request->grouped = d;
+    request->chunk_groups = query_chunk_groups(query);
     for (int i = 0; request->input_chunk[i]; i++)
         request->groups_alternate |=
             request->input_chunk[i]->size[d] > 1 && groups_pool_years(&query->groups);

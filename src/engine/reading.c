@@ -1,5 +1,6 @@
 #include "src/engine/reading.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define SCRATCH_BYTES (256 * KIB)
@@ -36,6 +37,15 @@ static size_t worker_bytes(const struct query *query, int array)
     return scratch_bytes(query, array) + (input ? reader_bytes(input) : 0);
 }
 
+/* Along an axis that is reversed or goes round, tiles cannot follow the chunks. So they span many
+ * chunks, and only those at their ends are decoded twice. Most axes are then spanned whole. */
+static uint64_t side_when_reordered(const struct pick *pick, uint64_t side)
+{
+    enum { SPANNED_CHUNKS = 16 };
+    const bool fits_grid = pick->period % side == 0 && (pick->start + (pick->step < 0)) % side == 0;
+    return fits_grid ? side : MIN(pick->count, SPANNED_CHUNKS * side);
+}
+
 /* The input's chunk on the region's axes. Returns false unless its chunks lie on that one's grid.
  */
 static bool chunk_on_region(const struct box *region, const struct view *view,
@@ -48,9 +58,12 @@ static bool chunk_on_region(const struct box *region, const struct view *view,
         const int d = view->axis[own];
         if (d == NO_AXIS || d == region->ndim)
             continue;
-        const uint64_t side = chunk->size[d] = divide_up(unit->size[own], pick->step);
-        aligned &= side == 1 || (!pick->table && unit->size[own] % pick->step == 0 &&
-                                 pick->start / pick->step % side == region->start[d] % side);
+        const uint64_t step = llabs(pick->step),
+                       side = chunk->size[d] = divide_up(unit->size[own], step);
+        if (!pick->table && !pick_is_strided(pick) && step == 1)
+            chunk->size[d] = side_when_reordered(pick, side);
+        aligned &= side == 1 || (pick_is_strided(pick) && unit->size[own] % step == 0 &&
+                                 pick->start / step % side == region->start[d] % side);
     }
     return aligned;
 }

@@ -5,11 +5,24 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* A device places elements forwards or backwards. It decodes all the chunks along an axis where a
+ * tile crosses the seam, so a pick that goes round must need them all. */
+static bool can_be_placed(const struct view *view, const struct box *chunk)
+{
+    bool can = view_keeps_order(view);
+    for (int d = 0; d < view->ndim; d++) {
+        const struct pick *pick = &view->pick[d];
+        can &= !pick->table && llabs(pick->step) == 1 &&
+               pick->period < pick->count + chunk->size[d] && pick->period < INT32_MAX;
+    }
+    return can;
+}
+
 const struct input *slot_takes(const struct query *query, int array, bool quickly)
 {
     const struct input *input = query_input_of(query, array);
     return input && input->needs.suits_device &&
-                   view_is_plain(&query->computation->array[array].view) &&
+                   can_be_placed(&query->computation->array[array].view, &input->needs.unit) &&
                    (!quickly || input->cache || input->dataset.chunks.index)
                ? input
                : NULL;
@@ -20,11 +33,15 @@ static uint64_t chunks_along(const struct plan *plan, const struct pick *pick, i
 {
     const struct grid *grid =
         d != NO_AXIS && axis_in(plan->reduced, d) ? &plan->steps : &plan->kept;
-    const uint64_t all = divide_up(pick->start % side + pick->count, side);
+    if (pick->period > 0)
+        return divide_up(pick->period, side);
+    const uint64_t lowest = pick->step > 0 ? pick->start : pick->start + 1 - pick->count;
+    const uint64_t all = divide_up(lowest % side + pick->count, side);
     if (d == NO_AXIS || d == grid->first.ndim)
         return all;
     const uint64_t step = grid->first.size[d];
     const bool aligned =
+        pick->step > 0 &&
         (pick->start + side - (grid->region.start[d] - grid->first.start[d]) % side) % side == 0 &&
         step % side == 0 && !(grid->edges && grid->uneven_axis == d);
     return MIN(aligned ? step / side : (step + side - 2) / side + 1, all);

@@ -31,6 +31,7 @@ void worker_describe(const struct query *query, struct plan_request *request)
         request->worker_bytes += encoder_bytes(format);
         request->stored_item_bytes += encoder_element_bytes(format);
     }
+    request->stored_item_bytes *= query_chunk_groups(query) * query_chunk_layers(query);
 }
 
 static bool read_array(void *context, int array, const struct box *box, void *data,
@@ -171,17 +172,17 @@ static bool recount_piece(struct worker *worker, struct cell_runs run, struct re
                           struct error *error)
 {
     const struct task *task = &worker->shared->query->computation->task;
-    const void *input[2] = {NULL, NULL};
+    const void *input[MAX_TASK_INPUTS] = {NULL};
     while (cell_runs_next(&run)) {
-        const void *at[2] = {NULL, NULL};
+        const void *at[MAX_TASK_INPUTS] = {NULL};
         if (!recount_meets(recount, run.first_cell, run.axes.cells.count))
             continue;
         if (!*input && !workspace_load(&worker->workspace, run.slab, input, error))
             return false;
-        for (int i = 0; i < task->inputs && i < 2; i++)
+        for (int i = 0; i < task->inputs && i < MAX_TASK_INPUTS; i++)
             at[i] = (const char *)input[i] + run.offset * dtype_size(task->input[i].type);
         phase_begin(PHASE_COMBINE);
-        recount_take(recount, task, &run.axes, run.first_cell, at[0], at[1]);
+        recount_take(recount, task, &run.axes, run.first_cell, at);
         phase_end(&worker->phases, PHASE_COMBINE);
     }
     return true;

@@ -14,6 +14,7 @@ static int add(struct arrays *arrays, struct array_source source)
     source.array.type = source.encoding.type;
     for (int i = 0; i < arrays->count && source.input; i++)
         if (arrays->source[i].input == source.input && arrays->source[i].kind == source.kind &&
+            arrays->source[i].constant == source.constant &&
             views_equal(&arrays->source[i].array.view, &source.array.view))
             return i;
     arrays->source = array_with_room(arrays->source, arrays->count, sizeof source);
@@ -56,9 +57,8 @@ int arrays_add_computed(struct arrays *arrays, const struct encoding *encoding, 
     struct view view = view_of_shape(&shape);
     for (int d = 0; d < view.ndim; d++)
         view.axis[d] = axis_in(axes, d) ? d : NO_AXIS;
-    const int number = add(
-        arrays,
-        (struct array_source){SOURCE_COMPUTED, NULL, *encoding, {.view = view, .columns = 1}, {0}});
+    const int number = add(arrays, (struct array_source){SOURCE_COMPUTED, NULL, *encoding,
+                                                         .array = {.view = view, .columns = 1}});
     if (make_room(arrays, &arrays->source[number]))
         return number;
     arrays_remove_last(arrays);
@@ -71,7 +71,7 @@ bool array_source_read(const struct array_source *source, struct reader *reader,
     if (source->kind == SOURCE_ELEMENTS)
         return reader_read(reader, box, data, error);
     if (source->kind != SOURCE_INDICES) {
-        reader_read_packing(source->input, source->kind == SOURCE_OFFSETS, box, data);
+        reader_read_constants(source->input, source->constant, box, data);
         return true;
     }
     /* All but one of its axes are fixed at 0. */
@@ -89,6 +89,32 @@ static bool is_broadcast(const struct arrays *arrays, const struct array *array)
     return box_count(&own) < box_count(&arrays->shape);
 }
 
+/* Puts what is held into the order in which its view sees it, so that it can be resident. A view
+ * that repeats elements, as a lookup does, would take more room that way. */
+static void put_in_order(struct arrays *arrays, struct array_source *source)
+{
+    struct array *array = &source->array;
+    struct view own = array->view;
+    struct box shape = {.ndim = own.ndim};
+    struct buffer ordered;
+    struct error ignored;
+    const size_t item = dtype_size(array->type), bytes = view_count(&own) * item;
+    if (view_is_strided(&own) || view_count(&own) > box_count(&array->held_box) ||
+        bytes > arrays->room || !buffer_open(&ordered, bytes, &ignored))
+        return;
+    for (int d = 0; d < own.ndim; d++) {
+        shape.size[d] = own.pick[d].count;
+        own.axis[d] = d;
+        array->view.pick[d] = pick_range(0, shape.size[d]);
+    }
+    view_gather(&own, &shape, item, &array->held_box, array->held, ordered.data);
+    arrays->room += array_held_bytes(array) - bytes;
+    buffer_close(&source->held);
+    source->held = ordered;
+    array->held = ordered.data;
+    array->held_box = shape;
+}
+
 static bool hold(struct arrays *arrays, struct array_source *source, struct error *error)
 {
     const struct box bounds = view_bounds(&source->array.view, NULL);
@@ -101,6 +127,8 @@ static bool hold(struct arrays *arrays, struct array_source *source, struct erro
     bool ok = reader_open(&reader, source->input, &ignored, error) &&
               array_source_read(source, &reader, &bounds, source->held.data, error);
     reader_close(&reader);
+    if (ok)
+        put_in_order(arrays, source);
     return ok;
 }
 
@@ -141,7 +169,7 @@ static struct array with_columns(const struct frame *frame, const struct use *us
     struct array array = {.view = use->view, .columns = 1};
     const int last = use->view.ndim - 1;
     if (last < 0 || use->view.axis[last] != NO_AXIS || use->input->packing_varies ||
-        frame->shape.ndim == MAX_NDIM)
+        use->input->range_varies || frame->shape.ndim == MAX_NDIM)
         return array;
     uint64_t low = use->view.pick[last].start, high = low;
     for (const struct use *other = frame->use; other < frame->use + frame->uses; other++) {
@@ -169,15 +197,14 @@ struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, con
         view.pick[d] = d == own ? view.pick[d] : pick_range(0, 1);
         view.axis[d] = d == own ? view.axis[d] : NO_AXIS;
     }
-    const int number =
-        add(arrays, (struct array_source){
-                        SOURCE_INDICES, use->input, plain, {.view = view, .columns = 1}, {0}});
+    const int number = add(arrays, (struct array_source){SOURCE_INDICES, use->input, plain,
+                                                         .array = {.view = view, .columns = 1}});
     return graph_load(graph, number, 0, &plain, view_axes(&view));
 }
 
-/* Packing changes only along the axes that some part does not span. */
-static struct value load_packing(struct arrays *arrays, struct graph *graph, const struct use *use,
-                                 int kind)
+/* A constant of the parts changes only along the axes that some part does not span. */
+static struct value load_constants(struct arrays *arrays, struct graph *graph,
+                                   const struct use *use, enum part_constant constant)
 {
     const struct parts *parts = &use->input->parts;
     const struct encoding plain = {.type = DTYPE_FLOAT64};
@@ -191,11 +218,13 @@ static struct value load_packing(struct arrays *arrays, struct graph *graph, con
             view.axis[d] = NO_AXIS;
         }
     }
-    return graph_load(
-        graph,
-        add(arrays,
-            (struct array_source){kind, use->input, plain, {.view = view, .columns = 1}, {0}}),
-        0, &plain, view_axes(&view));
+    return graph_load(graph,
+                      add(arrays, (struct array_source){SOURCE_CONSTANTS,
+                                                        use->input,
+                                                        plain,
+                                                        {.view = view, .columns = 1},
+                                                        .constant = constant}),
+                      0, &plain, view_axes(&view));
 }
 
 /* Two roundings, as NumPy's `element * scale + offset` has. */
@@ -205,10 +234,10 @@ static void unpack(struct arrays *arrays, struct graph *graph, const struct use 
     const struct input *input = use->input;
     if (input->packing_varies || input->encoding.packed) {
         reading->scale = input->packing_varies
-                             ? load_packing(arrays, graph, use, SOURCE_SCALES)
+                             ? load_constants(arrays, graph, use, PART_SCALE)
                              : graph_real(graph, DTYPE_FLOAT64, input->encoding.scale);
         reading->offset = input->packing_varies
-                              ? load_packing(arrays, graph, use, SOURCE_OFFSETS)
+                              ? load_constants(arrays, graph, use, PART_OFFSET)
                               : graph_real(graph, DTYPE_FLOAT64, input->encoding.offset);
         const struct value scaled = graph_binary(
             graph, OP_MUL, graph_cast(graph, reading->element, DTYPE_FLOAT64, 0), reading->scale);
@@ -241,23 +270,28 @@ static void add_bound(struct graph *graph, struct value value, long double bound
     *outside = outside->node == NO_NODE ? beyond : graph_binary(graph, OP_OR, *outside, beyond);
 }
 
-/* Unpacked values are compared to the precision that their range was stated in. */
-static void check_range(struct graph *graph, const struct input *input, struct reading *reading)
+static void check_range(struct arrays *arrays, struct graph *graph, const struct use *use,
+                        struct reading *reading)
 {
-    const struct valid_range *valid = &input->valid;
-    const enum flag flag = input->options->valid_range ? FLAG_MISSING : FLAG_OUT_OF_RANGE;
-    struct value outside = {.node = NO_NODE}, checked = reading->element;
-    if (valid->unpacked)
-        checked =
-            graph_cast(graph, reading->value, valid->single ? DTYPE_FLOAT32 : DTYPE_FLOAT64, 0);
-    add_bound(graph, checked, valid->lowest, true, &outside);
-    add_bound(graph, checked, valid->highest, false, &outside);
+    const struct input *input = use->input;
+    struct value outside = {.node = NO_NODE};
+    if (input->range_varies) {
+        const struct value element = graph_cast(graph, reading->element, DTYPE_FLOAT64, 0);
+        const struct value below =
+            graph_binary(graph, OP_LESS, element, load_constants(arrays, graph, use, PART_LOWEST));
+        outside =
+            graph_binary(graph, OP_OR, below,
+                         graph_binary(graph, OP_LESS,
+                                      load_constants(arrays, graph, use, PART_HIGHEST), element));
+    } else {
+        add_bound(graph, reading->element, input->valid.lowest, true, &outside);
+        add_bound(graph, reading->element, input->valid.highest, false, &outside);
+    }
     if (outside.node == NO_NODE)
         return;
-    reading->element = graph_flag(graph, reading->element, outside, flag);
-    reading->value = graph_flag(graph, reading->value, outside, flag);
-    if (flag == FLAG_MISSING)
-        reading->array = NO_ARRAY;
+    reading->element =
+        graph_flag(graph, reading->element, outside, FLAG(MISSING) | FLAG(OUT_OF_RANGE));
+    reading->array = NO_ARRAY;
 }
 
 static struct reading read_use(struct arrays *arrays, const struct frame *frame,
@@ -265,17 +299,16 @@ static struct reading read_use(struct arrays *arrays, const struct frame *frame,
 {
     const struct array array = with_columns(frame, use);
     const int last = array.view.ndim - 1,
-              number =
-                  add(arrays, (struct array_source){
-                                  SOURCE_ELEMENTS, use->input, use->input->encoding, array, {0}});
+              number = add(arrays, (struct array_source){SOURCE_ELEMENTS, use->input,
+                                                         use->input->encoding, .array = array});
     const uint64_t column =
         array.columns > 1 ? use->view.pick[last].start - array.view.pick[last].start : 0;
     struct reading reading = {
         .element = graph_load(graph, number, column, &use->input->encoding, view_axes(&use->view)),
         .encoding = use->input->encoding,
         .array = array.columns == 1 && !is_broadcast(arrays, &array) ? number : NO_ARRAY};
+    check_range(arrays, graph, use, &reading);
     unpack(arrays, graph, use, &reading);
-    check_range(graph, use->input, &reading);
     return reading;
 }
 

@@ -8,11 +8,12 @@
 #include "src/storage/reader.h"
 
 struct array_source {
-    enum { SOURCE_ELEMENTS, SOURCE_SCALES, SOURCE_OFFSETS, SOURCE_INDICES, SOURCE_COMPUTED } kind;
+    enum { SOURCE_ELEMENTS, SOURCE_INDICES, SOURCE_COMPUTED, SOURCE_CONSTANTS } kind;
     struct input *input; /* null if it is computed */
     struct encoding encoding;
     struct array array;
     struct buffer held;
+    enum part_constant constant; /* that SOURCE_CONSTANTS has */
 };
 
 struct arrays {
@@ -27,7 +28,7 @@ struct reading {
     struct value element, value; /* as stored, and unpacked */
     struct encoding encoding;    /* of the element */
     int array;                   /* that the elements are as they stand, or NO_ARRAY */
-    struct value scale, offset;  /* if the input's packing varies */
+    struct value scale, offset;  /* if the input is packed */
 };
 
 /* Surveys the inputs and gives each use its reading. `budget` is the rank's memory, and `room` what
@@ -44,7 +45,7 @@ void arrays_remove_last(struct arrays *arrays);
 struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, const struct use *use,
                                  int own);
 
-/* Reads a box of the source's input, of its packing or of its indices. */
+/* Reads a box of the source's input, of its parts' constants or of its indices. */
 bool array_source_read(const struct array_source *source, struct reader *reader,
                        const struct box *box, void *data, struct error *error);
 

@@ -1,5 +1,7 @@
 #include "src/query/comparison.h"
 
+#include <stdlib.h>
+
 /* Gives `shape` the lengths that the names in an expression have on the frame's axes. False if it
  * has no names. */
 static bool widen_shape(const struct frame *frame, const struct syntax *node, struct box *shape)
@@ -29,6 +31,44 @@ static bool differ(const struct box shape[2], struct error *error)
     error_set(error, STATUS_DIFFERENT, "the shapes differ: %s and %s", box_describe(&shape[0]).text,
               box_describe(&shape[1]).text);
     return false;
+}
+
+int comparison_date_conversion(const struct query *query, struct conversion *conversion)
+{
+    const struct input *input[2];
+    char *calendar[2];
+    int moved = -1;
+    for (int i = 0; i < 2; i++)
+        if (!(input[i] = query->units[query->value[i] - query->tree.node].dates))
+            return -1;
+    for (int i = 0; i < 2; i++)
+        calendar[i] = time_variable_calendar(input[i]->dataset.id);
+    for (int i = 1; i >= 0 && moved < 0; i--)
+        if (units_convert_dated(input[i]->units, calendar[i], input[!i]->units, calendar[!i],
+                                conversion) &&
+            conversion->factor >= 1)
+            moved = i;
+    free(calendar[0]);
+    free(calendar[1]);
+    return moved;
+}
+
+bool comparison_check_units(const struct query *query, struct error *error)
+{
+    const struct expression_units *a = &query->units[query->value[0] - query->tree.node],
+                                  *b = &query->units[query->value[1] - query->tree.node];
+    struct conversion ignored;
+    if (query->request->ignore_units || comparison_date_conversion(query, &ignored) >= 0)
+        return true;
+    char *text = units_mismatch(&query->frame, a, b);
+    if (!text && a->state == UNITS_ARE_KNOWN && b->state == UNITS_ARE_KNOWN && a->is_stated &&
+        b->is_stated && !a->dates != !b->dates)
+        text = text_format("only the %s holds dates", a->dates ? "first" : "second");
+    const bool agree = !text;
+    if (!agree)
+        error_set(error, STATUS_DIFFERENT, "%s; --ignore-units compares the numbers", text);
+    free(text);
+    return agree;
 }
 
 bool comparison_check_axes(const struct query *query, struct error *error)

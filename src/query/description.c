@@ -1,66 +1,130 @@
 #include "src/query/description.h"
 
-#include "src/query/units_algebra.h"
-#include "src/storage/pairing.h"
+#include "src/query/conversion.h"
+#include "src/storage/dimensions.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-static struct expression_units units_of(const struct query *query, const struct syntax *root)
+enum { METHODS_BYTES = 8192 };
+
+/* True if the output has neither a dimension nor a scalar coordinate for the axis. */
+static bool is_gone(const struct query *query, int axis)
 {
-    char *ignored = NULL;
-    const struct expression_units units =
-        units_of_expression(&query->frame, &query->tree, root, &ignored);
-    free(ignored);
-    return units;
+    const struct use *use = axis == query->grouped ? query->groups.use : query->frame.along[axis];
+    if (axis == query->grouped)
+        return groups_pool_years(&query->groups);
+    return axis_in(query->dropped, axis) &&
+           !(use && input_has_times_along(use->input, use_axis_along(use, axis)));
 }
 
-/* Such a figure is a quantity of the same kind as they are. */
-static bool is_among_values(enum figure figure)
+/* In cell_methods the CF conventions allow the name of a dimension or a scalar coordinate, or else
+ * a standard name. Null if the axis has none of those. The caller frees it. */
+static char *name_in_methods(const struct query *query, int axis)
 {
-    return 1u << figure & (FIGURE(MIN) | FIGURE(MAX) | FIGURE(MEAN) | SELECTED_FIGURES);
+    static const char *const of_roles[] = {[ROLE_TIME] = "time",
+                                           [ROLE_LATITUDE] = "latitude",
+                                           [ROLE_LONGITUDE] = "longitude",
+                                           [ROLE_X] = NULL};
+    const struct use *use = query->frame.along[axis];
+    const char *name = query->frame.name[axis];
+    if (!name || !is_gone(query, axis))
+        return name ? text_format("%s", name) : NULL;
+    const int own = use_axis_along(use, axis), stored = own - input_new_axes(use->input);
+    if (of_roles[use->role[own]])
+        return text_format("%s", of_roles[use->role[own]]);
+    hid_t scale = stored >= 0 ? dimensions_scale(use->input->dataset.id, stored) : H5I_INVALID_HID;
+    char *standard = scale >= 0 ? attribute_text(scale, "standard_name") : NULL;
+    h5_close(scale);
+    return standard;
 }
 
-/* `units` are those of the values. A total or a spread of dates is no date. */
-static struct expression_units units_of_figure(const struct query *query, enum figure figure,
-                                               struct expression_units units)
+/* Adds an axis's name and a colon. False if it has none. */
+static bool add_name(const struct query *query, int axis, char methods[METHODS_BYTES])
 {
-    if (figure_is_count_or_index(figure))
-        return (struct expression_units){.state = UNITS_ARE_UNKNOWN};
-    if (figure == FIGURE_DOT)
-        return units_product(units,
-                             units_of(query, query->weights ? query->weights : query->value[1]));
-    return is_among_values(figure)
-               ? units
-               : units_power(units, figure == FIGURE_VARIANCE || figure == FIGURE_VAR ? 2 : 1);
+    char *name = name_in_methods(query, axis);
+    const bool has = name != NULL;
+    if (has)
+        text_append(methods, METHODS_BYTES, "%s: ", name);
+    free(name);
+    return has;
+}
+
+static int axis_named(const struct frame *frame, const char *word, size_t length)
+{
+    for (int d = 0; d < frame->shape.ndim; d++)
+        if (frame->name[d] && strlen(frame->name[d]) == length &&
+            strncmp(frame->name[d], word, length) == 0)
+            return d;
+    return NO_AXIS;
+}
+
+/* The input's own methods, with other names for the axes that are gone. A method that is left
+ * without any name goes too. */
+static void add_earlier_methods(const struct query *query, const char *text,
+                                char methods[METHODS_BYTES])
+{
+    bool in_names = false, has_name = true;
+    for (const char *word = text + strspn(text, " "); *word; word += strspn(word, " ")) {
+        const size_t length =
+            *word == '(' ? strcspn(word, ")") + (strchr(word, ')') != NULL) : strcspn(word, " ");
+        const bool is_name = word[length - 1] == ':';
+        const int axis = is_name ? axis_named(&query->frame, word, length - 1) : NO_AXIS;
+        has_name = (has_name && (in_names || !is_name)) || (is_name && axis == NO_AXIS);
+        in_names = is_name;
+        if (axis != NO_AXIS)
+            has_name |= add_name(query, axis, methods);
+        else if (has_name)
+            text_append(methods, METHODS_BYTES, "%.*s ", (int)length, word);
+        word += length;
+    }
+}
+
+/* The two horizontal axes together are "area", once they are gone. False if no axis has a name. */
+static bool add_reduced_names(const struct query *query, char methods[METHODS_BYTES])
+{
+    const struct frame *frame = &query->frame;
+    axis_mask horizontal = 0;
+    bool any = false;
+    for (int d = 0; d < frame->shape.ndim; d++)
+        if (axis_in(query->reduced, d) && frame->along[d] && is_gone(query, d) &&
+            frame->along[d]->role[use_axis_along(frame->along[d], d)] >= ROLE_LATITUDE)
+            horizontal |= (axis_mask)1 << d;
+    horizontal = __builtin_popcount(horizontal) == 2 ? horizontal : 0;
+    for (int d = 0; d < frame->shape.ndim; d++)
+        if (axis_in(query->reduced & ~horizontal, d))
+            any |= add_name(query, d, methods);
+    if (horizontal)
+        text_append(methods, METHODS_BYTES, "area: ");
+    return any || horizontal;
 }
 
 /* As CF has it: "time: mean", after what was done before. */
 static char *cell_methods(const struct query *query, const struct input *input, const char *method)
 {
-    char *before = input ? attribute_text(input->dataset.id, "cell_methods") : NULL,
-         added[2048] = "";
-    for (int d = 0; method && d < query->frame.shape.ndim; d++)
-        if (axis_in(query->reduced, d) && query->frame.name[d])
-            text_append(added, sizeof added, "%s: ", query->frame.name[d]);
-    if (!*added)
-        return before;
     const struct quantiles *quantiles = &query->request->quantiles;
-    char notes[256] = "";
+    char *before = input ? attribute_text(input->dataset.id, "cell_methods") : NULL;
+    char methods[METHODS_BYTES] = "", notes[256] = "";
+    add_earlier_methods(query, before ? before : "", methods);
+    free(before);
     if (query->grouped != NO_AXIS && groups_pool_years(&query->groups))
         text_append(notes, sizeof notes, ", by %s", date_key_names[query->groups.key]);
     if (query->weights)
         text_append(notes, sizeof notes, ", weighted");
     if (query->request->operation.figures == FIGURE(QUANTILE) && quantiles->count == 1)
         text_append(notes, sizeof notes, ", q=%s", text_real(fraction_value(*quantiles->q)).text);
-    text_append(added, sizeof added, *notes ? "%s (comment:%s)" : "%s%s", method,
-                notes + (*notes != '\0'));
-    char *all = text_format("%s%s%s", before ? before : "", before && *before ? " " : "", added);
-    free(before);
-    return all;
+    if (method && add_reduced_names(query, methods))
+        text_append(methods, sizeof methods, *notes ? "%s (comment:%s)" : "%s%s", method,
+                    notes + (*notes != '\0'));
+    return *methods ? text_trimmed(methods) : NULL;
 }
 
-/* Only a bare input is still what its names say. With several figures, --units is of the values. */
+static bool is_temperature(const char *units)
+{
+    struct conversion ignored;
+    return units && units_convert(units, "K", &ignored);
+}
+
+/* Only a bare input is still what its names say. */
 static struct description describe(const struct query *query, enum figure figure)
 {
     static const char *const methods[FIGURE_KINDS] = {[FIGURE_MIN] = "minimum",
@@ -72,42 +136,40 @@ static struct description describe(const struct query *query, enum figure figure
                                                       [FIGURE_STD] = "standard_deviation",
                                                       [FIGURE_MEDIAN] = "median",
                                                       [FIGURE_QUANTILE] = "quantile"};
+    const struct request *request = query->request;
     const struct syntax *root = query->value[0];
-    const char *given = query->request->units;
     const bool is_bare =
         root->kind == SYNTAX_NAME && !figure_is_count_or_index(figure) && figure != FIGURE_DOT;
     const struct input *input = is_bare ? query->frame.use[root->use].input : NULL;
-    struct expression_units units = units_of(query, root);
-    if (given) {
-        units = (struct expression_units){.state = UNITS_ARE_KNOWN};
-        snprintf(units.text, sizeof units.text, "%s", given);
-    }
-    units = units_of_figure(query, figure, units);
+    const struct expression_units units = conversion_units_of(query, figure);
+    char *text = units_text(&query->frame, &units);
+    const struct input *dates = query->units[root - query->tree.node].dates;
     return (struct description){
-        .units =
-            given && query->format.variables == 1 ? text_format("%s", given) : units_text(&units),
+        .units = text,
         .cell_methods = cell_methods(query, input,
                                      !query->along_axes                       ? NULL
                                      : figure == FIGURE_DOT && query->weights ? "sum"
                                                                               : methods[figure]),
-        .calendar_from = units.state == UNITS_ARE_KNOWN ? units.dates : NULL,
+        .calendar_from =
+            units.dates || (request->to_units && figure_is_among_values(figure)) ? dates : NULL,
         .long_name_from = input,
-        .has_standard_name = is_among_values(figure),
+        .has_standard_name = figure_is_among_values(figure),
+        .is_temperature_difference = units.is_difference && is_temperature(text),
     };
 }
 
 /* Elements are described as a mean of one would be. */
 void description_write(struct query *query)
 {
-    for (int i = 0; i < query->format.variables && query->value[0]; i++)
+    for (int i = 0; i < query->format.variables && query->value[0] && query->request->output; i++)
         query->format.variable[i].description =
             describe(query, query->along_axes ? query->reduction.figure[i] : FIGURE_MEAN);
 }
 
 char *description_units(const struct query *query)
 {
-    const struct expression_units units = units_of(query, query->value[0]);
-    return units_text(&units);
+    const struct expression_units units = conversion_units_of(query, FIGURE_MEAN);
+    return units_text(&query->frame, &units);
 }
 
 void description_free(struct query *query)
@@ -116,39 +178,4 @@ void description_free(struct query *query)
         free(query->format.variable[i].description.units);
         free(query->format.variable[i].description.cell_methods);
     }
-}
-
-static char *axis_doubt(const struct frame *frame, int axis)
-{
-    struct paired_axis first = {0};
-    char *doubt = NULL;
-    for (const struct use *use = frame->use; !doubt && use < frame->use + frame->uses; use++) {
-        const int own = use_axis_along(use, axis);
-        if (own == NO_AXIS)
-            continue;
-        const struct paired_axis side = {use->input, own, use->view.pick[own]};
-        if (first.input && (first.input != side.input || first.axis != side.axis))
-            doubt = pairing_doubt(&first, &side, axis);
-        if (!first.input || !first.input->axis_name[first.axis])
-            first = side;
-    }
-    return doubt;
-}
-
-char *description_doubt(const struct query *query)
-{
-    char *doubt = NULL;
-    for (int d = 0; !doubt && d < query->frame.shape.ndim; d++)
-        doubt = axis_doubt(&query->frame, d);
-    if (!doubt && query->request->operation.figures == FIGURE(COMPARISON)) {
-        const struct expression_units units[2] = {units_of(query, query->value[0]),
-                                                  units_of(query, query->value[1])};
-        if (units[0].state == UNITS_ARE_KNOWN && units[1].state == UNITS_ARE_KNOWN &&
-            strcmp(units[0].text, units[1].text) != 0 && !query->converts_dates)
-            doubt = text_format("their units are '%s' and '%s'", units[0].text, units[1].text);
-    }
-    if (query->tree.nodes > 0)
-        units_of_expression(&query->frame, &query->tree, &query->tree.node[query->tree.nodes - 1],
-                            &doubt);
-    return doubt;
 }

@@ -1,4 +1,4 @@
-/* What a query's output says of itself, and the doubts that its inputs' metadata raise. */
+/* What a query's output says of itself. */
 #ifndef CUDIST_DESCRIPTION_H
 #define CUDIST_DESCRIPTION_H
 
@@ -10,9 +10,5 @@ void description_free(struct query *query);
 
 /* Those of the values that are reduced, or null. The caller frees them. */
 char *description_units(const struct query *query);
-
-/* How the operands' dimensions, coordinates or units disagree; null if they do not. The caller
- * frees it. */
-char *description_doubt(const struct query *query);
 
 #endif

@@ -15,13 +15,23 @@ void frame_close(struct frame *frame)
     text_list_free(&frame->warnings);
 }
 
+static bool index_axis(struct use *use, int own, const struct slice_item *item, struct error *error)
+{
+    const uint64_t length = use->view.pick[own].count;
+    use->indexed |= (axis_mask)!slice_takes_all(item) << own;
+    return slice_apply(item, &use->view.pick[own], error) &&
+           (length == 0 || use->view.pick[own].count > 0 ||
+            FAIL(error, "the index of %s selects nothing of an axis of length %" PRIu64,
+                 use->node->name, length));
+}
+
 static bool index_by_name(struct use *use, const struct slice_item *item, axis_mask *gone,
                           struct error *error)
 {
     for (int d = 0; d < use->view.ndim; d++) {
         if (input_axis_is_called(use->input, d, item->name)) {
             *gone |= (axis_mask)(item->kind == ITEM_INDEX) << d;
-            return slice_apply(item, &use->view.pick[d], error);
+            return index_axis(use, d, item, error);
         }
     }
     return FAIL_USAGE(error, "%s has no dimension '%s'", use->node->name, item->name);
@@ -45,7 +55,7 @@ static bool apply_brackets(struct use *use, const struct slice *index, struct er
             order[count++] = next++;
         if (*item->name || item->kind > ITEM_INDEX)
             continue;
-        if (!slice_apply(item, &use->view.pick[next], error))
+        if (!index_axis(use, next, item, error))
             return false;
         gone |= (axis_mask)(item->kind == ITEM_INDEX) << next;
         order[count++] = next++;
@@ -64,7 +74,8 @@ static bool apply_brackets(struct use *use, const struct slice *index, struct er
 
 static bool uses_equal(const struct use *a, const struct use *b)
 {
-    return a->input == b->input && a->ndim == b->ndim && views_equal(&a->view, &b->view) &&
+    return a->input == b->input && a->ndim == b->ndim && a->indexed == b->indexed &&
+           views_equal(&a->view, &b->view) &&
            memcmp(a->own_axis, b->own_axis, sizeof a->own_axis) == 0;
 }
 
@@ -80,36 +91,17 @@ bool frame_add_use(struct frame *frame, struct input *input, struct syntax *node
             return true;
     if (frame->uses == MAX_USES)
         return FAIL_AT(error, node, "the inputs are indexed in more than %d ways", MAX_USES);
+    for (int d = 0; d < use.view.ndim; d++)
+        use.role[d] = axis_role(input, d);
     frame->use = array_with_room(frame->use, frame->uses, sizeof use);
     frame->use[frame->uses++] = use;
     return true;
 }
 
-static const char *name_at(const struct use *use, int position)
+bool use_is_positional(const struct use *use, int own)
 {
-    const int own = use->own_axis[position];
-    return own == NO_AXIS          ? NULL
-           : own == use->looked_up ? use->stands_for
-                                   : use->input->axis_name[own];
-}
-
-static int position_of(const struct use *use, const char *name)
-{
-    for (int p = 0; name && p < use->ndim; p++)
-        if (texts_equal(name_at(use, p), name))
-            return p;
-    return NO_AXIS;
-}
-
-/* Every axis must have a name of its own. */
-static bool has_all_names(const struct frame *frame, const struct use *host)
-{
-    for (const struct use *use = frame->use; use < frame->use + frame->uses; use++)
-        for (int p = 0; p < use->ndim; p++)
-            if (position_of(use, name_at(use, p)) != p ||
-                position_of(host, name_at(use, p)) == NO_AXIS)
-                return false;
-    return true;
+    return own != NO_AXIS && (axis_in(use->indexed, own) ||
+                              input_axis_is_by_position(use->input, own, use->role[own]));
 }
 
 static uint64_t length_along(const struct use *use, int axis)
@@ -119,7 +111,7 @@ static uint64_t length_along(const struct use *use, int axis)
 }
 
 /* The first length that is not 1 is the axis's. A coordinate comes from the lead if it can. */
-static void describe_axes(struct frame *frame)
+void frame_describe_axes(struct frame *frame)
 {
     for (int d = 0; d < frame->shape.ndim; d++) {
         frame->shape.size[d] = 1;
@@ -135,36 +127,14 @@ static void describe_axes(struct frame *frame)
             if (own != NO_AXIS && (!frame->along[d] || frame->name[d]))
                 frame->along[d] = use;
         }
+        for (const struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+            const int own = use_axis_along(use, d);
+            if (own != NO_AXIS && axis_in(use->gives_coordinate, own)) {
+                frame->along[d] = use;
+                frame->name[d] = use->input->axis_name[own];
+            }
+        }
     }
-}
-
-void frame_align(struct frame *frame)
-{
-    const struct use *end = frame->use + frame->uses;
-    for (const struct use *use = frame->use; use < end; use++)
-        if (!frame->lead || use->ndim > frame->lead->ndim ||
-            (use->ndim == frame->lead->ndim && frame->lead->looked_up != NO_AXIS))
-            frame->lead = use;
-    if (!frame->lead)
-        return;
-    frame->shape.ndim = frame->lead->ndim;
-    frame->by_name = has_all_names(frame, frame->lead);
-    for (struct use *use = frame->use; use < end; use++) {
-        for (int d = 0; d < use->view.ndim; d++)
-            use->view.axis[d] = NO_AXIS;
-        for (int p = 0; p < use->ndim; p++)
-            if (use->own_axis[p] != NO_AXIS)
-                use->view.axis[use->own_axis[p]] = frame->by_name
-                                                       ? position_of(frame->lead, name_at(use, p))
-                                                       : frame->shape.ndim - use->ndim + p;
-    }
-    describe_axes(frame);
-    for (struct use *use = frame->use; use < end; use++)
-        for (int d = 0; d < use->view.ndim; d++)
-            if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
-                use->view.pick[d].count == 1 && frame->shape.size[use->view.axis[d]] != 1)
-                use->view.axis[d] = NO_AXIS;
-    describe_axes(frame);
 }
 
 int use_axis_along(const struct use *use, int axis)
@@ -174,14 +144,14 @@ int use_axis_along(const struct use *use, int axis)
 }
 
 /* An axis goes by the name that any use has for it. */
-static axis_mask axes_called(const struct frame *frame, const char *word, bool any_time)
+static axis_mask axes_called(const struct frame *frame, const char *word, bool by_role)
 {
     axis_mask found = 0;
     for (const struct use *use = frame->use; use < frame->use + frame->uses && !found; use++)
         for (int d = 0; d < use->view.ndim; d++)
             if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
-                (any_time ? input_has_times_along(use->input, d)
-                          : input_axis_is_called(use->input, d, word)))
+                (by_role ? use->role[d] == role_of_name(word)
+                         : input_axis_is_called(use->input, d, word)))
                 found |= (axis_mask)1 << use->view.axis[d];
     return found;
 }
@@ -195,7 +165,7 @@ bool frame_find_axis(const struct frame *frame, const char *option, const char *
         return *axis != NO_AXIS ||
                FAIL_USAGE(error, "%s %s is out of range for %d axes", option, word, ndim);
     axis_mask found = axes_called(frame, word, false);
-    if (!found && strcmp(word, "time") == 0)
+    if (!found && role_of_name(word) != ROLE_NONE)
         found = axes_called(frame, word, true);
     *axis = found ? __builtin_ctz(found) : NO_AXIS;
     for (int d = 0; d < ndim; d++)
@@ -220,10 +190,9 @@ static bool slice_axis(struct frame *frame, int axis, const struct slice_item *i
         empties |= own != NO_AXIS && length > 0 && use->view.pick[own].count == 0;
     }
     if (empties)
-        text_list_add(&frame->warnings,
-                      "--slice selects nothing of axis %d, which has length %" PRIu64, axis,
-                      length);
-    else if (slice_overruns(item, length))
+        return FAIL(error, "--slice selects nothing of axis %d, which has length %" PRIu64, axis,
+                    length);
+    if (slice_overruns(item, length))
         text_list_add(&frame->warnings,
                       "--slice runs past the end of axis %d, which has length %" PRIu64, axis,
                       length);
@@ -255,17 +224,18 @@ bool frame_slice(struct frame *frame, const struct slice *slice, struct error *e
     return true;
 }
 
-void frame_narrow(struct frame *frame, struct pick *pick, const uint64_t *position, uint64_t count)
+void frame_narrow(struct frame *frame, struct use *use, int own, const uint64_t *position,
+                  uint64_t count)
 {
+    struct pick *pick = &use->view.pick[own];
     uint64_t *table = allocate(count + 1, sizeof *table);
-    bool even = true;
-    for (uint64_t i = 0; i < count; i++) {
+    for (uint64_t i = 0; i < count; i++)
         table[i] = pick_index(pick, position[i]);
-        even &=
-            i == 0 || (table[i] > table[i - 1] && table[i] - table[i - 1] == table[1] - table[0]);
+    *pick = pick_of_indices(table, count, use->input->shape.size[own]);
+    if (!pick->table) {
+        free(table);
+        return;
     }
-    *pick = (struct pick){*table, even && count > 1 ? table[1] - table[0] : 1, count,
-                          even ? NULL : table};
     frame->table = array_with_room(frame->table, frame->tables, sizeof table);
     frame->table[frame->tables++] = table;
 }
@@ -304,10 +274,10 @@ static bool refuse_shapes(const struct frame *frame, const struct use *a, const 
         text_append(error->text, sizeof error->text,
                     "select the same part of %s from both with --sel or --slice, or look up a "
                     "climatology with --by",
-                    frame->name[axis]);
+                    frame->name[axis] ? frame->name[axis] : "it");
     else
         text_append(error->text, sizeof error->text,
-                    "axes are matched from the last, unless one array has all the dimension names; "
+                    "axes that have no name or role in common are matched from the last; "
                     "in an expression, x[:,None] adds an axis");
     free(first);
     free(second);
@@ -346,7 +316,7 @@ bool frame_settle(struct frame *frame, struct error *error)
         }
     }
     drop_axes(frame);
-    describe_axes(frame);
+    frame_describe_axes(frame);
     return box_count(&frame->shape) <= MAX_ARRAY_BYTES ||
            FAIL(error, "the operands broadcast to %s, which is past the limit of %s for an array",
                 box_describe(&frame->shape).text, text_size(MAX_ARRAY_BYTES).text);

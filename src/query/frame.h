@@ -4,6 +4,7 @@
 #define CUDIST_FRAME_H
 
 #include "src/query/scope.h"
+#include "src/storage/axis.h"
 
 enum { MAX_USES = 64 };
 
@@ -12,11 +13,21 @@ struct use {
     struct input *input;
     const struct syntax *node;
     struct view view;
-    int ndim;               /* after its brackets */
-    int own_axis[MAX_NDIM]; /* for each of those; NO_AXIS for a new one */
-    int looked_up;          /* its own axis that --by picks from, or NO_AXIS */
-    const char *stands_for; /* the name of the axis that that one is matched with */
-    axis_mask fixed;        /* of its own axes, by --slice or --sel */
+    int ndim;                 /* after its brackets */
+    int own_axis[MAX_NDIM];   /* for each of those; NO_AXIS for a new one */
+    int looked_up;            /* its own axis that --by picks from, or NO_AXIS */
+    const char *stands_for;   /* the name of the axis that that one is matched with */
+    enum role role[MAX_NDIM]; /* of each of its own axes */
+
+    /* Sets of its own axes. */
+    axis_mask indexed;          /* by its brackets, other than with ":" */
+    axis_mask fixed;            /* by --slice or --sel */
+    axis_mask reordered, apart; /* see alignment.h */
+    axis_mask gives_coordinate; /* to the result, although it is not the lead */
+    axis_mask shifted;          /* --sel has brought their longitudes into this range: */
+    struct longitudes longitudes;
+
+    bool fits_stack; /* --sel has left out the times that only some of its stacked files have */
 };
 
 struct frame {
@@ -26,23 +37,23 @@ struct frame {
     const char *name[MAX_NDIM];        /* each may be null */
     const struct use *along[MAX_NDIM]; /* that gives each axis its coordinate; may be null */
     const struct use *lead;            /* the first with the most axes, or null */
-    bool by_name;
-    axis_mask dropped; /* by a single index; until frame_settle */
-    uint64_t **table;  /* that picks point to */
+    bool by_name;                      /* every axis was matched by its name or its role */
+    axis_mask dropped;                 /* by a single index; until frame_settle */
+    uint64_t **table;                  /* that picks point to */
     size_t tables;
     struct text_list warnings;
 };
 
-/* Start from a zeroed frame, and close it after a failure too. The functions come in this order. */
+/* Start from a zeroed frame, and close it after a failure too. Its uses are added, and their axes
+ * matched (matching.h) and aligned (alignment.h). It is then sliced, selected from and settled. */
 void frame_close(struct frame *frame);
 
 /* Sets the node's `use`. */
 bool frame_add_use(struct frame *frame, struct input *input, struct syntax *node,
                    struct error *error);
 
-/* Matches the axes, by name or else by NumPy's rule. Only a length of 1 at this point is
- * broadcast. Other lengths may still differ. */
-void frame_align(struct frame *frame);
+/* Sets its lengths, names and `along` from its uses. */
+void frame_describe_axes(struct frame *frame);
 
 bool frame_slice(struct frame *frame, const struct slice *slice, struct error *error);
 
@@ -50,17 +61,21 @@ bool frame_slice(struct frame *frame, const struct slice *slice, struct error *e
  * or looked up there. */
 int use_axis_along(const struct use *use, int axis);
 
+/* True if the user has said how the axis is paired: with an index, or with --by-position. */
+bool use_is_positional(const struct use *use, int own);
+
 /* What its brackets and any selection have left, in its own order of axes. */
 struct box use_shape(const struct use *use);
 
-/* Narrows a pick to these positions in it. */
-void frame_narrow(struct frame *frame, struct pick *pick, const uint64_t *position, uint64_t count);
+/* Narrows the pick of one of a use's own axes to these positions in it. */
+void frame_narrow(struct frame *frame, struct use *use, int own, const uint64_t *position,
+                  uint64_t count);
 
 /* Checks the lengths, and takes out the dropped axes. */
 bool frame_settle(struct frame *frame, struct error *error);
 
-/* The axis that an index or a name means, for the messages of `option`. "time" also means an axis
- * of another name that has times. */
+/* The axis that an index or a name means, for the messages of `option`. A name such as "time" or
+ * "lat" also means an axis of another name that has that role. */
 bool frame_find_axis(const struct frame *frame, const char *option, const char *word, int *axis,
                      struct error *error);
 

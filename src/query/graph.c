@@ -134,9 +134,8 @@ struct value graph_join(struct graph *graph, struct value value, struct value ot
 }
 
 struct value graph_flag(struct graph *graph, struct value value, struct value condition,
-                        enum flag flag)
+                        flag_set raised)
 {
-    const flag_set raised = (flag_set)(1u << flag);
     return add(graph,
                (struct node){OP_FLAG, in_register(value),
                              .operand = {value.node, condition.node, NO_NODE}, .constant = raised,

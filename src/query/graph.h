@@ -56,11 +56,11 @@ struct value graph_ternary(struct graph *graph, enum op op, struct value a, stru
 
 struct value graph_not(struct graph *graph, struct value truth);
 
-/* These give `value` the flags of the other, and the second also raises a flag where that is true.
+/* These give `value` the flags of the other, and the second also raises flags where that is true.
  */
 struct value graph_join(struct graph *graph, struct value value, struct value other);
 struct value graph_flag(struct graph *graph, struct value value, struct value condition,
-                        enum flag flag);
+                        flag_set raised);
 
 static inline flag_set graph_flags(const struct graph *graph, struct value value)
 {

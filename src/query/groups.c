@@ -11,18 +11,19 @@ const char *const date_key_names[KEY_COUNT] = {"month", "season",    "dayofyear"
                                                "year",  "yearmonth", "date"};
 const char *const season_names[4] = {"DJF", "MAM", "JJA", "SON"};
 
-static int64_t key_of(enum date_key key, enum calendar calendar, long double instant)
+static int64_t key_of(enum date_key key, enum calendar calendar, instant when)
 {
-    const int64_t day = (int64_t)floorl(instant / DAY_SECONDS);
-    const struct date date = calendar_date(calendar, day);
+    const int64_t day = instant_day_number(when);
+    const struct date date = calendar_date(calendar, when);
+    const int64_t year = calendar_written_year(calendar, date.year);
     const int64_t values[] = {
         [KEY_MONTH] = date.month,
         [KEY_SEASON] = date.month % 12 / 3,
         [KEY_DAY_OF_YEAR] = day - calendar_day_number(calendar, date.year, 1, 1) + 1,
-        [KEY_HOUR] = (int64_t)((instant - (long double)day * DAY_SECONDS) / 3600),
-        [KEY_YEAR] = date.year,
-        [KEY_YEAR_MONTH] = date.year * 100 + date.month,
-        [KEY_DATE] = (date.year * 100 + date.month) * 100 + date.day,
+        [KEY_HOUR] = (int64_t)((when - day * DAY) / HOUR),
+        [KEY_YEAR] = year,
+        [KEY_YEAR_MONTH] = year * 100 + date.month,
+        [KEY_DATE] = (year * 100 + date.month) * 100 + date.day,
         [KEY_MONTH_DAY] = date.month * 100 + date.day,
     };
     return values[key];
@@ -34,15 +35,14 @@ static bool keys_of_times(enum date_key key, const struct use *use, int64_t **ke
 {
     const struct times *times = &use->input->times;
     const struct pick *pick = &use->view.pick[times->axis];
-    struct clock clock;
     *keys = allocate(pick->count + 1, sizeof **keys);
-    bool ok = times_clock(times, &clock, error);
+    bool ok = times_are_dates(times, error);
     for (uint64_t i = 0; ok && i < pick->count; i++) {
-        const long double instant = clock_instant(&clock, times_middle(times, pick_index(pick, i)));
-        ok = fabsl(instant) < LATEST_INSTANT ||
+        const instant when = times_middle(times, pick_index(pick, i));
+        ok = when != NO_INSTANT ||
              FAIL(error, "its time at index %" PRIu64 " is missing, or no date",
                   pick_index(pick, i));
-        (*keys)[i] = ok ? key_of(key, clock.calendar, instant) : 0;
+        (*keys)[i] = ok ? key_of(key, times->clock.calendar, when) : 0;
     }
     return ok || FAIL_IN_INPUT(error, use->input);
 }
@@ -54,6 +54,16 @@ static bool read_seasons(enum date_key key, const struct companion *coordinate,
                ? labels_read(coordinate, 0, *coordinate->shape.size, labels, error)
                : FAIL(error, "its coordinate %s must hold numbers; only seasons go by name",
                       date_key_names[key]);
+}
+
+/* Numbers that count from elsewhere would shift every step to the wrong one. */
+static bool check_key(enum date_key key, long double number, struct error *error)
+{
+    static const int least[] = {1, 0, 1, 0}, most[] = {12, 3, 366, 23};
+    return key >= KEY_YEAR ||
+           (number >= least[key] && number <= most[key] && number == truncl(number)) ||
+           FAIL(error, "its coordinate %s has %Lg, but --by counts from %d to %d",
+                date_key_names[key], number, least[key], most[key]);
 }
 
 /* From the coordinate of the key's dimension. Without one, a whole year or day is in its order. */
@@ -77,9 +87,9 @@ static bool keys_of_dimension(enum date_key key, const struct use *use, int64_t 
     for (uint64_t i = 0; ok && i < count; i++) {
         const uint64_t index = pick_index(view.pick, i);
         int season = 0;
-        ok = !has || numeric ||
-             parse_choice(index < labels.count ? labels.text[index] : "", season_names, 4, &season,
-                          error);
+        ok = numeric ? check_key(key, numbers[i], error)
+                     : !has || parse_choice(index < labels.count ? labels.text[index] : "",
+                                            season_names, 4, &season, error);
         (*keys)[i] = numeric ? (fabsl(numbers[i]) < 1e18L ? (int64_t)numbers[i] : -1)
                      : has   ? season
                              : (int64_t)index + (key == KEY_MONTH || key == KEY_DAY_OF_YEAR);
@@ -110,28 +120,49 @@ static uint64_t time_count(const struct use *use)
     return use->view.pick[use->input->times.axis].count;
 }
 
-/* The one with the most times. */
-static bool find_grouped(struct groups *groups, const struct frame *frame, struct error *error)
+/* A daily climatology that has dates, as CDO's, holds 1 March whether that is day 60 or 61. */
+static enum date_key key_for_dates(const struct groups *groups)
 {
+    return groups->key == KEY_DAY_OF_YEAR ? KEY_MONTH_DAY : groups->key;
+}
+
+static bool count_keys(const struct groups *groups, const struct use *use, uint64_t *count,
+                       struct error *error)
+{
+    int64_t *keys;
+    const bool ok = keys_of_times(key_for_dates(groups), use, &keys, error);
+    *count = make_distinct(keys, time_count(use));
+    free(keys);
+    return ok;
+}
+
+/* For a reduction that is the first with times. Where others are looked up, it is the one that is
+ * least like a climatology: the first that has a key twice, or else the first with the fewest keys,
+ * which may be a record of a few months. */
+static bool find_grouped(struct groups *groups, const struct frame *frame, bool by_own_times,
+                         struct error *error)
+{
+    uint64_t least = UINT64_MAX;
     for (const struct use *use = frame->use; use < frame->use + frame->uses; use++) {
-        const struct input *input = use->input;
+        uint64_t keys = 0;
         bool has;
         if (!has_times(use, &has, error))
             return false;
-        if (has && (!groups->use || time_count(use) > time_count(groups->use)) &&
-            input_times_are_called(input, groups->dimension))
+        if (!has || !input_times_are_called(use->input, groups->dimension))
+            continue;
+        if (by_own_times && !count_keys(groups, use, &keys, error))
+            return false;
+        const uint64_t likeness =
+            by_own_times ? (keys < time_count(use) ? 0 : keys) : time_count(use) == 1;
+        if (likeness < least) {
+            least = likeness;
             groups->use = use;
+        }
     }
     return groups->use || FAIL_USAGE(error,
                                      "--by: no input has a dimension '%s' with times, in units "
                                      "such as 'days since 2001-01-01'",
                                      groups->dimension);
-}
-
-/* A daily climatology that has dates, as CDO's, holds 1 March whether that is day 60 or 61. */
-static enum date_key key_for_dates(const struct groups *groups)
-{
-    return groups->key == KEY_DAY_OF_YEAR ? KEY_MONTH_DAY : groups->key;
 }
 
 /* An operand with times is looked up if it has each key once, as a climatology has. */
@@ -150,11 +181,10 @@ static bool mark_lookup(const struct groups *groups, struct use *use, bool by_ow
             use->looked_up = d;
     if (!has || !by_own_times)
         return true;
-    int64_t *keys;
-    bool ok = keys_of_times(key_for_dates(groups), use, &keys, error);
-    if (ok && make_distinct(keys, time_count(use)) == time_count(use))
+    uint64_t keys;
+    const bool ok = count_keys(groups, use, &keys, error);
+    if (ok && keys == time_count(use))
         use->looked_up = use->input->times.axis;
-    free(keys);
     return ok;
 }
 
@@ -170,7 +200,7 @@ bool groups_begin(struct groups *groups, const char *text, struct frame *frame, 
         return FAIL_WITHIN(error, "--by");
     groups->key = key;
     groups->dimension = text_format("%.*s", (int)(dot - text), text);
-    if (!find_grouped(groups, frame, error))
+    if (!find_grouped(groups, frame, by_own_times, error))
         return false;
     for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
         if (!mark_lookup(groups, use, by_own_times, error))
@@ -238,7 +268,7 @@ static bool look_up(const struct groups *groups, struct frame *frame, struct use
         ok = place < count || refuse_key(use, key, wanted[i], error);
     }
     if (ok)
-        frame_narrow(frame, pick, position, steps);
+        frame_narrow(frame, use, use->looked_up, position, steps);
     free(position);
     free(of_key);
     free(sorted);

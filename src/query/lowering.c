@@ -1,7 +1,9 @@
 #include "src/query/lowering.h"
 
 #include "src/core/dtype.h"
+#include "src/query/comparison.h"
 #include "src/query/compile.h"
+#include "src/query/conversion.h"
 #include "src/query/typing.h"
 
 #include <stdlib.h>
@@ -23,7 +25,33 @@ static struct typed *typed_of(const struct lowering *lowering, const struct synt
     return &lowering->typed[node - lowering->query->tree.node];
 }
 
-/* --dtype converts every input, and for an integer type a number that stands as an operand. */
+/* x - x is 0 only if x is finite. */
+static struct value is_not_finite(struct graph *graph, struct value value)
+{
+    return graph_as_truth(graph, graph_binary(graph, OP_SUB, value, value));
+}
+
+/* The conversion that an option asks for. Unlike float32() in an expression, which is NumPy's, it
+ * never turns a number into an infinity. */
+static struct value convert(struct graph *graph, struct value value, enum dtype type,
+                            flag_set if_changed)
+{
+    const struct value converted = graph_cast(graph, value, type, if_changed);
+    if (type != DTYPE_FLOAT32 || value.type != DTYPE_FLOAT64)
+        return converted;
+    const struct value was_finite = graph_not(graph, is_not_finite(graph, value));
+    return graph_flag(graph, converted,
+                      graph_binary(graph, OP_AND, was_finite, is_not_finite(graph, converted)),
+                      FLAG(OVERFLOW));
+}
+
+static bool is_in_mask(const struct query *query, const struct syntax *node)
+{
+    return query->where && !query_is_of_values(query, node) && node <= query->where;
+}
+
+/* --dtype converts every input of the values, and for an integer type a number that stands as an
+ * operand. */
 static bool type_nodes(struct lowering *lowering, struct error *error)
 {
     const struct query *query = lowering->query;
@@ -34,40 +62,54 @@ static bool type_nodes(struct lowering *lowering, struct error *error)
         for (int i = 0; i < node->arguments; i++)
             argument[i] = *typed_of(lowering, node->argument[i]);
         if (node->kind == SYNTAX_CALL &&
-            !typing_call(lowering->graph, node, argument, typed, error))
+            !typing_call(lowering->graph, node, argument, is_in_mask(query, node), typed, error))
             return false;
         if (node->kind == SYNTAX_CALL)
             continue;
         *typed = node->kind == SYNTAX_NUMBER
                      ? (struct typed){.is_number = true, .number = node->number}
                      : (struct typed){.value = lowering->reading[node->use].value};
-        const bool of_value = node <= query->value[0];
-        if (request->typed && of_value &&
+        if (request->typed && query_is_of_values(query, node) &&
             (!typed->is_number || (!node->text && !dtype_is_float(request->type))))
-            *typed = (struct typed){
-                .value = typing_convert(lowering->graph, *typed, request->type,
-                                        FLAG(CHANGED) << (node - query->tree.node) % 2)};
+            *typed = (struct typed){.value = convert(lowering->graph,
+                                                     typing_value(lowering->graph, *typed),
+                                                     request->type, FLAG(CHANGED))};
     }
     return true;
 }
 
+static bool is_converted(const struct query *query, const struct syntax *node)
+{
+    return node == query->value[0] && conversion_changes(query->conversion);
+}
+
+/* Of the root of an expression. Its inputs' own NaNs are missing already under --skip-nan. */
 static struct value value_of(const struct lowering *lowering, const struct syntax *node)
 {
-    return typing_value(lowering->graph, *typed_of(lowering, node));
+    const struct query *query = lowering->query;
+    struct graph *graph = lowering->graph;
+    struct value value = typing_value(graph, *typed_of(lowering, node));
+    if (is_converted(query, node))
+        value = conversion_apply(graph, value, query->conversion);
+    if (query->request->reading.skip_nan && node->kind != SYNTAX_NAME && node != query->where &&
+        dtype_is_float(value.type))
+        value = graph_flag(graph, value, graph_binary(graph, OP_NOT_EQUAL, value, value),
+                           FLAG(MISSING));
+    return value;
 }
 
 /* Gives the value a flag where --where does not hold. */
-static struct value flag_outside(const struct lowering *lowering, struct value value,
-                                 enum flag flag)
+static struct value flag_outside(const struct lowering *lowering, struct value value, flag_set flag)
 {
     struct graph *graph = lowering->graph;
-    const struct value inside = graph_as_truth(graph, value_of(lowering, lowering->query->where));
+    const struct value inside =
+        typing_mask_truth(graph, value_of(lowering, lowering->query->where));
     return graph_flag(graph, value, graph_not(graph, inside), flag);
 }
 
 static struct value apply_where(const struct lowering *lowering, struct value value)
 {
-    return lowering->query->where ? flag_outside(lowering, value, FLAG_EXCLUDED) : value;
+    return lowering->query->where ? flag_outside(lowering, value, FLAG(EXCLUDED)) : value;
 }
 
 /* NaN where it already means "missing" in the inputs. Otherwise a NaN is a value, and the marker
@@ -104,6 +146,7 @@ static struct reduction_terms terms_of(const struct query *query, struct value v
     struct reduction_terms terms = {.figures = figures,
                                     .ddof = request->ddof,
                                     .min_count = request->min_count,
+                                    .has_min_count = request->has_min_count,
                                     .has_positions =
                                         figures & (FIGURE(NAN_COUNT) | FIGURE(COMPARISON))
                                             ? !request->axes && !request->by
@@ -139,11 +182,15 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
         !dtype_is_float(request->type))
         return FAIL_USAGE(error, "a quotient cannot be %s; use --dtype float32 or float64",
                           dtype_name(request->type));
+    /* --to-units computes in float64, and leaves a result its type. */
+    if (is_converted(query, query->value[0]) && !request->output_typed &&
+        typing_value(lowering->graph, *typed_of(lowering, query->value[0])).type == DTYPE_FLOAT32)
+        value = convert(lowering->graph, value, DTYPE_FLOAT32, 0);
     if (request->output_typed && dtype_is_float(value.type) &&
         !dtype_is_float(request->output_type))
         value = graph_unary(lowering->graph, OP_ROUND, value);
     if (request->output_typed)
-        value = graph_cast(lowering->graph, value, request->output_type, 0);
+        value = convert(lowering->graph, value, request->output_type, 0);
     lowering->goals.tallied = value = apply_where(lowering, value);
     computation->task.inputs = 1;
     store_input(lowering, 0, value);
@@ -160,10 +207,14 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
     return true;
 }
 
+/* Null unless the node is an input whose values no option changes. */
 static const struct reading *bare_reading(const struct lowering *lowering,
                                           const struct syntax *node)
 {
-    return node->kind == SYNTAX_NAME ? &lowering->reading[node->use] : NULL;
+    const struct query *query = lowering->query;
+    const bool is_changed =
+        (query->request->typed && query_is_of_values(query, node)) || is_converted(query, node);
+    return node->kind == SYNTAX_NAME && !is_changed ? &lowering->reading[node->use] : NULL;
 }
 
 static const struct input *bare_input(const struct query *query, const struct syntax *node)
@@ -190,31 +241,30 @@ static bool take_directly(struct lowering *lowering, int input, const struct syn
     return true;
 }
 
-/* The exact value of a packed element is then no double, but it is two. */
-static struct value lower_varying_packing(struct lowering *lowering, const struct reading *reading,
-                                          struct reduction_terms *terms)
+/* The exact value of a packed element is no double, but it is two. This gives the upper one. */
+static struct value upper_half(struct graph *graph, const struct reading *reading)
 {
-    struct graph *graph = lowering->graph;
-    const struct value element = graph_cast(graph, reading->element, DTYPE_FLOAT64, FLAG(INEXACT));
-    struct value value = graph_ternary(graph, OP_FMA, element, reading->scale, reading->offset);
-    terms->has_halves = terms->figures & SUMMED_FIGURES;
-    if (terms->has_halves) {
-        const struct value rest =
-            graph_ternary(graph, OP_FMA_REST, element, reading->scale, reading->offset);
-        struct task *task = &lowering->query->computation->task;
-        lowering->goals.stored[STORE_SECOND] = rest;
-        task->input[task->inputs++] = lowering->goals.encoding[STORE_SECOND] =
-            (struct encoding){.type = rest.type};
-        value = graph_join(graph, value, rest);
-    }
-    return value;
+    return graph_ternary(graph, OP_FMA,
+                         graph_cast(graph, reading->element, DTYPE_FLOAT64, FLAG(INEXACT)),
+                         reading->scale, reading->offset);
 }
 
-/* x - x is 0 only if x is finite. */
-static struct value leave_out_not_finite(struct graph *graph, struct value value)
+/* Has the program store the lower one for the task, and gives the upper. With a null reading the
+ * lower is 0. Whatever is missing shows in the upper, so the lower needs no marker. */
+static struct value store_lower_half(struct lowering *lowering, int input,
+                                     const struct reading *reading, struct value value)
 {
-    const struct value zero = graph_binary(graph, OP_SUB, value, value);
-    return graph_flag(graph, value, graph_as_truth(graph, zero), FLAG_MISSING);
+    struct graph *graph = lowering->graph;
+    struct task *task = &lowering->query->computation->task;
+    const struct value lower =
+        reading ? graph_ternary(graph, OP_FMA_REST,
+                                graph_cast(graph, reading->element, DTYPE_FLOAT64, FLAG(INEXACT)),
+                                reading->scale, reading->offset)
+                : graph_real(graph, DTYPE_FLOAT64, 0);
+    lowering->goals.stored[input] = lower;
+    task->input[input] = lowering->goals.encoding[input] = (struct encoding){.type = DTYPE_FLOAT64};
+    task->inputs = input + 1;
+    return reading ? graph_join(graph, upper_half(graph, reading), lower) : value;
 }
 
 /* Has the program look for the NaNs that, as markers of an input, make `value` missing. */
@@ -226,7 +276,7 @@ static void note_nans(struct lowering *lowering, struct value value)
     for (const struct syntax *node = query->tree.node; node <= query->value[0]; node++) {
         if (node->kind != SYNTAX_NAME || !bare_input(query, node)->stated.nan_missing)
             continue;
-        const struct value element = bare_reading(lowering, node)->element,
+        const struct value element = lowering->reading[node->use].element,
                            is_nan = graph_binary(graph, OP_NOT_EQUAL, element, element);
         any = any.node == NO_NODE ? is_nan : graph_binary(graph, OP_OR, any, is_nan);
     }
@@ -246,10 +296,14 @@ static void lower_single(struct lowering *lowering, struct reduction_terms *term
     struct task *task = &lowering->query->computation->task;
     struct value value = reading ? reading->element : value_of(lowering, node);
     task->inputs = 1;
-    if (reading && input->packing_varies)
-        value = lower_varying_packing(lowering, reading, terms);
+    terms->has_halves = reading && input->packing_varies && terms->figures & SUMMED_FIGURES;
+    if (terms->has_halves)
+        value = store_lower_half(lowering, 1, reading, value);
+    else if (reading && input->packing_varies)
+        value = upper_half(lowering->graph, reading);
     if (lowering->query->request->finite_only && dtype_is_float(value.type))
-        value = leave_out_not_finite(lowering->graph, value);
+        value = graph_flag(lowering->graph, value, is_not_finite(lowering->graph, value),
+                           FLAG(MISSING));
     if (terms->has_positions && terms->figures & FIGURE(NAN_COUNT))
         note_nans(lowering, value);
     lowering->goals.tallied = value = apply_where(lowering, value);
@@ -273,40 +327,69 @@ static bool mask_goes_with_weights(struct lowering *lowering, struct value value
     return query->where && query->weights && !values.is_truth &&
            !dtype_is_64_bit_integer(weights.type) && suits_task(lowering, query->value[0]) &&
            !suits_task(lowering, query->weights) &&
+           !(graph_flags(lowering->graph, weights) & FLAG(INEXACT)) &&
            compile_count_excluded(lowering->graph, &query->arrays,
                                   apply_where(lowering, graph_truth(lowering->graph, true)),
                                   &query->excluded);
 }
 
+/* Weighted figures are exact for packed data too. Values of one packing are taken as they are
+ * stored, and unpacked in the final rounding. Other packed values, and packed weights, are taken in
+ * halves. */
+static void take_packed_exactly(struct lowering *lowering, struct reduction_terms *terms,
+                                struct value *x, struct value *y)
+{
+    const struct query *query = lowering->query;
+    const struct reading *values = bare_reading(lowering, query->value[0]),
+                         *weights = bare_reading(lowering, query->weights);
+    const bool values_vary = values && bare_input(query, query->value[0])->packing_varies,
+               weights_are_packed = weights && (weights->encoding.packed ||
+                                                bare_input(query, query->weights)->packing_varies);
+    if (values && values->encoding.packed) {
+        *x = values->element;
+        terms->packing = values->encoding;
+    }
+    terms->has_halves = values_vary || weights_are_packed;
+    if (terms->has_halves)
+        *x = store_lower_half(lowering, LOWER_VALUES, values_vary ? values : NULL, *x);
+    if (weights_are_packed)
+        *y = store_lower_half(lowering, LOWER_WEIGHTS, weights, *y);
+}
+
 /* A dot product, or values and their weights. */
-static void lower_pair(struct lowering *lowering)
+static void lower_pair(struct lowering *lowering, struct reduction_terms *terms)
 {
     const struct query *query = lowering->query;
     const struct syntax *second = query->weights ? query->weights : query->value[1];
+    struct task *task = &query->computation->task;
     struct graph *graph = lowering->graph;
     struct value x = value_of(lowering, query->value[0]), y = value_of(lowering, second);
+    task->inputs = 2;
+    if (query->weights)
+        take_packed_exactly(lowering, terms, &x, &y);
     if (query->weights && query->request->operation.figures > FIGURE(MEAN) && !y.is_truth)
         y = graph_flag(graph, y, graph_binary(graph, OP_LESS, y, graph_integer(graph, y.type, 0)),
-                       FLAG_NEGATIVE_WEIGHT);
+                       FLAG(NEGATIVE_WEIGHT));
     const bool masks_weights = mask_goes_with_weights(lowering, x, y);
     if (masks_weights)
-        y = flag_outside(lowering, y, FLAG_MISSING);
+        y = flag_outside(lowering, y, FLAG(MISSING));
     else
         x = apply_where(lowering, x);
-    query->computation->task.inputs = 2;
     lowering->goals.tallied = graph_join(graph, x, y);
     if ((query->where && !masks_weights) || !take_directly(lowering, 0, query->value[0]))
         store_input(lowering, 0, x);
-    if (!take_directly(lowering, 1, second))
+    if (task->inputs > LOWER_WEIGHTS || !take_directly(lowering, 1, second))
         store_input(lowering, 1, y);
+    task->input[0].packed &= !terms->packing.packed;
 }
 
 /* The second input is each element's index along the one axis that is reduced. */
-static void lower_indices(struct lowering *lowering)
+static void lower_indices(struct lowering *lowering, struct reduction_terms *terms)
 {
     struct query *query = lowering->query;
     const int axis = __builtin_ctz(query->reduced);
     const struct use *use = query->frame.along[axis];
+    terms->index_limit = use ? use->input->shape.size[use_axis_along(use, axis)] : 1;
     query->computation->task.inputs = 2;
     store_input(
         lowering, 1,
@@ -314,34 +397,16 @@ static void lower_indices(struct lowering *lowering)
             : graph_integer(lowering->graph, DTYPE_INT64, 0));
 }
 
-/* Brings the side whose unit is the longer to the other's units, so that the factor is whole.
- * Returns that side, or a negative number if there is no need or no way. */
+/* Brings dates to one side's units. Returns the side that it has changed, or a negative number. */
 static int align_dates(struct lowering *lowering, struct value side[2])
 {
-    struct query *query = lowering->query;
-    const struct input *input[2] = {bare_input(query, query->value[0]),
-                                    bare_input(query, query->value[1])};
-    struct graph *graph = lowering->graph;
     struct conversion by;
-    char *calendar[2];
-    int moved = -1;
-    for (int i = 0; i < 2; i++)
-        if (!input[i] || !input[i]->units || !units_are_dates(input[i]->units))
-            return -1;
-    for (int i = 0; i < 2; i++)
-        calendar[i] = attribute_text(input[i]->dataset.id, "calendar");
-    for (int i = 1; i >= 0 && moved < 0; i--)
-        if (units_convert(input[i]->units, calendar[i], input[!i]->units, calendar[!i], &by) &&
-            by.factor >= 1)
-            moved = i;
-    free(calendar[0]);
-    free(calendar[1]);
-    query->converts_dates = moved >= 0;
-    if (moved < 0 || (by.factor == 1 && by.shift == 0))
+    const int moved = lowering->query->request->ignore_units
+                          ? -1
+                          : comparison_date_conversion(lowering->query, &by);
+    if (moved < 0 || !conversion_changes(by))
         return -1;
-    side[moved] = graph_ternary(graph, OP_FMA, graph_cast(graph, side[moved], DTYPE_FLOAT64, 0),
-                                graph_real(graph, DTYPE_FLOAT64, (double)by.factor),
-                                graph_real(graph, DTYPE_FLOAT64, (double)by.shift));
+    side[moved] = conversion_apply(lowering->graph, side[moved], by);
     return moved;
 }
 
@@ -375,9 +440,9 @@ static void mark_absent_cells(struct query *query, int index)
     const enum figure figure = reduction->figure[index];
     if (!reduction_may_be_absent(reduction, index))
         return;
-    if ((figure == FIGURE_MIN || figure == FIGURE_MAX) && input &&
-        result->type == input->stated.type && !input->stated.packed && !input->packing_varies &&
-        input->stated.markers > 0)
+    if ((figure == FIGURE_MIN || figure == FIGURE_MAX) && input && !query->request->typed &&
+        !is_converted(query, query->value[0]) && result->type == input->stated.type &&
+        !input->stated.packed && !input->packing_varies && input->stated.markers > 0)
         /* No value that counts equals the input's own marker. */
         result->marker[result->markers++] = input->stated.marker[0];
     else
@@ -393,11 +458,11 @@ static void lower_reduction(struct lowering *lowering)
     if (terms.figures == FIGURE(COMPARISON))
         lower_comparison(lowering);
     else if (query->weights || query->value[1])
-        lower_pair(lowering);
+        lower_pair(lowering, &terms);
     else
         lower_single(lowering, &terms);
     if (terms.figures & INDEX_FIGURES && query->along_axes)
-        lower_indices(lowering);
+        lower_indices(lowering, &terms);
     query->reduction = reduction_for(&terms, &query->computation->task);
     for (int i = 0; i < query->reduction.figures; i++) {
         if (query->request->output)
@@ -418,6 +483,24 @@ static void lower_generation(struct query *query)
     query->reduction = reduction_for(&terms, &computation->task);
 }
 
+/* Among many variables, a marker may be meant for only some. */
+static bool check_markers(const struct query *query, struct error *error)
+{
+    const struct attribute_numbers *markers = &query->request->reading.markers.numbers;
+    unsigned met = 0;
+    for (int i = 0; i < query->scope.inputs; i++)
+        met |= query->scope.input[i].markers_met;
+    for (int i = 0; i < markers->count && !query->request->is_one_of_many; i++)
+        if (!(met >> i & 1))
+            return FAIL_USAGE(error,
+                              "--missing %.*Lg: no element of the values can equal that, as it is "
+                              "stored or unpacked",
+                              markers->value[i] == truncl(markers->value[i]) ? 20 : 15,
+                              markers->value[i]) ||
+                   query_blame_inputs(query, error);
+    return true;
+}
+
 bool lower_query(struct query *query, struct query_budgets budgets, struct error *error)
 {
     struct lowering *lowering = allocate(1, sizeof *lowering);
@@ -429,7 +512,7 @@ bool lower_query(struct query *query, struct query_budgets budgets, struct error
     bool ok = arrays_open(&query->arrays, &query->frame, budgets.memory,
                           MIN(budgets.memory, budgets.device_memory) / HELD_SHARE, &query->graph,
                           lowering->reading, error) &&
-              type_nodes(lowering, error) &&
+              check_markers(query, error) && type_nodes(lowering, error) &&
               (kind != OPERATION_CALCULATE || lower_calculation(lowering, error));
     if (ok && kind == OPERATION_REDUCE)
         lower_reduction(lowering);

@@ -1,12 +1,17 @@
 #include "src/query/query.h"
 
 #include "src/core/dtype.h"
+#include "src/core/parse.h"
+#include "src/query/alignment.h"
 #include "src/query/comparison.h"
+#include "src/query/conversion.h"
 #include "src/query/description.h"
 #include "src/query/lowering.h"
+#include "src/query/matching.h"
 #include "src/query/result_axes.h"
 #include "src/query/selection.h"
 #include "src/query/typing.h"
+#include "src/storage/dimensions.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,23 +39,33 @@ static struct syntax *add_operand(struct query *query)
     return syntax_add(&query->tree, (struct syntax){.kind = SYNTAX_NAME}, "the operand");
 }
 
-/* --where and --weights take an operand or an expression. `*operand` is set for the first. */
+/* Collective. --where and --weights take an operand or an expression. `*operand` is set for the
+ * first.
+ */
 static bool parse_option(struct query *query, const char *option, const char *text,
-                         const struct team *team, struct syntax **root, const char **operand,
-                         struct error *error)
+                         struct syntax **root, const char **operand, struct error *error)
 {
-    if (!text)
-        return true;
-    if (!scope_names_files(team, text))
-        return syntax_parse(&query->tree, text, root, error) || FAIL_WITHIN(error, "%s", option);
-    *operand = text;
-    *root = add_operand(query);
-    return true;
+    bool is_operand = false;
+    if (text && !scope_takes_as_operand(&query->scope, text, &is_operand, error))
+        return FAIL_WITHIN(error, "%s", option);
+    if (is_operand) {
+        *operand = text;
+        *root = add_operand(query);
+    }
+    return !text || is_operand || syntax_parse(&query->tree, text, root, error) ||
+           FAIL_WITHIN(error, "%s", option);
 }
 
-/* The values' nodes come first in the tree. */
-static bool parse_expressions(struct query *query, const struct team *team,
-                              const char *option_operands[2], struct error *error)
+static bool check_calls(const struct syntax_tree *tree, struct error *error)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < tree->nodes; i++)
+        ok = tree->node[i].kind != SYNTAX_CALL || typing_check_call(&tree->node[i], error);
+    return ok;
+}
+
+/* Their nodes come first in the tree, then those of the mask, and last those of the weights. */
+static bool parse_values(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
     struct syntax **value = query->value;
@@ -69,43 +84,63 @@ static bool parse_expressions(struct query *query, const struct team *team,
             request->operation.symbol);
         value[1] = NULL;
     }
-    bool ok = parse_option(query, "--where", request->where, team, &query->where,
-                           &option_operands[0], error) &&
-              parse_option(query, "--weights", request->weights, team, &query->weights,
-                           &option_operands[1], error);
-    for (int i = 0; ok && i < query->tree.nodes; i++)
-        ok = query->tree.node[i].kind != SYNTAX_CALL ||
-             typing_check_call(&query->tree.node[i], error);
-    return ok;
+    return check_calls(&query->tree, error);
+}
+
+/* A coordinate within an expression, as in t * cos(lat), is not what --missing is about. */
+static void note_value(struct query *query, const struct syntax *node, struct input *input)
+{
+    input->is_value |= query_is_of_values(query, node) && (node == query->value[0] || !node->text ||
+                                                           !dimensions_is_scale(input->dataset.id));
+}
+
+static bool add_uses(struct query *query, const int *input_of, struct error *error)
+{
+    for (int i = 0; i < query->tree.nodes; i++) {
+        struct syntax *node = &query->tree.node[i];
+        if (node->kind != SYNTAX_NAME)
+            continue;
+        struct input *input = &query->scope.input[input_of[i]];
+        note_value(query, node, input);
+        if (!input->options->raw && dimensions_is_bare(input->dataset.id))
+            return FAIL(error,
+                        "%s:%s is a netCDF dimension without a variable, so it has no values",
+                        input->name.file, input->name.dataset);
+        if (!frame_add_use(&query->frame, input, node, error))
+            return false;
+    }
+    return true;
 }
 
 /* Collective. */
 static bool open_inputs(struct query *query, const struct team *team, uint64_t budget,
                         struct error *error)
 {
+    const struct request *request = query->request;
     const char *option_operands[2] = {NULL, NULL};
-    int place = 0;
-    if (!parse_expressions(query, team, option_operands, error) ||
-        !scope_open(&query->scope, query->request, team, budget, error))
+    if (!parse_values(query, error) || !scope_open(&query->scope, request, team, budget, error) ||
+        !parse_option(query, "--where", request->where, &query->where, &option_operands[0],
+                      error) ||
+        !parse_option(query, "--weights", request->weights, &query->weights, &option_operands[1],
+                      error) ||
+        !check_calls(&query->tree, error))
         return false;
-    for (struct syntax *node = query->tree.node; node < query->tree.node + query->tree.nodes;
-         node++) {
-        int input;
+    int *input_of = allocate(query->tree.nodes, sizeof *input_of);
+    bool ok = true;
+    for (int i = 0, place = 0; ok && i < query->tree.nodes; i++) {
+        struct syntax *node = &query->tree.node[i];
         if (node->kind != SYNTAX_NAME)
             continue;
-        const bool ok =
-            node->text ? scope_resolve(&query->scope, node, &input, error)
-            : node == query->where || node == query->weights
-                ? scope_take_text(&query->scope, option_operands[node == query->weights], node,
-                                  &input, error)
-                : scope_take_operand(&query->scope, place++, node, &input, error);
-        if (!ok || !team_agree(team,
-                               input < 0 || frame_add_use(&query->frame, &query->scope.input[input],
-                                                          node, error),
-                               error))
-            return false;
+        ok = node->text ? scope_resolve(&query->scope, node, &input_of[i], error)
+             : node == query->where || node == query->weights
+                 ? scope_take_text(&query->scope, option_operands[node == query->weights], node,
+                                   &input_of[i], error)
+                 : scope_take_operand(&query->scope, place++, node, &input_of[i], error);
     }
-    return true;
+    ok = ok && scope_join(&query->scope, error) &&
+         team_agree(team, add_uses(query, input_of, error), error);
+    free(input_of);
+    return ok;
 }
 
 /* Puts the lead's name in front of the error's text, and is false. */
@@ -114,23 +149,54 @@ static bool about_lead(const struct query *query, struct error *error)
     return query->frame.lead && FAIL_IN_INPUT(error, query->frame.lead->input);
 }
 
+/* A name that no axis has would pair nothing, and is a mistake. Other variables may have it. */
+static bool check_by_position(const struct query *query, struct error *error)
+{
+    const char *list = query->request->reading.by_position;
+    char *copy = list && !query->request->is_one_of_many ? text_format("%s", list) : NULL,
+         *rest = copy;
+    bool ok = true;
+    int axis;
+    for (const char *word; ok && (word = strsep(&rest, ", "));)
+        ok = !*word ||
+             (parse_axis_number(word, 0, &axis)
+                  ? FAIL_USAGE(error, "--by-position takes names, and %s is an index", word)
+                  : frame_find_axis(&query->frame, "--by-position", word, &axis, error));
+    free(copy);
+    return ok || about_lead(query, error);
+}
+
+/* What makes operands unfit to be paired is a difference to a comparison, and a failure to the
+ * rest. */
+static bool as_unfit(const struct query *query, struct error *error)
+{
+    error->status =
+        query->request->operation.figures == FIGURE(COMPARISON) ? STATUS_DIFFERENT : STATUS_FAILED;
+    return false;
+}
+
 static bool define_frame(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
     struct frame *frame = &query->frame;
-    const bool calculates = request->operation.kind == OPERATION_CALCULATE;
-    if (request->by && !groups_begin(&query->groups, request->by, frame, calculates, error))
+    const bool calculates = request->operation.kind == OPERATION_CALCULATE,
+               compares = request->operation.figures == FIGURE(COMPARISON);
+    if ((request->by && !groups_begin(&query->groups, request->by, frame, calculates, error)) ||
+        !conversion_find(query, error))
         return false;
-    frame_align(frame);
-    if (request->operation.figures == FIGURE(COMPARISON) && !comparison_check_axes(query, error))
+    if (!matching_apply(frame, error))
+        return as_unfit(query, error);
+    if (!check_by_position(query, error) || (compares && !(comparison_check_axes(query, error) &&
+                                                           comparison_check_units(query, error))))
         return false;
+    alignment_begin(frame);
     if (!frame_slice(frame, &request->slice, error) ||
-        (request->selection && !selection_apply(frame, request->selection, error)))
+        !selection_apply(frame, request->selection, error))
         return about_lead(query, error);
+    if (!alignment_finish(frame, error))
+        return as_unfit(query, error);
     if ((request->by && !groups_form(&query->groups, frame, error)) ||
-        (request->operation.figures == FIGURE(COMPARISON) &&
-         !comparison_check_shapes(query, error)) ||
-        !frame_settle(frame, error))
+        (compares && !comparison_check_shapes(query, error)) || !frame_settle(frame, error))
         return false;
     if (!request->by || calculates)
         return true;
@@ -174,7 +240,7 @@ static void define_region(struct query *query)
     for (int d = 0; d < region->ndim; d++) {
         const struct use *use = query->frame.along[d];
         const struct pick *pick = use ? &use->view.pick[use_axis_along(use, d)] : NULL;
-        region->start[d] = pick && !pick->table ? pick->start / pick->step : 0;
+        region->start[d] = pick && pick_is_strided(pick) ? pick->start / pick->step : 0;
     }
 }
 
@@ -267,6 +333,13 @@ static struct box default_chunk(const struct query *query)
     return chunk;
 }
 
+/* The result's axis for the groups. */
+static int axis_of_groups(const struct query *query)
+{
+    return (query->layers > 0) +
+           __builtin_popcount(~query->dropped & (((axis_mask)1 << query->grouped) - 1));
+}
+
 static bool define_layout(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
@@ -284,13 +357,11 @@ static bool define_layout(struct query *query, struct error *error)
         return true;
     struct box wanted = request->chunked ? request->chunk : default_chunk(query);
     format->chunk = box_intersect(&wanted, &format->shape);
-    /* Layers and groups are stored one by one. */
-    if (query->layers > 0)
+    /* Layers and groups take the least memory if they are stored one by one. */
+    if (!request->chunked && query->layers > 0)
         format->chunk.size[0] = 1;
-    if (query->grouped != NO_AXIS)
-        format->chunk
-            .size[(query->layers > 0) +
-                  __builtin_popcount(~query->dropped & (((axis_mask)1 << query->grouped) - 1))] = 1;
+    if (!request->chunked && query->grouped != NO_AXIS)
+        format->chunk.size[axis_of_groups(query)] = 1;
     return box_count(&format->chunk) * output_item_bytes(format) <= MAX_OUTPUT_CHUNK_BYTES ||
            FAIL_USAGE(error, "--chunks %s is past the limit of %s for a chunk",
                       box_describe(&wanted).text, text_size(MAX_OUTPUT_CHUNK_BYTES).text);
@@ -345,12 +416,18 @@ void query_close(struct query *query)
     for (int i = 0; i < query->format.variables; i++)
         free(query->format.variable[i].name);
     free(query->computation);
+    free(query->units);
     arrays_close(&query->arrays);
     graph_free(&query->graph);
     groups_free(&query->groups);
     frame_close(&query->frame);
     syntax_free(&query->tree);
     scope_close(&query->scope);
+}
+
+bool query_is_of_values(const struct query *query, const struct syntax *node)
+{
+    return node <= (query->value[1] ? query->value[1] : query->value[0]);
 }
 
 bool query_has_cells(const struct query *query)
@@ -406,7 +483,19 @@ struct box query_output_chunk(const struct query *query)
     struct box chunk = {.ndim = query_region(query)->ndim};
     for (int d = 0, axis = query->layers > 0; d < chunk.ndim; d++)
         chunk.size[d] = axis_in(query->dropped, d) ? 1 : query->format.chunk.size[axis++];
-    return chunk;
+    return box_flatten(&chunk, query->reduced);
+}
+
+uint64_t query_chunk_groups(const struct query *query)
+{
+    return query->format.chunked && query->grouped != NO_AXIS
+               ? query->format.chunk.size[axis_of_groups(query)]
+               : 1;
+}
+
+uint64_t query_chunk_layers(const struct query *query)
+{
+    return query->format.chunked && query->layers > 0 ? query->format.chunk.size[0] : 1;
 }
 
 bool query_blame_inputs(const struct query *query, struct error *error)

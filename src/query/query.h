@@ -4,6 +4,7 @@
 #define CUDIST_QUERY_H
 
 #include "src/query/arrays.h"
+#include "src/query/expression_units.h"
 #include "src/query/groups.h"
 #include "src/storage/output.h"
 
@@ -16,7 +17,10 @@ struct query {
     struct syntax_tree tree;
     struct syntax *value[2], *where, *weights; /* those that it lacks are null */
     struct frame frame;
-    struct groups groups; /* without --by, they have no `use` */
+    struct groups groups;           /* without --by, they have no `use` */
+    struct expression_units *units; /* of each node of the tree */
+    struct conversion conversion;   /* of the first value, for --to-units */
+    bool converts_values;           /* that option names their units, and not the figure's */
     struct graph graph;
     struct arrays arrays;
     struct pattern pattern; /* stands for the input where there is none */
@@ -25,8 +29,8 @@ struct query {
      * on the lead's chunks. */
     struct computation *computation;
     struct reduction reduction;
-    bool converts_dates; /* of one side of a comparison, to the units of the other */
-    bool notes_nans;     /* it counts the missing elements that are NaN */
+
+    bool notes_nans; /* it counts the missing elements that are NaN */
     uint64_t
         excluded; /* by --where, if that is known beforehand and the program does not count it */
 
@@ -59,6 +63,9 @@ static inline bool query_generates(const struct query *query)
     return query->request->operation.kind == OPERATION_GENERATE;
 }
 
+/* False for a node of the mask or the weights. */
+bool query_is_of_values(const struct query *query, const struct syntax *node);
+
 /* False for one cell too, where that can be reduced as a whole array is. */
 bool query_has_cells(const struct query *query);
 
@@ -83,8 +90,11 @@ struct box query_cells(const struct query *query);
  * matters only if there are any. */
 struct box query_result_box(const struct query *query, const struct box *box, uint64_t layer);
 
-/* The chunk of an output that has them, on the axes of the region. */
+/* The chunk of an output that has them, on the axes of the region, with length 1 along the groups.
+ * The other two give the groups and the layers in one chunk, or 1. */
 struct box query_output_chunk(const struct query *query);
+uint64_t query_chunk_groups(const struct query *query);
+uint64_t query_chunk_layers(const struct query *query);
 
 /* Puts the names of the inputs in front of the error's text, and returns false. */
 bool query_blame_inputs(const struct query *query, struct error *error);

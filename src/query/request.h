@@ -25,17 +25,20 @@ struct request {
     char *const *operand; /* the other values, then files to find names in; and bindings anywhere */
     int operands;
     struct input_options reading;
+    struct file_lists *lists; /* that the command has read so far */
+    bool ignore_units;
     struct slice slice;
     const char *slice_text, *selection, *where, *weights;
     const char *axes, *by;
     bool keep_dims;
     uint64_t ddof, min_count;
+    bool has_min_count;
     struct quantiles quantiles;
     uint64_t bins;
     const double *edges; /* one more than the bins, or null for the range of the values */
     bool finite_only;    /* other values count as missing */
     double atol, rtol;
-    const char *output, *units;
+    const char *output, *units, *to_units;
     bool force;
     bool typed, output_typed, chunked; /* `type`, `output_type` and `chunk` are given */
     enum dtype type, output_type;
@@ -46,6 +49,7 @@ struct request {
     /* With --vars there is a job for each variable. */
     const char *variable;                   /* the dataset of the operands that name none */
     const struct text_list *variable_names; /* of all the jobs */
+    bool is_one_of_many;
     const struct temp_file *earlier_output; /* to add to, or null */
 
     /* For generated data. */

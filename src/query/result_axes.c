@@ -3,6 +3,7 @@
 #include "src/query/description.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* The times along an axis of the frame, or null. */
 static const struct times *times_along(const struct query *query, int axis)
@@ -37,29 +38,56 @@ axis_mask result_unlimited_axes(const struct query *query)
     return query->layers == 0 ? unlimited : !unlimited && box_count(&query->format.shape) > 0;
 }
 
-/* Each cell gets the span of its steps as bounds, and the middle of that as its time. */
-static struct new_coordinate reduced_times(const struct query *query, int axis,
-                                           const struct origin_axis *made,
-                                           const struct times *times)
+static struct new_coordinate numbers_of(const struct times *times, const instant *value,
+                                        const instant *bounds, uint64_t count)
+{
+    double *number = allocate(count, sizeof *number),
+           *pairs = bounds ? allocate(2 * count, sizeof *pairs) : NULL;
+    for (uint64_t i = 0; i < count; i++)
+        number[i] = (double)clock_number(&times->clock, value[i]);
+    for (uint64_t i = 0; bounds && i < 2 * count; i++)
+        pairs[i] = (double)clock_number(&times->clock, bounds[i]);
+    return (struct new_coordinate){number, pairs, NULL, times};
+}
+
+static void widen(instant span[2], instant when)
+{
+    if (when == NO_INSTANT)
+        return;
+    span[0] = span[0] == NO_INSTANT ? when : MIN(span[0], when);
+    span[1] = MAX(span[1], when);
+}
+
+/* Each cell gets the span of its steps as bounds, and the middle of that as its time. A
+ * climatology's bounds span many years, so there it is the middle of the stamps. An axis that is
+ * not reduced has a cell for each step. */
+static struct new_coordinate times_of_cells(const struct query *query, int axis,
+                                            const struct origin_axis *made,
+                                            const struct times *times)
 {
     const struct pick *pick = &made->view->pick[times->axis];
-    double *value = allocate(made->length + 1, sizeof *value),
-           *bounds = allocate(2 * made->length + 1, sizeof *bounds);
-    for (uint64_t i = 0; i < 2 * made->length; i++)
-        bounds[i] = NAN;
+    const uint64_t cells = made->length;
+    instant *bounds = allocate(5 * cells, sizeof *bounds), *stamps = bounds + 2 * cells,
+            *value = stamps + 2 * cells;
+    for (uint64_t i = 0; i < 4 * cells; i++)
+        bounds[i] = NO_INSTANT;
     for (uint64_t i = 0; i < pick->count; i++) {
-        double *span = bounds + 2 * (axis == query->grouped ? query->groups.of_step[i] : 0);
-        for (int side = 0; side < 2; side++) {
-            const double time =
-                (double)(times->bounds ? times->bounds[2 * pick_index(pick, i) + side]
-                                       : times->value[pick_index(pick, i)]);
-            span[0] = fmin(span[0], time);
-            span[1] = fmax(span[1], time);
-        }
+        const uint64_t index = pick_index(pick, i), cell = axis == query->grouped
+                                                               ? query->groups.of_step[i]
+                                                           : made->reduced ? 0
+                                                                           : i;
+        widen(stamps + 2 * cell, times->value[index]);
+        for (int side = 0; side < 2; side++)
+            widen(bounds + 2 * cell,
+                  times->bounds ? times->bounds[2 * index + side] : times->value[index]);
     }
-    for (uint64_t i = 0; i < made->length; i++)
-        value[i] = (bounds[2 * i] + bounds[2 * i + 1]) / 2;
-    return (struct new_coordinate){value, bounds, NULL};
+    const instant *spans = times->is_climatology ? stamps : bounds;
+    for (uint64_t i = 0; i < cells; i++)
+        value[i] = (spans[2 * i] + spans[2 * i + 1]) / 2;
+    const struct new_coordinate coordinate =
+        numbers_of(times, value, made->reduced || times->bounds ? bounds : NULL, cells);
+    free(bounds);
+    return coordinate;
 }
 
 static struct new_coordinate keys_of_groups(const struct groups *groups)
@@ -72,26 +100,27 @@ static struct new_coordinate keys_of_groups(const struct groups *groups)
         else
             label[i] = season_names[groups->key_value[i]];
     }
-    return (struct new_coordinate){value, NULL, label};
+    return (struct new_coordinate){value, NULL, label, NULL};
 }
 
 static struct origin_axis origin_of_axis(const struct query *query, int d)
 {
     const struct use *use = d == query->grouped ? query->groups.use : query->frame.along[d];
-    struct origin_axis axis = {query->frame.name[d],
-                               use ? use->input : NULL,
-                               use ? &use->view : NULL,
-                               axis_in(query->reduced, d),
-                               axis_in(query->dropped, d),
-                               query_cells(query).size[d],
-                               {0}};
-    const struct times *times =
-        axis.reduced && query->frame.shape.size[d] > 0 ? times_along(query, d) : NULL;
+    struct origin_axis axis = {
+        query->frame.name[d],
+        use ? use->input : NULL,
+        use ? &use->view : NULL,
+        axis_in(query->reduced, d),
+        axis_in(query->dropped, d),
+        query_cells(query).size[d],
+        {0},
+        use && axis_in(use->shifted, use_axis_along(use, d)) ? &use->longitudes : NULL};
+    const struct times *times = query->frame.shape.size[d] > 0 ? times_along(query, d) : NULL;
     if (is_pooled(query, d)) {
         axis.name = date_key_names[query->groups.key];
         axis.coordinate = keys_of_groups(&query->groups);
-    } else if (times) {
-        axis.coordinate = reduced_times(query, d, &axis, times);
+    } else if (times && (axis.reduced || times->is_text)) {
+        axis.coordinate = times_of_cells(query, d, &axis, times);
     }
     return axis;
 }
@@ -122,6 +151,7 @@ struct origin result_origin(const struct query *query)
                             .layers = layers_of(query), .results = query->request->variable_names};
     if (!lead)
         return origin;
+    origin.results_are_fields = query->request->operation.figures == FIGURE(MEAN) && origin.results;
     origin.lead = lead->input;
     origin.view = &lead->view;
     origin.fixed = query->frame.uses == 1 ? UINT32_MAX : lead->fixed;

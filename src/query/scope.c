@@ -1,6 +1,8 @@
 #include "src/query/scope.h"
 
 #include "src/storage/catalog.h"
+#include "src/storage/file.h"
+#include "src/storage/joining.h"
 
 #include <stdlib.h>
 
@@ -12,7 +14,7 @@ static uint64_t from_rank_0(const struct team *team, uint64_t value)
 
 bool scope_names_files(const struct team *team, const char *text)
 {
-    return from_rank_0(team, team->rank == 0 && operand_names_files(text));
+    return from_rank_0(team, team->rank == 0 && operand_naming(text) != NAMES_NOTHING);
 }
 
 static bool read_operand(const struct scope *scope, const char *text, struct scope_operand *operand,
@@ -27,7 +29,8 @@ static bool read_operand(const struct scope *scope, const char *text, struct sco
         is_file = scope_names_files(scope->team, text);
     }
     operand->is_number = !is_file && syntax_number(text, &operand->number);
-    return operand->is_number || file_set_find(&operand->files, scope->team, text, error);
+    return operand->is_number ||
+           file_set_find(&operand->files, scope->team, text, scope->request->lists, error);
 }
 
 static bool has_expressions(const struct request *request)
@@ -55,7 +58,7 @@ static void free_operand(struct scope_operand *operand)
 }
 
 /* As a shell leaves a pattern. */
-static void merge_files(struct scope *scope)
+static bool merge_files(struct scope *scope, struct error *error)
 {
     struct file_set *all = &scope->operand->files;
     for (struct scope_operand *other = scope->operand + 1; other < scope->operand + scope->unbound;
@@ -68,10 +71,12 @@ static void merge_files(struct scope *scope)
             (scope->operands - scope->unbound) * sizeof *scope->operand);
     scope->operands -= scope->unbound - 1;
     scope->unbound = 1;
-    file_set_sort(all);
+    text_list_sort_naturally(&all->paths);
     free(all->name.file);
     all->name.file =
         text_format("%s to %s", *all->paths.text, all->paths.text[all->paths.count - 1]);
+    return team_agree(scope->team, scope->team->rank != 0 || file_set_check_repeats(all, error),
+                      error);
 }
 
 static bool check_count(struct scope *scope, struct error *error)
@@ -92,9 +97,7 @@ static bool check_count(struct scope *scope, struct error *error)
                               "find names in; put a pattern for many files in quotes",
                               request->command, wanted);
     }
-    if (merges && scope->unbound > 1)
-        merge_files(scope);
-    return true;
+    return !merges || scope->unbound == 1 || merge_files(scope, error);
 }
 
 bool scope_open(struct scope *scope, const struct request *request, const struct team *team,
@@ -178,18 +181,89 @@ bool scope_take_text(struct scope *scope, const char *text, struct syntax *node,
     struct scope_operand *operand = &scope->operand[scope->operands++];
     operand->binding = text_format("%s", "");
     operand->input = -1;
-    return file_set_find(&operand->files, scope->team, text, error) &&
+    return file_set_find(&operand->files, scope->team, text, scope->request->lists, error) &&
            take(scope, operand, node, input, error);
 }
 
-/* The caller frees the path. */
-static char *look_up(const struct scope_operand *operand, const char *name, bool *is_coordinate)
+/* In the operand's first file, or under --skip-absent in the first that has it. The caller frees
+ * the path. */
+static char *look_up(const struct scope *scope, const struct scope_operand *operand,
+                     const char *name, bool *is_coordinate)
 {
     const char *near = operand->files.name.dataset;
-    return operand->is_number
-               ? NULL
-               : catalog_find(*operand->files.paths.text,
-                              near && strcmp(near, "/") != 0 ? near : "", name, is_coordinate);
+    const struct text_list *files = &operand->files.paths;
+    char *path = NULL;
+    for (size_t i = 0; !path && i < files->count && (i == 0 || scope->request->reading.skip_absent);
+         i++)
+        path = catalog_find(files->text[i], near && strcmp(near, "/") != 0 ? near : "", name,
+                            is_coordinate);
+    return path;
+}
+
+static bool is_bound(const struct scope *scope, const char *name)
+{
+    bool is = false;
+    for (int i = scope->unbound; i < scope->operands; i++)
+        is |= texts_equal(scope->operand[i].binding, name);
+    return is;
+}
+
+/* The first operand whose file has a variable of that name, or null. */
+static const struct scope_operand *first_with(const struct scope *scope, const char *name)
+{
+    for (const struct scope_operand *operand = scope->operand;
+         operand < scope->operand + scope->operands; operand++) {
+        bool is_coordinate;
+        char *path = look_up(scope, operand, name, &is_coordinate);
+        const bool has = path != NULL;
+        free(path);
+        if (has)
+            return operand;
+    }
+    return NULL;
+}
+
+static bool is_readable(const char *path)
+{
+    struct error ignored;
+    hid_t file;
+    const bool is = file_open(path, path, &file, &ignored);
+    h5_close(file);
+    return is;
+}
+
+/* A pattern yields to an expression with any name that is known, so that a mistyped one is an
+ * error. A file that exists yields only to one whose names are all known. */
+static bool decide_on_text(const struct scope *scope, const char *text, bool *is_operand,
+                           struct error *error)
+{
+    const enum naming naming = operand_naming(text);
+    struct syntax_tree tree = {0};
+    struct syntax *root;
+    struct error ignored;
+    int known = 0, unknown = 0;
+    const bool parses = naming != NAMES_NOTHING && syntax_parse(&tree, text, &root, &ignored);
+    for (const struct syntax *node = tree.node; parses && node < tree.node + tree.nodes; node++)
+        if (node->kind == SYNTAX_NAME)
+            ++*(is_bound(scope, node->name) || first_with(scope, node->name) ? &known : &unknown);
+    syntax_free(&tree);
+    *is_operand = naming != NAMES_NOTHING && (known == 0 || (naming == NAMES_FILE && unknown > 0));
+    return *is_operand || naming != NAMES_FILE || !is_readable(text) ||
+           FAIL_USAGE(error,
+                      "'%s' is both a file and an expression; write ./%s for the one, or (%s) for "
+                      "the other",
+                      text, text, text);
+}
+
+bool scope_takes_as_operand(const struct scope *scope, const char *text, bool *is_operand,
+                            struct error *error)
+{
+    const struct team *team = scope->team;
+    *is_operand = false;
+    if (!team_agree(team, team->rank != 0 || decide_on_text(scope, text, is_operand, error), error))
+        return false;
+    *is_operand = from_rank_0(team, *is_operand);
+    return true;
 }
 
 /* Gives 1 more than the first operand whose file has the name, or 0 if none has. Among files that
@@ -202,7 +276,7 @@ static int find_owner(const struct scope *scope, const struct syntax *node, bool
     for (int i = 0; i < scope->operands && (owner < 0 || (owner >= values && i < scope->unbound));
          i++) {
         bool is_coordinate = false;
-        char *path = look_up(&scope->operand[i], node->name, &is_coordinate);
+        char *path = look_up(scope, &scope->operand[i], node->name, &is_coordinate);
         const bool found = path != NULL;
         free(path);
         if (found && owner >= 0 && !is_coordinate &&
@@ -229,8 +303,8 @@ static bool refuse_name(const struct scope *scope, const struct syntax *node, st
         if (scope->operand[i].binding && *scope->operand[i].binding)
             text_list_add(&names, "%s", scope->operand[i].binding);
     for (int i = 0; readable && i < scope->operands; i++)
-        readable = scope->operand[i].is_number ||
-                   catalog_list(*scope->operand[i].files.paths.text, true, &names, error);
+        readable = scope->operand[i].is_number || catalog_list(*scope->operand[i].files.paths.text,
+                                                               CATALOG_NUMERIC, &names, error);
     for (size_t i = 0; i < names.count; i++) {
         const struct text_list before = {names.text, i};
         if (strlen(list) < sizeof list / 2 && !text_list_has(&before, names.text[i]))
@@ -260,7 +334,7 @@ static bool find_variable(struct scope *scope, struct syntax *node, int *input, 
                     error))
         return false;
     const struct file_set *files = &scope->operand[owner].files;
-    char *path = look_up(&scope->operand[owner], node->name, &is_coordinate);
+    char *path = look_up(scope, &scope->operand[owner], node->name, &is_coordinate);
     int known = 0;
     for (int i = scope->inputs - 1; i >= 0; i--)
         if (scope->about[i].files == files && texts_equal(scope->input[i].name.dataset, path))
@@ -274,25 +348,72 @@ static bool find_variable(struct scope *scope, struct syntax *node, int *input, 
     return ok;
 }
 
+/* A model may well have a variable called pi. */
+static bool check_constant(const struct scope *scope, const struct syntax *node,
+                           struct error *error)
+{
+    const bool may_be_variable = scope->team->rank == 0 && strncmp(node->at, "np.", 3) != 0;
+    const struct scope_operand *owner = may_be_variable ? first_with(scope, node->name) : NULL;
+    return team_agree(scope->team,
+                      !owner || FAIL_AT(error, node,
+                                        "%s is a constant, and also a variable of %s; write np.%s "
+                                        "for the one, or bind the other as %s=FILE:%s",
+                                        node->name, owner->files.name.file, node->name, node->name,
+                                        node->name),
+                      error);
+}
+
 static bool resolve(struct scope *scope, struct syntax *node, int *input, struct error *error)
 {
     static const struct {
         const char *name;
         double value;
     } constants[] = {{"pi", M_PI}, {"nan", NAN}, {"inf", INFINITY}};
-    for (int i = scope->unbound; i < scope->operands; i++)
+    for (int i = scope->unbound; i < scope->operands && strncmp(node->at, "np.", 3) != 0; i++)
         if (texts_equal(scope->operand[i].binding, node->name))
             return take(scope, &scope->operand[i], node, input, error);
     for (size_t i = 0; i < COUNT_OF(constants) && !node->index; i++) {
         if (strcmp(constants[i].name, node->name) == 0) {
             become_number(node, (struct number){.real = constants[i].value}, input);
-            return true;
+            return check_constant(scope, node, error);
         }
     }
     for (*input = 0; *input < scope->inputs; ++*input)
         if (texts_equal(scope->about[*input].name, node->name))
             return true;
     return find_variable(scope, node, input, error);
+}
+
+/* The input of the same files that has been joined first, if it has an axis to follow. */
+static const struct input *leader_of(const struct scope *scope, const int *order, int place)
+{
+    const struct input *input = &scope->input[order[place]];
+    for (int i = 0; i < place; i++) {
+        const struct input *other = &scope->input[order[i]];
+        if (other->series && other->series->members > 1 &&
+            text_lists_equal(&scope->about[order[i]].files->paths,
+                             &scope->about[order[place]].files->paths) &&
+            other->members.by_pattern == input->members.by_pattern)
+            return other;
+    }
+    return NULL;
+}
+
+bool scope_join(struct scope *scope, struct error *error)
+{
+    int order[MAX_INPUTS], precedence[MAX_INPUTS];
+    for (int i = 0; i < scope->inputs; i++) {
+        int place = i;
+        precedence[i] = (int)from_rank_0(
+            scope->team, scope->inputs > 1 ? joining_precedence(&scope->input[i]) : 0);
+        for (; place > 0 && precedence[order[place - 1]] < precedence[i]; place--)
+            order[place] = order[place - 1];
+        order[place] = i;
+    }
+    bool ok = true;
+    for (int i = 0; ok && i < scope->inputs; i++)
+        ok = input_join(&scope->input[order[i]], leader_of(scope, order, i), scope->team, error);
+    return ok;
 }
 
 bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct error *error)

@@ -37,6 +37,11 @@ void scope_close(struct scope *scope);
 
 bool scope_names_files(const struct team *team, const char *text);
 
+/* For the text of an option, which may be an operand or an expression. What the job's own files can
+ * give a meaning is an expression, whatever other files are about. It fails if both would do. */
+bool scope_takes_as_operand(const struct scope *scope, const char *text, bool *is_operand,
+                            struct error *error);
+
 /* Each sets `*input`, or makes the node a number and `*input` negative. The first takes the operand
  * at this place among those without a binding, and the second one that an option has given. */
 bool scope_take_operand(struct scope *scope, int place, struct syntax *node, int *input,
@@ -44,5 +49,8 @@ bool scope_take_operand(struct scope *scope, int place, struct syntax *node, int
 bool scope_take_text(struct scope *scope, const char *text, struct syntax *node, int *input,
                      struct error *error);
 bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct error *error);
+
+/* Once all inputs are open, joins the files of each. Inputs of the same files are joined alike. */
+bool scope_join(struct scope *scope, struct error *error);
 
 #endif

@@ -1,10 +1,14 @@
-/* --sel: selecting by the values of coordinates. Each input is selected from by its own. */
+/* --sel: selecting from the frame by the values of coordinates. */
 #ifndef CUDIST_SELECTION_H
 #define CUDIST_SELECTION_H
 
 #include "src/query/frame.h"
 
-/* `text` is as in "lat=30:60,level=500,time=2001:2003-06". */
+/* For a frame whose alignment has begun. `text` is null, or as in
+ * "lat=30:60,level=500,time=2001:2003-06". The first use that has a coordinate chooses the
+ * positions, and the others take the same, unless the alignment has set them apart.
+ *
+ * It fails if it leaves nothing, or leaves times that only some files of a stack have. */
 bool selection_apply(struct frame *frame, const char *text, struct error *error);
 
 #endif

@@ -12,6 +12,7 @@ struct call {
     enum op op;
     struct value result;
     struct error *error;
+    bool in_mask;
 };
 
 typedef bool builder(struct call *call);
@@ -194,6 +195,19 @@ static struct value compare_across_signs(struct graph *graph, enum op op, struct
     return graph_binary(graph, OP_AND, result, graph_not(graph, negative));
 }
 
+/* Makes a truth value false where another value is NaN. */
+static struct value unless_nan(struct graph *graph, struct value truth, struct value value)
+{
+    return dtype_is_float(value.type)
+               ? graph_binary(graph, OP_AND, truth, graph_binary(graph, OP_EQUAL, value, value))
+               : truth;
+}
+
+struct value typing_mask_truth(struct graph *graph, struct value value)
+{
+    return unless_nan(graph, graph_as_truth(graph, value), value);
+}
+
 /* Integers compare exactly, even with a number that is outside their type. */
 static bool comparison(struct call *call)
 {
@@ -213,12 +227,16 @@ static bool comparison(struct call *call)
     call->argument = pair;
     bool ok = apply_as(call, call->op, type);
     call->argument = NULL;
+    if (ok && call->in_mask && call->op == OP_NOT_EQUAL && pair[0].is_number != pair[1].is_number)
+        call->result = unless_nan(call->graph, call->result, pair[pair[0].is_number].value);
     return ok;
 }
 
 static struct value truth_of(const struct call *call, int argument)
 {
-    return graph_as_truth(call->graph, typing_value(call->graph, call->argument[argument]));
+    const struct value value = typing_value(call->graph, call->argument[argument]);
+    return call->in_mask ? typing_mask_truth(call->graph, value)
+                         : graph_as_truth(call->graph, value);
 }
 
 static bool logic(struct call *call)
@@ -226,6 +244,9 @@ static bool logic(struct call *call)
     call->result = call->node->arguments == 1
                        ? graph_not(call->graph, truth_of(call, 0))
                        : graph_binary(call->graph, call->op, truth_of(call, 0), truth_of(call, 1));
+    if (call->in_mask && call->node->arguments == 1)
+        call->result =
+            unless_nan(call->graph, call->result, typing_value(call->graph, *call->argument));
     return true;
 }
 
@@ -334,10 +355,10 @@ static const struct callable {
     {"**", 2, power, OP_POW, UNITS_POWER, NULL},
     {"+", 1, identity, OP_ADD, UNITS_SAME, NULL},
     {"-", 1, arithmetic, OP_NEGATE, UNITS_SAME, NULL},
-    {"<", 2, comparison, OP_LESS, UNITS_NONE, ">"},
-    {"<=", 2, comparison, OP_LESS_EQUAL, UNITS_NONE, ">="},
-    {"==", 2, comparison, OP_EQUAL, UNITS_NONE, NULL},
-    {"!=", 2, comparison, OP_NOT_EQUAL, UNITS_NONE, NULL},
+    {"<", 2, comparison, OP_LESS, UNITS_COMPARED, ">"},
+    {"<=", 2, comparison, OP_LESS_EQUAL, UNITS_COMPARED, ">="},
+    {"==", 2, comparison, OP_EQUAL, UNITS_COMPARED, NULL},
+    {"!=", 2, comparison, OP_NOT_EQUAL, UNITS_COMPARED, NULL},
     {"&", 2, bitwise, OP_AND, UNITS_NONE, NULL},
     {"|", 2, bitwise, OP_OR, UNITS_NONE, NULL},
     {"~", 1, bitwise, OP_XOR, UNITS_NONE, NULL},
@@ -444,10 +465,10 @@ static bool fold(const struct call *call, struct number *result)
 }
 
 bool typing_call(struct graph *graph, const struct syntax *node, const struct typed *argument,
-                 struct typed *result, struct error *error)
+                 bool in_mask, struct typed *result, struct error *error)
 {
     const struct callable *callable = find(node);
-    struct call call = {graph, node, argument, callable->op, {0}, error};
+    struct call call = {graph, node, argument, callable->op, {0}, error, in_mask};
     const bool of_numbers = argument[0].is_number && argument[node->arguments - 1].is_number &&
                             strchr("+-*/%", *node->name);
     *result = (struct typed){.is_number = of_numbers, .number = argument->number};

@@ -15,9 +15,13 @@ struct typed {
 /* Fails on a call of an unknown function, or with the wrong number of arguments. */
 bool typing_check_call(const struct syntax *node, struct error *error);
 
-/* For a call that has passed that, whose arguments are typed. */
+/* For a call that has passed that, whose arguments are typed. In a mask, NaN is neither true nor
+ * false nor unequal to a number, so no such test lets its element in. */
 bool typing_call(struct graph *graph, const struct syntax *node, const struct typed *argument,
-                 struct typed *result, struct error *error);
+                 bool in_mask, struct typed *result, struct error *error);
+
+/* True where a mask's value is a number other than 0. */
+struct value typing_mask_truth(struct graph *graph, struct value value);
 
 /* Gives a number its usual type, int64 or float64. */
 struct value typing_value(struct graph *graph, struct typed typed);
@@ -30,6 +34,7 @@ struct value typing_convert(struct graph *graph, struct typed typed, enum dtype 
 enum units_rule {
     UNITS_UNKNOWN,
     UNITS_NONE,
+    UNITS_COMPARED,
     UNITS_SAME,
     UNITS_SUM,
     UNITS_DIFFERENCE,

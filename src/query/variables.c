@@ -1,6 +1,7 @@
 #include "src/query/variables.h"
 
 #include "src/query/syntax.h"
+#include "src/storage/axis.h"
 #include "src/storage/catalog.h"
 
 #include <stdlib.h>
@@ -22,12 +23,17 @@ static bool has_axis(const struct entry *entry, const char *word, bool is_groupe
     for (int d = 0; d < ndim && !has; d++) {
         char *name = dimensions_name(entry->dataset, d, entry->names),
              *label = dimensions_label(entry->dataset, d);
-        has = texts_equal(name, word) || texts_equal(label, word);
+        hid_t scale =
+            role_of_name(word) != ROLE_NONE ? dimensions_scale(entry->dataset, d) : H5I_INVALID_HID;
+        has = texts_equal(name, word) || texts_equal(label, word) ||
+              (scale >= 0 && axis_role_of_variable(scale, name) == role_of_name(word));
+        h5_close(scale);
         free(name);
         free(label);
     }
-    has = has || ((is_grouped || strcmp(word, "time") == 0) && times_find(entry->dataset, &times) &&
-                  times.axis != NO_AXIS && times_are_called(&times, word));
+    has = has || ((is_grouped || strcmp(word, "time") == 0) &&
+                  time_variable_find(entry->dataset, &times) && times.axis != NO_AXIS &&
+                  times_are_called(&times, word));
     times_free(&times);
     return has;
 }
@@ -63,7 +69,7 @@ static bool list_all(const struct request *request, const char *file, struct tex
     for (size_t i = 0; i < axes.count; i++)
         if (texts_equal(axes.text[i], request->reading.stack))
             memmove(axes.text[i], "0", 2);
-    bool ok = catalog_list(file, false, &candidates, error) &&
+    bool ok = catalog_list(file, CATALOG_VARIABLES, &candidates, error) &&
               catalog_walk(file, consider,
                            &(struct filter_by_axes){&candidates, &axes,
                                                     dot ? axes.text[axes.count - 1] : NULL, paths},
@@ -83,50 +89,6 @@ static bool is_listed_alike(const struct team *team, const struct file_set *file
            FAIL(error, "%s is not the same file on rank 0 and rank %d", files->name.file, rank);
 }
 
-struct contents {
-    struct text_list *paths, *others;
-};
-
-static void note_other(const struct contents *contents, const char *path)
-{
-    if (!text_list_has(contents->others, path))
-        text_list_add(contents->others, "%s", path);
-}
-
-/* A damaged dataset is listed, so that trying it gives the reason. */
-static void note_contents(const struct entry *entry, void *context)
-{
-    const struct contents *contents = context;
-    struct text_list fields = {0};
-    if (entry->layout && dimensions_is_bare(entry->dataset))
-        return;
-    if (entry->layout ? entry->layout->numeric : !entry->link)
-        text_list_add(contents->paths, "%s", entry->path);
-    else if (!entry->layout || !layout_list_fields(entry->dataset, &fields))
-        note_other(contents, entry->path);
-    for (size_t i = 0; i < fields.count; i++) {
-        struct layout field = *entry->layout;
-        struct error ignored;
-        char *path = text_format("%s.%s", entry->path, fields.text[i]);
-        if (layout_take_field(entry->dataset, fields.text[i], &field, &ignored) && field.numeric)
-            text_list_add(contents->paths, "%s", path);
-        else
-            note_other(contents, path);
-        free(path);
-    }
-    text_list_free(&fields);
-}
-
-bool variables_of_files(const struct team *team, const struct file_set *files, bool all,
-                        struct text_list *paths, struct text_list *others, struct error *error)
-{
-    const char *file = *files->paths.text;
-    const bool ok =
-        all ? catalog_walk(file, note_contents, &(struct contents){paths, others}, error)
-            : catalog_list(file, false, paths, error);
-    return team_agree(team, ok, error) && is_listed_alike(team, files, paths, error);
-}
-
 /* The first operand that is a file has them. */
 static bool list_on_every_rank(const struct request *request, const struct team *team,
                                struct text_list *paths, struct error *error)
@@ -134,7 +96,7 @@ static bool list_on_every_rank(const struct request *request, const struct team 
     struct number ignored;
     struct file_set files = {0};
     const int first = request->operands > 1 && syntax_number(*request->operand, &ignored);
-    bool ok = file_set_find(&files, team, request->operand[first], error) &&
+    bool ok = file_set_find(&files, team, request->operand[first], request->lists, error) &&
               team_agree(team, list_all(request, *files.paths.text, paths, error), error);
     ok = ok && is_listed_alike(team, &files, paths, error);
     file_set_free(&files);

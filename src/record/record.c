@@ -2,9 +2,8 @@
 
 #include "src/core/dtype.h"
 #include "src/core/simd.h"
-#include "src/query/description.h"
+#include "src/record/inputs.h"
 #include "src/record/result.h"
-#include "src/storage/dimensions.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -69,38 +68,6 @@ void record_session(json *record, const struct session *session)
     json_put(record, "environment", environment(session));
 }
 
-static json *array_record(const struct operand *name, enum dtype type, const struct box *shape)
-{
-    json *map = json_map();
-    json_put(map, "file", json_text(name->file));
-    json_put(map, "dataset", json_text(name->dataset));
-    json_put(map, "dtype", json_text(dtype_name(type)));
-    json_put(map, "shape", json_sizes(shape->size, shape->ndim));
-    return map;
-}
-
-/* The slice is the smallest box around what is read. */
-static json *input_record(const struct query *query, int number)
-{
-    const struct input *input = &query->scope.input[number];
-    const struct box *region = &input->region;
-    json *map = array_record(&input->name, input->stated.type, &input->shape);
-    if (query->scope.about[number].name)
-        json_put(map, "name", json_text(query->scope.about[number].name));
-    if (input->series && input->series->members > 1)
-        json_put(map, "files", json_count(input->series->members));
-    if (!box_equal(region, &input->shape)) {
-        json *slice = json_put(map, "slice", json_list());
-        for (int d = 0; d < region->ndim; d++) {
-            const uint64_t bounds[2] = {region->start[d], region->start[d] + region->size[d]};
-            json_add(slice, json_sizes(bounds, 2));
-        }
-    }
-    json_put(map, "layout", json_text(layout_storage_name(&input->dataset.layout)));
-    json_put(map, "path", json_text(input->needs.library ? "H5Dread" : "fast"));
-    return map;
-}
-
 static bool slice_is_box(const struct slice *slice)
 {
     bool is = true;
@@ -120,6 +87,8 @@ static void put_texts(json *map, const struct request *request)
         {"slice", slice_is_box(&request->slice) ? NULL : request->slice_text},
         {"sel", request->selection},
         {"by", request->by},
+        {"by_position", request->reading.by_position},
+        {"to_units", request->to_units},
         {"join", request->reading.join},
         {"stack", request->reading.stack},
         {"overlap", overlap_names[request->reading.overlap]}};
@@ -146,6 +115,27 @@ static void put_terms(json *map, const struct job *job)
     }
 }
 
+static void put_reading(json *map, const struct input_options *reading)
+{
+    const struct attribute_numbers *markers = &reading->markers.numbers;
+    if (reading->valid_range == RANGE_STATED || reading->valid_range == RANGE_OFF)
+        json_put(map, "valid_range", json_flag(reading->valid_range == RANGE_STATED));
+    if (reading->valid_range == RANGE_GIVEN) {
+        json *range = json_put(map, "valid_range", json_list());
+        json_add(range, json_real((double)reading->range.lowest));
+        json_add(range, json_real((double)reading->range.highest));
+    }
+    json *list = markers->count > 0 ? json_put(map, "missing", json_list()) : NULL;
+    for (int i = 0; i < markers->count; i++)
+        json_add(list, json_real((double)markers->value[i]));
+    if (reading->raw)
+        json_put(map, "raw", json_flag(true));
+    if (reading->skip_nan)
+        json_put(map, "skip_nan", json_flag(true));
+    if (reading->skip_absent)
+        json_put(map, "skip_absent", json_flag(true));
+}
+
 /* The options that change what a job computes or how much it has to do. */
 static json *options_record(const struct job *job)
 {
@@ -168,23 +158,16 @@ static json *options_record(const struct job *job)
         json_put(map, "keep_dims", json_flag(true));
     if (request->ddof > 0)
         json_put(map, "ddof", json_count(request->ddof));
-    if (request->min_count > 0)
+    if (request->has_min_count)
         json_put(map, "min_count", json_count(request->min_count));
     put_terms(map, job);
     if (request->typed)
         json_put(map, "dtype", json_text(dtype_name(request->type)));
     if (request->output_typed)
         json_put(map, "out_dtype", json_text(dtype_name(request->output_type)));
-    if (request->reading.valid_range)
-        json_put(map, "valid_range", json_flag(true));
-    json *markers =
-        request->reading.markers.count > 0 ? json_put(map, "missing", json_list()) : NULL;
-    for (int i = 0; i < request->reading.markers.count; i++)
-        json_add(markers, json_real((double)request->reading.markers.value[i]));
-    if (request->reading.raw)
-        json_put(map, "raw", json_flag(true));
-    if (request->reading.skip_nan)
-        json_put(map, "skip_nan", json_flag(true));
+    if (request->ignore_units)
+        json_put(map, "ignore_units", json_flag(true));
+    put_reading(map, &request->reading);
     if (format->chunked)
         json_put(map, "chunks", json_sizes(format->chunk.size, format->chunk.ndim));
     if (format->chunked && format->gzip_level != NOT_COMPRESSED)
@@ -299,37 +282,21 @@ static void note_repeated_decodes(json *record, const struct job *job)
                     decodes(job), job->plan.wanted_budgets.text);
 }
 
-static void note_doubts(json *record, const struct job *job)
+static void add_warnings(json *record, const struct job *job)
 {
     const struct query *query = &job->query;
-    const int64_t *flagged = job->outcome.totals->flagged,
-                  changed = flagged[FLAG_CHANGED] + flagged[FLAG_CHANGED + 1];
-    char *doubt = description_doubt(query);
-    if (doubt)
-        record_warn(record, "the operands were paired by position, but %s", doubt);
-    free(doubt);
+    const int64_t changed = job->outcome.totals->flagged[FLAG_CHANGED];
     for (size_t i = 0; i < query->frame.warnings.count; i++)
         record_warn(record, "%s", query->frame.warnings.text[i]);
     if (changed > 0)
         record_warn(record,
-                    "--dtype %s changed %" PRId64 " of the operands' values before the operation; "
+                    "--dtype %s changed the operands' values in %" PRId64 " of the elements; "
                     "without it they are taken as they are",
                     dtype_name(query->request->type), changed);
-    if (flagged[FLAG_OUT_OF_RANGE] > 0)
-        record_warn(
-            record,
-            "%" PRId64
-            " of the values counted lie outside their valid range; --valid-range leaves those out",
-            flagged[FLAG_OUT_OF_RANGE]);
     for (const struct input *input = query->scope.input;
-         input < query->scope.input + query->scope.inputs; input++) {
-        if (dimensions_is_bare(input->dataset.id))
-            record_warn(record,
-                        "%s is a netCDF dimension without a variable, so its elements mean nothing",
-                        input->name.dataset);
+         input < query->scope.input + query->scope.inputs; input++)
         if (input->series && input->series->warning)
             record_warn(record, "%s", input->series->warning);
-    }
     note_repeated_decodes(record, job);
     const char *file = job->output.name.file;
     if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))
@@ -344,7 +311,7 @@ void record_job(json *record, const struct job *job)
     json *inputs = json_put(record, "inputs", json_list());
     for (int i = 0; i < job->query.scope.inputs; i++)
         json_add(inputs, input_record(&job->query, i));
-    note_doubts(record, job);
+    add_warnings(record, job);
     json_put(record, "options", options_record(job));
     if (job->query.request->output)
         json_put(record, "output", output_record(&job->output));

@@ -108,6 +108,9 @@ static void put_comparison(json *record, const struct job *job)
     put_position(record, query, "max_rel_at", &totals->position[POSITION_LOWEST]);
     json_put(result, "nan_mismatches", json_count(totals->counted[COUNTED_NAN_MISMATCHES]));
     json_put(result, "missing_mismatches", json_count(totals->counted[COUNTED_MISSING_MISMATCHES]));
+    /* An excluded pair is missing on both sides. */
+    json_put(result, "both_missing",
+             json_count(totals->counted[COUNTED_BOTH_MISSING] - totals->flagged[FLAG_EXCLUDED]));
     json_put(result, "bias", value_record(pairs.bias, DTYPE_FLOAT64));
     json_put(result, "rmse", value_record(pairs.rmse, DTYPE_FLOAT64));
     json_put(result, "correlation", value_record(pairs.correlation, DTYPE_FLOAT64));
@@ -115,10 +118,11 @@ static void put_comparison(json *record, const struct job *job)
 
 json *result_of_unequal(const char *reason)
 {
-    static const char *const unknown[] = {"count",      "different",      "first_at",
-                                          "max_abs",    "max_abs_at",     "max_rel",
-                                          "max_rel_at", "nan_mismatches", "missing_mismatches",
-                                          "bias",       "rmse",           "correlation"};
+    static const char *const unknown[] = {"count",        "different",      "first_at",
+                                          "max_abs",      "max_abs_at",     "max_rel",
+                                          "max_rel_at",   "nan_mismatches", "missing_mismatches",
+                                          "both_missing", "bias",           "rmse",
+                                          "correlation"};
     json *result = json_map();
     json_put(result, "equal", json_flag(false));
     json_put(result, "reason", json_text(reason));
@@ -212,6 +216,8 @@ void record_result(json *record, const struct job *job)
     json_put(result, "missing", json_count(totals->missing - totals->flagged[FLAG_EXCLUDED]));
     if (query->where)
         json_put(result, "excluded", json_count(totals->flagged[FLAG_EXCLUDED]));
+    if (totals->flagged[FLAG_OUT_OF_RANGE] > 0)
+        json_put(result, "outside_valid_range", json_count(totals->flagged[FLAG_OUT_OF_RANGE]));
     if (job->outcome.histogram) {
         put_histogram(result, job);
         return;

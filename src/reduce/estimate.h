@@ -74,6 +74,15 @@ PORTABLE struct running unpacked_sum(struct running sum, double count, double sc
     return normalised(PRODUCT_LEVELS, total);
 }
 
+/* scale * products + offset * weights */
+PORTABLE struct running unpacked_products(struct running products, struct running weights,
+                                          double scale, double offset)
+{
+    struct running total = scaled(scale, PRODUCT_LEVELS, products);
+    add_scaled(&total, offset, SUM_LEVELS, weights);
+    return normalised(PRODUCT_LEVELS, total);
+}
+
 /* count * squares - sum^2, which is count times the squared deviations from the mean. */
 PORTABLE struct running deviations(struct running sum, struct running squares, double count)
 {

@@ -6,6 +6,7 @@
 #include "src/core/simd.h"
 #include "src/reduce/estimate.h"
 
+#include <float.h>
 #include <sys/param.h>
 
 enum { STRIP = 256 };
@@ -124,46 +125,65 @@ PORTABLE struct running running_at(int levels, const double *const *plane, size_
 
 /* The sums are those of the weights. NaN or an infinity among those or the values shows in the
  * products. */
-PORTABLE void estimate_weighted_as(enum formula formula, const struct strip *restrict strip,
+PORTABLE void estimate_weighted_as(enum formula formula, bool packed,
+                                   const struct strip *restrict strip,
                                    struct column *restrict column)
 {
     const double ddof = (double)strip->reduction->terms.ddof;
+    const double scale = strip->reduction->values.scale, offset = strip->reduction->values.offset;
     for (size_t i = 0, cells = strip->cells; i < cells; i++) {
         const struct running weights = running_at(SUM_LEVELS, strip->sum, i),
                              products = running_at(PRODUCT_LEVELS, strip->products, i);
         const struct running w = normalised(SUM_LEVELS, weights),
                              p = normalised(PRODUCT_LEVELS, products);
-        struct running figure =
-            formula == FORMULA_MEAN
-                ? quotient_of(p, w)
-                : weighted_variance(
-                      w, p,
-                      normalised(PRODUCT_LEVELS, running_at(PRODUCT_LEVELS, strip->squares, i)),
-                      ddof);
+        struct running figure;
+        if (formula == FORMULA_DOT || formula == FORMULA_MEAN) {
+            figure = packed ? unpacked_products(products, weights, scale, offset) : p;
+            figure = formula == FORMULA_MEAN ? quotient_of(figure, w) : figure;
+        } else {
+            figure = weighted_variance(
+                w, p, normalised(PRODUCT_LEVELS, running_at(PRODUCT_LEVELS, strip->squares, i)),
+                ddof);
+            figure = packed ? scaled_twice(scale, normalised(SUM_LEVELS, figure)) : figure;
+        }
         if (formula == FORMULA_STD)
             figure = root_of(normalised(SUM_LEVELS, figure));
         const double value = nearest_or_nan(figure);
-        const bool weighs = formula == FORMULA_MEAN ? fabs(w.level[0]) > 4 * w.lost
-                                                    : w.level[0] > 2 * ddof + 4 * w.lost;
+        const bool weighs = formula == FORMULA_MEAN || formula == FORMULA_DOT
+                                ? fabs(w.level[0]) > 4 * w.lost
+                                : w.level[0] > 2 * ddof + 4 * w.lost;
         const bool known = is_finite(products.lost), finite = is_finite(products.level[0]);
-        const bool special = weighs & known & !finite;
+        const bool special = weighs & known & !finite & (!packed | is_finite(w.level[0]));
+        const double level = packed ? products.level[0] * scale : products.level[0];
         column->unsure[i] = (value != value) & !special;
-        column->bits[i] = element_of_real(DTYPE_FLOAT64, !special ? value
-                                                         : formula == FORMULA_MEAN
-                                                             ? products.level[0] / w.level[0]
-                                                             : NAN);
+        column->bits[i] =
+            element_of_real(DTYPE_FLOAT64, !special                  ? value
+                                           : formula == FORMULA_DOT  ? level
+                                           : formula == FORMULA_MEAN ? level / w.level[0]
+                                                                     : NAN);
     }
+}
+
+PORTABLE void estimate_weighted(enum formula formula, const struct strip *strip,
+                                struct column *column)
+{
+    if (strip->reduction->values.packed)
+        estimate_weighted_as(formula, true, strip, column);
+    else
+        estimate_weighted_as(formula, false, strip, column);
 }
 
 PORTABLE void estimate_any(enum figure figure, const struct strip *strip, struct column *column)
 {
     if (strip->reduction->keeps & KEEP_WEIGHTS) {
-        if (figure == FIGURE_MEAN)
-            estimate_weighted_as(FORMULA_MEAN, strip, column);
+        if (figure == FIGURE_DOT)
+            estimate_weighted(FORMULA_DOT, strip, column);
+        else if (figure == FIGURE_MEAN)
+            estimate_weighted(FORMULA_MEAN, strip, column);
         else if (figure == FIGURE_STD)
-            estimate_weighted_as(FORMULA_STD, strip, column);
+            estimate_weighted(FORMULA_STD, strip, column);
         else
-            estimate_weighted_as(FORMULA_VARIANCE, strip, column);
+            estimate_weighted(FORMULA_VARIANCE, strip, column);
         return;
     }
     if ((figure == FIGURE_SUM && divide_plainly(false, strip, column)) ||
@@ -242,7 +262,8 @@ static void convert_column(enum dtype from, enum dtype to, size_t cells, struct 
         bool sure = size < 0x1p52 || (dtype_is_float(from) && dtype_is_float(to));
         if (to == DTYPE_FLOAT32)
             sure &= size == 0 || value != value ||
-                    (size >= 0x1p-126 && (bits_of_double(value) & 0x1fffffff) != 0x10000000);
+                    (size >= 0x1p-126 && size <= FLT_MAX &&
+                     (bits_of_double(value) & 0x1fffffff) != 0x10000000);
         else if (!dtype_is_float(to))
             sure = sure && fabs(value - whole) != 0.5 && dtype_holds(to, (int64_t)whole);
         column->unsure[i] |= !sure;
@@ -330,13 +351,14 @@ static bool exact_sums(const struct strip *strip, enum figure figure, size_t i,
     if (keeps & KEEP_WEIGHTED_SQUARES)
         totals[1] = (struct totals){0};
     for (int k = 0; k < PRODUCT_LEVELS && keeps & KEEP_WEIGHTED_SQUARES; k++)
-        add_weighted_square(&totals[1], term_of_real(strip->squares[k][i]), term_of_integer(1, 0));
+        add_weighted_square(&totals[1], term_of_real(strip->squares[k][i]), term_of_integer(1, 0),
+                            term_of_integer(1, 0));
     return true;
 }
 
 static bool has_no_weight(const struct strip *strip, size_t i)
 {
-    return strip->reduction->keeps & KEEP_WEIGHTS && strip->sum[0][i] == 0 &&
+    return reduction_divides_by_weights(strip->reduction) && strip->sum[0][i] == 0 &&
            strip->sum[1][i] == 0 && strip->sum[SUM_LEVELS][i] == 0;
 }
 

@@ -4,8 +4,8 @@
 #include "src/core/sorted.h"
 #include "src/reduce/finish.h"
 
-/* A step adds up to four terms to one sum. */
-#define STEPS_PER_CARRY (MAX_LAUNCH_ELEMENTS / 4)
+/* A step adds up to 32 terms to one sum: the weighted square of two halves, in parts. */
+#define STEPS_PER_CARRY (MAX_LAUNCH_ELEMENTS / 32)
 
 size_t recount_cell_bytes(const struct task *task)
 {
@@ -52,7 +52,7 @@ bool recount_meets(const struct recount *recount, size_t first, size_t count)
 }
 
 void recount_take(struct recount *recount, const struct task *task, const struct axes *axes,
-                  size_t first, const void *a, const void *b)
+                  size_t first, const void *const *input)
 {
     const size_t end = place_of(recount, first + axes->cells.count);
     for (size_t i = place_of(recount, first); i < end; i++) {
@@ -60,7 +60,7 @@ void recount_take(struct recount *recount, const struct task *task, const struct
         struct totals *totals = &recount->totals[i * recount->per_cell];
         spin_lock(&recount->lock[i % RECOUNT_LOCKS]);
         for (uint32_t step = 0; step < axes->steps.count; step++) {
-            totals_take(totals, task, a, b, base + axis_offset(&axes->steps, step));
+            totals_take(totals, task, input, base + axis_offset(&axes->steps, step));
             for (int k = 0; k < recount->per_cell &&
                             recount->taken[i] % STEPS_PER_CARRY == STEPS_PER_CARRY - 1;
                  k++)

@@ -36,7 +36,7 @@ bool recount_meets(const struct recount *recount, size_t first, size_t count);
 
 /* Takes the round's elements from a box whose cells start at `first`. For any thread. */
 void recount_take(struct recount *recount, const struct task *task, const struct axes *axes,
-                  size_t first, const void *a, const void *b);
+                  size_t first, const void *const *input);
 
 /* Finishes `count` of the round's cells, once all their elements are taken. */
 bool recount_finish(const struct recount *recount, size_t first, size_t count,

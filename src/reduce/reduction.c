@@ -17,7 +17,11 @@ bool reduction_takes_highest(const struct reduction *reduction, enum figure figu
 
 static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
 {
-    if (reduction->terms.weighted && figure != FIGURE_DOT)
+    const struct reduction_terms *terms = &reduction->terms;
+    /* A weighted sum of packed values has the offset times the sum of the weights in it. */
+    if (terms->weighted && figure == FIGURE_DOT && (terms->packing.packed || terms->has_halves))
+        return KEEP_WEIGHTED_MEAN;
+    if (terms->weighted && figure != FIGURE_DOT)
         return KEEP_WEIGHTED_MEAN | (figure == FIGURE_MEAN ? 0 : KEEP_WEIGHTED_SQUARES);
     switch (figure) {
     case FIGURE_COUNT:
@@ -55,6 +59,11 @@ bool figure_is_count_or_index(enum figure figure)
     return figure <= FIGURE_NAN_COUNT || 1u << figure & (INDEX_FIGURES | FIGURE(HISTOGRAM));
 }
 
+bool figure_is_among_values(enum figure figure)
+{
+    return 1u << figure & (FIGURE(MIN) | FIGURE(MAX) | FIGURE(MEAN) | SELECTED_FIGURES);
+}
+
 enum dtype reduction_usual_type(const struct reduction *reduction, int index)
 {
     const struct encoding *values = &reduction->values;
@@ -71,11 +80,16 @@ enum dtype reduction_usual_type(const struct reduction *reduction, int index)
     return DTYPE_FLOAT64;
 }
 
-static struct encoding summed_values(const struct task *task, figure_set figures)
+static struct encoding summed_values(const struct task *task, const struct reduction_terms *terms)
 {
     const struct encoding *a = &task->input[0], *b = &task->input[1];
-    if (task->inputs == 1 || figures & INDEX_FIGURES)
+    if (task->inputs == 1 || terms->figures & INDEX_FIGURES)
         return *a;
+    if (terms->packing.packed)
+        return (struct encoding){.type = DTYPE_FLOAT64,
+                                 .packed = true,
+                                 .scale = terms->packing.scale,
+                                 .offset = terms->packing.offset};
     bool is_signed = dtype_is_signed(a->type) || dtype_is_signed(b->type);
     bool is_integer = encoding_is_integer(a) && encoding_is_integer(b);
     return (struct encoding){.type = !is_integer ? DTYPE_FLOAT64
@@ -88,7 +102,7 @@ static struct encoding summed_values(const struct task *task, figure_set figures
 static double integer_bound(const struct task *task, int input)
 {
     const struct encoding *encoding = &task->input[input];
-    if (dtype_is_float(encoding->type) || (encoding->packed && task->inputs == 2))
+    if (dtype_is_float(encoding->type) || (encoding->packed && task->inputs > 1))
         return INFINITY;
     return ldexp(1, 8 * (int)dtype_size(encoding->type));
 }
@@ -106,13 +120,13 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
     plane_set planes = 0;
     if (keeps & KEEP_SUM)
         planes |= sum_planes(PLANE_SUM, SUM_LEVELS,
-                             integer_bound(task, task->inputs - 1) *
+                             integer_bound(task, task->inputs > 1) *
                                  (double)MAX(reduction->terms.most_steps, 1));
     if (keeps & KEEP_WEIGHTED_SQUARES)
         planes |= sum_planes(PLANE_SQUARES, PRODUCT_LEVELS, INFINITY);
     if (keeps & KEEP_PRODUCTS)
         planes |= sum_planes(PLANE_PRODUCTS, PRODUCT_LEVELS,
-                             largest_sum * integer_bound(task, task->inputs - 1));
+                             largest_sum * integer_bound(task, task->inputs > 1));
     planes |= (keeps & KEEP_LOWEST ? 1u << PLANE_LOWEST : 0) |
               (keeps & KEEP_HIGHEST ? 1u << PLANE_HIGHEST : 0) |
               (keeps & KEEP_NANS ? 1u << PLANE_NANS : 0) |
@@ -122,11 +136,23 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
     return planes;
 }
 
+/* Counts, indices and sums of truth values are int32 if they must fit, since CDO ignores the marker
+ * of int64 and so misreads missing cells. */
+static enum dtype result_type(const struct reduction *reduction, int index)
+{
+    const struct reduction_terms *terms = &reduction->terms;
+    const enum figure figure = reduction->figure[index];
+    const uint64_t most = 1u << figure & INDEX_FIGURES ? terms->index_limit : terms->most_steps;
+    const bool counts =
+        figure_is_count_or_index(figure) || (figure == FIGURE_SUM && terms->is_truth);
+    return counts && most <= INT32_MAX ? DTYPE_INT32 : reduction_usual_type(reduction, index);
+}
+
 /* Counts beside other figures are never converted. */
 struct reduction reduction_for(const struct reduction_terms *terms, const struct task *task)
 {
     struct reduction reduction = {.terms = *terms,
-                                  .values = summed_values(task, terms->figures),
+                                  .values = summed_values(task, terms),
                                   .keeps = (terms->has_halves ? KEEP_HALVES : 0) |
                                            (terms->has_positions ? KEEP_POSITIONS : 0)};
     for (enum figure figure = 0; figure < FIGURE_KINDS; figure++) {
@@ -138,7 +164,7 @@ struct reduction reduction_for(const struct reduction_terms *terms, const struct
         reduction.figure[index] = terms->weighted && figure == FIGURE_SUM ? FIGURE_DOT : figure;
         reduction.keeps |= keeps_for(&reduction, reduction.figure[index]);
         reduction.result[index].type =
-            converts ? terms->converted_type : reduction_usual_type(&reduction, index);
+            converts ? terms->converted_type : result_type(&reduction, index);
     }
     reduction.planes = planes_for(&reduction, task);
     return reduction;
@@ -155,6 +181,11 @@ bool reduction_needs_cells(const struct reduction *reduction)
     return reduction->keeps & ((KEEP_ANY & ~KEEP_ALL) | KEEP_COUNTERS);
 }
 
+bool reduction_divides_by_weights(const struct reduction *reduction)
+{
+    return reduction->terms.weighted && reduction->figure[0] != FIGURE_DOT;
+}
+
 uint64_t reduction_least_count(const struct reduction *reduction, int index)
 {
     const struct reduction_terms *terms = &reduction->terms;
@@ -167,6 +198,7 @@ uint64_t reduction_least_count(const struct reduction *reduction, int index)
     case FIGURE_SUM:
     case FIGURE_NORM:
     case FIGURE_DOT:
+        return terms->has_min_count ? terms->min_count : terms->most_steps > 0;
     case FIGURE_HISTOGRAM:
         return terms->min_count;
     case FIGURE_VARIANCE:
@@ -181,7 +213,7 @@ uint64_t reduction_least_count(const struct reduction *reduction, int index)
 bool reduction_may_be_absent(const struct reduction *reduction, int index)
 {
     const uint64_t least = reduction_least_count(reduction, index);
-    return reduction->keeps & KEEP_WEIGHTS ||
+    return reduction_divides_by_weights(reduction) ||
            (least > 0 &&
             (reduction->planes >> PLANE_MISSING & 1 || reduction->terms.least_steps < least));
 }
@@ -219,14 +251,15 @@ struct rounded reduction_value(const struct reduction *reduction, int index,
     case FIGURE_SUM:
         return round_sum(type, &totals->sum, values, count, 1);
     case FIGURE_DOT:
-        return round_sum(type, &totals->products, values, count, 1);
+        return values->packed ? round_weighted_sum(type, totals, values)
+                              : round_sum(type, &totals->products, values, count, 1);
     case FIGURE_MEAN:
-        return weighted ? round_weighted_mean(type, totals)
+        return weighted ? round_weighted_mean(type, totals, values)
                         : round_sum(type, &totals->sum, values, count, count);
     case FIGURE_NORM:
         return round_norm(type, totals, values, count);
     default:
-        return weighted ? round_weighted_variance(type, totals, ddof, figure == FIGURE_STD)
+        return weighted ? round_weighted_variance(type, totals, values, ddof, figure == FIGURE_STD)
                         : round_variance(type, totals, values, count, ddof, figure == FIGURE_STD);
     }
 }

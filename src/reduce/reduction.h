@@ -46,8 +46,9 @@ struct reduction_terms {
     /* What the user asks for. */
     figure_set figures;
     uint64_t ddof, min_count;
-    bool weighted;     /* by the task's second input */
-    bool is_converted; /* figures are rounded to this type: */
+    bool has_min_count; /* without it, a sum needs one value, unless the array is empty */
+    bool weighted;      /* by the task's second input */
+    bool is_converted;  /* figures are rounded to this type: */
     enum dtype converted_type;
     bool has_positions; /* it is of a whole array, and so can tell where its extremes lie */
     struct quantiles quantiles;
@@ -58,7 +59,9 @@ struct reduction_terms {
     enum dtype type; /* which may be narrower than the task's */
     bool is_truth;
     bool has_halves;                  /* see KEEP_HALVES */
+    struct encoding packing;          /* of weighted values, which the task takes as stored */
     uint64_t least_steps, most_steps; /* the elements per cell */
+    uint64_t index_limit;             /* every index of an extreme is below it */
 };
 
 struct reduction {
@@ -79,11 +82,17 @@ const char *reduction_name(const struct reduction *reduction, int index);
 
 bool figure_is_count_or_index(enum figure figure);
 
+/* True if it is a quantity of the same kind as the values are, as their mean is. */
+bool figure_is_among_values(enum figure figure);
+
 /* The type that a figure has unless it is converted. */
 enum dtype reduction_usual_type(const struct reduction *reduction, int index);
 
 /* True if the kernels for whole arrays cannot keep what it needs. */
 bool reduction_needs_cells(const struct reduction *reduction);
+
+/* True if it divides by the sum of its weights, and so is absent where that is 0. */
+bool reduction_divides_by_weights(const struct reduction *reduction);
 
 /* Figure `index` is absent from a cell with fewer values than this. */
 uint64_t reduction_least_count(const struct reduction *reduction, int index);

@@ -15,6 +15,9 @@ static bool copy_unless_null(const struct input *input, const char *name, hid_t 
 bool annotate_values(hid_t dataset, const struct description *description)
 {
     return put_unless_null(dataset, "units", description->units) &&
+           put_unless_null(dataset, "units_metadata",
+                           description->is_temperature_difference ? "temperature: difference"
+                                                                  : NULL) &&
            copy_unless_null(description->long_name_from, "long_name", dataset) &&
            copy_unless_null(description->calendar_from, "calendar", dataset) &&
            (!description->has_standard_name ||

@@ -10,6 +10,7 @@ struct description {
     const struct input *calendar_from;  /* if the values are dates */
     const struct input *long_name_from; /* if they still are what that says */
     bool has_standard_name;             /* of the same input */
+    bool is_temperature_difference;     /* so that converting it must not move its zero */
 };
 
 /* False if libhdf5 fails. */

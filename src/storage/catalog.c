@@ -5,7 +5,9 @@
 #include "src/storage/companion.h"
 #include "src/storage/file.h"
 #include "src/storage/mappings.h"
+#include "src/storage/nexus.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 /* Where a link leads, or null if there is no soft or external link at `path`. */
@@ -28,15 +30,23 @@ static char *link_target(hid_t group, const char *path)
 struct walk {
     void (*visit)(const struct entry *entry, void *context);
     void *context;
-    struct object_names *names;
+    struct object_names *names; /* null in another file */
+    const char *prefix;         /* the path of the group that the walk started in */
+    struct text_list *entered;  /* the identities of such groups */
 };
+
+static bool walk_group(hid_t group, struct walk walk);
 
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, void *data)
 {
     const struct walk *walk = data;
-    char *path = text_format("/%s", name);
+    char *path = text_format("%s/%s", walk->prefix, name);
     char *link = info->type == H5L_TYPE_HARD ? NULL : link_target(root, name);
-    struct entry entry = {path, link, H5Oopen(root, name, H5P_DEFAULT), NULL,
+    struct entry entry = {path,
+                          link,
+                          info->type == H5L_TYPE_EXTERNAL,
+                          H5Oopen(root, name, H5P_DEFAULT),
+                          NULL,
                           link ? NULL : walk->names};
     struct layout layout;
     struct error ignored;
@@ -52,10 +62,23 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *info, v
     }
     if (is_dataset || entry.dataset < 0)
         walk->visit(&entry, walk->context);
+    const bool ok =
+        !entry.is_external || entry.dataset < 0 || H5Iget_type(entry.dataset) != H5I_GROUP ||
+        walk_group(entry.dataset,
+                   (struct walk){walk->visit, walk->context, NULL, path, walk->entered});
     h5_close(entry.dataset);
     free(link);
     free(path);
-    return 0;
+    return ok ? 0 : -1;
+}
+
+static bool walk_group(hid_t group, struct walk walk)
+{
+    const struct phrase identity = h5_identity(group);
+    if (text_list_has(walk.entered, identity.text))
+        return true;
+    text_list_add(walk.entered, "%s", identity.text);
+    return H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk) >= 0;
 }
 
 uint64_t entry_stored_bytes(const struct entry *entry)
@@ -69,9 +92,10 @@ static bool walk_file(hid_t file, void (*visit)(const struct entry *entry, void 
                       void *context, struct error *error)
 {
     struct object_names names = {.file = file};
-    struct walk walk = {visit, context, &names};
-    bool ok = H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk) >= 0 ||
+    struct text_list entered = {0};
+    bool ok = walk_group(file, (struct walk){visit, context, &names, "", &entered}) ||
               FAIL_H5(error, "cannot list its datasets");
+    text_list_free(&entered);
     object_names_free(&names);
     return ok;
 }
@@ -86,90 +110,157 @@ bool catalog_walk(const char *path, void (*visit)(const struct entry *entry, voi
     return ok;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
+/* Data is taken from the first of the numeric pools that has any. */
+enum pool {
+    POOL_STORED,
+    POOL_LINKED,
+    POOL_ENUMERATIONS,
+    POOL_SCALES,
+    POOL_NOT_NUMERIC,
+    POOL_COUNT
+};
 
-/* Datasets are taken from the first of these that has any. */
-enum pool { POOL_STORED, POOL_LINKED, POOL_ENUMERATIONS, POOL_SCALES, POOL_COUNT };
+/* What a dataset is to another that names it in an attribute. */
+enum service { AS_COORDINATE, AS_TERM, AS_FIELD, SERVICE_COUNT };
 
 struct candidates {
     struct text_list pool[POOL_COUNT];
-    struct text_list described; /* the names that these attributes list: */
+    struct text_list named[SERVICE_COUNT];
 };
 
-static const char *const DESCRIBING[] = {"coordinates",  "bounds",        "climatology",
-                                         "grid_mapping", "cell_measures", "formula_terms"};
-
-static void collect_candidate(const struct entry *entry, void *context)
+static bool has_dimension(hid_t dataset, int ndim, const char *name)
 {
-    struct candidates *found = context;
-    const struct layout *layout = entry->layout;
-    /* What cannot be opened may be the one that the user means, and trying it gives the reason. */
-    if (!layout)
-        text_list_add(&found->pool[entry->link ? POOL_LINKED : POOL_STORED], "%s", entry->path);
-    if (!layout || !layout->numeric)
-        return;
-    const enum pool pool = dimensions_is_scale(entry->dataset)             ? POOL_SCALES
-                           : layout->is_enumeration || layout->is_bitfield ? POOL_ENUMERATIONS
-                           : entry->link                                   ? POOL_LINKED
-                                                                           : POOL_STORED;
-    if (!dimensions_is_bare(entry->dataset))
-        text_list_add(&found->pool[pool], "%s", entry->path);
-    for (size_t i = 0; i < COUNT_OF(DESCRIBING); i++) {
+    bool has = false;
+    for (int d = 0; d < ndim && !has; d++) {
+        char *own = dimensions_name(dataset, d, NULL);
+        has = texts_equal(own, name);
+        free(own);
+    }
+    return has;
+}
+
+/* A formula's term is a field if it has a dimension that its coordinate lacks, as the surface
+ * pressure of hybrid levels has. A measure of cells is one if it changes with time. */
+static bool is_field(const struct entry *owner, const char *name, bool is_measure)
+{
+    hid_t term = companion_find(owner->dataset, name), space = H5Dget_space(term);
+    struct times times = {0};
+    bool is = term >= 0 && is_measure && time_variable_find(term, &times) && times.axis != NO_AXIS;
+    for (int d = 0; term >= 0 && !is_measure && !is && d < H5Sget_simple_extent_ndims(space); d++) {
+        char *dimension = dimensions_name(term, d, owner->names);
+        is = dimension && !has_dimension(owner->dataset, owner->layout->shape.ndim, dimension);
+        free(dimension);
+    }
+    times_free(&times);
+    h5_close(space);
+    h5_close(term);
+    return is;
+}
+
+static void collect_named(const struct entry *entry, struct candidates *found)
+{
+    enum { MAPPING = 3, MEASURES, TERMS };
+    static const char *const attributes[] = {"coordinates",  "bounds",        "climatology",
+                                             "grid_mapping", "cell_measures", "formula_terms"};
+    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         char *list = i == 0 ? companion_coordinates(entry->dataset)
-                            : attribute_text(entry->dataset, DESCRIBING[i]),
+                            : attribute_text(entry->dataset, attributes[i]),
              *rest = list;
         /* Before a colon stands a grid mapping, or else what the next variable is. */
-        for (char *name = strsep(&rest, " "); name; name = strsep(&rest, " ")) {
-            char *colon = strchr(name, ':');
-            if (colon && strcmp(DESCRIBING[i], "grid_mapping") == 0)
-                text_list_add(&found->described, "%.*s", (int)(colon - name), name);
-            text_list_add(&found->described, "%s", colon ? colon + 1 : name);
+        for (char *word; (word = strsep(&rest, " "));) {
+            const char *colon = strchr(word, ':'), *name = colon ? colon + 1 : word;
+            if (colon && i == MAPPING)
+                text_list_add(&found->named[AS_COORDINATE], "%.*s", (int)(colon - word), word);
+            if (!*name ||
+                (i >= MEASURES && (text_list_has(&found->named[AS_TERM], basename(name)) ||
+                                   text_list_has(&found->named[AS_FIELD], basename(name)))))
+                continue;
+            const enum service service = i < MEASURES                           ? AS_COORDINATE
+                                         : is_field(entry, name, i == MEASURES) ? AS_FIELD
+                                                                                : AS_TERM;
+            text_list_add(&found->named[service], "%s", basename(name));
         }
         free(list);
     }
 }
 
-/* A file that holds only an area or a formula's term is about that. */
-static void choose_candidates(struct candidates *found, struct text_list *paths)
+static enum pool pool_of(const struct entry *entry)
 {
-    const struct text_list *pool = found->pool, *described = &found->described;
-    while (pool->count == 0 && pool + 1 < found->pool + POOL_COUNT)
-        pool++;
-    if (described->count > 0)
-        qsort(described->text, described->count, sizeof(char *), by_text);
-    for (size_t i = 0; i < pool->count; i++) {
-        const char *name = basename(pool->text[i]);
-        if (described->count == 0 ||
-            !bsearch(&name, described->text, described->count, sizeof name, by_text))
-            text_list_add(paths, "%s", pool->text[i]);
-    }
-    if (paths->count == 0 && pool->count == 1)
-        text_list_add(paths, "%s", *pool->text);
+    const struct layout *layout = entry->layout;
+    const enum pool usual = entry->link && !entry->is_external ? POOL_LINKED : POOL_STORED;
+    /* What cannot be opened may be the one that the user means, and trying it gives the reason. */
+    if (!layout)
+        return usual;
+    if (!layout->numeric)
+        return POOL_NOT_NUMERIC;
+    if (layout->shape.ndim <= 1 && dimensions_is_scale(entry->dataset))
+        return POOL_SCALES;
+    return layout->is_enumeration || layout->is_bitfield ? POOL_ENUMERATIONS : usual;
 }
 
-static bool list_datasets(hid_t file, bool all, struct text_list *paths, struct error *error)
+static void collect_candidate(const struct entry *entry, void *context)
 {
+    struct candidates *found = context;
+    if (entry->layout && dimensions_is_bare(entry->dataset))
+        return;
+    text_list_add(&found->pool[pool_of(entry)], "%s", entry->path);
+    if (entry->layout && entry->layout->numeric)
+        collect_named(entry, found);
+    /* Names are the coordinate of a dimension as a scale, or where the dimension has that, beside
+     * it. */
+    if (entry->layout && (dimensions_is_scale(entry->dataset) ||
+                          (!entry->layout->numeric && strstr(entry->path, "/" NOT_A_COORDINATE))))
+        text_list_add(&found->named[AS_COORDINATE], "%s", basename(entry->path));
+}
+
+static bool serves(const struct candidates *found, const char *path, enum service service)
+{
+    return text_list_has_sorted(&found->named[service], basename(path));
+}
+
+static bool is_chosen(const struct candidates *found, const char *path, enum catalog_choice choice)
+{
+    const bool is_coordinate = serves(found, path, AS_COORDINATE);
+    if (choice == CATALOG_NUMERIC || choice == CATALOG_COORDINATES)
+        return choice == CATALOG_NUMERIC || is_coordinate;
+    return !is_coordinate && !serves(found, path, AS_TERM) &&
+           (choice == CATALOG_VARIABLES || !serves(found, path, AS_FIELD));
+}
+
+static bool list_datasets(hid_t file, enum catalog_choice choice, struct text_list *paths,
+                          struct error *error)
+{
+    const bool takes_one_pool = choice == CATALOG_DATA || choice == CATALOG_VARIABLES;
+    const int pools = choice <= CATALOG_VARIABLES ? POOL_NOT_NUMERIC : POOL_COUNT;
+    const size_t before = paths->count;
     struct candidates found = {0};
-    bool ok = walk_file(file, collect_candidate, &found, error);
-    if (ok && !all)
-        choose_candidates(&found, paths);
-    for (struct text_list *pool = found.pool; pool < found.pool + POOL_COUNT; pool++) {
-        for (size_t i = 0; all && i < pool->count; i++)
-            text_list_add(paths, "%s", pool->text[i]);
-        text_list_free(pool);
+    const bool ok = walk_file(file, collect_candidate, &found, error);
+    for (int i = 0; i < SERVICE_COUNT; i++)
+        text_list_sort(&found.named[i]);
+    for (const struct text_list *pool = found.pool; ok && pool < found.pool + pools; pool++) {
+        for (size_t i = 0; i < pool->count; i++)
+            if (is_chosen(&found, pool->text[i], choice) ||
+                (takes_one_pool && pool == &found.pool[POOL_SCALES]))
+                text_list_add(paths, "%s", pool->text[i]);
+        /* A file that holds only an area or a formula's term is about that. */
+        if (takes_one_pool && pool->count == 1 && paths->count == before)
+            text_list_add(paths, "%s", *pool->text);
+        if (takes_one_pool && pool->count > 0)
+            break;
     }
-    text_list_free(&found.described);
+    for (int i = 0; i < POOL_COUNT; i++)
+        text_list_free(&found.pool[i]);
+    for (int i = 0; i < SERVICE_COUNT; i++)
+        text_list_free(&found.named[i]);
     return ok;
 }
 
-bool catalog_list(const char *path, bool all, struct text_list *paths, struct error *error)
+bool catalog_list(const char *path, enum catalog_choice choice, struct text_list *paths,
+                  struct error *error)
 {
     hid_t file;
     bool ok = file_open(path, NULL, &file, error) &&
-              (list_datasets(file, all, paths, error) || FAIL_WITHIN(error, "%s", path));
+              (list_datasets(file, choice, paths, error) || FAIL_WITHIN(error, "%s", path));
     h5_close(file);
     return ok;
 }
@@ -179,7 +270,7 @@ static bool find_only(hid_t file, char **path, struct error *error)
     enum { LISTED = 12 };
     struct text_list found = {0};
     char list[2048] = "";
-    bool ok = list_datasets(file, false, &found, error);
+    bool ok = list_datasets(file, CATALOG_DATA, &found, error);
     text_append_list(list, sizeof list, &found, LISTED);
     if (ok && found.count == 0)
         ok = FAIL(error, "it has no numeric dataset; cudist ls shows what it holds");
@@ -189,6 +280,16 @@ static bool find_only(hid_t file, char **path, struct error *error)
     else if (ok)
         *path = text_format("%s", *found.text);
     text_list_free(&found);
+    return ok;
+}
+
+bool catalog_default(const char *file_name, char **path, struct error *error)
+{
+    hid_t file;
+    const bool ok = file_open(file_name, NULL, &file, error) &&
+                    ((*path = nexus_default_signal(file)) || find_only(file, path, error) ||
+                     FAIL_WITHIN(error, "%s", file_name));
+    h5_close(file);
     return ok;
 }
 
@@ -283,16 +384,65 @@ static bool open_named(hid_t file, const char *path, const char **field, hid_t a
     return *dataset >= 0;
 }
 
-bool catalog_open(const char *file_name, char **path, const char **field, hid_t access,
+bool catalog_open(const char *file_name, const char *path, const char **field, hid_t access,
                   hid_t *dataset, struct error *error)
 {
     hid_t file;
     bool ok = file_open(file_name, NULL, &file, error) &&
-              (*path || find_only(file, path, error) || FAIL_WITHIN(error, "%s", file_name)) &&
-              (open_named(file, *path, field, access, dataset, error) ||
-               FAIL_WITHIN(error, "%s:%s", file_name, *path));
+              (open_named(file, path, field, access, dataset, error) ||
+               FAIL_WITHIN(error, "%s:%s", file_name, path));
     h5_close(file);
     return ok;
+}
+
+/* `rest` is the part of the pattern that is still to be matched in the group at `group`. */
+static void match_in(hid_t file, const char *group, const char *rest, struct text_list *paths)
+{
+    char *step = text_format("%.*s", (int)strcspn(rest, "/"), rest),
+         *own = text_format("%s/%s", group, step);
+    const char *after = rest + strlen(step) + strspn(rest + strlen(step), "/");
+    struct text_list names = {0};
+    const bool is_literal = H5Lexists(file, own, H5P_DEFAULT) > 0;
+    if (is_literal)
+        text_list_add(&names, "%s", step);
+    else if (operand_is_pattern(step) && h5_list_links(file, *group ? group : "/", &names))
+        text_list_sort_naturally(&names);
+    for (size_t i = 0; i < names.count; i++) {
+        if (!is_literal && fnmatch(step, names.text[i], 0) != 0)
+            continue;
+        char *path = text_format("%s/%s", group, names.text[i]);
+        hid_t object = H5Oopen(file, path, H5P_DEFAULT);
+        if (object < 0)
+            text_list_add(paths, "%s%s%s", path, *after ? "/" : "", after);
+        else if (*after && H5Iget_type(object) == H5I_GROUP)
+            match_in(file, path, after, paths);
+        else if (!*after && (is_literal || H5Iget_type(object) == H5I_DATASET))
+            text_list_add(paths, "%s", path);
+        h5_close(object);
+        free(path);
+    }
+    text_list_free(&names);
+    free(own);
+    free(step);
+}
+
+bool catalog_match(const char *file_name, const char *pattern, struct text_list *paths,
+                   struct error *error)
+{
+    const char *field;
+    hid_t file;
+    if (!file_open(file_name, operand_is_pattern(pattern) ? NULL : pattern, &file, error))
+        return false;
+    hid_t dataset = file_open_object(file, pattern, H5P_DEFAULT);
+    if (dataset < 0)
+        dataset = open_field(file, pattern, H5P_DEFAULT, &field);
+    if (dataset >= 0)
+        text_list_add(paths, "%s", pattern);
+    else
+        match_in(file, "", pattern + 1, paths);
+    h5_close(dataset);
+    h5_close(file);
+    return true;
 }
 
 char *catalog_find(const char *file_name, const char *group, const char *name, bool *is_coordinate)

@@ -6,11 +6,23 @@
 
 #include <stdlib.h>
 
+/* HDF5 has no "..", which the CF conventions allow at the start of a path. Gives what follows those
+ * steps, and takes them in the path of a dataset. */
+static const char *go_up(const char *name, char *path)
+{
+    for (; strncmp(name, "../", 3) == 0 || strncmp(name, "./", 2) == 0;
+         name = strchr(name, '/') + 1)
+        if (name[1] == '.' && strrchr(path, '/'))
+            *strrchr(path, '/') = '\0';
+    return name;
+}
+
 /* Beside the dataset, or in a group above it. */
 hid_t companion_find(hid_t dataset, const char *name)
 {
     char *own = h5_name(H5Iget_name, dataset);
     hid_t found = H5I_INVALID_HID;
+    name = go_up(name, own);
     for (char *slash; *name && found < 0 && (slash = strrchr(own, '/'));) {
         *slash = '\0';
         char *path = *name == '/' ? text_format("%s", name) : text_format("%s/%s", own, name);
@@ -81,20 +93,39 @@ static void add_first_axis(struct companion *companion)
     companion->axis[0] = 0;
 }
 
-/* Files that are stacked by their one time give that time an axis. */
+/* Of the variable's own units, or else of its parent's. False unless those are dates. */
+static bool find_clock(hid_t variable, hid_t parent, struct clock *clock, char **units)
+{
+    hid_t described = companion_holds_dates(variable) ? variable : parent;
+    char *calendar =
+        time_variable_calendar(H5Aexists(variable, "calendar") > 0 ? variable : parent);
+    struct error ignored;
+    *units = attribute_text(described, "units");
+    const bool found = *units && units_are_dates(*units);
+    if (found)
+        clock_parse(*units, calendar, clock, &ignored);
+    free(calendar);
+    return found;
+}
+
+/* Files that are stacked by their one time give that time an axis. Dates are converted to the units
+ * of the first file's variable, and bounds to those of its parent. */
 static void join(struct companion *companion, const struct input *input,
                  const struct companion *parent)
 {
     const struct times *times = &input->times;
     if (!input->series || (input->series->members == 1 && !input->series->stacked))
         return;
-    char *path = h5_name(H5Iget_name, companion->dataset.id);
-    if (input->series->has_times &&
+    char *path = h5_name(H5Iget_name, companion->dataset.id), *units;
+    if (input->series->has_times && !times->is_text &&
         (texts_equal(path, times->path) || texts_equal(path, times->bounds_path)))
         companion->held = texts_equal(path, times->path) ? times->value : times->bounds;
+    const int stored_axes = companion->held == times->value ? 0 : 1;
     free(path);
-    if (companion->held && input->series->stacked)
+    if (companion->held && input->series->stacked && companion->shape.ndim == stored_axes)
         add_first_axis(companion);
+    else if (companion->held && input->series->stacked)
+        companion->axis[0] = 0;
     for (int d = companion->shape.ndim - 1; d >= 0; d--)
         if (companion->axis[d] == input->parts.axis)
             companion->joined = d;
@@ -104,15 +135,21 @@ static void join(struct companion *companion, const struct input *input,
     }
     companion->input = input;
     companion->shape.size[companion->joined] = input->shape.size[input->parts.axis];
+
     hid_t described = parent ? parent->dataset.id : companion->dataset.id;
-    char *units = attribute_text(described, "units");
-    if (units && units_are_dates(units) && companion->dataset.layout.numeric) {
-        companion->units = units;
-        companion->calendar = attribute_text(described, "calendar");
+    if (find_clock(described, described, &companion->clock, &units) &&
+        companion->dataset.layout.numeric)
         companion->parent = h5_name(H5Iget_name, described);
-    } else {
-        free(units);
-    }
+    if (companion->held)
+        companion->clock = times->clock;
+    free(units);
+}
+
+enum dtype companion_value_type(const struct companion *companion)
+{
+    return companion_is_converted(companion) || companion->encoding.packed
+               ? DTYPE_FLOAT64
+               : companion->encoding.type;
 }
 
 bool companion_open(struct companion *companion, const struct input *input, const char *name,
@@ -154,8 +191,7 @@ bool companion_of_axis(struct companion *companion, const struct input *input, i
 void companion_close(struct companion *companion)
 {
     dataset_close(&companion->dataset);
-    free(companion->units);
-    free(companion->calendar);
+
     free(companion->parent);
     *companion = (struct companion){0};
 }
@@ -165,16 +201,22 @@ static bool read_dates(const struct companion *companion, const struct companion
                        const struct box *box, long double *values, struct error *error)
 {
     hid_t described = H5Dopen2(own->dataset.id, companion->parent, H5P_DEFAULT);
-    char *units = attribute_text(described, "units"),
-         *calendar = attribute_text(described, "calendar");
-    struct conversion conversion;
-    bool ok = ((units && units_convert(units, calendar, companion->units, companion->calendar,
-                                       &conversion)) ||
-               FAIL(error, "its units or calendar differ from the first file's")) &&
-              companion_numbers(own, box, values, error);
+    char *units, *first_units = NULL;
+    struct clock clock, first_clock;
+    bool ok = find_clock(own->dataset.id, described, &clock, &units);
+    if (ok && !(clock.has_dates && companion->clock.has_dates)) {
+        hid_t first = H5Dopen2(companion->dataset.id, companion->parent, H5P_DEFAULT);
+        ok =
+            find_clock(first, first, &first_clock, &first_units) && strcmp(units, first_units) == 0;
+        h5_close(first);
+    }
+    ok = ((ok && calendars_agree(clock.calendar, companion->clock.calendar)) ||
+          FAIL(error, "its units or calendar differ from the first file's")) &&
+         companion_numbers(own, box, values, error);
     for (uint64_t i = 0; ok && i < box_count(box); i++)
-        values[i] = values[i] * conversion.factor + conversion.shift;
-    free(calendar);
+        values[i] = clock_number(&companion->clock,
+                                 clock_instant(&clock, values[i], companion_value_type(own)));
+    free(first_units);
     free(units);
     h5_close(described);
     return ok;
@@ -198,8 +240,8 @@ static bool read_from_file(const struct companion *companion, const struct mappi
     bool ok = file_open(mapping->file, path, &file, error) &&
               ((companion_adopt(&own, H5Dopen2(file, path, H5P_DEFAULT), error) &&
                 (box_holds(&own.shape, &there) || FAIL(error, "it is shorter than the variable")) &&
-                (companion->units ? read_dates(companion, &own, &there, read, error)
-                                  : companion_read(&own, type, &there, read, error))) ||
+                (companion->parent ? read_dates(companion, &own, &there, read, error)
+                                   : companion_read(&own, type, &there, read, error))) ||
                FAIL_WITHIN(error, "%s:%s", mapping->file, path));
     box_copy(&part, H5Tget_size(type), &part, read, box, data);
     companion_close(&own);
@@ -214,8 +256,11 @@ static bool read_joined(const struct companion *companion, hid_t type, const str
 {
     const struct mappings *mappings = &companion->input->parts.mappings;
     bool ok = true;
-    if (companion->held)
-        box_copy(box, sizeof *companion->held, &companion->shape, companion->held, box, data);
+    for (struct runs run = runs_of(box, &companion->shape, box);
+         companion->held && runs_next(&run);)
+        for (uint64_t i = 0; i < run.length; i++)
+            ((long double *)data)[run.to + i] =
+                clock_number(&companion->clock, companion->held[run.from + i]);
     for (size_t i = 0; ok && !companion->held && i < mappings->count; i++)
         ok = read_from_file(companion, &mappings->mapping[i], type, box, data, error);
     return ok;
@@ -248,8 +293,9 @@ bool companion_numbers(const struct companion *companion, const struct box *box,
     if (companion_is_converted(companion))
         return read_joined(companion, H5T_NATIVE_LDOUBLE, box, values, error);
     uint64_t *elements = allocate(count + 1, sizeof *elements);
-    bool ok =
-        companion_read(companion, h5_native(companion->dataset.layout.type), box, elements, error);
+    hid_t type = layout_memory_type(&companion->dataset.layout, companion->dataset.layout.type);
+    bool ok = companion_read(companion, type, box, elements, error);
+    h5_close(type);
     for (uint64_t i = 0; ok && i < count; i++) {
         const uint64_t bits = element_load(encoding->type, elements, i);
         values[i] = element_is_missing(encoding, bits) ? NAN
@@ -258,6 +304,24 @@ bool companion_numbers(const struct companion *companion, const struct box *box,
                         : encoding_unpack(encoding, element_real(encoding->type, bits));
     }
     free(elements);
+    return ok;
+}
+
+bool companion_instants(const struct companion *companion, const struct clock *clock,
+                        const struct box *box, instant *instants, instant *precision,
+                        struct error *error)
+{
+    const struct grid pieces = grid_of_slabs(box, 1 << 16);
+    long double *numbers = allocate(box_count(&pieces.first), sizeof *numbers);
+    bool ok = true;
+    for (uint64_t i = 0; ok && i < pieces.count; i++) {
+        const struct box piece = grid_box(&pieces, i);
+        ok = companion_numbers(companion, &piece, numbers, error);
+        clock_instants(clock, numbers, box_count(&piece), companion_value_type(companion), instants,
+                       precision);
+        instants += box_count(&piece);
+    }
+    free(numbers);
     return ok;
 }
 

@@ -13,20 +13,23 @@ struct companion {
 
     /* Only if it is joined. */
     const struct input *input;
-    int joined;              /* its own axis for that */
-    const long double *held; /* all its values, if it is the series' time or the bounds of that */
-    char *units, *calendar;  /* if it holds dates, which are converted to these */
-    char *parent;            /* the path of the variable that has those attributes */
+    int joined;          /* its own axis for that */
+    const instant *held; /* all its values, if it is the series' time or the bounds of that */
+    char *parent;        /* if it holds dates: the path of the variable that has their units */
+    struct clock clock;  /* that its dates are converted to */
 };
 
 /* True if what is read is not what the files store. */
 static inline bool companion_is_converted(const struct companion *companion)
 {
-    return companion->held || companion->units;
+    return companion->held || companion->parent;
 }
 
-/* Opens the variable that a name in one of the dataset's attributes means, or gives a negative
- * identifier. The caller closes it. */
+/* The type whose precision its values have. */
+enum dtype companion_value_type(const struct companion *companion);
+
+/* Opens the variable that a name or a path in one of the dataset's attributes means, or gives a
+ * negative identifier. The caller closes it. */
 hid_t companion_find(hid_t dataset, const char *name);
 
 bool companion_holds_dates(hid_t variable);
@@ -58,7 +61,12 @@ bool companion_read(const struct companion *companion, hid_t type, const struct 
 bool companion_numbers(const struct companion *companion, const struct box *box,
                        long double *values, struct error *error);
 
-/* The same for `count` positions of a view that has one axis. */
+/* Its values as dates of a clock; see clock_instants. */
+bool companion_instants(const struct companion *companion, const struct clock *clock,
+                        const struct box *box, instant *instants, instant *precision,
+                        struct error *error);
+
+/* Its values at `count` positions of a view that has one axis. */
 bool companion_numbers_along(const struct companion *companion, const struct view *view,
                              uint64_t first, uint64_t count, long double *values,
                              struct error *error);

@@ -1,12 +1,40 @@
 #include "src/storage/conventions.h"
 
+#include "src/cf/clock.h"
 #include "src/core/dtype.h"
-#include "src/core/units.h"
+#include "src/storage/dimensions.h"
 
 #include <stdlib.h>
 
+/* valid_range has both bounds, and wins over the attribute for one. */
+static bool read_bound(hid_t dataset, int side, long double *bound, enum dtype *type)
+{
+    struct attribute_numbers numbers;
+    const bool has_both = attribute_numbers(dataset, "valid_range", &numbers) && numbers.count == 2;
+    if (!has_both && !(attribute_numbers(dataset, side ? "valid_max" : "valid_min", &numbers) &&
+                       numbers.count == 1))
+        return false;
+    *bound = numbers.value[has_both ? side : 0];
+    *type = numbers.type;
+    return !isnan(*bound);
+}
+
+/* netCDF-3 has only signed bytes, and its guide has a range of 0 to 255 say that they are not.
+ * Stored as bytes themselves, those bounds are 0 and -1. */
+static bool has_unsigned_range(hid_t dataset)
+{
+    long double lowest = 0, highest;
+    enum dtype type;
+    const bool has_lowest = read_bound(dataset, 0, &lowest, &type);
+    return read_bound(dataset, 1, &highest, &type) && lowest >= 0 && highest <= UINT8_MAX &&
+           (highest > INT8_MAX ? !dtype_is_float(type) || H5Aexists(dataset, "scale_factor") <= 0
+                               : has_lowest && highest < 0);
+}
+
 static enum dtype with_stated_sign(hid_t dataset, enum dtype type)
 {
+    if (type == DTYPE_INT8 && H5Aexists(dataset, "_Unsigned") <= 0 && has_unsigned_range(dataset))
+        return DTYPE_UINT8;
     if (dtype_is_signed(type) && attribute_starts_with(dataset, "_Unsigned", "true"))
         return type + DTYPE_UINT8;
     if (!dtype_is_float(type) && attribute_starts_with(dataset, "_Unsigned", "false"))
@@ -36,29 +64,36 @@ static bool add_bits(struct encoding *encoding, uint64_t bits)
     return true;
 }
 
-/* A marker in a wider float type is rounded to the dataset's, as it was when it was stored there.
- * One that no element can equal is dropped. Returns false if there is no room. */
-static bool add_marker(struct encoding *encoding, enum dtype stored, long double value)
+/* The element that a marker stands for, or false if none can equal it. One in a wider float type is
+ * rounded to the dataset's, as it was when it was stored there. */
+static bool element_of_marker(enum dtype type, enum dtype stored, long double value, uint64_t *bits)
 {
-    enum dtype type = encoding->type;
     if (!dtype_is_float(type)) {
         if (!(fabsl(value) < 0x1p65L) || value != truncl(value))
-            return true;
-        int128 integer = (int128)value;
-        return !(dtype_holds(type, integer) || dtype_holds(stored, integer)) ||
-               add_bits(encoding, element_of_integer(type, integer));
+            return false;
+        *bits = element_of_integer(type, (int128)value);
+        return dtype_holds(type, (int128)value) || dtype_holds(stored, (int128)value);
     }
+    *bits =
+        type == DTYPE_FLOAT16 ? half_of_real((double)value) : element_of_real(type, (double)value);
+    const double rounded = element_real(type, *bits);
+    return isnan(value) || !(isinf(rounded) || rounded == 0) || rounded == value;
+}
+
+/* One that no element can equal is dropped. Returns false if there is no room. */
+static bool add_marker(struct encoding *encoding, enum dtype stored, long double value)
+{
+    const enum dtype type = encoding->type;
+    const uint64_t sign = UINT64_C(1) << (8 * dtype_size(type) - 1);
+    uint64_t bits;
+    if (!element_of_marker(type, stored, value, &bits))
+        return true;
     if (isnan(value)) {
         encoding->nan_missing = true;
         return true;
     }
-    uint64_t bits =
-        type == DTYPE_FLOAT16 ? half_of_real((double)value) : element_of_real(type, (double)value);
-    double rounded = element_real(type, bits);
-    if ((isinf(rounded) || rounded == 0) && rounded != value)
-        return true;
-    uint64_t sign = UINT64_C(1) << (8 * dtype_size(type) - 1);
-    return add_bits(encoding, bits) && (rounded != 0 || add_bits(encoding, bits ^ sign));
+    return add_bits(encoding, bits) &&
+           (!dtype_is_float(type) || value != 0 || add_bits(encoding, bits ^ sign));
 }
 
 static bool too_many_markers(const char *cause, struct error *error)
@@ -94,12 +129,15 @@ static bool read_factor(hid_t dataset, const char *name, double *factor, bool *p
     return true;
 }
 
-/* Files from before netCDF 4.4 show only by the fill value that their variables got. */
+/* Files from before netCDF 4.4 show only by the fill value that their variables got. For integers
+ * that takes dimensions too, since 65535 is also what detectors fill with. */
 static bool is_netcdf_variable(hid_t dataset, enum dtype type)
 {
     if (H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0 ||
         H5Aexists(dataset, "_Netcdf4Coordinates") > 0 || H5Aexists(dataset, "_Netcdf4Dimid") > 0)
         return true;
+    if (!dtype_is_float(type) && H5Aexists(dataset, "DIMENSION_LIST") <= 0)
+        return false;
     uint64_t fill = 0;
     hid_t creation = H5Dget_create_plist(dataset);
     H5Pget_fill_value(creation, h5_native(type), &fill);
@@ -115,15 +153,15 @@ static bool holds_times(hid_t dataset)
     return times;
 }
 
-/* Markers that no attribute names. The default fills of integers are not among them, since real
- * data uses those values. */
-static bool add_implied_markers(hid_t dataset, struct encoding *encoding, struct error *error)
+/* Markers that no attribute names. As in netCDF's own tools, the default fills of bytes are not
+ * among them, since real data uses all 256 values. */
+static bool add_implied_markers(hid_t dataset, enum dtype stored, struct encoding *encoding,
+                                struct error *error)
 {
     enum dtype type = encoding->type;
-    if ((type == DTYPE_FLOAT32 || type == DTYPE_FLOAT64) && H5Aexists(dataset, "_FillValue") <= 0 &&
-        is_netcdf_variable(dataset, type))
-        return add_bits(encoding, dtype_default_fill(type)) ||
-               too_many_markers("netCDF's default fill value", error);
+    if (dtype_size(type) > 1 && type != DTYPE_FLOAT16 && H5Aexists(dataset, "_FillValue") <= 0 &&
+        is_netcdf_variable(dataset, stored) && !add_bits(encoding, dtype_default_fill(stored)))
+        return too_many_markers("netCDF's default fill value", error);
     if (type == DTYPE_INT64 && holds_times(dataset))
         return add_bits(encoding, SIGN_BIT) || too_many_markers("NumPy's NaT", error);
     return true;
@@ -136,42 +174,150 @@ bool conventions_read(hid_t dataset, struct encoding *encoding, struct error *er
     encoding->scale = 1;
     return read_markers(dataset, "_FillValue", stored, encoding, error) &&
            read_markers(dataset, "missing_value", stored, encoding, error) &&
-           add_implied_markers(dataset, encoding, error) &&
+           add_implied_markers(dataset, stored, encoding, error) &&
            read_factor(dataset, "scale_factor", &encoding->scale, &encoding->packed, error) &&
            read_factor(dataset, "add_offset", &encoding->offset, &encoding->packed, error);
 }
 
-bool conventions_add_marker(struct encoding *encoding, long double value, struct error *error)
+/* How far a value may be from that of the element that it means, in steps between elements. The
+ * packing and the value may each have been rounded to float32. */
+static long double packing_slack(const struct encoding *encoding, long double value, bool is_single)
 {
-    return add_marker(encoding, encoding->type, value) || too_many_markers("--missing", error);
+    const bool packs_single =
+        (float)encoding->scale == encoding->scale && (float)encoding->offset == encoding->offset;
+    const long double size =
+        fabsl(value) + (packs_single || !is_single ? 2 * fabs(encoding->offset) : 0);
+    return fminl((packs_single || is_single ? 0x1p-24L : 0x1p-50L) * size / fabs(encoding->scale),
+                 0.25L);
 }
 
-/* With _Unsigned, the bounds are stored with a sign as the elements are. */
-static void take_bound(hid_t dataset, const char *name, int count, int index,
-                       const struct encoding *encoding, long double *bound,
-                       struct valid_range *range)
+static bool packs_integers(const struct encoding *encoding)
 {
-    struct attribute_numbers numbers;
-    if (!attribute_numbers(dataset, name, &numbers) || numbers.count != count ||
-        isnan(numbers.value[index]))
-        return;
-    *bound = numbers.value[index];
-    range->unpacked |=
-        encoding->packed && dtype_is_float(numbers.type) && !dtype_is_float(encoding->type);
-    range->single |= numbers.type == DTYPE_FLOAT32;
-    if (*bound < 0 && !dtype_is_float(numbers.type) && !dtype_is_float(encoding->type) &&
-        attribute_starts_with(dataset, "_Unsigned", "true"))
-        *bound += (long double)dtype_highest(encoding->type) + 1;
+    return encoding->packed && encoding->scale != 0 && !dtype_is_float(encoding->type);
 }
 
+/* The packed element that has a value, as far as its digits tell. */
+static bool element_of_value(const struct encoding *encoding, long double value,
+                             long double *element)
+{
+    const long double exact = (value - encoding->offset) / encoding->scale;
+    uint64_t ignored;
+    *element = roundl(exact);
+    return packs_integers(encoding) &&
+           element_of_marker(encoding->type, encoding->type, *element, &ignored) &&
+           fabsl(exact - *element) <= 0.01L + packing_slack(encoding, value, true);
+}
+
+/* On packed data a number may mean a stored element or a value. One with a point is a value if it
+ * can be. A whole number that can be either marks both if they are as small as each other, as -999
+ * and -9990 are. With an offset, one of the two would be an ordinary value. */
+static bool add_user_marker(struct encoding *encoding, long double number, bool has_point,
+                            bool *met, struct error *error)
+{
+    long double element;
+    uint64_t ignored;
+    const bool is_value = element_of_value(encoding, number, &element),
+               is_stored = element_of_marker(encoding->type, encoding->type, number, &ignored) &&
+                           !(is_value && has_point);
+    *met = is_value || is_stored;
+    if (is_value && is_stored && element != number && encoding->offset != 0)
+        return FAIL_USAGE(error,
+                          "--missing %.0Lf may be a value or a stored element; write %.1Lf for the "
+                          "value, or %s for "
+                          "the element",
+                          number, number,
+                          text_real(encoding_unpack(encoding, (double)number)).text);
+    return ((!is_stored || add_marker(encoding, encoding->type, number)) &&
+            (!is_value || add_marker(encoding, encoding->type, element))) ||
+           too_many_markers("--missing", error);
+}
+
+bool conventions_add_markers(struct encoding *encoding, const struct user_markers *markers,
+                             unsigned *met, struct error *error)
+{
+    bool ok = true, is_met;
+    for (int i = 0; ok && i < markers->numbers.count; i++) {
+        ok = add_user_marker(encoding, markers->numbers.value[i], markers->have_points >> i & 1,
+                             &is_met, error);
+        *met |= (unsigned)is_met << i;
+    }
+    return ok;
+}
+
+/* The bounds of floats are rounded as the elements were. */
+static struct valid_range range_of_elements(struct valid_range range, enum dtype type)
+{
+    if (!dtype_is_float(type))
+        return (struct valid_range){ceill(range.lowest), floorl(range.highest), range.of_flags};
+    if (type == DTYPE_FLOAT64)
+        return (struct valid_range){(double)range.lowest, (double)range.highest, range.of_flags};
+    return (struct valid_range){(float)range.lowest, (float)range.highest, range.of_flags};
+}
+
+static struct valid_range pack_range(struct valid_range range, const struct encoding *encoding,
+                                     bool is_single)
+{
+    if (!encoding->packed || encoding->scale == 0)
+        return range_of_elements(range, encoding->type);
+    const bool falls = encoding->scale < 0;
+    const long double low = falls ? range.highest : range.lowest,
+                      high = falls ? range.lowest : range.highest;
+    const int widens = packs_integers(encoding);
+    range.lowest = (low - encoding->offset) / encoding->scale -
+                   widens * packing_slack(encoding, low, is_single);
+    range.highest = (high - encoding->offset) / encoding->scale +
+                    widens * packing_slack(encoding, high, is_single);
+    return range_of_elements(range, encoding->type);
+}
+
+struct valid_range conventions_pack_range(struct valid_range values,
+                                          const struct encoding *encoding)
+{
+    return pack_range(values, encoding, false);
+}
+
+static bool meets_type(struct valid_range range, enum dtype type)
+{
+    return range.highest >= dtype_lowest(type) && range.lowest <= dtype_highest(type);
+}
+
+static bool is_within_type(long double bound, enum dtype type)
+{
+    return isinf(bound) || (bound >= dtype_lowest(type) && bound <= dtype_highest(type));
+}
+
+/* The CF conventions want the range of packed integers in stored elements, but many files give it
+ * in values. Floats are taken for values unless no element has any of those. Integers are taken for
+ * elements unless they lie beyond the type, and make sense as values. */
 struct valid_range conventions_valid_range(hid_t dataset, const struct encoding *encoding)
 {
-    struct valid_range range = {-INFINITY, INFINITY, false, false};
-    take_bound(dataset, "valid_min", 1, 0, encoding, &range.lowest, &range);
-    take_bound(dataset, "valid_max", 1, 0, encoding, &range.highest, &range);
-    take_bound(dataset, "valid_range", 2, 0, encoding, &range.lowest, &range);
-    take_bound(dataset, "valid_range", 2, 1, encoding, &range.highest, &range);
-    return range;
+    const enum dtype type = encoding->type;
+    struct valid_range range = valid_range_of_all();
+    long double *const bound[2] = {&range.lowest, &range.highest};
+    bool are_floats = false, is_single = false;
+    for (int side = 0; side < 2; side++) {
+        enum dtype stated;
+        long double value;
+        /* A coordinate has no missing values, and often a range from before it was shifted. */
+        if (!read_bound(dataset, side, &value, &stated) || dimensions_is_scale(dataset))
+            continue;
+        /* The bounds of unsigned elements may be stored with a sign, as those are. */
+        const bool wraps = value < 0 && !dtype_is_float(stated) && !dtype_is_float(type) &&
+                           !dtype_is_signed(type) &&
+                           (side == 1 || attribute_starts_with(dataset, "_Unsigned", "true"));
+        *bound[side] = wraps ? value + (long double)dtype_highest(type) + 1 : value;
+        are_floats |= dtype_is_float(stated);
+        is_single |= stated == DTYPE_FLOAT32;
+    }
+    range.of_flags = H5Aexists(dataset, "flag_masks") > 0;
+    if (!packs_integers(encoding))
+        return range_of_elements(range, type);
+    const struct valid_range packed = pack_range(range, encoding, is_single);
+    const bool can_be_elements =
+        is_within_type(range.lowest, type) && is_within_type(range.highest, type);
+    const bool are_values = are_floats ? meets_type(packed, type) || !can_be_elements
+                                       : !can_be_elements && meets_type(packed, type);
+    return are_values ? packed : range_of_elements(range, type);
 }
 
 /* MATLAB stores an empty array as the list of its sides, which has the last axis first. */

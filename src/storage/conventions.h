@@ -8,17 +8,38 @@
 /* Completes an encoding that has only its type. */
 bool conventions_read(hid_t dataset, struct encoding *encoding, struct error *error);
 
-/* Adds a marker that the user gave. */
-bool conventions_add_marker(struct encoding *encoding, long double value, struct error *error);
-
-/* From valid_min, valid_max and valid_range. Without them the bounds are infinite. */
-struct valid_range {
-    long double lowest, highest;
-    bool unpacked; /* it is of values, and not of packed elements */
-    bool single;   /* it was stated in float32 */
+/* What --missing gives. */
+struct user_markers {
+    struct attribute_numbers numbers;
+    unsigned have_points; /* a bit for each that was not written as a whole number */
 };
 
+/* Adds them. `*met` gets a bit for each that an element can equal. */
+bool conventions_add_markers(struct encoding *encoding, const struct user_markers *markers,
+                             unsigned *met, struct error *error);
+
+/* What lies outside is missing. The bounds may be infinite. */
+struct valid_range {
+    long double lowest, highest;
+    bool of_flags; /* the variable has `flag_masks`, whose sums its range often leaves out */
+};
+
+static inline struct valid_range valid_range_of_all(void)
+{
+    return (struct valid_range){-INFINITY, INFINITY, false};
+}
+
+static inline struct valid_range valid_range_within(struct valid_range a, struct valid_range b)
+{
+    return (struct valid_range){fmaxl(a.lowest, b.lowest), fminl(a.highest, b.highest),
+                                a.of_flags || b.of_flags};
+}
+
+/* Both give a range of stored elements: the first from valid_min, valid_max and valid_range, and
+ * the second from a range of unpacked values. */
 struct valid_range conventions_valid_range(hid_t dataset, const struct encoding *encoding);
+struct valid_range conventions_pack_range(struct valid_range values,
+                                          const struct encoding *encoding);
 
 /* Corrects the shape of a dataset that stands for an empty array. */
 void conventions_shape(hid_t dataset, struct box *shape);

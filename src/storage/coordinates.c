@@ -20,10 +20,10 @@ static bool write_values(const struct copier *copier, const char *name, hid_t ty
            FAIL_H5(copier->error, "cannot write the coordinate %s", name);
 }
 
-/* Gives a coordinate its pairs of bounds, unless their name is taken. With one axis in `shape` the
- * coordinate is a scalar. */
-static bool write_bounds(const struct copier *copier, const char *name, struct box shape,
-                         bool unlimited, const double *values, hid_t coordinate)
+/* Gives a coordinate its pairs of bounds, under one of its attributes, unless their name is taken.
+ * With one axis in `shape` the coordinate is a scalar. */
+static bool write_bounds(const struct copier *copier, const char *attribute, const char *name,
+                         struct box shape, bool unlimited, const double *values, hid_t coordinate)
 {
     hid_t bounds = H5I_INVALID_HID;
     bool ok = !copier_name_is_free(copier, name) ||
@@ -31,7 +31,7 @@ static bool write_bounds(const struct copier *copier, const char *name, struct b
                             values, &bounds) &&
                (shape.ndim == 1 || copier_attach(copier, bounds, 0, coordinate)) &&
                copier_attach_named(copier, bounds, shape.ndim - 1, "bnds", 2) &&
-               (attribute_put_text(coordinate, "bounds", name) ||
+               (attribute_put_text(coordinate, attribute, name) ||
                 FAIL_H5(copier->error, "cannot write its attributes")));
     h5_close(bounds);
     return ok;
@@ -40,13 +40,29 @@ static bool write_bounds(const struct copier *copier, const char *name, struct b
 static bool write_time_bounds(const struct copier *copier, int d, hid_t time)
 {
     const struct origin_axis *axis = &copier->origin->axis[d];
-    const char *old = axis->input->times.bounds_path;
+    const struct times *times = axis->coordinate.times;
+    const char *old = times->is_text ? NULL : times->bounds_path;
     const struct box shape =
         axis->dropped ? (struct box){1, {0}, {2}} : (struct box){2, {0}, {axis->length, 2}};
     char *name = old ? text_format("%s", basename(old)) : text_format("%s_bnds", axis->name);
-    bool ok = write_bounds(copier, name, shape, axis_in(copier->unlimited, d),
-                           axis->coordinate.bounds, time);
+    bool ok =
+        write_bounds(copier, times->is_climatology && times->bounds ? "climatology" : "bounds",
+                     name, shape, axis_in(copier->unlimited, d), axis->coordinate.bounds, time);
     free(name);
+    return ok;
+}
+
+static bool describe_times(const struct origin_axis *axis, hid_t variable)
+{
+    const struct times *times = axis->coordinate.times;
+    if (times->is_text)
+        return attribute_put_text(variable, "units", times->units) &&
+               attribute_put_text(variable, "calendar",
+                                  times->clock.has_dates ? calendar_name(times->clock.calendar)
+                                                         : times->calendar);
+    hid_t old = H5Dopen2(axis->input->dataset.id, times->path, H5P_DEFAULT);
+    const bool ok = copier_copy_attributes(old, variable, STORAGE_ATTRIBUTES);
+    h5_close(old);
     return ok;
 }
 
@@ -67,15 +83,10 @@ static bool write_new_coordinate(const struct copier *copier, int d, const char 
     }
     if (!made->value)
         return true;
-    hid_t old = made->bounds
-                    ? H5Dopen2(axis->input->dataset.id, axis->input->times.path, H5P_DEFAULT)
-                    : H5I_INVALID_HID;
-    bool ok = write_values(copier, name, made->bounds ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT32,
-                           H5T_NATIVE_DOUBLE, &shape, unlimited, made->value, variable) &&
-              (!made->bounds || copier_copy_attributes(old, *variable, true) ||
-               FAIL_H5(copier->error, "cannot copy the time's attributes"));
-    h5_close(old);
-    return ok;
+    return write_values(copier, name, made->times ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT32,
+                        H5T_NATIVE_DOUBLE, &shape, unlimited, made->value, variable) &&
+           (!made->times || describe_times(axis, *variable) ||
+            FAIL_H5(copier->error, "cannot copy the time's attributes"));
 }
 
 /* Close the companion either way. */
@@ -83,7 +94,7 @@ static bool open_old_coordinate(const struct copier *copier, int d, struct compa
 {
     const struct origin_axis *axis = &copier->origin->axis[d];
     *variable = (struct companion){0};
-    return !axis->reduced && axis->input &&
+    return !axis->reduced && !axis->coordinate.value && axis->input &&
            companion_of_axis(variable, axis->input, view_own_axis(axis->view, d)) &&
            copier_can_copy(copier, seen_along(axis), variable);
 }
@@ -97,7 +108,7 @@ static bool copy_characters(const struct copier *copier, int d, const char *dime
     bool ok = axis->reduced || !axis->input || !axis->name ||
               !labels_open_characters(&variable, axis->input, view_own_axis(axis->view, d)) ||
               !copier_can_copy(copier, seen_along(axis), &variable) ||
-              copier_copy(copier, seen_along(axis), &variable, name, &copy);
+              copier_copy(copier, seen_along(axis), &variable, NULL, name, &copy);
     h5_close(copy);
     companion_close(&variable);
     free(name);
@@ -110,7 +121,7 @@ static bool write_dimension(struct copier *copier, int d, const char *name)
     struct companion old;
     hid_t scale = H5I_INVALID_HID;
     const bool copies = open_old_coordinate(copier, d, &old);
-    bool ok = (copies ? copier_copy(copier, seen_along(axis), &old, name, &scale)
+    bool ok = (copies ? copier_copy(copier, seen_along(axis), &old, NULL, name, &scale)
                       : write_new_coordinate(copier, d, name, &scale)) &&
               copier_make_scale(copier, name, axis->length, axis_in(copier->unlimited, d), &scale);
     copier->scale[d] = scale;
@@ -183,8 +194,8 @@ static bool write_layers(const struct copier *copier, const hid_t *results, int 
                                           layers->value, &scale) &&
                              copier_make_scale(copier, name, layers->count, unlimited, &scale));
     if (ok && layers->bounds && copier_name_is_free(copier, bounds_name))
-        ok = write_bounds(copier, bounds_name, (struct box){2, {0}, {layers->count, 2}}, unlimited,
-                          layers->bounds, scale) &&
+        ok = write_bounds(copier, "bounds", bounds_name, (struct box){2, {0}, {layers->count, 2}},
+                          unlimited, layers->bounds, scale) &&
              (!layers->units || attribute_put_text(scale, "units", layers->units) ||
               FAIL_H5(copier->error, "cannot write its attributes"));
     for (int i = 0; ok && i < count; i++)
@@ -248,7 +259,7 @@ static bool write_scalars(const struct copier *copier, char *names, size_t room)
             !text_list_has(&copier->results, name) && companion_of_axis(&old, lead.input, d) &&
             copier_can_copy(copier, lead, &old)) {
             ok = !copier_name_is_free(copier, name) ||
-                 (copier_copy(copier, lead, &old, name, &copy) &&
+                 (copier_copy(copier, lead, &old, NULL, name, &copy) &&
                   copier_copy_named(copier, lead, &old, "", copy));
             text_append(names, room, " %s", name);
         }

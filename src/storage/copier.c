@@ -1,6 +1,8 @@
 #include "src/storage/copier.h"
 
+#include "src/storage/axis.h"
 #include "src/storage/dimensions.h"
+#include "src/storage/longitudes.h"
 
 #include <hdf5_hl.h>
 #include <inttypes.h>
@@ -81,35 +83,26 @@ bool copier_attach_named(const struct copier *copier, hid_t variable, int positi
 
 struct attribute_copying {
     hid_t to;
-    bool converted;
+    const char *lost;
 };
-
-static bool is_among(const char *name, const char *names)
-{
-    char *word = text_format(" %s ", name);
-    const bool is = strstr(names, word) != NULL;
-    free(word);
-    return is;
-}
 
 static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *data)
 {
     const struct attribute_copying *copying = data;
     (void)info;
-    if (attribute_is_structural(name) ||
-        is_among(name, " bounds climatology coordinates formula_terms ancillary_variables "
-                       "cell_measures grid_mapping geometry nodes edges ") ||
-        (copying->converted &&
-         is_among(name, " _FillValue missing_value scale_factor add_offset _Unsigned valid_min "
-                        "valid_max valid_range actual_range ")))
+    if (attribute_is_structural(name) || text_has_word(copying->lost, name) ||
+        text_has_word(
+            "bounds climatology coordinates formula_terms ancillary_variables cell_measures "
+            "grid_mapping geometry nodes edges",
+            name))
         return 0;
     return attribute_copy(from, name, copying->to) ? 0 : -1;
 }
 
-bool copier_copy_attributes(hid_t from, hid_t to, bool converted)
+bool copier_copy_attributes(hid_t from, hid_t to, const char *lost)
 {
     return H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute,
-                       &(struct attribute_copying){to, converted}) >= 0;
+                       &(struct attribute_copying){to, lost}) >= 0;
 }
 
 /* How a variable becomes its copy. */
@@ -191,10 +184,11 @@ static hid_t type_of_copy(const struct companion *variable)
     }
     bool holds = variable->held && type != DTYPE_FLOAT16;
     for (uint64_t i = 0; holds && i < box_count(&variable->shape); i++) {
-        const long double value = variable->held[i];
-        holds = dtype_is_float(type) ? (float)value == value
-                                     : value == truncl(value) && value >= dtype_lowest(type) &&
-                                           value <= dtype_highest(type);
+        const long double value = clock_number(&variable->clock, variable->held[i]);
+        holds = dtype_is_float(type)
+                    ? clock_instant(&variable->clock, (float)value, type) == variable->held[i]
+                    : value == truncl(value) && value >= dtype_lowest(type) &&
+                          value <= dtype_highest(type);
     }
     return H5Tcopy(h5_native(holds ? type : DTYPE_FLOAT64));
 }
@@ -255,19 +249,58 @@ static bool attach_dimensions(const struct copier *copier, const struct companio
     return ok;
 }
 
+/* Sets `*values` if the variable is longitudes that --sel has moved, or their bounds. */
+static bool read_shifted(const struct copier *copier, const struct companion *variable,
+                         const struct companion *parent, const struct cut *cut, double **values)
+{
+    const struct companion *centres = parent ? parent : variable;
+    const int axis = cut->shape.ndim == 1 + (parent != NULL) ? *cut->origin_axis : NO_AXIS;
+    const struct longitudes *range = axis != NO_AXIS ? copier->origin->axis[axis].longitudes : NULL;
+    char *path = range ? h5_name(H5Iget_name, centres->dataset.id) : NULL;
+    const bool shifts =
+        range && centres->shape.ndim == 1 && variable->shape.ndim == cut->shape.ndim &&
+        (!parent || variable->shape.size[1] == 2) && variable->dataset.layout.numeric &&
+        axis_role_of_variable(centres->dataset.id, basename(path)) == ROLE_LONGITUDE;
+    free(path);
+    *values = NULL;
+    return !shifts || longitudes_read_shifted(centres, parent ? variable : NULL, cut->view.pick,
+                                              *range, values, copier->error);
+}
+
+/* Bounds whose dates are converted have the units of their parent from then on. */
+static const char *lost_attributes(const struct companion *variable, bool is_bounds,
+                                   const struct cut *cut, bool is_shifted)
+{
+    if (companion_is_converted(variable) && is_bounds)
+        return STORAGE_ATTRIBUTES " units calendar";
+    if (companion_is_converted(variable) || is_shifted)
+        return STORAGE_ATTRIBUTES;
+    return variable->input || view_count(&cut->view) < box_count(&variable->shape) ? "actual_range"
+                                                                                   : "";
+}
+
 bool copier_copy(const struct copier *copier, struct seen seen, const struct companion *variable,
-                 const char *name, hid_t *copy)
+                 const struct companion *parent, const char *name, hid_t *copy)
 {
     struct cut cut;
+    double *shifted;
     find_cut(copier, seen, variable, &cut);
-    hid_t type = type_of_copy(variable);
+    bool ok = read_shifted(copier, variable, parent, &cut, &shifted);
+    hid_t type = !shifted
+                     ? type_of_copy(variable)
+                     : H5Tcopy(companion_value_type(variable) == DTYPE_FLOAT32 ? H5T_NATIVE_FLOAT
+                                                                               : H5T_NATIVE_DOUBLE);
     *copy = copier_create(copier, name, type, &cut.shape, cut.unlimited);
-    bool ok =
-        (*copy >= 0 || FAIL(copier->error, "it cannot be created")) &&
-        copy_elements(variable, &cut, type, *copy, copier->error) &&
-        (copier_copy_attributes(variable->dataset.id, *copy, companion_is_converted(variable)) ||
-         FAIL_H5(copier->error, "its attributes")) &&
-        attach_dimensions(copier, variable, &cut, *copy);
+    ok = ok && (*copy >= 0 || FAIL(copier->error, "it cannot be created")) &&
+         (shifted
+              ? H5Dwrite(*copy, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, shifted) >= 0 ||
+                    FAIL_H5(copier->error, "cannot write")
+              : copy_elements(variable, &cut, type, *copy, copier->error)) &&
+         (copier_copy_attributes(variable->dataset.id, *copy,
+                                 lost_attributes(variable, parent, &cut, shifted)) ||
+          FAIL_H5(copier->error, "its attributes")) &&
+         attach_dimensions(copier, variable, &cut, *copy);
+    free(shifted);
     h5_close(type);
     return ok || FAIL_WITHIN(copier->error, "cannot copy the coordinate %s from %s", name,
                              seen.input->name.file);
@@ -278,8 +311,38 @@ struct listing {
     const struct copier *copier;
     struct seen seen;
     const struct companion *parent; /* for bounds */
+    bool is_formula, is_measures;
     char kept[4096];
 };
+
+/* The measures of cells hold as long as no more than time is reduced or taken away. */
+static bool keeps_cells(const struct origin *origin)
+{
+    bool keeps = true;
+    for (int d = 0; d < origin->ndim; d++) {
+        const struct origin_axis *axis = &origin->axis[d];
+        keeps &= !axis->reduced || (axis->input && axis->input->times.value &&
+                                    axis->input->times.axis == view_own_axis(axis->view, d));
+    }
+    return keeps;
+}
+
+/* The CF conventions let a measure be in another file, if the root lists it. */
+static bool keep_external(const struct copier *copier, const char *name, bool *kept)
+{
+    hid_t root = H5Gopen2(copier->group, "/", H5P_DEFAULT);
+    char *old = attribute_text(root, "external_variables"),
+         *all = text_format("%s%s%s", old ? old : "", old ? " " : "", name);
+    *kept = keeps_cells(copier->origin);
+    const bool ok = !*kept || (old && text_has_word(old, name)) ||
+                    ((!old || H5Adelete(root, "external_variables") >= 0) &&
+                     attribute_put_text(root, "external_variables", all)) ||
+                    FAIL_H5(copier->error, "cannot write its attributes");
+    free(all);
+    free(old);
+    h5_close(root);
+    return ok;
+}
 
 /* Sets `*kept` if the output has the variable afterwards, or with `only_ask` would have it. A name
  * that is taken is that of a dimension, or of a variable that was copied before. */
@@ -288,12 +351,19 @@ static bool keep(const struct listing *listing, const char *name, bool only_ask,
     const struct copier *copier = listing->copier;
     struct companion variable;
     hid_t copy = H5I_INVALID_HID;
-    *kept = companion_open(&variable, listing->seen.input, name, listing->parent) &&
-            !text_list_has(&copier->results, basename(name)) &&
-            copier_can_copy(copier, listing->seen, &variable);
-    bool ok = !*kept || only_ask || !copier_name_is_free(copier, basename(name)) ||
-              (copier_copy(copier, listing->seen, &variable, basename(name), &copy) &&
-               copier_copy_named(copier, listing->seen, &variable, "", copy));
+    const bool exists = companion_open(&variable, listing->seen.input, name, listing->parent),
+               is_result = text_list_has(&copier->results, basename(name));
+    if ((!exists && listing->is_measures) ||
+        (is_result && (listing->is_formula || listing->is_measures))) {
+        companion_close(&variable);
+        *kept = exists && copier->origin->results_are_fields;
+        return exists || keep_external(copier, name, kept);
+    }
+    *kept = exists && !is_result && copier_can_copy(copier, listing->seen, &variable);
+    bool ok =
+        !*kept || only_ask || !copier_name_is_free(copier, basename(name)) ||
+        (copier_copy(copier, listing->seen, &variable, listing->parent, basename(name), &copy) &&
+         copier_copy_named(copier, listing->seen, &variable, "", copy));
     h5_close(copy);
     companion_close(&variable);
     return ok;
@@ -340,10 +410,8 @@ static bool put_coordinates(const struct copier *copier, char *names, hid_t to)
     struct listing lists[2] = {{0}};
     for (const char *name; (name = strsep(&names, " "));) {
         struct listing *list = &lists[companion_is_one_date(to, name)];
-        char *have = text_format(" %s ", list->kept);
-        if (*name && !is_among(name, have))
+        if (*name && !text_has_word(list->kept, name))
             add_word(list, name, "");
-        free(have);
     }
     return (!*lists[0].kept || attribute_put_text(to, "coordinates", lists[0].kept)) &&
            (!*lists[1].kept || H5Aexists(copier->group, "coordinates") > 0 ||
@@ -361,7 +429,8 @@ bool copier_copy_named(const struct copier *copier, struct seen seen, const stru
     for (size_t i = 0; ok && i < COUNT_OF(of_data); i++) {
         const char *attribute = from ? of_coordinates[i] : of_data[i];
         const bool is_formula = from && i == 2, lists_coordinates = !from && i == 0;
-        struct listing listing = {copier, seen, is_formula ? NULL : from, ""};
+        struct listing listing = {copier,          seen, is_formula ? NULL : from, is_formula,
+                                  !from && i == 2, ""};
         char *text = lists_coordinates ? companion_coordinates(described)
                                        : attribute_text(described, attribute);
         int lost = 0;

@@ -38,18 +38,22 @@ bool copier_attach(const struct copier *copier, hid_t variable, int position, hi
 /* True for a dimension scale of this length. */
 bool copier_is_dimension(hid_t object, uint64_t length);
 
-/* Those that do not name other variables. `converted` values also lose their packing and markers.
- */
-bool copier_copy_attributes(hid_t from, hid_t to, bool converted);
+/* Those that do not name other variables. `lost` has more to leave out, with blanks between. */
+bool copier_copy_attributes(hid_t from, hid_t to, const char *lost);
+
+/* What no longer holds of values that were converted. */
+#define STORAGE_ATTRIBUTES                                                                         \
+    "_FillValue missing_value scale_factor add_offset _Unsigned valid_min valid_max valid_range "  \
+    "actual_range"
 
 /* False if the variable lies along an axis that the output has lost, or is not all there. */
 bool copier_can_copy(const struct copier *copier, struct seen seen,
                      const struct companion *variable);
 
-/* Copies elements and attributes, and attaches the dimensions that exist. The caller closes
- * `*copy`. */
+/* Copies elements and attributes, and attaches the dimensions that exist. `parent` is null, or the
+ * coordinate whose bounds it holds. The caller closes `*copy`. */
 bool copier_copy(const struct copier *copier, struct seen seen, const struct companion *variable,
-                 const char *name, hid_t *copy);
+                 const struct companion *parent, const char *name, hid_t *copy);
 
 /* Copies what the attributes of a variable name, and gives `to` those attributes as far as it has.
  * With a null `from` the variable is the input's own, and `extra` are more coordinates to list. */

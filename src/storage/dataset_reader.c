@@ -168,11 +168,25 @@ bool dataset_read_selection(struct dataset_reader *reader, const struct dataset 
     return ok;
 }
 
+/* Asking for the size of an unwritten chunk is an error in some versions of the library. */
+static bool is_unwritten(const struct dataset *dataset, const struct box *box)
+{
+    const struct layout *layout = &dataset->layout;
+    if (layout->storage != STORAGE_CHUNKED)
+        return layout->storage == STORAGE_CONTIGUOUS && H5Dget_storage_size(dataset->id) == 0;
+    hsize_t start[MAX_NDIM], bytes = 0;
+    h5_sizes(grid_over(box, &layout->chunk).first.start, box->ndim, start);
+    return H5Dget_chunk_storage_size(dataset->id, start, &bytes) < 0 || bytes == 0;
+}
+
+/* The box lies within one chunk, if there are any. */
 static bool read_by_library(struct dataset_reader *reader, const struct dataset *dataset,
                             const struct box *box, const struct box *frame, void *data,
                             struct error *error)
 {
     h5_lock();
+    if (!*reader->met_unwritten && box_count(box) > 0 && is_unwritten(dataset, box))
+        *reader->met_unwritten = true;
     hid_t in_file = h5_space(&dataset->layout.shape, box), in_memory = h5_space(frame, box);
     bool ok = dataset_read_selection(reader, dataset, in_file, in_memory, data, error);
     h5_close(in_memory);

@@ -5,9 +5,12 @@
 #include "src/core/timing.h"
 #include "src/storage/dataset.h"
 
+#include <stdatomic.h>
+
 struct dataset_reader {
     enum dtype type;    /* of the elements in memory */
     uint64_t unwritten; /* the element where nothing was written and there is no fill value */
+    atomic_bool *met_unwritten; /* to set once such an element is read, with a fill value or not */
     struct phases *phases;
     struct decoder decoder;
     struct box held;    /* the last chunk of the path READ_CHUNKS, or a box without axes */

@@ -16,11 +16,47 @@ bool dimensions_is_bare(hid_t dataset)
     return attribute_starts_with(dataset, "NAME", BARE_DIMENSION);
 }
 
-/* The library's H5DS readers trust these attributes' types and lengths, and crash on others. */
+/* The scale with netCDF's number for a dimension, in a group or one above it. */
+static hid_t scale_numbered(hid_t dataset, long double number)
+{
+    char *group = h5_name(H5Iget_name, dataset);
+    hid_t found = H5I_INVALID_HID;
+    for (char *slash; found < 0 && (slash = strrchr(group, '/'));) {
+        struct text_list names = {0};
+        *slash = '\0';
+        h5_list_links(dataset, *group ? group : "/", &names);
+        for (size_t i = 0; found < 0 && i < names.count; i++) {
+            char *path = text_format("%s/%s", group, names.text[i]);
+            hid_t object = H5Oopen(dataset, path, H5P_DEFAULT);
+            struct attribute_numbers own;
+            if (object >= 0 && dimensions_is_scale(object) &&
+                attribute_numbers(object, "_Netcdf4Dimid", &own) && own.count == 1 &&
+                *own.value == number)
+                found = object;
+            else
+                h5_close(object);
+            free(path);
+        }
+        text_list_free(&names);
+    }
+    free(group);
+    return found;
+}
+
+/* The library's H5DS readers trust these attributes' types and lengths, and crash on others.
+ *
+ * A variable that has the name of its first dimension is that dimension's scale, even if it has
+ * more. Scales cannot be attached to a scale, so netCDF lists the numbers of the others. */
 hid_t dimensions_scale(hid_t dataset, int axis)
 {
-    if (axis > 0 || !dimensions_is_scale(dataset))
+    struct attribute_numbers numbers;
+    if (!dimensions_is_scale(dataset))
         return attribute_referent(dataset, "DIMENSION_LIST", axis);
+    if (axis > 0)
+        return attribute_numbers(dataset, "_Netcdf4Coordinates", &numbers) &&
+                       axis < numbers.count && numbers.count <= MAX_MARKERS
+                   ? scale_numbered(dataset, numbers.value[axis])
+                   : attribute_referent(dataset, "DIMENSION_LIST", axis);
     H5Iinc_ref(dataset);
     return dataset;
 }
@@ -69,7 +105,7 @@ static herr_t list_object(hid_t root, const char *path, const H5L_info_t *info, 
     return 0;
 }
 
-static char *path_of(hid_t object, struct object_names *names)
+char *object_names_find(struct object_names *names, hid_t object)
 {
     struct object_name wanted = {0};
     const struct object_name *found = NULL;
@@ -98,7 +134,7 @@ char *dimensions_name(hid_t dataset, int axis, struct object_names *names)
     hid_t scale = dimensions_scale(dataset, axis);
     if (scale < 0)
         return dimensions_label(dataset, axis);
-    char *path = path_of(scale, scale == dataset ? NULL : names);
+    char *path = object_names_find(scale == dataset ? NULL : names, scale);
     char *name = text_format("%s", basename(path));
     free(path);
     h5_close(scale);

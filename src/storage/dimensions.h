@@ -28,6 +28,10 @@ struct object_names {
 
 void object_names_free(struct object_names *names);
 
+/* An object's path, without the slash in front if `names` has it. Those may be null. The caller
+ * frees it. */
+char *object_names_find(struct object_names *names, hid_t object);
+
 /* The name of an axis, from its scale or its label, or NULL. The caller frees it. `names` is null,
  * or for the dataset's file. */
 char *dimensions_name(hid_t dataset, int axis, struct object_names *names);

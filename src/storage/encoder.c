@@ -69,14 +69,17 @@ size_t encoder_run(struct encoder *encoder, int variable, const struct box *box,
     const struct output_format *format = encoder->format;
     struct grid all = grid_over(&format->shape, &format->chunk),
                 own = grid_over(box, &format->chunk);
-    const size_t item = dtype_size(format->variable[variable].encoding.type);
+    const struct encoding *encoding = &format->variable[variable].encoding;
+    const size_t item = dtype_size(encoding->type);
     char *packet = encoder->packet.data;
     size_t used = 0;
     for (uint64_t i = 0; i < own.count; i++) {
         struct box chunk = grid_whole_box(&own, i), part = box_intersect(&chunk, box);
         struct packet_header header = {.variable = variable};
+        /* What lies past the array's end shows if the array is ever lengthened. */
         if (!box_equal(&part, &chunk))
-            memset(encoder->chunk.data, 0, encoder->chunk.bytes);
+            box_fill(&chunk, encoding->type, output_fill_value(format, variable), &chunk,
+                     encoder->chunk.data);
         box_copy(&part, item, box, data, &chunk, encoder->chunk.data);
         grid_locate(&all, chunk.start, &header.place);
         header.bytes = encode_chunk(encoder, item, packet + used + sizeof header);

@@ -3,9 +3,11 @@
 #include "src/core/memory.h"
 #include "src/storage/codecs.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static hid_t half_type, file_access;
@@ -206,6 +208,43 @@ char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id)
     if (length > 0)
         get(id, name, length + 1);
     return name;
+}
+
+uint64_t h5_address(hid_t object)
+{
+    hobj_ref_t address = 0;
+    H5Rcreate(&address, object, ".", H5R_OBJECT, -1);
+    return address;
+}
+
+struct phrase h5_identity(hid_t object)
+{
+    char *file = h5_file_name(object);
+    struct stat status = {0};
+    struct phrase identity;
+    stat(file, &status);
+    snprintf(identity.text, sizeof identity.text, "%ju %ju %" PRIu64, (uintmax_t)status.st_dev,
+             (uintmax_t)status.st_ino, h5_address(object));
+    free(file);
+    return identity;
+}
+
+bool h5_same_object(hid_t a, hid_t b)
+{
+    return strcmp(h5_identity(a).text, h5_identity(b).text) == 0;
+}
+
+static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, void *names)
+{
+    (void)group, (void)info;
+    text_list_add(names, "%s", name);
+    return 0;
+}
+
+bool h5_list_links(hid_t location, const char *group, struct text_list *names)
+{
+    return H5Literate_by_name(location, group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_link, names,
+                              H5P_DEFAULT) >= 0;
 }
 
 bool h5_is_in_memory(hid_t object)

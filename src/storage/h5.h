@@ -10,6 +10,7 @@
 
 #if !H5_VERSION_GE(1, 12, 0)
 #define H5Treclaim H5Dvlen_reclaim
+#define H5Sencode2(space, code, bytes, access) H5Sencode(space, code, bytes)
 #endif
 
 /* Call once, before any other function of this folder and before MPI starts. A parallel HDF5 that
@@ -54,6 +55,17 @@ void h5_sizes(const uint64_t *from, int ndim, hsize_t to[MAX_NDIM]);
 
 /* What H5Iget_name or one of its kind gives. The caller frees it. */
 char *h5_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id);
+
+/* Where an object is in its file. */
+uint64_t h5_address(hid_t object);
+
+/* A text that two identifiers have in common only if they are of one object, whatever links led to
+ * it. */
+struct phrase h5_identity(hid_t object);
+bool h5_same_object(hid_t a, hid_t b);
+
+/* Adds the names in a group, sorted. False if there is no such group, or it is damaged. */
+bool h5_list_links(hid_t location, const char *group, struct text_list *names);
 
 /* True for an object in the mirror of a netCDF-3 file. */
 bool h5_is_in_memory(hid_t object);

@@ -1,9 +1,13 @@
 #include "src/storage/headers.h"
 
+#include "src/storage/axis.h"
+#include "src/storage/catalog.h"
 #include "src/storage/dimensions.h"
+#include "src/storage/file.h"
 #include "src/storage/labels.h"
-#include "src/storage/pairing.h"
+#include "src/storage/nexus.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -13,14 +17,16 @@ struct reference {
     struct companion variable;
     int axis; /* of the dataset, or NO_AXIS for an auxiliary coordinate */
     char *name;
+    enum role role;
 };
 
 struct inspection {
     const struct input *input;
     const char *first_file;
-    int joined; /* the dataset's axis for that, or NO_AXIS */
+    int joined;                /* the dataset's axis for that, or NO_AXIS */
+    const struct times *times; /* the first file's, or null */
     char *units;
-    struct valid_range valid;
+    char *dimensions[MAX_NDIM]; /* the dataset's, unless a coordinate tells each from the others */
     struct reference *reference;
     size_t references;
 };
@@ -36,7 +42,24 @@ static void add_reference(struct inspection *inspection, struct companion *varia
     inspection->reference = array_with_room(inspection->reference, inspection->references,
                                             sizeof *inspection->reference);
     inspection->reference[inspection->references++] =
-        (struct reference){*variable, axis, text_format("%s", name ? name : "an axis")};
+        (struct reference){*variable, axis, text_format("%s", name ? name : "an axis"),
+                           axis_role_of_variable(variable->dataset.id, name)};
+}
+
+/* True if it lies along the dataset's axes, and along none that may differ from file to file. */
+static bool is_part_of_grid(const struct inspection *inspection, const struct companion *variable)
+{
+    const struct input *input = inspection->input;
+    bool is = variable->shape.ndim > 0 && box_count(&variable->shape) > 0;
+    for (int d = 0; is && d < variable->shape.ndim; d++) {
+        const int own = variable->axis[d] - input_new_axes(input);
+        is = variable->axis[d] != NO_AXIS && own != inspection->joined &&
+             !(inspection->times && own == inspection->times->axis) &&
+             !input_axis_is_by_position(input, variable->axis[d],
+                                        companion_holds_dates(variable->dataset.id) ? ROLE_TIME
+                                                                                    : ROLE_NONE);
+    }
+    return is;
 }
 
 static void begin_inspection(struct inspection *inspection)
@@ -47,18 +70,22 @@ static void begin_inspection(struct inspection *inspection)
     struct companion variable;
     inspection->joined = new_axes ? NO_AXIS : input->parts.axis;
     inspection->units = attribute_text(id, "units");
-    inspection->valid = conventions_valid_range(id, &(struct encoding){.type = input->terms.type});
-    for (int d = 0; d < input->dataset.layout.shape.ndim; d++)
-        if (d != inspection->joined)
-            add_reference(inspection, &variable,
-                          labels_open_coordinate(&variable, input, d + new_axes), d,
-                          input->axis_name[d + new_axes]);
+    for (int d = 0; d < input->dataset.layout.shape.ndim; d++) {
+        const char *name = input->axis_name[d + new_axes];
+        if (d == inspection->joined || (inspection->times && d == inspection->times->axis))
+            continue;
+        const bool has = labels_open_coordinate(&variable, input, d + new_axes);
+        const enum role role =
+            has ? axis_role_of_variable(variable.dataset.id, name) : role_of_name(name);
+        inspection->dimensions[d] = !has && name ? text_format("%s", name) : NULL;
+        add_reference(inspection, &variable,
+                      has && !input_axis_is_by_position(input, d + new_axes, role), d, name);
+    }
     char *list = attribute_text(id, "coordinates"), *rest = list;
     for (const char *name; (name = strsep(&rest, " "));) {
-        const bool wanted = companion_open(&variable, input, name, NULL) && !variable.input &&
-                            variable.shape.ndim > 0 && variable.dataset.layout.numeric &&
-                            box_count(&variable.shape) > 0 &&
-                            !dimensions_is_scale(variable.dataset.id);
+        const bool wanted =
+            companion_open(&variable, input, name, NULL) && variable.dataset.layout.numeric &&
+            !dimensions_is_scale(variable.dataset.id) && is_part_of_grid(inspection, &variable);
         add_reference(inspection, &variable, wanted, NO_AXIS, name);
     }
     free(list);
@@ -72,6 +99,8 @@ static void end_inspection(struct inspection *inspection)
     }
     free(inspection->reference);
     free(inspection->units);
+    for (int d = 0; d < MAX_NDIM; d++)
+        free(inspection->dimensions[d]);
 }
 
 /* A coordinate of several axes may be as large as a frame, so only the lines through its middle are
@@ -93,9 +122,11 @@ static bool check_coordinate(const struct inspection *inspection, const struct r
             line.axis[d] = d == along ? 0 : NO_AXIS;
             line.pick[d] = d == along ? line.pick[d] : pick_range(shape.size[d] / 2, 1);
         }
-        doubt = pairing_coordinates_doubt((const struct companion *[]){&reference->variable, &own},
-                                          (struct view[]){line, line},
-                                          reference->axis == NO_AXIS ? along : reference->axis);
+        const struct axis_line first = {NULL, &reference->variable, line, reference->role},
+                               second = {NULL, &own, line, reference->role};
+        doubt = axis_line_is_whole(&first) && axis_line_is_whole(&second)
+                    ? axis_lines_differ(&first, &second)
+                    : NULL;
     }
     companion_close(&own);
     if (doubt)
@@ -105,13 +136,35 @@ static bool check_coordinate(const struct inspection *inspection, const struct r
     return !doubt;
 }
 
+/* Where no coordinate would show it, a file may have the same dimensions in another order. */
+static bool check_dimensions(const struct inspection *inspection, const struct dataset *dataset,
+                             struct error *error)
+{
+    const struct box *shape = &dataset->layout.shape;
+    bool ok = true;
+    for (int d = 0; ok && d < shape->ndim; d++) {
+        for (int other = 0; ok && inspection->dimensions[d] && other < shape->ndim; other++) {
+            if (other == d || shape->size[other] != shape->size[d] || shape->size[d] == 1 ||
+                texts_equal(inspection->dimensions[d], inspection->dimensions[other]))
+                continue;
+            char *name = dimensions_name(dataset->id, other, NULL);
+            ok = !texts_equal(name, inspection->dimensions[d]) ||
+                 FAIL(error, "its dimension %s is axis %d, but axis %d in %s", name, other, d,
+                      inspection->first_file);
+            free(name);
+        }
+    }
+    return ok;
+}
+
 static bool check_shape(const struct inspection *inspection, const struct box *shape,
                         struct error *error)
 {
     const struct box *first = &inspection->input->dataset.layout.shape;
     bool equal = shape->ndim == first->ndim;
     for (int d = 0; equal && d < shape->ndim; d++)
-        equal = d == inspection->joined || shape->size[d] == first->size[d];
+        equal = d == inspection->joined || (inspection->times && d == inspection->times->axis) ||
+                shape->size[d] == first->size[d];
     return equal || FAIL(error, "its shape %s does not %s %s in %s", box_describe(shape).text,
                          inspection->joined == NO_AXIS ? "stack with" : "continue",
                          box_describe(first).text, inspection->first_file);
@@ -120,45 +173,53 @@ static bool check_shape(const struct inspection *inspection, const struct box *s
 static bool check_attributes(const struct inspection *inspection, const struct dataset *dataset,
                              struct header *header, struct error *error)
 {
-    const struct input_options *options = inspection->input->options;
-    const struct valid_range valid =
-        conventions_valid_range(dataset->id, &(struct encoding){.type = dataset->layout.type});
     const char *first = inspection->units;
     char *units = attribute_text(dataset->id, "units");
     const bool dates = units && first && units_are_dates(units) && units_are_dates(first);
-    bool ok = dates || !units || !first || strcmp(units, first) == 0 ||
+    bool ok = dates || !units_are_stated(units) || !units_are_stated(first) ||
+              units_same(units, first) ||
               FAIL(error, "its units are %s, but those in %s are %s", units, inspection->first_file,
                    first);
     if (dates)
         header->dates = units;
     else
         free(units);
-    return ok &&
-           (!options->valid_range ||
-            (valid.lowest == inspection->valid.lowest &&
-             valid.highest == inspection->valid.highest) ||
-            FAIL(error, "its valid range is not that in %s; use --where in place of --valid-range",
-                 inspection->first_file));
+    return ok;
 }
 
-static bool read_times(const struct inspection *inspection, hid_t dataset, struct header *header,
-                       struct error *error)
+static int count_reductions(hid_t dataset, const struct times *times)
 {
-    const struct input *input = inspection->input;
+    char *methods = attribute_text(dataset, "cell_methods"),
+         *word = text_format("%s:", basename(times->path));
+    int count = 0;
+    for (const char *at = methods; at && (at = strstr(at, word)); at++)
+        count++;
+    free(word);
+    free(methods);
+    return count;
+}
+
+static bool read_times(const struct inspection *inspection, const struct dataset *dataset,
+                       struct header *header, struct error *error)
+{
+    const struct times *first = inspection->times;
     struct times *times = &header->times;
-    times->path = input->times.path;
-    times->bounds_path = input->times.bounds_path;
-    bool ok = times_read(dataset, times, error);
-    times->path = times->bounds_path = NULL;
-    if (ok && input->options->raw)
-        times->count = MIN(times->count, header->length);
-    ok = ok && (times->count >= header->length ||
-                FAIL(error, "it is longer than its time coordinate %s", input->times.path));
-    for (uint64_t i = 0; ok && i < times->count; i++)
-        ok = isfinite(times->value[i]) ||
-             FAIL(error, "its time coordinate %s has missing values", input->times.path);
-    header->length = times->count;
-    return ok;
+    if (!time_variable_find_like(dataset->id, first, times))
+        return FAIL(error, "it lacks the times that %s has in %s", inspection->first_file,
+                    first->path);
+    if (!time_variable_read(dataset->id, times, error))
+        return false;
+    const uint64_t length = first->axis == NO_AXIS ? 1 : dataset->layout.shape.size[first->axis];
+    if (first->axis == NO_AXIS && times->count != 1)
+        return FAIL(error, "it has no axis for the %" PRIu64 " times in %s", times->count,
+                    times->path);
+    if (inspection->input->options->raw || first->axis != inspection->joined)
+        times->count = MIN(times->count, length);
+    if (first->axis == inspection->joined)
+        header->length = times->count;
+    header->reductions = count_reductions(dataset->id, times);
+    return times->count >= length ||
+           FAIL(error, "it is longer than its time coordinate %s", times->path);
 }
 
 static bool inspect_dataset(const struct inspection *inspection, struct dataset *dataset,
@@ -178,44 +239,68 @@ static bool inspect_dataset(const struct inspection *inspection, struct dataset 
     header->length = inspection->joined == NO_AXIS ? 1 : layout->shape.size[inspection->joined];
     ok =
         ok && check_shape(inspection, &layout->shape, error) &&
+        check_dimensions(inspection, dataset, error) &&
         check_attributes(inspection, dataset, header, error) &&
         parts_look_at(dataset, &layout->shape, &terms, input->options->raw, &member->traits, error);
     for (size_t i = 0; ok && i < inspection->references; i++)
         ok = check_coordinate(inspection, &inspection->reference[i], dataset->id, error);
-    return ok && (!input->series->has_times || read_times(inspection, dataset->id, header, error));
+    return ok && (!inspection->times || read_times(inspection, dataset, header, error));
+}
+
+static long double saturation_of(const struct mapping *mapping)
+{
+    struct error ignored;
+    hid_t file;
+    const long double value = file_open(mapping->file, mapping->dataset, &file, &ignored)
+                                  ? nexus_saturation(file, mapping->dataset)
+                                  : INFINITY;
+    h5_close(file);
+    return value;
+}
+
+static void hint_at_skipping(const struct mapping *mapping, struct error *error)
+{
+    struct text_list found = {0};
+    struct error ignored;
+    if (catalog_match(mapping->file, mapping->dataset, &found, &ignored) && found.count == 0)
+        text_append(error->text, sizeof error->text, "; --skip-absent passes over such files");
+    text_list_free(&found);
 }
 
 /* A dataset that a link leads to is in another file than the one named. */
-static bool inspect(const struct inspection *inspection, char *file, struct header *header,
+static bool inspect(const struct inspection *inspection, size_t number, struct header *header,
                     struct error *error)
 {
     const struct input *input = inspection->input;
-    const struct mapping mapping = {.file = file,
-                                    .dataset = input->path,
-                                    .field = input->dataset.layout.field,
-                                    .found = true,
-                                    .member = &header->member};
+    const struct mapping mapping = input_mapping(input, number, &header->member);
     struct dataset dataset = {0};
     struct sources links = {0};
     bool ok =
         mapping_open(&mapping, &links, &dataset, error) &&
         (inspect_dataset(inspection, &dataset, header, error) || FAIL_IN_SOURCE(error, &mapping));
     header->member.needs_own_look |= links.count > 0;
+    header->member.saturation = input->is_nexus ? saturation_of(&mapping) : INFINITY;
+    if (!ok)
+        hint_at_skipping(&mapping, error);
     dataset_close(&dataset);
     sources_free(&links);
+    free(mapping.file);
+    free(mapping.dataset);
     return ok;
 }
 
 /* A header travels as itself, and then what each of its pointers leads to, behind its size. */
-enum { POINTERS = 5 };
+enum { TEXTS = 5, POINTERS = TEXTS + 2 };
 
 static void pointers_of(struct header *header, void **pointer[POINTERS])
 {
     pointer[0] = (void **)&header->dates;
     pointer[1] = (void **)&header->times.units;
     pointer[2] = (void **)&header->times.calendar;
-    pointer[3] = (void **)&header->times.value;
-    pointer[4] = (void **)&header->times.bounds;
+    pointer[3] = (void **)&header->times.path;
+    pointer[4] = (void **)&header->times.bounds_path;
+    pointer[TEXTS] = (void **)&header->times.value;
+    pointer[TEXTS + 1] = (void **)&header->times.bounds;
 }
 
 static void pack(struct header *header, FILE *stream)
@@ -226,8 +311,8 @@ static void pack(struct header *header, FILE *stream)
     for (int i = 0; i < POINTERS; i++) {
         if (!*pointer[i])
             continue;
-        const size_t bytes =
-            i < 3 ? strlen(*pointer[i]) + 1 : (i - 2) * header->times.count * sizeof(long double);
+        const size_t bytes = i < TEXTS ? strlen(*pointer[i]) + 1
+                                       : (i - TEXTS + 1) * header->times.count * sizeof(instant);
         fwrite(&bytes, sizeof bytes, 1, stream);
         fwrite(*pointer[i], 1, bytes, stream);
     }
@@ -256,10 +341,12 @@ static void free_header(struct header *header)
     free(header->dates);
 }
 
-bool headers_read(const struct input *input, const struct team *team, const struct text_list *paths,
-                  struct header **headers, struct error *error)
+bool headers_read(const struct input *input, const struct team *team,
+                  const struct times *first_times, struct header **headers, struct error *error)
 {
-    struct inspection inspection = {.input = input, .first_file = *paths->text};
+    const struct text_list *paths = &input->members.files;
+    struct inspection inspection = {
+        .input = input, .first_file = *paths->text, .times = first_times};
     uint64_t first, count = team_share(team, paths->count, &first);
     char *mine;
     size_t bytes;
@@ -269,7 +356,7 @@ bool headers_read(const struct input *input, const struct team *team, const stru
     begin_inspection(&inspection);
     for (uint64_t i = first; ok && i < first + count; i++) {
         struct header header = {0};
-        ok = inspect(&inspection, paths->text[i], &header, error);
+        ok = inspect(&inspection, i, &header, error);
         if (ok)
             pack(&header, stream);
         free_header(&header);

@@ -9,14 +9,16 @@ struct header {
     struct member member;
     uint64_t
         length; /* along the axis that joins them: the variable's, or more if it has more times */
-    struct times times; /* without paths; empty unless the series has times */
+    struct times times; /* empty unless the series has times, or its files share them */
+    int reductions;     /* over time, that the variable's `cell_methods` tell of */
     char *dates;        /* the units of the variable itself, if it holds dates */
 };
 
-/* Collective. Checks each file against the input's own dataset, which is the first. The caller
- * frees the headers, one for each path, after a failure too. */
-bool headers_read(const struct input *input, const struct team *team, const struct text_list *paths,
-                  struct header **headers, struct error *error);
+/* Collective. Checks each file against the input's own dataset, which is the first. Unless
+ * `first_times` is null, it reads each file's times, which that says where to find in the first.
+ * The caller frees the headers, one for each member, after a failure too. */
+bool headers_read(const struct input *input, const struct team *team,
+                  const struct times *first_times, struct header **headers, struct error *error);
 void headers_free(struct header *headers, size_t count);
 
 #endif

@@ -1,6 +1,8 @@
 #include "src/storage/input.h"
 
 #include "src/storage/catalog.h"
+#include "src/storage/file.h"
+#include "src/storage/nexus.h"
 #include "src/storage/reconcile.h"
 #include "src/storage/series.h"
 
@@ -16,26 +18,34 @@ static bool is_virtual(const struct input *input)
     return !input->series && input->dataset.layout.storage == STORAGE_VIRTUAL;
 }
 
-static bool open_first(struct input *input, const struct input_request *request,
-                       struct error *error)
+/* A link may lead out of the file that says what the dataset is, so this goes by the path. */
+static void look_for_detector(struct input *input, const char *path)
 {
-    const char *file = *request->files->paths.text, *field = NULL;
-    char **typed = &input->name.dataset;
-    input->name.file = text_format("%s", request->files->name.file);
-    *typed = request->dataset ? text_format("%s", request->dataset) : NULL;
-    input->options = request->options;
+    struct error ignored;
+    hid_t file = H5I_INVALID_HID;
+    input->is_nexus = !input->options->raw && input->dataset.layout.storage != STORAGE_CLASSIC &&
+                      file_open(path, NULL, &file, &ignored) && nexus_has_entry(file, input->path);
+    input->saturation = input->is_nexus ? nexus_saturation(file, input->path) : INFINITY;
+    h5_close(file);
+}
+
+static bool open_first(struct input *input, size_t budget, struct error *error)
+{
+    const char *file = *input->members.files.text, *typed = *input->members.datasets.text,
+               *field = NULL;
     hid_t access = sources_following_links(&input->sources);
     bool ok = catalog_open(file, typed, &field, access, &input->dataset.id, error);
     h5_close(access);
     if (!ok)
         return false;
-    input->path = text_format("%.*s", field ? (int)(field - 1 - *typed) : -1, *typed);
+    input->path = text_format("%.*s", field ? (int)(field - 1 - typed) : -1, typed);
     ok = dataset_adopt(&input->dataset, input->dataset.id, field, error);
-    input->terms = (struct read_terms){input->dataset.layout.type, input->options->library_only,
-                                       request->budget};
+    input->terms =
+        (struct read_terms){input->dataset.layout.type, input->options->library_only, budget};
     if (!ok || (is_virtual(input) &&
                 !parts_list(&input->parts, &input->dataset, input->terms.type, error)))
-        return FAIL_WITHIN(error, "%s:%s", file, *typed);
+        return FAIL_WITHIN(error, "%s:%s", file, typed);
+    look_for_detector(input, file);
     if (!input->options->raw)
         conventions_shape(input->dataset.id, &input->dataset.layout.shape);
     input->shape = input->dataset.layout.shape;
@@ -56,11 +66,43 @@ static void read_units(struct input *input)
 bool input_open(struct input *input, const struct team *team, const struct input_request *request,
                 struct error *error)
 {
-    if (!team_agree(team, open_first(input, request, error), error))
+    const struct text_list *files = &request->files->paths;
+    input->name.file = text_format("%s", request->files->name.file);
+    input->name.dataset = request->dataset ? text_format("%s", request->dataset) : NULL;
+    input->options = request->options;
+    input->by_name = request->by_name;
+    input->met_unwritten = allocate(1, sizeof *input->met_unwritten);
+    if (!team_agree(team,
+                    request->dataset || catalog_default(*files->text, &input->name.dataset, error),
+                    error))
         return false;
-    bool ok = series_open(input, team, request, error);
-    read_units(input);
+    const bool is_pattern = operand_is_pattern(input->name.dataset);
+    const int rank = team_first_different(team, &is_pattern, sizeof is_pattern);
+    return (rank == 0 ||
+            FAIL(error, "%s is not the same file on rank 0 and rank %d", *files->text, rank)) &&
+           members_find(&input->members, team, files, input->name.dataset,
+                        input->options->skip_absent, error) &&
+           team_agree(team, open_first(input, request->budget, error), error);
+}
+
+bool input_join(struct input *input, const struct input *leader, const struct team *team,
+                struct error *error)
+{
+    bool ok = series_open(input, leader, team, error);
+    if (ok)
+        read_units(input);
     return ok;
+}
+
+struct mapping input_mapping(const struct input *input, size_t number, const struct member *member)
+{
+    const char *field = input->dataset.layout.field, *path = input->members.datasets.text[number];
+    return (struct mapping){.file = text_format("%s", input->members.files.text[number]),
+                            .dataset = text_format("%s", field ? input->path : path),
+                            .field = field,
+                            .found = true,
+                            .bounds = input->shape,
+                            .member = member};
 }
 
 void input_close(struct input *input)
@@ -76,6 +118,8 @@ void input_close(struct input *input)
     operand_free(&input->name);
     for (int d = 0; d < MAX_NDIM; d++)
         free(input->axis_name[d]);
+    members_free(&input->members);
+    free(input->met_unwritten);
     free(input->units);
     free(input->path);
 }
@@ -91,14 +135,16 @@ static bool survey(struct input *input, struct error *error)
                        raw, &own, error))
         return false;
     input->encoding = own.encoding;
-    input->valid = raw ? (struct valid_range){-INFINITY, INFINITY, false, false}
-                       : conventions_valid_range(input->dataset.id, &own.encoding);
+    input->valid = own.valid;
+    input->valid.highest = fminl(own.valid.highest, input->saturation);
     if (!input->series && !is_virtual(input)) {
         found.needs = own.needs;
         found.has_holes = own.has_holes;
     } else if (!parts_survey(&input->parts, &input->region, &found, &own.encoding, error)) {
         return false;
     }
+    if (is_virtual(input))
+        input->unmapped = parts_unmapped(&input->parts, &input->region);
     sources_drop_repeats(&input->sources);
     input->needs = found.needs;
     return reconcile_encodings(input, found.has_holes && !raw, error);
@@ -131,6 +177,19 @@ bool input_axis_is_called(const struct input *input, int axis, const char *name)
     return is;
 }
 
+bool input_axis_is_by_position(const struct input *input, int axis, enum role role)
+{
+    if (!input->options->by_position)
+        return false;
+    char *list = text_format("%s", input->options->by_position), *rest = list;
+    bool is = !*list;
+    for (const char *word; !is && (word = strsep(&rest, ", "));)
+        is = input_axis_is_called(input, axis, word) ||
+             (role != ROLE_NONE && role_of_name(word) == role);
+    free(list);
+    return is;
+}
+
 bool input_has_times_along(struct input *input, int axis)
 {
     struct error ignored;
@@ -155,15 +214,17 @@ bool input_axis_is_unlimited(const struct input *input, int axis)
 bool input_times(struct input *input, bool *has, struct error *error)
 {
     struct times *times = &input->times;
-    if (!times->value && times_find(input->dataset.id, times) && times->axis != NO_AXIS) {
+    if (!times->value && !input->lacks_times && time_variable_find(input->dataset.id, times) &&
+        times->axis != NO_AXIS) {
         times->axis += input_new_axes(input);
-        if (!times_read(input->dataset.id, times, error)) {
+        if (!time_variable_read(input->dataset.id, times, error)) {
             times_free(times);
             return FAIL_IN_INPUT(error, input);
         }
     }
     *has = times->value && times->count >= input->shape.size[times->axis];
-    if (!times->value)
+    input->lacks_times = !times->value;
+    if (input->lacks_times)
         times_free(times);
     return true;
 }

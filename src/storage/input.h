@@ -2,45 +2,78 @@
 #ifndef CUDIST_INPUT_H
 #define CUDIST_INPUT_H
 
+#include "src/cf/role.h"
 #include "src/storage/conventions.h"
-#include "src/storage/operand.h"
+#include "src/storage/members.h"
 #include "src/storage/part_cache.h"
-#include "src/storage/times.h"
+#include "src/storage/time_variable.h"
+
+#include <stdatomic.h>
 
 enum overlap { OVERLAP_REFUSED, OVERLAP_FIRST, OVERLAP_LAST, OVERLAP_COUNT };
 
 extern const char *const overlap_names[OVERLAP_COUNT]; /* the first has none */
 
 struct input_options {
-    bool raw, skip_nan, valid_range;
-    bool library_only;                /* never take the fast path */
-    struct attribute_numbers markers; /* beyond those of the file */
+    bool raw, skip_nan, skip_absent;
+    bool library_only; /* never take the fast path */
+
+    /* These are for the inputs of a job's values, and not for those of its mask or its weights. */
+    struct user_markers markers; /* beyond those of the file */
+    enum {
+        RANGE_USUAL,  /* the file's, except for flags */
+        RANGE_STATED, /* the file's */
+        RANGE_GIVEN,  /* `range` */
+        RANGE_OFF,    /* for every input */
+        RANGE_OFF_FOR_VALUES,
+    } valid_range;
+    struct valid_range range;
+
+    /* Null, or the axes that are paired as they lie, with commas between. Empty for all. */
+    const char *by_position;
 
     /* For a series: the axis that joins its files, or the name of a new one. Both may be null. */
     const char *join, *stack;
     enum overlap overlap;
 };
 
+/* Stacked files may cover different periods. The array then has the first file's time axis, of
+ * which only the part that all of them have may be read. */
+struct shared_times {
+    bool are_partial;
+    instant first, last;   /* of that part */
+    instant before, after; /* the nearest times that only some have */
+};
+
 /* What an input of several files has beyond its parts. So has a variable that is padded. */
 struct series {
     struct member *member;
     size_t members;
-    bool stacked;   /* along a new first axis */
-    bool has_times; /* the input's `times` are those of all the files */
-    bool has_gaps;  /* a variable is shorter than its dimension, and the rest is missing */
-    char *warning;  /* or null */
+    bool stacked;          /* along a new first axis */
+    bool has_times;        /* the input's `times` are those of all the files */
+    bool by_time;          /* the files are in order of time, and not as they are listed */
+    char *first_time_path; /* with times: their variable in the first file that is listed */
+    struct shared_times shared;
+    bool has_gaps; /* a variable is shorter than its dimension, and the rest is missing */
+    char *warning; /* or null */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct input {
     struct operand name;
-    char *path;             /* of the dataset, without any field */
+    struct members members;
+    char *path;             /* of the first dataset, without any field */
+    bool by_name;           /* an expression or --vars has named it */
+    bool is_one_copy;       /* of what all its files have alike */
+    bool is_value;          /* the caller sets this before the survey; see `struct input_options` */
     struct dataset dataset; /* of a series, the first */
     struct box shape;
     char *axis_name[MAX_NDIM]; /* each may be null */
     char *units;               /* of the values, or null */
-    struct valid_range valid;
-    struct times times; /* see input_times */
+    struct times times;        /* see input_times */
+    bool lacks_times;          /* they have been looked for */
+    bool is_nexus;
+    long double saturation; /* of the first dataset's detector, or infinity */
     const struct input_options *options;
 
     struct series *series;    /* or null */
@@ -60,8 +93,15 @@ struct input {
     bool converts;
     struct encoding stated;
 
-    /* Where parts differ in packing, `encoding` has none, and reader_read_packing gives it. */
-    bool packing_varies;
+    /* Where parts differ in packing, `encoding` has none, and reader_read_constants gives it. So it
+     * does their valid ranges, where those differ. */
+    bool packing_varies, range_varies;
+    struct valid_range valid; /* of its elements */
+    unsigned markers_met;     /* a bit for each of the user's markers that an element can equal */
+    uint64_t unmapped; /* elements of a virtual dataset's region that no source has, at least */
+
+    /* Set by any reader that meets a part which was never written. */
+    atomic_bool *met_unwritten;
 
     /* What was never written and has no fill value reads as `unwritten`, which is a marker unless
      * the input is raw. With `marker_is_ours` the file has no marker, and cudist chose one. */
@@ -69,8 +109,6 @@ struct input {
     bool marker_is_ours;
 };
 
-/* How a variable was asked for. One that was found by its name in a series, and does not lie along
- * the axis that joins the files, is taken from the first. */
 struct input_request {
     const struct file_set *files;
     const char *dataset; /* null for the only one */
@@ -79,9 +117,18 @@ struct input_request {
     size_t budget; /* the rank's memory */
 };
 
-/* Collective. Finds the shape. Start from a zeroed input, and close it after a failure too. */
+/* Collective. Opens its first dataset. Start from a zeroed input, and close it after a failure too.
+ */
 bool input_open(struct input *input, const struct team *team, const struct input_request *request,
                 struct error *error);
+
+/* Collective. Joins its files, which gives it its shape. `leader` is null, or an input of the same
+ * files that has been joined, and that this one is to follow if it has no times of its own. */
+bool input_join(struct input *input, const struct input *leader, const struct team *team,
+                struct error *error);
+
+/* How to open one of its members. The caller frees the mapping's file and dataset. */
+struct mapping input_mapping(const struct input *input, size_t number, const struct member *member);
 void input_close(struct input *input);
 
 /* Finds the encoding of a region, and what reading it takes. */
@@ -99,6 +146,9 @@ static inline int input_new_axes(const struct input *input)
 
 /* True for its name or its label. */
 bool input_axis_is_called(const struct input *input, int axis, const char *name);
+
+/* True if --by-position covers the axis, by its name or its role. */
+bool input_axis_is_by_position(const struct input *input, int axis, enum role role);
 
 /* True for a dimension that netCDF's tools would append along. */
 bool input_axis_is_unlimited(const struct input *input, int axis);

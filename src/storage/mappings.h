@@ -16,7 +16,7 @@ struct mapping {
 
     /* A file of a series has this in place of the selections. */
     const struct member *member;
-    uint64_t first; /* the index that it starts with, along the axis that joins them */
+    uint64_t first; /* the index that it starts with, along the axis that joins or cuts them */
 };
 
 struct mappings {

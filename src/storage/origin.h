@@ -2,14 +2,16 @@
 #ifndef CUDIST_ORIGIN_H
 #define CUDIST_ORIGIN_H
 
+#include "src/cf/coordinate.h"
 #include "src/storage/input.h"
 
-/* The coordinate of an axis that was reduced, in whole or by groups. With neither values nor
- * labels there is none. */
+/* The coordinate of an axis that was reduced, in whole or by groups, or whose dates were text. With
+ * neither values nor labels there is none. */
 struct new_coordinate {
     const double *value;
-    const double *bounds;     /* two for each value, if these are times in the input's units */
-    const char *const *label; /* in place of the values */
+    const double *bounds;      /* two for each value, or null */
+    const char *const *label;  /* in place of the values */
+    const struct times *times; /* whose units the values have, if they are times */
 };
 
 /* One of the axes that the inputs are seen on. */
@@ -21,6 +23,7 @@ struct origin_axis {
     bool dropped;    /* the output lacks it */
     uint64_t length; /* in the output */
     struct new_coordinate coordinate;
+    const struct longitudes *longitudes; /* that its own are to be brought into, or null */
 };
 
 struct origin {
@@ -44,7 +47,8 @@ struct origin {
     int ndim;
     struct origin_axis axis[MAX_NDIM];
     const struct text_list
-        *results; /* the names of all that the file will get, if several jobs write it */
+        *results;            /* the names of all that the file will get, if several jobs write it */
+    bool results_are_fields; /* each is still the quantity that its name says, as a mean is */
 };
 
 #endif

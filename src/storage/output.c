@@ -1,12 +1,15 @@
 #include "src/storage/output.h"
 
 #include "src/core/cleanup.h"
+#include "src/core/dtype.h"
 #include "src/storage/attribute.h"
+#include "src/storage/catalog.h"
 #include "src/storage/coordinates.h"
 #include "src/storage/io.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <float.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -86,6 +89,41 @@ static bool create_file(struct output *output, struct error *error)
     return ok;
 }
 
+static H5T_conv_ret_t abort_conversion(H5T_conv_except_t what, hid_t from, hid_t to, void *source,
+                                       void *target, void *data)
+{
+    (void)what, (void)from, (void)to, (void)source, (void)target, (void)data;
+    return H5T_CONV_ABORT;
+}
+
+/* The library fills the chunks that it allocates, which would write the whole output twice, unless
+ * a write of the whole dataset is why it allocates them. So this begins such a write, one element
+ * at a time, and has it fail at the first: a number that no type of an output can hold. */
+static void allocate_without_filling(hid_t dataset)
+{
+    const long double too_large = LDBL_MAX;
+    hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_buffer(transfer, sizeof too_large, NULL, NULL);
+    H5Pset_type_conv_cb(transfer, abort_conversion, NULL);
+    H5Dwrite(dataset, H5T_NATIVE_LDOUBLE, H5S_ALL, H5S_ALL, transfer, &too_large);
+    h5_close(transfer);
+}
+
+/* Another program may append records and leave some out. Those read as the fill value, which must
+ * then be the marker. */
+static bool has_fill_value(const struct output_format *format, const struct encoding *encoding)
+{
+    return format->unlimited && (encoding_has_missing(encoding) || dtype_is_float(encoding->type));
+}
+
+uint64_t output_fill_value(const struct output_format *format, int variable)
+{
+    const struct encoding *encoding = &format->variable[variable].encoding;
+    return has_fill_value(format, encoding) && !encoding_has_missing(encoding)
+               ? dtype_default_fill(encoding->type)
+               : encoding_filler(encoding);
+}
+
 static bool create_dataset(struct output *output, int index, struct error *error)
 {
     const struct output_format *format = output->format;
@@ -96,11 +134,17 @@ static bool create_dataset(struct output *output, int index, struct error *error
     hid_t space = h5_unlimited_space(&format->shape, format->unlimited);
     H5Pset_create_intermediate_group(links, true);
     H5Pset_char_encoding(links, H5T_CSET_UTF8);
-    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    const bool fills = has_fill_value(format, &variable->encoding);
+    uint64_t fill;
+    element_store(variable->encoding.type, output_fill_value(format, index), &fill, 0);
+    if (fills)
+        H5Pset_fill_value(creation, h5_native(variable->encoding.type), &fill);
+    else
+        H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     if (format->chunked || format->unlimited)
         h5_set_chunk(creation, format->chunked ? &format->chunk : &output->slabs.first);
     if (!format->chunked)
-        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+        H5Pset_alloc_time(creation, fills ? H5D_ALLOC_TIME_LATE : H5D_ALLOC_TIME_EARLY);
     if (format->chunked && format->gzip_level != NOT_COMPRESSED) {
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, format->gzip_level);
@@ -108,6 +152,8 @@ static bool create_dataset(struct output *output, int index, struct error *error
     output->dataset[index] = H5Dcreate2(output->file, path, h5_native(variable->encoding.type),
                                         space, links, creation, H5P_DEFAULT);
     bool ok = output->dataset[index] >= 0 || FAIL_H5(error, "cannot create the dataset %s", path);
+    if (ok && fills && !format->chunked)
+        allocate_without_filling(output->dataset[index]);
     free(path);
     h5_close(space);
     h5_close(creation);
@@ -190,13 +236,57 @@ static bool reserve_space(const struct output *output, int index, struct error *
     return ok;
 }
 
+/* The last slab of a row may reach past the array's end, where appended records will lie. */
+static bool fill_ends_of_slabs(const struct output *output, int index, struct error *error)
+{
+    const struct encoding *encoding = &output->format->variable[index].encoding;
+    const uint64_t most = box_count(&output->slabs.first), item = dtype_size(encoding->type);
+    const struct box piece = {1, {0}, {64 * KIB / item}};
+    int descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
+    void *data = allocate(*piece.size, item);
+    bool ok = true;
+    box_fill(&piece, encoding->type, output_fill_value(output->format, index), &piece, data);
+    for (uint64_t done = 0; ok && done < box_count(&output->format->shape);) {
+        const struct slab slab = output_slab(output, index, done);
+        for (uint64_t at = slab.count; ok && at < most; at += *piece.size)
+            ok = io_write(descriptor, data, MIN(most - at, *piece.size) * item,
+                          slab.offset + at * item, error);
+        done += slab.count;
+    }
+    free(data);
+    close(descriptor);
+    return ok;
+}
+
+/* -o FILE:/NAME reads as if it added to the file, but the whole of that is replaced. A file that
+ * cannot be listed has nothing that the user could mean to keep. */
+static bool check_other_variables(const struct output *output, struct error *error)
+{
+    const char *own = output->name.dataset;
+    const size_t length = strlen(own) - (own[strlen(own) - 1] == '/');
+    struct text_list paths = {0};
+    struct error ignored;
+    bool ok = true;
+    catalog_list(output->name.file, CATALOG_CONTENTS, &paths, &ignored);
+    for (size_t i = 0; ok && i < paths.count; i++)
+        ok = (strncmp(paths.text[i], own, length) == 0 && strchr("/", paths.text[i][length])) ||
+             FAIL(error,
+                  "%s also has %s, which would be lost: an output replaces a whole file. Write to "
+                  "another, or remove this one first",
+                  output->name.file, paths.text[i]);
+    text_list_free(&paths);
+    return ok;
+}
+
 bool output_create(struct output *output, bool replace, const struct origin *origin,
                    struct error *error)
 {
     for (int i = 0; i < origin->inputs; i++)
         if (input_depends_on(&origin->input[i], output->name.file))
-            return FAIL(error, "%s is also an input, and is never replaced; write to another file",
-                        output->name.file);
+            return FAIL(error, ALSO_AN_INPUT, output->name.file);
+    if (!output->adding && replace && output->names_dataset &&
+        !check_other_variables(output, error))
+        return false;
     if (!output->adding && !temp_file_create(&output->temp_file, output->name.file, replace, error))
         return false;
     const int variables = output->format->variables;
@@ -209,7 +299,7 @@ bool output_create(struct output *output, bool replace, const struct origin *ori
             ok = find_slabs(output, i, error);
         ok = ok && close_file(output, error);
         for (int i = 0; ok && i < variables; i++)
-            ok = reserve_space(output, i, error);
+            ok = reserve_space(output, i, error) && fill_ends_of_slabs(output, i, error);
     }
     return ok || FAIL_IN_OUTPUT(error, output);
 }

@@ -34,6 +34,8 @@ struct output_format {
 
 struct output {
     struct operand name;
+    bool
+        names_dataset; /* the user has, and so may not expect the rest of the file to be replaced */
     const struct output_format *format;
     struct temp_file temp_file;
     bool adding;       /* to the temporary file of an earlier job */
@@ -52,10 +54,15 @@ struct packet_header {
 /* The size of an element of the widest variable. */
 size_t output_item_bytes(const struct output_format *format);
 
+/* The element for what a variable's chunks have past the array's end. */
+uint64_t output_fill_value(const struct output_format *format, int variable);
+
 /* On every rank, with `name` and `format` set. */
 void output_begin(struct output *output);
 
-/* Then on one. The inputs are never replaced. */
+#define ALSO_AN_INPUT "%s is also an input, and is never replaced; write to another file"
+
+/* Then on one. It never replaces an input, nor other variables than one that the user has named. */
 bool output_create(struct output *output, bool replace, const struct origin *origin,
                    struct error *error);
 

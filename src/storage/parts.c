@@ -156,13 +156,29 @@ bool parts_look_at(const struct dataset *source, const struct box *region,
                    const struct read_terms *terms, bool raw, struct traits *traits,
                    struct error *error)
 {
-    *traits = (struct traits){.type = terms->type, .encoding.type = source->layout.type};
+    *traits = (struct traits){
+        .type = terms->type, .encoding.type = source->layout.type, .valid = valid_range_of_all()};
     fstat(source->descriptor, &traits->status);
     if (source->layout.storage != STORAGE_VIRTUAL) {
         traits->needs = dataset_needs(source, terms, region);
         traits->has_holes = dataset_has_holes(source);
     }
-    return raw || conventions_read(source->id, &traits->encoding, error);
+    if (raw)
+        return true;
+    const bool ok = conventions_read(source->id, &traits->encoding, error);
+    traits->valid = conventions_valid_range(source->id, &traits->encoding);
+    return ok;
+}
+
+uint64_t parts_unmapped(const struct parts *parts, const struct box *region)
+{
+    uint64_t left = box_count(region);
+    for (const struct part *part = parts->part; part < parts->part + parts->count; part++) {
+        const struct box met = box_intersect(&part->mapping->bounds, region);
+        left -= MIN(MIN(box_count(&met), (uint64_t)H5Sget_select_npoints(part->mapping->in_array)),
+                    left);
+    }
+    return left;
 }
 
 bool parts_are_alike(const struct parts *parts, struct error *error)
@@ -187,6 +203,8 @@ static bool survey_nested(struct part *part, int depth, struct survey *survey, s
                       &(struct encoding){.type = traits->type}, error) ||
         !parts_are_alike(nested, error))
         return false;
+    for (size_t i = 0; i < nested->count; i++)
+        traits->valid = valid_range_within(traits->valid, nested->part[i].traits.valid);
     traits->needs = survey->needs;
     traits->has_holes = survey->has_holes;
     return nested->count == 0 ||
@@ -235,6 +253,9 @@ static void take_member(struct part *part, const struct parts *all)
     if (part->in_source.ndim == all->shape.ndim) {
         memcpy(part->in_source.size, mapping->bounds.size, sizeof part->in_source.size);
         part->in_source.start[all->axis] = mapping->first;
+    } else if (all->partial_axis > 0) {
+        part->in_source.start[all->partial_axis - 1] = mapping->first;
+        part->in_source.size[all->partial_axis - 1] = mapping->bounds.size[all->partial_axis];
     }
 }
 

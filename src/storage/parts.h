@@ -2,6 +2,7 @@
 #ifndef CUDIST_PARTS_H
 #define CUDIST_PARTS_H
 
+#include "src/storage/conventions.h"
 #include "src/storage/mappings.h"
 
 /* What a look at a source has found. Plain data, so that ranks can tell each other. */
@@ -9,6 +10,7 @@ struct traits {
     struct stat status; /* of its file */
     enum dtype type;    /* that its elements are read as */
     struct encoding encoding;
+    struct valid_range valid;
     struct read_needs needs;
     bool has_holes;
 };
@@ -19,6 +21,7 @@ struct member {
     bool
         needs_own_look; /* its elements lie in still other files, which `traits` does not tell of */
     struct box shape;   /* of its dataset */
+    long double saturation; /* of its detector, or infinity */
 };
 
 struct part {
@@ -36,6 +39,7 @@ struct parts {
     struct box shape;
     uint64_t fill; /* the element where no part lies */
     bool of_series;
+    int partial_axis; /* of stacked files: that along which they are cut to what they share, or 0 */
 
     /* Set by parts_survey: those that the region needs, by their start along `axis`. A series comes
      * with its axis. */
@@ -68,6 +72,10 @@ bool parts_look_at(const struct dataset *source, const struct box *region,
  * dataset's source includes `own`, the dataset's. */
 bool parts_survey(struct parts *parts, const struct box *region, struct survey *survey,
                   const struct encoding *own, struct error *error);
+
+/* How many elements of a virtual dataset's region lie in no part. Where parts overlap there may be
+ * more. */
+uint64_t parts_unmapped(const struct parts *parts, const struct box *region);
 
 /* Fails, naming two of them, unless all have one encoding. */
 bool parts_are_alike(const struct parts *parts, struct error *error);

@@ -18,8 +18,8 @@ bool reader_open(struct reader *reader, const struct input *input, struct phases
                  struct error *error)
 {
     reader->input = input;
-    reader->datasets =
-        (struct dataset_reader){input->terms.type, input->unwritten, .phases = phases};
+    reader->datasets = (struct dataset_reader){input->terms.type, input->unwritten,
+                                               input->met_unwritten, .phases = phases};
     return reader_bytes(input) == 0 ||
            decoder_open(&reader->datasets.decoder, input->needs.decoder, error);
 }
@@ -229,22 +229,26 @@ bool reader_read(struct reader *reader, const struct box *box, void *data, struc
            (!input->series && FAIL_IN_INPUT(error, input));
 }
 
-/* An offset of -0.0 leaves every value as it is. */
-void reader_read_packing(const struct input *input, bool offsets, const struct box *box,
-                         double *data)
+static double constant_of(const struct traits *traits, enum part_constant which)
 {
-    const double neutral = offsets ? -0.0 : 1;
+    const struct encoding *own = &traits->encoding;
+    /* An offset of -0.0 leaves every value as it is. */
+    const double constants[] = {own->packed ? own->scale : 1, own->packed ? own->offset : -0.0,
+                                (double)traits->valid.lowest, (double)traits->valid.highest};
+    return constants[which];
+}
+
+void reader_read_constants(const struct input *input, enum part_constant which,
+                           const struct box *box, double *data)
+{
+    const struct traits neutral = {.valid = valid_range_of_all()};
     size_t count;
     const struct part **list = parts_meeting(&input->parts, box, &count);
-    box_fill(box, DTYPE_FLOAT64, bits_of_double(neutral), box, data);
+    box_fill(box, DTYPE_FLOAT64, bits_of_double(constant_of(&neutral, which)), box, data);
     for (size_t i = 0; i < count; i++) {
-        const struct encoding *own = &list[i]->traits.encoding;
         const struct box both = box_intersect(box, &list[i]->mapping->bounds);
-        box_fill(&both, DTYPE_FLOAT64,
-                 bits_of_double(!own->packed ? neutral
-                                : offsets    ? own->offset
-                                             : own->scale),
-                 box, data);
+        box_fill(&both, DTYPE_FLOAT64, bits_of_double(constant_of(&list[i]->traits, which)), box,
+                 data);
     }
     free(list);
 }

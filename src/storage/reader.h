@@ -25,9 +25,12 @@ void reader_close(struct reader *reader);
 /* Reads a box of the input's region as a row-major array in the host's byte order. */
 bool reader_read(struct reader *reader, const struct box *box, void *data, struct error *error);
 
-/* For an input whose packing varies: the scale or the offset of each element of a box. */
-void reader_read_packing(const struct input *input, bool offsets, const struct box *box,
-                         double *data);
+/* What is the same throughout a part, but may differ from one to the next. */
+enum part_constant { PART_SCALE, PART_OFFSET, PART_LOWEST, PART_HIGHEST };
+
+/* For an input whose packing or valid range varies: that constant for each element of a box. */
+void reader_read_constants(const struct input *input, enum part_constant which,
+                           const struct box *box, double *data);
 
 /* Lends the dataset that holds a chunk of the input's grid of `needs.unit`, and gives the chunk on
  * its axes. False if there is no such dataset, or it cannot be opened. Otherwise give it back,

@@ -2,14 +2,46 @@
 
 #include "src/core/dtype.h"
 
-static bool add_options(const struct input_options *options, struct encoding *encoding,
+/* `valid` comes as what the file states. */
+static bool add_options(struct input *input, struct encoding *encoding, struct valid_range *valid,
                         struct error *error)
 {
-    bool ok = true;
+    const struct input_options *options = input->options;
+    const int range = options->valid_range;
     encoding->nan_missing |= options->skip_nan && dtype_is_float(encoding->type);
-    for (int i = 0; ok && i < options->markers.count; i++)
-        ok = conventions_add_marker(encoding, options->markers.value[i], error);
-    return ok;
+    if (range == RANGE_GIVEN && input->is_value)
+        *valid = conventions_pack_range(options->range, encoding);
+    else if (range == RANGE_OFF || (range == RANGE_OFF_FOR_VALUES && input->is_value) ||
+             (range != RANGE_STATED && valid->of_flags))
+        *valid = valid_range_of_all();
+    if (valid->lowest > valid->highest && range != RANGE_GIVEN)
+        return FAIL(error, "its valid range holds no value; give another with --valid-range=LO:HI, "
+                           "or none with --valid-range=off");
+    return !input->is_value ||
+           conventions_add_markers(encoding, &options->markers, &input->markers_met, error);
+}
+
+/* A part of a virtual dataset must keep to that dataset's range too. */
+static void complete_range(const struct input *input, struct part *part)
+{
+    const struct member *member = part->mapping->member;
+    struct valid_range *valid = &part->traits.valid;
+    if (!member && !input->options->raw)
+        *valid = valid_range_within(
+            *valid, conventions_valid_range(input->dataset.id, &part->traits.encoding));
+    valid->highest = fminl(valid->highest, member ? member->saturation : input->saturation);
+}
+
+/* The type of a series is that of all its files, whichever of them the region needs. */
+static void mind_other_members(struct input *input)
+{
+    for (size_t i = 0; input->series && input->series->members > 1 && i < input->series->members;
+         i++) {
+        const struct encoding *other = &input->series->member[i].traits.encoding;
+        input->converts |=
+            dtype_promoted(input->encoding.type, other->type) != input->encoding.type;
+        input->packing_varies |= other->packed && !input->encoding.packed;
+    }
 }
 
 static void copy_packing(const struct encoding *from, struct encoding *to)
@@ -52,6 +84,9 @@ static bool convert_parts(struct input *input, const struct encoding *own, bool 
         if (part->marker_is_ours)
             conventions_ensure_marker(encoding);
     }
+    for (size_t i = 0; input->series && input->series->members > 1 && i < input->series->members;
+         i++)
+        stated->type = dtype_promoted(stated->type, input->series->member[i].traits.encoding.type);
     if (stated->type != first)
         stated->markers = 0;
     const enum dtype type = dtype_writable(stated->type);
@@ -65,13 +100,17 @@ bool reconcile_encodings(struct input *input, bool has_holes, struct error *erro
     struct parts *parts = &input->parts;
     const bool has_gaps = input->series && input->series->has_gaps;
     bool all_boxes = true;
-    if (!add_options(input->options, &input->encoding, error))
+    if (!add_options(input, &input->encoding, &input->valid, error))
         return false;
     const struct encoding own = input->encoding;
     for (struct part *part = parts->part; part < parts->part + parts->count; part++) {
         struct encoding *encoding = &part->traits.encoding;
-        if (!add_options(input->options, encoding, error))
+        complete_range(input, part);
+        if (!add_options(input, encoding, &part->traits.valid, error))
             return false;
+        input->valid = parts->part->traits.valid;
+        input->range_varies |= input->valid.lowest != part->traits.valid.lowest ||
+                               input->valid.highest != part->traits.valid.highest;
         input->encoding = parts->part->traits.encoding;
         input->converts |= !encodings_mark_alike(&input->encoding, encoding);
         input->packing_varies |= !conventions_pack_alike(&input->encoding, encoding);
@@ -79,6 +118,7 @@ bool reconcile_encodings(struct input *input, bool has_holes, struct error *erro
     }
     if (!all_boxes && !parts_are_alike(parts, error))
         return false;
+    mind_other_members(input);
     if (input->packing_varies)
         copy_packing(&(struct encoding){0}, &input->encoding);
     input->stated = input->encoding;

@@ -4,8 +4,9 @@
 
 #include "src/storage/input.h"
 
-/* Completes the encodings of a surveyed input with the user's markers, and with one for what was
- * never written if it `has_holes`. `input->encoding` comes as that of its own dataset. */
+/* Completes the encodings of a surveyed input and its valid range with the user's options, and with
+ * a marker for what was never written if it `has_holes`. `input->encoding` comes as that of its own
+ * dataset. */
 bool reconcile_encodings(struct input *input, bool has_holes, struct error *error);
 
 /* Converts a part's elements to the input's encoding. Fails if that would change a value. */

@@ -1,81 +1,11 @@
 #include "src/storage/series.h"
 
-#include "src/core/parse.h"
-#include "src/storage/companion.h"
 #include "src/storage/dimensions.h"
+#include "src/storage/joining.h"
 #include "src/storage/timeline.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-
-struct joining {
-    enum { NOT_JOINED, JOINED, STACKED } way;
-    int axis;
-    bool has_times;
-};
-
-static bool find_named_axis(const struct input *input, const char *word, int *axis)
-{
-    parse_axis_number(word, input->shape.ndim, axis);
-    for (int d = 0; d < input->shape.ndim && *axis == NO_AXIS; d++)
-        if (input_axis_is_called(input, d, word))
-            *axis = d;
-    return *axis != NO_AXIS;
-}
-
-static herr_t stop_at_dates(hid_t group, const char *name, const H5L_info_t *info, void *unused)
-{
-    (void)unused;
-    hid_t object =
-        info->type == H5L_TYPE_HARD ? H5Oopen(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
-    const bool dates = object >= 0 && companion_holds_dates(object);
-    h5_close(object);
-    return dates;
-}
-
-/* True for a variable that has named axes but no time, in a file that has one: a grid or a mask. */
-static bool is_constant_in_time(const struct input *input)
-{
-    return (input->shape.ndim == 0 || *input->axis_name) &&
-           H5Literate_by_name(input->dataset.id, "/", H5_INDEX_NAME, H5_ITER_NATIVE, NULL,
-                              stop_at_dates, NULL, H5P_DEFAULT) > 0;
-}
-
-static bool choose_joining(struct input *input, const struct input_request *request,
-                           struct joining *joining, struct error *error)
-{
-    const struct input_options *options = request->options;
-    const bool several = request->files->paths.count > 1;
-    const bool is_set =
-        several || strcmp(request->files->name.file, *request->files->paths.text) != 0;
-    *joining = (struct joining){NOT_JOINED, 0, false};
-    if (options->stack) {
-        joining->way = is_set && !(request->by_name && dimensions_is_scale(input->dataset.id))
-                           ? STACKED
-                           : NOT_JOINED;
-        for (int d = 0; joining->way == STACKED && d < input->shape.ndim; d++)
-            if (input_axis_is_called(input, d, options->stack))
-                return FAIL_USAGE(error,
-                                  "--stack: it has a dimension '%s' already; --join continues one",
-                                  options->stack);
-    } else if (several) {
-        joining->has_times = times_find(input->dataset.id, &input->times);
-        if (options->join && !find_named_axis(input, options->join, &joining->axis))
-            return request->by_name ||
-                   FAIL_USAGE(error, "--join: it has no dimension '%s'", options->join);
-        if (options->join)
-            joining->has_times &= joining->axis == input->times.axis;
-        else if (joining->has_times)
-            joining->axis = MAX(input->times.axis, 0);
-        else if (request->by_name && is_constant_in_time(input))
-            return true;
-        joining->way =
-            (joining->has_times && input->times.axis == NO_AXIS) || input->shape.ndim == 0 ? STACKED
-                                                                                           : JOINED;
-    }
-    return joining->way != STACKED || input->shape.ndim < MAX_NDIM ||
-           FAIL(error, "it has %d axes already", MAX_NDIM);
-}
 
 static void add_first_axis(struct input *input, const char *name)
 {
@@ -88,36 +18,18 @@ static void add_first_axis(struct input *input, const char *name)
 static void begin_series(struct input *input, struct joining joining, size_t members)
 {
     input->series = allocate(1, sizeof *input->series);
-    *input->series = (struct series){allocate(members, sizeof(struct member)),
-                                     members,
-                                     joining.way == STACKED,
-                                     joining.has_times,
-                                     false,
-                                     NULL};
+    *input->series = (struct series){allocate(members, sizeof(struct member)), members,
+                                     .stacked = joining.way == STACKED};
     parts_free(&input->parts);
     input->parts = (struct parts){.of_series = true, .axis = joining.axis};
+    if (joining.has_times)
+        input->series->first_time_path = text_format("%s", input->times.path);
     if (joining.way == STACKED)
         add_first_axis(input,
                        joining.has_times ? basename(input->times.path) : input->options->stack);
-    if (joining.has_times)
-        input->times.axis = joining.axis;
-    else
-        times_free(&input->times);
 }
 
-static struct mapping mapping_of(const struct input *input, const char *file,
-                                 const struct member *member)
-{
-    return (struct mapping){.file = text_format("%s", file),
-                            .dataset = text_format("%s", input->path),
-                            .field = input->dataset.layout.field,
-                            .found = true,
-                            .bounds = input->shape,
-                            .member = member};
-}
-
-static bool lay_out(struct input *input, const struct text_list *paths,
-                    const struct timeline *timeline, struct error *error)
+static bool lay_out(struct input *input, const struct timeline *timeline, struct error *error)
 {
     struct series *series = input->series;
     const int axis = input->parts.axis;
@@ -129,7 +41,7 @@ static bool lay_out(struct input *input, const struct text_list *paths,
         const uint64_t count = MIN(stretch->count, stored - MIN(stretch->first, stored));
         series->has_gaps |= count < stretch->count;
         if (count > 0) {
-            struct mapping mapping = mapping_of(input, paths->text[stretch->file], member);
+            struct mapping mapping = input_mapping(input, stretch->file, member);
             mapping.first = stretch->first;
             mapping.bounds.start[axis] = length;
             mapping.bounds.size[axis] = count;
@@ -145,12 +57,33 @@ static bool lay_out(struct input *input, const struct text_list *paths,
                 box_describe(&input->shape).text, text_size(MAX_ARRAY_BYTES).text);
 }
 
+/* Cuts each stacked file to the times that all have. The first one's place among its own is theirs.
+ */
+static bool cut_to_shared_times(struct input *input, const struct header *headers,
+                                struct error *error)
+{
+    const int axis = headers->times.axis + 1;
+    struct timeline shared = {0};
+    const bool ok =
+        timeline_in_common(headers, &input->members.files, &shared, &input->series->shared, error);
+    for (size_t i = 0; ok && i < shared.stretches; i++) {
+        struct mapping *mapping = &input->parts.mappings.mapping[i];
+        input->parts.partial_axis = axis;
+        mapping->first = shared.stretch[i].first;
+        mapping->bounds.start[axis] = shared.stretch->first;
+        mapping->bounds.size[axis] = shared.stretch->count;
+    }
+    free(shared.stretch);
+    return ok;
+}
+
 /* Dates with an epoch of their own are as good as packed. The bounds of the time have its units. */
 static bool convert_dates(struct input *input, const struct text_list *paths,
                           const struct header *headers, size_t first, struct error *error)
 {
-    const bool is_bounds = texts_equal(input->path, input->times.bounds_path);
-    char *calendar = is_bounds ? NULL : attribute_text(input->dataset.id, "calendar");
+    const bool is_bounds =
+        texts_equal(input->path, input->times.bounds_path) && !headers[first].dates;
+    char *calendar = is_bounds ? NULL : time_variable_calendar(input->dataset.id);
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count && !input->options->raw; i++) {
         const char *from = is_bounds ? headers[i].times.units : headers[i].dates;
@@ -159,10 +92,10 @@ static bool convert_dates(struct input *input, const struct text_list *paths,
         struct encoding *encoding = &input->series->member[i].traits.encoding;
         struct conversion by = {1, 0};
         ok = !from || !to || strcmp(from, to) == 0 ||
-             (!headers[i].member.needs_own_look && units_convert(from, in, to, in, &by)) ||
+             (!headers[i].member.needs_own_look && units_convert_dated(from, in, to, in, &by)) ||
              FAIL(error, "%s:%s: its units are %s, but those in %s are %s", paths->text[i],
                   input->path, from, paths->text[first], to);
-        if (by.factor != 1 || by.shift != 0) {
+        if (conversion_changes(by)) {
             encoding->packed = true;
             encoding->scale = (double)(encoding->scale * by.factor);
             encoding->offset = (double)(encoding->offset * by.factor + by.shift);
@@ -172,21 +105,40 @@ static bool convert_dates(struct input *input, const struct text_list *paths,
     return ok;
 }
 
-/* The file that starts the series gives it its attributes. */
-static bool reopen(struct input *input, const char *file, const struct member *member,
-                   struct error *error)
+/* The file that starts the series gives it its attributes, and its time axis a name. */
+static bool reopen(struct input *input, size_t number, struct error *error)
 {
-    struct mapping mapping = mapping_of(input, file, member);
+    struct mapping mapping = input_mapping(input, number, &input->series->member[number]);
     dataset_close(&input->dataset);
     bool ok = mapping_open(&mapping, NULL, &input->dataset, error);
+    for (int d = input_new_axes(input); ok && d < input->shape.ndim; d++) {
+        free(input->axis_name[d]);
+        input->axis_name[d] = dimensions_name(input->dataset.id, d - input_new_axes(input), NULL);
+    }
     free(mapping.file);
     free(mapping.dataset);
     return ok;
 }
 
-static bool join(struct input *input, const struct text_list *paths, const struct header *headers,
+/* Times are an axis if they are its coordinate, or if it is called so. Otherwise they may be those
+ * of events, which files say by a feature type of the CF conventions or by the axis's name. */
+static struct timeline_rules rules_for(const struct input *input, struct joining joining,
+                                       const struct times *first)
+{
+    const char *name = input->axis_name[joining.axis];
+    const bool may_be_events =
+        joining.way == JOINED && !first->is_coordinate && !(name && strcasestr(name, "time"));
+    return (struct timeline_rules){
+        input->options->overlap, input->options->join != NULL, may_be_events,
+        H5Aexists_by_name(input->dataset.id, "/", "featureType", H5P_DEFAULT) > 0 ||
+            (name && (strcasestr(name, "event") || strcasestr(name, "obs")))};
+}
+
+static bool join(struct input *input, struct joining joining, const struct header *headers,
                  struct error *error)
 {
+    const struct text_list *paths = &input->members.files;
+    const struct timeline_rules rules = rules_for(input, joining, &headers->times);
     struct series *series = input->series;
     struct timeline timeline =
         series->has_times ? (struct timeline){0} : timeline_as_listed(headers, paths->count);
@@ -196,19 +148,29 @@ static bool join(struct input *input, const struct text_list *paths, const struc
             sources_add_file(&input->sources, paths->text[i], &headers[i].member.traits.status,
                              true);
     }
+    input->times.axis = joining.axis;
     bool ok = !series->has_times ||
-              timeline_by_time(headers, paths, input->options, &timeline, &input->times, error);
+              timeline_by_time(headers, paths, &rules, &timeline, &input->times, error);
+    if (!ok && joining.are_durations)
+        text_append(error->text, sizeof error->text, "; --join joins the files as they are listed");
+    /* Times without a date have ordered the files, and are an ordinary coordinate from here on. */
+    series->has_times &= !joining.are_durations;
+    if (!series->has_times)
+        times_free(&input->times);
     const size_t first = timeline.first_file;
-    ok = ok && (first == 0 || reopen(input, paths->text[first], &series->member[first], error)) &&
-         convert_dates(input, paths, headers, first, error) &&
-         lay_out(input, paths, &timeline, error);
-    series->warning = timeline.warning;
+    ok = ok && (first == 0 || reopen(input, first, error)) &&
+         convert_dates(input, paths, headers, first, error) && lay_out(input, &timeline, error) &&
+         (!joining.shares_times || cut_to_shared_times(input, headers, error));
+    series->by_time = timeline.by_time;
+    series->warning = timeline.by_time || *input->name.file == '@'
+                          ? timeline.warning
+                          : members_describe_gap(&input->members);
     free(timeline.stretch);
     return ok;
 }
 
 /* A variable that is shorter than a dimension is a series of one file, with a gap. */
-static void pad(struct input *input, const char *file)
+static void pad(struct input *input)
 {
     const struct layout *layout = &input->dataset.layout;
     struct box shape = input->shape;
@@ -219,43 +181,57 @@ static void pad(struct input *input, const char *file)
     }
     if (box_equal(&shape, &input->shape) || layout_bytes(layout, &shape) > MAX_ARRAY_BYTES)
         return;
-    begin_series(input, (struct joining){JOINED, 0, false}, 1);
-    *input->series->member = (struct member){.needs_own_look = true, .shape = input->shape};
-    const struct mapping mapping = mapping_of(input, file, input->series->member);
+    begin_series(input, (struct joining){.way = JOINED}, 1);
+    *input->series->member = (struct member){
+        .needs_own_look = true, .shape = input->shape, .saturation = input->saturation};
+    const struct mapping mapping = input_mapping(input, 0, input->series->member);
     mappings_add(&input->parts.mappings, &mapping);
     input->series->has_gaps = true;
     input->shape = input->parts.shape = shape;
 }
 
-bool series_open(struct input *input, const struct team *team, const struct input_request *request,
+bool series_open(struct input *input, const struct input *leader, const struct team *team,
                  struct error *error)
 {
-    const struct text_list *paths = &request->files->paths;
+    const size_t count = input->members.files.count;
     struct joining joining;
-    if (!team_agree(team,
-                    choose_joining(input, request, &joining, error) || FAIL_IN_INPUT(error, input),
-                    error))
+    if (!joining_choose(input, leader, team, &joining, error))
         return false;
-    const int choice[] = {joining.way, joining.axis, joining.has_times};
-    const int rank = team_first_different(team, choice, sizeof choice);
-    if (rank != 0)
-        return FAIL(error, "%s is not the same file on rank 0 and rank %d", *paths->text, rank);
     if (joining.way == NOT_JOINED) {
         times_free(&input->times);
-        pad(input, *paths->text);
+        pad(input);
         return true;
     }
     struct header *headers;
-    begin_series(input, joining, paths->count);
-    bool ok = headers_read(input, team, paths, &headers, error) &&
-              team_agree(team, join(input, paths, headers, error), error);
-    headers_free(headers, paths->count);
+    begin_series(input, joining, count);
+    struct times first = input->times;
+    input->times = (struct times){0};
+
+    bool ok = headers_read(input, team, joining.has_times || joining.shares_times ? &first : NULL,
+                           &headers, error);
+    input->series->has_times = joining.has_times;
+    ok = ok && team_agree(team, join(input, joining, headers, error), error);
+    times_free(&first);
+    headers_free(headers, count);
     return ok;
+}
+
+bool series_run_alike(const struct input *a, const struct input *b)
+{
+    const struct mappings *first = &a->parts.mappings, *second = &b->parts.mappings;
+    bool alike = a->series && b->series && first->count == second->count;
+    for (size_t i = 0; alike && i < first->count; i++) {
+        const struct mapping *x = &first->mapping[i], *y = &second->mapping[i];
+        alike = strcmp(x->file, y->file) == 0 && x->first == y->first &&
+                x->bounds.size[a->parts.axis] == y->bounds.size[b->parts.axis];
+    }
+    return alike;
 }
 
 void series_free(struct series *series)
 {
     if (series) {
+        free(series->first_time_path);
         free(series->member);
         free(series->warning);
     }

@@ -4,10 +4,13 @@
 
 #include "src/storage/input.h"
 
-/* Collective, for an input whose first file is open. Makes it a series if it has several files, is
- * to be stacked, or is shorter than one of its dimensions. */
-bool series_open(struct input *input, const struct team *team, const struct input_request *request,
+/* Collective, for an input that is open. Makes it a series if it has several files, is to be
+ * stacked, or is shorter than one of its dimensions. `leader` is as in input_join. */
+bool series_open(struct input *input, const struct input *leader, const struct team *team,
                  struct error *error);
 void series_free(struct series *series);
+
+/* True if both are series that have the same parts of the same files in the same order. */
+bool series_run_alike(const struct input *a, const struct input *b);
 
 #endif

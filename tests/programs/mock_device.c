@@ -149,7 +149,7 @@ static void run_place(const struct placement *box, char *out)
     for (uint32_t i = 0; i < box->count;) {
         struct element_source source = placement_source(box, i);
         check(source.chunk, chunk_room(&box->format), true);
-        for (; source.run > 0; source.run--, source.index++, i++) {
+        for (; source.run > 0; source.run--, source.index += box->axis[0].step, i++) {
             const uint64_t bits = chunk_element(item, &box->format, source);
             memcpy(out + i * item, &bits, item);
         }

@@ -85,7 +85,7 @@ static bool try_expression(const char *text, struct error *error)
         }
         if (node->kind == SYNTAX_CALL)
             ok = typing_check_call(node, error) &&
-                 typing_call(&graph, node, argument, &typed[i], error);
+                 typing_call(&graph, node, argument, i % 2, &typed[i], error);
         else if (node->kind == SYNTAX_NUMBER)
             typed[i] = (struct typed){.is_number = true, .number = node->number};
         else

@@ -53,9 +53,9 @@ INLINE_KERNEL void gather_as(enum dtype type, const void *restrict data,
 KERNEL void row_take_members(const struct kernel_args *args, const struct cells *row, uint32_t base,
                              const struct members *members)
 {
-    _Alignas(VECTOR_BYTES) uint64_t gathered[2][BLOCK];
-    const void *data[2] = {NULL, NULL};
-    for (int i = 0; i < args->task->inputs && i < 2; i++) {
+    _Alignas(VECTOR_BYTES) uint64_t gathered[MAX_TASK_INPUTS][BLOCK];
+    const void *data[MAX_TASK_INPUTS] = {NULL};
+    for (int i = 0; i < args->task->inputs && i < MAX_TASK_INPUTS; i++) {
         enum dtype type = args->task->input[i].type;
         const void *origin = element_at(type, args->input[i], base);
         data[i] = members->listed ? gathered[i] : element_at(type, origin, members->start);
@@ -65,8 +65,8 @@ KERNEL void row_take_members(const struct kernel_args *args, const struct cells 
             prefetch_ahead(data[i], members->count * dtype_size(type));
         }
     }
-    (args->task->keeps & KEEP_INDEX ? row_take_indexed : row_take)(args->task, row, data[0],
-                                                                   data[1], members->count);
+    (args->task->keeps & KEEP_INDEX ? row_take_indexed : row_take)(args->task, row, data,
+                                                                   members->count);
 }
 
 /* Through a kernel that keeps the cells in registers. If it returns false, none has suited. */

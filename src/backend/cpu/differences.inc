@@ -76,6 +76,7 @@ KERNEL void compare_block(const struct task *task, const void *a, const void *b,
         value[k] = memmove(room[k], value[k], sizeof room[k]);
     for (size_t i = 0; i < count && !is_plain; i++) {
         if (gone[0][i] & gone[1][i]) {
+            seen.both_missing++;
             seen.unsummed++;
         } else if (gone[0][i] | gone[1][i] | !both_finite(room[0][i], room[1][i])) {
             differences_take(&seen, difference_at(task, a, b, i));

@@ -113,12 +113,12 @@ KERNEL void raise_integer_keys(uint64_t *restrict plane, uint64_t flip,
         plane[i] = larger_key(plane[i], (bits[i] ^ flip) & ((uint64_t)gone[i] - 1));
 }
 
-KERNEL void take_one_by_one(const struct task *task, const struct cells *row, const void *a,
-                            const void *b, size_t count)
+KERNEL void take_one_by_one(const struct task *task, const struct cells *row,
+                            const void *const *input, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         struct cell cell = cell_load(task->keeps, row, i);
-        cell_take(KEEP_ANY, &cell, task, step_load(KEEP_ANY, task, a, b, i));
+        cell_take(KEEP_ANY, &cell, task, step_load(KEEP_ANY, task, input, i));
         cell_store(task->keeps, &cell, row, i);
     }
 }
@@ -155,19 +155,52 @@ KERNEL void add_lower_halves(unsigned keeps, const struct cells *row, const doub
     add_products_to_planes(row->plane + PLANE_PRODUCTS, low, low, false, count);
 }
 
-/* running_add_weighted_square */
+/* Adds weight * value * again, as running_add_weighted_square does. */
 KERNEL void add_weighted_squares(void *const *plane, const double *weight, const double *value,
-                                 size_t count)
+                                 const double *again, size_t count)
 {
     _Alignas(VECTOR_BYTES) double product[2][BLOCK];
     double *restrict lost = plane[PRODUCT_LEVELS];
     for (size_t i = 0; i < count; i++) {
         product[0][i] = weight[i] * value[i];
         product[1][i] = product_error(weight[i], value[i]);
-        lost[i] += weighted_square_loss(weight[i], value[i], value[i]);
+        lost[i] += weighted_square_loss(weight[i], value[i], again[i]);
     }
     for (int i = 0; i < 2; i++)
-        add_products_to_planes(plane, product[i], value, false, count);
+        add_products_to_planes(plane, product[i], again, false, count);
+}
+
+/* What the lower halves of values and weights add beyond the upper ones, `x` and `w`. As in
+ * cell_take, they add no products where either of those is not finite. */
+KERNEL void add_lower_weighted(const struct task *task, const struct cells *row,
+                               const void *const *input, const double *x, const double *w,
+                               const uint8_t *gone, size_t count)
+{
+    _Alignas(VECTOR_BYTES) double value[2][BLOCK], weight[2][BLOCK];
+    const int weight_halves = task->inputs > LOWER_WEIGHTS ? 2 : 1;
+    for (size_t i = 0; i < count; i++) {
+        const bool finite = both_finite(x[i], w[i]);
+        value[0][i] = finite ? x[i] : 0;
+        weight[0][i] = finite ? w[i] : 0;
+    }
+    for (int k = 0; k < weight_halves; k++) {
+        double *lower = k ? weight[1] : value[1];
+        memcpy(lower, input[LOWER_VALUES + k], count * sizeof *lower);
+        if (gone)
+            zero_missing(gone, count, lower);
+    }
+    if (weight_halves == 2)
+        add_to_planes(SUM_LEVELS, row->plane + PLANE_SUM, 1, weight[1], count);
+    for (int j = 0; j < weight_halves; j++) {
+        for (int i = 0; i < 2; i++) {
+            if (i + j > 0)
+                add_products_to_planes(row->plane + PLANE_PRODUCTS, value[i], weight[j], false,
+                                       count);
+            for (int k = i + j == 0; k < 2 && task->keeps & KEEP_WEIGHTED_SQUARES; k++)
+                add_weighted_squares(row->plane + PLANE_SQUARES, weight[j], value[i], value[k],
+                                     count);
+        }
+    }
 }
 
 /* Weights such as cosines reach every level, so here one loop takes them all: the planes of the
@@ -203,9 +236,10 @@ INLINE_KERNEL void take_indexed_as(enum dtype type, const struct task *task,
     }
 }
 
-KERNEL void row_take_indexed(const struct task *task, const struct cells *row, const void *a,
-                             const void *b, size_t count)
+KERNEL void row_take_indexed(const struct task *task, const struct cells *row,
+                             const void *const *input, size_t count)
 {
+    const void *a = input[0], *b = input[1];
     uint64_t *restrict missing = row->plane[PLANE_MISSING];
     uint8_t gone[BLOCK];
     if (find_missing(task->input, 1, a, NULL, count, gone) > 0)
@@ -215,15 +249,17 @@ KERNEL void row_take_indexed(const struct task *task, const struct cells *row, c
 }
 
 /* Takes one element into each of a row's first `count` cells. */
-KERNEL void row_take(const struct task *task, const struct cells *row, const void *a, const void *b,
+KERNEL void row_take(const struct task *task, const struct cells *row, const void *const *input,
                      size_t count)
 {
-    const struct encoding *first = &task->input[0], *last = &task->input[task->inputs - 1];
-    const bool paired = task->inputs == 2;
+    const bool paired = task->inputs > 1;
+    const struct encoding *first = &task->input[0], *last = &task->input[paired];
+    const unsigned keeps = task->keeps & ~(task->keeps & KEEP_WEIGHTS ? KEEP_HALVES : 0);
+    const void *a = input[0], *b = input[1];
     _Alignas(VECTOR_BYTES) double x_room[BLOCK], y_room[BLOCK];
     uint8_t marks[BLOCK];
     const uint8_t *gone =
-        row->plane[PLANE_MISSING] && find_missing(task->input, task->inputs, a, b, count, marks) > 0
+        row->plane[PLANE_MISSING] && find_missing(task->input, 1 + paired, a, b, count, marks) > 0
             ? marks
             : NULL;
     const double *x = values_of(first, paired, a, gone, count, x_room);
@@ -231,7 +267,7 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
     bool exact = values_are_exact(first->type, x, count) &&
                  (!paired || values_are_exact(last->type, y, count));
     if (!exact && task->keeps & KEEP_PRODUCTS) {
-        take_one_by_one(task, row, a, b, count);
+        take_one_by_one(task, row, input, count);
         return;
     }
 
@@ -240,7 +276,9 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
         missing[i] += gone[i];
     for (size_t i = 0; i < count && nans; i++)
         nans[i] += x[i] != x[i];
-    if (task->keeps == KEEP_WEIGHTED_MEAN && last->type == DTYPE_FLOAT64) {
+    if (keeps_weighted_halves(task->keeps))
+        add_lower_weighted(task, row, input, x, y, gone, count);
+    if (keeps == KEEP_WEIGHTED_MEAN && last->type == DTYPE_FLOAT64) {
         void *const *s = row->plane + PLANE_SUM, *const *p = row->plane + PLANE_PRODUCTS;
         add_weighted(s[0], s[1], s[2], p[0], p[1], p[2], p[3], x, y, count);
         return;
@@ -251,12 +289,12 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
     else if (task->keeps & KEEP_SUM)
         add_integer_halves(row->plane + PLANE_SUM, first->type, a, gone, count);
     if (task->keeps & KEEP_PRODUCTS)
-        add_products_to_planes(row->plane + PLANE_PRODUCTS, x, task->keeps & KEEP_HALVES ? x : y,
+        add_products_to_planes(row->plane + PLANE_PRODUCTS, x, keeps & KEEP_HALVES ? x : y,
                                is_short(first, paired) && is_short(last, paired), count);
-    if (task->keeps & KEEP_HALVES)
+    if (keeps & KEEP_HALVES)
         add_lower_halves(task->keeps, row, x, y, count);
     if (task->keeps & KEEP_WEIGHTED_SQUARES)
-        add_weighted_squares(row->plane + PLANE_SQUARES, y, x, count);
+        add_weighted_squares(row->plane + PLANE_SQUARES, y, x, x, count);
     for (int p = PLANE_LOWEST; p <= PLANE_HIGHEST; p++) {
         uint64_t flip = p == PLANE_LOWEST ? UINT64_MAX : 0;
         if (row->plane[p] && dtype_is_64_bit_integer(first->type))

@@ -56,7 +56,7 @@ KERNEL void take_slowly(const struct task *task, const void *a, const void *b, s
                         struct totals *totals)
 {
     for (size_t i = 0; i < count; i++)
-        totals_take(totals, task, a, b, i);
+        totals_take(totals, task, (const void *[MAX_TASK_INPUTS]){a, b}, i);
 }
 
 /* values_of, as a whole block. */

@@ -1,0 +1,58 @@
+#include "src/cf/times.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+void times_free(struct times *times)
+{
+    free(times->path);
+    free(times->bounds_path);
+    free(times->units);
+    free(times->calendar);
+    free(times->value);
+    free(times->bounds);
+    memset(times, 0, sizeof *times);
+}
+
+bool times_are_called(const struct times *times, const char *word)
+{
+    return strcmp(word, "time") == 0 || strcmp(word, basename(times->path)) == 0;
+}
+
+bool times_are_dates(const struct times *times, struct error *error)
+{
+    struct clock clock;
+    return times->clock.has_dates || clock_parse(times->units, times->calendar, &clock, error);
+}
+
+bool times_agree(const struct times *a, const struct times *b)
+{
+    if (a->clock.has_dates && b->clock.has_dates)
+        return calendars_agree(a->clock.calendar, b->clock.calendar);
+    return texts_equal(a->units, b->units) && texts_equal(a->calendar, b->calendar);
+}
+
+/* As in a climatology that does not say so, whose January runs from the first year's to the last's.
+ */
+static bool overlaps_neighbour(const struct times *times, uint64_t index)
+{
+    const uint64_t other = index > 0 ? index - 1 : times->count > 1;
+    const instant *a = times->bounds + 2 * index, *b = times->bounds + 2 * other;
+    return times->value[index] != times->value[other] &&
+           MIN(a[1], b[1]) - MAX(a[0], b[0]) >= (a[1] - a[0]) / 4;
+}
+
+instant times_middle(const struct times *times, uint64_t index)
+{
+    return times->bounds && !times->is_climatology && !overlaps_neighbour(times, index)
+               ? (times->bounds[2 * index] + times->bounds[2 * index + 1]) / 2
+               : times->value[index];
+}
+
+struct phrase times_describe(const struct times *times, instant when)
+{
+    return times->clock.has_dates && when != NO_INSTANT
+               ? calendar_describe(times->clock.calendar, when)
+               : text_real((double)clock_number(&times->clock, when));
+}

@@ -1,0 +1,46 @@
+/* The times of a variable. */
+#ifndef CUDIST_TIMES_H
+#define CUDIST_TIMES_H
+
+#include "src/cf/clock.h"
+
+/* They are held in memory, at 16 bytes each. */
+enum { MAX_TIMES = 1 << 26 };
+
+struct times {
+    /* Where they are. For dates as text, `path` may have the starts of the steps and `bounds_path`
+     * their ends. */
+    char *path, *bounds_path; /* of the variables; null if there is none */
+    int axis;                 /* NO_AXIS for a scalar */
+    bool is_coordinate;       /* of that axis, rather than another variable along it */
+    bool is_text;
+    bool is_climatology; /* the bounds are those of the years that were pooled */
+
+    /* What they are. Dates as text get units that cudist makes up. */
+    char *units, *calendar; /* the second may be null */
+    struct clock clock;
+    instant precision; /* of the least precise */
+    uint64_t count;
+    instant *value;
+    instant *bounds; /* two for each value, the earlier first; or null */
+};
+
+void times_free(struct times *times);
+
+/* True for "time", and for the name of their variable. */
+bool times_are_called(const struct times *times, const char *word);
+
+/* Fails with the reason why their units or calendar could not be read. */
+bool times_are_dates(const struct times *times, struct error *error);
+
+/* True if an instant of one means the same in the other. */
+bool times_agree(const struct times *a, const struct times *b);
+
+/* Where a step belongs: the middle of its bounds, unless it has none or they span several years'
+ * steps, as a climatology's do. */
+instant times_middle(const struct times *times, uint64_t index);
+
+/* A date, or else the number. */
+struct phrase times_describe(const struct times *times, instant when);
+
+#endif

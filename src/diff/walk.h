@@ -1,0 +1,12 @@
+/* A walk through two files side by side, along every kind of link. */
+#ifndef CUDIST_WALK_H
+#define CUDIST_WALK_H
+
+#include "src/diff/objects.h"
+
+/* Each side is one file or a series. Series of as many files are walked through in pairs. Otherwise
+ * each file is held against the first of the other side. It fails if anything cannot be read. */
+bool walk_files(const struct text_list *const files[2], const struct diff_terms *terms,
+                struct findings *findings, struct error *error);
+
+#endif

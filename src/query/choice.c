@@ -1,0 +1,305 @@
+#include "src/query/choice.h"
+
+#include "src/storage/dimensions.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A coordinate is read in pieces of this many values. */
+enum { PIECE = 8192 };
+
+/* How far past the data a range may run, in steps. Months differ in length by up to a ninth. */
+static const long double ALLOWED_STEPS = 1.125L;
+
+void choice_free(struct choice *choice)
+{
+    free(choice->position);
+    free(choice->has);
+    free(choice->own_units);
+}
+
+static void choose(struct choice *choice, uint64_t position)
+{
+    choice->position = array_with_room(choice->position, choice->count, sizeof position);
+    choice->position[choice->count++] = position;
+}
+
+/* The two least and the two greatest of some values. */
+struct extent {
+    long double low[2], high[2];
+};
+
+static const struct extent EMPTY_EXTENT = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+
+static void extend(struct extent *extent, long double value)
+{
+    if (value != *extent->low && value < extent->low[1]) {
+        extent->low[1] = fmaxl(value, *extent->low);
+        *extent->low = fminl(value, *extent->low);
+    }
+    if (value != *extent->high && value > extent->high[1]) {
+        extent->high[1] = fminl(value, *extent->high);
+        *extent->high = fmaxl(value, *extent->high);
+    }
+}
+
+/* An end that is open never does, and a lone value has no step to go by. */
+static bool runs_past(const struct extent *extent, long double low, long double high)
+{
+    return (isfinite(low) &&
+            *extent->low - low > ALLOWED_STEPS * (extent->low[1] - *extent->low)) ||
+           (isfinite(high) &&
+            high - *extent->high > ALLOWED_STEPS * (*extent->high - extent->high[1]));
+}
+
+/* The colons within a time of day are followed by two digits, and a year has more. */
+static const char *range_colon(const char *text)
+{
+    for (const char *colon = strchr(text, ':'); colon; colon = strchr(colon + 1, ':')) {
+        const size_t digits = strspn(colon + 1, "0123456789");
+        if (strcspn(text, "T _") > (size_t)(colon - text) || digits != 2 || colon[3] == '-')
+            return colon;
+    }
+    return NULL;
+}
+
+/* The two ends, which are the same for a single value. An open one is empty. The caller frees them.
+ */
+static void split_ends(const char *text, const char *colon, char *end[2])
+{
+    char *first = text_format("%.*s", colon ? (int)(colon - text) : -1, text);
+    end[0] = text_trimmed(first);
+    end[1] = text_trimmed(colon ? colon + 1 : text);
+    free(first);
+}
+
+static bool parse_period(struct choice *choice, enum calendar calendar, struct error *error)
+{
+    instant start[2] = {-LATEST_INSTANT, -LATEST_INSTANT},
+            stop[2] = {LATEST_INSTANT, LATEST_INSTANT};
+    const char *colon = range_colon(choice->value);
+    char *end[2];
+    bool ok = true;
+    split_ends(choice->value, colon, end);
+    for (int i = 0; ok && i < 2; i++)
+        ok = !*end[i] ||
+             (calendar_parse_period(calendar, end[i], &start[i], &stop[i]) &&
+              (colon || start[i] < stop[i])) ||
+             FAIL_USAGE(
+                 error,
+                 "'%s' is not a date in its calendar, such as 2001, 2001-02 or 2001-02-03T04:05",
+                 end[i]);
+    const bool falls = *end[0] && *end[1] && start[1] < start[0] && stop[1] <= start[0];
+    choice->from = start[falls];
+    choice->to = stop[!falls];
+    free(end[0]);
+    free(end[1]);
+    return ok;
+}
+
+static bool choose_dates(struct choice *choice, const struct coordinate *coordinate,
+                         struct error *error)
+{
+    const struct times *times = coordinate->times;
+    struct extent extent = EMPTY_EXTENT;
+    instant least = LATEST_INSTANT, most = NO_INSTANT;
+    if (!times_are_dates(times, error) || !parse_period(choice, times->clock.calendar, error))
+        return false;
+    for (uint64_t i = 0; i < coordinate->count; i++) {
+        const instant when = times_middle(times, pick_index(&coordinate->pick, i));
+        if (when == NO_INSTANT)
+            continue;
+        if (when >= choice->from && when < choice->to)
+            choose(choice, i);
+        extend(&extent, (long double)when);
+        least = MIN(least, when);
+        most = MAX(most, when);
+    }
+    choice->overruns =
+        runs_past(&extent, choice->from == -LATEST_INSTANT ? NAN : (long double)choice->from,
+                  choice->to == LATEST_INSTANT ? NAN : (long double)choice->to);
+    choice->has = least > most ? NULL
+                               : text_format("%s to %s", times_describe(times, least).text,
+                                             times_describe(times, most).text);
+    return true;
+}
+
+static void choose_label(struct choice *choice, const struct text_list *labels)
+{
+    for (uint64_t i = 0; i < labels->count; i++)
+        if (strcmp(labels->text[i], choice->value) == 0)
+            choose(choice, i);
+    choice->single = true;
+    choice->has = labels->count
+                      ? text_format("%s to %s", *labels->text, labels->text[labels->count - 1])
+                      : NULL;
+}
+
+/* A range of longitudes runs eastward. If it falls, it can have been meant either way round, unless
+ * the eastward way is the short one. */
+static bool order_longitudes(const char *text, long double bound[2], struct error *error)
+{
+    const long double fall = bound[0] - bound[1];
+    if (fall > 0 && fall <= 180)
+        return FAIL_USAGE(error,
+                          "%s can go either way round; write %Lg:%Lg to go eastward from %Lg, or "
+                          "%Lg:%Lg for what lies between",
+                          text, bound[0], bound[1] + 360, bound[0], bound[1], bound[0]);
+    if (fall > 180 && fall < 360)
+        bound[bound[0] <= 180] += bound[0] <= 180 ? 360 : -360;
+    return true;
+}
+
+static bool parse_range(const struct choice *choice, bool of_longitudes, long double range[2],
+                        struct error *error)
+{
+    long double bound[2] = {-INFINITY, INFINITY};
+    char *end[2], *rest;
+    bool ok = true;
+    split_ends(choice->value, strchr(choice->value, ':'), end);
+    for (int i = 0; i < 2; i++) {
+        if (*end[i])
+            bound[i] = strtold(end[i], &rest);
+        ok = ok && (!*end[i] || (!*rest && !isnan(bound[i])) ||
+                    FAIL_USAGE(error, "'%s' is not a number", end[i]));
+        free(end[i]);
+    }
+    ok = ok && (!of_longitudes || order_longitudes(choice->value, bound, error));
+    range[0] = fminl(bound[0], bound[1]);
+    range[1] = fmaxl(bound[0], bound[1]);
+    return ok;
+}
+
+struct chosen_longitude {
+    long double value; /* within the range */
+    bool is_shifted;
+    uint64_t position;
+};
+
+/* What a sweep over a coordinate of numbers has seen. */
+struct sweep {
+    long double range[2];
+    struct extent extent;
+    long double nearest, last;
+    bool rises, falls;
+    struct chosen_longitude *longitude;
+};
+
+static void sweep_piece(struct choice *choice, const struct coordinate *piece, uint64_t first,
+                        struct sweep *sweep)
+{
+    const long double low = sweep->range[0], high = sweep->range[1];
+    for (uint64_t i = 0; i < piece->count; i++) {
+        const long double value = piece->number[i],
+                          shift = choice->has_longitudes
+                                      ? longitude_shift(choice->longitudes, value, piece->type)
+                                      : 0;
+        const bool is_in = number_is_between(value, low - shift, high - shift, piece->type);
+        if (is_in && choice->has_longitudes) {
+            sweep->longitude =
+                array_with_room(sweep->longitude, choice->count, sizeof *sweep->longitude);
+            sweep->longitude[choice->count] =
+                (struct chosen_longitude){value + shift, shift != 0, first + i};
+        }
+        if (is_in)
+            choose(choice, first + i);
+        if (fabsl(value - low) < fabsl(sweep->nearest - low))
+            sweep->nearest = value;
+        sweep->rises |= value > sweep->last;
+        sweep->falls |= value < sweep->last;
+        sweep->last = value;
+        extend(&sweep->extent, value);
+    }
+}
+
+static int from_west_to_east(const void *a, const void *b)
+{
+    const struct chosen_longitude *x = a, *y = b;
+    if (x->value != y->value)
+        return (x->value > y->value) - (x->value < y->value);
+    return (x->position > y->position) - (x->position < y->position);
+}
+
+/* A grid may have its first meridian again at its end. Shifted onto each other, they count once. */
+static void sort_longitudes(struct choice *choice, struct chosen_longitude *longitude)
+{
+    const uint64_t count = choice->count;
+    qsort(longitude, count, sizeof *longitude, from_west_to_east);
+    choice->count = 0;
+    for (uint64_t i = 0, kept = 0; i < count; i++) {
+        const bool repeats = i > 0 && (longitude[i].is_shifted || longitude[kept].is_shifted) &&
+                             longitude[i].value - longitude[kept].value < 1e-4L &&
+                             (longitude[i].position == 0 || longitude[kept].position == 0);
+        choice->count -= repeats && !longitude[i].is_shifted;
+        if (!repeats || !longitude[i].is_shifted)
+            choice->position[choice->count++] = longitude[kept = i].position;
+    }
+}
+
+/* True if the range runs past a grid that does not go round the globe. */
+static bool runs_past_longitudes(const struct sweep *sweep, const struct chosen_longitude *chosen,
+                                 uint64_t count)
+{
+    const struct extent *all = &sweep->extent;
+    const long double step = fmaxl(all->low[1] - *all->low, *all->high - all->high[1]);
+    return *all->high - *all->low + ALLOWED_STEPS * step < 360 &&
+           runs_past(&(struct extent){{chosen->value, chosen->value + step},
+                                      {chosen[count - 1].value, chosen[count - 1].value - step}},
+                     sweep->range[0], sweep->range[1]);
+}
+
+/* Scattered longitudes, as those of stations, keep their order. Those of an axis come out rising.
+ */
+static bool choose_numbers(struct choice *choice, const struct axis_line *line, struct error *error)
+{
+    struct sweep sweep = {.extent = EMPTY_EXTENT, .nearest = INFINITY, .last = NAN};
+    choice->has_longitudes = line->role == ROLE_LONGITUDE;
+    choice->single = !strchr(choice->value, ':');
+    bool ok = parse_range(choice, choice->has_longitudes, sweep.range, error);
+    choice->longitudes = (struct longitudes){sweep.range[0], sweep.range[1]};
+    for (uint64_t first = 0; ok && first < choice->pick.count; first += PIECE) {
+        struct coordinate piece;
+        ok = axis_line_read(line, first, MIN(PIECE, choice->pick.count - first), &piece, error);
+        if (ok && choice->units)
+            coordinate_convert(&piece, choice->units);
+        if (ok)
+            sweep_piece(choice, &piece, first, &sweep);
+        coordinate_free(&piece);
+    }
+    const long double low = *sweep.extent.low, high = *sweep.extent.high;
+    const bool is_axis =
+        !(sweep.rises && sweep.falls) || dimensions_is_scale(line->variable->dataset.id);
+    if (low <= high)
+        choice->has = choice->single && *sweep.range > low && *sweep.range < high
+                          ? text_format("%Lg to %Lg, and its nearest value is %.7Lg", low, high,
+                                        sweep.nearest)
+                          : text_format("%Lg to %Lg", low, high);
+    if (sweep.longitude && is_axis)
+        sort_longitudes(choice, sweep.longitude);
+    choice->overruns =
+        is_axis && (sweep.longitude ? runs_past_longitudes(&sweep, sweep.longitude, choice->count)
+                                    : runs_past(&sweep.extent, sweep.range[0], sweep.range[1]));
+    free(sweep.longitude);
+    return ok;
+}
+
+bool choice_make(struct choice *choice, const struct axis_line *line, struct error *error)
+{
+    const struct companion *variable = line->variable;
+    if (!line->times && variable->dataset.layout.numeric &&
+        !companion_holds_dates(variable->dataset.id)) {
+        choice->own_units = attribute_text(variable->dataset.id, "units");
+        return (axis_line_is_whole(line) || FAIL(error, "it is shorter than the variable")) &&
+               choose_numbers(choice, line, error);
+    }
+    struct coordinate whole = {0};
+    bool ok = (choice->pick.count <= MAX_TIMES ||
+               FAIL(error, "it has more than %d dates or names", MAX_TIMES)) &&
+              axis_line_read(line, 0, choice->pick.count, &whole, error);
+    if (ok && whole.kind == COORDINATE_LABELS)
+        choose_label(choice, &whole.labels);
+    else if (ok)
+        ok = choose_dates(choice, &whole, error);
+    coordinate_free(&whole);
+    return ok;
+}

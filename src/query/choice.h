@@ -1,0 +1,27 @@
+/* One NAME=VALUE of --sel, for one use: which positions along an axis it chooses. */
+#ifndef CUDIST_CHOICE_H
+#define CUDIST_CHOICE_H
+
+#include "src/query/frame.h"
+
+struct choice {
+    const char *name, *value;
+    const char *units; /* that the value is in, or null for those of the coordinate */
+
+    struct pick pick;          /* of the axis so far */
+    uint64_t *position, count; /* in that, of what is chosen */
+    bool single;               /* a value and no range, which drops the axis */
+    char *has;                 /* what the coordinate spans, for a message */
+    bool overruns;             /* the range runs more than a step past that */
+
+    instant from, to; /* of dates; `to` is just past the last */
+    bool has_longitudes;
+    struct longitudes longitudes; /* their range, as the result is to have it */
+    char *own_units;              /* of a coordinate of numbers, or null */
+};
+
+/* The line is what the pick sees of the coordinate. Free the choice after a failure too. */
+bool choice_make(struct choice *choice, const struct axis_line *line, struct error *error);
+void choice_free(struct choice *choice);
+
+#endif

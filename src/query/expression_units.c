@@ -1,0 +1,270 @@
+#include "src/query/expression_units.h"
+
+#include "src/query/typing.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { MOST_POWER = 99 };
+
+static const struct expression_units unknown = {.state = UNITS_ARE_UNKNOWN, .root = 1},
+                                     none = {.state = UNITS_ARE_KNOWN, .root = 1};
+
+/* Uses with the same units count as the first of them, so that their powers cancel. */
+static struct expression_units units_of_use(const struct frame *frame, int use)
+{
+    const struct input *input = frame->use[use].input;
+    struct expression_units units = none;
+    int first = 0;
+    units.is_stated = units_are_stated(input->units);
+    units.has_unstated = !units.is_stated;
+    if (!units.is_stated)
+        return units;
+    while (!texts_equal(frame->use[first].input->units, input->units))
+        first++;
+    units.power[first] = strcmp(input->units, "1") != 0;
+    units.dates = units_are_dates(input->units) ? input : NULL;
+    units.is_difference =
+        attribute_starts_with(input->dataset.id, "units_metadata", "temperature: difference");
+    return units;
+}
+
+struct expression_units units_given(const char *text)
+{
+    struct expression_units units = none;
+    units.given = text;
+    units.is_stated = *text != '\0';
+    units.power[GIVEN_UNITS] = units.is_stated;
+    return units;
+}
+
+/* Without any epoch. Null if there is no such unit. The caller frees it. */
+static char *spell(const struct frame *frame, const struct expression_units *units)
+{
+    struct unit_power factor[UNITS_FACTORS];
+    int count = 0;
+    for (int i = 0; i < UNITS_FACTORS; i++) {
+        const char *text = units->power[i] == 0 ? NULL
+                           : i == GIVEN_UNITS   ? units->given
+                                                : frame->use[i].input->units;
+        /* Units that were given for dates keep their epoch. */
+        const bool has_epoch =
+            text && units_are_dates(text) && (i != GIVEN_UNITS || units->is_difference);
+        if (text)
+            factor[count++] = (struct unit_power){
+                has_epoch ? units_without_epoch(text) : text_format("%s", text), units->power[i]};
+    }
+    char *product = units_product(factor, count, units->root);
+    while (count > 0)
+        free((char *)factor[--count].units);
+    return product;
+}
+
+char *units_text(const struct frame *frame, const struct expression_units *units)
+{
+    if (units->state != UNITS_ARE_KNOWN || !units->is_stated)
+        return NULL;
+    return units->dates ? text_format("%s", units->dates->units) : spell(frame, units);
+}
+
+/* Takes out what the powers and the root have in common, which is a power of 2. */
+static struct expression_units reduced(struct expression_units units)
+{
+    for (bool is_even = true; is_even && units.root > 1;) {
+        for (int i = 0; i < UNITS_FACTORS; i++)
+            is_even &= units.power[i] % 2 == 0;
+        for (int i = 0; is_even && i < UNITS_FACTORS; i++)
+            units.power[i] /= 2;
+        units.root /= is_even ? 2 : 1;
+    }
+    for (int i = 0; i < UNITS_FACTORS; i++)
+        if (abs(units.power[i]) > MOST_POWER || units.root > MOST_POWER)
+            return unknown;
+    return units;
+}
+
+static bool has_dimension(const struct expression_units *units)
+{
+    return memcmp(units->power, none.power, sizeof none.power) != 0;
+}
+
+static struct expression_units combine(struct expression_units a, struct expression_units b,
+                                       bool divides)
+{
+    if (a.state != UNITS_ARE_KNOWN || b.state != UNITS_ARE_KNOWN)
+        return a.state == UNITS_OF_NUMBER && b.state == UNITS_OF_NUMBER ? a : unknown;
+    const int root = MAX(a.root, b.root);
+    a.is_difference = has_dimension(&a) ? a.is_difference || has_dimension(&b) : b.is_difference;
+    for (int i = 0; i < UNITS_FACTORS; i++)
+        a.power[i] =
+            a.power[i] * (root / a.root) + (divides ? -1 : 1) * b.power[i] * (root / b.root);
+    a.root = root;
+    a.given = a.given ? a.given : b.given;
+    a.is_stated |= b.is_stated;
+    a.has_unstated |= b.has_unstated;
+    a.dates = NULL;
+    return reduced(a);
+}
+
+struct expression_units units_times(struct expression_units a, struct expression_units b)
+{
+    return combine(a, b, false);
+}
+
+struct expression_units units_raised(struct expression_units units, int exponent)
+{
+    units.dates = NULL;
+    for (int i = 0; i < UNITS_FACTORS; i++)
+        units.power[i] *= exponent;
+    return reduced(units);
+}
+
+static struct expression_units root_of(struct expression_units units)
+{
+    units.dates = NULL;
+    units.root *= 2;
+    return reduced(units);
+}
+
+static bool epochs_differ(const struct input *a, const struct input *b)
+{
+    char *calendar[2] = {time_variable_calendar(a->dataset.id),
+                         time_variable_calendar(b->dataset.id)};
+    struct conversion by;
+    const bool differ = !units_convert_dated(a->units, calendar[0], b->units, calendar[1], &by) ||
+                        conversion_changes(by);
+    free(calendar[0]);
+    free(calendar[1]);
+    return differ;
+}
+
+static bool are_alike(const struct frame *frame, const struct expression_units *a,
+                      const struct expression_units *b)
+{
+    if (a->dates && b->dates)
+        return !epochs_differ(a->dates, b->dates);
+    if (a->root == b->root && memcmp(a->power, b->power, sizeof a->power) == 0)
+        return true;
+    char *text[2] = {spell(frame, a), spell(frame, b)};
+    const bool alike = text[0] && text[1] && units_same(text[0], text[1]);
+    free(text[0]);
+    free(text[1]);
+    return alike;
+}
+
+static bool are_certain(const struct expression_units *units)
+{
+    return units->state == UNITS_ARE_KNOWN && units->is_stated && !units->has_unstated;
+}
+
+char *units_mismatch(const struct frame *frame, const struct expression_units *a,
+                     const struct expression_units *b)
+{
+    if (!are_certain(a) || !are_certain(b) || are_alike(frame, a, b))
+        return NULL;
+    char *text[2] = {units_text(frame, a), units_text(frame, b)};
+    char *both =
+        !text[0] || !text[1] ? NULL
+        : strcmp(text[0], text[1]) == 0
+            ? text_format("the units are '%s' in both, but the calendars differ", text[0])
+            : text_format("the units are '%s' and '%s'%s", text[0], text[1], units_trouble());
+    free(text[0]);
+    free(text[1]);
+    return both;
+}
+
+struct matching {
+    const struct frame *frame;
+    char *mismatch; /* the first */
+};
+
+/* For values that must be in the same units. One that states none is taken to be in the other's. */
+static struct expression_units match(struct matching *matching, struct expression_units a,
+                                     struct expression_units b)
+{
+    if (a.state == UNITS_ARE_UNKNOWN || b.state == UNITS_ARE_UNKNOWN)
+        return unknown;
+    if (!a.is_stated || !b.is_stated)
+        return a.is_stated || b.state == UNITS_OF_NUMBER ? a : b;
+    if (are_alike(matching->frame, &a, &b))
+        return a;
+    if (!matching->mismatch)
+        matching->mismatch = units_mismatch(matching->frame, &a, &b);
+    return unknown;
+}
+
+/* A date and a duration give a date, and the difference of two dates a duration. So it is with
+ * temperatures and their differences. */
+static struct expression_units sum_of(struct matching *matching, struct expression_units a,
+                                      struct expression_units b, bool subtracts)
+{
+    struct expression_units sum = match(matching, a, b);
+    if ((a.state == UNITS_OF_NUMBER) != (b.state == UNITS_OF_NUMBER))
+        return unknown;
+    sum.dates = !b.dates ? a.dates : a.dates || subtracts ? NULL : b.dates;
+    sum.is_difference =
+        subtracts ? a.is_difference == b.is_difference : a.is_difference && b.is_difference;
+    return sum;
+}
+
+static struct expression_units units_of_call(struct matching *matching, const struct syntax *node,
+                                             const struct expression_units *argument)
+{
+    const struct syntax *last = node->argument[node->arguments - 1];
+    const enum units_rule rule = typing_units_rule(node);
+    struct expression_units units = argument[rule == UNITS_BRANCHES];
+    switch (rule) {
+    case UNITS_COMPARED:
+        match(matching, units, argument[1]);
+        return none;
+    case UNITS_NONE:
+        return none;
+    case UNITS_SAME:
+    case UNITS_BRANCHES:
+        for (int i = 1 + (rule == UNITS_BRANCHES); i < node->arguments; i++)
+            units = match(matching, units, argument[i]);
+        return units.dates && *node->name == '-' ? unknown : units;
+    case UNITS_SUM:
+    case UNITS_DIFFERENCE:
+        return sum_of(matching, units, argument[1], rule == UNITS_DIFFERENCE);
+    case UNITS_PRODUCT:
+    case UNITS_QUOTIENT:
+        return combine(units, argument[1], rule == UNITS_QUOTIENT);
+    case UNITS_POWER:
+        if (last->kind == SYNTAX_NUMBER && last->number.real == 0.5)
+            return root_of(units);
+        return last->kind == SYNTAX_NUMBER && last->number.is_integer &&
+                       fabs(last->number.real) < MOST_POWER
+                   ? units_raised(units, (int)last->number.integer)
+                   : unknown;
+    case UNITS_ROOT:
+        return root_of(units);
+    default:
+        return unknown;
+    }
+}
+
+bool units_of_nodes(const struct frame *frame, const struct syntax_tree *tree, bool ignore,
+                    struct expression_units *units, struct error *error)
+{
+    struct expression_units argument[MAX_ARGUMENTS];
+    bool ok = true;
+    for (const struct syntax *node = tree->node; ok && node < tree->node + tree->nodes; node++) {
+        struct matching matching = {frame, NULL};
+        for (int i = 0; i < node->arguments; i++)
+            argument[i] = units[node->argument[i] - tree->node];
+        units[node - tree->node] =
+            node->kind == SYNTAX_CALL ? units_of_call(&matching, node, argument)
+            : node->kind == SYNTAX_NAME
+                ? units_of_use(frame, node->use)
+                : (struct expression_units){.state = UNITS_OF_NUMBER, .root = 1};
+        ok = !matching.mismatch || ignore ||
+             FAIL(error,
+                  "%s; convert one with --to-units, or take the numbers as they are with "
+                  "--ignore-units",
+                  matching.mismatch) ||
+             syntax_blame(node, error);
+        free(matching.mismatch);
+    }
+    return ok;
+}

@@ -1,0 +1,161 @@
+#include "src/query/matching.h"
+
+#include <stdlib.h>
+
+static const char *name_at(const struct use *use, int position)
+{
+    const int own = use->own_axis[position];
+    return own == NO_AXIS          ? NULL
+           : own == use->looked_up ? use->stands_for
+                                   : use->input->axis_name[own];
+}
+
+static enum role role_at(const struct use *use, int position)
+{
+    const int own = use->own_axis[position];
+    return own == NO_AXIS ? ROLE_NONE : own == use->looked_up ? ROLE_TIME : use->role[own];
+}
+
+static uint64_t length_at(const struct use *use, int position)
+{
+    return use_shape(use).size[position];
+}
+
+/* A new axis, as in x[:,None], says where the others go. A name that stands twice says nothing. */
+static bool goes_by_name(const struct use *use)
+{
+    for (int p = 0; p < use->ndim; p++) {
+        if (use->own_axis[p] == NO_AXIS)
+            return false;
+        for (int other = 0; other < p; other++)
+            if (name_at(use, p) && texts_equal(name_at(use, p), name_at(use, other)))
+                return false;
+    }
+    return true;
+}
+
+static bool have_one_name(const struct use *a, int p, const struct use *b, int q)
+{
+    return name_at(a, p) && texts_equal(name_at(a, p), name_at(b, q));
+}
+
+/* "Y" is all that some files say of a latitude. */
+static bool have_one_role(const struct use *a, int p, const struct use *b, int q)
+{
+    return role_at(a, p) != ROLE_NONE && role_at(b, q) != ROLE_NONE &&
+           !roles_conflict(role_at(a, p), role_at(b, q));
+}
+
+/* The lead's position for each of a use's. */
+struct places_in_lead {
+    int of[MAX_NDIM];
+    axis_mask taken;
+};
+
+/* Places the axes that the test pairs with just one of the lead's that are free. */
+static void place_where(bool (*pairs)(const struct use *, int, const struct use *, int),
+                        const struct use *use, const struct use *lead,
+                        struct places_in_lead *places)
+{
+    for (int p = 0; p < use->ndim; p++) {
+        axis_mask found = 0;
+        for (int q = 0; q < lead->ndim && places->of[p] == NO_AXIS; q++)
+            found |= (axis_mask)(!axis_in(places->taken, q) && pairs(use, p, lead, q)) << q;
+        if (__builtin_popcount(found) == 1) {
+            places->of[p] = __builtin_ctz(found);
+            places->taken |= found;
+        }
+    }
+}
+
+/* A use with a name that the lead lacks, beside several of the lead's axes that it would fit. */
+static bool is_in_doubt(const struct use *use, int p, const struct use *lead, axis_mask unused)
+{
+    bool is = false;
+    for (int q = 0; q < lead->ndim; q++)
+        is |= axis_in(unused, q) && name_at(use, p) && name_at(lead, q) &&
+              length_at(lead, q) == length_at(use, p) &&
+              !roles_conflict(role_at(use, p), role_at(lead, q));
+    return is;
+}
+
+static bool check_place(const struct use *use, int p, const struct use *lead,
+                        const struct places_in_lead *places, bool by_rule, struct error *error)
+{
+    const int q = places->of[p];
+    const struct operand *first = &lead->input->name, *second = &use->input->name;
+    if (length_at(use, p) == 1 || length_at(use, p) != length_at(lead, q) ||
+        use_is_positional(use, use->own_axis[p]) || use_is_positional(lead, lead->own_axis[q]))
+        return true;
+    if (roles_conflict(role_at(use, p), role_at(lead, q)))
+        return FAIL(error,
+                    "the axis %s of %s:%s would be paired with the axis %s of %s:%s, which means "
+                    "something else; "
+                    "--by-position pairs them all the same",
+                    name_at(use, p), second->file, second->dataset, name_at(lead, q), first->file,
+                    first->dataset);
+    return !by_rule || !is_in_doubt(use, p, lead, ~places->taken) ||
+           FAIL(error,
+                "the axis %s of %s:%s could stand for several axes of %s:%s; say which, as in "
+                "x[:,None], or "
+                "match axes from the last with --by-position",
+                name_at(use, p), second->file, second->dataset, first->file, first->dataset);
+}
+
+static bool place_use(struct frame *frame, struct use *use, struct error *error)
+{
+    const struct use *lead = frame->lead;
+    const bool by_name = use != lead && goes_by_name(use) && goes_by_name(lead);
+    struct places_in_lead places = {.taken = 0};
+    axis_mask by_rule = 0;
+    for (int p = 0; p < use->ndim; p++)
+        places.of[p] = NO_AXIS;
+    if (by_name) {
+        place_where(have_one_name, use, lead, &places);
+        place_where(have_one_role, use, lead, &places);
+    }
+    for (int p = use->ndim - 1, q = lead->ndim - 1; p >= 0; p--) {
+        if (places.of[p] != NO_AXIS)
+            continue;
+        while (axis_in(places.taken, q))
+            q--;
+        places.of[p] = q;
+        places.taken |= (axis_mask)1 << q;
+        by_rule |= (axis_mask)1 << p;
+    }
+    frame->by_name &= use == lead || by_rule == 0;
+    for (int d = 0; d < use->view.ndim; d++)
+        use->view.axis[d] = NO_AXIS;
+    for (int p = 0; p < use->ndim; p++) {
+        if (use->own_axis[p] != NO_AXIS)
+            use->view.axis[use->own_axis[p]] = places.of[p];
+        if (use != lead &&
+            !check_place(use, p, lead, &places, by_name && axis_in(by_rule, p), error))
+            return false;
+    }
+    return true;
+}
+
+bool matching_apply(struct frame *frame, struct error *error)
+{
+    struct use *end = frame->use + frame->uses;
+    for (const struct use *use = frame->use; use < end; use++)
+        if (!frame->lead || use->ndim > frame->lead->ndim ||
+            (use->ndim == frame->lead->ndim && frame->lead->looked_up != NO_AXIS))
+            frame->lead = use;
+    if (!frame->lead)
+        return true;
+    frame->shape.ndim = frame->lead->ndim;
+    frame->by_name = true;
+    for (struct use *use = frame->use; use < end; use++)
+        if (!place_use(frame, use, error))
+            return false;
+    frame_describe_axes(frame);
+    for (struct use *use = frame->use; use < end; use++)
+        for (int d = 0; d < use->view.ndim; d++)
+            if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
+                use->view.pick[d].count == 1 && frame->shape.size[use->view.axis[d]] != 1)
+                use->view.axis[d] = NO_AXIS;
+    frame_describe_axes(frame);
+    return true;
+}

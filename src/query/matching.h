@@ -1,0 +1,12 @@
+/* Which axis of the frame each axis of a use stands for. */
+#ifndef CUDIST_MATCHING_H
+#define CUDIST_MATCHING_H
+
+#include "src/query/frame.h"
+
+/* Gives the frame its axes. They match by name, then by role, and the rest by NumPy's rule, from
+ * the last. Only a length of 1 at this point is broadcast; other lengths may still differ. It fails
+ * where that rule would pair axes that mean different things, or would have to guess. */
+bool matching_apply(struct frame *frame, struct error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* What a record says of the arrays that a job read and wrote. */
+#ifndef CUDIST_INPUTS_H
+#define CUDIST_INPUTS_H
+
+#include "src/core/json.h"
+#include "src/query/query.h"
+
+json *array_record(const struct operand *name, enum dtype type, const struct box *shape);
+
+/* That, with how it was read, and all that makes its values other than the stored elements. */
+json *input_record(const struct query *query, int number);
+
+#endif

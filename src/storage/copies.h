@@ -1,0 +1,19 @@
+/* Whether a variable that no axis joins is the same in every file of a series, as a grid's areas
+ * are.
+ */
+#ifndef CUDIST_COPIES_H
+#define CUDIST_COPIES_H
+
+#include "src/storage/input.h"
+
+struct odd_copy {
+    size_t member; /* the first whose variable is not the first file's, or 0 if there is none */
+    bool has_other_shape;
+};
+
+/* Collective. It reads the variable from every file that has it, and with `with_grid` the
+ * coordinates of its axes too. */
+bool copies_compare(const struct input *input, const struct team *team, bool with_grid,
+                    struct odd_copy *odd, struct error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* The datasets that an operand stands for: one in each of its files, or as many as a pattern in the
+ * dataset's path matches. */
+#ifndef CUDIST_MEMBERS_H
+#define CUDIST_MEMBERS_H
+
+#include "src/storage/operand.h"
+
+struct members {
+    struct text_list files, datasets; /* a path in both for each; there is at least one */
+    size_t skipped;                   /* files that lack the dataset */
+    bool by_pattern;                  /* of datasets */
+};
+
+/* Collective. Start from zeroed members, and free them after a failure too. */
+bool members_find(struct members *members, const struct team *team, const struct text_list *files,
+                  const char *dataset, bool skip_absent, struct error *error);
+void members_free(struct members *members);
+
+/* Where their names count up and a number is left out, a text that says so; otherwise null. The
+ * caller frees it. */
+char *members_describe_gap(const struct members *members);
+
+#endif

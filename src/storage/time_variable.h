@@ -1,0 +1,37 @@
+/* Finding and reading the variable that has a dataset's times. */
+#ifndef CUDIST_TIME_VARIABLE_H
+#define CUDIST_TIME_VARIABLE_H
+
+#include "src/cf/times.h"
+#include "src/core/view.h"
+#include "src/storage/h5.h"
+
+/* The functions that find one set where the times are, and are false if there is none. Start from
+ * zeroed times. */
+
+/* Looks, in this order, for a coordinate of an axis, dates as text, an auxiliary coordinate, and
+ * any variable of dates along an axis that suits time. The last three also win over a coordinate
+ * whose times are all 0. */
+bool time_variable_find(hid_t dataset, struct times *times);
+
+/* A coordinate of the first axis that counts time from no date, as a simulation's does. */
+bool time_variable_find_durations(hid_t dataset, struct times *times);
+
+/* The one date of the dataset's file, although nothing ties the two together. */
+bool time_variable_find_lone(hid_t dataset, struct times *times);
+
+/* In another file of a series, the variable that stands for the one of `first`. It may have another
+ * name. */
+bool time_variable_find_like(hid_t dataset, const struct times *first, struct times *times);
+
+/* True if any variable beside the dataset, or in the root, holds dates. */
+bool time_variable_exists_near(hid_t dataset);
+
+/* Reads what was found. Units or a calendar that cannot be read are no failure; see `has_dates`. */
+bool time_variable_read(hid_t dataset, struct times *times, struct error *error);
+
+/* The calendar of a variable of dates, which its file may state for all of them. Null if none does.
+ * The caller frees it. */
+char *time_variable_calendar(hid_t variable);
+
+#endif
