@@ -42,6 +42,11 @@ script_tests = \
 	tests/test_statistics.py \
 	tests/test_positions.py \
 	tests/test_compare.py \
+	tests/test_whole_files.py \
+	tests/test_disguises.py \
+	tests/test_times.py \
+	tests/test_units.py \
+	tests/test_joining.py \
 	tests/test_histogram.py \
 	tests/test_quantiles.py \
 	tests/test_axes.py \

@@ -29,7 +29,8 @@ def check(name, arrays, axes, options, ways, to_file, **terms):
     if "--keep-dims" in options:
         expected = {key: np.expand_dims(cells, reduced) for key, cells in expected.items()}
     arguments = [name, *["a.h5", "b.h5"][: len(arrays)], "--axis=" + ",".join(map(str, axes))]
-    arguments += [*options, *(f"--{key.replace('_', '-')}={n}" for key, n in terms.items())]
+    given = {key: n for key, n in terms.items() if n is not None}
+    arguments += [*options, *(f"--{key.replace('_', '-')}={n}" for key, n in given.items())]
     limits = np.iinfo("u8" if all(a.data.dtype.kind == "u" for a in arrays) else "i8")
     sums = [v for key in ("sum", "dot") if key in expected for v in expected[key].flat]
     too_large = any(isinstance(v, int) and not limits.min <= v <= limits.max for v in sums)
@@ -61,12 +62,13 @@ def small_terms():
 
 @tap.test
 def empty_cells():
-    """a cell without values is missing, except in a sum"""
+    """a cell without values is missing, and its sum is 0 only with --min-count 0"""
     array = Array(np.array([[9, 9], [9, 4]], "i2"), {"_FillValue": np.int16(9)})
     array.save("a.h5")
-    for name, cells in [("sum", [0, 4]), ("mean", [None, 4.0]), ("min", [None, 4])]:
+    for name, cells in [("sum", [None, 4]), ("mean", [None, 4.0]), ("min", [None, 4])]:
         tap.equal(batch.run(name, "a.h5", "--axis", 1, "-fo", "c.h5")["result"]["count"], 1)
         tap.equal(shown(written_cells("c.h5").tolist()), shown(cells))
+    tap.equal(batch.run("sum", "a.h5", "--axis=1", "--min-count=0")["result"]["sum"], [0, 4])
 
 
 @tap.test
@@ -102,7 +104,7 @@ def random(name):
         kept = tuple(1 if d in axes else n for d, n in sides if keep_dims or d not in axes)
         options += samples.resources(rng) + (samples.output_layout(rng, kept) if to_file else [])
         options += ["--keep-dims"] * keep_dims
-        terms = {"min_count": samples.pick(rng, [0, 0, 1, 3])}
+        terms = {"min_count": samples.pick(rng, [None, None, 0, 1, 3])}
         if name in ("var", "std", "stats"):
             terms["ddof"] = samples.pick(rng, [0, 1, 2])
         axes = [axis - len(shape) if rng.random() < 0.3 else axis for axis in axes]

@@ -21,7 +21,7 @@ USAGE_ERRORS = [
     ("sum a --memory 1", "--memory"),
     ("sum a --memory 99999999999999999999G", "--memory"),
     ("sum a --threads 1000000", "--threads"),
-    ("sum a --slice 1:2:-3", "--slice"),
+    ("sum a --slice 1:2:0", "--slice"),
     ("sum a --axis 0 --axis 1", "twice"),
     ("sum a --ddof 1", "does not go with"),
     ("add a b --dtype float16", "--dtype"),

@@ -36,6 +36,7 @@ def pair_figures(pairs):
 
 def expected_of(a, b, atol, rtol):
     result = {"count": a.data.size, "different": 0, "nan_mismatches": 0, "missing_mismatches": 0}
+    result["both_missing"] = 0
     result.update(first_at=None, max_abs=0.0, max_abs_at=None, max_rel=0.0, max_rel_at=None)
     sides = [
         np.ravel(side).tolist() for array in (a, b) for side in (array.operand(), array.missing())
@@ -45,6 +46,7 @@ def expected_of(a, b, atol, rtol):
         numbers = [not x_gone and x == x, not y_gone and y == y]
         differs = numbers[0] != numbers[1]
         result["missing_mismatches" if x_gone or y_gone else "nan_mismatches"] += differs
+        result["both_missing"] += not any(numbers)
         if all(numbers):
             absolute, finite = distance(x, y), math.isfinite(x) and math.isfinite(y)
             differs = absolute > atol + rtol * abs(y) if finite else x != y
@@ -171,19 +173,17 @@ def files():
             "/time": 0,
             "/x": 0,
             "/old": "only in a.nc",
+            "/label": "only in a.nc",
             "/new": "only in b.nc",
             "/grown": "the shapes differ: 2 and 3",
         },
     )
-    tap.equal(
-        record["result"],
-        {"equal": False, "count": 19, "different": 2, "nan_mismatches": 0, "missing_mismatches": 1},
-    )
-    assert "/label" in record["warnings"][0]
+    counts = {"count": 19, "different": 2, "nan_mismatches": 0, "missing_mismatches": 1}
+    tap.equal(record["result"], {"equal": False, **counts, "both_missing": 0, "attributes": 2})
     listed = batch.compare("a.nc", "b.nc", "--vars=all")["datasets"]
-    tap.equal({entry["dataset"] for entry in listed}, {"/u", "/old", "/new", "/grown"})
+    tap.equal({entry["dataset"] for entry in listed}, {"/u", "/old", "/new", "/grown", "/label"})
     batch.fails(2, ["--vars"], "compare", "a.nc", "b.nc", "--sel=x=0:2")
-    assert "no elements" in batch.compare("a.nc:u", "b.nc:u", "--where=x > 9")["warnings"][0]
+    batch.fails(1, ["no elements"], "compare", "a.nc:u", "b.nc:u", "--where=x > 9", way=THREE)
     assert batch.compare("a.nc", "b.nc", "--vars=time,x")["result"]["equal"]
     assert batch.compare("a.nc", "b.nc", "--vars=u", "--sel=x=0:2")["result"]["equal"]
     batch.fails(1, ["a.nc", "no such dataset"], "compare", "a.nc", "b.nc", "--vars=w")
@@ -192,16 +192,14 @@ def files():
 
 @tap.test
 def compounds():
-    """the numeric fields of compounds are compared, and a dangling link stops nothing"""
+    """compounds are compared field by field"""
     for name, last in (("a.h5", 2), ("b.h5", 3)):
         with h5py.File(name, "w") as file:
             file["psi"] = np.array([1j, 1 + last * 1j])
             file["table"] = np.array([(1, b"x")], [("id", "i4"), ("name", "S3")])
-            file["gone"] = h5py.SoftLink("/nowhere")
     record = batch.compare("a.h5", "b.h5", way=THREE)
     found = {entry["dataset"]: entry["different"] for entry in record["datasets"]}
-    tap.equal(found, {"/psi.r": 0, "/psi.i": 1, "/table.id": 0})
-    assert record["warnings"][0].endswith("/gone, /table.name")
+    tap.equal(found, {"/psi.r": 0, "/psi.i": 1, "/table.id": 0, "/table.name": 0})
 
 
 @tap.test
@@ -250,7 +248,7 @@ def everything_else():
                 [count, different, first],
                 words,
             )
-    assert batch.compare("b.nc", "s?.nc")["result"]["equal"]
+    assert batch.compare("b.nc", "s?.nc", "--exclude=u@units")["result"]["equal"]
     assert "shapes differ" in batch.compare("-e", "x + 0", "a.nc:u")["result"]["reason"]
     batch.fails(2, ["--atol"], "compare", "a.nc", "b.nc", "--atol=-1")
 

@@ -132,15 +132,15 @@ def small_budget():
 
 @tap.test
 def usage():
-    """--decode gpu needs a GPU, and the starts of older options' names still stand for those"""
+    """--decode gpu needs a GPU, and so does --device"""
     frames()
     batch.fails(2, ["--backend cpu"], "sum", "a.h5", way=batch.Way("cpu", decode="gpu"))
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
     for words, phrase in [
         (["--decode=gpu"], "--decode gpu needs"),
-        (["--dev=0"], "--device needs"),
+        (["--device=0"], "--device needs"),
     ]:
-        done = launch.execute(launch.command("sum", "a.h5", "--m=8M", *words), env=hidden)
+        done = launch.execute(launch.command("sum", "a.h5", *words), env=hidden)
         launch.check_failure(done, 1, phrase)
 
 

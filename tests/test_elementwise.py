@@ -41,7 +41,8 @@ def check(name, a, b, options, ways, dtype=None):
         context = f"{arguments} of {a.data.dtype} {a.attrs}, {b.data.dtype} {b.attrs} on {way}"
         result = batch.run(*arguments, "-fo", "c.h5", way=way)["result"]
         figures = {"count": expected.size, "missing": keep.size - expected.size}
-        tap.equal(shown(result), shown({**figures, "sum": oracle.large_sum(expected)}), context)
+        total = oracle.large_sum(expected) if keep.any() or not keep.size else None
+        tap.equal(shown(result), shown({**figures, "sum": total}), context)
         with h5py.File("c.h5") as file:
             written = Array(np.asarray(file["result"][()]), dict(file["result"].attrs))
         tap.equal((written.data.dtype, written.data.shape), (expected.dtype, keep.shape), context)
@@ -123,7 +124,7 @@ def converted(case):
     for way in batch.ways():
         typed = ["--dtype", case[4]] if case[4] else []
         warnings = batch.run("mul", "a.h5", "b.h5", *typed, way=way)["warnings"]
-        tap.equal([f"changed {case[5]} " in text for text in warnings], [True] * (case[5] > 0))
+        tap.equal([f"values in {case[5]} of" in text for text in warnings], [True] * (case[5] > 0))
 
 
 tap.main()

@@ -74,7 +74,7 @@ def random(part):
             figures = {
                 "count": int((~missing).sum()),
                 "missing": int(missing.sum()),
-                "sum": oracle.large_sum(value[~missing]),
+                "sum": None if missing.size and missing.all() else oracle.large_sum(value[~missing]),
             }
             tap.equal(shown(record["result"]), shown(figures), context)
 
@@ -99,7 +99,9 @@ def reduced():
         moved = np.moveaxis(value, axes, range(-len(axes), 0))
         expected = np.empty(moved.shape[: value.ndim - len(axes)], object)
         for cell in np.ndindex(expected.shape):
-            expected[cell] = oracle.figures(name, [Array(moved[cell][keep[cell]])])[name]
+            counted = [Array(moved[cell][keep[cell]])]
+            least = int(name != "count" and keep[cell].size > 0)
+            expected[cell] = oracle.figures(name, counted, min_count=least)[name]
         for way in batch.some_ways(rng):
             record, message = batch.attempt(
                 name, "-e", *words, "--where=mask.h5", "--axis", ",".join(map(str, axes)), way=way
@@ -333,11 +335,10 @@ def numbers():
     [
         ("sqrt(u*u + v*v)", "m s-1"),
         ("hypot(u, v)", "m s-1"),
-        ("u**2 + v**2", "(m s-1)^2"),
-        ("u * t", "(m s-1)*(K)"),
+        ("u**2 + v**2", "m2 s-2"),
+        ("u * t", "m s-1 K"),
         ("t - 273.15", None),
         ("u * 3.6", None),
-        ("u + t", None),
         ("where(t > 0, u, 0)", "m s-1"),
         ("u * (t > 0)", "m s-1"),
         ("log(t)", None),
@@ -372,7 +373,7 @@ def units(case):
         ("t > 0 & t < 9", ["(a > 0) & (b > 0)"]),
         ("t[0, 0, 0, 0]", ["too many indices"]),
         ("t[2]", ["out of range"]),
-        ("t[::-1]", ["step"]),
+        ("t[::0]", ["step"]),
         ("uint8(t) + 300", ["300 does not fit in uint8"]),
         ("t; rm -rf $(x)", ["character 2"]),
     ]

@@ -187,10 +187,11 @@ def size_limit(layout):
 def changing_input(change):
     """an input that is {0} during the run is an error"""
     prepare()
-    rows = 1024 if change == "truncated" else 64
     with h5py.File("long.h5", "w") as file:
-        file.create_dataset("x", (rows, 2**23), "f8")[-1, -1] = 1
-    process = started(launch.command(*LONG, *CPU, ranks=3))
+        file.create_dataset("x", (64, 2**18), "f8")[-1, -1] = 1
+    Path("hold").touch()
+    argv = launch.command(*LONG, *CPU, ranks=3, program=FAULTY)
+    process = started(argv, env={"CUDIST_HOLD": "hold"})
     if change == "truncated":
         os.truncate("long.h5", 1 << 20)
     elif change == "replaced":
@@ -198,6 +199,7 @@ def changing_input(change):
     else:
         with open("long.h5", "r+b") as file:
             os.pwrite(file.fileno(), b"changed!", 1 << 20)
+    os.remove("hold")
     launch.check_failure(
         launch.finish(process), 1, "long.h5", change.replace("rewritten", "changed")
     )

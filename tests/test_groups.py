@@ -223,7 +223,8 @@ def season_names(form):
     batch.run("add", "a.nc:t", "c.nc:t", "--by=time.season", "-o", "r.nc", way=THREE)
     tap.equal(netcdf.cells("r.nc"), [1, 11, 21, 31])
     tap.equal(batch.run("sum", "c.nc:t", "--sel=season=JJA")["result"]["sum"], 20)
-    assert "JJA in the first and MAM" in batch.run("sub", "c.nc:t", "d.nc:t")["warnings"][0]
+    batch.run("sub", "c.nc:t", "d.nc:t", "-fo", "r.nc")
+    tap.equal(netcdf.cells("r.nc"), [0, 10, -10, 0])
     batch.fails(1, ["d.nc", "JJA in the first and MAM"], "sum", "[cd].nc:t", "--stack=member")
 
 

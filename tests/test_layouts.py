@@ -167,7 +167,7 @@ def pieces(shape):
         ("i1", [-1, -2, 3], {"_Unsigned": "true", "_FillValue": np.int8(-1)}, 2, 257),
         ("i2", [1, -999, 3], {"missing_value": "-999"}, 2, 4),
         ("i2", [1, -999, 3], {"missing_value": [-999.0, 1.0]}, 1, 3),
-        ("i2", [1, 2, 3], {"missing_value": 1.5, "valid_max": 2}, 3, 6),
+        ("i2", [1, 2, 3], {"missing_value": 1.5, "valid_max": 2}, 2, 3),
         ("f4", [1, 1e20, 3], {"missing_value": 1e20}, 2, 4.0),
         ("u1", [1, 2], {"scale_factor": [0.5]}, 2, 1.5),
         ("u1", [1, 2], {"add_offset": np.float32(0.25)}, 2, 3.5),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from support import batch, corpus, launch, optional, oracle, tap
+from support import batch, corpus, launch, netcdf, optional, oracle, tap
 from support.oracle import Array
 
 PATTERNS = ["uniform", "normal", "ramp", "constant", "ill-conditioned"]
@@ -122,12 +122,12 @@ def groups():
     batch.run("max", "a.nc:u", "--axis=x", "-o", "m.nc:/g/u")
     with xarray.open_dataset("m.nc", group="g") as result:
         tap.equal((list(result.y), result.crs.a), ([5, 6], 1))
-        tap.equal(result.u.attrs, {**field[2], "cell_methods": "x: maximum"})
+        tap.equal(result.u.attrs, field[2])
     listed = {
         entry["dataset"]: entry["dimensions"] for entry in batch.run("ls", "a.nc")["datasets"]
     }
     tap.equal(listed, {"/crs": [], "/u": ["y", "x"], "/x": ["x"], "/y": ["y"]})
-    assert "without a variable" in batch.run("sum", "a.nc:x")["warnings"][0]
+    batch.fails(1, ["without a variable"], "sum", "a.nc:x")
 
 
 @tap.test
@@ -235,7 +235,7 @@ def variable_per_figure(options):
         for name, method in [("count", "count"), ("max", "max"), ("variance", "var")]:
             xarray.testing.assert_equal(stats[name], getattr(array, method)("time"))
         units = [stats[name].attrs.get("units") for name in ("count", "mean", "variance", "std")]
-        tap.equal(units, [None, "K", "(K)^2", "K"])
+        tap.equal(units, [None, "K", "K2", "K"])
 
 
 @tap.each(["", "1"])
@@ -249,7 +249,7 @@ def plain_numbers(units):
         ("dot", "n", "t", "K"),
         ("mul", "t", "n", "K"),
         ("div", "t", "n", "K"),
-        ("div", "n", "t", "(1)/(K)"),
+        ("div", "n", "t", "K-1"),
     ]:
         batch.run(command, *(f"a.h5:{name}" for name in names), "-fo", "c.h5")
         with h5py.File("c.h5") as file:
@@ -265,6 +265,85 @@ def kept_dimensions():
         batch.run("mean", "a.nc:t", "--axis", name, "--keep-dims", "-fo", "m.nc")
         expected = array.mean(name, keepdims=True)
         xarray.testing.assert_equal(xarray.load_dataset("m.nc")["result"], expected)
+
+
+@tap.test
+def described_as_cf():
+    """outputs keep climatology bounds and external measures, and cell_methods names no lost axis"""
+    attrs = {"cell_measures": "area: cell_area", "cell_methods": "x: mean time: mean"}
+    variables = {
+        "t": ("time x", np.ones((2, 3)), attrs),
+        "time": netcdf.days([15, 45], climatology="span"),
+        "span": ("time two", [[0.0, 3000], [31, 3030]]),
+    }
+    netcdf.write("a.nc", variables, attrs={"external_variables": "cell_area"})
+    batch.run("add", "a.nc:t", "0", "--slice=time=1:", "-o", "r.nc")
+    tap.equal(netcdf.cells("r.nc", netcdf.read("r.nc", "time").attrs["climatology"]), [[31, 3030]])
+    tap.equal(netcdf.read("r.nc").attrs["cell_measures"], "area: cell_area")
+    with h5py.File("r.nc") as file:
+        tap.equal(file.attrs["external_variables"], b"cell_area")
+    batch.run("max", "a.nc:t", "--axis=x", "-fo", "r.nc")
+    tap.equal(netcdf.read("r.nc").attrs["cell_methods"], "time: mean")
+
+
+@tap.test
+def counts_in_int32():
+    """counts, indices and sums of truth values are written as int32"""
+    Array(np.array([[1.0, 9], [3, 9]]), {"_FillValue": 9.0}).save("a.h5")
+    for words, cells in ((["count", "a.h5"], [2, 0]), (["argmax", "a.h5"], [1, None]), (["sum", "-e", "x > 2", "a.h5"], [1, None])):
+        batch.run(*words, "--axis=0", "-fo", "r.nc")
+        tap.equal((netcdf.cells("r.nc"), netcdf.read("r.nc").data.dtype), (cells, "i4"))
+
+
+@tap.test
+def appended():
+    """records that another program appends to an output, and skips, are missing"""
+    field = ("time x", [[1.0, -1]], {"_FillValue": -1.0})
+    netcdf.write("a.nc", {"t": field, "time": netcdf.days([0])}, unlimited=["time"])
+    batch.run("add", "a.nc:t", "0", "-o", "r.nc", way=batch.Way(ranks=3))
+    with optional.module("netCDF4").Dataset("r.nc", "a") as file:
+        file["result"][2] = [5, 6]
+        tap.equal(file["result"][:].tolist(), [[1, None], [None, None], [5, 6]])
+
+
+@tap.test
+def nothing_lost():
+    """--force replaces neither other variables nor a list, and a name must not promise another format"""
+    netcdf.write("old.nc", {"keep": ("n", [1]), "again": ("n", [1])})
+    Array(np.array([1e300])).save("a.h5")
+    with open("list", "w") as file:
+        file.write("a.h5\n")
+    batch.fails(1, ["keep"], "add", "a.h5", "0", "-fo", "old.nc:/again")
+    batch.fails(1, ["input"], "add", "@list", "0", "-fo", "list")
+    for name in ("r.npy", "r.csv", "r.zarr", "r.grib"):
+        batch.fails(2, [name[1:]], "add", "a.h5", "0", "-o", name)
+    batch.fails(1, ["float32"], "add", "a.h5", "0", "--out-dtype=float32", "-o", "r.h5")
+
+
+@tap.test
+def chunks_of_groups():
+    """a chunk may span several groups, or several quantiles"""
+    data = np.arange(72.0).reshape(24, 3)
+    netcdf.write("a.nc", {"t": ("time x", data), "time": netcdf.days(15 + 30.45 * np.arange(24))})
+    for way in batch.ways():
+        for words, cells in (
+            (["mean", "--by=time.month", "--chunks=5x2"], data[:12] + 18),
+            (["quantile", "--q=0,0.5,1", "--axis=time", "--chunks=2x2"], np.quantile(data, [0, 0.5, 1], 0)),
+        ):
+            batch.run(*words, "a.nc:t", "--compress=gzip", "-fo", "r.nc", way=way)
+            with h5py.File("r.nc") as file:
+                tap.equal("--chunks={}x{}".format(*file["result"].chunks), words[-1])
+            tap.equal(netcdf.cells("r.nc"), cells.tolist())
+
+
+@tap.test
+def hybrid_levels():
+    """--vars all takes a surface pressure that a formula names, and carries its other terms"""
+    level = ("lev", [0.5], {"formula_terms": "b: hyb ps: ps"})
+    variables = {"t": ("time lev", [[1.0], [3]]), "ps": ("time", [990.0, 1000]), "hyb": ("lev", [0.4])}
+    netcdf.write("a.nc", {**variables, "lev": level, "time": netcdf.days([0, 1])})
+    batch.run("mean", "a.nc", "--vars=all", "--axis=time", "-o", "r.nc")
+    tap.equal([netcdf.cells("r.nc", name) for name in ("t", "ps", "hyb")], [[2], 995, [0.4]])
 
 
 tap.main()

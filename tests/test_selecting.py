@@ -99,7 +99,7 @@ def selected(*options, operand="a.nc:t"):
         ("--sel=time=2002:", "731:"),
         ("--sel=lon=-60:30", "..., [10, 11, 0, 1]"),
         ("--sel=lon=330:400", "..., [11, 0, 1]"),
-        ("--sel=lon=90:30", "..., 1:4"),
+        ("--sel=lon=330:30", "..., [11, 0, 1]"),
         ("--sel=lon=0:360", "..."),
         ("--sel=lon=-30", "..., 11"),
         ("--slice=time=0::12,level=1", "::12, 1"),
@@ -118,7 +118,7 @@ def coordinates_follow():
     selected("--sel=lon=-60:30,level=500", "--slice=time=::400")
     tap.equal(
         [netcdf.cells("r.nc", name) for name in ("time", "level", "lon")],
-        [[0.5, 400.5], 500, [300, 330, 0, 30]],
+        [[0.5, 400.5], 500, [-60, -30, 0, 30]],
     )
     tap.equal(netcdf.read("r.nc").attrs["coordinates"], "level")
 
@@ -172,23 +172,22 @@ def stations():
 
 @tap.test
 def doubts():
-    """an empty selection and a slice past the end warn; an unclear or wrong one is refused"""
+    """a range past the data warns; an empty, unclear or wrong selection is refused"""
     grid()
+    for option in ("--slice=:900", "--sel=time=1999:2000", "--sel=lat=0:100"):
+        warnings = batch.run("sum", "a.nc:t", option, way=THREE)["warnings"]
+        tap.equal(["past the" in text for text in warnings], [True], f"{option}: {warnings}")
+    tap.equal(batch.run("sum", "a.nc:t", "--sel=lat=0:90")["warnings"], [])
     for option, phrase in (
         ("--sel=lat=70:80", "-60.1 to 60.1"),
         ("--sel=time=1999", "2000-01-01T12:00:00 to"),
         ("--sel=level=700", "selects nothing"),
         ("--sel=lat=59", "nearest value is 60.1"),
-        ("--slice=:900", "past the end"),
         ("--slice=5:5", "selects nothing"),
     ):
-        tap.equal(
-            [phrase in text for text in batch.run("sum", "a.nc:t", option, way=THREE)["warnings"]],
-            [True],
-            option,
-        )
+        batch.fails(1, [phrase], "calc", "t", "a.nc", option, "-o", "r.nc", way=THREE)
     for option, phrase in (
-        ("--sel=lon=350:10", "350:370"),
+        ("--sel=lon=90:30", "90:390 to go eastward from 90, or 30:90"),
         ("--sel=depth=1", "time, level, lat, lon"),
         ("--sel=lat=north", "not a number"),
         ("--sel=lat", "such as"),
@@ -264,9 +263,11 @@ def more_markers():
     for options, total in (
         (["--missing=65535"], 4),
         (["--missing", "65535", "--raw"], 11),
-        (["--missing=65535,1", "--missing", "-1"], 3),
+        (["--missing=65535,1", "--missing", "2"], 3),
     ):
         tap.equal(batch.run("sum", "a.h5", *options, way=THREE)["result"]["sum"], total)
+    for marker in ("-1", "0.5", "65536"):
+        batch.fails(2, [marker, "no element"], "sum", "a.h5", "--missing", marker)
 
 
 @tap.each(
@@ -292,18 +293,20 @@ def more_markers():
     ]
 )
 def valid_range(case):
-    """--valid-range leaves out what {0[2]} does, and without it that warns"""
+    """what lies outside {0[2]} is missing and is counted, unless --valid-range is off"""
     array = Array(np.array(case[1], case[0]), case[2])
     array.save("a.h5")
     for way in batch.ways():
-        record = batch.run("stats", "a.h5", "--valid-range", way=way)
-        tap.equal(
-            (shown(oracle.without_positions(record["result"])), record["warnings"]),
-            (shown({**oracle.stats(array[case[3]]), "missing": 2}), []),
-        )
-        record = batch.run("stats", "a.h5", way=way)
-        tap.equal(shown(oracle.without_positions(record["result"])), shown(oracle.stats(array)))
-        tap.equal([text.startswith("2 of the values") for text in record["warnings"]], [True])
+        inside = {**oracle.stats(array[case[3]]), "missing": 2, "outside_valid_range": 2}
+        for options, expected in (
+            ([], inside),
+            (["--valid-range"], inside),
+            (["--valid-range=off"], oracle.stats(array)),
+            (["--valid-range", "off"], oracle.stats(array)),
+        ):
+            record = batch.run("stats", *options, "a.h5", way=way)
+            tap.equal(shown(oracle.without_positions(record["result"])), shown(expected))
+            tap.equal(record["warnings"], [])
 
 
 @tap.test

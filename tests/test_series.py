@@ -30,7 +30,7 @@ def encode(rng, quarters, missing):
     attrs = {} if scale == 1 else {"scale_factor": scale, "add_offset": float(offset)}
     if missing.any() or rng.random() < 0.3:
         marker = np.dtype(dtype).type(
-            np.nan if scale == 1 and rng.random() < 0.5 else samples.pick(rng, [-32000, 32000])
+            np.nan if scale == 1 and rng.random() < 0.5 else samples.pick(rng, [-32001, 32001])
         )
         data[missing], attrs["_FillValue"] = marker, marker
     return data, attrs
@@ -180,7 +180,7 @@ def auxiliary_time():
 
 @tap.each(["S1", "U1"])
 def strings_on_grid(dtype):
-    """a later file's coordinate of three axes is passed over if it holds {0} in place of numbers"""
+    """a later file's coordinate of three axes is refused if it holds {0} in place of numbers"""
     shape = (20, 60, 70)
     for day, height in enumerate([np.zeros(shape), np.full(shape, "x", dtype)]):
         variables = {
@@ -189,7 +189,7 @@ def strings_on_grid(dtype):
             "time": netcdf.days([day]),
         }
         netcdf.write(f"{day}.nc", variables)
-    tap.equal(launch.record("sum", "?.nc:t")["result"]["sum"], 2 * 20 * 60 * 70)
+    batch.fails(1, ["1.nc", "grid", "height"], "sum", "?.nc:t")
 
 
 @tap.test

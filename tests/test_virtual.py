@@ -104,16 +104,20 @@ def open_files(kind):
 def vanishing():
     """a source that cannot be opened when its turn comes is an error, though it returns"""
     with h5py.File("slow.h5", "w") as file:
-        file.create_dataset("x", (2**30,), "f8", chunks=(2**17,))
-    layout = h5py.VirtualLayout((2**30 + 3,), "f8")
-    layout[:-3] = h5py.VirtualSource("slow.h5", "x", (2**30,))
+        file.create_dataset("x", (2**24,), "f8")[-1] = 1
+    layout = h5py.VirtualLayout((2**24 + 3,), "f8")
+    layout[:-3] = h5py.VirtualSource("slow.h5", "x", (2**24,))
     layout[-3:] = h5py.VirtualSource(Array(np.ones(3)).save("last.h5"), "x", (3,))
     with h5py.File("v.h5", "w") as file:
         file.create_virtual_dataset("x", layout)
-    process = launch.start(launch.command("sum", "v.h5", "--threads=1", "-o", "c.h5"))
+    open("hold", "w").close()
+    words = ["sum", "v.h5", "--backend=cpu", "--threads=1", "--memory=4M", "-o", "c.h5"]
+    argv = launch.command(*words, program=launch.BUILD / "tests/faulty")
+    process = launch.start(argv, env={"CUDIST_HOLD": "hold"})
     while process.poll() is None and not any("partial" in name for name in os.listdir()):
         time.sleep(0.002)
     os.rename("last.h5", "away.h5")
+    os.remove("hold")
     launch.check_failure(launch.finish(process), 1, "virtual source", "last.h5", "No such file")
 
 

@@ -11,6 +11,8 @@ from support.oracle import Array, shown
 
 def weighted(name, x, w, ddof, integer):
     """Of the values and weights that count."""
+    if not x:
+        return None
     finite = all(math.isfinite(v) for v in x + w)
     products = oracle.total(
         [
@@ -32,6 +34,14 @@ def weighted(name, x, w, ddof, integer):
         weights - ddof
     )
     return oracle.nearest(variance) if name == "var" else oracle.root(variance)
+
+
+def exact_values(array):
+    """Packed elements are unpacked without any rounding."""
+    if not array.packed:
+        return array.operand()
+    values = array.values(np.ones(array.data.shape, bool))
+    return np.array(values, object).reshape(array.data.shape)
 
 
 @tap.each(["sum", "mean", "var", "std"])
@@ -64,7 +74,7 @@ def random(name):
         keep = ~(x.missing() | w.missing()) & (mask | (not masked))
         values, weights, keep = (
             np.moveaxis(np.broadcast_to(part, shape), axes, range(-len(axes), 0))
-            for part in (x.operand(), w.operand(), keep)
+            for part in (exact_values(x), exact_values(w), keep)
         )
         expected = np.empty(keep.shape[: len(shape) - len(axes)], object)
         for cell in np.ndindex(expected.shape):
@@ -80,6 +90,9 @@ def random(name):
             if not record and "does not fit" in message:
                 assert max(map(abs, np.ravel(expected))) >= 2**63
                 continue
+            if not record and "106 bits" in message:
+                assert w.packed and w.data.itemsize == 8
+                continue
             assert record, message
             tap.equal(
                 [record["result"].get(key, 0) for key in ("count", "excluded")],
@@ -90,6 +103,27 @@ def random(name):
                 shown(expected.tolist()),
                 f"{words} of {x.data.dtype}, {w.data.dtype} on {way}",
             )
+
+
+@tap.each(["sum", "mean", "var", "std"])
+def packed(name):
+    """a weighted {0} of packed data is that of the exact values, also where each file has its own packing"""
+    for rng in samples.rounds(20):
+        weights, alike = rng.random(5), rng.random() < 0.5
+        values = []
+        for day in range(3):
+            if day == 0 or not alike:
+                packing = {"scale_factor": rng.random() / 300, "add_offset": 250 + 50 * rng.random()}
+            part = Array(rng.integers(-32000, 32000, (2, 5)).astype("i2"), packing)
+            variables = {"t": ("time lat", part.data, packing), "w": ("lat", weights)}
+            netcdf.write(f"{day}.nc", {**variables, "time": netcdf.days([2 * day, 2 * day + 1])})
+            values += exact_values(part).tolist()
+        by_step = [weighted(name, row, weights.tolist(), 0, False) for row in values]
+        whole = weighted(name, sum(values, []), weights.tolist() * 6, 0, False)
+        for way in batch.some_ways(rng):
+            for options, expected in (([], whole), (["--axis=lat"], by_step)):
+                record = batch.run(name, "?.nc:t", "--weights=w", *options, way=way)
+                tap.equal(record["result"][name], expected, way)
 
 
 @tap.each(["mean", "var"])
@@ -189,7 +223,7 @@ def unsigned_under_mask(case):
     Array(np.array([[weight], [0]], "u8")).save("w.h5"), Array(np.array([True, False])).save("m.h5")
     for way in batch.ways():
         record = batch.run("sum", "x.h5", "--weights=w.h5", "--where=m.h5", "--axis=0", way=way)
-        tap.equal(record["result"]["sum"], [weight, 0])
+        tap.equal(record["result"]["sum"], [weight, None])
 
 
 @tap.test

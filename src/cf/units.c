@@ -137,11 +137,12 @@ static ut_unit *times_power(ut_unit *product, const ut_unit *unit, int exponent)
     return result;
 }
 
-/* UDUNITS writes "m2.s-2", and the CF conventions "m2 s-2". */
+/* In base units, since UDUNITS would call a squared speed a gray. It writes "m2.s-2" where the CF
+ * conventions have "m2 s-2". */
 static void append_unit(const ut_unit *unit, char *text, size_t capacity)
 {
     char own[256] = "";
-    ut_format(unit, own, sizeof own - 1, UT_ASCII);
+    ut_format(unit, own, sizeof own - 1, UT_ASCII | UT_DEFINITION);
     const size_t length = strlen(own);
     for (char *dot = own; (dot = strchr(dot, '.')); dot++)
         *dot = isdigit((unsigned char)dot[1]) ? '.' : ' ';

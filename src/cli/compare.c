@@ -30,20 +30,18 @@ static bool is_equal(const json *result)
     return json_object_get_boolean(json_at(result, "equal"));
 }
 
-static bool compare_numbers(struct invocation *invocation, const char *path, bool are_coordinates,
-                            json **found, struct error *error)
+static bool compare_numbers(struct invocation *invocation, const char *path, json **found,
+                            struct error *error)
 {
     const struct options *options = invocation->options;
     struct request request = options->request;
-    const bool selects = request.selection || request.slice_text;
+
     request.variable = path;
     request.is_one_of_many = true;
     request.ignore_units |= excludes_attribute(&options->excluded, path, "units");
-    /* A coordinate that was aligned with itself would be equal in any order. */
-    if (are_coordinates && !selects)
-        request.reading.by_position = "";
+
     const bool ok = compare_arrays(invocation, &request, found, error);
-    if (!ok && (selects || request.where) && !options->variables)
+    if (!ok && (request.selection || request.slice_text || request.where) && !options->variables)
         text_append(error->text, sizeof error->text,
                     "; --vars chooses the datasets that a selection is meant for");
     return ok;
@@ -56,15 +54,14 @@ static bool compare_all_numbers(struct invocation *invocation, const struct find
 {
     struct text_list jobs = {0};
     for (size_t i = 0; i < findings->count; i++)
-        if (findings->item[i].kind <= FOUND_COORDINATES)
-            text_list_add(&jobs, "%c%s", findings->item[i].kind == FOUND_COORDINATES ? 'c' : 'n',
-                          findings->item[i].path);
+        if (findings->item[i].kind == FOUND_NUMBERS)
+            text_list_add(&jobs, "%s", findings->item[i].path);
     team_concatenate_texts(invocation->team, &jobs);
     bool ok = true;
     for (size_t i = 0; ok && i < jobs.count; i++) {
         json *own;
-        ok = compare_numbers(invocation, jobs.text[i] + 1, *jobs.text[i] == 'c', &own, error);
-        json_put(found, jobs.text[i] + 1, own);
+        ok = compare_numbers(invocation, jobs.text[i], &own, error);
+        json_put(found, jobs.text[i], own);
     }
     text_list_free(&jobs);
     return ok;

@@ -43,11 +43,12 @@ static void compare_dimensions(const struct object_pair *pair, const struct data
     free(names[1]);
 }
 
-/* Only variables tell how long an unlimited dimension is. */
+/* Only variables tell how long an unlimited dimension is, or one of a netCDF-3 file. */
 static void compare_bare_dimensions(const struct object_pair *pair, const struct dataset dataset[2])
 {
     const struct layout *a = &dataset[0].layout, *b = &dataset[1].layout;
-    if (!a->unlimited && !b->unlimited && !pair->is_divided_otherwise &&
+    if (!a->unlimited && !b->unlimited && !h5_is_in_memory(dataset[0].id) &&
+        !h5_is_in_memory(dataset[1].id) && !pair->is_divided_otherwise &&
         !box_equal(&a->shape, &b->shape))
         pair_differs(pair, FOUND_METADATA, pair->path, "the dimension's lengths are %s and %s",
                      box_describe(&a->shape).text, box_describe(&b->shape).text);
@@ -148,9 +149,7 @@ static bool compare_open(const struct object_pair *pair, const struct dataset da
     if (is_bare[0] || is_bare[1])
         return true;
     if (by_job)
-        findings_add(pair->findings,
-                     dimensions_is_scale(dataset->id) ? FOUND_COORDINATES : FOUND_NUMBERS,
-                     pair->path, NULL);
+        findings_add(pair->findings, FOUND_NUMBERS, pair->path, NULL);
     else if (!compare_other_types(pair, dataset, error))
         return false;
     if (pair->terms->data_only)

@@ -7,10 +7,10 @@
 struct finding {
     char *path; /* that of a field is DATASET.FIELD, and that of an attribute OBJECT@NAME */
     enum finding_kind {
-        FOUND_NUMBERS,     /* two arrays that are left for a job to compare */
-        FOUND_COORDINATES, /* the same, but their order matters too */
-        FOUND_DATASET,     /* any other, which has been compared or is in one file only */
-        FOUND_METADATA,    /* an attribute, a dimension, a group or a named type that differs */
+        FOUND_NUMBERS, /* two arrays that are left for a job to compare */
+
+        FOUND_DATASET,  /* any other, which has been compared or is in one file only */
+        FOUND_METADATA, /* an attribute, a dimension, a group or a named type that differs */
     } kind;
     char *reason;             /* why the two differ, unless the tally says so; or null */
     struct value_tally tally; /* of FOUND_DATASET */

@@ -11,7 +11,10 @@ static bool ranks_see_the_same(const struct job *job, struct error *error)
 {
     const struct session *session = job->session;
     for (int i = 0; i < job->query.scope.inputs; i++) {
-        struct input_identity identity = input_identify(&job->query.scope.input[i]);
+        struct input_identity identity;
+        if (!team_agree(session->team, input_identify(&job->query.scope.input[i], &identity, error),
+                        error))
+            return false;
         int rank = team_first_different(session->team, &identity, sizeof identity);
         if (rank != 0)
             return FAIL(

@@ -1,5 +1,7 @@
 #include "src/query/comparison.h"
 
+#include "src/storage/dimensions.h"
+
 #include <stdlib.h>
 
 /* Gives `shape` the lengths that the names in an expression have on the frame's axes. False if it
@@ -24,6 +26,17 @@ static bool are_bare(const struct query *query)
 static struct box own_shape(const struct query *query, int side)
 {
     return use_shape(&query->frame.use[query->value[side]->use]);
+}
+
+void comparison_pair_coordinates(struct query *query)
+{
+    if (!are_bare(query) || query->request->selection)
+        return;
+    struct use *use[2] = {&query->frame.use[query->value[0]->use],
+                          &query->frame.use[query->value[1]->use]};
+    if (dimensions_is_scale(use[0]->input->dataset.id) &&
+        dimensions_is_scale(use[1]->input->dataset.id))
+        use[1]->indexed = ~(axis_mask)0;
 }
 
 static bool differ(const struct box shape[2], struct error *error)

@@ -9,8 +9,10 @@
 struct goals goals_none(void)
 {
     const struct value none = {.node = NO_NODE};
-    return (struct goals){
-        {none, none, none}, .tallied = none, .nans = none, .direct = {NO_ARRAY, NO_ARRAY}};
+    struct goals goals = {.tallied = none, .nans = none, .direct = {NO_ARRAY, NO_ARRAY}};
+    for (int i = 0; i < STORE_COUNT; i++)
+        goals.stored[i] = none;
+    return goals;
 }
 
 struct compiler {

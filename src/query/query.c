@@ -189,6 +189,8 @@ static bool define_frame(struct query *query, struct error *error)
     if (!check_by_position(query, error) || (compares && !(comparison_check_axes(query, error) &&
                                                            comparison_check_units(query, error))))
         return false;
+    if (compares)
+        comparison_pair_coordinates(query);
     alignment_begin(frame);
     if (!frame_slice(frame, &request->slice, error) ||
         !selection_apply(frame, request->selection, error))

@@ -258,15 +258,6 @@ static long double saturation_of(const struct mapping *mapping)
     return value;
 }
 
-static void hint_at_skipping(const struct mapping *mapping, struct error *error)
-{
-    struct text_list found = {0};
-    struct error ignored;
-    if (catalog_match(mapping->file, mapping->dataset, &found, &ignored) && found.count == 0)
-        text_append(error->text, sizeof error->text, "; --skip-absent passes over such files");
-    text_list_free(&found);
-}
-
 /* A dataset that a link leads to is in another file than the one named. */
 static bool inspect(const struct inspection *inspection, size_t number, struct header *header,
                     struct error *error)
@@ -281,7 +272,7 @@ static bool inspect(const struct inspection *inspection, size_t number, struct h
     header->member.needs_own_look |= links.count > 0;
     header->member.saturation = input->is_nexus ? saturation_of(&mapping) : INFINITY;
     if (!ok)
-        hint_at_skipping(&mapping, error);
+        members_hint_at_skipping(mapping.file, mapping.dataset, error);
     dataset_close(&dataset);
     sources_free(&links);
     free(mapping.file);

@@ -6,6 +6,7 @@
 #include "src/storage/reconcile.h"
 #include "src/storage/series.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -36,6 +37,8 @@ static bool open_first(struct input *input, size_t budget, struct error *error)
     hid_t access = sources_following_links(&input->sources);
     bool ok = catalog_open(file, typed, &field, access, &input->dataset.id, error);
     h5_close(access);
+    if (!ok && input->members.files.count > 1)
+        members_hint_at_skipping(file, typed, error);
     if (!ok)
         return false;
     input->path = text_format("%.*s", field ? (int)(field - 1 - typed) : -1, typed);
@@ -242,20 +245,22 @@ bool input_depends_on(const struct input *input, const char *path)
     return found;
 }
 
-struct input_identity input_identify(const struct input *input)
+bool input_identify(const struct input *input, struct input_identity *identity, struct error *error)
 {
     enum { SAMPLES = 3, SAMPLE_BYTES = 4096 };
     struct stat status = {0};
     fstat(input->dataset.descriptor, &status);
     /* Whole seconds, since that is all that the clients of some file systems agree on. */
-    struct input_identity identity = {
-        status.st_size, status.st_mtime, input->encoding.type, 0, {0}};
-    memcpy(identity.size, input->shape.size, sizeof identity.size);
+    *identity =
+        (struct input_identity){status.st_size, status.st_mtime, input->encoding.type, 0, {0}};
+    memcpy(identity->size, input->shape.size, sizeof identity->size);
     for (int i = 0; i < SAMPLES; i++) {
         char sample[SAMPLE_BYTES];
         off_t offset = MAX(status.st_size - SAMPLE_BYTES, 0) / (SAMPLES - 1) * i;
         ssize_t bytes = pread(input->dataset.descriptor, sample, sizeof sample, offset);
-        identity.sample = libdeflate_crc32((uint32_t)identity.sample, sample, MAX(bytes, 0));
+        if (bytes < 0)
+            return FAIL(error, "%s: %s", input->name.file, strerror(errno));
+        identity->sample = libdeflate_crc32((uint32_t)identity->sample, sample, bytes);
     }
-    return identity;
+    return true;
 }

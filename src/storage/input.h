@@ -173,7 +173,8 @@ struct input_identity {
     uint64_t size[MAX_NDIM];
 };
 
-struct input_identity input_identify(const struct input *input);
+bool input_identify(const struct input *input, struct input_identity *identity,
+                    struct error *error);
 
 /* Puts FILE:DATASET in front of the error's text, and is false. */
 #define FAIL_IN_INPUT(error, input)                                                                \

@@ -58,6 +58,15 @@ bool members_find(struct members *members, const struct team *team, const struct
     return true;
 }
 
+void members_hint_at_skipping(const char *file, const char *dataset, struct error *error)
+{
+    struct text_list found = {0};
+    struct error ignored;
+    if (catalog_match(file, dataset, &found, &ignored) && found.count == 0)
+        text_append(error->text, sizeof error->text, "; --skip-absent passes over such files");
+    text_list_free(&found);
+}
+
 void members_free(struct members *members)
 {
     text_list_free(&members->files);

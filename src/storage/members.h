@@ -16,6 +16,10 @@ bool members_find(struct members *members, const struct team *team, const struct
                   const char *dataset, bool skip_absent, struct error *error);
 void members_free(struct members *members);
 
+/* For an error about one of several files: adds the cure, if the cause is that it lacks the
+ * dataset. */
+void members_hint_at_skipping(const char *file, const char *dataset, struct error *error);
+
 /* Where their names count up and a number is left out, a text that says so; otherwise null. The
  * caller frees it. */
 char *members_describe_gap(const struct members *members);

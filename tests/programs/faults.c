@@ -1,6 +1,7 @@
 /* Linked into a copy of cudist with the linker's --wrap, for faults that cannot be made for real.
  * CUDIST_FAULT=CALL:N makes that call fail from its Nth use on. With CUDIST_TRACE set, writes,
- * syncs and renames are reported on standard error. */
+ * syncs and renames are reported on standard error. While the file that CUDIST_HOLD names exists,
+ * reads of data wait, so that a test can change things in the middle of a job. */
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -34,6 +35,15 @@ static off_t traced_write(size_t bytes, off_t offset)
     return offset;
 }
 
+/* Smaller reads are of metadata. */
+static size_t held_read(size_t bytes)
+{
+    const char *hold = getenv("CUDIST_HOLD");
+    while (hold && bytes >= 65536 && access(hold, F_OK) == 0)
+        usleep(1000);
+    return bytes;
+}
+
 #define FAULT(type, call, parameters, arguments, failure)                                          \
     type __real_##call parameters;                                                                 \
     type __wrap_##call parameters;                                                                 \
@@ -45,7 +55,7 @@ static off_t traced_write(size_t bytes, off_t offset)
 FAULT(void *, mmap, (void *at, size_t bytes, int access, int flags, int file, off_t offset),
       (at, bytes, access, flags, file, offset), (errno = ENOMEM, MAP_FAILED))
 FAULT(ssize_t, pread, (int file, void *data, size_t bytes, off_t offset),
-      (file, data, bytes, offset), (errno = EIO, -1))
+      (file, data, held_read(bytes), offset), (errno = EIO, -1))
 FAULT(ssize_t, pwrite, (int file, const void *data, size_t bytes, off_t offset),
       (file, data, bytes, traced_write(bytes, offset)), (errno = EIO, -1))
 FAULT(int, fsync, (int file), (file), (errno = EIO, -1))

@@ -102,7 +102,12 @@ def reduce(name, values, integer):
     return int(best) if integer else nearest(best)
 
 
-def stats(array, skip_nan=False, ddof=0, min_count=0):
+def enough(count, size, min_count):
+    """Unless the user says otherwise, elements of which none counts have no sum."""
+    return count >= (min(size, 1) if min_count is None else min_count)
+
+
+def stats(array, skip_nan=False, ddof=0, min_count=None):
     gone = array.missing(skip_nan)
     values = array.values(~gone)
     n, squares = len(values), total([v * v for v in values])
@@ -112,20 +117,21 @@ def stats(array, skip_nan=False, ddof=0, min_count=0):
         variance = math.nan if _not_finite(values) else squares - total(values) ** 2 / n
         figures.update(variance=nearest(variance / (n - ddof)), std=root(variance / (n - ddof)))
     counts = {"count": n, "missing": int(gone.sum()), "nan_count": sum(v != v for v in values)}
-    return {**counts, **(figures if n >= min_count else dict.fromkeys(figures))}
+    return {**counts, **(figures if enough(n, gone.size, min_count) else dict.fromkeys(figures))}
 
 
-def dot(a, b, min_count=0):
+def dot(a, b, min_count=None):
     keep = ~(a.missing() | b.missing())
     products = []
     for x, y in zip(a.operand()[keep].tolist(), b.operand()[keep].tolist()):
         finite = math.isfinite(x) and math.isfinite(y)
         products.append(Fraction(x) * Fraction(y) if finite else x * y)
-    value = reduce("sum", products, a.integer and b.integer) if len(products) >= min_count else None
+    value = reduce("sum", products, a.integer and b.integer)
+    value = value if enough(len(products), keep.size, min_count) else None
     return {"count": len(products), "missing": keep.size - len(products), "dot": value}
 
 
-def figures(name, arrays, ddof=0, min_count=0):
+def figures(name, arrays, ddof=0, min_count=None):
     """What a command gives for whole arrays, apart from the totals `count` and `missing`."""
     if name == "dot":
         return {name: dot(*arrays, min_count)[name]}
@@ -134,7 +140,7 @@ def figures(name, arrays, ddof=0, min_count=0):
         every = stats(array, False, ddof, min_count)
         return every if name == "stats" else {name: every["variance" if name == "var" else name]}
     values = array.values(~array.missing())
-    if len(values) < min_count:
+    if not enough(len(values), 0 if name == "count" else array.data.size, min_count):
         return {name: None}
     return {name: len(values) if name == "count" else reduce(name, values, array.integer)}
 

@@ -83,13 +83,14 @@ def layout(rng, sides):
 
 
 def slicing(rng, sides):
-    """An index for NumPy, and the same as options for cudist."""
+    """An index for NumPy that leaves something, and the same as options for cudist."""
     if not sides or rng.random() < 0.6:
         return (), []
     bounds = [
         (pick(rng, [None, n // 3, -n // 2, 1]), pick(rng, [None, None, n - n // 4, -1, n + 5]))
         for n in sides[: rng.integers(1, len(sides) + 1)]
     ]
+    bounds = [pair if range(n)[slice(*pair)] else (None, None) for pair, n in zip(bounds, sides)]
     text = ",".join(":".join("" if b is None else str(b) for b in pair) for pair in bounds)
     return tuple(slice(*pair) for pair in bounds), [f"--slice={text}"]
 
