@@ -285,10 +285,11 @@ kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/
 nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
 nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
 	jobs/scale.sbatch jobs/submit jobs/submit-study
-nobase_dist_doc_DATA = README.md LICENSE docs/architecture.md docs/clusters.md docs/commands.md \
+nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/clusters.md docs/commands.md \
 	docs/comparing.md docs/decoding.md docs/distributions.md docs/expressions.md docs/files.md \
 	docs/installing.md docs/json.md docs/numbers.md docs/performance.md docs/recipes.md \
-	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md
+	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
+	docs/pairing.md docs/times.md
 man_MANS = docs/cudist.1
 EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate
 

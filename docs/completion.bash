@@ -25,6 +25,7 @@ _cudist() {
     --format) words='table csv extrap' ;;
     --method) words='linear lower higher nearest' ;;
     --overlap) words='first last' ;;
+    --valid-range) words=off ;;
     --pattern) words='uniform normal ramp constant ill-conditioned' ;;
     *)
         if [[ $current == -* ]]; then

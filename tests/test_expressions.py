@@ -107,7 +107,7 @@ def reduced():
                 name, "-e", *words, "--where=mask.h5", "--axis", ",".join(map(str, axes)), way=way
             )
             if not record and "a sum does not fit" in message:
-                assert max(map(abs, np.ravel(expected))) >= 2**63
+                assert max(abs(cell or 0) for cell in np.ravel(expected)) >= 2**63
                 continue
             assert record, f"{words}: {message}"
             tap.equal(

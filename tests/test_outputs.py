@@ -317,6 +317,7 @@ def nothing_lost():
     batch.fails(1, ["input"], "add", "@list", "0", "-fo", "list")
     for name in ("r.npy", "r.csv", "r.zarr", "r.grib"):
         batch.fails(2, [name[1:]], "add", "a.h5", "0", "-o", name)
+    batch.fails(2, ["FILE:/DATASET"], "add", "a.h5", "0", "-o", "r.nc:total")
     batch.fails(1, ["float32"], "add", "a.h5", "0", "--out-dtype=float32", "-o", "r.h5")
 
 

@@ -88,7 +88,7 @@ def random(name):
         for way in batch.some_ways(rng):
             record, message = batch.attempt(*words, way=way)
             if not record and "does not fit" in message:
-                assert max(map(abs, np.ravel(expected))) >= 2**63
+                assert max(abs(cell or 0) for cell in np.ravel(expected)) >= 2**63
                 continue
             if not record and "106 bits" in message:
                 assert w.packed and w.data.itemsize == 8

@@ -11,7 +11,7 @@ class Cudist(AutotoolsPackage, CudaPackage):
     has_code = False  # The source comes from `spack dev-build`.
 
     license("MIT")
-    version("0.1.0")
+    version("0.2.0")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build", when="+cuda")
@@ -25,6 +25,7 @@ class Cudist(AutotoolsPackage, CudaPackage):
     depends_on("libdeflate")
     depends_on("json-c@0.14:")
     depends_on("mpfr")
+    depends_on("udunits@2.2:")
     depends_on("zstd")
     depends_on("lz4")
     depends_on("c-blosc@1.16:")

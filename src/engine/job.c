@@ -106,7 +106,8 @@ static bool name_output(struct job *job, struct error *error)
         request->output,
         request->variable || request->operation.figures == STATS_FIGURES ? "/" : "/result");
     output->names_dataset = strlen(output->name.file) + strlen(":/") < strlen(request->output);
-    return team_agree(job->session->team, operand_check_format(output->name.file, error), error);
+    return team_agree(job->session->team,
+                      operand_check_output(&output->name, request->output, error), error);
 }
 
 bool job_run(struct job *job, const struct request *request, const struct session *session,

@@ -298,11 +298,6 @@ static void add_warnings(json *record, const struct job *job)
         if (input->series && input->series->warning)
             record_warn(record, "%s", input->series->warning);
     note_repeated_decodes(record, job);
-    const char *file = job->output.name.file;
-    if (file && (strstr(file, ".h5:") || strstr(file, ".nc:")))
-        record_warn(
-            record,
-            "the output is a file called %s; FILE:/DATASET, with the slash, names a dataset", file);
 }
 
 void record_job(json *record, const struct job *job)

@@ -275,12 +275,16 @@ struct operand operand_output(const char *text, const char *usual)
     return operand;
 }
 
-bool operand_check_format(const char *file, struct error *error)
+bool operand_check_output(const struct operand *output, const char *text, struct error *error)
 {
     static const char others[] =
         "csv tsv txt json xml xls xlsx npy npz pkl pickle pt mat parquet feather zarr "
         "grib grib1 grib2 grb grb1 grb2 fits tif tiff png jpg jpeg svg pdf gz bz2 xz zip tar";
-    const char *dot = strrchr(file, '.');
+    const char *file = output->file, *dot = strrchr(file, '.');
+    if (strcmp(file, text) == 0 && (strstr(file, ".h5:") || strstr(file, ".hdf5:") ||
+                                    strstr(file, ".nc:") || strstr(file, ".nc4:")))
+        return FAIL_USAGE(error, "%s: an output's dataset needs a slash, as in FILE:/DATASET",
+                          text);
     if (strcmp(file, "-") == 0)
         return FAIL_USAGE(
             error,

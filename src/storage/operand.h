@@ -54,8 +54,9 @@ void file_set_free(struct file_set *set);
  * where the text names none. */
 struct operand operand_output(const char *text, const char *usual);
 
-/* Fails if an output's name promises a format that cudist does not write. */
-bool operand_check_format(const char *file, struct error *error);
+/* Fails if an output's name promises a format that cudist does not write, or looks like
+ * FILE:DATASET without the slash. `text` is what the user gave. */
+bool operand_check_output(const struct operand *output, const char *text, struct error *error);
 
 void operand_free(struct operand *operand);
 

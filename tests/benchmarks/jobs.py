@@ -35,24 +35,27 @@ def smooth_field():
 
 
 FRAMES = [(280 + 15 * smooth_field()).astype("f4") for _ in range(DISTINCT)]
-CHUNKS = [zlib.compress(frame.view("u1").reshape(-1, 4).T.tobytes(), 1) for frame in FRAMES]
 LAND = smooth_field() > 0.3
 
 
-def write(path, names, steps, gzip=True, shift=0):
-    """netCDF-4 with a chunk per frame, and --scale frames a day. A few frames repeat."""
+def write(path, names, steps, gzip=True, shift=0, reverse=False, rotate=False):
+    """netCDF-4 with a chunk per frame, and --scale frames a day. A few frames repeat. The same
+    fields may be stored with their latitudes reversed, or their longitudes from -180."""
+    rows, columns = np.arange(LAT)[:: -1 if reverse else 1], np.arange(LON) - rotate * LON // 2
+    frames = [np.ascontiguousarray(frame[rows][:, columns]) for frame in FRAMES]
+    chunks = [zlib.compress(frame.view("u1").reshape(-1, 4).T.tobytes(), 1) for frame in frames]
     with netCDF4.Dataset(path, "w") as file:
         for name, values, units in (
             ("time", np.array(steps) / OPTIONS.scale, "days since 2000-01-01"),
-            ("lat", np.linspace(-90, 90, LAT), "degrees_north"),
-            ("lon", np.arange(LON) / 2, "degrees_east"),
+            ("lat", np.linspace(-90, 90, LAT)[rows], "degrees_north"),
+            ("lon", columns / 2, "degrees_east"),
         ):
             file.createDimension(name, len(values))
             file.createVariable(name, "f8", name)[:] = values
             file[name].units = units
         file["time"].calendar = "360_day"
         if len(names) > 1:
-            file.createVariable("lsm", "f4", ("lat", "lon"))[:] = LAND
+            file.createVariable("lsm", "f4", ("lat", "lon"))[:] = LAND[rows][:, columns]
         for name in names:
             layout = {"zlib": True, "chunksizes": (1, LAT, LON)} if gzip else {"contiguous": True}
             file.createVariable(name, "f4", ("time", "lat", "lon"), **layout)
@@ -61,9 +64,9 @@ def write(path, names, steps, gzip=True, shift=0):
             for index, step in enumerate(steps):
                 frame = (step + number + shift) % DISTINCT
                 if gzip:
-                    file[name].id.write_direct_chunk((index, 0, 0), CHUNKS[frame])
+                    file[name].id.write_direct_chunk((index, 0, 0), chunks[frame])
                 else:
-                    file[name][index] = FRAMES[frame]
+                    file[name][index] = frames[frame]
     return path
 
 
@@ -158,6 +161,25 @@ def series():
     job.against_python("xarray with Dask", "climatology", "m???.nc")
 
 
+def alignment():
+    steps = range(480 * OPTIONS.scale)
+    print(f"Two files of {len(steps)} gzip frames, of which the second is stored in another order")
+    write("a.nc", "t", steps), write("alike.nc", "t", steps, shift=1)
+
+    def jobs(path, besides=(None, None)):
+        words = ["-e", "a - b", "a=a.nc", f"b={path}"]
+        return [
+            Job(f"sum, {path[:-3]}", "sum", *words, beside=besides[0]),
+            Job(f"time mean, {path[:-3]}", "mean", *words, "--axis=0", beside=besides[1], output=True),
+        ]
+
+    alike = jobs("alike.nc")
+    for name, order in (("reversed", (True, False)), ("rotated", (False, True)), ("both", (True, True))):
+        total, mean = jobs(write(f"{name}.nc", "t", steps, True, 1, *order), alike)
+        assert total.result == alike[0].result and np.array_equal(mean.answer, alike[1].answer)
+        os.remove(f"{name}.nc")
+
+
 def files():
     print("Small files, under ulimit -n 256")
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
@@ -217,7 +239,7 @@ def distribution():
     Job("median", "median", "a.h5", beside=Job("sum", "sum", "a.h5"))
 
 
-SECTIONS = {f.__name__: f for f in (expressions, series, files, detector, distribution)}
+SECTIONS = {f.__name__: f for f in (expressions, series, alignment, files, detector, distribution)}
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("folder", type=os.path.abspath)
 parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))

@@ -25,6 +25,19 @@ def weather(path, rng, years, shift=0):
     netcdf.write(path, variables, unlimited=["time"])
 
 
+def flip(source, path):
+    """The same temperatures on other axes, in another order."""
+    t2m, lat, lon, time = (netcdf.read(source, name) for name in ("t2m", "lat", "lon", "time"))
+    data = np.roll(t2m.data[:, ::-1], 6, 2).transpose(0, 2, 1)
+    variables = {
+        "time": netcdf.days(time.data, "2001-01-01", calendar="360_day"),
+        "latitude": ("latitude", lat.data[::-1], {"units": "degrees_north"}),
+        "longitude": ("longitude", lon.data - 180, {"units": "degrees_east"}),
+        "t2m": ("time longitude latitude", data, {"units": "K"}),
+    }
+    netcdf.write(path, variables)
+
+
 def particles(group, rng):
     group["Masses"] = rng.integers(1, 4, 50).astype("f4")
     group["Velocities"] = rng.integers(-9, 10, (50, 3)).astype("f4")
@@ -41,6 +54,7 @@ def solver(path, blown_up):
 def write():
     rng = np.random.default_rng(1)
     weather("era.nc", rng, [2001, 2002, 2003])
+    flip("era.nc", "flipped.nc")
     for number in range(3):
         weather(f"era_{2001 + number}.nc", rng, [2001 + number])
         weather(f"member{number}.nc", rng, [2001], number)
