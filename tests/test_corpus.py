@@ -7,8 +7,8 @@ from support import batch, codecs, corpus, netcdf, tap
 
 os.environ["HDF5_PLUGIN_PRELOAD"] = "::"  # no plugins
 
-# Counts and sums that leave out what the corpus's table takes for data: the sides of an empty MATLAB
-# array, and netCDF's default fill. Elements that are all missing have no sum.
+# Counts and sums that leave out what the corpus's table takes for data: the sides of an empty
+# MATLAB array, and netCDF's default fill. Elements that are all missing have no sum.
 CORRECTED = {
     "array.mat:/empty": ("0", "0"),
     "alanine_dipeptide_legacy.nc:/online_analysis/free_energy_history": ("4", None),
@@ -96,8 +96,9 @@ def real_traps():
     """real files with a shared month, with dates as text, and with a seam of longitudes"""
     series = corpus.path("../series")
     batch.fails(1, ["2099-12", "--overlap"], "mean", f"{series}/hadgem2/*.nc:tas")
-    record = batch.run("mean", f"{series}/mpas/*.nc:timeMonthly_avg_ssh", "--by=Time.month",
-                       "--axis=Time,nCells")
+    record = batch.run(
+        "mean", f"{series}/mpas/*.nc:timeMonthly_avg_ssh", "--by=Time.month", "--axis=Time,nCells"
+    )
     tap.equal(record["labels"], [["month=1", "month=2", "month=3"]])
     batch.run("calc", "sst", f"{series}/oisst/reduced.nc", "--sel=lon=-4:4", "-o", "r.nc")
     tap.equal(netcdf.cells("r.nc", "lon"), [-4, -2, 0, 2, 4])

@@ -96,7 +96,9 @@ def disguise(rng, name, quarters, grid):
         form = pick(rng, ["NETCDF4", "NETCDF4", "NETCDF3_64BIT_OFFSET"])
         chunked = {"zlib": True, "chunksizes": samples.chunks(rng, data.shape)}
         is_chunked = form == "NETCDF4" and rng.random() < 0.7
-        netcdf.write(f"{name}{number}.nc", variables, form, layout={"v": chunked} if is_chunked else None)
+        netcdf.write(
+            f"{name}{number}.nc", variables, form, layout={"v": chunked} if is_chunked else None
+        )
     return f"{name}?.nc:v"
 
 
@@ -114,11 +116,17 @@ def random_selection(rng, grid):
     dates = START + grid["time"]
     first, last = sorted(rng.choice(dates, 2).astype("M8[D]"))
     south, north = sorted(rng.choice(grid["lat"], 2) + [-0.5, -0.5])
-    west, width = rng.choice(grid["lon"]) - pick(rng, [0.5, 360.5]), int(rng.integers(2, 340)) + 0.003
+    west, width = (
+        rng.choice(grid["lon"]) - pick(rng, [0.5, 360.5]),
+        int(rng.integers(2, 340)) + 0.003,
+    )
     days = dates.astype("M8[D]")
     terms = [
         (f"time={first}:{last}", ((days >= first) & (days <= last))[:, None, None]),
-        (f"lat={south}:{north + 1}", ((grid["lat"] >= south) & (grid["lat"] <= north + 1))[:, None]),
+        (
+            f"lat={south}:{north + 1}",
+            ((grid["lat"] >= south) & (grid["lat"] <= north + 1))[:, None],
+        ),
         (f"lon={west}:{west + width}", (grid["lon"] - west) % 360 <= width),
     ]
     terms = [term for term in terms if rng.random() < 0.5]
@@ -160,9 +168,12 @@ def check_round(rng):
     selection, inside = random_selection(rng, grid)
     counts, name = inside & (land == 4) & ~np.isnan(field), pick(rng, ["sum", "mean", "var"])
     months = (START + grid["time"]).astype("M8[M]").astype(int)[:, None, None] % 12
-    groups = [counts & (months == month) for month in range(12) if (inside & (months == month)).any()]
+    groups = [
+        counts & (months == month) for month in range(12) if (inside & (months == month)).any()
+    ]
     whole, *by_month = (
-        weighted(name, field[kept], np.broadcast_to(weights, shape)[kept]) for kept in [counts, *groups]
+        weighted(name, field[kept], np.broadcast_to(weights, shape)[kept])
+        for kept in [counts, *groups]
     )
     for way in batch.some_ways(rng):
         options = [*selection, *samples.resources(rng, least="8M")]
@@ -173,8 +184,17 @@ def check_round(rng):
             tap.equal(shown(result[name]), shown(by_month), words)
         result = batch.compare(a, b, *options, way=way)["result"]
         tap.equal((result["equal"], result["count"]), (True, inside.sum()), result)
-        batch.run("calc", "a + b * w", f"a={a}", f"b={b}", f"w={terms[1]}", "--dtype=float64",
-                  "-fo", "r.nc", way=way)
+        batch.run(
+            "calc",
+            "a + b * w",
+            f"a={a}",
+            f"b={b}",
+            f"w={terms[1]}",
+            "--dtype=float64",
+            "-fo",
+            "r.nc",
+            way=way,
+        )
         np.testing.assert_array_equal(in_true_order("r.nc", grid), field / 4 + field * weights / 16)
 
 

@@ -74,7 +74,9 @@ def random(part):
             figures = {
                 "count": int((~missing).sum()),
                 "missing": int(missing.sum()),
-                "sum": None if missing.size and missing.all() else oracle.large_sum(value[~missing]),
+                "sum": None
+                if missing.size and missing.all()
+                else oracle.large_sum(value[~missing]),
             }
             tap.equal(shown(record["result"]), shown(figures), context)
 

@@ -22,8 +22,13 @@ def plain(path, **datasets):
 @tap.test
 def shared_time():
     """a time that two files give from other epochs, in other units, is one time"""
-    write("a.nc", {"t": ("time", [1, 2]), "time": ("time", [4, 5], {"units": "hours since 2010-01-01"})})
-    write("b.nc", {"t": ("time", [4, 8]), "time": days(40177 + np.array([5, 6]) / 24, "1900-01-01")})
+    write(
+        "a.nc",
+        {"t": ("time", [1, 2]), "time": ("time", [4, 5], {"units": "hours since 2010-01-01"})},
+    )
+    write(
+        "b.nc", {"t": ("time", [4, 8]), "time": days(40177 + np.array([5, 6]) / 24, "1900-01-01")}
+    )
     batch.fails(1, ["2010-01-01T05", "--overlap"], "sum", "?.nc:t", way=THREE)
     tap.equal([total("?.nc:t", f"--overlap={which}") for which in ("first", "last")], [11, 13])
 
@@ -38,7 +43,7 @@ def one_type():
 
 @tap.test
 def companions():
-    """what an expression names is joined as the data is, and a fixed field counts once unless it differs"""
+    """what an expression names is joined as the data is; a fixed field must be the same in all"""
     for day in range(3):
         variables = {
             "t": ("time n", [[1.0, 10]], {"coordinates": "height"}),
@@ -61,7 +66,9 @@ def companions():
 def earlier_output(options):
     """a mean with {0} that has come to match the pattern is refused"""
     for month in range(3):
-        write(f"t_{month}.nc", {"t": ("time", [1.0, 2]), "time": days([30 * month, 30 * month + 7])})
+        write(
+            f"t_{month}.nc", {"t": ("time", [1.0, 2]), "time": days([30 * month, 30 * month + 7])}
+        )
     batch.run("mean", "t_*.nc:t", "--axis=time", *options, "-o", "t_mean.nc:/t")
     batch.fails(1, ["t_mean.nc"], "sum", "t_*.nc:t", way=THREE)
 
@@ -70,7 +77,9 @@ def earlier_output(options):
 def renamed_time():
     """files may call their time by different names"""
     write("b.nc", {"t": ("time", [1]), "time": days([0])})
-    write("a.nc", {"t": ("valid", [2]), "valid": ("valid", [24], {"units": "hours since 2000-01-01"})})
+    write(
+        "a.nc", {"t": ("valid", [2]), "valid": ("valid", [24], {"units": "hours since 2000-01-01"})}
+    )
     batch.run("calc", "t", "?.nc", "-o", "out.h5", way=THREE)
     tap.equal(netcdf.cells("out.h5"), [1, 2])
 
@@ -109,7 +118,10 @@ def numbered():
 def datasets_by_pattern():
     """a pattern in the dataset's path joins those it matches in natural order, through links"""
     plain("far.h5", frames=[[3, 4]])
-    plain("m.h5", **{"e/data_2": [[1, 2]], "e/data_10": h5py.ExternalLink("far.h5", "frames"), "e/n": 9})
+    plain(
+        "m.h5",
+        **{"e/data_2": [[1, 2]], "e/data_10": h5py.ExternalLink("far.h5", "frames"), "e/n": 9},
+    )
     tap.equal(total("m.h5:/e/data_*", "--axis=1"), [3, 7])
     Path("far.h5").unlink()
     batch.fails(1, ["data_10", "far.h5"], "sum", "m.h5:/e/data_*", way=THREE)
@@ -163,7 +175,10 @@ def stacked_periods():
 @tap.test
 def short_record():
     """a climatology is looked up for a record that has only some of its months"""
-    write("c.nc", {"t": ("time", np.arange(12)), "time": days(15 + 30.5 * np.arange(12), "1981-01-01")})
+    write(
+        "c.nc",
+        {"t": ("time", np.arange(12)), "time": days(15 + 30.5 * np.arange(12), "1981-01-01")},
+    )
     write("a.nc", {"t": ("time", [100, 200]), "time": days([100, 200])})
     for operands, cells in ((["a.nc:t", "c.nc:t"], [97, 194]), (["c.nc:t", "a.nc:t"], [-97, -194])):
         batch.run("sub", *operands, "--by=time.month", "-fo", "r.nc", way=THREE)

@@ -109,8 +109,11 @@ def integer_fill(dtype):
 
 @tap.test
 def given_range():
-    """--valid-range=LO:HI is in unpacked units; flags have no range; 0 to 255 makes bytes unsigned"""
-    Array(np.int16([0, 10, 20, 30]), {"scale_factor": 0.5, "add_offset": 100.0, "valid_max": np.int16(10)}).save("a.h5")
+    """--valid-range=LO:HI is in unpacked units; flags have none; 0 to 255 makes bytes unsigned"""
+    Array(
+        np.int16([0, 10, 20, 30]),
+        {"scale_factor": 0.5, "add_offset": 100.0, "valid_max": np.int16(10)},
+    ).save("a.h5")
     for text, total in (("105:110", 215), ("110:", 225), (":100", 100)):
         tap.equal(result("sum", "a.h5", "--valid-range", text)["sum"], total)
     assert "outside_valid_range  2" in launch.text("sum", "a.h5")
@@ -124,10 +127,15 @@ def given_range():
 def user_markers():
     """--missing marks the values only, as they are stored or unpacked"""
     packed = ("n", np.int16([0, 3, 8]), {"scale_factor": 0.5, "add_offset": 10.0})
-    netcdf.write("a.nc", {"x": ("n", [0, 3, 8]), "m": ("n", [0, 0, 1]), "w": ("n", [1, 3, 1]), "p": packed})
+    netcdf.write(
+        "a.nc", {"x": ("n", [0, 3, 8]), "m": ("n", [0, 0, 1]), "w": ("n", [1, 3, 1]), "p": packed}
+    )
     tap.equal(result("sum", "a.nc:x", "--missing=0", "--where=m == 0")["sum"], 3)
     tap.equal(result("sum", "a.nc:x", "--missing=1", "--weights=w")["sum"], 17)
-    tap.equal([result("sum", "a.nc:p", f"--missing={m}")["sum"] for m in ("11.5", "-32768,11.5")], [24, 24])
+    tap.equal(
+        [result("sum", "a.nc:p", f"--missing={m}")["sum"] for m in ("11.5", "-32768,11.5")],
+        [24, 24],
+    )
 
 
 @tap.test
@@ -142,7 +150,10 @@ def computed_nans():
 @tap.test
 def empty_sums():
     """elements of which none counts have no sum, and an empty array has 0"""
-    Array(np.int16([9, 9]), {"_FillValue": np.int16(9)}).save("a.h5"), Array(np.zeros(0)).save("e.h5")
+    (
+        Array(np.int16([9, 9]), {"_FillValue": np.int16(9)}).save("a.h5"),
+        Array(np.zeros(0)).save("e.h5"),
+    )
     words = [["a.h5"], ["a.h5", "--min-count=0"], ["a.h5", "--raw", "--where=0"], ["e.h5"]]
     tap.equal([result("sum", *each)["sum"] for each in words], [None, 0, None, 0])
 
@@ -153,7 +164,12 @@ def nexus():
     with h5py.File("a.h5", "w") as file:
         file["scan/plot/counts"], file["scan/plot/angle"] = np.uint16([[[7, 4095, 4096]]]), [0.5]
         file["scan/optics/camera/saturation_value"] = 4095
-        classes = {"": "NXentry", "/plot": "NXdata", "/optics": "NXinstrument", "/optics/camera": "NXdetector"}
+        classes = {
+            "": "NXentry",
+            "/plot": "NXdata",
+            "/optics": "NXinstrument",
+            "/optics/camera": "NXdetector",
+        }
         for path, name in classes.items():
             file[f"scan{path}"].attrs["NX_class"] = name
         file["scan/plot"].attrs["signal"] = "counts"

@@ -290,7 +290,11 @@ def described_as_cf():
 def counts_in_int32():
     """counts, indices and sums of truth values are written as int32"""
     Array(np.array([[1.0, 9], [3, 9]]), {"_FillValue": 9.0}).save("a.h5")
-    for words, cells in ((["count", "a.h5"], [2, 0]), (["argmax", "a.h5"], [1, None]), (["sum", "-e", "x > 2", "a.h5"], [1, None])):
+    for words, cells in (
+        (["count", "a.h5"], [2, 0]),
+        (["argmax", "a.h5"], [1, None]),
+        (["sum", "-e", "x > 2", "a.h5"], [1, None]),
+    ):
         batch.run(*words, "--axis=0", "-fo", "r.nc")
         tap.equal((netcdf.cells("r.nc"), netcdf.read("r.nc").data.dtype), (cells, "i4"))
 
@@ -308,7 +312,7 @@ def appended():
 
 @tap.test
 def nothing_lost():
-    """--force replaces neither other variables nor a list, and a name must not promise another format"""
+    """--force replaces neither other variables nor a list, and no name promises another format"""
     netcdf.write("old.nc", {"keep": ("n", [1]), "again": ("n", [1])})
     Array(np.array([1e300])).save("a.h5")
     with open("list", "w") as file:
@@ -329,7 +333,10 @@ def chunks_of_groups():
     for way in batch.ways():
         for words, cells in (
             (["mean", "--by=time.month", "--chunks=5x2"], data[:12] + 18),
-            (["quantile", "--q=0,0.5,1", "--axis=time", "--chunks=2x2"], np.quantile(data, [0, 0.5, 1], 0)),
+            (
+                ["quantile", "--q=0,0.5,1", "--axis=time", "--chunks=2x2"],
+                np.quantile(data, [0, 0.5, 1], 0),
+            ),
         ):
             batch.run(*words, "a.nc:t", "--compress=gzip", "-fo", "r.nc", way=way)
             with h5py.File("r.nc") as file:
@@ -341,7 +348,11 @@ def chunks_of_groups():
 def hybrid_levels():
     """--vars all takes a surface pressure that a formula names, and carries its other terms"""
     level = ("lev", [0.5], {"formula_terms": "b: hyb ps: ps"})
-    variables = {"t": ("time lev", [[1.0], [3]]), "ps": ("time", [990.0, 1000]), "hyb": ("lev", [0.4])}
+    variables = {
+        "t": ("time lev", [[1.0], [3]]),
+        "ps": ("time", [990.0, 1000]),
+        "hyb": ("lev", [0.4]),
+    }
     netcdf.write("a.nc", {**variables, "lev": level, "time": netcdf.days([0, 1])})
     batch.run("mean", "a.nc", "--vars=all", "--axis=time", "-o", "r.nc")
     tap.equal([netcdf.cells("r.nc", name) for name in ("t", "ps", "hyb")], [[2], 995, [0.4]])

@@ -53,7 +53,10 @@ ALIKE = {
     "a grid computed in two ways": ([GRID], [-89.9 + 0.1 * np.arange(1799)]),
     "hours and days": ([[0, 1], SINCE], [[24, 48], "hours since 2000-12-31T00:00:00Z"]),
     "a time zone": ([[0, 1], SINCE], [[0, 1], SINCE + " 01:30:00 +0130"]),
-    "seconds as thirds of a day": ([[0, 1 / 3], SINCE], [[978307200, 978336000], "seconds since 1970-1-1"]),
+    "seconds as thirds of a day": (
+        [[0, 1 / 3], SINCE],
+        [[978307200, 978336000], "seconds since 1970-1-1"],
+    ),
     "two names of a calendar": ([[0, 59], SINCE, "noleap"], [[0, 59], SINCE, "365_day"]),
     "Pa and hPa": ([[85000, 50000], "Pa"], [[850, 500], "hPa"]),
     "two spellings": ([[1, 2], "degrees_north"], [[1, 2], "degree_N"]),
@@ -109,7 +112,10 @@ def first_order():
     latitudes("b.nc", [0, 70, -50, 50], "latitude", t=[20, 40, 10, 30])
     for way in batch.ways():
         record = batch.run("add", "b.nc:t", "a.nc:t", "-fo", "r.nc", way=way)
-        tap.equal([netcdf.cells("r.nc", n) for n in ("result", "latitude")], [[22, 44, 11, 33], [0, 70, -50, 50]])
+        tap.equal(
+            [netcdf.cells("r.nc", n) for n in ("result", "latitude")],
+            [[22, 44, 11, 33], [0, 70, -50, 50]],
+        )
         tap.equal([entry.get("aligned") for entry in record["inputs"]], [None, ["lat"]])
     batch.run("add", "b.nc:t", "a.nc:t", "--by-position=lat", "-fo", "r.nc")
     tap.equal(netcdf.cells("r.nc"), [21, 42, 13, 34])

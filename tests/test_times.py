@@ -49,12 +49,15 @@ def as_cftime(calendar):
     cftime = optional.module("cftime")
     for rng in samples.rounds(12):
         unit, step = samples.pick(rng, [("days", 40), ("hours", 900), ("seconds", 3 * 10**6)])
-        units = f"{unit} since {rng.integers(1400, 2100)}-{rng.integers(1, 13)}-20 {rng.integers(24)}:30"
+        year, month, hour = rng.integers(1400, 2100), rng.integers(1, 13), rng.integers(24)
+        units = f"{unit} since {year}-{month}-20 {hour}:30"
         times = np.cumsum(rng.integers(1, step, 30)) + step * rng.integers(-2000, 2000)
         save(times, units, calendar=calendar)
         dates = cftime.num2date(times, units, calendar)
         one = samples.pick(rng, dates)
-        alike = [i for i, date in enumerate(dates) if (date.year, date.month) == (one.year, one.month)]
+        alike = [
+            i for i, date in enumerate(dates) if (date.year, date.month) == (one.year, one.month)
+        ]
         tap.equal(taken(f"{one.year:04}-{one.month:02}"), alike, units)
 
 
@@ -102,7 +105,9 @@ def as_text(case):
     name, first, width = case
     for path, date, value in (("b.nc", first, 1.0), ("a.nc", "2003-07-01_00:00:00", 2.0)):
         letters = np.array([date], f"S{width}").view("S1").reshape(1, width)
-        netcdf.write(path, {name: ("Time letters", letters), "v": ("Time", [value])}, unlimited=["Time"])
+        netcdf.write(
+            path, {name: ("Time letters", letters), "v": ("Time", [value])}, unlimited=["Time"]
+        )
     tap.equal(taken("2003-07", "?.nc:v"), [1])
     tap.equal(batch.run("sum", "?.nc:v", "--by=Time.month")["result"]["sum"], [1, 2])
 

@@ -7,10 +7,21 @@ THREE = batch.Way(ranks=3)
 
 
 def save(**units):
-    netcdf.write("a.nc", {n: ("n", [2.0, 6], {"units": text} if text else {}) for n, text in units.items()})
+    netcdf.write(
+        "a.nc", {n: ("n", [2.0, 6], {"units": text} if text else {}) for n, text in units.items()}
+    )
 
 
-@tap.each([("m/s", "m s-1"), ("kg/m2/s", "kg m**-2 s**-1"), ("degC", "Celsius"), ("hPa", "mbar"), ("psu", "psu"), ("K", None)])
+@tap.each(
+    [
+        ("m/s", "m s-1"),
+        ("kg/m2/s", "kg m**-2 s**-1"),
+        ("degC", "Celsius"),
+        ("hPa", "mbar"),
+        ("psu", "psu"),
+        ("K", None),
+    ]
+)
 def alike(units):
     """{0[0]} and {0[1]} go together"""
     save(a=units[0], b=units[1])

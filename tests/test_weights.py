@@ -107,13 +107,16 @@ def random(name):
 
 @tap.each(["sum", "mean", "var", "std"])
 def packed(name):
-    """a weighted {0} of packed data is that of the exact values, also where each file has its own packing"""
+    """a weighted {0} of packed data is exact, also where each file has its own packing"""
     for rng in samples.rounds(20):
         weights, alike = rng.random(5), rng.random() < 0.5
         values = []
         for day in range(3):
             if day == 0 or not alike:
-                packing = {"scale_factor": rng.random() / 300, "add_offset": 250 + 50 * rng.random()}
+                packing = {
+                    "scale_factor": rng.random() / 300,
+                    "add_offset": 250 + 50 * rng.random(),
+                }
             part = Array(rng.integers(-32000, 32000, (2, 5)).astype("i2"), packing)
             variables = {"t": ("time lat", part.data, packing), "w": ("lat", weights)}
             netcdf.write(f"{day}.nc", {**variables, "time": netcdf.days([2 * day, 2 * day + 1])})

@@ -23,10 +23,12 @@ def objects(items, dtype):
 
 
 def particles(numbers):
-    return np.array([(n % 2, [0, n // 2 % 2, 0], "ab"[n // 4 % 2], (0, n // 8)) for n in numbers], PARTICLE)
+    return np.array(
+        [(n % 2, [0, n // 2 % 2, 0], "ab"[n // 4 % 2], (0, n // 8)) for n in numbers], PARTICLE
+    )
 
 
-# Each makes an array of small whole numbers into one of a type, with equal items for equal numbers only.
+# Each turns an array of small whole numbers into a type. Only equal numbers give equal items.
 KINDS = {
     "integers": lambda n: n.astype(">i2"),
     "floats": lambda n: 1 + n * 2.0**-52,
@@ -34,7 +36,9 @@ KINDS = {
     "complex numbers": lambda n: n % 2 + 1j * (n // 2),
     "fixed strings": lambda n: n.astype("S5"),
     "strings": lambda n: objects([f"step {i}" for i in n], h5py.string_dtype()),
-    "lists": lambda n: objects([np.append(np.zeros(i % 2), i // 2) for i in n], h5py.vlen_dtype("f8")),
+    "lists": lambda n: objects(
+        [np.append(np.zeros(i % 2), i // 2) for i in n], h5py.vlen_dtype("f8")
+    ),
     "compounds": particles,
     "enumerations": lambda n: n.astype(h5py.enum_dtype({f"c{i}": i for i in range(16)}, "u1")),
     "opaque bytes": lambda n: n.astype("u4").view("V4"),
@@ -69,7 +73,11 @@ def store(parent, name, described, folder):
         fill(parent.create_group(name), described, folder)
     else:
         data = KINDS[described["kind"]](described["numbers"])
-        fill(parent.create_dataset(name, data=data, chunks=described["chunked"] or None), described, folder)
+        fill(
+            parent.create_dataset(name, data=data, chunks=described["chunked"] or None),
+            described,
+            folder,
+        )
 
 
 def fill(made, described, folder):
@@ -117,7 +125,13 @@ def pairs_of_files(count):
         root = random_object(rng, 0)
         changed = copy.deepcopy(root)
         what = change_one_thing(rng, changed)
-        yield save("a", root), save("same", root), save("b", changed), what, batch.some_ways(rng)[-1]
+        yield (
+            save("a", root),
+            save("same", root),
+            save("b", changed),
+            what,
+            batch.some_ways(rng)[-1],
+        )
 
 
 @tap.test
@@ -143,7 +157,9 @@ def with_h5diff():
 
 def differences(*words):
     record = batch.compare(*words, way=THREE)
-    found = {e["dataset"]: e.get("reason", e["first_at"]) for e in record["datasets"] if not e["equal"]}
+    found = {
+        e["dataset"]: e.get("reason", e["first_at"]) for e in record["datasets"] if not e["equal"]
+    }
     return {**found, **{entry["object"]: entry["reason"] for entry in record["metadata"]}}
 
 
@@ -244,13 +260,19 @@ def coordinates():
         netcdf.write(name, {"lat": ("lat", [0, 10][::order]), "t": ("lat", [1, np.nan][::order])})
     tap.equal(differences("a.nc", "b.nc"), {"/lat": [0]})
     tap.equal(differences("a.nc", "b.nc", "--vars=all"), {})
-    assert "1 of 2 NaN or missing on both sides" in launch.text("compare", "a.nc", "b.nc", "--vars=t")
+    assert "1 of 2 NaN or missing on both sides" in launch.text(
+        "compare", "a.nc", "b.nc", "--vars=t"
+    )
 
 
 @tap.test
 def formats():
     """netCDF-3 and netCDF-4 files with the same contents are equal, characters too"""
-    for name, form, last in (("a.nc", "NETCDF4", "c"), ("b.nc", "NETCDF3_CLASSIC", "c"), ("c.nc", "NETCDF3_CLASSIC", "d")):
+    for name, form, last in (
+        ("a.nc", "NETCDF4", "c"),
+        ("b.nc", "NETCDF3_CLASSIC", "c"),
+        ("c.nc", "NETCDF3_CLASSIC", "d"),
+    ):
         variables = {"t": ("time n", np.ones((2, 3)), {"note": ""}), "time": netcdf.days([0, 1])}
         variables["site"] = ("n", np.array(["a", "b", last], "S1"))
         netcdf.write(name, variables, form, ["time"], {"title": "run"})

@@ -170,11 +170,22 @@ def alignment():
         words = ["-e", "a - b", "a=a.nc", f"b={path}"]
         return [
             Job(f"sum, {path[:-3]}", "sum", *words, beside=besides[0]),
-            Job(f"time mean, {path[:-3]}", "mean", *words, "--axis=0", beside=besides[1], output=True),
+            Job(
+                f"time mean, {path[:-3]}",
+                "mean",
+                *words,
+                "--axis=0",
+                beside=besides[1],
+                output=True,
+            ),
         ]
 
     alike = jobs("alike.nc")
-    for name, order in (("reversed", (True, False)), ("rotated", (False, True)), ("both", (True, True))):
+    for name, order in (
+        ("reversed", (True, False)),
+        ("rotated", (False, True)),
+        ("both", (True, True)),
+    ):
         total, mean = jobs(write(f"{name}.nc", "t", steps, True, 1, *order), alike)
         assert total.result == alike[0].result and np.array_equal(mean.answer, alike[1].answer)
         os.remove(f"{name}.nc")
