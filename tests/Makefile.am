@@ -47,6 +47,7 @@ script_tests = \
 	tests/test_times.py \
 	tests/test_units.py \
 	tests/test_joining.py \
+	tests/test_meaning.py \
 	tests/test_histogram.py \
 	tests/test_quantiles.py \
 	tests/test_axes.py \

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+_Static_assert((int)STORE_COUNT == MAX_TASK_INPUTS, "a program can store each input of a task");
+
 size_t array_element_bytes(const struct array *array)
 {
     return array_is_resident(array) ? 0 : array->columns * dtype_size(array->type);

@@ -18,19 +18,19 @@
 static bool parse_unit(const char *word, struct clock *clock)
 {
     static const struct {
-        const char *names; /* in the singular */
         instant length;
+        const char *names; /* in the singular */
         int months;
     } units[] = {
-        {"day d", DAY, 0},
-        {"hour hr h", HOUR, 0},
-        {"minute min", MINUTE, 0},
-        {"second sec s", SECOND, 0},
-        {"millisecond millisec msec ms", SECOND / 1000, 0},
-        {"microsecond microsec usec us", SECOND / 1000000, 0},
-        {"nanosecond nsec ns", SECOND / 1000000000, 0},
-        {"month mon calendar_month", 31 * DAY, 1},
-        {"year yr calendar_year", 366 * DAY, 12},
+        {DAY, "day d", 0},
+        {HOUR, "hour hr h", 0},
+        {MINUTE, "minute min", 0},
+        {SECOND, "second sec s", 0},
+        {SECOND / 1000, "millisecond millisec msec ms", 0},
+        {SECOND / 1000000, "microsecond microsec usec us", 0},
+        {SECOND / 1000000000, "nanosecond nsec ns", 0},
+        {31 * DAY, "month mon calendar_month", 1},
+        {366 * DAY, "year yr calendar_year", 12},
     };
     char *singular = text_format("%s", word);
     const size_t length = strlen(singular);
@@ -49,7 +49,8 @@ static bool parse_unit(const char *word, struct clock *clock)
     }
     struct conversion to_seconds;
     if (!units_convert(word, "s", &to_seconds) || to_seconds.shift != 0 ||
-        !(to_seconds.factor * SECOND > 0.5L && to_seconds.factor * SECOND < LATEST_INSTANT))
+        !(to_seconds.factor * SECOND > 0.5L &&
+          to_seconds.factor * SECOND < (long double)LATEST_INSTANT))
         return false;
     clock->unit = (instant)roundl(to_seconds.factor * SECOND);
     return true;
@@ -85,12 +86,13 @@ static bool starts_with_duration(const char *units, struct clock *clock)
     return does;
 }
 
-/* "Since" is said of nothing but time. The other words also give temperatures their zero. */
+/* "Since" and "YYYY" are said of nothing but time. The other words also give temperatures their
+ * zero. */
 bool units_are_dates(const char *units)
 {
     const char *rest;
-    return find_link(units, &rest) &&
-           (strcasestr(units, " since ") || starts_with_duration(units, &(struct clock){0}));
+    return strcasestr(units, "since") || strcasestr(units, "yyyy") ||
+           (find_link(units, &rest) && starts_with_duration(units, &(struct clock){0}));
 }
 
 bool units_measure_time(const char *units)
@@ -122,8 +124,10 @@ static bool parse(const char *units, const char *calendar, struct clock *clock, 
                FAIL(error, "its times are in '%s', which is not like 'day as %%Y%%m%%d.%%f'",
                     units);
     return calendar_parse_instant(clock->calendar, rest, &clock->epoch) ||
-           FAIL(error, "its times are in '%s', whose epoch is no date in the %s calendar", units,
-                calendar_name(clock->calendar));
+           FAIL(error,
+                "its times are in '%s', whose epoch is no date in the %s calendar; set the units "
+                "with an epoch such as 2001-02-03 04:05 +01:00",
+                units, calendar_name(clock->calendar));
 }
 
 bool clock_parse(const char *units, const char *calendar, struct clock *clock, struct error *error)
@@ -184,7 +188,8 @@ static instant clock_precision(const struct clock *clock, long double number, en
     const int bits = type == DTYPE_FLOAT64   ? DBL_MANT_DIG
                      : type == DTYPE_FLOAT32 ? FLT_MANT_DIG
                                              : 11;
-    if (!dtype_is_float(type) || number == 0 || !(fabsl(number) * clock->unit < LATEST_INSTANT))
+    if (!dtype_is_float(type) || number == 0 ||
+        !(fabsl(number) * clock->unit < (long double)LATEST_INSTANT))
         return 0;
     return (instant)ldexpl(clock->unit, ilogbl(number) - bits);
 }
@@ -219,7 +224,7 @@ instant clock_instant(const struct clock *clock, long double number, enum dtype 
 {
     /* The fraction of a date in digits counts forwards in years before 0 too. */
     const long double whole = clock->kind == CLOCK_DIGITS ? truncl(number) : floorl(number);
-    if (!(fabsl(number) * clock->unit < LATEST_INSTANT / 2))
+    if (!(2 * fabsl(number) * clock->unit < (long double)LATEST_INSTANT))
         return NO_INSTANT;
     instant length, when = start_of_unit(clock, (int128)whole, &length);
     if (when == NO_INSTANT)
@@ -279,8 +284,9 @@ long double clock_number(const struct clock *clock, instant when)
     return (long double)whole + sign * (long double)(when - start) / (long double)length;
 }
 
-bool clock_conversion(const struct clock *from, const struct clock *to,
-                      struct conversion *conversion)
+/* From the numbers of one clock to those of another. False unless that is a factor and a shift. */
+static bool clock_conversion(const struct clock *from, const struct clock *to,
+                             struct conversion *conversion)
 {
     *conversion = (struct conversion){1, 0};
     if (!from->has_dates || !to->has_dates || !calendars_agree(from->calendar, to->calendar))

@@ -5,6 +5,7 @@
 #include "src/cf/calendar.h"
 #include "src/cf/units.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct clock {
     enum {
         CLOCK_EVEN,   /* "hours since 2001-01-01" */
@@ -45,11 +46,8 @@ void clock_instants(const struct clock *clock, const long double *number, uint64
 /* The inverse of clock_instant, or NaN for NO_INSTANT. */
 long double clock_number(const struct clock *clock, instant when);
 
-/* From the numbers of one clock to those of another. False unless that is a factor and a shift. */
-bool clock_conversion(const struct clock *from, const struct clock *to,
-                      struct conversion *conversion);
-
-/* The same for units of any kind, each with its `calendar` attribute or null. */
+/* From numbers in some units, which may be dates, to those in others. Each comes with its
+ * `calendar` attribute or null. False unless that is a factor and a shift. */
 bool units_convert_dated(const char *from, const char *from_calendar, const char *to,
                          const char *to_calendar, struct conversion *conversion);
 

@@ -321,7 +321,7 @@ bool coordinates_reorder(const struct coordinate *a, const struct coordinate *b,
            ((has_bounds(a) || has_bounds(b)) && reorder_keys(a, b, true, position));
 }
 
-bool number_meets(long double number, long double end, enum dtype type)
+static bool number_meets(long double number, long double end, enum dtype type)
 {
     return number == end ||
            (dtype_is_float(type) && isfinite(end) &&

@@ -44,9 +44,7 @@ struct longitudes {
     long double west, east;
 };
 
-/* True if a coordinate meets an end of a range that it was rounded from, in float32 or in a few
- * steps of float64. */
-bool number_meets(long double number, long double end, enum dtype type);
+/* True too for a number that an end was rounded to, in float32 or in a few steps of float64. */
 bool number_is_between(long double number, long double low, long double high, enum dtype type);
 
 /* The degrees, a multiple of 360, that bring a longitude into the range. 0 if it is there already,

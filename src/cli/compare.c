@@ -44,6 +44,8 @@ static bool compare_numbers(struct invocation *invocation, const char *path, jso
     if (!ok && (request.selection || request.slice_text || request.where) && !options->variables)
         text_append(error->text, sizeof error->text,
                     "; --vars chooses the datasets that a selection is meant for");
+    else if (!ok && !options->variables)
+        text_append(error->text, sizeof error->text, "; --exclude leaves it out");
     return ok;
 }
 

@@ -8,7 +8,7 @@
 
 /* The indices that are taken along one axis: `count` of them, from `start` on and `step` apart.
  * With a period they go round the axis, whose length that is, as longitudes do at the seam. With a
- * table they are places in that, and it has the indices. */
+ * table, those numbers are looked up in it to give the indices. */
 struct pick {
     uint64_t start;
     int64_t step;

@@ -29,7 +29,7 @@ static bool is_left_out(const struct object_pair *pair, const char *name, bool b
     const bool is_decoded = by_job && !pair->terms->raw;
     if (excludes_attribute(pair->terms->excluded, pair->path, name))
         return true;
-    /* Other programs have uses of their own for these two. */
+    /* These two describe the file's structure only on a dimension scale. */
     if (text_has_word("CLASS NAME", name))
         return dimensions_is_scale(object[0]) && dimensions_is_scale(object[1]);
     return attribute_is_structural(name) || text_has_word(OF_THE_WRITER " " OF_THE_LAYOUT, name) ||
@@ -72,7 +72,8 @@ static bool compare_one(const struct object_pair *pair, const char *name, const 
     struct value_tally tally;
     const bool ok = contents_compare_attributes(name, &pair->values, &tally, error);
     pair->findings->attributes++;
-    if ((ok && tally.different == 0) || texts_mean_the_same(pair->values.owner, name, by_job))
+    if ((ok && tally.different == 0) ||
+        (tally.count <= 1 && texts_mean_the_same(pair->values.owner, name, by_job)))
         return true;
     if (!ok)
         return pair_take_failure(pair, FOUND_METADATA, path, error);

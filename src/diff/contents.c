@@ -72,8 +72,9 @@ bool contents_compare_datasets(const struct dataset dataset[2], const char *fiel
                   (hid_t[]){type_to_read(dataset[0].id, field), type_to_read(dataset[1].id, field)},
                   error) &&
               shapes_agree(shape, &dataset[1].layout.shape, error);
-    const struct grid pieces =
-        grid_of_slabs(shape, MAX(MIB / MAX(MAX(pair.size[0], pair.size[1]), 1), 1));
+    const struct grid pieces = grid_of_slabs(
+        shape, MAX(MIB / MAX(MAX(pair.size[0], pair.size[1]), 1),
+                   MAX(box_count(&dataset[0].layout.chunk), box_count(&dataset[1].layout.chunk))));
     for (int side = 0; ok && side < 2; side++)
         ok = (dataset[side].layout.storage != STORAGE_VIRTUAL ||
               FAIL(error, "cudist reads only numbers from a virtual dataset")) &&

@@ -109,9 +109,11 @@ static bool compare_field(const struct object_pair *pair, const struct dataset d
     char *path = text_format("%s.%s", pair->path, field);
     const bool in_second = text_list_has(&fields[1], field);
     bool ok = true;
-    if (excludes_object(pair->terms->excluded, path, false))
-        ok = true;
-    else if (!in_second || !text_list_has(&fields[0], field))
+    if (excludes_object(pair->terms->excluded, path, false)) {
+        free(path);
+        return true;
+    }
+    if (!in_second || !text_list_has(&fields[0], field))
         pair_differs(pair, FOUND_DATASET, path, "only in %s", pair->file[in_second]);
     else if (suit_job(dataset, field) && is_name_of_field(pair, field, path))
         findings_add(pair->findings, FOUND_NUMBERS, path, NULL);

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* A device places elements forwards or backwards. It decodes all the chunks along an axis where a
- * tile crosses the seam, so a pick that goes round must need them all. */
+/* A device can copy elements forwards or backwards out of decoded chunks. Where a pick wraps round
+ * an axis it decodes every chunk along that axis, which pays only if the pick takes from all of
+ * them. */
 static bool can_be_placed(const struct view *view, const struct box *chunk)
 {
     bool can = view_keeps_order(view);

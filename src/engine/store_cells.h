@@ -6,7 +6,8 @@
 
 /* Stores `part` of the finished cells of `box`, which start at `first`. Both boxes are within
  * query_cells, and have length 1 on the reduced axes. Where a chunk of the output has several
- * groups, they are the first's, and the same part of the runs that follow is stored with them. */
+ * groups, the boxes are those of its first group, and the same cells of its other groups are stored
+ * too. */
 bool store_cells(struct worker *worker, const struct finished *finished, size_t first,
                  const struct box *box, const struct box *part, struct error *error);
 

@@ -13,17 +13,24 @@ struct side {
     struct companion coordinate;
 };
 
-/* False if the use is broadcast or looked up along the axis, or lies there as the user has put it.
- * Close the side's coordinate either way. */
-static bool open_side(struct use *use, int axis, struct side *side)
+/* False if the use is broadcast or looked up along the axis. Close the side's coordinate either
+ * way. */
+static bool open_any_side(struct use *use, int axis, struct side *side)
 {
     *side = (struct side){use, use_axis_along(use, axis), .has_times = false};
-    if (side->own == NO_AXIS || use_is_positional(use, side->own))
+    if (side->own == NO_AXIS)
         return false;
     side->has_times =
         use->input->axis_name[side->own] && input_has_times_along(use->input, side->own);
     side->has_coordinate = labels_open_coordinate(&side->coordinate, use->input, side->own);
     return true;
+}
+
+/* False too if it lies there as the user has put it. */
+static bool open_side(struct use *use, int axis, struct side *side)
+{
+    *side = (struct side){0};
+    return !use_is_positional(use, use_axis_along(use, axis)) && open_any_side(use, axis, side);
 }
 
 static struct axis_line line_of(const struct side *side, bool by_times)
@@ -110,6 +117,25 @@ static bool cross_alike(const struct side *side[2], const struct companion varia
     return axes[0] == axes[1];
 }
 
+static bool has_angles(const struct side *side)
+{
+    const enum role role = side->use->role[side->own];
+    return side->has_coordinate && (role == ROLE_LATITUDE || role == ROLE_LONGITUDE);
+}
+
+/* For a regular grid against one with auxiliary latitudes and longitudes. */
+static char *regular_differs(const struct side *regular, const struct side *other, bool is_first)
+{
+    struct companion variable;
+    struct axis_line line[2];
+    line[!is_first] = line_of(regular, false);
+    char *text = open_auxiliary(other, line[!is_first].role, &variable, &line[is_first])
+                     ? axis_lines_differ(&line[0], &line[1])
+                     : NULL;
+    companion_close(&variable);
+    return text;
+}
+
 /* On a curvilinear or unstructured grid, the latitudes and longitudes are auxiliary. They can show
  * that two grids differ, but give no order to bring one into. */
 static char *auxiliaries_differ(const struct side *a, const struct side *b)
@@ -118,6 +144,8 @@ static char *auxiliaries_differ(const struct side *a, const struct side *b)
     char *text = NULL;
     if (text_lists_equal(&a->use->input->members.files, &b->use->input->members.files))
         return NULL;
+    if (has_angles(a) != has_angles(b))
+        return has_angles(a) ? regular_differs(a, b, true) : regular_differs(b, a, false);
     for (enum role role = ROLE_LATITUDE; !text && role <= ROLE_LONGITUDE; role++) {
         struct companion variable[2] = {0};
         struct axis_line line[2];
@@ -191,6 +219,9 @@ static bool refuse(const struct side *a, const struct side *b, const char *text,
     if (a->has_times)
         text_append(error->text, sizeof error->text,
                     ", --sel takes a period that both have, and --by looks up a climatology");
+    else if (!a->has_coordinate || !b->has_coordinate)
+        text_append(error->text, sizeof error->text,
+                    ", and an index such as x[::-1] reverses one that lies the other way round");
     return false;
 }
 
@@ -209,7 +240,9 @@ static bool align_use(struct frame *frame, int axis, struct side *side, bool is_
             const bool has_lines = find_lines(&first, side, line);
             is_decided = is_last_try && has_lines && !(side->use->apart & bit);
             text = is_decided ? NULL : align_pair(frame, &first, side, is_last_try, &is_decided);
-            if (is_last_try && !text && !(has_lines && side->use->role[side->own] != ROLE_NONE) &&
+            if (is_last_try && !text &&
+                !(has_lines && side->use->role[side->own] != ROLE_NONE &&
+                  earlier->role[first.own] != ROLE_NONE) &&
                 earlier->view.pick[first.own].count == side->use->view.pick[side->own].count)
                 text = auxiliaries_differ(&first, side);
             /* The result has the first operand's order, and so its coordinate. */
@@ -224,14 +257,35 @@ static bool align_use(struct frame *frame, int axis, struct side *side, bool is_
     return ok;
 }
 
+/* A mask or weights go with the result's coordinates. So where an index has put those in another
+ * order, as in x[::-1], they follow. */
+static void follow_index(struct frame *frame, int axis, struct side *side)
+{
+    struct use *first = &frame->use[frame->along[axis] - frame->use];
+    struct side indexed = {0};
+    struct axis_line line[2];
+    if (!side->use->is_value && open_any_side(first, axis, &indexed) &&
+        axis_in(first->indexed, indexed.own) && find_lines(&indexed, side, line) &&
+        view_count(&line[0].view) == view_count(&line[1].view)) {
+        char *text = axis_lines_differ(&line[0], &line[1]);
+        if (text)
+            reorder(frame, line, side);
+        free(text);
+    }
+    companion_close(&indexed.coordinate);
+}
+
 static bool align(struct frame *frame, bool is_last_try, struct error *error)
 {
     bool ok = true;
     for (int axis = 0; ok && axis < frame->shape.ndim; axis++) {
         for (int i = 1; ok && i < frame->uses && frame->shape.size[axis] > 1; i++) {
             struct side side;
-            ok = !open_side(&frame->use[i], axis, &side) ||
-                 align_use(frame, axis, &side, is_last_try, error);
+            if (open_side(&frame->use[i], axis, &side)) {
+                ok = align_use(frame, axis, &side, is_last_try, error);
+                if (!is_last_try && frame->along[axis])
+                    follow_index(frame, axis, &side);
+            }
             companion_close(&side.coordinate);
         }
     }

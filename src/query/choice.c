@@ -43,7 +43,8 @@ static void extend(struct extent *extent, long double value)
     }
 }
 
-/* An end that is open never does, and a lone value has no step to go by. */
+/* True if an end of the range lies over a step beyond the values. An open end never does, nor any
+ * end where there is only one value and so no step. */
 static bool runs_past(const struct extent *extent, long double low, long double high)
 {
     return (isfinite(low) &&
@@ -269,11 +270,12 @@ static bool choose_numbers(struct choice *choice, const struct axis_line *line, 
     const long double low = *sweep.extent.low, high = *sweep.extent.high;
     const bool is_axis =
         !(sweep.rises && sweep.falls) || dimensions_is_scale(line->variable->dataset.id);
+    const int digits = companion_value_type(line->variable) == DTYPE_FLOAT32 ? 7 : 15;
     if (low <= high)
         choice->has = choice->single && *sweep.range > low && *sweep.range < high
-                          ? text_format("%Lg to %Lg, and its nearest value is %.7Lg", low, high,
-                                        sweep.nearest)
-                          : text_format("%Lg to %Lg", low, high);
+                          ? text_format("%.*Lg to %.*Lg, and its nearest value is %.*Lg", digits,
+                                        low, digits, high, digits, sweep.nearest)
+                          : text_format("%.*Lg to %.*Lg", digits, low, digits, high);
     if (sweep.longitude && is_axis)
         sort_longitudes(choice, sweep.longitude);
     choice->overruns =

@@ -4,6 +4,7 @@
 
 #include "src/query/frame.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct choice {
     const char *name, *value;
     const char *units; /* that the value is in, or null for those of the coordinate */

@@ -72,7 +72,10 @@ static bool find_factor(struct query *query, const char *from, const char *calen
     query->converts_values = root && units_convert(root, to, by);
     free(root);
     return query->converts_values ||
-           FAIL(error, "--to-units: '%s' cannot be converted to '%s'%s", from, to, units_trouble());
+           FAIL(error,
+                "--to-units: '%s' cannot be converted to '%s'; --units says what they really are, "
+                "and an expression can apply a factor%s",
+                from, to, units_trouble());
 }
 
 static bool convert(struct query *query, struct error *error)

@@ -27,7 +27,7 @@ static char *name_in_methods(const struct query *query, int axis)
                                            [ROLE_X] = NULL};
     const struct use *use = query->frame.along[axis];
     const char *name = query->frame.name[axis];
-    if (!name || !is_gone(query, axis))
+    if (!name || !use || !is_gone(query, axis))
         return name ? text_format("%s", name) : NULL;
     const int own = use_axis_along(use, axis), stored = own - input_new_axes(use->input);
     if (of_roles[use->role[own]])

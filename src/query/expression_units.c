@@ -88,17 +88,45 @@ static bool has_dimension(const struct expression_units *units)
     return memcmp(units->power, none.power, sizeof none.power) != 0;
 }
 
+/* The one factor that the units consist of, or -1. */
+static int lone_factor(const struct expression_units *units)
+{
+    int lone = -1, factors = 0;
+    for (int i = 0; i < UNITS_FACTORS; i++) {
+        factors += units->power[i] != 0;
+        lone = units->power[i] == units->root ? i : lone;
+    }
+    return factors == 1 ? lone : -1;
+}
+
+static bool is_difference_with_units(const struct expression_units *units)
+{
+    return units->is_difference && (units->state == UNITS_ARE_UNKNOWN || has_dimension(units));
+}
+
+/* A difference stays one when a number scales or shifts it, as in (a - b) / 2. */
+static struct expression_units unknown_from(struct expression_units a, struct expression_units b)
+{
+    struct expression_units units = unknown;
+    units.is_difference = is_difference_with_units(&a) || is_difference_with_units(&b);
+    return units;
+}
+
+/* A product is a temperature with its scale's zero only if all else cancels, as in t * p / p0. */
 static struct expression_units combine(struct expression_units a, struct expression_units b,
                                        bool divides)
 {
     if (a.state != UNITS_ARE_KNOWN || b.state != UNITS_ARE_KNOWN)
-        return a.state == UNITS_OF_NUMBER && b.state == UNITS_OF_NUMBER ? a : unknown;
-    const int root = MAX(a.root, b.root);
-    a.is_difference = has_dimension(&a) ? a.is_difference || has_dimension(&b) : b.is_difference;
+        return a.state == UNITS_OF_NUMBER && b.state == UNITS_OF_NUMBER ? a : unknown_from(a, b);
+    const int root = MAX(a.root, b.root), lone[2] = {lone_factor(&a), lone_factor(&b)};
+    for (int i = 0; i < UNITS_FACTORS; i++)
+        a.subtracted[i] |= b.subtracted[i] || (a.is_difference && i == lone[0]) ||
+                           (b.is_difference && i == lone[1]);
     for (int i = 0; i < UNITS_FACTORS; i++)
         a.power[i] =
             a.power[i] * (root / a.root) + (divides ? -1 : 1) * b.power[i] * (root / b.root);
     a.root = root;
+    a.is_difference = has_dimension(&a) && (lone_factor(&a) < 0 || a.subtracted[lone_factor(&a)]);
     a.given = a.given ? a.given : b.given;
     a.is_stated |= b.is_stated;
     a.has_unstated |= b.has_unstated;
@@ -200,8 +228,11 @@ static struct expression_units sum_of(struct matching *matching, struct expressi
 {
     struct expression_units sum = match(matching, a, b);
     if ((a.state == UNITS_OF_NUMBER) != (b.state == UNITS_OF_NUMBER))
-        return unknown;
+        return unknown_from(a, b);
     sum.dates = !b.dates ? a.dates : a.dates || subtracts ? NULL : b.dates;
+    /* A term without units is taken to be like the other. */
+    a.is_difference |= a.state == UNITS_ARE_KNOWN && !a.is_stated && b.is_difference;
+    b.is_difference |= b.state == UNITS_ARE_KNOWN && !b.is_stated && a.is_difference;
     sum.is_difference =
         subtracts ? a.is_difference == b.is_difference : a.is_difference && b.is_difference;
     return sum;
@@ -260,8 +291,8 @@ bool units_of_nodes(const struct frame *frame, const struct syntax_tree *tree, b
                 : (struct expression_units){.state = UNITS_OF_NUMBER, .root = 1};
         ok = !matching.mismatch || ignore ||
              FAIL(error,
-                  "%s; convert one with --to-units, or take the numbers as they are with "
-                  "--ignore-units",
+                  "%s; first write a converted copy of one with calc --to-units, or take the "
+                  "numbers as they are with --ignore-units",
                   matching.mismatch) ||
              syntax_blame(node, error);
         free(matching.mismatch);

@@ -13,10 +13,11 @@ struct expression_units {
     int power[UNITS_FACTORS], root; /* they are that root of the product of these powers */
     const char *given;
 
-    bool is_stated;            /* some input has units, if only those of a pure number */
-    bool has_unstated;         /* some factor has none, so the product is no ground for a refusal */
-    bool is_difference;        /* which the zero of a temperature scale does not apply to */
-    const struct input *dates; /* whose epoch and calendar they count from, or null */
+    bool is_stated;     /* some input has units, if only those of a pure number */
+    bool has_unstated;  /* some factor has none, so the product is no ground for a refusal */
+    bool is_difference; /* which the zero of a temperature scale does not apply to */
+    bool subtracted[UNITS_FACTORS]; /* the factors of a product that were differences */
+    const struct input *dates;      /* whose epoch and calendar they count from, or null */
 };
 
 /* Sets `units` for each node of the tree. Unless `ignore` is set, it fails where values of

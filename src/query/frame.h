@@ -27,6 +27,7 @@ struct use {
     axis_mask shifted;          /* --sel has brought their longitudes into this range: */
     struct longitudes longitudes;
 
+    bool is_value;   /* and not only of the mask or the weights */
     bool fits_stack; /* --sel has left out the times that only some of its stacked files have */
 };
 

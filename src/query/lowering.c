@@ -367,7 +367,8 @@ static void lower_pair(struct lowering *lowering, struct reduction_terms *terms)
     task->inputs = 2;
     if (query->weights)
         take_packed_exactly(lowering, terms, &x, &y);
-    if (query->weights && query->request->operation.figures > FIGURE(MEAN) && !y.is_truth)
+    if (query->weights && query->request->operation.figures & (FIGURE(VAR) | FIGURE(STD)) &&
+        !y.is_truth)
         y = graph_flag(graph, y, graph_binary(graph, OP_LESS, y, graph_integer(graph, y.type, 0)),
                        FLAG(NEGATIVE_WEIGHT));
     const bool masks_weights = mask_goes_with_weights(lowering, x, y);
@@ -388,7 +389,9 @@ static void lower_indices(struct lowering *lowering, struct reduction_terms *ter
 {
     struct query *query = lowering->query;
     const int axis = __builtin_ctz(query->reduced);
-    const struct use *use = query->frame.along[axis];
+    const struct use *lead = query->frame.lead, *use = lead && use_axis_along(lead, axis) != NO_AXIS
+                                                           ? lead
+                                                           : query->frame.along[axis];
     terms->index_limit = use ? use->input->shape.size[use_axis_along(use, axis)] : 1;
     query->computation->task.inputs = 2;
     store_input(

@@ -52,15 +52,16 @@ struct places_in_lead {
     axis_mask taken;
 };
 
-/* Places the axes that the test pairs with just one of the lead's that are free. */
+/* Places the axes that the test pairs with just one free axis of a use that has been placed. */
 static void place_where(bool (*pairs)(const struct use *, int, const struct use *, int),
-                        const struct use *use, const struct use *lead,
+                        const struct use *use, const struct use *placed,
                         struct places_in_lead *places)
 {
-    for (int p = 0; p < use->ndim; p++) {
+    for (int p = 0; p < use->ndim && goes_by_name(placed); p++) {
         axis_mask found = 0;
-        for (int q = 0; q < lead->ndim && places->of[p] == NO_AXIS; q++)
-            found |= (axis_mask)(!axis_in(places->taken, q) && pairs(use, p, lead, q)) << q;
+        for (int q = 0; q < placed->ndim && places->of[p] == NO_AXIS; q++)
+            found |= (axis_mask)pairs(use, p, placed, q) << placed->view.axis[placed->own_axis[q]];
+        found &= ~places->taken;
         if (__builtin_popcount(found) == 1) {
             places->of[p] = __builtin_ctz(found);
             places->taken |= found;
@@ -87,18 +88,19 @@ static bool check_place(const struct use *use, int p, const struct use *lead,
     if (length_at(use, p) == 1 || length_at(use, p) != length_at(lead, q) ||
         use_is_positional(use, use->own_axis[p]) || use_is_positional(lead, lead->own_axis[q]))
         return true;
-    if (roles_conflict(role_at(use, p), role_at(lead, q)))
+    /* Within one file, two names are two dimensions. */
+    const bool are_two =
+        by_rule && name_at(use, p) && name_at(lead, q) && strcmp(first->file, second->file) == 0;
+    if (are_two || roles_conflict(role_at(use, p), role_at(lead, q)))
         return FAIL(error,
                     "the axis %s of %s:%s would be paired with the axis %s of %s:%s, which means "
-                    "something else; "
-                    "--by-position pairs them all the same",
+                    "something else; --by-position pairs them all the same",
                     name_at(use, p), second->file, second->dataset, name_at(lead, q), first->file,
                     first->dataset);
     return !by_rule || !is_in_doubt(use, p, lead, ~places->taken) ||
            FAIL(error,
                 "the axis %s of %s:%s could stand for several axes of %s:%s; say which, as in "
-                "x[:,None], or "
-                "match axes from the last with --by-position",
+                "x[:,None], or match axes from the last with --by-position",
                 name_at(use, p), second->file, second->dataset, first->file, first->dataset);
 }
 
@@ -110,14 +112,16 @@ static bool place_use(struct frame *frame, struct use *use, struct error *error)
     axis_mask by_rule = 0;
     for (int p = 0; p < use->ndim; p++)
         places.of[p] = NO_AXIS;
-    if (by_name) {
-        place_where(have_one_name, use, lead, &places);
-        place_where(have_one_role, use, lead, &places);
+    /* The lead has the first word, but may lack the names that the others share. */
+    for (const struct use *placed = lead, *next = frame->use;
+         use != lead && goes_by_name(use) && placed; placed = next < use ? next++ : NULL) {
+        place_where(have_one_name, use, placed, &places);
+        place_where(have_one_role, use, placed, &places);
     }
     for (int p = use->ndim - 1, q = lead->ndim - 1; p >= 0; p--) {
         if (places.of[p] != NO_AXIS)
             continue;
-        while (axis_in(places.taken, q))
+        while (q > 0 && axis_in(places.taken, q))
             q--;
         places.of[p] = q;
         places.taken |= (axis_mask)1 << q;
@@ -147,8 +151,9 @@ bool matching_apply(struct frame *frame, struct error *error)
         return true;
     frame->shape.ndim = frame->lead->ndim;
     frame->by_name = true;
+    place_use(frame, &frame->use[frame->lead - frame->use], error);
     for (struct use *use = frame->use; use < end; use++)
-        if (!place_use(frame, use, error))
+        if (use != frame->lead && !place_use(frame, use, error))
             return false;
     frame_describe_axes(frame);
     for (struct use *use = frame->use; use < end; use++)

@@ -108,6 +108,7 @@ static bool add_uses(struct query *query, const int *input_of, struct error *err
                         input->name.file, input->name.dataset);
         if (!frame_add_use(&query->frame, input, node, error))
             return false;
+        query->frame.use[node->use].is_value |= query_is_of_values(query, node);
     }
     return true;
 }

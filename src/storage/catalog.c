@@ -157,6 +157,17 @@ static bool is_field(const struct entry *owner, const char *name, bool is_measur
     return is;
 }
 
+/* Adds each path that a name may mean: beside the dataset that has it, or in a group above. */
+static void add_meanings(struct text_list *paths, const char *owner, const char *name)
+{
+    while (strncmp(name, "../", 3) == 0 || strncmp(name, "./", 2) == 0)
+        name = strchr(name, '/') + 1;
+    if (*name == '/')
+        text_list_add(paths, "%s", name);
+    for (const char *slash = owner; *name != '/' && (slash = strchr(slash, '/')); slash++)
+        text_list_add(paths, "%.*s/%s", (int)(slash - owner), owner, name);
+}
+
 static void collect_named(const struct entry *entry, struct candidates *found)
 {
     enum { MAPPING = 3, MEASURES, TERMS };
@@ -168,17 +179,16 @@ static void collect_named(const struct entry *entry, struct candidates *found)
              *rest = list;
         /* Before a colon stands a grid mapping, or else what the next variable is. */
         for (char *word; (word = strsep(&rest, " "));) {
-            const char *colon = strchr(word, ':'), *name = colon ? colon + 1 : word;
-            if (colon && i == MAPPING)
-                text_list_add(&found->named[AS_COORDINATE], "%.*s", (int)(colon - word), word);
-            if (!*name ||
-                (i >= MEASURES && (text_list_has(&found->named[AS_TERM], basename(name)) ||
-                                   text_list_has(&found->named[AS_FIELD], basename(name)))))
-                continue;
-            const enum service service = i < MEASURES                           ? AS_COORDINATE
-                                         : is_field(entry, name, i == MEASURES) ? AS_FIELD
-                                                                                : AS_TERM;
-            text_list_add(&found->named[service], "%s", basename(name));
+            char *colon = strchr(word, ':'), *name = colon ? colon + 1 : word;
+            if (colon && i == MAPPING) {
+                *colon = '\0';
+                add_meanings(&found->named[AS_COORDINATE], entry->path, word);
+            }
+            if (*name)
+                add_meanings(&found->named[i < MEASURES                           ? AS_COORDINATE
+                                           : is_field(entry, name, i == MEASURES) ? AS_FIELD
+                                                                                  : AS_TERM],
+                             entry->path, name);
         }
         free(list);
     }
@@ -210,12 +220,12 @@ static void collect_candidate(const struct entry *entry, void *context)
      * it. */
     if (entry->layout && (dimensions_is_scale(entry->dataset) ||
                           (!entry->layout->numeric && strstr(entry->path, "/" NOT_A_COORDINATE))))
-        text_list_add(&found->named[AS_COORDINATE], "%s", basename(entry->path));
+        text_list_add(&found->named[AS_COORDINATE], "%s", entry->path);
 }
 
 static bool serves(const struct candidates *found, const char *path, enum service service)
 {
-    return text_list_has_sorted(&found->named[service], basename(path));
+    return text_list_has_sorted(&found->named[service], path);
 }
 
 static bool is_chosen(const struct candidates *found, const char *path, enum catalog_choice choice)
@@ -426,6 +436,31 @@ static void match_in(hid_t file, const char *group, const char *rest, struct tex
     free(step);
 }
 
+/* For the paths from `first` on. */
+static bool check_repeats(hid_t file, const struct text_list *paths, size_t first,
+                          struct error *error)
+{
+    struct text_list objects = {0};
+    bool ok = true;
+    for (size_t i = first; i < paths->count; i++) {
+        hid_t object = H5Oopen(file, paths->text[i], H5P_DEFAULT);
+        if (object >= 0)
+            text_list_add(&objects, "%s:%s", h5_identity(object).text, paths->text[i]);
+        h5_close(object);
+    }
+    text_list_sort(&objects);
+    for (size_t i = 1; ok && i < objects.count; i++) {
+        const char *a = objects.text[i - 1], *b = objects.text[i];
+        const size_t length = strcspn(a, ":") + 1;
+        ok = strncmp(a, b, length) != 0 ||
+             FAIL(error,
+                  "%s and %s are one dataset, through a link; give a pattern that matches only one",
+                  a + length, b + length);
+    }
+    text_list_free(&objects);
+    return ok;
+}
+
 bool catalog_match(const char *file_name, const char *pattern, struct text_list *paths,
                    struct error *error)
 {
@@ -436,13 +471,16 @@ bool catalog_match(const char *file_name, const char *pattern, struct text_list 
     hid_t dataset = file_open_object(file, pattern, H5P_DEFAULT);
     if (dataset < 0)
         dataset = open_field(file, pattern, H5P_DEFAULT, &field);
+    const size_t before = paths->count;
     if (dataset >= 0)
         text_list_add(paths, "%s", pattern);
     else
         match_in(file, "", pattern + 1, paths);
+    const bool ok =
+        check_repeats(file, paths, before, error) || FAIL_WITHIN(error, "%s", file_name);
     h5_close(dataset);
     h5_close(file);
-    return true;
+    return ok;
 }
 
 char *catalog_find(const char *file_name, const char *group, const char *name, bool *is_coordinate)

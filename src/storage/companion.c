@@ -44,6 +44,22 @@ bool companion_holds_dates(hid_t variable)
     return dates;
 }
 
+hid_t companion_times_of_bounds(hid_t variable)
+{
+    hid_t times = dimensions_is_scale(variable) ? H5I_INVALID_HID : dimensions_scale(variable, 0);
+    char *name = times < 0 ? NULL
+                           : attribute_text(times, H5Aexists(times, "bounds") > 0 ? "bounds"
+                                                                                  : "climatology");
+    hid_t bounds =
+        name && companion_holds_dates(times) ? companion_find(variable, name) : H5I_INVALID_HID;
+    const bool is = bounds >= 0 && h5_address(bounds) == h5_address(variable);
+    h5_close(bounds);
+    free(name);
+    if (!is)
+        h5_close(times);
+    return is ? times : H5I_INVALID_HID;
+}
+
 bool companion_is_one_date(hid_t dataset, const char *name)
 {
     hid_t variable = companion_find(dataset, name), space = H5Dget_space(variable);
@@ -222,6 +238,70 @@ static bool read_dates(const struct companion *companion, const struct companion
     return ok;
 }
 
+static bool find_conversion(const struct companion *from, const struct companion *to,
+                            struct conversion *by, struct error *error)
+{
+    char *units[2] = {attribute_text(from->dataset.id, "units"),
+                      attribute_text(to->dataset.id, "units")};
+    *by = (struct conversion){1, 0};
+    const bool ok =
+        !units_are_stated(units[0]) || !units_are_stated(units[1]) ||
+        units_convert(units[0], units[1], by) ||
+        FAIL(error, "its units are %s, but the first file's are %s", units[0], units[1]);
+    free(units[0]);
+    free(units[1]);
+    return ok;
+}
+
+/* Reads one file's values, in the companion's units. */
+static bool read_values(const struct companion *companion, const struct companion *own,
+                        const struct box *box, long double *values, struct error *error)
+{
+    struct conversion by;
+    if (companion->parent)
+        return read_dates(companion, own, box, values, error);
+    const bool ok =
+        find_conversion(own, companion, &by, error) && companion_numbers(own, box, values, error);
+    for (uint64_t i = 0; ok && conversion_changes(by) && i < box_count(box); i++)
+        values[i] = values[i] * by.factor + by.shift;
+    return ok;
+}
+
+/* Close it after a failure too. */
+static bool open_in_file(const struct companion *companion, const struct mapping *mapping,
+                         struct companion *own, struct error *error)
+{
+    char *path = h5_name(H5Iget_name, companion->dataset.id);
+    hid_t file;
+    *own = (struct companion){0};
+    const bool ok = file_open(mapping->file, path, &file, error) &&
+                    companion_adopt(own, H5Dopen2(file, path, H5P_DEFAULT), error);
+    h5_close(file);
+    free(path);
+    return ok;
+}
+
+void companion_compare_files(struct companion *companion)
+{
+    const struct encoding *first = &companion->encoding;
+    for (size_t i = 0;
+         companion->input && companion->dataset.layout.numeric &&
+         !companion_is_converted(companion) && i < companion->input->parts.mappings.count;
+         i++) {
+        struct companion own;
+        struct conversion by;
+        struct error ignored;
+        companion->files_differ =
+            !open_in_file(companion, &companion->input->parts.mappings.mapping[i], &own,
+                          &ignored) ||
+            own.encoding.type != first->type || !encodings_mark_alike(&own.encoding, first) ||
+            !conventions_pack_alike(&own.encoding, first) ||
+            !find_conversion(&own, companion, &by, &ignored) || conversion_changes(by);
+        companion_close(&own);
+    }
+}
+
+/* As long double it reads values, and as any other type stored elements. */
 static bool read_from_file(const struct companion *companion, const struct mapping *mapping,
                            hid_t type, const struct box *box, void *data, struct error *error)
 {
@@ -235,17 +315,14 @@ static bool read_from_file(const struct companion *companion, const struct mappi
     there.start[d] += mapping->first - here.start[d];
     char *path = h5_name(H5Iget_name, companion->dataset.id);
     void *read = allocate(box_count(&part), H5Tget_size(type));
-    struct companion own = {0};
-    hid_t file;
-    bool ok = file_open(mapping->file, path, &file, error) &&
-              ((companion_adopt(&own, H5Dopen2(file, path, H5P_DEFAULT), error) &&
-                (box_holds(&own.shape, &there) || FAIL(error, "it is shorter than the variable")) &&
-                (companion->parent ? read_dates(companion, &own, &there, read, error)
-                                   : companion_read(&own, type, &there, read, error))) ||
-               FAIL_WITHIN(error, "%s:%s", mapping->file, path));
+    struct companion own;
+    bool ok = (open_in_file(companion, mapping, &own, error) &&
+               (box_holds(&own.shape, &there) || FAIL(error, "it is shorter than the variable")) &&
+               (type == H5T_NATIVE_LDOUBLE ? read_values(companion, &own, &there, read, error)
+                                           : companion_read(&own, type, &there, read, error))) ||
+              FAIL_WITHIN(error, "%s:%s", mapping->file, path);
     box_copy(&part, H5Tget_size(type), &part, read, box, data);
     companion_close(&own);
-    h5_close(file);
     free(read);
     free(path);
     return ok;
@@ -290,7 +367,7 @@ bool companion_numbers(const struct companion *companion, const struct box *box,
     const uint64_t count = box_count(box);
     if (!companion->dataset.layout.numeric)
         return FAIL(error, "it is not numeric");
-    if (companion_is_converted(companion))
+    if (companion->input)
         return read_joined(companion, H5T_NATIVE_LDOUBLE, box, values, error);
     uint64_t *elements = allocate(count + 1, sizeof *elements);
     hid_t type = layout_memory_type(&companion->dataset.layout, companion->dataset.layout.type);

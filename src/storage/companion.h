@@ -17,13 +17,22 @@ struct companion {
     const instant *held; /* all its values, if it is the series' time or the bounds of that */
     char *parent;        /* if it holds dates: the path of the variable that has their units */
     struct clock clock;  /* that its dates are converted to */
+    bool files_differ;   /* in its type, packing, markers or units; see companion_compare_files */
 };
 
 /* True if what is read is not what the files store. */
 static inline bool companion_is_converted(const struct companion *companion)
 {
-    return companion->held || companion->parent;
+    return companion->held || companion->parent || companion->files_differ;
 }
+
+/* Sets `files_differ`, for one who wants its elements rather than its values. It opens every file.
+ */
+void companion_compare_files(struct companion *companion);
+
+/* For the bounds of a time coordinate, that coordinate. Otherwise a negative identifier. The caller
+ * closes it. */
+hid_t companion_times_of_bounds(hid_t variable);
 
 /* The type whose precision its values have. */
 enum dtype companion_value_type(const struct companion *companion);

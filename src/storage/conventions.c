@@ -102,6 +102,54 @@ static bool too_many_markers(const char *cause, struct error *error)
                 MAX_MARKERS);
 }
 
+/* How far a value may be from that of the element that it means, in steps between elements. The
+ * packing and the value may each have been rounded to float32. */
+static long double packing_slack(const struct encoding *encoding, long double value, bool is_single)
+{
+    const bool packs_single =
+        (float)encoding->scale == encoding->scale && (float)encoding->offset == encoding->offset;
+    const long double size =
+        fabsl(value) + (packs_single || !is_single ? 2 * fabs(encoding->offset) : 0);
+    return fminl((packs_single || is_single ? 0x1p-24L : 0x1p-50L) * size / fabs(encoding->scale),
+                 0.25L);
+}
+
+static bool packs_integers(const struct encoding *encoding)
+{
+    return encoding->packed && encoding->scale != 0 && !dtype_is_float(encoding->type);
+}
+
+/* The packed element that has a value, as far as its digits tell. */
+static bool element_of_value(const struct encoding *encoding, long double value,
+                             long double *element)
+{
+    const long double exact = (value - encoding->offset) / encoding->scale;
+    uint64_t ignored;
+    *element = roundl(exact);
+    return packs_integers(encoding) &&
+           element_of_marker(encoding->type, encoding->type, *element, &ignored) &&
+           fabsl(exact - *element) <= 0.01L + packing_slack(encoding, value, true);
+}
+
+/* Adds what an attribute of another type than the elements may also mean. In float64 data, 1e20f
+ * may stand for 1e20. On packed integers a float may be a value, if it is no element, or if no
+ * offset makes it an ordinary one. */
+static bool add_other_meaning(struct encoding *encoding, enum dtype stated, long double marker)
+{
+    char digits[32];
+    long double element;
+    uint64_t ignored;
+    snprintf(digits, sizeof digits, "%.7Lg", marker);
+    if (encoding->type == DTYPE_FLOAT64 && stated == DTYPE_FLOAT32 &&
+        strtof(digits, NULL) == marker)
+        return add_marker(encoding, encoding->type, strtod(digits, NULL));
+    const bool is_value = dtype_is_float(stated) && packs_integers(encoding) &&
+                          element_of_value(encoding, marker, &element) &&
+                          (!element_of_marker(encoding->type, encoding->type, marker, &ignored) ||
+                           (encoding->offset == 0 && marker < 0));
+    return !is_value || add_marker(encoding, encoding->type, element);
+}
+
 /* An attribute that is not a number, such as "n/a", marks nothing. */
 static bool read_markers(hid_t dataset, const char *name, enum dtype stored,
                          struct encoding *encoding, struct error *error)
@@ -111,7 +159,8 @@ static bool read_markers(hid_t dataset, const char *name, enum dtype stored,
         return true;
     bool room = numbers.count <= MAX_MARKERS;
     for (int i = 0; room && i < numbers.count; i++)
-        room = add_marker(encoding, stored, numbers.value[i]);
+        room = add_marker(encoding, stored, numbers.value[i]) &&
+               add_other_meaning(encoding, numbers.type, numbers.value[i]);
     return room || too_many_markers(name, error);
 }
 
@@ -172,45 +221,16 @@ bool conventions_read(hid_t dataset, struct encoding *encoding, struct error *er
     enum dtype stored = encoding->type;
     encoding->type = with_stated_sign(dataset, stored);
     encoding->scale = 1;
-    return read_markers(dataset, "_FillValue", stored, encoding, error) &&
+    return read_factor(dataset, "scale_factor", &encoding->scale, &encoding->packed, error) &&
+           read_factor(dataset, "add_offset", &encoding->offset, &encoding->packed, error) &&
+           read_markers(dataset, "_FillValue", stored, encoding, error) &&
            read_markers(dataset, "missing_value", stored, encoding, error) &&
-           add_implied_markers(dataset, stored, encoding, error) &&
-           read_factor(dataset, "scale_factor", &encoding->scale, &encoding->packed, error) &&
-           read_factor(dataset, "add_offset", &encoding->offset, &encoding->packed, error);
-}
-
-/* How far a value may be from that of the element that it means, in steps between elements. The
- * packing and the value may each have been rounded to float32. */
-static long double packing_slack(const struct encoding *encoding, long double value, bool is_single)
-{
-    const bool packs_single =
-        (float)encoding->scale == encoding->scale && (float)encoding->offset == encoding->offset;
-    const long double size =
-        fabsl(value) + (packs_single || !is_single ? 2 * fabs(encoding->offset) : 0);
-    return fminl((packs_single || is_single ? 0x1p-24L : 0x1p-50L) * size / fabs(encoding->scale),
-                 0.25L);
-}
-
-static bool packs_integers(const struct encoding *encoding)
-{
-    return encoding->packed && encoding->scale != 0 && !dtype_is_float(encoding->type);
-}
-
-/* The packed element that has a value, as far as its digits tell. */
-static bool element_of_value(const struct encoding *encoding, long double value,
-                             long double *element)
-{
-    const long double exact = (value - encoding->offset) / encoding->scale;
-    uint64_t ignored;
-    *element = roundl(exact);
-    return packs_integers(encoding) &&
-           element_of_marker(encoding->type, encoding->type, *element, &ignored) &&
-           fabsl(exact - *element) <= 0.01L + packing_slack(encoding, value, true);
+           add_implied_markers(dataset, stored, encoding, error);
 }
 
 /* On packed data a number may mean a stored element or a value. One with a point is a value if it
- * can be. A whole number that can be either marks both if they are as small as each other, as -999
- * and -9990 are. With an offset, one of the two would be an ordinary value. */
+ * can be. A whole number that can be either marks both if there is no offset, since -999 and -9990
+ * are then both far from the data. With an offset, one of the two would be an ordinary value. */
 static bool add_user_marker(struct encoding *encoding, long double number, bool has_point,
                             bool *met, struct error *error)
 {
@@ -223,8 +243,7 @@ static bool add_user_marker(struct encoding *encoding, long double number, bool 
     if (is_value && is_stored && element != number && encoding->offset != 0)
         return FAIL_USAGE(error,
                           "--missing %.0Lf may be a value or a stored element; write %.1Lf for the "
-                          "value, or %s for "
-                          "the element",
+                          "value, or %s for the element",
                           number, number,
                           text_real(encoding_unpack(encoding, (double)number)).text);
     return ((!is_stored || add_marker(encoding, encoding->type, number)) &&
@@ -287,8 +306,9 @@ static bool is_within_type(long double bound, enum dtype type)
 }
 
 /* The CF conventions want the range of packed integers in stored elements, but many files give it
- * in values. Floats are taken for values unless no element has any of those. Integers are taken for
- * elements unless they lie beyond the type, and make sense as values. */
+ * in values. Floats are taken for values unless no element has any of those, or they are whole and
+ * far beyond all values. Integers are taken for elements unless they lie beyond the type, and make
+ * sense as values. */
 struct valid_range conventions_valid_range(hid_t dataset, const struct encoding *encoding)
 {
     const enum dtype type = encoding->type;
@@ -315,8 +335,13 @@ struct valid_range conventions_valid_range(hid_t dataset, const struct encoding 
     const struct valid_range packed = pack_range(range, encoding, is_single);
     const bool can_be_elements =
         is_within_type(range.lowest, type) && is_within_type(range.highest, type);
-    const bool are_values = are_floats ? meets_type(packed, type) || !can_be_elements
-                                       : !can_be_elements && meets_type(packed, type);
+    /* As [1.f, 10000.f] does on int16 with a scale of 1e-4. */
+    const bool looks_stored = encoding->offset == 0 && range.lowest == truncl(range.lowest) &&
+                              range.highest == truncl(range.highest) && isfinite(range.highest) &&
+                              !is_within_type(packed.highest / 1000, type);
+    const bool are_values = are_floats
+                                ? (meets_type(packed, type) && !looks_stored) || !can_be_elements
+                                : !can_be_elements && meets_type(packed, type);
     return are_values ? packed : range_of_elements(range, type);
 }
 

@@ -271,7 +271,7 @@ static bool read_shifted(const struct copier *copier, const struct companion *va
 static const char *lost_attributes(const struct companion *variable, bool is_bounds,
                                    const struct cut *cut, bool is_shifted)
 {
-    if (companion_is_converted(variable) && is_bounds)
+    if (variable->parent && is_bounds)
         return STORAGE_ATTRIBUTES " units calendar";
     if (companion_is_converted(variable) || is_shifted)
         return STORAGE_ATTRIBUTES;
@@ -282,6 +282,9 @@ static const char *lost_attributes(const struct companion *variable, bool is_bou
 bool copier_copy(const struct copier *copier, struct seen seen, const struct companion *variable,
                  const struct companion *parent, const char *name, hid_t *copy)
 {
+    struct companion compared = *variable;
+    companion_compare_files(&compared);
+    variable = &compared;
     struct cut cut;
     double *shifted;
     find_cut(copier, seen, variable, &cut);

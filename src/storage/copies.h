@@ -12,7 +12,8 @@ struct odd_copy {
 };
 
 /* Collective. It reads the variable from every file that has it, and with `with_grid` the
- * coordinates of its axes too. */
+ * coordinates of its axes too. With that, a file that has the first one's date is no copy either:
+ * the two may be parts of one snapshot. */
 bool copies_compare(const struct input *input, const struct team *team, bool with_grid,
                     struct odd_copy *odd, struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include "src/core/memory.h"
 #include "src/storage/attribute.h"
+#include "src/storage/nexus.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -51,7 +52,9 @@ hid_t dimensions_scale(hid_t dataset, int axis)
 {
     struct attribute_numbers numbers;
     if (!dimensions_is_scale(dataset))
-        return attribute_referent(dataset, "DIMENSION_LIST", axis);
+        return H5Aexists(dataset, "DIMENSION_LIST") > 0
+                   ? attribute_referent(dataset, "DIMENSION_LIST", axis)
+                   : nexus_axis(dataset, axis);
     if (axis > 0)
         return attribute_numbers(dataset, "_Netcdf4Coordinates", &numbers) &&
                        axis < numbers.count && numbers.count <= MAX_MARKERS

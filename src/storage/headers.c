@@ -15,7 +15,7 @@
 /* A coordinate of the first file that every other must have too. */
 struct reference {
     struct companion variable;
-    int axis; /* of the dataset, or NO_AXIS for an auxiliary coordinate */
+    int axis; /* of the dataset, or NO_AXIS for one that is found by its name */
     char *name;
     enum role role;
 };
@@ -23,9 +23,8 @@ struct reference {
 struct inspection {
     const struct input *input;
     const char *first_file;
-    int joined;                /* the dataset's axis for that, or NO_AXIS */
-    const struct times *times; /* the first file's, or null */
-    char *units;
+    int joined;                 /* the dataset's axis for that, or NO_AXIS */
+    const struct times *times;  /* the first file's, or null */
     char *dimensions[MAX_NDIM]; /* the dataset's, unless a coordinate tells each from the others */
     struct reference *reference;
     size_t references;
@@ -46,11 +45,15 @@ static void add_reference(struct inspection *inspection, struct companion *varia
                            axis_role_of_variable(variable->dataset.id, name)};
 }
 
-/* True if it lies along the dataset's axes, and along none that may differ from file to file. */
+/* True if it lies along the dataset's axes, and along none that may differ from file to file. Of
+ * scalars only a level counts, and only where the files continue one another. */
 static bool is_part_of_grid(const struct inspection *inspection, const struct companion *variable)
 {
     const struct input *input = inspection->input;
-    bool is = variable->shape.ndim > 0 && box_count(&variable->shape) > 0;
+    bool is = variable->shape.ndim > 0
+                  ? box_count(&variable->shape) > 0
+                  : !input->options->stack && !input->options->by_position &&
+                        axis_role_of_variable(variable->dataset.id, NULL) == ROLE_VERTICAL;
     for (int d = 0; is && d < variable->shape.ndim; d++) {
         const int own = variable->axis[d] - input_new_axes(input);
         is = variable->axis[d] != NO_AXIS && own != inspection->joined &&
@@ -69,7 +72,7 @@ static void begin_inspection(struct inspection *inspection)
     hid_t id = input->dataset.id;
     struct companion variable;
     inspection->joined = new_axes ? NO_AXIS : input->parts.axis;
-    inspection->units = attribute_text(id, "units");
+
     for (int d = 0; d < input->dataset.layout.shape.ndim; d++) {
         const char *name = input->axis_name[d + new_axes];
         if (d == inspection->joined || (inspection->times && d == inspection->times->axis))
@@ -78,8 +81,12 @@ static void begin_inspection(struct inspection *inspection)
         const enum role role =
             has ? axis_role_of_variable(variable.dataset.id, name) : role_of_name(name);
         inspection->dimensions[d] = !has && name ? text_format("%s", name) : NULL;
+        const bool is_scale = has && dimensions_is_scale(variable.dataset.id);
+        char *path = has && !is_scale ? h5_name(H5Iget_name, variable.dataset.id) : NULL;
         add_reference(inspection, &variable,
-                      has && !input_axis_is_by_position(input, d + new_axes, role), d, name);
+                      has && !input_axis_is_by_position(input, d + new_axes, role),
+                      is_scale ? d : NO_AXIS, path ? basename(path) : name);
+        free(path);
     }
     char *list = attribute_text(id, "coordinates"), *rest = list;
     for (const char *name; (name = strsep(&rest, " "));) {
@@ -98,9 +105,31 @@ static void end_inspection(struct inspection *inspection)
         free(inspection->reference[i].name);
     }
     free(inspection->reference);
-    free(inspection->units);
+
     for (int d = 0; d < MAX_NDIM; d++)
         free(inspection->dimensions[d]);
+}
+
+/* For two scalar coordinates. The caller frees the text. */
+static char *levels_differ(const struct companion *a, const struct companion *b)
+{
+    struct coordinate level[2] = {0};
+    struct error ignored;
+    bool ok = box_count(&b->shape) == 1;
+    for (int i = 0; ok && i < 2; i++) {
+        const struct companion *variable = i ? b : a;
+        level[i] = (struct coordinate){COORDINATE_NUMBERS,
+                                       ROLE_VERTICAL,
+                                       1,
+                                       allocate(1, sizeof(long double)),
+                                       companion_value_type(variable),
+                                       .units = attribute_text(variable->dataset.id, "units")};
+        ok = companion_numbers(variable, &variable->shape, level[i].number, &ignored);
+    }
+    char *text = ok ? coordinates_differ(&level[0], &level[1], 0) : NULL;
+    coordinate_free(&level[0]);
+    coordinate_free(&level[1]);
+    return text;
 }
 
 /* A coordinate of several axes may be as large as a frame, so only the lines through its middle are
@@ -112,10 +141,11 @@ static bool check_coordinate(const struct inspection *inspection, const struct r
     struct companion own;
     struct error ignored;
     char *doubt = NULL;
-    hid_t id = reference->axis == NO_AXIS || labels_are_rows(&reference->variable)
-                   ? companion_find(dataset, reference->name)
-                   : dimensions_scale(dataset, reference->axis);
+    hid_t id = reference->axis == NO_AXIS ? companion_find(dataset, reference->name)
+                                          : dimensions_scale(dataset, reference->axis);
     const bool has = companion_adopt(&own, id, &ignored) && !dimensions_is_bare(id);
+    if (has && shape.ndim == 0)
+        doubt = levels_differ(&reference->variable, &own);
     for (int along = 0; has && !doubt && along < shape.ndim; along++) {
         struct view line = view_of_shape(&shape);
         for (int d = 0; d < shape.ndim; d++) {
@@ -130,8 +160,11 @@ static bool check_coordinate(const struct inspection *inspection, const struct r
     }
     companion_close(&own);
     if (doubt)
-        error_set(error, STATUS_FAILED, "its grid is not that of the first file, %s: for %s, %s",
-                  inspection->first_file, reference->name, doubt);
+        error_set(
+            error, STATUS_FAILED,
+            "its grid is not that of the first file, %s: for %s, %s; leave it out, name the axis "
+            "that the files divide with --join, or take them as they lie with --by-position",
+            inspection->first_file, reference->name, doubt);
     free(doubt);
     return !doubt;
 }
@@ -165,25 +198,49 @@ static bool check_shape(const struct inspection *inspection, const struct box *s
     for (int d = 0; equal && d < shape->ndim; d++)
         equal = d == inspection->joined || (inspection->times && d == inspection->times->axis) ||
                 shape->size[d] == first->size[d];
-    return equal || FAIL(error, "its shape %s does not %s %s in %s", box_describe(shape).text,
-                         inspection->joined == NO_AXIS ? "stack with" : "continue",
-                         box_describe(first).text, inspection->first_file);
+    return equal ||
+           FAIL(error,
+                "its shape %s does not %s %s in %s; leave it out, or name the axis that the files "
+                "divide with --join",
+                box_describe(shape).text, inspection->joined == NO_AXIS ? "stack with" : "continue",
+                box_describe(first).text, inspection->first_file);
 }
 
-static bool check_attributes(const struct inspection *inspection, const struct dataset *dataset,
-                             struct header *header, struct error *error)
+static bool check_calendar(const struct inspection *inspection, const struct dataset *dataset,
+                           struct error *error)
 {
-    const char *first = inspection->units;
-    char *units = attribute_text(dataset->id, "units");
-    const bool dates = units && first && units_are_dates(units) && units_are_dates(first);
-    bool ok = dates || !units_are_stated(units) || !units_are_stated(first) ||
-              units_same(units, first) ||
-              FAIL(error, "its units are %s, but those in %s are %s", units, inspection->first_file,
-                   first);
-    if (dates)
-        header->dates = units;
-    else
-        free(units);
+    char *name[2] = {time_variable_calendar(dataset->id),
+                     time_variable_calendar(inspection->input->dataset.id)};
+    enum calendar calendar[2];
+    const bool ok =
+        texts_equal(name[0], name[1]) ||
+        (calendar_parse(name[0], &calendar[0]) && calendar_parse(name[1], &calendar[1]) &&
+         calendars_agree(calendar[0], calendar[1])) ||
+        FAIL(error, "its calendar is not that in %s", inspection->first_file);
+    free(name[0]);
+    free(name[1]);
+    return ok;
+}
+
+/* Files are held against the first, so what that lacks could not be checked in the others. */
+static bool check_for_more(const struct inspection *inspection, const struct dataset *dataset,
+                           struct error *error)
+{
+    const struct input *input = inspection->input;
+    bool ok = true;
+    for (int d = 0; ok && d < dataset->layout.shape.ndim && !input->options->by_position; d++) {
+        const bool is_joined =
+            d == inspection->joined && !inspection->times && !input->options->join;
+        hid_t scale = is_joined || inspection->dimensions[d] ? dimensions_scale(dataset->id, d)
+                                                             : H5I_INVALID_HID;
+        ok = scale < 0 || dimensions_is_bare(scale) ||
+             (is_joined && !companion_holds_dates(scale)) ||
+             FAIL(error,
+                  "it has %s along axis %d, but %s has none; leave one out, or take the files as "
+                  "they lie with --by-position",
+                  is_joined ? "dates" : "a coordinate", d, inspection->first_file);
+        h5_close(scale);
+    }
     return ok;
 }
 
@@ -236,11 +293,13 @@ static bool inspect_dataset(const struct inspection *inspection, struct dataset 
     bool ok = layout->storage != STORAGE_VIRTUAL || parts_list(&nested, dataset, terms.type, error);
     parts_free(&nested);
     member->shape = layout->shape;
+    header->units = attribute_text(dataset->id, "units");
     header->length = inspection->joined == NO_AXIS ? 1 : layout->shape.size[inspection->joined];
     ok =
         ok && check_shape(inspection, &layout->shape, error) &&
         check_dimensions(inspection, dataset, error) &&
-        check_attributes(inspection, dataset, header, error) &&
+        check_for_more(inspection, dataset, error) &&
+        (!companion_holds_dates(dataset->id) || check_calendar(inspection, dataset, error)) &&
         parts_look_at(dataset, &layout->shape, &terms, input->options->raw, &member->traits, error);
     for (size_t i = 0; ok && i < inspection->references; i++)
         ok = check_coordinate(inspection, &inspection->reference[i], dataset->id, error);
@@ -285,7 +344,7 @@ enum { TEXTS = 5, POINTERS = TEXTS + 2 };
 
 static void pointers_of(struct header *header, void **pointer[POINTERS])
 {
-    pointer[0] = (void **)&header->dates;
+    pointer[0] = (void **)&header->units;
     pointer[1] = (void **)&header->times.units;
     pointer[2] = (void **)&header->times.calendar;
     pointer[3] = (void **)&header->times.path;
@@ -329,7 +388,7 @@ static const char *unpack(const char *at, struct header *header)
 static void free_header(struct header *header)
 {
     times_free(&header->times);
-    free(header->dates);
+    free(header->units);
 }
 
 bool headers_read(const struct input *input, const struct team *team,

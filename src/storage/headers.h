@@ -11,7 +11,7 @@ struct header {
         length; /* along the axis that joins them: the variable's, or more if it has more times */
     struct times times; /* empty unless the series has times, or its files share them */
     int reductions;     /* over time, that the variable's `cell_methods` tell of */
-    char *dates;        /* the units of the variable itself, if it holds dates */
+    char *units;        /* of the variable itself, or null */
 };
 
 /* Collective. Checks each file against the input's own dataset, which is the first. Unless

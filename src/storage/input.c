@@ -1,6 +1,7 @@
 #include "src/storage/input.h"
 
 #include "src/storage/catalog.h"
+#include "src/storage/companion.h"
 #include "src/storage/file.h"
 #include "src/storage/nexus.h"
 #include "src/storage/reconcile.h"
@@ -57,13 +58,16 @@ static bool open_first(struct input *input, size_t budget, struct error *error)
     return true;
 }
 
-/* Packed elements that are read raw are not in the units of their values. */
+/* Packed elements that are read raw are not in the units of their values. The bounds of times have
+ * the units of those. */
 static void read_units(struct input *input)
 {
-    hid_t id = input->dataset.id;
+    hid_t id = input->dataset.id,
+          times = H5Aexists(id, "units") > 0 ? H5I_INVALID_HID : companion_times_of_bounds(id);
     if (!input->options->raw ||
         (H5Aexists(id, "scale_factor") <= 0 && H5Aexists(id, "add_offset") <= 0))
-        input->units = attribute_text(id, "units");
+        input->units = attribute_text(times >= 0 ? times : id, "units");
+    h5_close(times);
 }
 
 bool input_open(struct input *input, const struct team *team, const struct input_request *request,

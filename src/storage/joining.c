@@ -105,8 +105,8 @@ static bool choose_axis(struct input *input, const struct input *leader, struct 
     return true;
 }
 
-/* It is one copy if all files have the same. Otherwise it can only be a list that they share out,
- * or belong to each file's one time. */
+/* It is one copy if all files have the same. Otherwise each file has a part of one list, or a value
+ * for the file's one time. */
 static bool choose_without_axis(struct input *input, const struct input *leader,
                                 const struct team *team, struct joining *joining,
                                 struct error *error)
@@ -131,8 +131,8 @@ static bool choose_without_axis(struct input *input, const struct input *leader,
         joining->way == JOINED || joining->has_times ||
             FAIL(error,
                  "%s:%s lacks the axis that joins the files, but is not the same in %s and %s; "
-                 "take it "
-                 "from one file as NAME=FILE:DATASET, or say how to join it with --stack or --join",
+                 "take it from one file as NAME=FILE:DATASET, or say how to join it with --stack "
+                 "or --join",
                  input->name.file, input->name.dataset, *input->members.files.text,
                  input->members.files.text[odd.member]),
         error);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "src/storage/attribute.h"
+
 /* The bytes that are read at once, which is also the most that one name may have. */
 #define PIECE_BYTES (64 * KIB)
 
@@ -14,12 +16,33 @@ bool labels_open_characters(struct companion *companion, const struct input *inp
            labels_are_rows(companion);
 }
 
+/* The one that the CF conventions mark with `cf_role`, or else the first that holds names. Dates as
+ * text are times, and no names. */
+static bool open_identifiers(struct companion *companion, const struct input *input, int axis,
+                             bool by_role)
+{
+    char *list = attribute_text(input->dataset.id, "coordinates"), *rest = list;
+    bool found = false;
+    for (const char *name; !found && (name = strsep(&rest, " "));) {
+        companion_close(companion);
+        found = companion_open(companion, input, name, NULL) &&
+                labels_value_shape(companion).ndim == 1 && *companion->axis == axis &&
+                (by_role ? H5Aexists(companion->dataset.id, "cf_role") > 0
+                         : strcmp(companion->dataset.layout.type_name, "string") == 0 &&
+                               !text_has_word("Times xtime", name));
+    }
+    free(list);
+    return found;
+}
+
 bool labels_open_coordinate(struct companion *companion, const struct input *input, int axis)
 {
     if (companion_of_axis(companion, input, axis))
         return true;
     companion_close(companion);
-    return labels_open_characters(companion, input, axis);
+    return labels_open_characters(companion, input, axis) ||
+           open_identifiers(companion, input, axis, true) ||
+           open_identifiers(companion, input, axis, false);
 }
 
 struct box labels_value_shape(const struct companion *companion)

@@ -9,7 +9,8 @@
  * no dimension scale. False if there are none. Close the companion either way. */
 bool labels_open_characters(struct companion *companion, const struct input *input, int axis);
 
-/* The same, for whichever the axis has: its coordinate of one axis, or those rows. */
+/* The same, for whichever the axis has: its coordinate of one axis, those rows, or an auxiliary
+ * coordinate that identifies its elements, as the names or numbers of stations do. */
 bool labels_open_coordinate(struct companion *companion, const struct input *input, int axis);
 
 static inline bool labels_are_rows(const struct companion *companion)

@@ -258,6 +258,8 @@ struct grid layout_pieces(const struct layout *layout, const struct box *box)
 {
     enum { CHUNKS_PER_READ = 256 };
     uint64_t elements = MAX(MIB / MAX(layout->item_bytes, 1), 1);
+    if (layout->filters > 0)
+        elements = MAX(elements, box_count(&layout->chunk));
     if (layout->storage != STORAGE_CHUNKED || box_count(&layout->chunk) > elements)
         return grid_of_slabs(box, elements);
     struct grid chunks = grid_over(box, &layout->chunk);

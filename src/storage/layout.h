@@ -19,6 +19,7 @@ struct filter {
     char name[64];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): order is by topic. */
 struct layout {
     struct box shape;
     bool numeric;          /* it has an element type that cudist reads */
@@ -58,7 +59,8 @@ hid_t layout_memory_type(const struct layout *layout, enum dtype type);
 /* Fails unless cudist can compute on such a dataset. */
 bool layout_check(const struct layout *layout, struct error *error);
 
-/* Cuts a box into pieces of at most 1 MiB, each of which H5Dread reads in little memory. */
+/* Cuts a box into pieces of at most 1 MiB or one compressed chunk, each of which H5Dread reads in
+ * little memory. */
 struct grid layout_pieces(const struct layout *layout, const struct box *box);
 
 const char *layout_storage_name(const struct layout *layout);

@@ -84,7 +84,7 @@ static char *signal_of(hid_t file, const char *group)
         free(path);
     }
     text_list_free(&names);
-    /* One that stands for each numbered dataset is no mark of the first alone. */
+    /* Some detectors mark each numbered dataset as the signal. It is then all of them. */
     if (signal && fnmatch(NUMBERED_FRAMES, basename(signal), 0) == 0) {
         free(signal);
         signal = NULL;
@@ -102,6 +102,43 @@ char *nexus_default_signal(hid_t file)
     char *signal = path && is_of_class(file, path, "NXdata") ? signal_of(file, path) : NULL;
     free(path);
     return signal;
+}
+
+static struct box shape_of(hid_t dataset)
+{
+    hid_t space = H5Dget_space(dataset);
+    const struct box shape = h5_shape(space);
+    h5_close(space);
+    return shape;
+}
+
+/* Older files list the axes on the signal, with colons or commas between. */
+hid_t nexus_axis(hid_t dataset, int axis)
+{
+    char *path = h5_name(H5Iget_name, dataset), *name = strrchr(path, '/');
+    if (name)
+        *name++ = '\0';
+    char *signal = name ? text_at(dataset, path, "signal") : NULL,
+         *list = texts_equal(signal, name) ? text_at(dataset, path, "axes") : NULL;
+    if (name && !list && H5Aexists(dataset, "signal") > 0)
+        list = attribute_text(dataset, "axes");
+    char *rest = list, *word = NULL;
+    for (int d = 0; d <= axis; d++) {
+        rest += rest ? strspn(rest, " :,") : 0;
+        word = strsep(&rest, " :,");
+    }
+    char *whole = word ? text_format("%s/%s", path, word) : NULL;
+    hid_t coordinate = whole ? H5Dopen2(dataset, whole, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (coordinate >= 0 && (shape_of(coordinate).ndim != 1 ||
+                            *shape_of(coordinate).size != shape_of(dataset).size[axis])) {
+        h5_close(coordinate);
+        coordinate = H5I_INVALID_HID;
+    }
+    free(whole);
+    free(list);
+    free(signal);
+    free(path);
+    return coordinate;
 }
 
 static char *entry_of(const char *path)
@@ -128,9 +165,8 @@ static bool are_one_object(hid_t file, const char *a, const char *b)
 
 static bool has_several_axes(hid_t file, const char *path)
 {
-    hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT), space = H5Dget_space(dataset);
-    const bool has = h5_shape(space).ndim > 1;
-    h5_close(space);
+    hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    const bool has = shape_of(dataset).ndim > 1;
     h5_close(dataset);
     return has;
 }

@@ -9,6 +9,10 @@
  * data_000001 and so on, that is a pattern. The caller frees it. */
 char *nexus_default_signal(hid_t file);
 
+/* The coordinate that an NXdata group gives an axis of its signal, or a negative identifier. The
+ * edges of bins are none. The caller closes it. */
+hid_t nexus_axis(hid_t dataset, int axis);
+
 /* True if the path starts in an NXentry. */
 bool nexus_has_entry(hid_t file, const char *path);
 

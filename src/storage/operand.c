@@ -186,17 +186,18 @@ bool file_set_check_repeats(const struct file_set *set, struct error *error)
 {
     struct text_list real = {0};
     for (size_t i = 0; i < set->paths.count && set->paths.count > 1; i++) {
-        char path[PATH_MAX];
-        if (realpath(set->paths.text[i], path))
-            text_list_add(&real, "%s", path);
+        struct stat file;
+        if (stat(set->paths.text[i], &file) == 0)
+            text_list_add(&real, "%ju %ju:%s", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+                          set->paths.text[i]);
     }
     text_list_sort(&real);
     bool ok = true;
     for (size_t i = 1; ok && i < real.count; i++)
-        ok = strcmp(real.text[i - 1], real.text[i]) != 0 ||
+        ok = strncmp(real.text[i - 1], real.text[i], strcspn(real.text[i], ":") + 1) != 0 ||
              FAIL(error,
                   "%s: it has the file %s twice, under one name or through a link; leave one out",
-                  set->name.file, real.text[i]);
+                  set->name.file, strchr(real.text[i - 1], ':') + 1);
     text_list_free(&real);
     return ok;
 }

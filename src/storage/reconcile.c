@@ -9,10 +9,14 @@ static bool add_options(struct input *input, struct encoding *encoding, struct v
     const struct input_options *options = input->options;
     const int range = options->valid_range;
     encoding->nan_missing |= options->skip_nan && dtype_is_float(encoding->type);
-    if (range == RANGE_GIVEN && input->is_value)
+    if (range == RANGE_GIVEN && input->is_value) {
+        const long double highest = valid->highest;
         *valid = conventions_pack_range(options->range, encoding);
-    else if (range == RANGE_OFF || (range == RANGE_OFF_FOR_VALUES && input->is_value) ||
-             (range != RANGE_STATED && valid->of_flags))
+        /* Setting a floor does not let a detector's saturated pixels in. */
+        if (isinf(options->range.highest) && isfinite(input->saturation))
+            valid->highest = highest;
+    } else if (range == RANGE_OFF || (range == RANGE_OFF_FOR_VALUES && input->is_value) ||
+               (range != RANGE_STATED && valid->of_flags))
         *valid = valid_range_of_all();
     if (valid->lowest > valid->highest && range != RANGE_GIVEN)
         return FAIL(error, "its valid range holds no value; give another with --valid-range=LO:HI, "
@@ -99,7 +103,7 @@ bool reconcile_encodings(struct input *input, bool has_holes, struct error *erro
 {
     struct parts *parts = &input->parts;
     const bool has_gaps = input->series && input->series->has_gaps;
-    bool all_boxes = true;
+    bool all_boxes = true, rounds = false;
     if (!add_options(input, &input->encoding, &input->valid, error))
         return false;
     const struct encoding own = input->encoding;
@@ -115,7 +119,12 @@ bool reconcile_encodings(struct input *input, bool has_holes, struct error *erro
         input->converts |= !encodings_mark_alike(&input->encoding, encoding);
         input->packing_varies |= !conventions_pack_alike(&input->encoding, encoding);
         all_boxes &= part->is_box;
+        rounds |= (double)part->traits.valid.lowest != part->traits.valid.lowest ||
+                  (double)part->traits.valid.highest != part->traits.valid.highest;
     }
+    if (input->range_varies && rounds)
+        return FAIL(error, "its files have different valid ranges, of integers past 2^53; give one "
+                           "with --valid-range=LO:HI");
     if (!all_boxes && !parts_are_alike(parts, error))
         return false;
     mind_other_members(input);

@@ -1,5 +1,6 @@
 #include "src/storage/series.h"
 
+#include "src/storage/attribute.h"
 #include "src/storage/dimensions.h"
 #include "src/storage/joining.h"
 #include "src/storage/timeline.h"
@@ -57,8 +58,8 @@ static bool lay_out(struct input *input, const struct timeline *timeline, struct
                 box_describe(&input->shape).text, text_size(MAX_ARRAY_BYTES).text);
 }
 
-/* Cuts each stacked file to the times that all have. The first one's place among its own is theirs.
- */
+/* Cuts each stacked file to the times that all have. In the array they lie where the first file has
+ * them. */
 static bool cut_to_shared_times(struct input *input, const struct header *headers,
                                 struct error *error)
 {
@@ -77,17 +78,42 @@ static bool cut_to_shared_times(struct input *input, const struct header *header
     return ok;
 }
 
+/* A file that states no units is taken to have those of the others. */
+static bool check_units(const struct input *input, const struct header *headers,
+                        struct error *error)
+{
+    const struct text_list *paths = &input->members.files;
+    size_t first = 0;
+    for (size_t i = 1; i < paths->count; i++) {
+        const char *units = headers[i].units, *stated = headers[first].units;
+        if (!units_are_stated(stated))
+            first = i;
+        else if (units_are_stated(units) && !(units_are_dates(units) && units_are_dates(stated)) &&
+                 !units_same(units, stated))
+            return FAIL(error,
+                        "%s:%s: its units are %s, but those in %s are %s; first write a converted "
+                        "copy with calc --to-units",
+                        paths->text[i], input->path, units, paths->text[first], stated);
+    }
+    return true;
+}
+
+static const char *dates_of(const struct header *header)
+{
+    return header->units && units_are_dates(header->units) ? header->units : NULL;
+}
+
 /* Dates with an epoch of their own are as good as packed. The bounds of the time have its units. */
 static bool convert_dates(struct input *input, const struct text_list *paths,
                           const struct header *headers, size_t first, struct error *error)
 {
     const bool is_bounds =
-        texts_equal(input->path, input->times.bounds_path) && !headers[first].dates;
+        texts_equal(input->path, input->times.bounds_path) && !dates_of(&headers[first]);
     char *calendar = is_bounds ? NULL : time_variable_calendar(input->dataset.id);
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count && !input->options->raw; i++) {
-        const char *from = is_bounds ? headers[i].times.units : headers[i].dates;
-        const char *to = is_bounds ? headers[first].times.units : headers[first].dates;
+        const char *from = is_bounds ? headers[i].times.units : dates_of(&headers[i]);
+        const char *to = is_bounds ? headers[first].times.units : dates_of(&headers[first]);
         const char *in = is_bounds ? input->times.calendar : calendar;
         struct encoding *encoding = &input->series->member[i].traits.encoding;
         struct conversion by = {1, 0};
@@ -121,17 +147,21 @@ static bool reopen(struct input *input, size_t number, struct error *error)
 }
 
 /* Times are an axis if they are its coordinate, or if it is called so. Otherwise they may be those
- * of events, which files say by a feature type of the CF conventions or by the axis's name. */
+ * of events, which files say by the feature type "point" of the CF conventions, or else by the
+ * axis's name. */
 static struct timeline_rules rules_for(const struct input *input, struct joining joining,
                                        const struct times *first)
 {
     const char *name = input->axis_name[joining.axis];
     const bool may_be_events =
         joining.way == JOINED && !first->is_coordinate && !(name && strcasestr(name, "time"));
-    return (struct timeline_rules){
-        input->options->overlap, input->options->join != NULL, may_be_events,
-        H5Aexists_by_name(input->dataset.id, "/", "featureType", H5P_DEFAULT) > 0 ||
-            (name && (strcasestr(name, "event") || strcasestr(name, "obs")))};
+    hid_t root = H5Gopen2(input->dataset.id, "/", H5P_DEFAULT);
+    const bool are_events = H5Aexists(root, "featureType") > 0
+                                ? attribute_starts_with(root, "featureType", "point")
+                                : name && (strcasestr(name, "event") || strcasestr(name, "obs"));
+    h5_close(root);
+    return (struct timeline_rules){input->options->overlap, input->options->join != NULL,
+                                   may_be_events, are_events};
 }
 
 static bool join(struct input *input, struct joining joining, const struct header *headers,
@@ -149,6 +179,10 @@ static bool join(struct input *input, struct joining joining, const struct heade
                              true);
     }
     input->times.axis = joining.axis;
+    if (!check_units(input, headers, error)) {
+        free(timeline.stretch);
+        return false;
+    }
     bool ok = !series->has_times ||
               timeline_by_time(headers, paths, &rules, &timeline, &input->times, error);
     if (!ok && joining.are_durations)

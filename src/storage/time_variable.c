@@ -191,11 +191,13 @@ bool time_variable_find(hid_t dataset, struct times *times)
         hid_t scale = dimensions_scale(dataset, d);
         if (scale >= 0 && companion_holds_dates(scale) && layout_of(scale).shape.ndim == 1) {
             take(scale, d, times);
-            found = H5Aexists(dataset, "coordinates") <= 0 || !is_all_zeros(scale);
+            found = !is_all_zeros(scale);
         }
         h5_close(scale);
     }
-    const axis_mask axes = times->path ? 0 : axes_for_time(dataset);
+    const axis_mask axes = found         ? 0
+                           : times->path ? (axis_mask)1 << times->axis
+                                         : axes_for_time(dataset);
     struct dated dated = axes ? dated_near(dataset) : (struct dated){0};
     /* Backwards, since the span of a mean says more than `xtime`, which is its end. */
     for (size_t i = dated.texts.count; !found && i-- > 0;)
@@ -267,6 +269,9 @@ char *time_variable_calendar(hid_t variable)
     if (H5Aexists(variable, "calendar") <= 0 && H5Aexists(variable, "month_lengths") > 0)
         return text_format("%s", "defined by month_lengths");
     char *name = attribute_text(variable, "calendar");
+    hid_t times = name ? H5I_INVALID_HID : companion_times_of_bounds(variable);
+    name = times >= 0 ? time_variable_calendar(times) : name;
+    h5_close(times);
     if (name)
         return name;
     hid_t root = H5Gopen2(variable, "/", H5P_DEFAULT);

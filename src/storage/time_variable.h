@@ -10,8 +10,8 @@
  * zeroed times. */
 
 /* Looks, in this order, for a coordinate of an axis, dates as text, an auxiliary coordinate, and
- * any variable of dates along an axis that suits time. The last three also win over a coordinate
- * whose times are all 0. */
+ * any variable of dates along an axis that suits time. The second and third also win over a
+ * coordinate whose times are all 0. */
 bool time_variable_find(hid_t dataset, struct times *times);
 
 /* A coordinate of the first axis that counts time from no date, as a simulation's does. */

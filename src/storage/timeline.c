@@ -186,6 +186,7 @@ static bool is_same_time(const struct ordering *ordering, const struct step *a,
     const instant spacing[2] = {spacing_at(ordering, a), spacing_at(ordering, b)},
                   least = spacing[0] && spacing[1] ? MIN(spacing[0], spacing[1])
                                                    : MAX(spacing[0], spacing[1]);
+    /* Files of one clock and type round a time alike, so their precision explains no difference. */
     const instant precision =
         first->clock.unit == second->clock.unit && first->clock.epoch == second->clock.epoch &&
                 first->precision / 4 < second->precision && second->precision / 4 < first->precision
@@ -254,8 +255,7 @@ static bool check_for_summaries(const struct ordering *ordering, struct error *e
              reductions > header[after->file].reductions))
             return FAIL(error,
                         "%s sums up times that %s has too, as an earlier output would; leave it "
-                        "out of the series, "
-                        "or join it all the same with --join",
+                        "out of the series, or join it all the same with --join",
                         ordering->paths->text[step->file],
                         ordering->paths->text[(before->file != step->file ? before : after)->file]);
     }
