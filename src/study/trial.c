@@ -49,9 +49,10 @@ static struct totals expected_totals(const struct testbed *bed, const struct tri
                                         element_real(type, element_load(type, b, i))),
                           mapped, i);
         if (task->keeps)
-            totals_take(
-                block, task,
-                (const void *[MAX_TASK_INPUTS]){trial->formula == FORMULA_NONE ? a : mapped, b}, i);
+            totals_take(block, task,
+                        (const void *[MAX_TASK_INPUTS]){trial->formula == FORMULA_NONE ? a : mapped,
+                                                        b, b, b},
+                        i);
     }
     for (size_t offset = 0; offset < bed->bytes; offset += bed->block_bytes)
         totals_merge(&whole, block);
