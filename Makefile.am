@@ -52,6 +52,23 @@ ARFLAGS = cr
 noinst_LIBRARIES = libcudist.a
 libcudist_a_SOURCES = \
 	$(portable_includes) \
+	src/array/axis.c src/array/axis.h \
+	src/array/catalog.c src/array/catalog.h \
+	src/array/coordinate.c src/array/coordinate.h \
+	src/array/copies.c src/array/copies.h \
+	src/array/headers.c src/array/headers.h \
+	src/array/input.c src/array/input.h \
+	src/array/joining.c src/array/joining.h \
+	src/array/members.c src/array/members.h \
+	src/array/opening.c src/array/opening.h \
+	src/array/operand.c src/array/operand.h \
+	src/array/part_cache.c src/array/part_cache.h \
+	src/array/parts.c src/array/parts.h \
+	src/array/reader.c src/array/reader.h \
+	src/array/reconcile.c src/array/reconcile.h \
+	src/array/series.c src/array/series.h \
+	src/array/shared_times.c src/array/shared_times.h \
+	src/array/timeline.c src/array/timeline.h \
 	src/backend/axes.c src/backend/axes.h \
 	src/backend/backend.h \
 	src/backend/computation.c src/backend/computation.h \
@@ -77,13 +94,18 @@ libcudist_a_SOURCES = \
 	src/backend/locks.h \
 	src/backend/placement.c src/backend/placement.h \
 	src/backend/residence.c src/backend/residence.h \
+	src/backend/running.c src/backend/running.h \
 	src/backend/uploader.c src/backend/uploader.h \
 	src/backend/workspace.c src/backend/workspace.h \
-	src/backend/workspace_memory.c src/backend/workspace_memory.h \
+	src/cf/axis_values.c src/cf/axis_values.h \
 	src/cf/calendar.c src/cf/calendar.h \
 	src/cf/clock.c src/cf/clock.h \
-	src/cf/coordinate.c src/cf/coordinate.h \
+	src/cf/conventions.c src/cf/conventions.h \
+	src/cf/decoding.c src/cf/decoding.h \
+	src/cf/nexus.c src/cf/nexus.h \
+	src/cf/related.c src/cf/related.h \
 	src/cf/role.c src/cf/role.h \
+	src/cf/time_variable.c src/cf/time_variable.h \
 	src/cf/times.c src/cf/times.h \
 	src/cf/units.c src/cf/units.h \
 	src/cli/bench.c \
@@ -97,6 +119,7 @@ libcudist_a_SOURCES = \
 	src/cli/job_text.c src/cli/job_text.h \
 	src/cli/ls.c \
 	src/cli/options.c src/cli/options.h \
+	src/cli/parsing.c src/cli/parsing.h \
 	src/cli/points.c \
 	src/cli/progress.c src/cli/progress.h \
 	src/cli/sample.c \
@@ -107,16 +130,25 @@ libcudist_a_SOURCES = \
 	src/cluster/cores.c src/cluster/cores.h \
 	src/cluster/heartbeat.c src/cluster/heartbeat.h \
 	src/cluster/launcher.c src/cluster/launcher.h \
+	src/cluster/messages.c src/cluster/messages.h \
+	src/cluster/reducing.c src/cluster/reducing.h \
+	src/cluster/requests.h \
 	src/cluster/team.c src/cluster/team.h \
+	src/codec/bytes.c src/codec/bytes.h \
+	src/codec/codecs.c src/codec/codecs.h \
 	src/core/box.c src/core/box.h \
+	src/core/budget.c src/core/budget.h \
+	src/core/buffer.c src/core/buffer.h \
 	src/core/cleanup.c src/core/cleanup.h \
 	src/core/dtype.c src/core/dtype.h \
 	src/core/error.c src/core/error.h \
 	src/core/json.c src/core/json.h \
+	src/core/map.c src/core/map.h \
 	src/core/memory.c src/core/memory.h \
 	src/core/parse.c src/core/parse.h \
 	src/core/pattern.c src/core/pattern.h \
 	src/core/rounding.c src/core/rounding.h \
+	src/core/sequence.c src/core/sequence.h \
 	src/core/simd.c src/core/simd.h \
 	src/core/slice.c src/core/slice.h \
 	src/core/sorted.c src/core/sorted.h \
@@ -127,56 +159,90 @@ libcudist_a_SOURCES = \
 	src/diff/attributes.c src/diff/attributes.h \
 	src/diff/contents.c src/diff/contents.h \
 	src/diff/datasets.c src/diff/datasets.h \
+	src/diff/equality.c src/diff/equality.h \
 	src/diff/exclusion.c src/diff/exclusion.h \
 	src/diff/findings.c src/diff/findings.h \
 	src/diff/objects.c src/diff/objects.h \
-	src/diff/values.c src/diff/values.h \
 	src/diff/walk.c src/diff/walk.h \
-	src/engine/band.c src/engine/band.h \
-	src/engine/band_tiles.c src/engine/band_tiles.h \
-	src/engine/decode_queue.c src/engine/decode_queue.h \
+	src/engine/context.c src/engine/context.h \
+	src/engine/device/decode_queue.c src/engine/device/decode_queue.h \
+	src/engine/device/slot.c src/engine/device/slot.h \
 	src/engine/faults.c src/engine/faults.h \
-	src/engine/gather.c src/engine/gather.h \
-	src/engine/histogram_range.c src/engine/histogram_range.h \
-	src/engine/job.c src/engine/job.h \
-	src/engine/outcome.c src/engine/outcome.h \
-	src/engine/pass.c src/engine/pass.h \
-	src/engine/pass_cells.c src/engine/pass_cells.h \
-	src/engine/pass_counters.c src/engine/pass_counters.h \
+	src/engine/pass/band.c src/engine/pass/band.h \
+	src/engine/pass/band_tiles.c src/engine/pass/band_tiles.h \
+	src/engine/pass/cells.c src/engine/pass/cells.h \
+	src/engine/pass/counters.c src/engine/pass/counters.h \
+	src/engine/pass/pass.c src/engine/pass/pass.h \
+	src/engine/pass/store_cells.c src/engine/pass/store_cells.h \
 	src/engine/pipeline.c src/engine/pipeline.h \
-	src/engine/plan.c src/engine/plan.h \
-	src/engine/planning.c src/engine/planning.h \
+	src/engine/plan/plan.c src/engine/plan/plan.h \
+	src/engine/plan/planning.c src/engine/plan/planning.h \
 	src/engine/reading.c src/engine/reading.h \
 	src/engine/schedule.c src/engine/schedule.h \
-	src/engine/session.c src/engine/session.h \
-	src/engine/slot.c src/engine/slot.h \
-	src/engine/store_cells.c src/engine/store_cells.h \
 	src/engine/worker.c src/engine/worker.h \
-	src/engine/writer.c src/engine/writer.h \
+	src/expr/graph.c src/expr/graph.h \
+	src/expr/syntax.c src/expr/syntax.h \
+	src/expr/typing.c src/expr/typing.h \
+	src/format/access.c src/format/access.h \
+	src/format/attribute.c src/format/attribute.h \
+	src/format/axes.c src/format/axes.h \
+	src/format/box_reader.c src/format/box_reader.h \
+	src/format/classic/classic.c src/format/classic/classic.h \
+	src/format/classic/header.c src/format/classic/header.h \
+	src/format/decoder.c src/format/decoder.h \
+	src/format/dependencies.c src/format/dependencies.h \
+	src/format/extent.c src/format/extent.h \
+	src/format/file.c src/format/file.h \
+	src/format/format.h \
+	src/format/hdf5/attributes.c src/format/hdf5/attributes.h \
+	src/format/hdf5/chunks.c src/format/hdf5/chunks.h \
+	src/format/hdf5/elements.c src/format/hdf5/elements.h \
+	src/format/hdf5/filters.c src/format/hdf5/filters.h \
+	src/format/hdf5/hdf5.c src/format/hdf5/hdf5.h \
+	src/format/hdf5/library.c src/format/hdf5/library.h \
+	src/format/hdf5/new_file.c src/format/hdf5/new_file.h \
+	src/format/hdf5/paths.c src/format/hdf5/paths.h \
+	src/format/hdf5/selection.c src/format/hdf5/selection.h \
+	src/format/hdf5/storage.c src/format/hdf5/storage.h \
+	src/format/hdf5/types.c src/format/hdf5/types.h \
+	src/format/hdf5/virtual.c src/format/hdf5/virtual.h \
+	src/format/io.c src/format/io.h \
+	src/format/layout.c src/format/layout.h \
+	src/format/lock.c src/format/lock.h \
+	src/format/mapping.c src/format/mapping.h \
+	src/format/values.c src/format/values.h \
+	src/job/comparing.c src/job/comparing.h \
+	src/job/histogram.c src/job/histogram.h \
+	src/job/job.c src/job/job.h \
+	src/job/outcome.c src/job/outcome.h \
+	src/job/run.c src/job/run.h \
+	src/job/stage.c src/job/stage.h \
+	src/job/variables.c src/job/variables.h \
+	src/job/warnings.c src/job/warnings.h \
 	src/query/alignment.c src/query/alignment.h \
 	src/query/arrays.c src/query/arrays.h \
 	src/query/choice.c src/query/choice.h \
 	src/query/comparison.c src/query/comparison.h \
 	src/query/compile.c src/query/compile.h \
 	src/query/conversion.c src/query/conversion.h \
+	src/query/defining.c src/query/defining.h \
 	src/query/description.c src/query/description.h \
 	src/query/expression_units.c src/query/expression_units.h \
 	src/query/frame.c src/query/frame.h \
-	src/query/graph.c src/query/graph.h \
 	src/query/groups.c src/query/groups.h \
+	src/query/location.c src/query/location.h \
 	src/query/lowering.c src/query/lowering.h \
 	src/query/matching.c src/query/matching.h \
-	src/query/places.c src/query/places.h \
 	src/query/query.c src/query/query.h \
 	src/query/request.h \
 	src/query/result_axes.c src/query/result_axes.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/selection.c src/query/selection.h \
-	src/query/syntax.c src/query/syntax.h \
-	src/query/typing.c src/query/typing.h \
-	src/query/variables.c src/query/variables.h \
 	src/record/findings.c src/record/findings.h \
 	src/record/inputs.c src/record/inputs.h \
+	src/record/job.c src/record/job.h \
+	src/record/listing.c src/record/listing.h \
+	src/record/options.c src/record/options.h \
 	src/record/record.c src/record/record.h \
 	src/record/result.c src/record/result.h \
 	src/reduce/accumulators.c src/reduce/accumulators.h \
@@ -189,49 +255,6 @@ libcudist_a_SOURCES = \
 	src/reduce/quantiles.c src/reduce/quantiles.h \
 	src/reduce/recount.c src/reduce/recount.h \
 	src/reduce/reduction.c src/reduce/reduction.h \
-	src/storage/annotate.c src/storage/annotate.h \
-	src/storage/attribute.c src/storage/attribute.h \
-	src/storage/axis.c src/storage/axis.h \
-	src/storage/bytes.c src/storage/bytes.h \
-	src/storage/catalog.c src/storage/catalog.h \
-	src/storage/chunks.c src/storage/chunks.h \
-	src/storage/classic.c src/storage/classic.h \
-	src/storage/codecs.c src/storage/codecs.h \
-	src/storage/companion.c src/storage/companion.h \
-	src/storage/conventions.c src/storage/conventions.h \
-	src/storage/coordinates.c src/storage/coordinates.h \
-	src/storage/copier.c src/storage/copier.h \
-	src/storage/copies.c src/storage/copies.h \
-	src/storage/dataset.c src/storage/dataset.h \
-	src/storage/dataset_reader.c src/storage/dataset_reader.h \
-	src/storage/decoder.c src/storage/decoder.h \
-	src/storage/dimensions.c src/storage/dimensions.h \
-	src/storage/encoder.c src/storage/encoder.h \
-	src/storage/file.c src/storage/file.h \
-	src/storage/h5.c src/storage/h5.h \
-	src/storage/headers.c src/storage/headers.h \
-	src/storage/input.c src/storage/input.h \
-	src/storage/io.c src/storage/io.h \
-	src/storage/joining.c src/storage/joining.h \
-	src/storage/labels.c src/storage/labels.h \
-	src/storage/layout.c src/storage/layout.h \
-	src/storage/longitudes.c src/storage/longitudes.h \
-	src/storage/mappings.c src/storage/mappings.h \
-	src/storage/members.c src/storage/members.h \
-	src/storage/mirror.c src/storage/mirror.h \
-	src/storage/nexus.c src/storage/nexus.h \
-	src/storage/operand.c src/storage/operand.h \
-	src/storage/origin.h \
-	src/storage/output.c src/storage/output.h \
-	src/storage/part_cache.c src/storage/part_cache.h \
-	src/storage/parts.c src/storage/parts.h \
-	src/storage/reader.c src/storage/reader.h \
-	src/storage/reconcile.c src/storage/reconcile.h \
-	src/storage/series.c src/storage/series.h \
-	src/storage/sources.c src/storage/sources.h \
-	src/storage/temp_file.c src/storage/temp_file.h \
-	src/storage/time_variable.c src/storage/time_variable.h \
-	src/storage/timeline.c src/storage/timeline.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
 	src/study/curve_plot.c \
@@ -242,7 +265,23 @@ libcudist_a_SOURCES = \
 	src/study/scale.c src/study/scale.h \
 	src/study/testbed.c src/study/testbed.h \
 	src/study/trial.c src/study/trial.h \
-	src/study/workload.c src/study/workload.h
+	src/study/workload.c src/study/workload.h \
+	src/write/annotate.c src/write/annotate.h \
+	src/write/copier.c src/write/copier.h \
+	src/write/dimensions.c src/write/dimensions.h \
+	src/write/encoder.c src/write/encoder.h \
+	src/write/file_sink.c src/write/file_sink.h \
+	src/write/gather.c src/write/gather.h \
+	src/write/longitudes.c src/write/longitudes.h \
+	src/write/memory_sink.c src/write/memory_sink.h \
+	src/write/output.c src/write/output.h \
+	src/write/placed.c src/write/placed.h \
+	src/write/provenance.h \
+	src/write/references.c src/write/references.h \
+	src/write/result.c src/write/result.h \
+	src/write/sink.h \
+	src/write/temp_file.c src/write/temp_file.h \
+	src/write/writer.c src/write/writer.h
 
 if CUDA
 libcudist_a_SOURCES += \

@@ -13,7 +13,7 @@ tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEv
 endif
 
 tests_unit_assign_SOURCES = tests/unit/assign.c tests/unit/tap.h
-tests_unit_helpers_SOURCES = tests/unit/helpers.c tests/unit/tap.h
+tests_unit_queue_SOURCES = tests/unit/queue.c tests/unit/tap.h
 tests_unit_plan_SOURCES = tests/unit/plan.c tests/unit/tap.h
 tests_unit_mutations_SOURCES = tests/unit/mutations.c tests/programs/parsers.c tests/programs/parsers.h
 
@@ -27,7 +27,7 @@ EXTRA_PROGRAMS += tests/inflate
 tests_inflate_SOURCES = tests/benchmarks/inflate.c tests/programs/mock_device.c
 tests_inflate_LDFLAGS = $(tests_batch_LDFLAGS)
 
-unit_tests = tests/unit/assign tests/unit/helpers tests/unit/mutations tests/unit/plan
+unit_tests = tests/unit/assign tests/unit/queue tests/unit/mutations tests/unit/plan
 script_tests = \
 	tests/test_sum.py \
 	tests/test_elementwise.py \

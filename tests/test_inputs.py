@@ -166,7 +166,7 @@ def many_dimensions():
             scale = file.create_dataset(f"scales/d{n}", data=[n])
             scale.make_scale()
             file.create_dataset(f"v{n}", data=[n]).dims[0].attach_scale(scale)
-        file["z"] = file["scales/d7"]
+        file["z/z"] = file["scales/d7"]
     found = {e["dataset"]: e["dimensions"] for e in batch.run("ls", "a.h5")["datasets"]}
     tap.equal([found[f"/v{n}"] for n in range(200)], [[f"d{n}"] for n in range(200)])
 

@@ -37,9 +37,14 @@ static size_t first_cell_of(const struct box *slab, const struct box *tile, axis
     return first;
 }
 
+static uint64_t group_at(const struct cell_map *map, uint64_t index)
+{
+    return (uint64_t)sequence_at(map->group_of, index - map->origin);
+}
+
 static bool is_wanted(const struct cell_map *map, uint64_t index)
 {
-    return map->group_of[index - map->origin] - map->first_group < map->groups;
+    return group_at(map, index) - map->first_group < map->groups;
 }
 
 bool stretches_next(struct stretches *stretches)
@@ -71,11 +76,11 @@ bool cell_runs_next(struct cell_runs *runs)
         return false;
     runs->first_cell = map->first + first_cell_of(slab, runs->tile, map->reduced);
     if (d != NO_AXIS) {
-        const uint64_t *group = map->group_of + (slab->start[d] + runs->done - map->origin);
-        for (run.size[d] = 1;
-             runs->done + run.size[d] < slab->size[d] && group[run.size[d]] == *group;)
+        const uint64_t first = slab->start[d] + runs->done, group = group_at(map, first);
+        for (run.size[d] = 1; runs->done + run.size[d] < slab->size[d] &&
+                              group_at(map, first + run.size[d]) == group;)
             run.size[d]++;
-        runs->first_cell += (*group - map->first_group) * map->group_cells;
+        runs->first_cell += (group - map->first_group) * map->group_cells;
         runs->offset = runs->done;
         for (int inner = d + 1; inner < slab->ndim; inner++)
             runs->offset *= slab->size[inner];

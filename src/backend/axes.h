@@ -3,7 +3,8 @@
 #define CUDIST_AXES_H
 
 #include "kernels/common/cells.h"
-#include "src/core/view.h"
+#include "src/core/box.h"
+#include "src/core/sequence.h"
 
 /* For `part` of an array that is stored as `box`, which has at most MAX_LAUNCH_ELEMENTS. Offsets
  * count from the part's first element. */
@@ -14,8 +15,8 @@ struct axes axes_of(const struct box *part, const struct box *box, axis_mask red
 struct cell_map {
     axis_mask reduced;
     size_t first;
-    int grouped;              /* the axis, or NO_AXIS */
-    const uint64_t *group_of; /* for each index along it, from `origin` on */
+    int grouped;                     /* the axis, or NO_AXIS */
+    const struct sequence *group_of; /* for each index along it, from `origin` on */
     uint64_t origin, first_group, groups;
     size_t group_cells;
 };

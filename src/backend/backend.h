@@ -9,7 +9,8 @@
 
 #include "kernels/common/chunk.h"
 #include "kernels/common/kernel.h"
-#include "src/core/memory.h"
+#include "src/core/buffer.h"
+#include "src/core/spin_lock.h"
 
 /* Places that share one of a device's buffers start as a buffer of its own would, so that every
  * load is aligned and no two have a cache line in common. */
@@ -34,6 +35,14 @@ struct backend {
     const char *name;
     bool is_device;
 
+    /* Threads take turns to queue work for a device. Meeting at the driver's own lock would put
+     * them to sleep, and waking one takes as long as a copy. It also keeps others' kernels from
+     * coming between the two events that time one. */
+    struct spin_lock *turn;
+
+    /* Gives up a device's queues, and frees the back end itself. */
+    void (*close)(const struct backend *backend);
+
     /* The sizes that run best: the host memory that a thread reads into, and the data that it takes
      * on at a time. A task's inputs share both; for a device they use that memory in turn. */
     size_t buffer_bytes, tile_bytes;
@@ -45,42 +54,52 @@ struct backend {
 
     /* A device's memory starts with any contents, and closing it first waits for all the queues.
      * Closing a buffer that is empty does nothing. */
-    bool (*open_memory)(struct buffer *buffer, size_t bytes, struct error *error);
-    void (*close_memory)(struct buffer *buffer);
+    bool (*open_memory)(const struct backend *backend, struct buffer *buffer, size_t bytes,
+                        struct error *error);
+    void (*close_memory)(const struct backend *backend, struct buffer *buffer);
 
     /* Kernels and zeroing go into QUEUE_COMPUTE. */
-    bool (*launch)(const struct kernel_args *args, struct error *error);
-    bool (*zero)(void *data, size_t bytes, struct error *error);
-    bool (*copy)(enum queue queue, void *to, const void *from, size_t bytes, struct error *error);
+    bool (*launch)(const struct backend *backend, const struct kernel_args *args,
+                   struct error *error);
+    bool (*zero)(const struct backend *backend, void *data, size_t bytes, struct error *error);
+    bool (*copy)(const struct backend *backend, enum queue queue, void *to, const void *from,
+                 size_t bytes, struct error *error);
 
     /* For devices. Copies reach host memory only where it is pinned. */
-    size_t (*scratch_bytes)(plane_set planes, size_t elements);
-    bool (*pin)(const struct buffer *host, struct error *error);
-    void (*unpin)(const struct buffer *host);
-    bool (*open_event)(bool timed, struct event **event, struct error *error);
-    void (*close_event)(struct event *event);
-    bool (*mark)(enum queue queue, struct event *event, struct error *error);
-    bool (*follow)(enum queue queue, struct event *event,
-                   struct error *error);                    /* the queue waits */
-    bool (*wait)(struct event *event, struct error *error); /* the host does */
-    bool (*has_passed)(struct event *event, bool *passed, struct error *error);
-    bool (*elapsed)(struct event *from, struct event *to, double *seconds, struct error *error);
-    bool (*free_bytes)(size_t *bytes, struct error *error);
+    size_t (*scratch_bytes)(const struct backend *backend, plane_set planes, size_t elements);
+    bool (*pin)(const struct backend *backend, const struct buffer *host, struct error *error);
+    void (*unpin)(const struct backend *backend, const struct buffer *host);
+    bool (*open_event)(const struct backend *backend, bool timed, struct event **event,
+                       struct error *error);
+    void (*close_event)(const struct backend *backend, struct event *event);
+    bool (*mark)(const struct backend *backend, enum queue queue, struct event *event,
+                 struct error *error);
+    bool (*follow)(const struct backend *backend, enum queue queue, struct event *event,
+                   struct error *error); /* the queue waits */
+    bool (*wait)(const struct backend *backend, struct event *event,
+                 struct error *error); /* the host does */
+    bool (*has_passed)(const struct backend *backend, struct event *event, bool *passed,
+                       struct error *error);
+    bool (*elapsed)(const struct backend *backend, struct event *from, struct event *to,
+                    double *seconds, struct error *error);
+    bool (*free_bytes)(const struct backend *backend, size_t *bytes, struct error *error);
 
     /* A device's kernels for gzip chunks. `decode` sets the verdicts of lists, of which the longest
      * has `most` chunks. `place` writes the elements of a box in row-major order. */
-    bool (*decode)(struct chunk_list *lists, unsigned count, unsigned most, struct error *error);
-    bool (*place)(const struct placement *box, void *out, struct error *error);
-    size_t (*chunks_at_once)(void);
+    bool (*decode)(const struct backend *backend, struct chunk_list *lists, unsigned count,
+                   unsigned most, struct error *error);
+    bool (*place)(const struct backend *backend, const struct placement *box, void *out,
+                  struct error *error);
+    size_t (*chunks_at_once)(const struct backend *backend);
 
     /* For `cudist bench`: the default size of an array, and a baseline's name or null. */
     size_t bench_bytes;
-    const char *(*baseline_name)(enum baseline baseline);
+    const char *(*baseline_name)(const struct backend *backend, enum baseline baseline);
 
     /* Launches BASELINE_DOT, or with a null `b` BASELINE_SUM, on float32 or float64. The result
      * has the same type. */
-    bool (*launch_baseline)(enum dtype type, const void *a, const void *b, size_t count,
-                            void *result, struct error *error);
+    bool (*launch_baseline)(const struct backend *backend, enum dtype type, const void *a,
+                            const void *b, size_t count, void *result, struct error *error);
 };
 
 extern const struct backend backend_cpu;

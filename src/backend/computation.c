@@ -136,7 +136,7 @@ static void skip_copy(const struct computation *computation, struct kernel_args 
 {
     const struct program *program = &computation->program;
     const struct instruction load = program->instruction[0], store = program->instruction[1];
-    if (!computation->is_repeatable || program->instructions != 2 || load.op != OP_LOAD ||
+    if (!computation->loads_only_resident || program->instructions != 2 || load.op != OP_LOAD ||
         load.constant != 0 || computation->written != NO_STORE)
         return;
     const struct program_array *array = &args->program->loaded[load.a];

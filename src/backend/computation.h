@@ -28,7 +28,8 @@ struct computation {
     struct array array[MAX_ARRAYS];
     struct program program; /* may have no instructions */
     native_op native;
-    bool is_repeatable; /* the same arguments give the same stores, and nothing else comes of it */
+    bool loads_only_resident; /* it has a program that reads no input, and gives nothing but stores
+                               */
     bool stores[STORE_COUNT];
     int written; /* the store whose elements go to a file, or NO_STORE */
     struct task task;

@@ -18,7 +18,8 @@ struct gpu {
 /* The GPUs that this process sees, by device number. Having none is a failure that says why. */
 bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error);
 
-/* Binds the process to a device with cudaSetDevice, creates the context, and gives the back end. */
+/* Binds the calling thread to a device with cudaSetDevice, and gives a back end with queues of its
+ * own there. The caller closes that. */
 bool gpu_start(int device, const struct backend **backend, struct error *error);
 
 /* The CUDA runtime's version, or NULL in a build without it. */

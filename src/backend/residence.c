@@ -27,7 +27,7 @@ bool residence_open(struct residence *residence, const struct backend *backend,
     *residence = (struct residence){.backend = backend};
     if (!backend->is_device || residence_bytes(computation) == 0)
         return true;
-    if (!backend->open_memory(&residence->memory, residence_bytes(computation), error))
+    if (!backend->open_memory(backend, &residence->memory, residence_bytes(computation), error))
         return false;
     uploads[0] =
         (struct upload){residence->memory.data, &computation->program, sizeof computation->program};
@@ -44,5 +44,5 @@ bool residence_open(struct residence *residence, const struct backend *backend,
 void residence_close(struct residence *residence)
 {
     if (residence->memory.data)
-        residence->backend->close_memory(&residence->memory);
+        residence->backend->close_memory(residence->backend, &residence->memory);
 }

@@ -1,13 +1,13 @@
 #include "src/backend/uploader.h"
 
-#include <sys/param.h>
+#include "src/core/memory.h"
 
-struct spin_lock queue_turn;
+#include <sys/param.h>
 
 static bool wait_for_half(struct uploader *uploader, int half, struct error *error)
 {
     phase_begin(PHASE_COPY);
-    bool ok = uploader->backend->wait(uploader->copied[half], error);
+    bool ok = uploader->backend->wait(uploader->backend, uploader->copied[half], error);
     phase_end(uploader->phases, PHASE_COPY);
     return ok;
 }
@@ -51,11 +51,11 @@ bool uploader_flush(struct uploader *uploader, struct error *error)
         return true;
     uploader->last = uploader->copied[uploader->half];
     phase_begin(PHASE_COPY);
-    spin_lock(&queue_turn);
-    bool ok = backend->copy(QUEUE_UPLOAD, uploader->to, current_half(uploader), uploader->filled,
-                            error) &&
-              backend->mark(QUEUE_UPLOAD, uploader->last, error);
-    spin_unlock(&queue_turn);
+    spin_lock(backend->turn);
+    bool ok = backend->copy(backend, QUEUE_UPLOAD, uploader->to, current_half(uploader),
+                            uploader->filled, error) &&
+              backend->mark(backend, QUEUE_UPLOAD, uploader->last, error);
+    spin_unlock(backend->turn);
     phase_end(uploader->phases, PHASE_COPY);
     uploader->to += uploader->filled;
     uploader->filled = 0;
@@ -77,8 +77,8 @@ bool upload_now(const struct backend *backend, const struct upload *uploads, int
     if (!buffer_open(&staging, 256 * KIB, error))
         return false;
     struct uploader uploader = {backend, &ignored, staging.data, staging.bytes, .halves = 1};
-    const bool pinned = backend->pin(&staging, error);
-    bool ok = pinned && backend->open_event(false, uploader.copied, error);
+    const bool pinned = backend->pin(backend, &staging, error);
+    bool ok = pinned && backend->open_event(backend, false, uploader.copied, error);
     for (int i = 0; ok && i < count; i++) {
         uploader.to = uploads[i].to;
         ok = uploader_copy(&uploader, uploads[i].from, uploads[i].bytes, error) &&
@@ -86,9 +86,9 @@ bool upload_now(const struct backend *backend, const struct upload *uploads, int
     }
     ok = ok && uploader_drain(&uploader, error);
     if (*uploader.copied)
-        backend->close_event(*uploader.copied);
+        backend->close_event(backend, *uploader.copied);
     if (pinned)
-        backend->unpin(&staging);
+        backend->unpin(backend, &staging);
     buffer_close(&staging);
     return ok;
 }

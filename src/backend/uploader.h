@@ -4,13 +4,7 @@
 #define CUDIST_UPLOADER_H
 
 #include "src/backend/backend.h"
-#include "src/core/spin_lock.h"
 #include "src/core/timing.h"
-
-/* Threads take turns to queue work for the device. Meeting at the driver's own lock would put them
- * to sleep, and waking one takes as long as a copy. It also keeps others' kernels from coming
- * between the two events that time one. */
-extern struct spin_lock queue_turn;
 
 struct uploader {
     const struct backend *backend;

@@ -1,343 +1,146 @@
 #include "src/backend/workspace.h"
 
-#include "src/backend/cpu/kernels.h"
-#include "src/backend/workspace_memory.h"
+#include "src/core/memory.h"
 
 #include <sys/param.h>
 
-static bool wait_for(struct workspace *workspace, int event, struct error *error)
-{
-    phase_begin(PHASE_COPY);
-    bool ok = workspace->setup.backend->wait(workspace->event[event], error);
-    phase_end(workspace->setup.phases, PHASE_COPY);
-    return ok;
-}
+/* Cells come down through the pinned buffer, so it has at least this size. */
+#define LEAST_FETCH_BYTES (64 * KIB)
 
-/* Waits until the device's arrays are free. Of the wait, the kernels' own time counts as theirs. */
-static bool finish_launch(struct workspace *workspace, struct error *error)
-{
-    double *seconds = workspace->setup.phases->seconds, before = seconds[PHASE_COPY], kernels;
-    if (!workspace->launched)
-        return true;
-    workspace->launched = false;
-    if (!wait_for(workspace, workspace->written ? EVENT_DOWNLOADED : EVENT_COMPUTED, error) ||
-        !workspace->setup.backend->elapsed(workspace->event[EVENT_LAUNCHED],
-                                           workspace->event[EVENT_COMPUTED], &kernels, error))
-        return false;
-    seconds[PHASE_COPY] = MAX(seconds[PHASE_COPY] - kernels, before);
-    seconds[PHASE_KERNEL] += kernels;
-    return true;
-}
-
-/* Four pieces or more go into a half of the buffer, so that it is nearly full whatever the shape of
- * the rows. But an array that is transposed, for one, takes a read for each of its rows in each
- * piece. */
-static size_t piece_elements(const struct workspace_setup *setup, int array)
-{
-    const bool is_plain = view_is_plain(&setup->computation->array[array].view);
-    return divide_up(half_elements(setup), reads_in_pieces(setup) && is_plain ? 4 : 1);
-}
-
-/* Reads what a slab sees of an array, and queues the uploads. */
-static bool upload(struct workspace *workspace, int array, const struct box *slab,
-                   struct error *error)
-{
-    const struct workspace_setup *setup = &workspace->setup;
-    const struct box own = computation_own_box(setup->computation, array, slab);
-    const struct grid pieces = grid_of_slabs(&own, piece_elements(setup, array));
-    const size_t item = item_bytes(workspace, array), most = box_count(&pieces.first) * item;
-    struct uploader *uploader = &workspace->uploader;
-    uploader->to = workspace->device_places.array[array];
-    for (uint64_t i = 0; i < pieces.count; i++) {
-        const struct box piece = grid_box(&pieces, i);
-        const size_t bytes = box_count(&piece) * item;
-        char *room;
-        size_t left;
-        if (!uploader_room(uploader, &room, &left, error) ||
-            !setup->read(setup->context, array, &piece, room, error))
-            return false;
-        const bool sends = i + 1 == pieces.count || left - bytes < most;
-        if ((sends && !finish_launch(workspace, error)) ||
-            !uploader_advance(uploader, bytes, error) ||
-            (sends && !uploader_flush(uploader, error)))
-            return false;
-    }
-    return true;
-}
-
-static bool place_decoded(struct workspace *workspace, const struct box *tile,
-                          const struct box *slab, struct error *error)
-{
-    const struct computation *computation = workspace->setup.computation;
-    for (int i = 0; i < computation->arrays; i++) {
-        if (!workspace->decoded[i].data)
-            continue;
-        const struct box whole = computation_view_box(computation, i, tile),
-                         part = computation_view_box(computation, i, slab);
-        const struct placement placement =
-            placement_of(&workspace->decoded[i], &computation->array[i].view, &whole, &part);
-        if (!workspace->setup.backend->place(&placement, workspace->device_places.array[i], error))
-            return false;
-    }
-    return true;
-}
-
-/* Runs the program alone. */
-static bool evaluate(const struct backend *backend, struct kernel_args args, struct error *error)
-{
-    struct task none = *args.task;
-    none.inputs = 0;
-    args.task = &none;
-    return !args.program || backend->launch(&args, error);
-}
-
-/* A single cell whose sums only cells can keep has its positions found as a whole array has. */
-static bool evaluate_and_search(const struct backend *backend, struct kernel_args args,
-                                struct error *error)
-{
-    const struct task extremes = {
-        1, {args.task->input[0]}, .keeps = KEEP_EXTREMES | KEEP_POSITIONS};
-    args.task = &extremes;
-    return backend->launch(&args, error);
-}
-
-/* A slab, with the arrays that the kernels see. */
-struct launching {
-    const struct box *tile, *slab;
-    const struct cell_target *target;
-    struct program_args program;
-    struct kernel_args args;
+/* Places are laid out one after another: first to find their size, with no memory yet. */
+struct layer {
+    char *base;
+    size_t end;
 };
 
-static bool launch(const struct backend *backend, const struct launching *launching,
-                   struct error *error)
+static void *place(struct layer *layer, size_t bytes)
 {
-    const struct kernel_args *whole = &launching->args;
-    const struct cell_target *target = launching->target;
-    if (!target)
-        return backend->launch(whole, error);
-    bool ok = (whole->task->keeps & KEEP_POSITIONS ? evaluate_and_search : evaluate)(backend,
-                                                                                     *whole, error);
-    for (struct cell_runs run = {&target->map, launching->tile, launching->slab, .done = 0};
-         ok && cell_runs_next(&run);) {
-        struct kernel_args args = {.task = whole->task,
-                                   .count = whole->count - run.offset,
-                                   .scratch = whole->scratch,
-                                   .axes = &run.axes,
-                                   .cells = backend->is_device ? target->cells : target->host_cells,
-                                   .counting = backend->is_device ? target->counting
-                                                                  : target->host_counting,
-                                   .first_cell = run.first_cell,
-                                   .locks = target->locks};
-        for (int i = 0; i < args.task->inputs; i++)
-            args.input[i] =
-                (const char *)whole->input[i] + run.offset * dtype_size(args.task->input[i].type);
-        ok = backend->launch(&args, error);
-    }
-    return ok;
+    const size_t offset = layer->end;
+    layer->end += roundup(bytes, PLACE_ALIGNMENT);
+    return layer->base ? layer->base + offset : NULL;
 }
 
-/* Weights, for one, are the same for every tile of whole frames. */
-static void reuse_stores(struct workspace *workspace, struct launching *launching)
-{
-    if (!launching->args.program || !workspace->setup.computation->is_repeatable)
-        return;
-    if (memcmp(&workspace->evaluated, &launching->program, sizeof launching->program) == 0)
-        launching->args.program = NULL;
-    workspace->evaluated = launching->program;
-}
-
-static bool run_on_device(struct workspace *workspace, struct launching *launching, void *written,
-                          struct error *error)
-{
-    const struct backend *backend = workspace->setup.backend;
-    const struct computation *computation = workspace->setup.computation;
-    struct event *uploaded = NULL, **event = workspace->event;
-    for (int i = 0; i < computation->arrays; i++) {
-        if (workspace->decoded[i].data || item_bytes(workspace, i) == 0)
-            continue;
-        if (!upload(workspace, i, launching->slab, error))
-            return false;
-        uploaded = workspace->uploader.last;
-    }
-    if (!finish_launch(workspace, error))
-        return false;
-    computation_arguments(computation, &workspace->device_places, launching->slab,
-                          &launching->program, &launching->args);
-    reuse_stores(workspace, launching);
-    launching->args.scratch = workspace->scratch;
-    launching->args.totals = workspace->device_totals;
-    phase_begin(PHASE_COPY);
-    spin_lock(&queue_turn);
-    bool ok = (!uploaded || backend->follow(QUEUE_COMPUTE, uploaded, error)) &&
-              backend->mark(QUEUE_COMPUTE, event[EVENT_LAUNCHED], error) &&
-              place_decoded(workspace, launching->tile, launching->slab, error) &&
-              launch(backend, launching, error) &&
-              backend->mark(QUEUE_COMPUTE, event[EVENT_COMPUTED], error) &&
-              (!written || (backend->follow(QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
-                            backend->copy(QUEUE_DOWNLOAD, written,
-                                          workspace->device_places.store[computation->written],
-                                          written_bytes(workspace, launching->args.count), error) &&
-                            backend->mark(QUEUE_DOWNLOAD, event[EVENT_DOWNLOADED], error)));
-    spin_unlock(&queue_turn);
-    phase_end(workspace->setup.phases, PHASE_COPY);
-    workspace->launched = ok;
-    return ok;
-}
-
-static bool read_to_host(struct workspace *workspace, struct launching *launching, void *written,
-                         struct error *error)
+/* All arrays go up through one buffer, which can then stay in the core's cache. It lies over the
+ * places that the arrays have for tiles that run on the host. Returns its size. */
+static size_t lay_out_uploader(struct workspace *workspace, char *places, size_t bytes)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    struct places places = workspace->host_places;
-    for (int i = 0; i < setup->computation->arrays; i++)
-        if (item_bytes(workspace, i) > 0 &&
-            !setup->read(setup->context, i, launching->slab, places.array[i], error))
-            return false;
-    if (written)
-        places.store[setup->computation->written] = written;
-    computation_arguments(setup->computation, &places, launching->slab, &launching->program,
-                          &launching->args);
-    return true;
+    struct uploader *uploader = &workspace->uploader;
+    uploader->buffer = places;
+    uploader->half_bytes =
+        workspace_half_elements(setup) * computation_widest_array(setup->computation);
+    uploader->halves = 2 * uploader->half_bytes <= bytes ? 2 : 1;
+    return uploader->halves * uploader->half_bytes;
 }
 
-static bool run_on_host(struct workspace *workspace, struct launching *launching, void *written,
-                        struct error *error)
-{
-    if (!read_to_host(workspace, launching, written, error))
-        return false;
-    launching->args.totals = workspace->totals;
-    phase_begin(PHASE_KERNEL);
-    bool ok = launch(&backend_cpu, launching, error);
-    phase_end(workspace->setup.phases, PHASE_KERNEL);
-    return ok;
-}
-
-bool workspace_load(struct workspace *workspace, const struct box *slab,
-                    const void *input[MAX_TASK_INPUTS], struct error *error)
-{
-    struct launching launching = {.slab = slab};
-    struct totals ignored = {0};
-    if (!read_to_host(workspace, &launching, NULL, error))
-        return false;
-    launching.args.totals = &ignored;
-    memcpy(input, launching.args.input, sizeof launching.args.input);
-    return evaluate(&backend_cpu, launching.args, error);
-}
-
-/* Where a tile may be read in pieces, the host takes them as small as suits its caches. */
-static size_t slab_elements(const struct workspace *workspace)
+static size_t lay_out_host(struct workspace *workspace, struct layer layer)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    if (!workspace->on_host || !reads_in_pieces(setup))
-        return workspace->launch_elements;
-    size_t best = setup->planes ? backend_cpu.cells_buffer_bytes : backend_cpu.buffer_bytes;
-    return MIN(setup->buffer_elements, best / computation_element_bytes(setup->computation));
+    const struct computation *computation = setup->computation;
+    struct places *places = &workspace->host_places;
+    places->program = &computation->program;
+    workspace->landed =
+        place(&layer, setup->backend->is_device ? workspace_totals_bytes(workspace) : 0);
+    const size_t after_landed = layer.end;
+    workspace->fetched.data = place(&layer, 0);
+    workspace->written =
+        computation->written == NO_STORE
+            ? NULL
+            : place(&layer, workspace_written_bytes(workspace, setup->tile_elements));
+    struct layer arrays = layer;
+    for (int i = 0; i < computation->arrays; i++)
+        places->array[i] =
+            array_is_resident(&computation->array[i])
+                ? (void *)computation->array[i].held
+                : place(&layer, setup->buffer_elements * workspace_item_bytes(workspace, i));
+    if (setup->backend->is_device) {
+        const bool fetches = setup->planes || computation->task.keeps & KEEP_COUNTERS;
+        const size_t end =
+            arrays.end + lay_out_uploader(workspace, place(&arrays, 0), layer.end - arrays.end);
+        workspace->fetched.bytes = MAX(end - after_landed, fetches ? LEAST_FETCH_BYTES : 0);
+        workspace->shared = (struct buffer){layer.base, after_landed + workspace->fetched.bytes};
+        layer.end = MAX(layer.end, roundup(workspace->shared.bytes, PLACE_ALIGNMENT));
+    }
+    for (int i = 0; i < STORE_COUNT; i++)
+        places->store[i] =
+            i == computation->written
+                ? workspace->written
+                : place(&layer, setup->buffer_elements * computation_store_bytes(computation, i));
+    return layer.end;
 }
 
-static bool run_slab(struct workspace *workspace, struct launching *launching, size_t done,
-                     struct error *error)
+static size_t lay_out_device(struct workspace *workspace, struct layer layer)
 {
-    const size_t count = box_count(launching->slab);
-    char *written =
-        workspace->written ? (char *)workspace->written + written_bytes(workspace, done) : NULL;
-    if (!launching->target || workspace->setup.computation->program.instructions > 0) {
-        if (workspace->uncarried + count > MAX_LAUNCH_ELEMENTS &&
-            !workspace_drain(workspace, error))
+    const struct workspace_setup *setup = &workspace->setup;
+    const struct computation *computation = setup->computation;
+    const size_t elements = workspace->launch_elements;
+    struct places *places = &workspace->device_places;
+    *places = *setup->resident;
+    for (int i = 0; i < computation->arrays; i++)
+        if (workspace_item_bytes(workspace, i) > 0)
+            places->array[i] = place(&layer, elements * workspace_item_bytes(workspace, i));
+    for (int i = 0; i < STORE_COUNT; i++)
+        places->store[i] = place(&layer, elements * computation_store_bytes(computation, i));
+    workspace->scratch =
+        place(&layer, setup->backend->scratch_bytes(setup->backend, setup->planes, elements));
+    workspace->device_totals = place(&layer, workspace_totals_bytes(workspace));
+    return layer.end;
+}
+
+/* All places are in one buffer on each side, because pinning and allocating on a device are slow,
+ * and stall the other threads. */
+bool workspace_attach(struct workspace *workspace, struct error *error)
+{
+    const struct workspace_setup *setup = &workspace->setup;
+    const struct backend *backend = setup->backend;
+    if (workspace->attached || !backend->is_device)
+        return true;
+    for (int i = 0; i < EVENT_COUNT; i++)
+        if (!backend->open_event(backend, i == EVENT_LAUNCHED || i == EVENT_COMPUTED,
+                                 &workspace->event[i], error))
             return false;
-        workspace->uncarried += count;
-    }
-    workspace->elements_done += count;
-    return (workspace_uses_device(workspace) ? run_on_device : run_on_host)(workspace, launching,
-                                                                            written, error);
-}
-
-bool workspace_run(struct workspace *workspace, const struct box *tile,
-                   const struct cell_target *target, struct error *error)
-{
-    struct box slab;
-    struct launching launching = {.tile = tile, .slab = &slab, .target = target};
-    size_t done = 0;
-    bool ok = workspace->on_host
-                  ? !workspace->attached || uploader_drain(&workspace->uploader, error)
-                  : workspace_attach(workspace, error);
-    for (struct stretches part = {.map = target ? &target->map : NULL, .tile = *tile};
-         ok && stretches_next(&part);) {
-        const struct grid slabs = grid_of_slabs(&part.stretch, slab_elements(workspace));
-        for (uint64_t i = 0; ok && i < slabs.count; i++) {
-            slab = grid_box(&slabs, i);
-            ok = run_slab(workspace, &launching, done, error);
-            done += box_count(&slab);
-        }
-    }
-    return ok;
-}
-
-/* Moves the device's totals into the host's. */
-static bool land_totals(struct workspace *workspace, struct error *error)
-{
-    const struct backend *backend = workspace->setup.backend;
-    struct totals *on_device = workspace->device_totals;
-    struct event *landed = workspace->event[EVENT_LANDED];
-    spin_lock(&queue_turn);
-    bool ok = backend->copy(QUEUE_COMPUTE, workspace->landed, on_device, totals_bytes(workspace),
-                            error) &&
-              backend->zero(on_device, totals_bytes(workspace), error) &&
-              backend->mark(QUEUE_COMPUTE, landed, error);
-    spin_unlock(&queue_turn);
-    if (!ok || !finish_launch(workspace, error) || !wait_for(workspace, EVENT_LANDED, error))
+    memcpy(workspace->uploader.copied, workspace->event + EVENT_UPLOADED,
+           sizeof workspace->uploader.copied);
+    workspace->pinned = backend->pin(backend, &workspace->shared, error);
+    if (!workspace->pinned ||
+        !backend->open_memory(backend, &workspace->device,
+                              lay_out_device(workspace, (struct layer){0}), error))
         return false;
-    for (int i = 0; i < task_totals(&workspace->setup.computation->task); i++)
-        totals_merge(&workspace->totals[i], &workspace->landed[i]);
-    return true;
+    lay_out_device(workspace, (struct layer){workspace->device.data, 0});
+    workspace->attached =
+        backend->zero(backend, workspace->device_totals, workspace_totals_bytes(workspace),
+                      error) &&
+        backend->mark(backend, QUEUE_COMPUTE, workspace->event[EVENT_COMPUTED], error);
+    return workspace->attached;
 }
 
-bool workspace_drain(struct workspace *workspace, struct error *error)
+bool workspace_open(struct workspace *workspace, const struct workspace_setup *setup,
+                    struct error *error)
 {
-    bool has_totals = workspace->uncarried > 0;
-    workspace->uncarried = 0;
-    if (workspace->attached)
-        return (has_totals ? land_totals(workspace, error) : finish_launch(workspace, error)) &&
-               uploader_drain(&workspace->uploader, error);
-    for (int i = 0; has_totals && i < task_totals(&workspace->setup.computation->task); i++)
-        totals_carry(&workspace->totals[i]);
+    const bool is_device = setup->backend->is_device;
+    workspace->setup = *setup;
+    workspace->uploader = (struct uploader){.backend = setup->backend, .phases = setup->phases};
+    workspace->launch_elements = is_device ? setup->launch_elements : setup->buffer_elements;
+    if (!buffer_open(&workspace->host, lay_out_host(workspace, (struct layer){0}), error))
+        return false;
+    lay_out_host(workspace, (struct layer){workspace->host.data, 0});
+    /* Pinning would otherwise fault the pages in, under the driver's lock. */
+    if (is_device)
+        memset(workspace->shared.data, 0, workspace->shared.bytes);
     return true;
 }
 
-bool workspace_fetch(struct workspace *workspace, const struct cells *from, const struct cells *to,
-                     size_t count, bool merge, struct error *error)
+void workspace_close(struct workspace *workspace)
 {
     const struct backend *backend = workspace->setup.backend;
-    const plane_set planes = cells_planes(from);
-    const size_t words = workspace->fetched.bytes / sizeof(uint64_t);
-    const size_t room = words / MAX(__builtin_popcount(planes), 1);
-    const struct cells pinned = cells_in(workspace->fetched.data, planes, room);
-    bool ok = workspace_attach(workspace, error);
-    for (size_t first = 0; ok && planes && first < count; first += room) {
-        const struct cells source = cells_from(from, first), target = cells_from(to, first);
-        size_t bytes = MIN(room, count - first) * sizeof(uint64_t);
-        phase_begin(PHASE_COPY);
-        spin_lock(&queue_turn);
-        for (int p = 0; ok && p < PLANE_COUNT; p++)
-            ok = !source.plane[p] ||
-                 backend->copy(QUEUE_COMPUTE, pinned.plane[p], source.plane[p], bytes, error);
-        ok = ok && backend->mark(QUEUE_COMPUTE, workspace->event[EVENT_DOWNLOADED], error);
-        spin_unlock(&queue_turn);
-        ok = ok && backend->wait(workspace->event[EVENT_DOWNLOADED], error);
-        if (ok && merge)
-            cpu_kernels()->merge(&target, &pinned, bytes / sizeof(uint64_t));
-        for (int p = 0; ok && !merge && p < PLANE_COUNT; p++)
-            if (target.plane[p])
-                memcpy(target.plane[p], pinned.plane[p], bytes);
-        phase_end(workspace->setup.phases, PHASE_COPY);
+    struct error ignored;
+    for (int i = 0; i < EVENT_COUNT && workspace->event[i]; i++) {
+        backend->wait(backend, workspace->event[i], &ignored);
+        backend->close_event(backend, workspace->event[i]);
     }
-    return ok;
-}
-
-bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
-                           bool merge, struct error *error)
-{
-    const plane_set summed = 1u << PLANE_MISSING;
-    const struct cells source = cells_in(from, summed, count), target = cells_in(to, summed, count);
-    return workspace_fetch(workspace, &source, &target, count, merge, error);
+    if (workspace->pinned) {
+        backend->unpin(backend, &workspace->shared);
+        backend->close_memory(backend, &workspace->device);
+    }
+    buffer_close(&workspace->host);
 }

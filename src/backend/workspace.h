@@ -67,7 +67,6 @@ struct workspace {
     struct buffer fetched; /* that without `landed`: cells come down through it */
     struct buffer device;
     struct places device_places;
-    struct program_args evaluated; /* those of the program whose results the stores hold */
     void *scratch;
     struct totals *device_totals, *landed; /* and where those are downloaded to */
     bool pinned, attached, launched;
@@ -90,26 +89,31 @@ static inline bool workspace_uses_device(const struct workspace *workspace)
     return workspace->setup.backend->is_device && !workspace->on_host;
 }
 
-/* Reads a tile and computes on it, into `target`, or if that is null into the totals. A device
- * may still be at work when it returns. */
-bool workspace_run(struct workspace *workspace, const struct box *tile,
-                   const struct cell_target *target, struct error *error);
+static inline size_t workspace_item_bytes(const struct workspace *workspace, int array)
+{
+    return array_element_bytes(&workspace->setup.computation->array[array]);
+}
 
-/* Waits until all that was run is done, and `totals` and `written` are in host memory. */
-bool workspace_drain(struct workspace *workspace, struct error *error);
+static inline size_t workspace_written_bytes(const struct workspace *workspace, size_t elements)
+{
+    const struct computation *computation = workspace->setup.computation;
+    return elements * computation_store_bytes(computation, computation->written);
+}
 
-/* For a drained workspace: reads a slab of at most `buffer_elements`, and gives the task's inputs
- * for it in host memory. Nothing is added to the totals. */
-bool workspace_load(struct workspace *workspace, const struct box *slab,
-                    const void *input[MAX_TASK_INPUTS], struct error *error);
+static inline size_t workspace_totals_bytes(const struct workspace *workspace)
+{
+    return task_totals(&workspace->setup.computation->task) * sizeof(struct totals);
+}
 
-/* Copies cells from a device to the same planes on the host, or with `merge` adds them to those.
- * Every workspace that added to them, and this one, must be drained. */
-bool workspace_fetch(struct workspace *workspace, const struct cells *from, const struct cells *to,
-                     size_t count, bool merge, struct error *error);
+static inline bool workspace_reads_in_pieces(const struct workspace_setup *setup)
+{
+    return setup->buffer_elements < setup->tile_elements;
+}
 
-/* The same for an array of 64-bit integers. */
-bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
-                           bool merge, struct error *error);
+/* The room in a half of the uploader's buffer. A tile that is read whole must fit in one. */
+static inline size_t workspace_half_elements(const struct workspace_setup *setup)
+{
+    return setup->buffer_elements / (workspace_reads_in_pieces(setup) ? 2 : 1);
+}
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CUDIST_CALENDAR_H
 #define CUDIST_CALENDAR_H
 
-#include "kernels/common/element.h"
+#include "kernels/common/portable.h"
 #include "src/core/text.h"
 
 /* A moment, or a length of time, in units of 10^-18 s. Moments count from the start of day 0 of

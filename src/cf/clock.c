@@ -32,7 +32,7 @@ static bool parse_unit(const char *word, struct clock *clock)
         {31 * DAY, "month mon calendar_month", 1},
         {366 * DAY, "year yr calendar_year", 12},
     };
-    char *singular = text_format("%s", word);
+    char *singular = text_copy(word);
     const size_t length = strlen(singular);
     for (char *at = singular; *at; at++)
         *at = (char)tolower((unsigned char)*at);
@@ -249,9 +249,17 @@ instant clock_instant(const struct clock *clock, long double number, enum dtype 
 void clock_instants(const struct clock *clock, const long double *number, uint64_t count,
                     enum dtype type, instant *instants, instant *precision)
 {
+    /* Whole numbers of whole seconds, which most times are, need no rounding. */
+    const bool counts_seconds = clock->kind == CLOCK_EVEN && clock->calendar != CALENDAR_UTC &&
+                                clock->unit % SECOND == 0 && clock->epoch % SECOND == 0 &&
+                                clock->unit <= DAY &&
+                                (type == DTYPE_FLOAT64 || !dtype_is_float(type));
     long double largest = 0;
     for (uint64_t i = 0; i < count; i++) {
-        instants[i] = clock_instant(clock, number[i], type);
+        const double near = (double)number[i];
+        instants[i] = counts_seconds && fabs(near) < 0x1p32 && (double)(int64_t)near == number[i]
+                          ? clock->epoch + (int64_t)near * clock->unit
+                          : clock_instant(clock, number[i], type);
         if (instants[i] != NO_INSTANT && fabsl(number[i]) > largest)
             largest = fabsl(number[i]);
     }

@@ -2,6 +2,7 @@
 #ifndef CUDIST_CLOCK_H
 #define CUDIST_CLOCK_H
 
+#include "kernels/common/element.h"
 #include "src/cf/calendar.h"
 #include "src/cf/units.h"
 

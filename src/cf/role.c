@@ -1,9 +1,7 @@
 #include "src/cf/role.h"
 
 #include "src/cf/clock.h"
-#include "src/core/memory.h"
 
-#include <string.h>
 #include <strings.h>
 
 static bool is_one_of(const char *text, const char *words)

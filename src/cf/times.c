@@ -10,9 +10,33 @@ void times_free(struct times *times)
     free(times->bounds_path);
     free(times->units);
     free(times->calendar);
-    free(times->value);
-    free(times->bounds);
+    sequence_free(&times->value);
+    sequence_free(&times->bounds[0]);
+    sequence_free(&times->bounds[1]);
     memset(times, 0, sizeof *times);
+}
+
+instant times_bound(const struct times *times, uint64_t index, int side)
+{
+    if (!times->has_bounds)
+        return times_at(times, index);
+    const instant a = sequence_at(&times->bounds[0], index),
+                  b = sequence_at(&times->bounds[1], index);
+    return side ? MAX(a, b) : MIN(a, b);
+}
+
+bool times_rise(const struct times *times)
+{
+    bool rise = true;
+    for (uint64_t i = 0; rise && i < times->count; i++)
+        rise = times_at(times, i) > (i > 0 ? times_at(times, i - 1) : NO_INSTANT);
+    return rise;
+}
+
+size_t times_bytes(const struct times *times)
+{
+    return sequence_bytes(&times->value) + sequence_bytes(&times->bounds[0]) +
+           sequence_bytes(&times->bounds[1]);
 }
 
 bool times_are_called(const struct times *times, const char *word)
@@ -38,16 +62,17 @@ bool times_agree(const struct times *a, const struct times *b)
 static bool overlaps_neighbour(const struct times *times, uint64_t index)
 {
     const uint64_t other = index > 0 ? index - 1 : times->count > 1;
-    const instant *a = times->bounds + 2 * index, *b = times->bounds + 2 * other;
-    return times->value[index] != times->value[other] &&
+    const instant a[2] = {times_bound(times, index, 0), times_bound(times, index, 1)},
+                  b[2] = {times_bound(times, other, 0), times_bound(times, other, 1)};
+    return times_at(times, index) != times_at(times, other) &&
            MIN(a[1], b[1]) - MAX(a[0], b[0]) >= (a[1] - a[0]) / 4;
 }
 
 instant times_middle(const struct times *times, uint64_t index)
 {
-    return times->bounds && !times->is_climatology && !overlaps_neighbour(times, index)
-               ? (times->bounds[2 * index] + times->bounds[2 * index + 1]) / 2
-               : times->value[index];
+    return times->has_bounds && !times->is_climatology && !overlaps_neighbour(times, index)
+               ? (times_bound(times, index, 0) + times_bound(times, index, 1)) / 2
+               : times_at(times, index);
 }
 
 struct phrase times_describe(const struct times *times, instant when)

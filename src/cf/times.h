@@ -3,8 +3,9 @@
 #define CUDIST_TIMES_H
 
 #include "src/cf/clock.h"
+#include "src/core/sequence.h"
 
-/* They are held in memory, at 16 bytes each. */
+/* They are held in memory: even steps in next to none, and the least regular at 16 bytes each. */
 enum { MAX_TIMES = 1 << 26 };
 
 struct times {
@@ -16,14 +17,27 @@ struct times {
     bool is_text;
     bool is_climatology; /* the bounds are those of the years that were pooled */
 
-    /* What they are. Dates as text get units that cudist makes up. */
+    /* What they are, once they are read. Dates as text get units that cudist makes up. */
+    bool are_read, has_bounds;
     char *units, *calendar; /* the second may be null */
     struct clock clock;
     instant precision; /* of the least precise */
     uint64_t count;
-    instant *value;
-    instant *bounds; /* two for each value, the earlier first; or null */
+    struct sequence value, bounds[2];
 };
+
+static inline instant times_at(const struct times *times, uint64_t index)
+{
+    return sequence_at(&times->value, index);
+}
+
+/* The earlier bound of a step for side 0, and the later for 1. Without bounds both are its time. */
+instant times_bound(const struct times *times, uint64_t index, int side);
+
+/* True if each is later than the one before, and none is missing. */
+bool times_rise(const struct times *times);
+
+size_t times_bytes(const struct times *times);
 
 void times_free(struct times *times);
 

@@ -176,7 +176,7 @@ static char *multiply(const struct unit_power *factor, int count, int root)
     ok &= (result || !product) && *text && strlen(text) + 1 < sizeof text;
     ut_free(result);
     ut_free(product);
-    return ok ? text_format("%s", text) : NULL;
+    return ok ? text_copy(text) : NULL;
 }
 
 /* A unit that is all there is keeps its own spelling. */

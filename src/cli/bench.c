@@ -7,7 +7,7 @@
 
 bool run_bench(struct invocation *invocation, struct error *error)
 {
-    return bench_run(&invocation->session, invocation->options->size, invocation->options->repeat,
+    return bench_run(&invocation->context, invocation->options->size, invocation->options->repeat,
                      invocation->record, error);
 }
 

@@ -4,6 +4,7 @@
 
 #include "src/cli/options.h"
 #include "src/core/json.h"
+#include "src/engine/context.h"
 #include "src/study/plot.h"
 
 enum { TEMP_FILE_OUTPUT, TEMP_FILE_PLOT, TEMP_FILE_COUNT };
@@ -11,7 +12,7 @@ enum { TEMP_FILE_OUTPUT, TEMP_FILE_PLOT, TEMP_FILE_COUNT };
 struct invocation {
     const struct options *options;
     const struct team *team;
-    struct session session; /* opened as far as the command's `needs` says */
+    struct context context; /* opened as far as the command's `needs` says */
     enum status status;     /* of a command that succeeds; the same on every rank */
     json *record;           /* complete on rank 0 only */
     struct temp_file
@@ -59,7 +60,6 @@ bool draw_plot(struct invocation *invocation, plot_figure *figure, struct error 
 bool run_histogram(struct invocation *invocation, struct error *error);
 void print_histogram(const json *record, const struct options *options);
 
-bool run_compare(struct invocation *invocation, struct error *error);
 void print_compare(const json *record, const struct options *options);
 
 bool run_sample(struct invocation *invocation, struct error *error);

@@ -1,5 +1,7 @@
 #include "src/cli/command.h"
 
+#include <sys/param.h>
+
 #define READING                                                                                    \
     (HARDWARE_OPTIONS | OPTION(SLICE) | OPTION(SEL) | OPTION(WHERE) | OPTION(BY) | OPTION(JOIN) |  \
      OPTION(STACK) | OPTION(OVERLAP) | OPTION(MISSING) | OPTION(VALID_RANGE) | OPTION(RAW) |       \
@@ -120,15 +122,16 @@ const struct command commands[] = {
      COMPARING,
      NEEDS_BACKEND,
      {OPERATION_REDUCE, 2, NULL, FIGURE(COMPARISON)},
-     run_compare,
+     run_job,
      print_compare},
     {"gen", "OUT", "write an array of test data, of the given --shape",
      "Writes an array of test data, which is the same for any number of ranks.",
      "gen x.h5 --shape 512x512 --pattern normal",
      JOB(1, 1, GENERATING, OPERATION_GENERATE, 0, NULL, FIGURE(SUM))},
-    {"ls", "FILE", "list a file's datasets",
-     "Lists a file's datasets with their shapes, types, layouts and dimensions.", "ls era.nc", 1, 1,
-     HARDWARE_OPTIONS, NEEDS_NOTHING, .run = run_ls, .print = print_ls},
+    {"ls", "FILE[:PATTERN]", "list a file's datasets, coordinates and attributes",
+     "Lists a file's datasets, the ranges of its coordinates, and its attributes.\nOf several "
+     "files it lists the first, and the period of each.",
+     "ls era.nc", 1, INT_MAX, HARDWARE_OPTIONS, NEEDS_NOTHING, .run = run_ls, .print = print_ls},
     {"devices", "", "show each rank's cores and GPU",
      "Shows which host, cores and GPU each rank has, or why it has no GPU.", "devices", 0, 0,
      HARDWARE_OPTIONS, NEEDS_SURVEY, .run = run_devices, .print = print_devices},

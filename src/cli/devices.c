@@ -49,14 +49,14 @@ static json *gpu_record(const struct binding *binding)
 
 bool run_devices(struct invocation *invocation, struct error *error)
 {
-    const struct session *session = &invocation->session;
+    const struct context *context = &invocation->context;
     json *bindings = json_put(invocation->record, "bindings", json_list());
     json *gpus = json_put(invocation->record, "gpus", json_list());
     (void)error;
     for (int rank = 0; invocation->team->rank == 0 && rank < invocation->team->ranks; rank++) {
-        json_add(bindings, binding_record(&session->all[rank], rank));
-        if (session->all[rank].device != NO_DEVICE && session_turn(session, rank) == 0)
-            json_add(gpus, gpu_record(&session->all[rank]));
+        json_add(bindings, binding_record(&context->all[rank], rank));
+        if (context->all[rank].device != NO_DEVICE && context_turn(context, rank) == 0)
+            json_add(gpus, gpu_record(&context->all[rank]));
     }
     return true;
 }

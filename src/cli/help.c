@@ -1,5 +1,7 @@
 #include "src/cli/help.h"
 
+#include "src/format/hdf5/hdf5.h"
+
 #include <stdio.h>
 
 static void print_options(option_set set)
@@ -42,6 +44,6 @@ void help_print(const struct command *command)
 void help_print_version(void)
 {
     const char *cuda = gpu_runtime_version();
-    printf("%s\nHDF5 %s, %s%s\n", PACKAGE_STRING, h5_version().text,
+    printf("%s\nHDF5 %s, %s%s\n", PACKAGE_STRING, format_hdf5_version().text,
            cuda ? "CUDA " : "without CUDA", cuda ? cuda : "");
 }

@@ -2,15 +2,16 @@
 
 #include "src/cli/progress.h"
 #include "src/cli/table.h"
+#include "src/core/timing.h"
 #include "src/record/record.h"
 
 #include <stdio.h>
 
 /* Ranks that share a GPU while another idles have been launched wrongly. */
-static void note_idle_gpus(const struct session *session, json *record)
+static void note_idle_gpus(const struct context *context, json *record)
 {
-    for (int rank = 0; rank < session->team->ranks; rank++) {
-        const struct binding *binding = &session->all[rank];
+    for (int rank = 0; rank < context->team->ranks; rank++) {
+        const struct binding *binding = &context->all[rank];
         if (binding->sharers > 1 && binding->idle_gpus > 0) {
             record_warn(record,
                         "%d ranks share a GPU on %s while %d there %s idle; check --device and "
@@ -22,20 +23,20 @@ static void note_idle_gpus(const struct session *session, json *record)
     }
 }
 
-static bool open_session(struct invocation *invocation, struct error *error)
+static bool open_context(struct invocation *invocation, struct error *error)
 {
     const struct options *options = invocation->options;
     enum needs needs = options->command->needs;
     if (needs == NEEDS_NOTHING)
         return true;
-    if (!session_survey(&invocation->session, invocation->team, &options->settings, error) ||
-        (needs == NEEDS_BACKEND && !session_start(&invocation->session, error)))
+    if (!context_survey(&invocation->context, invocation->team, &options->settings, error) ||
+        (needs == NEEDS_BACKEND && !context_start(&invocation->context, error)))
         return false;
     if (!(options->given & OPTION(QUIET)))
-        invocation->session.show_progress = progress_show;
+        invocation->context.show_progress = progress_show;
     if (invocation->team->rank == 0) {
-        record_session(invocation->record, &invocation->session);
-        note_idle_gpus(&invocation->session, invocation->record);
+        record_context(invocation->record, &invocation->context);
+        note_idle_gpus(&invocation->context, invocation->record);
     }
     return true;
 }
@@ -54,7 +55,7 @@ bool invocation_run(struct invocation *invocation, const struct options *options
 {
     *invocation = (struct invocation){
         .options = options, .team = team, .record = record_begin(options->command->name)};
-    if (!ranks_agree_on_command(invocation, error) || !open_session(invocation, error))
+    if (!ranks_agree_on_command(invocation, error) || !open_context(invocation, error))
         return false;
     double ready = timing_now();
     if (!options->command->run(invocation, error))
@@ -103,7 +104,7 @@ void invocation_close(struct invocation *invocation)
 {
     for (int i = 0; i < TEMP_FILE_COUNT; i++)
         temp_file_discard(&invocation->temp_file[i]);
-    session_close(&invocation->session);
+    context_close(&invocation->context);
     json_object_put(invocation->record);
 }
 

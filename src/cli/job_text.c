@@ -1,9 +1,11 @@
 #include "src/cli/job_text.h"
 
-#include "src/cli/command.h"
+#include "src/cli/options.h"
+#include "src/core/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* How the files of a series were put together. */
 static void describe_joining(char *notes, size_t capacity, const json *array)
@@ -72,42 +74,72 @@ char *describe_position(json *index, const json *about)
     return text_format("%s%s", json_show(index), text);
 }
 
-/* A row for each cell, named as in "sum[2,0]". An index is that in the whole input, not in a slice.
- */
-static void add_cells(struct table *table, const char *name, const char *index, json *value,
-                      const json *labels, size_t axis)
+/* What a record says of where the figures and cells of one result lie. Each may be null. */
+struct notes {
+    const json *positions, *labels, *coordinates;
+};
+
+static int widest(json *value)
 {
+    int width = json_object_is_type(value, json_type_array) ? 0 : (int)strlen(json_show(value));
+    for (size_t i = 0; i < json_length(value); i++)
+        width = MAX(width, widest(json_item(value, i)));
+    return width;
+}
+
+/* Where a cell lies, as far as the axes before one go. */
+struct cell_name {
+    size_t axis;
+    const char *index, *coordinates;
+};
+
+/* A row for each cell, as in "sum[2,0]  1.5  time=2001-01-03 lat=30". An index is that in the whole
+ * input, not in a slice. */
+static void add_cells(struct table *table, const char *name, struct cell_name cell, json *value,
+                      int width, const struct notes *notes)
+{
+    const json *labels = json_item(notes->labels, cell.axis),
+               *axis = json_item(notes->coordinates, cell.axis);
     if (!json_object_is_type(value, json_type_array)) {
-        table_cell(table, *index ? "%s[%s]" : "%s%s", name, index);
-        table_cell(table, "%s", json_show(value));
+        table_cell(table, *cell.index ? "%s[%s]" : "%s%s", name, cell.index);
+        table_cell(table, "%-*s%s", *cell.coordinates ? width + 1 : 0, json_show(value),
+                   cell.coordinates);
     }
     for (size_t i = 0; i < json_length(value); i++) {
-        char *deeper = labels ? text_format("%s%s%s", index, *index ? "," : "",
-                                            json_show(json_item(json_item(labels, axis), i)))
-                              : text_format("%s%s%zu", index, *index ? "," : "", i);
-        add_cells(table, name, deeper, json_item(value, i), labels, axis + 1);
-        free(deeper);
+        char *index = labels ? text_format("%s%s%s", cell.index, *cell.index ? "," : "",
+                                           json_show(json_item(labels, i)))
+                             : text_format("%s%s%zu", cell.index, *cell.index ? "," : "", i),
+             *coordinates =
+                 axis ? text_format("%s %s=%s", cell.coordinates, json_show_at(axis, "name"),
+                                    json_show(json_item(json_at(axis, "values"), i)))
+                      : text_copy(cell.coordinates);
+        add_cells(table, name, (struct cell_name){cell.axis + 1, index, coordinates},
+                  json_item(value, i), width, notes);
+        free(coordinates);
+        free(index);
     }
 }
 
 /* With --vars, each variable has a result of its own, and its rows start as in "u.sum". A
  * histogram's lists are left for its bars. */
 static void add_result(struct table *table, const char *start, const json *result,
-                       const json *positions, const json *labels)
+                       const struct notes *notes)
 {
     json_object_object_foreach(result, key, value)
     {
         const bool is_variable = json_object_is_type(value, json_type_object);
         char *name = text_format("%s%s%s", start, key, is_variable ? "." : "");
         if (is_variable) {
-            add_result(table, name, value, json_at(positions, key), json_at(labels, key));
-        } else if (json_at(positions, key)) {
-            char *position = describe_position(value, json_at(positions, key));
+            add_result(table, name, value,
+                       &(struct notes){json_at(notes->positions, key), json_at(notes->labels, key),
+                                       json_at(notes->coordinates, key)});
+        } else if (json_at(notes->positions, key)) {
+            char *position = describe_position(value, json_at(notes->positions, key));
             table_cell(table, "%s", name);
             table_cell(table, "%s", position);
             free(position);
         } else if (!json_at(result, "edges") || !json_object_is_type(value, json_type_array)) {
-            add_cells(table, name, "", value, labels, 0);
+            add_cells(table, name, (struct cell_name){0, "", ""}, value, widest(value), notes);
         }
         free(name);
     }
@@ -171,8 +203,9 @@ void print_job(const json *record, const struct options *options)
         add_array(&table, "input", json_item(inputs, i));
     if (json_at(record, "output"))
         add_array(&table, "output", json_at(record, "output"));
-    add_result(&table, "", json_at(record, "result"), json_at(record, "positions"),
-               json_at(record, "labels"));
+    add_result(&table, "", json_at(record, "result"),
+               &(struct notes){json_at(record, "positions"), json_at(record, "labels"),
+                               json_at(record, "coordinates")});
     add_ran(&table, record);
     table_print(&table);
     if (options->given & OPTION(VERBOSE))
@@ -210,6 +243,6 @@ void print_histogram(const json *record, const struct options *options)
 {
     const json *result = json_at(record, "result");
     print_job(record, options);
-    if (!options->request.output)
+    if (!options->request.output.path)
         print_bars(json_at(result, "edges"), json_at(result, "counts"));
 }

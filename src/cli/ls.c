@@ -1,45 +1,36 @@
 /* `cudist ls` */
 #include "src/cli/command.h"
 #include "src/cli/table.h"
-#include "src/storage/catalog.h"
-#include "src/storage/dimensions.h"
+#include "src/record/listing.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-static void add_entry(const struct entry *entry, void *list)
-{
-    const struct layout *layout = entry->layout;
-    json *map = json_add(list, json_map());
-    json_put(map, "dataset", json_text(entry->path));
-    json_put(map, "link", json_text(entry->link));
-    json_put(map, "readable", json_flag(layout && layout->numeric));
-    if (!layout)
-        return;
-    json_put(map, "dtype", json_text(layout->type_name));
-    json_put(map, "shape", json_sizes(layout->shape.size, layout->shape.ndim));
-    json *names = json_put(map, "dimensions", json_list());
-    for (int d = 0; d < layout->shape.ndim; d++) {
-        char *name = dimensions_name(entry->dataset, d, entry->names);
-        json_add(names, json_text(name));
-        free(name);
-    }
-    json_put(map, "layout", json_text(layout_storage_name(layout)));
-    json_put(map, "chunks",
-             layout->chunk.ndim ? json_sizes(layout->chunk.size, layout->chunk.ndim) : NULL);
-    json *filters = json_put(map, "filters", json_list());
-    for (int i = 0; i < layout->filters; i++)
-        json_add(filters, json_text(layout->filter[i].name));
-    json_put(map, "bytes", json_count(layout_bytes(layout, &layout->shape)));
-    json_put(map, "stored_bytes", json_count(entry_stored_bytes(entry)));
-}
-
+/* Several operands are what a shell has made of a pattern. */
 bool run_ls(struct invocation *invocation, struct error *error)
 {
-    const char *file = invocation->options->operands[0];
-    json_put(invocation->record, "file", json_text(file));
-    json *list = json_put(invocation->record, "datasets", json_list());
-    bool ok = invocation->team->rank != 0 || catalog_walk(file, add_entry, list, error);
+    const struct options *options = invocation->options;
+    const struct team alone = team_alone();
+    struct text_list files = {0};
+    char *pattern = NULL;
+    bool ok = true;
+    for (int i = 0; ok && invocation->team->rank == 0 && i < options->operand_count; i++) {
+        struct file_set set = {0};
+        ok = file_set_find(&set, &alone, options->operands[i], options->request.input.lists, error);
+        for (size_t k = 0; ok && k < set.paths.count; k++)
+            text_list_add(&files, "%s", set.paths.text[k]);
+        pattern = pattern ? pattern : text_copy(set.name.dataset);
+        file_set_free(&set);
+    }
+    ok = ok && (files.count == 0 || record_listing(invocation->record, &files, pattern, error));
+    text_list_free(&files);
+    free(pattern);
     return team_agree(invocation->team, ok, error);
+}
+
+static const char *shown_or_dash(const json *map, const char *key)
+{
+    return json_at(map, key) ? json_show_at(map, key) : "-";
 }
 
 static void add_names(struct table *table, const json *list)
@@ -72,15 +63,65 @@ static void add_row(struct table *table, const json *entry)
     table_cell(table, "%s", text_size(json_object_get_uint64(json_at(entry, "bytes"))).text);
     table_cell(table, "%s", text_size(json_object_get_uint64(json_at(entry, "stored_bytes"))).text);
     add_names(table, json_at(entry, "dimensions"));
+    table_cell(table, "%s", shown_or_dash(entry, "units"));
+}
+
+/* Of coordinates or of files, whose names are under `key`. */
+static void print_ranges(const json *list, const char *key, const char *heading,
+                         const char *alignment)
+{
+    const char *const keys[] = {key, "count", "from", "to", "units", "calendar"};
+    if (json_length(list) == 0)
+        return;
+    struct table table = table_begin(alignment, heading);
+    for (size_t i = 0; i < json_length(list); i++)
+        for (size_t k = 0; alignment[k]; k++)
+            table_cell(&table, "%s", shown_or_dash(json_item(list, i), keys[k]));
+    putchar('\n');
+    table_print(&table);
+}
+
+/* Only the start of a long one is shown, since a history can run to pages. */
+static void add_attributes(struct table *table, const json *owners, const char *key)
+{
+    enum { SHOWN = 200 };
+    for (size_t i = 0; i < json_length(owners); i++) {
+        const json *owner = json_item(owners, i);
+        if (!json_at(owner, "attributes"))
+            continue;
+        json_object_object_foreach(json_at(owner, "attributes"), name, value)
+        {
+            const char *text = value ? json_show(value) : "(neither text nor numbers)";
+            int length = (int)MIN(strcspn(text, "\n"), SHOWN);
+            while ((text[length] & 0xc0) == 0x80)
+                length--;
+            table_cell(table, "%s@%s", json_show_at(owner, key), name);
+            table_cell(table, "%.*s%s", length, text, text[length] ? " ..." : "");
+        }
+    }
+}
+
+static void print_attributes(const json *record)
+{
+    struct table table = table_begin("ll", NULL);
+    add_attributes(&table, json_at(record, "groups"), "group");
+    add_attributes(&table, json_at(record, "datasets"), "dataset");
+    if (table.cells > 0)
+        putchar('\n');
+    table_print(&table);
 }
 
 void print_ls(const json *record, const struct options *options)
 {
     const json *datasets = json_at(record, "datasets");
-    struct table table =
-        table_begin("lllllrrl", "dataset\tshape\ttype\tlayout\tfilters\tsize\tstored\tdimensions");
-    (void)options;
+    struct table table = table_begin(
+        "lllllrrll", "dataset\tshape\ttype\tlayout\tfilters\tsize\tstored\tdimensions\tunits");
     for (size_t i = 0; i < json_length(datasets); i++)
         add_row(&table, json_item(datasets, i));
     table_print(&table);
+    print_ranges(json_at(record, "coordinates"), "dataset",
+                 "coordinate\tcount\tfrom\tto\tunits\tcalendar", "lrllll");
+    if (!(options->given & OPTION(QUIET)))
+        print_attributes(record);
+    print_ranges(json_at(record, "files"), "file", "file\tsteps\tfrom\tto", "lrll");
 }

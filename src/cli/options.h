@@ -2,8 +2,10 @@
 #ifndef CUDIST_OPTIONS_H
 #define CUDIST_OPTIONS_H
 
+#include "src/array/operand.h"
 #include "src/core/parse.h"
-#include "src/engine/job.h"
+#include "src/engine/context.h"
+#include "src/query/request.h"
 
 enum option_id {
     OPTION_OUTPUT,
@@ -89,18 +91,20 @@ struct option_info {
 
 extern const struct option_info option_table[OPTION_COUNT];
 
-enum format { FORMAT_TABLE, FORMAT_CSV, FORMAT_EXTRAP, FORMAT_COUNT };
+enum study_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_EXTRAP, FORMAT_COUNT };
+
+struct command;
 
 struct options {
     const struct command *command;
     option_set given;
     char **operands;
     int operand_count;
-    const char *variables;     /* of --vars */
-    struct text_list excluded; /* the patterns of --exclude */
+
     struct settings settings;
     struct request request;
-    struct file_lists lists; /* the request points to these three */
+    struct file_lists lists; /* the request points to these four */
+    struct text_list excluded;
     struct fraction *q;
     double *edges;
     double range[2];
@@ -108,14 +112,11 @@ struct options {
     int repeat, parts;
     struct counts ranks;
     const char *plot;
-    enum format format;
+    enum study_format format;
     char *command_line;
     uint32_t fingerprint; /* of the words that say what to do, as opposed to on which hardware */
 };
 
-/* Reorders `argv`, which must outlive the options. With --help or --version, nothing else is
- * checked. Free the options after a failure too. */
-bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_free(struct options *options);
 
 #endif

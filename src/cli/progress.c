@@ -14,9 +14,9 @@ enum { BAR_WIDTH = 30 };
 static const double FIRST_BAR = 1, BAR_INTERVAL = 0.2, FIRST_LINE = 2, MAX_LINE_INTERVAL = 60;
 
 /* mpirun pins each of one or two ranks to a single core unless told otherwise. */
-static void hint_at_idle_cores(const struct session *session)
+static void hint_at_idle_cores(const struct context *context)
 {
-    const struct cores *cores = &session->mine.cores;
+    const struct cores *cores = &context->mine.cores;
     static bool hinted;
     if (!hinted && launcher_rank() >= 0 && cores->count <= 2 && cores->unused >= cores->count)
         fprintf(stderr,
@@ -37,7 +37,7 @@ static struct phrase describe(const struct progress *progress)
     return phrase;
 }
 
-void progress_show(const struct session *session, const struct progress *progress)
+void progress_show(const struct context *context, const struct progress *progress)
 {
     static double next;
     static bool bar_shown;
@@ -55,7 +55,7 @@ void progress_show(const struct session *session, const struct progress *progres
         next = FIRST_LINE;
         return;
     }
-    hint_at_idle_cores(session);
+    hint_at_idle_cores(context);
     next =
         progress->seconds + (terminal ? BAR_INTERVAL : MIN(progress->seconds, MAX_LINE_INTERVAL));
     if (terminal) {

@@ -2,8 +2,8 @@
 #ifndef CUDIST_PROGRESS_H
 #define CUDIST_PROGRESS_H
 
-#include "src/engine/session.h"
+#include "src/engine/context.h"
 
-void progress_show(const struct session *session, const struct progress *progress);
+void progress_show(const struct context *context, const struct progress *progress);
 
 #endif

@@ -31,8 +31,8 @@ bool run_sample(struct invocation *invocation, struct error *error)
         return false;
     char *a = text_format("%s/a.h5", folder), *b = text_format("%s/b.h5", folder);
     struct request request = invocation->options->request;
-    request.operand = (char *[]){a, b};
-    request.operands = 2;
+    request.input.operand = (char *[]){a, b};
+    request.input.operands = 2;
     bool ok = run_request(invocation, &request, error);
     free(a);
     free(b);

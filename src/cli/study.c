@@ -1,7 +1,7 @@
 /* `cudist scale` and `cudist report`, which both end in a curve. */
 #include "src/cli/command.h"
+#include "src/core/timing.h"
 #include "src/record/record.h"
-#include "src/study/plot.h"
 #include "src/study/record_reader.h"
 #include "src/study/scale.h"
 
@@ -64,10 +64,10 @@ bool run_scale(struct invocation *invocation, struct error *error)
         study.parts = counts.value[counts.count - 1];
     double start = timing_now();
     for (int i = 0; ok && i < counts.count; i++) {
-        if (leads && invocation->session.show_progress && timing_now() - start > QUIET_SECONDS)
+        if (leads && invocation->context.show_progress && timing_now() - start > QUIET_SECONDS)
             fprintf(stderr, "progress: point %d of %d, on %d ranks\n", i + 1, counts.count,
                     counts.value[i]);
-        ok = scale_measure(&invocation->session, &options->request, &study, counts.value[i], &curve,
+        ok = scale_measure(&invocation->context, &options->request, &study, counts.value[i], &curve,
                            &invocation->temp_file[TEMP_FILE_OUTPUT], error);
     }
     ok = ok && team_agree(invocation->team, !leads || finish(invocation, &curve, error), error);

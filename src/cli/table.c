@@ -86,3 +86,14 @@ bool print_flush(struct error *error)
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            FAIL(error, "cannot write to standard output: %s", strerror(errno));
 }
+
+void say(const char *format, ...)
+{
+    struct error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    text_tame(line.text);
+    fprintf(stderr, "cudist: %s\n", line.text);
+}

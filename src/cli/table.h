@@ -2,6 +2,7 @@
 #ifndef CUDIST_TABLE_H
 #define CUDIST_TABLE_H
 
+#include "src/core/box.h"
 #include "src/core/json.h"
 #include "src/core/text.h"
 
@@ -28,5 +29,8 @@ struct phrase describe_team(const json *record);
 
 /* Fails if anything that was printed could not be written. */
 bool print_flush(struct error *error);
+
+/* Writes "cudist: ..." as one line on standard error, with control characters made harmless. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
 
 #endif

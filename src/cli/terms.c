@@ -14,7 +14,7 @@ static size_t items_in(const char *list)
 
 static bool take_quantiles(struct options *options, char *list, struct error *error)
 {
-    struct quantiles *quantiles = &options->request.quantiles;
+    struct quantiles *quantiles = &options->request.reduction.quantiles;
     bool ok = items_in(list) <= MAX_QUANTILES ||
               FAIL_USAGE(error, "there can be at most %d", MAX_QUANTILES);
     free(options->q);
@@ -26,11 +26,11 @@ static bool take_quantiles(struct options *options, char *list, struct error *er
 
 static bool take_edges(struct options *options, char *list, struct error *error)
 {
-    const uint64_t bins = options->request.bins = items_in(list) - 1;
+    const uint64_t bins = options->request.reduction.bins = items_in(list) - 1;
     bool ok = (bins > 0 && bins <= MAX_BINS) ||
               FAIL_USAGE(error, "give from 2 to %d, as in 0,1,10", MAX_BINS + 1);
     free(options->edges);
-    options->request.edges = options->edges = allocate(bins + 1, sizeof *options->edges);
+    options->request.reduction.edges = options->edges = allocate(bins + 1, sizeof *options->edges);
     for (double *edge = options->edges; ok && list; edge++)
         ok = parse_real(strsep(&list, ","), edge, error);
     return ok && edges_rise(options->edges, bins, error);
@@ -120,10 +120,10 @@ static bool take(struct options *options, enum option_id id, char *text, struct 
     case OPTION_METHOD:
         if (!parse_choice(text, quantile_method_names, METHOD_COUNT, &method, error))
             return false;
-        request->quantiles.method = method;
+        request->reduction.quantiles.method = method;
         return true;
     case OPTION_BINS:
-        return parse_count(text, 1, MAX_BINS, &request->bins, error);
+        return parse_count(text, 1, MAX_BINS, &request->reduction.bins, error);
     case OPTION_RANGE:
         return take_range(text, options->range, error);
     case OPTION_EDGES:
@@ -133,9 +133,9 @@ static bool take(struct options *options, enum option_id id, char *text, struct 
     case OPTION_VALID_RANGE:
         return take_valid_range(text, &request->reading, error);
     case OPTION_ATOL:
-        return take_tolerance(text, &request->atol, error);
+        return take_tolerance(text, &request->reduction.atol, error);
     case OPTION_RTOL:
-        return take_tolerance(text, &request->rtol, error);
+        return take_tolerance(text, &request->reduction.rtol, error);
     default:
         return true;
     }
@@ -155,19 +155,19 @@ bool terms_complete(struct options *options, struct error *error)
     struct request *request = &options->request;
     const figure_set figures = request->operation.figures;
     if (figures == FIGURE(MEDIAN))
-        request->quantiles = (struct quantiles){1, &half, METHOD_LINEAR};
+        request->reduction.quantiles = (struct quantiles){1, &half, METHOD_LINEAR};
     if (figures == FIGURE(QUANTILE) && !options->q)
         return FAIL_USAGE(error, "quantile needs a list such as --q 0.5,0.95");
     /* Values outside the range can differ too. */
     if (figures == FIGURE(COMPARISON) && request->reading.valid_range == RANGE_USUAL)
         request->reading.valid_range = RANGE_OFF_FOR_VALUES;
-    if (figures == FIGURE(HISTOGRAM) && request->bins == 0)
-        request->bins = DEFAULT_BINS;
+    if (figures == FIGURE(HISTOGRAM) && request->reduction.bins == 0)
+        request->reduction.bins = DEFAULT_BINS;
     if (!(options->given & OPTION(RANGE)))
         return true;
-    const bool ok =
-        edges_between(options->range[0], options->range[1], request->bins, &options->edges, error);
-    request->edges = options->edges;
+    const bool ok = edges_between(options->range[0], options->range[1], request->reduction.bins,
+                                  &options->edges, error);
+    request->reduction.edges = options->edges;
     if (!ok)
         error->status = STATUS_USAGE;
     return ok;

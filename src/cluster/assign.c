@@ -3,6 +3,7 @@
 #include "src/core/memory.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,12 +1,14 @@
 #include "src/cluster/cores.h"
 
 #include "src/cluster/assign.h"
+#include "src/cluster/reducing.h"
 #include "src/core/memory.h"
 
 #include <errno.h>
 #include <hwloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct topology {
     hwloc_topology_t hwloc;
@@ -42,15 +44,15 @@ struct cores topology_cores(const struct topology *topology, const struct team *
     hwloc_const_bitmap_t allowed = hwloc_topology_get_allowed_cpuset(topology->hwloc);
     hwloc_bitmap_list_snprintf(cores.list, sizeof cores.list, topology->mine);
 
-    int end = hwloc_bitmap_last(allowed) + 1;
-    MPI_Allreduce(MPI_IN_PLACE, &end, 1, MPI_INT, MPI_MAX, team->node);
-    int *users = allocate(end, sizeof *users);
+    const struct team node = team_of_node(team);
+    const int end = (int)team_max(&node, hwloc_bitmap_last(allowed) + 1);
+    uint64_t *users = allocate(end, sizeof *users);
     for (int i = 0; i < end; i++)
         users[i] = hwloc_bitmap_isset(topology->mine, i);
-    MPI_Allreduce(MPI_IN_PLACE, users, end, MPI_INT, MPI_SUM, team->node);
+    team_sum(&node, users, end);
     for (int i = 0; i < end; i++) {
         if (hwloc_bitmap_isset(topology->mine, i))
-            cores.share += 1.0 / users[i];
+            cores.share += 1.0 / (double)users[i];
         cores.unused += users[i] == 0 && hwloc_bitmap_isset(allowed, i);
     }
     free(users);

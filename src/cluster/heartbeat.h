@@ -13,7 +13,7 @@ struct tally {
 
 struct heartbeat {
     const struct team *team;
-    MPI_Request round;
+    void *round; /* MPI's request, while one is open */
     double last_round;
     struct tally sent, received;
     struct tally known; /* the result of the last complete round */

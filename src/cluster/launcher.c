@@ -3,6 +3,7 @@
 #include "src/core/memory.h"
 
 #include <mpi.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,12 +94,20 @@ bool launcher_check(int ranks, struct error *error)
 {
     if (ranks > 1 || !started_several())
         return true;
-    char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
-    MPI_Get_library_version(mpi, &length);
+
     return FAIL(error,
                 "the launcher started several tasks, but MPI has one rank, so each task would do "
-                "the whole job; use the mpirun of %.*s, which cudist is built with, or give srun "
+                "the whole job; use the mpirun of %s, which cudist is built with, or give srun "
                 "the --mpi=pmix or --mpi=pmi2 that it needs",
-                (int)strcspn(mpi, ",\n"), mpi);
+                launcher_mpi_version().text);
+}
+
+struct phrase launcher_mpi_version(void)
+{
+    char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    struct phrase version;
+    int length;
+    MPI_Get_library_version(text, &length);
+    snprintf(version.text, sizeof version.text, "%.*s", (int)strcspn(text, ",\n"), text);
+    return version;
 }

@@ -3,6 +3,7 @@
 #define CUDIST_LAUNCHER_H
 
 #include "src/core/error.h"
+#include "src/core/text.h"
 
 /* This process's number among those that the launcher started, or -1 without a launcher. */
 int launcher_rank(void);
@@ -13,5 +14,8 @@ void launcher_prepare(void);
 /* Fails if the launcher started several processes and MPI has `ranks` = 1. Each of them would do
  * the whole job by itself. */
 bool launcher_check(int ranks, struct error *error);
+
+/* The MPI library's name and version. MPI need not be running. */
+struct phrase launcher_mpi_version(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include "src/core/text.h"
 #include "src/core/timing.h"
 
+#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,17 +15,19 @@
 
 static void form(MPI_Comm all, struct team *team)
 {
-    team->all = all;
+    MPI_Comm node;
     MPI_Comm_rank(all, &team->rank);
     MPI_Comm_size(all, &team->ranks);
-    MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &team->node);
-    MPI_Comm_rank(team->node, &team->local_rank);
-    MPI_Comm_size(team->node, &team->local_ranks);
+    MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &team->local_rank);
+    MPI_Comm_size(node, &team->local_ranks);
+    team->all = MPI_Comm_c2f(all);
+    team->node = MPI_Comm_c2f(node);
     int leads = team->local_rank == 0, leaders_so_far;
     MPI_Allreduce(&leads, &team->nodes, 1, MPI_INT, MPI_SUM, all);
     MPI_Scan(&leads, &leaders_so_far, 1, MPI_INT, MPI_SUM, all);
     team->node_index = leaders_so_far - 1;
-    MPI_Bcast(&team->node_index, 1, MPI_INT, 0, team->node);
+    MPI_Bcast(&team->node_index, 1, MPI_INT, 0, node);
 }
 
 void team_start(struct team *world)
@@ -46,7 +49,7 @@ void team_finish(struct team *world)
 bool team_select(const struct team *team, bool member, int order, struct team *selected)
 {
     MPI_Comm all;
-    MPI_Comm_split(team->all, member ? 0 : MPI_UNDEFINED, order, &all);
+    MPI_Comm_split(MPI_Comm_f2c(team->all), member ? 0 : MPI_UNDEFINED, order, &all);
     if (member)
         form(all, selected);
     return member;
@@ -54,8 +57,8 @@ bool team_select(const struct team *team, bool member, int order, struct team *s
 
 void team_release(struct team *team)
 {
-    MPI_Comm_free(&team->node);
-    MPI_Comm_free(&team->all);
+    MPI_Comm_free(&(MPI_Comm){MPI_Comm_f2c(team->node)});
+    MPI_Comm_free(&(MPI_Comm){MPI_Comm_f2c(team->all)});
 }
 
 /* Other ranks may be long in coming, as when rank 0 creates a file. After a moment the rank sleeps,
@@ -76,7 +79,9 @@ bool team_vote(const struct team *team, bool ok, struct error *error)
 {
     int mine[2] = {ok ? team->ranks : team->rank, !ok}, least[2];
     MPI_Request request;
-    MPI_Iallreduce(mine, least, 2, MPI_INT, MPI_MIN, team->all, &request);
+    if (team->ranks == 1)
+        return ok;
+    MPI_Iallreduce(mine, least, 2, MPI_INT, MPI_MIN, MPI_Comm_f2c(team->all), &request);
     await(&request);
     int first_failed = least[0], all_failed = least[1];
     if (first_failed == team->ranks)
@@ -88,21 +93,35 @@ bool team_vote(const struct team *team, bool ok, struct error *error)
         gethostname(host, sizeof host - 1);
         text_append(error->text, sizeof error->text, " (rank %d on %s)", team->rank, host);
     }
-    MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failed, team->all);
+    MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failed, MPI_Comm_f2c(team->all));
     return false;
+}
+
+void team_barrier(const struct team *team)
+{
+    if (team->ranks > 1)
+        MPI_Barrier(MPI_Comm_f2c(team->all));
+}
+
+void team_broadcast(const struct team *team, void *data, size_t bytes)
+{
+    if (team->ranks > 1)
+        MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_Comm_f2c(team->all));
 }
 
 void team_rest(const struct team *team)
 {
     MPI_Request request;
-    MPI_Ibarrier(team->all, &request);
+    if (team->ranks == 1)
+        return;
+    MPI_Ibarrier(MPI_Comm_f2c(team->all), &request);
     await(&request);
 }
 
 int team_first_different(const struct team *team, const void *data, size_t bytes)
 {
     void *leaders = memcpy(allocate(bytes, 1), data, bytes);
-    MPI_Bcast(leaders, (int)bytes, MPI_BYTE, 0, team->all);
+    team_broadcast(team, leaders, bytes);
     int first = (int)team_min(team, memcmp(leaders, data, bytes) == 0 ? team->ranks : team->rank);
     free(leaders);
     return first == team->ranks ? 0 : first;
@@ -113,7 +132,8 @@ int team_first_different(const struct team *team, const void *data, size_t bytes
 static uint64_t extreme(const struct team *team, uint64_t value, MPI_Op op)
 {
     value ^= SIGN_BIT;
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, team->all);
+    if (team->ranks > 1)
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, MPI_Comm_f2c(team->all));
     return value ^ SIGN_BIT;
 }
 
@@ -127,12 +147,12 @@ uint64_t team_max(const struct team *team, uint64_t value)
     return extreme(team, value, MPI_MAX);
 }
 
-void *team_gather(MPI_Comm comm, const void *mine, size_t bytes)
+void *team_gather(const struct team *team, const void *mine, size_t bytes)
 {
-    int ranks;
-    MPI_Comm_size(comm, &ranks);
-    void *all = allocate(ranks, bytes);
-    MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm);
+    void *all = memcpy(allocate(team->ranks, bytes), mine, bytes);
+    if (team->ranks > 1)
+        MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE,
+                      MPI_Comm_f2c(team->all));
     return all;
 }
 
@@ -161,7 +181,7 @@ uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first)
 
 void *team_concatenate(const struct team *team, const void *mine, size_t *bytes)
 {
-    size_t *sizes = team_gather(team->all, bytes, sizeof *bytes);
+    size_t *sizes = team_gather(team, bytes, sizeof *bytes);
     int *counts = allocate(team->ranks, sizeof *counts),
         *offsets = allocate(team->ranks, sizeof *offsets);
     *bytes = 0;
@@ -171,9 +191,11 @@ void *team_concatenate(const struct team *team, const void *mine, size_t *bytes)
         *bytes += sizes[rank];
     }
     void *all = *bytes <= INT32_MAX ? allocate(*bytes + 1, 1) : NULL;
-    if (all)
+    if (all && team->ranks == 1)
+        memcpy(all, mine, *bytes);
+    else if (all)
         MPI_Allgatherv(mine, counts[team->rank], MPI_BYTE, all, counts, offsets, MPI_BYTE,
-                       team->all);
+                       MPI_Comm_f2c(team->all));
     free(offsets);
     free(counts);
     free(sizes);

@@ -1,21 +1,39 @@
-/* The ranks that work together on a command. Only the main thread calls MPI. Every function that
- * takes a team is collective over it, unless it says otherwise. */
+/* The ranks that work together on a command. Only the main thread calls MPI, and a team of one rank
+ * never does. Every function that takes a team is collective over it, unless it says otherwise. */
 #ifndef CUDIST_TEAM_H
 #define CUDIST_TEAM_H
 
 #include "src/core/error.h"
 #include "src/core/text.h"
 
-#include <mpi.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct team {
-    MPI_Comm all, node;
+    int all, node; /* communicators, as MPI_Comm_c2f gives them */
     int rank, ranks;
     int local_rank, local_ranks; /* within the node */
     int node_index, nodes;
 };
+
+/* This process by itself, which needs no MPI and no release. */
+static inline struct team team_alone(void)
+{
+    return (struct team){.ranks = 1, .local_ranks = 1, .nodes = 1};
+}
+
+/* The ranks on this node, as a team that lasts as long as the whole one. Not collective. */
+static inline struct team team_of_node(const struct team *team)
+{
+    return (struct team){team->node,
+                         team->node,
+                         team->local_rank,
+                         team->local_ranks,
+                         team->local_rank,
+                         team->local_ranks,
+                         0,
+                         1};
+}
 
 /* Start and end MPI. */
 void team_start(struct team *world);
@@ -34,6 +52,11 @@ static inline bool team_agree(const struct team *team, bool ok, struct error *er
     return team_vote(team, ok, error) && ok;
 }
 
+void team_barrier(const struct team *team);
+
+/* Gives every rank the bytes of rank 0. */
+void team_broadcast(const struct team *team, void *data, size_t bytes);
+
 /* A barrier at which ranks sleep, so that they leave their cores to those still working. */
 void team_rest(const struct team *team);
 
@@ -43,8 +66,8 @@ int team_first_different(const struct team *team, const void *data, size_t bytes
 uint64_t team_min(const struct team *team, uint64_t value);
 uint64_t team_max(const struct team *team, uint64_t value);
 
-/* Every rank's `bytes`, in order, on every rank of `comm`. The caller frees them. */
-void *team_gather(MPI_Comm comm, const void *mine, size_t bytes);
+/* Every rank's `bytes`, in order, on every rank. The caller frees them. */
+void *team_gather(const struct team *team, const void *mine, size_t bytes);
 
 /* The same for bytes whose number differs between ranks, which `*bytes` then gives for all. They
  * must come to less than 2 GiB; otherwise the result is null. */

@@ -75,12 +75,12 @@ struct box box_intersect(const struct box *a, const struct box *b)
     return both;
 }
 
-struct box box_project(const struct box *box, const struct box *frame, axis_mask dropped)
+struct box box_project(const struct box *box, const struct box *outer, axis_mask dropped)
 {
     struct box kept = {0};
     for (int d = 0; d < box->ndim; d++) {
         if (!axis_in(dropped, d)) {
-            kept.start[kept.ndim] = box->start[d] - frame->start[d];
+            kept.start[kept.ndim] = box->start[d] - outer->start[d];
             kept.size[kept.ndim++] = box->size[d];
         }
     }
@@ -262,10 +262,10 @@ void box_copy(const struct box *part, uint64_t item, const struct box *from, con
 }
 
 /* Each copy doubles what has been set of the first run, and that run is copied to the others. */
-void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *frame,
+void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *outer,
               void *data)
 {
-    struct runs run = runs_of(part, frame, frame);
+    struct runs run = runs_of(part, outer, outer);
     if (!runs_next(&run))
         return;
     size_t item = dtype_size(type), bytes = run.length * item;

@@ -50,8 +50,8 @@ void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_ND
 /* The boxes must overlap. */
 struct box box_intersect(const struct box *a, const struct box *b);
 
-/* `box` as seen from the start of `frame`, without the axes in `dropped`. */
-struct box box_project(const struct box *box, const struct box *frame, axis_mask dropped);
+/* `box` as seen from the start of `outer`, without the axes in `dropped`. */
+struct box box_project(const struct box *box, const struct box *outer, axis_mask dropped);
 
 /* The box with length 1 on these axes. */
 struct box box_flatten(const struct box *box, axis_mask axes);
@@ -114,8 +114,8 @@ bool runs_next(struct runs *runs);
 void box_copy(const struct box *part, uint64_t item_bytes, const struct box *from,
               const void *source, const struct box *to, void *target);
 
-/* Sets every element of `part` in an array that is stored as `frame`. */
-void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *frame,
+/* Sets every element of `part` in an array that is stored as `outer`. */
+void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *outer,
               void *data);
 
 #endif

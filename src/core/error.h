@@ -25,7 +25,4 @@ void error_set(struct error *error, enum status status, const char *format, ...)
 /* Puts "CONTEXT: " in front of the text. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Writes "cudist: ..." as one line on standard error, with control characters made harmless. */
-void say(const char *format, ...) PRINTF_LIKE(1, 2);
-
 #endif

@@ -78,9 +78,9 @@ json *json_put(json *map, const char *key, json *value)
     return value;
 }
 
-void json_put_all(json *map, const json *from)
+json *json_within(json *map, const char *key, json *(*make)(void))
 {
-    json_object_object_foreach(from, key, value) json_put(map, key, json_object_get(value));
+    return json_at(map, key) ? json_at(map, key) : json_put(map, key, make());
 }
 
 json *json_add(json *list, json *value)

@@ -4,7 +4,6 @@
 #define CUDIST_JSON_H
 
 #include "kernels/common/element.h"
-#include "src/core/box.h"
 
 #include <json.h>
 
@@ -32,8 +31,8 @@ json *json_sizes(const uint64_t *sizes, int count);
 json *json_put(json *map, const char *key, json *value);
 json *json_add(json *list, json *value);
 
-/* Gives a map all the members of another, which keeps them too. */
-void json_put_all(json *map, const json *from);
+/* What a map has under the key, which `make` gives it if it has nothing: json_map or json_list. */
+json *json_within(json *map, const char *key, json *(*make)(void));
 
 /* What is absent, or of another kind, reads as null, an empty list or zero. */
 json *json_at(const json *map, const char *key);

@@ -2,8 +2,6 @@
 #ifndef CUDIST_MEMORY_H
 #define CUDIST_MEMORY_H
 
-#include "src/core/error.h"
-
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,15 +18,5 @@ void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull
 
 /* For an array that starts null and grows by one item at a time: gives it room after `count`. */
 void *array_with_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
-
-/* For data: whole zeroed pages, which take no memory until they are touched. Zero bytes give an
- * empty buffer, and closing an empty or zeroed buffer does nothing. */
-struct buffer {
-    void *data;
-    size_t bytes;
-};
-
-bool buffer_open(struct buffer *buffer, size_t bytes, struct error *error);
-void buffer_close(struct buffer *buffer);
 
 #endif

@@ -196,7 +196,7 @@ static bool insert_count(struct counts *counts, int value)
 
 bool parse_counts(const char *text, struct counts *counts, struct error *error)
 {
-    char *copy = text_format("%s", text);
+    char *copy = text_copy(text);
     bool ok = true;
     counts->count = 0;
     for (char *rest = copy; ok && rest;) {

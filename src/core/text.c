@@ -27,6 +27,11 @@ char *text_format(const char *format, ...)
     return text;
 }
 
+char *text_copy(const char *text)
+{
+    return text ? must_have(strdup(text)) : NULL;
+}
+
 void text_append(char *text, size_t capacity, const char *format, ...)
 {
     size_t used = strlen(text);
@@ -91,7 +96,7 @@ static int utf8_length(const unsigned char *at)
 
 char *text_as_utf8(const char *text)
 {
-    char *copy = text_format("%s", text);
+    char *copy = text_copy(text);
     for (char *at = copy; *at;) {
         int length = utf8_length((unsigned char *)at);
         if (length == 0)
@@ -200,6 +205,14 @@ void text_list_add(struct text_list *list, const char *format, ...)
     list->text = array_with_room(list->text, list->count, sizeof *list->text);
     list->text[list->count++] = text_format_list(format, arguments);
     va_end(arguments);
+}
+
+struct text_list text_words(const char *text, const char *between)
+{
+    struct text_list words = {0};
+    for (const char *at = text; at && *(at += strspn(at, between)); at += strcspn(at, between))
+        text_list_add(&words, "%.*s", (int)strcspn(at, between), at);
+    return words;
 }
 
 void text_append_list(char *text, size_t capacity, const struct text_list *list, size_t most)

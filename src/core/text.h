@@ -18,6 +18,9 @@ char *text_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((retu
 char *text_format_list(const char *format, va_list arguments) PRINTF_LIKE(1, 0)
     __attribute__((returns_nonnull));
 
+/* Null for a null text. The caller frees it. */
+char *text_copy(const char *text);
+
 /* Appends as much as fits. */
 void text_append(char *text, size_t capacity, const char *format, ...) PRINTF_LIKE(3, 4);
 
@@ -53,6 +56,9 @@ void text_list_add(struct text_list *list, const char *format, ...) PRINTF_LIKE(
 bool text_list_has(const struct text_list *list, const char *text);
 bool text_lists_equal(const struct text_list *a, const struct text_list *b);
 void text_list_free(struct text_list *list);
+
+/* The parts of a text between any of these characters, without empty ones. A null text has none. */
+struct text_list text_words(const char *text, const char *between);
 
 /* Searching a list that has been sorted is quicker. */
 void text_list_sort(struct text_list *list);

@@ -29,11 +29,13 @@ struct pick pick_part(const struct pick *pick, uint64_t first, int64_t step, uin
     return part;
 }
 
-struct pick pick_of_indices(const uint64_t *index, uint64_t count, uint64_t length)
+struct pick pick_of_indices(const struct sequence *indices, uint64_t length)
 {
-    const struct pick listed = {0, 1, count, 0, index};
+    const uint64_t count = indices->count;
+    const struct pick listed = {0, 1, count, 0, indices};
     if (count < 2)
         return pick_part(&listed, 0, 1, count);
+    const uint64_t index[2] = {pick_index(&listed, 0), pick_index(&listed, 1)};
     const struct pick simpler[] = {{*index, (int64_t)(index[1] - index[0]), count, 0, NULL},
                                    {*index, 1, count, length, NULL},
                                    {*index, -1, count, length, NULL}};

@@ -5,6 +5,7 @@
 
 #include "src/core/box.h"
 #include "src/core/error.h"
+#include "src/core/sequence.h"
 
 /* The indices that are taken along one axis: `count` of them, from `start` on and `step` apart.
  * With a period they go round the axis, whose length that is, as longitudes do at the seam. With a
@@ -13,7 +14,7 @@ struct pick {
     uint64_t start;
     int64_t step;
     uint64_t count, period;
-    const uint64_t *table;
+    const struct sequence *table;
 };
 
 static inline struct pick pick_range(uint64_t start, uint64_t count)
@@ -26,7 +27,7 @@ static inline uint64_t pick_index(const struct pick *pick, uint64_t i)
     uint64_t place = pick->start + i * (uint64_t)pick->step;
     if (pick->period > 0 && place >= pick->period)
         place += pick->step > 0 ? -pick->period : pick->period;
-    return pick->table ? pick->table[place] : place;
+    return pick->table ? (uint64_t)sequence_at(pick->table, place) : place;
 }
 
 /* True if the indices rise in even steps. */
@@ -44,7 +45,7 @@ static inline bool pick_is_range(const struct pick *pick)
 struct pick pick_part(const struct pick *pick, uint64_t first, int64_t step, uint64_t count);
 
 /* The simplest pick of these indices, along an axis of this length. It may point to them. */
-struct pick pick_of_indices(const uint64_t *index, uint64_t count, uint64_t length);
+struct pick pick_of_indices(const struct sequence *indices, uint64_t length);
 
 bool picks_equal(const struct pick *a, const struct pick *b);
 

@@ -1,9 +1,9 @@
 #include "src/diff/attributes.h"
 
 #include "src/cf/clock.h"
+#include "src/cf/conventions.h"
+#include "src/cf/related.h"
 #include "src/diff/exclusion.h"
-#include "src/storage/conventions.h"
-#include "src/storage/time_variable.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@
 #define OF_THE_ENCODING "_FillValue missing_value scale_factor add_offset _Unsigned"
 #define IN_STORED_UNITS "valid_range valid_min valid_max"
 
-static bool are_packed_alike(const hid_t object[2])
+static bool are_packed_alike(struct variable *const object[2])
 {
     struct encoding encoding[2] = {{.type = DTYPE_FLOAT64}, {.type = DTYPE_FLOAT64}};
     struct error ignored;
@@ -25,55 +25,46 @@ static bool are_packed_alike(const hid_t object[2])
 
 static bool is_left_out(const struct object_pair *pair, const char *name, bool by_job)
 {
-    const hid_t *object = pair->values.owner;
+
     const bool is_decoded = by_job && !pair->terms->raw;
     if (excludes_attribute(pair->terms->excluded, pair->path, name))
         return true;
-    /* These two describe the file's structure only on a dimension scale. */
-    if (text_has_word("CLASS NAME", name))
-        return dimensions_is_scale(object[0]) && dimensions_is_scale(object[1]);
-    return attribute_is_structural(name) || text_has_word(OF_THE_WRITER " " OF_THE_LAYOUT, name) ||
+    return text_has_word(OF_THE_WRITER " " OF_THE_LAYOUT, name) ||
            (pair->terms->ignore_units && strcmp(name, "units") == 0) ||
            (is_decoded && text_has_word(OF_THE_ENCODING, name)) ||
-           (is_decoded && text_has_word(IN_STORED_UNITS, name) && !are_packed_alike(object));
+           (is_decoded && text_has_word(IN_STORED_UNITS, name) && !are_packed_alike(pair->object));
 }
 
 /* A job brings dates to one epoch. */
-static bool units_agree(const hid_t object[2], char *const units[2], bool by_job)
+static bool units_agree(struct variable *const object[2], const char *const units[2], bool by_job)
 {
-    char *calendar[2] = {time_variable_calendar(object[0]), time_variable_calendar(object[1])};
     struct conversion conversion;
-    const bool agree =
-        units_convert_dated(units[0], calendar[0], units[1], calendar[1], &conversion) &&
-        (!conversion_changes(conversion) || (by_job && units_are_dates(units[0])));
-    free(calendar[0]);
-    free(calendar[1]);
-    return agree;
+    return units_convert_dated(units[0], calendar_of(object[0]), units[1], calendar_of(object[1]),
+                               &conversion) &&
+           (!conversion_changes(conversion) || (by_job && units_are_dates(units[0])));
 }
 
 /* True for two spellings of one unit or calendar, and for two ways to store an empty text. */
-static bool texts_mean_the_same(const hid_t object[2], const char *name, bool by_job)
+static bool texts_mean_the_same(struct variable *const object[2], const char *name, bool by_job)
 {
-    char *text[2] = {attribute_text(object[0], name), attribute_text(object[1], name)};
+    const char *text[2] = {attribute_text(object[0], name), attribute_text(object[1], name)};
     enum calendar calendar[2];
-    const bool same = text[0] && text[1] &&
-                      ((!*text[0] && !*text[1]) ||
-                       (strcmp(name, "units") == 0 && units_agree(object, text, by_job)) ||
-                       (strcmp(name, "calendar") == 0 && calendar_parse(text[0], &calendar[0]) &&
-                        calendar_parse(text[1], &calendar[1]) && calendar[0] == calendar[1]));
-    free(text[0]);
-    free(text[1]);
-    return same;
+    return text[0] && text[1] &&
+           ((!*text[0] && !*text[1]) ||
+            (strcmp(name, "units") == 0 && units_agree(object, text, by_job)) ||
+            (strcmp(name, "calendar") == 0 && calendar_parse(text[0], &calendar[0]) &&
+             calendar_parse(text[1], &calendar[1]) && calendar[0] == calendar[1]));
 }
 
 static bool compare_one(const struct object_pair *pair, const char *name, const char *path,
                         bool by_job, struct error *error)
 {
     struct value_tally tally;
-    const bool ok = contents_compare_attributes(name, &pair->values, &tally, error);
+    const bool ok =
+        contents_compare_attributes(pair->object, name, pair->terms->tolerance, &tally, error);
     pair->findings->attributes++;
     if ((ok && tally.different == 0) ||
-        (tally.count <= 1 && texts_mean_the_same(pair->values.owner, name, by_job)))
+        (tally.count <= 1 && texts_mean_the_same(pair->object, name, by_job)))
         return true;
     if (!ok)
         return pair_take_failure(pair, FOUND_METADATA, path, error);
@@ -86,28 +77,13 @@ static bool compare_one(const struct object_pair *pair, const char *name, const 
     return true;
 }
 
-static herr_t add_name(hid_t object, const char *name, const H5A_info_t *info, void *names)
-{
-    (void)object;
-    (void)info;
-    text_list_add(names, "%s", name);
-    return 0;
-}
-
 bool attributes_compare(const struct object_pair *pair, bool by_job, struct error *error)
 {
-    struct text_list names[2] = {{0}};
     bool ok = true;
-    for (int side = 0; ok && side < 2; side++) {
-        ok = H5Aiterate2(pair->values.owner[side], H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_name,
-                         &names[side]) >= 0 ||
-             FAIL_H5(error, "%s:%s: cannot list its attributes", pair->file[side], pair->path);
-        text_list_sort(&names[side]);
-    }
     for (int side = 0; side < 2; side++)
-        for (size_t i = 0; ok && i < names[side].count; i++) {
-            const char *name = names[side].text[i];
-            const bool is_shared = text_list_has_sorted(&names[!side], name);
+        for (size_t i = 0; ok && i < pair->object[side]->attributes; i++) {
+            const char *name = pair->object[side]->attribute[i].name;
+            const bool is_shared = attribute_exists(pair->object[!side], name);
             if ((is_shared && side == 1) || is_left_out(pair, name, by_job))
                 continue;
             char *path = text_format("%s@%s", pair->path, name);
@@ -117,7 +93,5 @@ bool attributes_compare(const struct object_pair *pair, bool by_job, struct erro
                 pair_differs(pair, FOUND_METADATA, path, "only in %s", pair->file[side]);
             free(path);
         }
-    text_list_free(&names[0]);
-    text_list_free(&names[1]);
     return ok;
 }

@@ -3,8 +3,10 @@
 #ifndef CUDIST_CONTENTS_H
 #define CUDIST_CONTENTS_H
 
-#include "src/diff/values.h"
-#include "src/storage/dataset.h"
+#include "src/core/box.h"
+#include "src/core/text.h"
+#include "src/diff/equality.h"
+#include "src/format/format.h"
 
 struct value_tally {
     uint64_t count, different;
@@ -14,13 +16,12 @@ struct value_tally {
 
 /* Both fail with STATUS_DIFFERENT if the shapes or the types do not go together. */
 
-/* `field` is null, or the one field of two compounds that is compared. */
-bool contents_compare_datasets(const struct dataset dataset[2], const char *field,
-                               const struct value_terms *terms, struct value_tally *tally,
-                               struct error *error);
+bool contents_compare_datasets(struct variable *const dataset[2], struct tolerance tolerance,
+                               struct value_tally *tally, struct error *error);
 
-/* Of the terms' owners. A scalar and an array of one are the same. */
-bool contents_compare_attributes(const char *name, const struct value_terms *terms,
-                                 struct value_tally *tally, struct error *error);
+/* A scalar and an array of one are the same. */
+bool contents_compare_attributes(struct variable *const owner[2], const char *name,
+                                 struct tolerance tolerance, struct value_tally *tally,
+                                 struct error *error);
 
 #endif

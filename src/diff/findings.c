@@ -9,9 +9,9 @@ struct finding *findings_add(struct findings *findings, enum finding_kind kind, 
 {
     findings->item = array_with_room(findings->item, findings->count, sizeof *findings->item);
     struct finding *added = &findings->item[findings->count];
-    *added = (struct finding){.path = text_format("%s", path),
+    *added = (struct finding){.path = text_copy(path),
                               .kind = kind,
-                              .reason = reason ? text_format("%s", reason) : NULL,
+                              .reason = reason ? text_copy(reason) : NULL,
                               .number = findings->count++};
     return added;
 }

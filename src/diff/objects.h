@@ -10,16 +10,16 @@ struct diff_terms {
     bool data_only;                   /* no attributes, dimensions or groups */
     bool without_coordinates;
     bool raw, ignore_units;
-    double atol, rtol;
+    struct tolerance tolerance;
 };
 
 struct object_pair {
     const struct diff_terms *terms;
     const char *path;
-    const char *file[2];       /* for messages */
-    bool is_of_series;         /* either file is one of several */
-    bool is_divided_otherwise; /* into more files on one side than on the other */
-    struct value_terms values; /* its owners are the objects */
+    const char *file[2];        /* for messages */
+    bool is_of_series;          /* either file is one of several */
+    bool is_divided_otherwise;  /* into more files on one side than on the other */
+    struct variable *object[2]; /* either may be null */
     struct findings *findings;
 };
 

@@ -10,12 +10,12 @@ static bool check_fit(const struct request *request, const struct totals *totals
         const char *name = dtype_name(type), *wider = dtype_name(dtype_wider(type));
         if (totals->flagged[FLAG_MISFIT + type] == 0)
             continue;
-        if (request->output_typed && type == request->output_type)
+        if (request->conversion.output_typed && type == request->conversion.output_type)
             return FAIL(error,
                         "a value does not fit in %s; use a wider --out-dtype, or --dtype if the "
                         "operands have that type",
                         name);
-        return request->operation.symbol && !request->where
+        return request->operation.symbol && !request->selection.where
                    ? FAIL(error, "a value does not fit in %s; use --dtype %s", name, wider)
                    : FAIL(error,
                           "a value does not fit in %s; convert an operand first, as with %s(x)",
@@ -38,8 +38,9 @@ static bool check_markers(const struct query *query, const struct totals *totals
                : FAIL(error,
                       "a result equals the %s value that marks missing ones; use --%sdtype %s",
                       dtype_name(type),
-                      query->request->operation.symbol && !query->request->output_typed ? ""
-                                                                                        : "out-",
+                      query->request->operation.symbol && !query->request->conversion.output_typed
+                          ? ""
+                          : "out-",
                       dtype_name(dtype_wider(type)));
 }
 

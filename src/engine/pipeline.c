@@ -1,12 +1,13 @@
 #include "src/engine/pipeline.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* How long the main thread sleeps between its duties. Packets need it more often. */
-static const double TICK_SECONDS = 5e-3, GATHER_TICK_SECONDS = 2e-4;
+/* How long the main thread sleeps between its duties. A sink may need it more often. */
+static const double TICK_SECONDS = 5e-3, SHORT_TICK_SECONDS = 2e-4;
 
-/* Each stage of a band starts its threads anew. With stacks of this size, which are those that
+/* Each run starts its threads anew. With stacks of this size, which are those that
  * `ulimit -s unlimited` gives, glibc keeps them for the next. */
 #define STACK_BYTES (2 * MIB)
 
@@ -16,19 +17,35 @@ struct run {
     atomic_int next_worker;
 };
 
-bool pipeline_open(struct pipeline *pipeline, const struct session *session,
-                   const struct query *query, const struct plan *plan, const struct output *output,
+struct sink_terms pipeline_sink_terms(const struct team *team, const struct query *query,
+                                      const struct plan *plan)
+{
+    const bool one_cell = query->along_axes && !query_has_cells(query);
+    struct sink_terms terms = {team, &query->format, .share.grid = &plan->kept,
+                               .box_elements = one_cell ? 1
+                                                        : box_count(&plan->stored) *
+                                                              query_chunk_groups(query) *
+                                                              query_chunk_layers(query)};
+    terms.share.count = team_share(team, plan->kept.count, &terms.share.first);
+    return terms;
+}
+
+bool pipeline_open(struct pipeline *pipeline, const struct context *context,
+                   const struct query *query, const struct plan *plan, struct sink *sink,
                    struct error *error)
 {
+    const struct sink_terms terms = pipeline_sink_terms(context->team, query, plan);
     *pipeline = (struct pipeline){
-        .session = session,
+        .context = context,
         .shared = {.query = query,
                    .plan = plan,
-                   .backend = session->backend,
+                   .backend = context->backend,
                    .resident = &pipeline->residence.places,
-                   .gather = &pipeline->gather},
-        .workers = MIN(plan->workers, session->mine.threads),
-        .heartbeat = heartbeat_begin(session->team),
+                   .sink = sink,
+                   .share = terms.share,
+                   .stored_elements = terms.box_elements},
+        .workers = MIN(plan->workers, context->mine.threads),
+        .heartbeat = heartbeat_begin(context->team),
         .passes = 1,
         .expected_passes = 1,
         .started = timing_now(),
@@ -36,30 +53,21 @@ bool pipeline_open(struct pipeline *pipeline, const struct session *session,
         .idle = PTHREAD_COND_INITIALIZER,
     };
     pipeline->worker = allocate(pipeline->workers, sizeof *pipeline->worker);
-    struct worker_shared *shared = &pipeline->shared;
-    bool one_cell = query->along_axes && !query_has_cells(query);
-    shared->stored_elements =
-        one_cell ? 1
-                 : box_count(&plan->stored) * query_chunk_groups(query) * query_chunk_layers(query);
-    shared->share.grid = &plan->kept;
-    shared->share.count = team_share(session->team, plan->kept.count, &shared->share.first);
-    return gather_open(&pipeline->gather, session->team, output,
-                       writer_packet_bytes(&query->format, shared->stored_elements), error) &&
-           residence_open(&pipeline->residence, session->backend, query->computation, error) &&
-           decode_queue_open(&pipeline->queue, session, query, plan, pipeline->workers, error);
+    return residence_open(&pipeline->residence, context->backend, query->computation, error) &&
+           decode_queue_open(&pipeline->queue, context, query, plan, pipeline->workers, error);
 }
 
 static void show_progress(const struct pipeline *pipeline, bool over)
 {
     const struct query *query = pipeline->shared.query;
-    const struct session *session = pipeline->session;
+    const struct context *context = pipeline->context;
     const uint64_t done = pipeline->heartbeat.known.bytes;
     const uint64_t total = box_count(query_region(query)) *
                            computation_read_bytes(query->computation) * pipeline->expected_passes;
     const struct progress progress = {done, MAX(total, done), timing_now() - pipeline->started,
                                       over};
-    if (session->team->rank == 0 && session->show_progress)
-        session->show_progress(session, &progress);
+    if (context->team->rank == 0 && context->show_progress)
+        context->show_progress(context, &progress);
 }
 
 void pipeline_close(struct pipeline *pipeline)
@@ -70,7 +78,6 @@ void pipeline_close(struct pipeline *pipeline)
     free(pipeline->worker);
     decode_queue_close(&pipeline->queue);
     residence_close(&pipeline->residence);
-    gather_close(&pipeline->gather);
 }
 
 void pipeline_keep_totals(struct pipeline *pipeline, bool keep)
@@ -111,6 +118,9 @@ static void *work(void *argument)
     const int number = run->next_worker++;
     struct worker *worker = &pipeline->worker[number];
     struct error error;
+    /* A thread starts with its creator's rounding and treatment of subnormals, which may be a host
+     * program's. */
+    fesetenv(FE_DFL_ENV);
     bool ok = (worker->shared || worker_open(worker, &pipeline->shared, &error)) &&
               schedule_work(&run->schedule, worker, number, &error);
     if (!ok || !worker_drain(worker, &error))
@@ -122,8 +132,9 @@ static void *work(void *argument)
 /* The main thread's duties. Returns true once every rank has finished. */
 static bool attend(struct pipeline *pipeline, bool finished)
 {
+    struct sink *sink = pipeline->shared.sink;
     struct error error;
-    if (!gather_poll(&pipeline->gather, pipeline->stopping, &error))
+    if (sink && sink->attend && !sink->attend(sink, pipeline->stopping, &error))
         pipeline_fail(pipeline, &error);
     struct tally mine = {pipeline->stopping, finished, (int64_t)pipeline->shared.bytes_done};
     bool all_finished = heartbeat_poll(&pipeline->heartbeat, mine);
@@ -135,7 +146,8 @@ static bool attend(struct pipeline *pipeline, bool finished)
 
 static double tick(const struct pipeline *pipeline)
 {
-    return pipeline->gather.in_use ? GATHER_TICK_SECONDS : TICK_SECONDS;
+    return pipeline->shared.sink && pipeline->shared.sink->attend ? SHORT_TICK_SECONDS
+                                                                  : TICK_SECONDS;
 }
 
 /* Waits up to a tick, and returns true if the workers have ended. */
@@ -167,7 +179,7 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
 {
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
     struct run run = {pipeline,
-                      {.session = pipeline->session,
+                      {.cores_may_compute = pipeline->context->decode == DECODE_AUTO,
                        .queue = &pipeline->queue,
                        .stopping = &pipeline->stopping,
                        .tile = tile,
@@ -207,11 +219,11 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
 
 bool pipeline_settle(struct pipeline *pipeline, struct error *error)
 {
-    const struct team *team = pipeline->session->team;
+    const struct team *team = pipeline->context->team;
     /* Sleeping leaves the core to ranks that still work. The naps grow with the wait, and stay
      * short, because a round of the heartbeat takes several. */
     for (double start = timing_now(); !attend(pipeline, true);)
-        timing_sleep(MIN((timing_now() - start) / 16, GATHER_TICK_SECONDS));
+        timing_sleep(MIN((timing_now() - start) / 16, SHORT_TICK_SECONDS));
     struct tally last = pipeline->heartbeat.known;
     pipeline->heartbeat = heartbeat_begin(team);
     pipeline->heartbeat.known.bytes = last.bytes;

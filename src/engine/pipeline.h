@@ -1,4 +1,4 @@
-/* The one loop that every stage of a job runs in. Each worker has a thread, which acts on the next
+/* The one loop that all of a stage's work runs in. Each worker has a thread, which acts on the next
  * index until none is left, so that reading, copying, kernels and writing overlap between workers.
  * The main thread meanwhile keeps in touch with the other ranks. */
 #ifndef CUDIST_PIPELINE_H
@@ -12,9 +12,9 @@
 pipeline_tile pipeline_only_tile;
 
 struct pipeline {
-    const struct session *session;
+    const struct context *context;
     struct residence residence;
-    struct gather gather;
+
     struct decode_queue queue;
     struct worker_shared shared;
     struct worker *worker;
@@ -34,9 +34,13 @@ struct pipeline {
     struct error error;
 };
 
-/* Not collective. Close it after a failure too. */
-bool pipeline_open(struct pipeline *pipeline, const struct session *session,
-                   const struct query *query, const struct plan *plan, const struct output *output,
+/* What the workers will give a sink. */
+struct sink_terms pipeline_sink_terms(const struct team *team, const struct query *query,
+                                      const struct plan *plan);
+
+/* Not collective. `sink` may be null. Close the pipeline after a failure too. */
+bool pipeline_open(struct pipeline *pipeline, const struct context *context,
+                   const struct query *query, const struct plan *plan, struct sink *sink,
                    struct error *error);
 void pipeline_close(struct pipeline *pipeline);
 

@@ -1,5 +1,7 @@
 #include "src/engine/reading.h"
 
+#include "src/core/budget.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -15,10 +17,12 @@ static struct box unit_of(const struct query *query, int array)
     const struct read_needs *needs = &source->input->needs;
     const size_t item = dtype_size(source->array.type);
     if (source->kind == SOURCE_ELEMENTS && needs->decodes && needs->unit.ndim > 0 &&
-        box_count(&needs->unit) * item <= source->input->terms.budget / 16)
+        box_count(&needs->unit) * item <=
+            budget_share(source->input->terms.budget, SHARE_GATHERED_CHUNK))
         return needs->unit;
     return view_unit(&source->array.view, &source->input->shape, item,
-                     MIN(SCRATCH_BYTES, source->input->terms.budget / 64) / item);
+                     MIN(SCRATCH_BYTES, budget_share(source->input->terms.budget, SHARE_SCRATCH)) /
+                         item);
 }
 
 static size_t scratch_bytes(const struct query *query, int number)
@@ -105,7 +109,11 @@ void reading_describe(const struct query *query, struct reading_chunks *chunks,
     for (int i = 0; i < query->arrays.count; i++)
         request->rank_bytes += query->arrays.source[i].held.bytes;
     for (int i = 0; i < query->scope.inputs; i++)
-        request->rank_bytes += query->scope.input[i].needs.shared_bytes;
+        request->rank_bytes +=
+            query->scope.input[i].needs.shared_bytes + times_bytes(&query->scope.input[i].times);
+    for (size_t i = 0; i < query->frame.tables; i++)
+        request->rank_bytes += sequence_bytes(query->frame.table[i]);
+    request->rank_bytes += sequence_bytes(&query->groups.of_step);
     for (int i = 0; i < computation->arrays; i++) {
         const struct input *input = query_input_of(query, i);
         const struct view *view = &computation->array[i].view;

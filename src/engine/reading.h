@@ -2,7 +2,7 @@
 #ifndef CUDIST_READING_H
 #define CUDIST_READING_H
 
-#include "src/engine/plan.h"
+#include "src/engine/plan/plan.h"
 #include "src/query/query.h"
 
 /* What a planner's request points to. Free `cuts` afterwards. */

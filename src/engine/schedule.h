@@ -3,7 +3,7 @@
 #ifndef CUDIST_SCHEDULE_H
 #define CUDIST_SCHEDULE_H
 
-#include "src/engine/decode_queue.h"
+#include "src/engine/device/decode_queue.h"
 
 typedef bool pipeline_action(struct worker *worker, uint64_t index, void *context,
                              struct error *error);
@@ -12,7 +12,7 @@ typedef bool pipeline_action(struct worker *worker, uint64_t index, void *contex
 typedef struct box pipeline_tile(const struct plan *plan, uint64_t index, void *context);
 
 struct schedule {
-    const struct session *session;
+    bool cores_may_compute; /* beside a device */
     struct decode_queue *queue;
     const atomic_bool *stopping;
     pipeline_tile *tile; /* null unless the action runs one tile in the worker's workspace */
@@ -20,11 +20,6 @@ struct schedule {
     void *context;
     uint64_t first, end;
     atomic_uint_fast64_t next;
-    size_t workers;
-    struct spin_lock attaching; /* the driver serves one thread at a time */
-    atomic_size_t attached;     /* workers that are ready to fill slots */
-    atomic_bool host_tried;
-    _Atomic double host_seconds; /* that a tile took a worker on its own core, or 0 */
 };
 
 /* For workers numbered from 0, of which there are no more than indices. */

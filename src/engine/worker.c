@@ -1,6 +1,8 @@
 #include "src/engine/worker.h"
 
+#include "src/backend/running.h"
 #include "src/engine/faults.h"
+#include "src/write/encoder.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,7 +23,7 @@ void worker_describe(const struct query *query, struct plan_request *request)
     request->item_bytes = MAX(MAX(computation_widest_array(computation), written_bytes), 1);
     request->buffer_item_bytes +=
         computation_read_bytes(computation) + computation_stored_bytes(computation) - written_bytes;
-    request->has_runs |= query->request->output && !format->chunked && !query->along_axes;
+    request->has_runs |= query->request->output.path && !format->chunked && !query->along_axes;
     if (query_has_cells(query))
         request->cell_bytes = accumulators_cell_bytes(&query->reduction);
     else if (query->along_axes)
@@ -75,8 +77,8 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
     for (int i = 0; ok && i < query->computation->arrays; i++)
         ok = array_reader_open(&worker->reader[i], query, i, &worker->phases, error);
     return ok && buffer_open(&worker->stored, stored * stored_item_bytes(query), error) &&
-           (!query->request->output ||
-            writer_open(&worker->writer, shared->gather, stored, error)) &&
+           (!shared->sink || !shared->sink->open_writer ||
+            shared->sink->open_writer(shared->sink, &worker->writer, error)) &&
            workspace_open(&worker->workspace, &setup, error);
 }
 
@@ -87,7 +89,8 @@ void worker_close(struct worker *worker)
     workspace_close(&worker->workspace);
     accumulators_close(&worker->own);
     recount_close(&worker->recount);
-    writer_close(&worker->writer);
+    if (worker->writer)
+        worker->shared->sink->close_writer(worker->writer);
     buffer_close(&worker->stored);
     for (int i = 0; i < worker->shared->query->computation->arrays; i++)
         array_reader_close(&worker->reader[i]);
@@ -106,21 +109,22 @@ static uint64_t digest_of(const struct output_format *format, int variable, cons
     return digest;
 }
 
-bool worker_write(struct worker *worker, int variable, const struct box *box, const void *data,
-                  struct error *error)
+bool worker_write(struct worker *worker, const struct result_box *box, struct error *error)
 {
     const struct query *query = worker->shared->query;
-    if (query->request->digest)
-        worker->digest ^= digest_of(&query->format, variable, box, data);
-    return writer_write(&worker->writer, &worker->shared->share, variable, box, data,
-                        &worker->phases, error);
+    struct sink *sink = worker->shared->sink;
+    if (query->request->study.digest && query->request->output.path)
+        worker->digest ^= digest_of(&query->format, box->variable, &box->box, box->data);
+    return sink->write(sink, worker->writer, box, &worker->phases, error);
 }
 
 static bool write_tile(struct worker *worker, const struct box *tile, const void *data,
                        struct error *error)
 {
-    const struct box box = query_result_box(worker->shared->query, tile, 0);
-    return worker_write(worker, 0, &box, data, error);
+    return worker_write(
+        worker,
+        &(struct result_box){0, query_result_box(worker->shared->query, tile, 0), data, NULL},
+        error);
 }
 
 /* A fault is found as soon as its totals have reached the host. */

@@ -5,13 +5,8 @@
 
 #include "src/backend/workspace.h"
 #include "src/engine/reading.h"
-#include "src/engine/writer.h"
 #include "src/reduce/recount.h"
-
-/* A cell of a result that has no file to go to. Zero on every rank but the one that finishes it. */
-struct printed_cell {
-    uint64_t bits, absent;
-};
+#include "src/write/sink.h"
 
 /* What a rank's workers have in common. */
 struct worker_shared {
@@ -19,11 +14,11 @@ struct worker_shared {
     const struct plan *plan;
     const struct backend *backend;
     const struct places *resident; /* on a device */
-    struct gather *gather;
+    struct sink *sink;             /* or null */
     struct share share;
-    size_t stored_elements;       /* the most that a worker stores at once */
-    struct printed_cell *printed; /* an array for each figure or layer, one after another */
-    uint64_t *histogram;          /* the words of its one cell */
+    size_t stored_elements; /* the most that a worker stores at once */
+
+    uint64_t *histogram; /* the words of its one cell */
     atomic_uint_fast64_t bytes_done;
 };
 
@@ -33,7 +28,7 @@ struct worker {
     struct workspace workspace;
     struct buffer stored;        /* a box of the result, unless the workspace holds it */
     const struct box *generated; /* the tile in `stored`, in a job that generates */
-    struct writer writer;
+    void *writer;                /* the sink's */
 
     /* For a pass to use, with cells that are this worker's alone. */
     struct accumulators own;
@@ -67,8 +62,6 @@ bool worker_drain(struct worker *worker, struct error *error);
 bool worker_recount(struct worker *worker, const struct box *tile, const struct cell_map *map,
                     struct recount *recount, struct error *error);
 
-/* Writes a box of a variable, on the output's axes. */
-bool worker_write(struct worker *worker, int variable, const struct box *box, const void *data,
-                  struct error *error);
+bool worker_write(struct worker *worker, const struct result_box *box, struct error *error);
 
 #endif

@@ -1,7 +1,9 @@
 #include "src/query/alignment.h"
 
-#include "src/storage/labels.h"
-#include "src/storage/series.h"
+#include "src/array/axis.h"
+#include "src/array/series.h"
+#include "src/cf/related.h"
+#include "src/format/file.h"
 
 #include <stdlib.h>
 
@@ -10,11 +12,10 @@ struct side {
     struct use *use;
     int own;
     bool has_times, has_coordinate;
-    struct companion coordinate;
+    struct coordinate coordinate;
 };
 
-/* False if the use is broadcast or looked up along the axis. Close the side's coordinate either
- * way. */
+/* False if the use is broadcast or looked up along the axis.  */
 static bool open_any_side(struct use *use, int axis, struct side *side)
 {
     *side = (struct side){use, use_axis_along(use, axis), .has_times = false};
@@ -22,7 +23,7 @@ static bool open_any_side(struct use *use, int axis, struct side *side)
         return false;
     side->has_times =
         use->input->axis_name[side->own] && input_has_times_along(use->input, side->own);
-    side->has_coordinate = labels_open_coordinate(&side->coordinate, use->input, side->own);
+    side->has_coordinate = coordinate_of_axis(&side->coordinate, use->input, side->own);
     return true;
 }
 
@@ -69,25 +70,23 @@ static bool share_dimension(const struct side *a, const struct side *b)
     if (is_joined(a) || is_joined(b))
         return is_joined(a) && is_joined(b) && series_run_alike(first, second);
     return a->has_coordinate && b->has_coordinate &&
-           h5_same_object(a->coordinate.dataset.id, b->coordinate.dataset.id);
+           variables_are_one(a->coordinate.variable, b->coordinate.variable);
 }
 
-/* Opens the auxiliary latitude or longitude of a use, and gives its line along the side's axis,
+/* Finds the auxiliary latitude or longitude of a use, and gives its line along the side's axis,
  * through the middle of what the use sees. */
-static bool open_auxiliary(const struct side *side, enum role role, struct companion *variable,
+static bool open_auxiliary(const struct side *side, enum role role, struct coordinate *variable,
                            struct axis_line *line)
 {
     const struct use *use = side->use;
-    char *list = attribute_text(use->input->dataset.id, "coordinates"), *rest = list;
+    struct text_list names = text_words(attribute_text(use->input->variable, "coordinates"), " ");
     bool found = false;
-    *variable = (struct companion){0};
-    for (const char *name; !found && (name = strsep(&rest, " "));) {
-        companion_close(variable);
-        found = companion_open(variable, use->input, name, NULL) &&
-                variable->dataset.layout.numeric &&
-                axis_role_of_variable(variable->dataset.id, name) == role;
-    }
-    free(list);
+    *variable = (struct coordinate){0};
+    for (size_t i = 0; !found && i < names.count; i++)
+        found = coordinate_named(variable, use->input, names.text[i], NULL) &&
+                variable->variable->layout.numeric &&
+                role_of_variable(variable->variable, names.text[i]) == role;
+    text_list_free(&names);
     *line = (struct axis_line){NULL, variable, {.ndim = variable->shape.ndim}, role};
     int along = 0;
     for (int d = 0; found && d < variable->shape.ndim; d++) {
@@ -102,7 +101,7 @@ static bool open_auxiliary(const struct side *side, enum role role, struct compa
 }
 
 /* True if the two lines cross their other axes at the same places of the frame. */
-static bool cross_alike(const struct side *side[2], const struct companion variable[2])
+static bool cross_alike(const struct side *side[2], const struct coordinate variable[2])
 {
     axis_mask axes[2] = {0, 0};
     for (int i = 0; i < 2; i++) {
@@ -126,14 +125,12 @@ static bool has_angles(const struct side *side)
 /* For a regular grid against one with auxiliary latitudes and longitudes. */
 static char *regular_differs(const struct side *regular, const struct side *other, bool is_first)
 {
-    struct companion variable;
+    struct coordinate variable;
     struct axis_line line[2];
     line[!is_first] = line_of(regular, false);
-    char *text = open_auxiliary(other, line[!is_first].role, &variable, &line[is_first])
-                     ? axis_lines_differ(&line[0], &line[1])
-                     : NULL;
-    companion_close(&variable);
-    return text;
+    return open_auxiliary(other, line[!is_first].role, &variable, &line[is_first])
+               ? axis_lines_differ(&line[0], &line[1])
+               : NULL;
 }
 
 /* On a curvilinear or unstructured grid, the latitudes and longitudes are auxiliary. They can show
@@ -147,13 +144,11 @@ static char *auxiliaries_differ(const struct side *a, const struct side *b)
     if (has_angles(a) != has_angles(b))
         return has_angles(a) ? regular_differs(a, b, true) : regular_differs(b, a, false);
     for (enum role role = ROLE_LATITUDE; !text && role <= ROLE_LONGITUDE; role++) {
-        struct companion variable[2] = {0};
+        struct coordinate variable[2] = {0};
         struct axis_line line[2];
         if (open_auxiliary(a, role, &variable[0], &line[0]) &&
             open_auxiliary(b, role, &variable[1], &line[1]) && cross_alike(side, variable))
             text = axis_lines_differ(&line[0], &line[1]);
-        companion_close(&variable[0]);
-        companion_close(&variable[1]);
     }
     return text;
 }
@@ -174,10 +169,14 @@ static bool reorder(struct frame *frame, const struct axis_line line[2], struct 
     const uint64_t count = view_count(&line->view);
     uint64_t *position = count <= MAX_REORDERED ? allocate(count, sizeof *position) : NULL;
     const bool ok = position && axis_lines_reorder(&line[0], &line[1], position);
+    struct sequence positions = {0};
+    for (uint64_t i = 0; ok && i < count; i++)
+        sequence_add(&positions, position[i]);
     if (ok) {
-        frame_narrow(frame, side->use, side->own, position, count);
+        frame_narrow(frame, side->use, side->own, &positions);
         side->use->reordered |= (axis_mask)1 << side->own;
     }
+    sequence_free(&positions);
     free(position);
     return ok;
 }
@@ -246,13 +245,12 @@ static bool align_use(struct frame *frame, int axis, struct side *side, bool is_
                 earlier->view.pick[first.own].count == side->use->view.pick[side->own].count)
                 text = auxiliaries_differ(&first, side);
             /* The result has the first operand's order, and so its coordinate. */
-            if (is_decided && side->use == frame->lead && side->use->reordered & bit)
+            if (is_decided && side->use == frame->primary && side->use->reordered & bit)
                 earlier->gives_coordinate |= (axis_mask)1 << first.own;
         }
         side->use->apart |= text ? bit : 0;
         ok = !text || !is_last_try || refuse(&first, side, text, error);
         free(text);
-        companion_close(&first.coordinate);
     }
     return ok;
 }
@@ -272,7 +270,6 @@ static void follow_index(struct frame *frame, int axis, struct side *side)
             reorder(frame, line, side);
         free(text);
     }
-    companion_close(&indexed.coordinate);
 }
 
 static bool align(struct frame *frame, bool is_last_try, struct error *error)
@@ -286,7 +283,6 @@ static bool align(struct frame *frame, bool is_last_try, struct error *error)
                 if (!is_last_try && frame->along[axis])
                     follow_index(frame, axis, &side);
             }
-            companion_close(&side.coordinate);
         }
     }
     return ok;

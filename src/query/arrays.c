@@ -1,5 +1,7 @@
 #include "src/query/arrays.h"
 
+#include "src/array/opening.h"
+#include "src/core/budget.h"
 #include "src/core/dtype.h"
 
 #include <stdlib.h>
@@ -142,7 +144,6 @@ static struct box box_around(const struct box *a, const struct box *b)
     return both;
 }
 
-/* The indexes of chunks may take an eighth of the budget, and one of them half of that. */
 static bool survey_inputs(const struct frame *frame, size_t budget, struct error *error)
 {
     const struct use *end = frame->use + frame->uses;
@@ -158,7 +159,7 @@ static bool survey_inputs(const struct frame *frame, size_t budget, struct error
         if (is_first && !input_survey(use->input, &region, error))
             return false;
         if (is_first)
-            input_prepare(use->input, budget / 8 / MAX(frame->uses, 2));
+            input_prepare(use->input, budget_share(budget, SHARE_INDEXES) / MAX(frame->uses, 2));
     }
     return true;
 }
@@ -244,7 +245,7 @@ static void unpack(struct arrays *arrays, struct graph *graph, const struct use 
         reading->value = graph_binary(graph, OP_ADD, scaled, reading->offset);
     } else {
         reading->value =
-            input->dataset.layout.is_boolean
+            input->variable->layout.is_boolean
                 ? graph_as_truth(graph, reading->element)
                 : graph_cast(graph, reading->element, dtype_of_values(&input->stated), 0);
     }

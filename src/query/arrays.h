@@ -2,10 +2,10 @@
 #ifndef CUDIST_ARRAYS_H
 #define CUDIST_ARRAYS_H
 
+#include "src/array/reader.h"
 #include "src/backend/computation.h"
+#include "src/expr/graph.h"
 #include "src/query/frame.h"
-#include "src/query/graph.h"
-#include "src/storage/reader.h"
 
 struct array_source {
     enum { SOURCE_ELEMENTS, SOURCE_INDICES, SOURCE_COMPUTED, SOURCE_CONSTANTS } kind;

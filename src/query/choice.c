@@ -1,6 +1,7 @@
 #include "src/query/choice.h"
 
-#include "src/storage/dimensions.h"
+#include "src/array/axis.h"
+#include "src/cf/related.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -13,15 +14,8 @@ static const long double ALLOWED_STEPS = 1.125L;
 
 void choice_free(struct choice *choice)
 {
-    free(choice->position);
+    sequence_free(&choice->positions);
     free(choice->has);
-    free(choice->own_units);
-}
-
-static void choose(struct choice *choice, uint64_t position)
-{
-    choice->position = array_with_room(choice->position, choice->count, sizeof position);
-    choice->position[choice->count++] = position;
 }
 
 /* The two least and the two greatest of some values. */
@@ -98,7 +92,7 @@ static bool parse_period(struct choice *choice, enum calendar calendar, struct e
     return ok;
 }
 
-static bool choose_dates(struct choice *choice, const struct coordinate *coordinate,
+static bool choose_dates(struct choice *choice, const struct axis_values *coordinate,
                          struct error *error)
 {
     const struct times *times = coordinate->times;
@@ -111,7 +105,7 @@ static bool choose_dates(struct choice *choice, const struct coordinate *coordin
         if (when == NO_INSTANT)
             continue;
         if (when >= choice->from && when < choice->to)
-            choose(choice, i);
+            sequence_add(&choice->positions, i);
         extend(&extent, (long double)when);
         least = MIN(least, when);
         most = MAX(most, when);
@@ -129,7 +123,7 @@ static void choose_label(struct choice *choice, const struct text_list *labels)
 {
     for (uint64_t i = 0; i < labels->count; i++)
         if (strcmp(labels->text[i], choice->value) == 0)
-            choose(choice, i);
+            sequence_add(&choice->positions, i);
     choice->single = true;
     choice->has = labels->count
                       ? text_format("%s to %s", *labels->text, labels->text[labels->count - 1])
@@ -186,7 +180,7 @@ struct sweep {
     struct chosen_longitude *longitude;
 };
 
-static void sweep_piece(struct choice *choice, const struct coordinate *piece, uint64_t first,
+static void sweep_piece(struct choice *choice, const struct axis_values *piece, uint64_t first,
                         struct sweep *sweep)
 {
     const long double low = sweep->range[0], high = sweep->range[1];
@@ -197,13 +191,13 @@ static void sweep_piece(struct choice *choice, const struct coordinate *piece, u
                                       : 0;
         const bool is_in = number_is_between(value, low - shift, high - shift, piece->type);
         if (is_in && choice->has_longitudes) {
-            sweep->longitude =
-                array_with_room(sweep->longitude, choice->count, sizeof *sweep->longitude);
-            sweep->longitude[choice->count] =
+            sweep->longitude = array_with_room(sweep->longitude, choice->positions.count,
+                                               sizeof *sweep->longitude);
+            sweep->longitude[choice->positions.count] =
                 (struct chosen_longitude){value + shift, shift != 0, first + i};
         }
         if (is_in)
-            choose(choice, first + i);
+            sequence_add(&choice->positions, first + i);
         if (fabsl(value - low) < fabsl(sweep->nearest - low))
             sweep->nearest = value;
         sweep->rises |= value > sweep->last;
@@ -224,17 +218,21 @@ static int from_west_to_east(const void *a, const void *b)
 /* A grid may have its first meridian again at its end. Shifted onto each other, they count once. */
 static void sort_longitudes(struct choice *choice, struct chosen_longitude *longitude)
 {
-    const uint64_t count = choice->count;
+    const uint64_t count = choice->positions.count;
+    uint64_t kept = 0;
     qsort(longitude, count, sizeof *longitude, from_west_to_east);
-    choice->count = 0;
-    for (uint64_t i = 0, kept = 0; i < count; i++) {
-        const bool repeats = i > 0 && (longitude[i].is_shifted || longitude[kept].is_shifted) &&
-                             longitude[i].value - longitude[kept].value < 1e-4L &&
-                             (longitude[i].position == 0 || longitude[kept].position == 0);
-        choice->count -= repeats && !longitude[i].is_shifted;
-        if (!repeats || !longitude[i].is_shifted)
-            choice->position[choice->count++] = longitude[kept = i].position;
+    for (uint64_t i = 0; i < count; i++) {
+        const struct chosen_longitude next = longitude[i], *last = &longitude[kept - (i > 0)];
+        const bool repeats = i > 0 && (next.is_shifted || last->is_shifted) &&
+                             next.value - last->value < 1e-4L &&
+                             (next.position == 0 || last->position == 0);
+        kept -= repeats && !next.is_shifted;
+        if (!repeats || !next.is_shifted)
+            longitude[kept++] = next;
     }
+    sequence_free(&choice->positions);
+    for (uint64_t i = 0; i < kept; i++)
+        sequence_add(&choice->positions, longitude[i].position);
 }
 
 /* True if the range runs past a grid that does not go round the globe. */
@@ -259,18 +257,17 @@ static bool choose_numbers(struct choice *choice, const struct axis_line *line, 
     bool ok = parse_range(choice, choice->has_longitudes, sweep.range, error);
     choice->longitudes = (struct longitudes){sweep.range[0], sweep.range[1]};
     for (uint64_t first = 0; ok && first < choice->pick.count; first += PIECE) {
-        struct coordinate piece;
+        struct axis_values piece;
         ok = axis_line_read(line, first, MIN(PIECE, choice->pick.count - first), &piece, error);
         if (ok && choice->units)
-            coordinate_convert(&piece, choice->units);
+            axis_values_convert(&piece, choice->units);
         if (ok)
             sweep_piece(choice, &piece, first, &sweep);
-        coordinate_free(&piece);
+        axis_values_free(&piece);
     }
     const long double low = *sweep.extent.low, high = *sweep.extent.high;
-    const bool is_axis =
-        !(sweep.rises && sweep.falls) || dimensions_is_scale(line->variable->dataset.id);
-    const int digits = companion_value_type(line->variable) == DTYPE_FLOAT32 ? 7 : 15;
+    const bool is_axis = !(sweep.rises && sweep.falls) || line->variable->variable->is_dimension;
+    const int digits = coordinate_value_type(line->variable) == DTYPE_FLOAT32 ? 7 : 15;
     if (low <= high)
         choice->has = choice->single && *sweep.range > low && *sweep.range < high
                           ? text_format("%.*Lg to %.*Lg, and its nearest value is %.*Lg", digits,
@@ -279,29 +276,29 @@ static bool choose_numbers(struct choice *choice, const struct axis_line *line, 
     if (sweep.longitude && is_axis)
         sort_longitudes(choice, sweep.longitude);
     choice->overruns =
-        is_axis && (sweep.longitude ? runs_past_longitudes(&sweep, sweep.longitude, choice->count)
-                                    : runs_past(&sweep.extent, sweep.range[0], sweep.range[1]));
+        is_axis &&
+        (sweep.longitude ? runs_past_longitudes(&sweep, sweep.longitude, choice->positions.count)
+                         : runs_past(&sweep.extent, sweep.range[0], sweep.range[1]));
     free(sweep.longitude);
     return ok;
 }
 
 bool choice_make(struct choice *choice, const struct axis_line *line, struct error *error)
 {
-    const struct companion *variable = line->variable;
-    if (!line->times && variable->dataset.layout.numeric &&
-        !companion_holds_dates(variable->dataset.id)) {
-        choice->own_units = attribute_text(variable->dataset.id, "units");
+    const struct coordinate *variable = line->variable;
+    if (!line->times && variable->variable->layout.numeric && !holds_dates(variable->variable)) {
+        choice->own_units = attribute_text(variable->variable, "units");
         return (axis_line_is_whole(line) || FAIL(error, "it is shorter than the variable")) &&
                choose_numbers(choice, line, error);
     }
-    struct coordinate whole = {0};
+    struct axis_values whole = {0};
     bool ok = (choice->pick.count <= MAX_TIMES ||
                FAIL(error, "it has more than %d dates or names", MAX_TIMES)) &&
               axis_line_read(line, 0, choice->pick.count, &whole, error);
-    if (ok && whole.kind == COORDINATE_LABELS)
+    if (ok && whole.kind == AXIS_LABELS)
         choose_label(choice, &whole.labels);
     else if (ok)
         ok = choose_dates(choice, &whole, error);
-    coordinate_free(&whole);
+    axis_values_free(&whole);
     return ok;
 }

@@ -2,7 +2,8 @@
 #ifndef CUDIST_CHOICE_H
 #define CUDIST_CHOICE_H
 
-#include "src/query/frame.h"
+#include "src/array/axis.h"
+#include "src/cf/calendar.h"
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct choice {
@@ -10,7 +11,7 @@ struct choice {
     const char *units; /* that the value is in, or null for those of the coordinate */
 
     struct pick pick;          /* of the axis so far */
-    uint64_t *position, count; /* in that, of what is chosen */
+    struct sequence positions; /* in that, of what is chosen */
     bool single;               /* a value and no range, which drops the axis */
     char *has;                 /* what the coordinate spans, for a message */
     bool overruns;             /* the range runs more than a step past that */
@@ -18,7 +19,7 @@ struct choice {
     instant from, to; /* of dates; `to` is just past the last */
     bool has_longitudes;
     struct longitudes longitudes; /* their range, as the result is to have it */
-    char *own_units;              /* of a coordinate of numbers, or null */
+    const char *own_units;        /* of a coordinate of numbers, or null */
 };
 
 /* The line is what the pick sees of the coordinate. Free the choice after a failure too. */

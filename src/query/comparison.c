@@ -1,6 +1,6 @@
 #include "src/query/comparison.h"
 
-#include "src/storage/dimensions.h"
+#include "src/cf/related.h"
 
 #include <stdlib.h>
 
@@ -30,12 +30,11 @@ static struct box own_shape(const struct query *query, int side)
 
 void comparison_pair_coordinates(struct query *query)
 {
-    if (!are_bare(query) || query->request->selection)
+    if (!are_bare(query) || query->request->selection.by_value)
         return;
     struct use *use[2] = {&query->frame.use[query->value[0]->use],
                           &query->frame.use[query->value[1]->use]};
-    if (dimensions_is_scale(use[0]->input->dataset.id) &&
-        dimensions_is_scale(use[1]->input->dataset.id))
+    if (use[0]->input->variable->is_dimension && use[1]->input->variable->is_dimension)
         use[1]->indexed = ~(axis_mask)0;
 }
 
@@ -49,20 +48,19 @@ static bool differ(const struct box shape[2], struct error *error)
 int comparison_date_conversion(const struct query *query, struct conversion *conversion)
 {
     const struct input *input[2];
-    char *calendar[2];
+    const char *calendar[2];
     int moved = -1;
     for (int i = 0; i < 2; i++)
         if (!(input[i] = query->units[query->value[i] - query->tree.node].dates))
             return -1;
     for (int i = 0; i < 2; i++)
-        calendar[i] = time_variable_calendar(input[i]->dataset.id);
+        calendar[i] = calendar_of(input[i]->variable);
     for (int i = 1; i >= 0 && moved < 0; i--)
         if (units_convert_dated(input[i]->units, calendar[i], input[!i]->units, calendar[!i],
                                 conversion) &&
             conversion->factor >= 1)
             moved = i;
-    free(calendar[0]);
-    free(calendar[1]);
+
     return moved;
 }
 
@@ -71,7 +69,7 @@ bool comparison_check_units(const struct query *query, struct error *error)
     const struct expression_units *a = &query->units[query->value[0] - query->tree.node],
                                   *b = &query->units[query->value[1] - query->tree.node];
     struct conversion ignored;
-    if (query->request->ignore_units || comparison_date_conversion(query, &ignored) >= 0)
+    if (query->request->conversion.ignore_units || comparison_date_conversion(query, &ignored) >= 0)
         return true;
     char *text = units_mismatch(&query->frame, a, b);
     if (!text && a->state == UNITS_ARE_KNOWN && b->state == UNITS_ARE_KNOWN && a->is_stated &&

@@ -159,8 +159,8 @@ static native_op find_native(const struct computation *computation)
     return is ? op : OP_LOAD;
 }
 
-/* Only arrays tell the arguments of two slabs apart. A comparison may overwrite its inputs. */
-static bool is_repeatable(const struct computation *computation)
+/* A comparison does not count, since its kernel may overwrite the arrays that it is given. */
+static bool loads_only_resident(const struct computation *computation)
 {
     const struct program *program = &computation->program;
     bool is = program->instructions > 0 && computation->arrays > 0 &&
@@ -203,7 +203,7 @@ static bool translate(const struct graph *graph, const struct arrays *arrays,
     if (goals->nans.node != NO_NODE)
         emit_goal(&compiler, OP_NOTE_NANS, goals->nans.node, 0);
     computation->native = find_native(computation);
-    computation->is_repeatable = is_repeatable(computation);
+    computation->loads_only_resident = loads_only_resident(computation);
     free(compiler.state);
     return !compiler.too_large;
 }
@@ -226,7 +226,7 @@ static bool evaluate(const struct graph *graph, const struct arrays *arrays,
             places.array[i] = (void *)computation->array[i].held;
         computation_arguments(computation, &places, &computation->region, &program, &args);
         args.totals = totals;
-        backend_cpu.launch(&args, &ignored);
+        backend_cpu.launch(&backend_cpu, &args, &ignored);
     }
     free(computation);
     return ok;

@@ -1,5 +1,7 @@
 #include "src/query/conversion.h"
 
+#include "src/cf/related.h"
+
 #include <stdlib.h>
 
 static const struct expression_units *units_of(const struct query *query, const struct syntax *node)
@@ -48,7 +50,8 @@ static struct expression_units as_given(const char *text, struct expression_unit
 struct expression_units conversion_units_of(const struct query *query, enum figure figure)
 {
     const struct request *request = query->request;
-    const char *given = request->to_units ? request->to_units : request->units;
+    const char *given =
+        request->conversion.to_units ? request->conversion.to_units : request->conversion.units;
     const struct expression_units values = *units_of(query, query->value[0]),
                                   own = units_of_figure(query, figure, values);
     if (!given)
@@ -62,7 +65,7 @@ struct expression_units conversion_units_of(const struct query *query, enum figu
 static bool find_factor(struct query *query, const char *from, const char *calendar,
                         enum figure figure, struct error *error)
 {
-    const char *to = query->request->to_units;
+    const char *to = query->request->conversion.to_units;
     struct conversion *by = &query->conversion;
     if (units_convert_dated(from, calendar, to, calendar, by)) {
         by->factor = is_variance(figure) ? sqrtl(by->factor) : by->factor;
@@ -83,15 +86,15 @@ static bool convert(struct query *query, struct error *error)
     const enum figure figure = main_figure(query);
     const struct expression_units own =
         units_of_figure(query, figure, *units_of(query, query->value[0]));
-    char *from = query->request->units ? text_format("%s", query->request->units)
-                                       : units_text(&query->frame, &own);
-    char *calendar = own.dates ? time_variable_calendar(own.dates->dataset.id) : NULL;
+    char *from = query->request->conversion.units ? text_copy(query->request->conversion.units)
+                                                  : units_text(&query->frame, &own);
+    const char *calendar = own.dates ? calendar_of(own.dates->variable) : NULL;
     const bool ok = from ? find_factor(query, from, calendar, figure, error)
                          : FAIL(error, "--to-units: the units of the result are not known; say "
                                        "what they are with --units");
     if (own.is_difference || figure == FIGURE_DOT)
         query->conversion.shift = 0;
-    free(calendar);
+
     free(from);
     return ok;
 }
@@ -100,9 +103,9 @@ bool conversion_find(struct query *query, struct error *error)
 {
     query->conversion = (struct conversion){1, 0};
     query->units = allocate(query->tree.nodes, sizeof *query->units);
-    return (units_of_nodes(&query->frame, &query->tree, query->request->ignore_units, query->units,
-                           error) &&
-            (!query->request->to_units || convert(query, error))) ||
+    return (units_of_nodes(&query->frame, &query->tree, query->request->conversion.ignore_units,
+                           query->units, error) &&
+            (!query->request->conversion.to_units || convert(query, error))) ||
            query_blame_inputs(query, error);
 }
 

@@ -1,7 +1,7 @@
 #include "src/query/description.h"
 
+#include "src/format/axes.h"
 #include "src/query/conversion.h"
-#include "src/storage/dimensions.h"
 
 #include <stdlib.h>
 
@@ -18,8 +18,8 @@ static bool is_gone(const struct query *query, int axis)
 }
 
 /* In cell_methods the CF conventions allow the name of a dimension or a scalar coordinate, or else
- * a standard name. Null if the axis has none of those. The caller frees it. */
-static char *name_in_methods(const struct query *query, int axis)
+ * a standard name. Null if the axis has none of those. */
+static const char *name_in_methods(const struct query *query, int axis)
 {
     static const char *const of_roles[] = {[ROLE_TIME] = "time",
                                            [ROLE_LATITUDE] = "latitude",
@@ -28,25 +28,22 @@ static char *name_in_methods(const struct query *query, int axis)
     const struct use *use = query->frame.along[axis];
     const char *name = query->frame.name[axis];
     if (!name || !use || !is_gone(query, axis))
-        return name ? text_format("%s", name) : NULL;
+        return name;
     const int own = use_axis_along(use, axis), stored = own - input_new_axes(use->input);
     if (of_roles[use->role[own]])
-        return text_format("%s", of_roles[use->role[own]]);
-    hid_t scale = stored >= 0 ? dimensions_scale(use->input->dataset.id, stored) : H5I_INVALID_HID;
-    char *standard = scale >= 0 ? attribute_text(scale, "standard_name") : NULL;
-    h5_close(scale);
-    return standard;
+        return of_roles[use->role[own]];
+    return stored >= 0
+               ? attribute_text(axis_dimension(use->input->variable, stored), "standard_name")
+               : NULL;
 }
 
 /* Adds an axis's name and a colon. False if it has none. */
 static bool add_name(const struct query *query, int axis, char methods[METHODS_BYTES])
 {
-    char *name = name_in_methods(query, axis);
-    const bool has = name != NULL;
-    if (has)
+    const char *name = name_in_methods(query, axis);
+    if (name)
         text_append(methods, METHODS_BYTES, "%s: ", name);
-    free(name);
-    return has;
+    return name != NULL;
 }
 
 static int axis_named(const struct frame *frame, const char *word, size_t length)
@@ -101,11 +98,11 @@ static bool add_reduced_names(const struct query *query, char methods[METHODS_BY
 /* As CF has it: "time: mean", after what was done before. */
 static char *cell_methods(const struct query *query, const struct input *input, const char *method)
 {
-    const struct quantiles *quantiles = &query->request->quantiles;
-    char *before = input ? attribute_text(input->dataset.id, "cell_methods") : NULL;
+    const struct quantiles *quantiles = &query->request->reduction.quantiles;
+    const char *before = input ? attribute_text(input->variable, "cell_methods") : NULL;
     char methods[METHODS_BYTES] = "", notes[256] = "";
     add_earlier_methods(query, before ? before : "", methods);
-    free(before);
+
     if (query->grouped != NO_AXIS && groups_pool_years(&query->groups))
         text_append(notes, sizeof notes, ", by %s", date_key_names[query->groups.key]);
     if (query->weights)
@@ -151,7 +148,8 @@ static struct description describe(const struct query *query, enum figure figure
                                      : figure == FIGURE_DOT && query->weights ? "sum"
                                                                               : methods[figure]),
         .calendar_from =
-            units.dates || (request->to_units && figure_is_among_values(figure)) ? dates : NULL,
+            units.dates || (request->conversion.to_units && figure_is_among_values(figure)) ? dates
+                                                                                            : NULL,
         .long_name_from = input,
         .has_standard_name = figure_is_among_values(figure),
         .is_temperature_difference = units.is_difference && is_temperature(text),
@@ -161,7 +159,8 @@ static struct description describe(const struct query *query, enum figure figure
 /* Elements are described as a mean of one would be. */
 void description_write(struct query *query)
 {
-    for (int i = 0; i < query->format.variables && query->value[0] && query->request->output; i++)
+    for (int i = 0; i < query->format.variables && query->value[0] && query->request->output.path;
+         i++)
         query->format.variable[i].description =
             describe(query, query->along_axes ? query->reduction.figure[i] : FIGURE_MEAN);
 }

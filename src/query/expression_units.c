@@ -1,6 +1,7 @@
 #include "src/query/expression_units.h"
 
-#include "src/query/typing.h"
+#include "src/cf/related.h"
+#include "src/expr/typing.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -25,7 +26,7 @@ static struct expression_units units_of_use(const struct frame *frame, int use)
     units.power[first] = strcmp(input->units, "1") != 0;
     units.dates = units_are_dates(input->units) ? input : NULL;
     units.is_difference =
-        attribute_starts_with(input->dataset.id, "units_metadata", "temperature: difference");
+        attribute_starts_with(input->variable, "units_metadata", "temperature: difference");
     return units;
 }
 
@@ -52,7 +53,7 @@ static char *spell(const struct frame *frame, const struct expression_units *uni
             text && units_are_dates(text) && (i != GIVEN_UNITS || units->is_difference);
         if (text)
             factor[count++] = (struct unit_power){
-                has_epoch ? units_without_epoch(text) : text_format("%s", text), units->power[i]};
+                has_epoch ? units_without_epoch(text) : text_copy(text), units->power[i]};
     }
     char *product = units_product(factor, count, units->root);
     while (count > 0)
@@ -64,7 +65,7 @@ char *units_text(const struct frame *frame, const struct expression_units *units
 {
     if (units->state != UNITS_ARE_KNOWN || !units->is_stated)
         return NULL;
-    return units->dates ? text_format("%s", units->dates->units) : spell(frame, units);
+    return units->dates ? text_copy(units->dates->units) : spell(frame, units);
 }
 
 /* Takes out what the powers and the root have in common, which is a power of 2. */
@@ -156,14 +157,10 @@ static struct expression_units root_of(struct expression_units units)
 
 static bool epochs_differ(const struct input *a, const struct input *b)
 {
-    char *calendar[2] = {time_variable_calendar(a->dataset.id),
-                         time_variable_calendar(b->dataset.id)};
     struct conversion by;
-    const bool differ = !units_convert_dated(a->units, calendar[0], b->units, calendar[1], &by) ||
-                        conversion_changes(by);
-    free(calendar[0]);
-    free(calendar[1]);
-    return differ;
+    return !units_convert_dated(a->units, calendar_of(a->variable), b->units,
+                                calendar_of(b->variable), &by) ||
+           conversion_changes(by);
 }
 
 static bool are_alike(const struct frame *frame, const struct expression_units *a,

@@ -1,15 +1,17 @@
 #include "src/query/frame.h"
 
+#include "src/array/axis.h"
 #include "src/core/parse.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 void frame_close(struct frame *frame)
 {
-    for (size_t i = 0; i < frame->tables; i++)
+    for (size_t i = 0; i < frame->tables; i++) {
+        sequence_free(frame->table[i]);
         free(frame->table[i]);
+    }
     free(frame->table);
     free(frame->use);
     text_list_free(&frame->warnings);
@@ -110,7 +112,7 @@ static uint64_t length_along(const struct use *use, int axis)
     return own == NO_AXIS || own == use->looked_up ? 1 : use->view.pick[own].count;
 }
 
-/* The first length that is not 1 is the axis's. A coordinate comes from the lead if it can. */
+/* The first length that is not 1 is the axis's. A coordinate comes from the primary if it can. */
 void frame_describe_axes(struct frame *frame)
 {
     for (int d = 0; d < frame->shape.ndim; d++) {
@@ -121,7 +123,7 @@ void frame_describe_axes(struct frame *frame)
         frame->name[d] = NULL;
         frame->along[d] = NULL;
         for (int i = -1; i < frame->uses && !frame->name[d]; i++) {
-            const struct use *use = i < 0 ? frame->lead : &frame->use[i];
+            const struct use *use = i < 0 ? frame->primary : &frame->use[i];
             const int own = use_axis_along(use, d);
             frame->name[d] = own == NO_AXIS ? NULL : use->input->axis_name[own];
             if (own != NO_AXIS && (!frame->along[d] || frame->name[d]))
@@ -224,19 +226,19 @@ bool frame_slice(struct frame *frame, const struct slice *slice, struct error *e
     return true;
 }
 
-void frame_narrow(struct frame *frame, struct use *use, int own, const uint64_t *position,
-                  uint64_t count)
+void frame_narrow(struct frame *frame, struct use *use, int own, const struct sequence *positions)
 {
     struct pick *pick = &use->view.pick[own];
-    uint64_t *table = allocate(count + 1, sizeof *table);
-    for (uint64_t i = 0; i < count; i++)
-        table[i] = pick_index(pick, position[i]);
-    *pick = pick_of_indices(table, count, use->input->shape.size[own]);
+    struct sequence *table = allocate(1, sizeof *table);
+    for (uint64_t i = 0; i < positions->count; i++)
+        sequence_add(table, pick_index(pick, (uint64_t)sequence_at(positions, i)));
+    *pick = pick_of_indices(table, use->input->shape.size[own]);
     if (!pick->table) {
+        sequence_free(table);
         free(table);
         return;
     }
-    frame->table = array_with_room(frame->table, frame->tables, sizeof table);
+    frame->table = array_with_room(frame->table, frame->tables, sizeof(void *));
     frame->table[frame->tables++] = table;
 }
 

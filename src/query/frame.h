@@ -3,8 +3,12 @@
 #ifndef CUDIST_FRAME_H
 #define CUDIST_FRAME_H
 
-#include "src/query/scope.h"
-#include "src/storage/axis.h"
+#include "src/array/input.h"
+#include "src/cf/axis_values.h"
+#include "src/cf/role.h"
+#include "src/core/box.h"
+#include "src/core/slice.h"
+#include "src/expr/syntax.h"
 
 enum { MAX_USES = 64 };
 
@@ -23,7 +27,7 @@ struct use {
     axis_mask indexed;          /* by its brackets, other than with ":" */
     axis_mask fixed;            /* by --slice or --sel */
     axis_mask reordered, apart; /* see alignment.h */
-    axis_mask gives_coordinate; /* to the result, although it is not the lead */
+    axis_mask gives_coordinate; /* to the result, although it is not the primary */
     axis_mask shifted;          /* --sel has brought their longitudes into this range: */
     struct longitudes longitudes;
 
@@ -37,10 +41,10 @@ struct frame {
     struct box shape;
     const char *name[MAX_NDIM];        /* each may be null */
     const struct use *along[MAX_NDIM]; /* that gives each axis its coordinate; may be null */
-    const struct use *lead;            /* the first with the most axes, or null */
+    const struct use *primary;         /* the first with the most axes, or null */
     bool by_name;                      /* every axis was matched by its name or its role */
     axis_mask dropped;                 /* by a single index; until frame_settle */
-    uint64_t **table;                  /* that picks point to */
+    struct sequence **table;           /* that picks point to */
     size_t tables;
     struct text_list warnings;
 };
@@ -69,8 +73,7 @@ bool use_is_positional(const struct use *use, int own);
 struct box use_shape(const struct use *use);
 
 /* Narrows the pick of one of a use's own axes to these positions in it. */
-void frame_narrow(struct frame *frame, struct use *use, int own, const uint64_t *position,
-                  uint64_t count);
+void frame_narrow(struct frame *frame, struct use *use, int own, const struct sequence *positions);
 
 /* Checks the lengths, and takes out the dropped axes. */
 bool frame_settle(struct frame *frame, struct error *error);

@@ -1,8 +1,8 @@
 #include "src/query/groups.h"
 
+#include "src/array/coordinate.h"
 #include "src/core/parse.h"
 #include "src/core/sorted.h"
-#include "src/storage/labels.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -29,29 +29,79 @@ static int64_t key_of(enum date_key key, enum calendar calendar, instant when)
     return values[key];
 }
 
-/* For each time that the use picks. The caller frees `*keys`, after a failure too. */
-static bool keys_of_times(enum date_key key, const struct use *use, int64_t **keys,
-                          struct error *error)
+/* Gives the keys of the times that a use picks. Most steps have the key of the one before, which
+ * then takes no calendar to find. */
+struct keys {
+    enum date_key key;
+    const struct use *use;
+    instant from, to; /* the hour or day of the last step */
+    int64_t value;
+};
+
+static bool key_at(struct keys *keys, uint64_t position, int64_t *value, struct error *error)
 {
-    const struct times *times = &use->input->times;
-    const struct pick *pick = &use->view.pick[times->axis];
-    *keys = allocate(pick->count + 1, sizeof **keys);
-    bool ok = times_are_dates(times, error);
-    for (uint64_t i = 0; ok && i < pick->count; i++) {
-        const instant when = times_middle(times, pick_index(pick, i));
-        ok = when != NO_INSTANT ||
-             FAIL(error, "its time at index %" PRIu64 " is missing, or no date",
-                  pick_index(pick, i));
-        (*keys)[i] = ok ? key_of(key, times->clock.calendar, when) : 0;
+    const struct input *input = keys->use->input;
+    const struct times *times = &input->times;
+    const uint64_t index = pick_index(&keys->use->view.pick[times->axis], position);
+    const instant when = times_middle(times, index);
+    if (when < keys->from || when >= keys->to) {
+        if (!times_are_dates(times, error) ||
+            (when == NO_INSTANT &&
+             !FAIL(error, "its time at index %" PRIu64 " is missing, or no date", index)))
+            return FAIL_IN_INPUT(error, input);
+        keys->value = key_of(keys->key, times->clock.calendar, when);
+        keys->from =
+            instant_day_number(when) * DAY + (keys->key == KEY_HOUR ? keys->value * HOUR : 0);
+        keys->to = keys->from + (keys->key == KEY_HOUR ? HOUR : DAY);
     }
-    return ok || FAIL_IN_INPUT(error, use->input);
+    *value = keys->value;
+    return true;
 }
 
-static bool read_seasons(enum date_key key, const struct companion *coordinate,
+static uint64_t time_count(const struct use *use)
+{
+    return use->view.pick[use->input->times.axis].count;
+}
+
+/* Those that the use's times have, rising. The caller frees them, after a failure too. */
+static bool distinct_keys(enum date_key key, const struct use *use, int64_t **found,
+                          uint64_t *count, struct error *error)
+{
+    struct keys keys = {key, use, .value = 0};
+    uint64_t room = 1024;
+    int64_t value;
+    bool ok = times_are_dates(&use->input->times, error) || FAIL_IN_INPUT(error, use->input);
+    *found = allocate(room, sizeof value);
+    *count = 0;
+    for (uint64_t i = 0; ok && i < time_count(use); i++) {
+        ok = key_at(&keys, i, &value, error);
+        if (!ok || (*count > 0 && (*found)[*count - 1] == value))
+            continue;
+        if (*count == room && (*count = make_distinct(*found, room)) > room / 2)
+            *found = must_have(reallocarray(*found, room *= 2, sizeof value));
+        (*found)[(*count)++] = value;
+    }
+    *count = make_distinct(*found, *count);
+    return ok;
+}
+
+/* For each time of a use that is looked up. The caller frees `*values`, after a failure too. */
+static bool keys_of_times(enum date_key key, const struct use *use, int64_t **values,
+                          struct error *error)
+{
+    struct keys keys = {key, use, .value = 0};
+    bool ok = true;
+    *values = allocate(time_count(use) + 1, sizeof **values);
+    for (uint64_t i = 0; ok && i < time_count(use); i++)
+        ok = key_at(&keys, i, &(*values)[i], error);
+    return ok;
+}
+
+static bool read_seasons(enum date_key key, const struct coordinate *coordinate,
                          struct text_list *labels, struct error *error)
 {
     return key == KEY_SEASON
-               ? labels_read(coordinate, 0, *coordinate->shape.size, labels, error)
+               ? coordinate_labels(coordinate, 0, *coordinate->shape.size, labels, error)
                : FAIL(error, "its coordinate %s must hold numbers; only seasons go by name",
                       date_key_names[key]);
 }
@@ -75,10 +125,10 @@ static bool keys_of_dimension(enum date_key key, const struct use *use, int64_t 
     const uint64_t count = view.pick->count, length = use->input->shape.size[use->looked_up];
     long double *numbers = allocate(count + 1, sizeof *numbers);
     struct text_list labels = {0};
-    struct companion coordinate;
-    const bool has = labels_open_coordinate(&coordinate, use->input, use->looked_up),
-               numeric = has && coordinate.dataset.layout.numeric;
-    bool ok = numeric ? companion_numbers_along(&coordinate, &view, 0, count, numbers, error)
+    struct coordinate coordinate;
+    const bool has = coordinate_of_axis(&coordinate, use->input, use->looked_up),
+               numeric = has && coordinate.variable->layout.numeric;
+    bool ok = numeric ? coordinate_numbers_along(&coordinate, &view, 0, count, numbers, error)
               : has   ? read_seasons(key, &coordinate, &labels, error)
                       : length == whole[key] ||
                           FAIL(error, "its dimension %s has no coordinate to look it up by",
@@ -94,7 +144,6 @@ static bool keys_of_dimension(enum date_key key, const struct use *use, int64_t 
                      : has   ? season
                              : (int64_t)index + (key == KEY_MONTH || key == KEY_DAY_OF_YEAR);
     }
-    companion_close(&coordinate);
     text_list_free(&labels);
     free(numbers);
     return ok || FAIL_IN_INPUT(error, use->input);
@@ -115,11 +164,6 @@ static bool has_times(const struct use *use, bool *has, struct error *error)
     return ok;
 }
 
-static uint64_t time_count(const struct use *use)
-{
-    return use->view.pick[use->input->times.axis].count;
-}
-
 /* A daily climatology that has dates, as CDO's, holds 1 March whether that is day 60 or 61. */
 static enum date_key key_for_dates(const struct groups *groups)
 {
@@ -130,8 +174,7 @@ static bool count_keys(const struct groups *groups, const struct use *use, uint6
                        struct error *error)
 {
     int64_t *keys;
-    const bool ok = keys_of_times(key_for_dates(groups), use, &keys, error);
-    *count = make_distinct(keys, time_count(use));
+    const bool ok = distinct_keys(key_for_dates(groups), use, &keys, count, error);
     free(keys);
     return ok;
 }
@@ -214,18 +257,10 @@ bool groups_begin(struct groups *groups, const char *text, struct frame *frame, 
                text, date_key_names[key], date_key_names[key]);
 }
 
-static uint64_t place_among(const int64_t *sorted, uint64_t count, int64_t key)
+static uint64_t index_among(const int64_t *sorted, uint64_t count, int64_t key)
 {
     const int64_t *found = bsearch(&key, sorted, count, sizeof key, by_integer);
     return found ? (uint64_t)(found - sorted) : count;
-}
-
-/* The distinct keys, rising. The caller frees them. */
-static int64_t *distinct_keys(const int64_t *keys, uint64_t count, uint64_t *distinct)
-{
-    int64_t *sorted = memcpy(allocate(count + 1, sizeof *keys), keys, count * sizeof *keys);
-    *distinct = make_distinct(sorted, count);
-    return sorted;
 }
 
 static bool refuse_key(const struct use *use, enum date_key key, int64_t value, struct error *error)
@@ -248,31 +283,33 @@ static bool look_up(const struct groups *groups, struct frame *frame, struct use
 {
     struct pick *pick = &use->view.pick[use->looked_up];
     const uint64_t steps = time_count(groups->use);
-    const bool has_own_times = use->input->times.value && use->input->times.axis == use->looked_up;
+    const bool has_own_times =
+        use->input->times.are_read && use->input->times.axis == use->looked_up;
     const enum date_key key = has_own_times ? key_for_dates(groups) : groups->key;
-    int64_t *held, *wanted = NULL;
+    int64_t *held, wanted;
     bool ok = (has_own_times ? keys_of_times : keys_of_dimension)(key, use, &held, error) &&
               (use->view.axis[use->looked_up] == groups->axis ||
                FAIL(error, "--by: the axes of %s:%s do not match those of the times",
-                    use->input->name.file, use->input->name.dataset)) &&
-              keys_of_times(key, groups->use, &wanted, error);
-    uint64_t count;
-    int64_t *sorted = distinct_keys(held, pick->count, &count);
-    uint64_t *of_key = allocate(count + 1, sizeof *of_key),
-             *position = allocate(steps + 1, sizeof *position);
+                    use->input->name.file, use->input->name.dataset));
+    int64_t *sorted =
+        memcpy(allocate(pick->count + 1, sizeof *held), held, pick->count * sizeof *held);
+    const uint64_t count = make_distinct(sorted, pick->count);
+    uint64_t *of_key = allocate(count + 1, sizeof *of_key);
+    struct keys keys = {key, groups->use, .value = 0};
+    struct sequence positions = {0};
     for (uint64_t i = 0; i < pick->count; i++)
-        of_key[place_among(sorted, count, held[i])] = i;
+        of_key[index_among(sorted, count, held[i])] = i;
     for (uint64_t i = 0; ok && i < steps; i++) {
-        const uint64_t place = place_among(sorted, count, wanted[i]);
-        position[i] = of_key[place];
-        ok = place < count || refuse_key(use, key, wanted[i], error);
+        ok = key_at(&keys, i, &wanted, error);
+        const uint64_t found = ok ? index_among(sorted, count, wanted) : count;
+        sequence_add(&positions, of_key[found]);
+        ok = ok && (found < count || refuse_key(use, key, wanted, error));
     }
     if (ok)
-        frame_narrow(frame, use, use->looked_up, position, steps);
-    free(position);
+        frame_narrow(frame, use, use->looked_up, &positions);
+    sequence_free(&positions);
     free(of_key);
     free(sorted);
-    free(wanted);
     free(held);
     return ok;
 }
@@ -280,19 +317,21 @@ static bool look_up(const struct groups *groups, struct frame *frame, struct use
 bool groups_form(struct groups *groups, struct frame *frame, struct error *error)
 {
     const uint64_t steps = time_count(groups->use);
-    int64_t *keys;
+    struct keys keys = {groups->key, groups->use, .value = 0};
     groups->axis = groups->use->view.axis[groups->use->input->times.axis];
-    bool ok = keys_of_times(groups->key, groups->use, &keys, error) &&
+    bool ok = distinct_keys(groups->key, groups->use, &groups->key_value, &groups->count, error) &&
               (groups->axis != NO_AXIS || FAIL_USAGE(error, "--by: the one time of %s is broadcast",
                                                      groups->use->input->name.file));
-    groups->key_value = distinct_keys(keys, steps, &groups->count);
     groups->steps = allocate(groups->count + 1, sizeof *groups->steps);
-    groups->of_step = allocate(steps + 1, sizeof *groups->of_step);
-    for (uint64_t i = 0; ok && i < steps; i++) {
-        groups->of_step[i] = place_among(groups->key_value, groups->count, keys[i]);
-        groups->steps[groups->of_step[i]]++;
+    for (uint64_t i = 0, group = 0; ok && i < steps; i++) {
+        int64_t value = 0;
+        ok = key_at(&keys, i, &value, error);
+        group = groups->key_value[group] == value
+                    ? group
+                    : index_among(groups->key_value, groups->count, value);
+        sequence_add(&groups->of_step, group);
+        groups->steps[group]++;
     }
-    free(keys);
     for (struct use *use = frame->use; ok && use < frame->use + frame->uses; use++)
         ok = use->looked_up == NO_AXIS || look_up(groups, frame, use, error);
     return ok;
@@ -303,5 +342,5 @@ void groups_free(struct groups *groups)
     free(groups->dimension);
     free(groups->key_value);
     free(groups->steps);
-    free(groups->of_step);
+    sequence_free(&groups->of_step);
 }

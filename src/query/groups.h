@@ -30,8 +30,8 @@ struct groups {
     int axis; /* of the frame */
     uint64_t count;
     int64_t *key_value;
-    uint64_t *steps;   /* of each group */
-    uint64_t *of_step; /* each step's group */
+    uint64_t *steps;         /* of each group */
+    struct sequence of_step; /* each step's group */
 };
 
 /* Before the frame is aligned: reads "time.month", and marks the uses that are to be looked up.

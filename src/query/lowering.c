@@ -1,16 +1,14 @@
 #include "src/query/lowering.h"
 
+#include "src/core/budget.h"
 #include "src/core/dtype.h"
+#include "src/expr/typing.h"
 #include "src/query/comparison.h"
 #include "src/query/compile.h"
 #include "src/query/conversion.h"
-#include "src/query/typing.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-
-/* Small arrays may be held in this share of either budget. */
-enum { HELD_SHARE = 4 };
 
 struct lowering {
     struct query *query;
@@ -69,11 +67,11 @@ static bool type_nodes(struct lowering *lowering, struct error *error)
         *typed = node->kind == SYNTAX_NUMBER
                      ? (struct typed){.is_number = true, .number = node->number}
                      : (struct typed){.value = lowering->reading[node->use].value};
-        if (request->typed && query_is_of_values(query, node) &&
-            (!typed->is_number || (!node->text && !dtype_is_float(request->type))))
+        if (request->conversion.typed && query_is_of_values(query, node) &&
+            (!typed->is_number || (!node->text && !dtype_is_float(request->conversion.type))))
             *typed = (struct typed){.value = convert(lowering->graph,
                                                      typing_value(lowering->graph, *typed),
-                                                     request->type, FLAG(CHANGED))};
+                                                     request->conversion.type, FLAG(CHANGED))};
     }
     return true;
 }
@@ -143,22 +141,22 @@ static struct reduction_terms terms_of(const struct query *query, struct value v
     const struct box steps =
         box_flatten(query_region(query), query->along_axes ? ~query->reduced : 0);
     const figure_set figures = request->operation.figures;
-    struct reduction_terms terms = {.figures = figures,
-                                    .ddof = request->ddof,
-                                    .min_count = request->min_count,
-                                    .has_min_count = request->has_min_count,
-                                    .has_positions =
-                                        figures & (FIGURE(NAN_COUNT) | FIGURE(COMPARISON))
-                                            ? !request->axes && !request->by
-                                            : figures & INDEX_FIGURES && !query->along_axes,
-                                    .quantiles = request->quantiles,
-                                    .bins = figures == FIGURE(HISTOGRAM) ? request->bins : 0,
-                                    .edges = request->edges,
-                                    .type = value.type,
-                                    .is_truth = value.is_truth,
-                                    .weighted = query->weights != NULL,
-                                    .least_steps = box_count(&steps),
-                                    .most_steps = box_count(&steps)};
+    struct reduction_terms terms = {
+        .figures = figures,
+        .ddof = request->reduction.ddof,
+        .min_count = request->reduction.min_count,
+        .has_min_count = request->reduction.has_min_count,
+        .has_positions = figures & (FIGURE(NAN_COUNT) | FIGURE(COMPARISON))
+                             ? !request->reduction.axes && !request->reduction.by
+                             : figures & INDEX_FIGURES && !query->along_axes,
+        .quantiles = request->reduction.quantiles,
+        .bins = figures == FIGURE(HISTOGRAM) ? request->reduction.bins : 0,
+        .edges = request->reduction.edges,
+        .type = value.type,
+        .is_truth = value.is_truth,
+        .weighted = query->weights != NULL,
+        .least_steps = box_count(&steps),
+        .most_steps = box_count(&steps)};
     if (query->grouped != NO_AXIS && query->groups.count > 0) {
         const uint64_t others = box_count(&steps) / steps.size[query->grouped];
         terms.most_steps = 0;
@@ -178,25 +176,25 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
     struct computation *computation = query->computation;
     struct encoding *written = &query->format.variable[0].encoding;
     struct value value = value_of(lowering, query->value[0]);
-    if (request->typed && texts_equal(request->operation.symbol, "/") &&
-        !dtype_is_float(request->type))
+    if (request->conversion.typed && texts_equal(request->operation.symbol, "/") &&
+        !dtype_is_float(request->conversion.type))
         return FAIL_USAGE(error, "a quotient cannot be %s; use --dtype float32 or float64",
-                          dtype_name(request->type));
+                          dtype_name(request->conversion.type));
     /* --to-units computes in float64, and leaves a result its type. */
-    if (is_converted(query, query->value[0]) && !request->output_typed &&
+    if (is_converted(query, query->value[0]) && !request->conversion.output_typed &&
         typing_value(lowering->graph, *typed_of(lowering, query->value[0])).type == DTYPE_FLOAT32)
         value = convert(lowering->graph, value, DTYPE_FLOAT32, 0);
-    if (request->output_typed && dtype_is_float(value.type) &&
-        !dtype_is_float(request->output_type))
+    if (request->conversion.output_typed && dtype_is_float(value.type) &&
+        !dtype_is_float(request->conversion.output_type))
         value = graph_unary(lowering->graph, OP_ROUND, value);
-    if (request->output_typed)
-        value = convert(lowering->graph, value, request->output_type, 0);
+    if (request->conversion.output_typed)
+        value = convert(lowering->graph, value, request->conversion.output_type, 0);
     lowering->goals.tallied = value = apply_where(lowering, value);
     computation->task.inputs = 1;
     store_input(lowering, 0, value);
     *written = (struct encoding){.type = value.type};
-    computation->written = request->output ? STORE_FIRST : NO_STORE;
-    if (request->output && graph_flags(lowering->graph, value) & LEFT_OUT) {
+    computation->written = request->output.path ? STORE_FIRST : NO_STORE;
+    if (request->output.path && graph_flags(lowering->graph, value) & LEFT_OUT) {
         choose_marker(query, written);
         computation->written = STORE_WRITTEN;
         lowering->goals.stored[STORE_WRITTEN] = value;
@@ -212,8 +210,8 @@ static const struct reading *bare_reading(const struct lowering *lowering,
                                           const struct syntax *node)
 {
     const struct query *query = lowering->query;
-    const bool is_changed =
-        (query->request->typed && query_is_of_values(query, node)) || is_converted(query, node);
+    const bool is_changed = (query->request->conversion.typed && query_is_of_values(query, node)) ||
+                            is_converted(query, node);
     return node->kind == SYNTAX_NAME && !is_changed ? &lowering->reading[node->use] : NULL;
 }
 
@@ -227,7 +225,7 @@ static bool suits_task(const struct lowering *lowering, const struct syntax *nod
     const struct reading *reading = bare_reading(lowering, node);
     return reading && reading->array != NO_ARRAY &&
            !bare_input(lowering->query, node)->packing_varies &&
-           !lowering->query->request->finite_only;
+           !lowering->query->request->reduction.finite_only;
 }
 
 /* Gives the task an input's array as it is, if that can be. */
@@ -301,7 +299,7 @@ static void lower_single(struct lowering *lowering, struct reduction_terms *term
         value = store_lower_half(lowering, 1, reading, value);
     else if (reading && input->packing_varies)
         value = upper_half(lowering->graph, reading);
-    if (lowering->query->request->finite_only && dtype_is_float(value.type))
+    if (lowering->query->request->reduction.finite_only && dtype_is_float(value.type))
         value = graph_flag(lowering->graph, value, is_not_finite(lowering->graph, value),
                            FLAG(MISSING));
     if (terms->has_positions && terms->figures & FIGURE(NAN_COUNT))
@@ -389,9 +387,10 @@ static void lower_indices(struct lowering *lowering, struct reduction_terms *ter
 {
     struct query *query = lowering->query;
     const int axis = __builtin_ctz(query->reduced);
-    const struct use *lead = query->frame.lead, *use = lead && use_axis_along(lead, axis) != NO_AXIS
-                                                           ? lead
-                                                           : query->frame.along[axis];
+    const struct use *primary = query->frame.primary,
+                     *use = primary && use_axis_along(primary, axis) != NO_AXIS
+                                ? primary
+                                : query->frame.along[axis];
     terms->index_limit = use ? use->input->shape.size[use_axis_along(use, axis)] : 1;
     query->computation->task.inputs = 2;
     store_input(
@@ -404,7 +403,7 @@ static void lower_indices(struct lowering *lowering, struct reduction_terms *ter
 static int align_dates(struct lowering *lowering, struct value side[2])
 {
     struct conversion by;
-    const int moved = lowering->query->request->ignore_units
+    const int moved = lowering->query->request->conversion.ignore_units
                           ? -1
                           : comparison_date_conversion(lowering->query, &by);
     if (moved < 0 || !conversion_changes(by))
@@ -430,8 +429,8 @@ static void lower_comparison(struct lowering *lowering)
     }
     lowering->goals.tallied = graph_join(lowering->graph, side[0], side[1]);
     task->inputs = 2;
-    task->atol = query->request->atol;
-    task->rtol = query->request->rtol;
+    task->atol = query->request->reduction.atol;
+    task->rtol = query->request->reduction.rtol;
 }
 
 /* A figure that may be absent from a cell needs a marker in the file. */
@@ -443,9 +442,10 @@ static void mark_absent_cells(struct query *query, int index)
     const enum figure figure = reduction->figure[index];
     if (!reduction_may_be_absent(reduction, index))
         return;
-    if ((figure == FIGURE_MIN || figure == FIGURE_MAX) && input && !query->request->typed &&
-        !is_converted(query, query->value[0]) && result->type == input->stated.type &&
-        !input->stated.packed && !input->packing_varies && input->stated.markers > 0)
+    if ((figure == FIGURE_MIN || figure == FIGURE_MAX) && input &&
+        !query->request->conversion.typed && !is_converted(query, query->value[0]) &&
+        result->type == input->stated.type && !input->stated.packed && !input->packing_varies &&
+        input->stated.markers > 0)
         /* No value that counts equals the input's own marker. */
         result->marker[result->markers++] = input->stated.marker[0];
     else
@@ -456,8 +456,8 @@ static void lower_reduction(struct lowering *lowering)
 {
     struct query *query = lowering->query;
     struct reduction_terms terms = terms_of(query, value_of(lowering, query->value[0]));
-    terms.is_converted = query->request->output_typed;
-    terms.converted_type = query->request->output_type;
+    terms.is_converted = query->request->conversion.output_typed;
+    terms.converted_type = query->request->conversion.output_type;
     if (terms.figures == FIGURE(COMPARISON))
         lower_comparison(lowering);
     else if (query->weights || query->value[1])
@@ -468,7 +468,7 @@ static void lower_reduction(struct lowering *lowering)
         lower_indices(lowering, &terms);
     query->reduction = reduction_for(&terms, &query->computation->task);
     for (int i = 0; i < query->reduction.figures; i++) {
-        if (query->request->output)
+        if (query->request->output.path)
             mark_absent_cells(query, i);
         query->format.variable[i].encoding = query->reduction.result[i];
     }
@@ -493,7 +493,7 @@ static bool check_markers(const struct query *query, struct error *error)
     unsigned met = 0;
     for (int i = 0; i < query->scope.inputs; i++)
         met |= query->scope.input[i].markers_met;
-    for (int i = 0; i < markers->count && !query->request->is_one_of_many; i++)
+    for (int i = 0; i < markers->count && !query->request->stage.is_one_of_many; i++)
         if (!(met >> i & 1))
             return FAIL_USAGE(error,
                               "--missing %.*Lg: no element of the values can equal that, as it is "
@@ -504,7 +504,7 @@ static bool check_markers(const struct query *query, struct error *error)
     return true;
 }
 
-bool lower_query(struct query *query, struct query_budgets budgets, struct error *error)
+bool lower_query(struct query *query, const struct query_means *means, struct error *error)
 {
     struct lowering *lowering = allocate(1, sizeof *lowering);
     const int kind = query->request->operation.kind;
@@ -512,9 +512,9 @@ bool lower_query(struct query *query, struct query_budgets budgets, struct error
                                   .typed = allocate(query->tree.nodes + 1, sizeof(struct typed)),
                                   .goals = goals_none()};
     query->computation->written = NO_STORE;
-    bool ok = arrays_open(&query->arrays, &query->frame, budgets.memory,
-                          MIN(budgets.memory, budgets.device_memory) / HELD_SHARE, &query->graph,
-                          lowering->reading, error) &&
+    bool ok = arrays_open(&query->arrays, &query->frame, means->memory,
+                          budget_share(MIN(means->memory, means->device_memory), SHARE_HELD_ARRAYS),
+                          &query->graph, lowering->reading, error) &&
               check_markers(query, error) && type_nodes(lowering, error) &&
               (kind != OPERATION_CALCULATE || lower_calculation(lowering, error));
     if (ok && kind == OPERATION_REDUCE)

@@ -7,6 +7,6 @@
 
 /* For a query whose frame is settled and whose axes are chosen. Sets its computation, its
  * reduction, and the encodings of its variables. */
-bool lower_query(struct query *query, struct query_budgets budgets, struct error *error);
+bool lower_query(struct query *query, const struct query_means *means, struct error *error);
 
 #endif

@@ -1,7 +1,5 @@
 #include "src/query/matching.h"
 
-#include <stdlib.h>
-
 static const char *name_at(const struct use *use, int position)
 {
     const int own = use->own_axis[position];
@@ -46,8 +44,8 @@ static bool have_one_role(const struct use *a, int p, const struct use *b, int q
            !roles_conflict(role_at(a, p), role_at(b, q));
 }
 
-/* The lead's position for each of a use's. */
-struct places_in_lead {
+/* The primary's position for each of a use's. */
+struct places_in_primary {
     int of[MAX_NDIM];
     axis_mask taken;
 };
@@ -55,7 +53,7 @@ struct places_in_lead {
 /* Places the axes that the test pairs with just one free axis of a use that has been placed. */
 static void place_where(bool (*pairs)(const struct use *, int, const struct use *, int),
                         const struct use *use, const struct use *placed,
-                        struct places_in_lead *places)
+                        struct places_in_primary *places)
 {
     for (int p = 0; p < use->ndim && goes_by_name(placed); p++) {
         axis_mask found = 0;
@@ -69,35 +67,37 @@ static void place_where(bool (*pairs)(const struct use *, int, const struct use 
     }
 }
 
-/* A use with a name that the lead lacks, beside several of the lead's axes that it would fit. */
-static bool is_in_doubt(const struct use *use, int p, const struct use *lead, axis_mask unused)
+/* A use with a name that the primary lacks, beside several of the primary's axes that it would fit.
+ */
+static bool is_in_doubt(const struct use *use, int p, const struct use *primary, axis_mask unused)
 {
     bool is = false;
-    for (int q = 0; q < lead->ndim; q++)
-        is |= axis_in(unused, q) && name_at(use, p) && name_at(lead, q) &&
-              length_at(lead, q) == length_at(use, p) &&
-              !roles_conflict(role_at(use, p), role_at(lead, q));
+    for (int q = 0; q < primary->ndim; q++)
+        is |= axis_in(unused, q) && name_at(use, p) && name_at(primary, q) &&
+              length_at(primary, q) == length_at(use, p) &&
+              !roles_conflict(role_at(use, p), role_at(primary, q));
     return is;
 }
 
-static bool check_place(const struct use *use, int p, const struct use *lead,
-                        const struct places_in_lead *places, bool by_rule, struct error *error)
+static bool check_place(const struct use *use, int p, const struct use *primary,
+                        const struct places_in_primary *places, bool by_rule, struct error *error)
 {
     const int q = places->of[p];
-    const struct operand *first = &lead->input->name, *second = &use->input->name;
-    if (length_at(use, p) == 1 || length_at(use, p) != length_at(lead, q) ||
-        use_is_positional(use, use->own_axis[p]) || use_is_positional(lead, lead->own_axis[q]))
+    const struct operand *first = &primary->input->name, *second = &use->input->name;
+    if (length_at(use, p) == 1 || length_at(use, p) != length_at(primary, q) ||
+        use_is_positional(use, use->own_axis[p]) ||
+        use_is_positional(primary, primary->own_axis[q]))
         return true;
     /* Within one file, two names are two dimensions. */
     const bool are_two =
-        by_rule && name_at(use, p) && name_at(lead, q) && strcmp(first->file, second->file) == 0;
-    if (are_two || roles_conflict(role_at(use, p), role_at(lead, q)))
+        by_rule && name_at(use, p) && name_at(primary, q) && strcmp(first->file, second->file) == 0;
+    if (are_two || roles_conflict(role_at(use, p), role_at(primary, q)))
         return FAIL(error,
                     "the axis %s of %s:%s would be paired with the axis %s of %s:%s, which means "
                     "something else; --by-position pairs them all the same",
-                    name_at(use, p), second->file, second->dataset, name_at(lead, q), first->file,
-                    first->dataset);
-    return !by_rule || !is_in_doubt(use, p, lead, ~places->taken) ||
+                    name_at(use, p), second->file, second->dataset, name_at(primary, q),
+                    first->file, first->dataset);
+    return !by_rule || !is_in_doubt(use, p, primary, ~places->taken) ||
            FAIL(error,
                 "the axis %s of %s:%s could stand for several axes of %s:%s; say which, as in "
                 "x[:,None], or match axes from the last with --by-position",
@@ -106,19 +106,19 @@ static bool check_place(const struct use *use, int p, const struct use *lead,
 
 static bool place_use(struct frame *frame, struct use *use, struct error *error)
 {
-    const struct use *lead = frame->lead;
-    const bool by_name = use != lead && goes_by_name(use) && goes_by_name(lead);
-    struct places_in_lead places = {.taken = 0};
+    const struct use *primary = frame->primary;
+    const bool by_name = use != primary && goes_by_name(use) && goes_by_name(primary);
+    struct places_in_primary places = {.taken = 0};
     axis_mask by_rule = 0;
     for (int p = 0; p < use->ndim; p++)
         places.of[p] = NO_AXIS;
-    /* The lead has the first word, but may lack the names that the others share. */
-    for (const struct use *placed = lead, *next = frame->use;
-         use != lead && goes_by_name(use) && placed; placed = next < use ? next++ : NULL) {
+    /* The primary has the first word, but may lack the names that the others share. */
+    for (const struct use *placed = primary, *next = frame->use;
+         use != primary && goes_by_name(use) && placed; placed = next < use ? next++ : NULL) {
         place_where(have_one_name, use, placed, &places);
         place_where(have_one_role, use, placed, &places);
     }
-    for (int p = use->ndim - 1, q = lead->ndim - 1; p >= 0; p--) {
+    for (int p = use->ndim - 1, q = primary->ndim - 1; p >= 0; p--) {
         if (places.of[p] != NO_AXIS)
             continue;
         while (q > 0 && axis_in(places.taken, q))
@@ -127,14 +127,14 @@ static bool place_use(struct frame *frame, struct use *use, struct error *error)
         places.taken |= (axis_mask)1 << q;
         by_rule |= (axis_mask)1 << p;
     }
-    frame->by_name &= use == lead || by_rule == 0;
+    frame->by_name &= use == primary || by_rule == 0;
     for (int d = 0; d < use->view.ndim; d++)
         use->view.axis[d] = NO_AXIS;
     for (int p = 0; p < use->ndim; p++) {
         if (use->own_axis[p] != NO_AXIS)
             use->view.axis[use->own_axis[p]] = places.of[p];
-        if (use != lead &&
-            !check_place(use, p, lead, &places, by_name && axis_in(by_rule, p), error))
+        if (use != primary &&
+            !check_place(use, p, primary, &places, by_name && axis_in(by_rule, p), error))
             return false;
     }
     return true;
@@ -144,16 +144,16 @@ bool matching_apply(struct frame *frame, struct error *error)
 {
     struct use *end = frame->use + frame->uses;
     for (const struct use *use = frame->use; use < end; use++)
-        if (!frame->lead || use->ndim > frame->lead->ndim ||
-            (use->ndim == frame->lead->ndim && frame->lead->looked_up != NO_AXIS))
-            frame->lead = use;
-    if (!frame->lead)
+        if (!frame->primary || use->ndim > frame->primary->ndim ||
+            (use->ndim == frame->primary->ndim && frame->primary->looked_up != NO_AXIS))
+            frame->primary = use;
+    if (!frame->primary)
         return true;
-    frame->shape.ndim = frame->lead->ndim;
+    frame->shape.ndim = frame->primary->ndim;
     frame->by_name = true;
-    place_use(frame, &frame->use[frame->lead - frame->use], error);
+    place_use(frame, &frame->use[frame->primary - frame->use], error);
     for (struct use *use = frame->use; use < end; use++)
-        if (use != frame->lead && !place_use(frame, use, error))
+        if (use != frame->primary && !place_use(frame, use, error))
             return false;
     frame_describe_axes(frame);
     for (struct use *use = frame->use; use < end; use++)

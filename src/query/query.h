@@ -3,10 +3,14 @@
 #ifndef CUDIST_QUERY_H
 #define CUDIST_QUERY_H
 
+#include "src/core/pattern.h"
 #include "src/query/arrays.h"
 #include "src/query/expression_units.h"
 #include "src/query/groups.h"
-#include "src/storage/output.h"
+#include "src/query/request.h"
+#include "src/query/scope.h"
+#include "src/reduce/reduction.h"
+#include "src/write/result.h"
 
 /* A result along axes with more cells than this must go to a file. */
 enum { MAX_PRINTED_CELLS = 10000 };
@@ -25,8 +29,8 @@ struct query {
     struct arrays arrays;
     struct pattern pattern; /* stands for the input where there is none */
 
-    /* Its region has the frame's shape. It starts where the lead's does, and so shows how that lies
-     * on the lead's chunks. */
+    /* Its region has the frame's shape. It starts where the primary's does, and so shows how that
+     * lies on the primary's chunks. */
     struct computation *computation;
     struct reduction reduction;
 
@@ -42,16 +46,6 @@ struct query {
     uint64_t layers;             /* the length of a new first axis, for quantiles or bins; or 0 */
     struct output_format format; /* describes the result even if there is no file */
 };
-
-/* What a rank may take. */
-struct query_budgets {
-    uint64_t memory, device_memory;
-};
-
-/* Collective. Start from a zeroed query, and close it after a failure too. */
-bool query_open(struct query *query, const struct request *request, const struct team *team,
-                struct query_budgets budgets, struct error *error);
-void query_close(struct query *query);
 
 static inline const struct box *query_region(const struct query *query)
 {
@@ -98,5 +92,8 @@ uint64_t query_chunk_layers(const struct query *query);
 
 /* Puts the names of the inputs in front of the error's text, and returns false. */
 bool query_blame_inputs(const struct query *query, struct error *error);
+
+/* The result's axis for the groups. */
+int query_axis_of_groups(const struct query *query);
 
 #endif

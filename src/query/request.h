@@ -1,12 +1,13 @@
-/* What a user asks of a job. */
-#ifndef CUDIST_REQUEST_H
-#define CUDIST_REQUEST_H
+/* What a user asks of a job, by topic. Texts are as the user gave them, or null. */
+#ifndef CUDIST_QUERY_REQUEST_H
+#define CUDIST_QUERY_REQUEST_H
 
+#include "kernels/common/element.h"
+#include "src/array/input.h"
+#include "src/array/operand.h"
 #include "src/core/pattern.h"
 #include "src/core/slice.h"
 #include "src/reduce/reduction.h"
-#include "src/storage/input.h"
-#include "src/storage/temp_file.h"
 
 struct operation {
     enum { OPERATION_GENERATE, OPERATION_CALCULATE, OPERATION_REDUCE } kind;
@@ -15,52 +16,78 @@ struct operation {
     figure_set figures;
 };
 
-/* Texts are as the user gave them, or null. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
-struct request {
-    struct operation operation;
+struct request_input {
     const char *expression[2]; /* these stand for the first values */
     int expressions;
     bool operand_leads;   /* unless an operand stood before the only one */
     char *const *operand; /* the other values, then files to find names in; and bindings anywhere */
     int operands;
-    struct input_options reading;
-    struct file_lists *lists; /* that the command has read so far */
-    bool ignore_units;
+    struct file_lists *lists;         /* that the command has read so far */
+    const char *variables;            /* of --vars */
+    const struct text_list *excluded; /* the patterns of --exclude */
+};
+
+struct request_selection {
     struct slice slice;
-    const char *slice_text, *selection, *where, *weights;
-    const char *axes, *by;
-    bool keep_dims;
+    const char *slice_text, *by_value, *where;
+};
+
+struct request_conversion {
+    const char *units, *to_units;
+    bool ignore_units;
+    bool typed, output_typed; /* the next two are given */
+    enum dtype type, output_type;
+};
+
+struct request_reduction {
+    const char *axes, *by, *weights;
     uint64_t ddof, min_count;
-    bool has_min_count;
     struct quantiles quantiles;
     uint64_t bins;
     const double *edges; /* one more than the bins, or null for the range of the values */
-    bool finite_only;    /* other values count as missing */
     double atol, rtol;
-    const char *output, *units, *to_units;
-    bool force;
-    bool typed, output_typed, chunked; /* `type`, `output_type` and `chunk` are given */
-    enum dtype type, output_type;
-    struct box chunk;
+    bool keep_dims, has_min_count;
+    bool finite_only; /* other values count as missing */
+};
+
+struct request_output {
+    const char *path;
+    bool force, chunked;
     int gzip_level;
-    const char *command, *command_line;
+    struct box chunk;
+};
 
-    /* With --vars there is a job for each variable. */
-    const char *variable;                   /* the dataset of the operands that name none */
-    const struct text_list *variable_names; /* of all the jobs */
-    bool is_one_of_many;
-    const struct temp_file *earlier_output; /* to add to, or null */
-
-    /* For generated data. */
+struct request_generation {
     struct box shape;
     enum pattern_kind pattern;
     uint64_t seed;
+};
 
-    /* For weak scaling: only part/parts of the region. Zero for all of it. */
-    int part, parts;
+/* For a scaling study. */
+struct request_study {
+    int part, parts; /* only part/parts of the region is taken; zero for all of it */
+    bool digest;     /* also hash the elements that are written */
+};
 
-    bool digest; /* also hash the elements that are written */
+/* What a job that has a stage for each variable sets in its copy of the request. */
+struct request_stage {
+    const char *variable; /* the dataset of the operands that name none */
+    const char *name;     /* of its result, within the output's group */
+    bool is_one_of_many;
+};
+
+struct request {
+    const char *command, *command_line;
+    struct operation operation;
+    struct request_input input;
+    struct input_options reading;
+    struct request_selection selection;
+    struct request_conversion conversion;
+    struct request_reduction reduction;
+    struct request_output output;
+    struct request_generation generation;
+    struct request_study study;
+    struct request_stage stage;
 };
 
 #endif

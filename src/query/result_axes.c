@@ -47,7 +47,7 @@ static struct new_coordinate numbers_of(const struct times *times, const instant
         number[i] = (double)clock_number(&times->clock, value[i]);
     for (uint64_t i = 0; bounds && i < 2 * count; i++)
         pairs[i] = (double)clock_number(&times->clock, bounds[i]);
-    return (struct new_coordinate){number, pairs, NULL, times};
+    return (struct new_coordinate){number, pairs, times, NULL, NULL};
 }
 
 static void widen(instant span[2], instant when)
@@ -62,7 +62,7 @@ static void widen(instant span[2], instant when)
  * climatology's bounds span many years, so there it is the middle of the stamps. An axis that is
  * not reduced has a cell for each step. */
 static struct new_coordinate times_of_cells(const struct query *query, int axis,
-                                            const struct origin_axis *made,
+                                            const struct provenance_axis *made,
                                             const struct times *times)
 {
     const struct pick *pick = &made->view->pick[times->axis];
@@ -72,41 +72,41 @@ static struct new_coordinate times_of_cells(const struct query *query, int axis,
     for (uint64_t i = 0; i < 4 * cells; i++)
         bounds[i] = NO_INSTANT;
     for (uint64_t i = 0; i < pick->count; i++) {
-        const uint64_t index = pick_index(pick, i), cell = axis == query->grouped
-                                                               ? query->groups.of_step[i]
-                                                           : made->reduced ? 0
-                                                                           : i;
-        widen(stamps + 2 * cell, times->value[index]);
+        const uint64_t index = pick_index(pick, i),
+                       cell = axis == query->grouped
+                                  ? (uint64_t)sequence_at(&query->groups.of_step, i)
+                              : made->reduced ? 0
+                                              : i;
+        widen(stamps + 2 * cell, times_at(times, index));
         for (int side = 0; side < 2; side++)
-            widen(bounds + 2 * cell,
-                  times->bounds ? times->bounds[2 * index + side] : times->value[index]);
+            widen(bounds + 2 * cell, times_bound(times, index, side));
     }
     const instant *spans = times->is_climatology ? stamps : bounds;
     for (uint64_t i = 0; i < cells; i++)
         value[i] = (spans[2 * i] + spans[2 * i + 1]) / 2;
     const struct new_coordinate coordinate =
-        numbers_of(times, value, made->reduced || times->bounds ? bounds : NULL, cells);
+        numbers_of(times, value, made->reduced || times->has_bounds ? bounds : NULL, cells);
     free(bounds);
     return coordinate;
 }
 
 static struct new_coordinate keys_of_groups(const struct groups *groups)
 {
-    double *value = groups->key == KEY_SEASON ? NULL : allocate(groups->count + 1, sizeof *value);
+    int32_t *value = groups->key == KEY_SEASON ? NULL : allocate(groups->count + 1, sizeof *value);
     const char **label = value ? NULL : allocate(groups->count + 1, sizeof *label);
     for (uint64_t i = 0; i < groups->count; i++) {
         if (value)
-            value[i] = (double)groups->key_value[i];
+            value[i] = (int32_t)groups->key_value[i];
         else
             label[i] = season_names[groups->key_value[i]];
     }
-    return (struct new_coordinate){value, NULL, label, NULL};
+    return (struct new_coordinate){.key = value, .label = label};
 }
 
-static struct origin_axis origin_of_axis(const struct query *query, int d)
+static struct provenance_axis provenance_of_axis(const struct query *query, int d)
 {
     const struct use *use = d == query->grouped ? query->groups.use : query->frame.along[d];
-    struct origin_axis axis = {
+    struct provenance_axis axis = {
         query->frame.name[d],
         use ? use->input : NULL,
         use ? &use->view : NULL,
@@ -125,50 +125,52 @@ static struct origin_axis origin_of_axis(const struct query *query, int d)
     return axis;
 }
 
-static struct origin_layers layers_of(const struct query *query)
+static struct provenance_layers layers_of(const struct query *query)
 {
     const struct request *request = query->request;
-    const double *edges = request->edges;
+    const double *edges = request->reduction.edges;
     if (query->layers == 0)
-        return (struct origin_layers){0};
-    struct origin_layers layers = {edges ? "bin" : "quantile", query->layers,
-                                   allocate(query->layers, sizeof(double)),
-                                   edges ? allocate(2 * query->layers, sizeof(double)) : NULL,
-                                   edges ? description_units(query) : NULL};
+        return (struct provenance_layers){0};
+    struct provenance_layers layers = {edges ? "bin" : "quantile", query->layers,
+                                       allocate(query->layers, sizeof(double)),
+                                       edges ? allocate(2 * query->layers, sizeof(double)) : NULL,
+                                       edges ? description_units(query) : NULL};
     for (uint64_t i = 0; i < layers.count; i++) {
-        layers.value[i] =
-            edges ? edges[i] / 2 + edges[i + 1] / 2 : fraction_value(request->quantiles.q[i]);
+        layers.value[i] = edges ? edges[i] / 2 + edges[i + 1] / 2
+                                : fraction_value(request->reduction.quantiles.q[i]);
         if (edges)
             memcpy(layers.bounds + 2 * i, edges + i, 2 * sizeof *edges);
     }
     return layers;
 }
 
-struct origin result_origin(const struct query *query)
+struct provenance result_provenance(const struct query *query)
 {
-    const struct use *lead = query->frame.lead;
-    struct origin origin = {query->request->command_line, query->scope.inputs, query->scope.input,
-                            .layers = layers_of(query), .results = query->request->variable_names};
-    if (!lead)
-        return origin;
-    origin.results_are_fields = query->request->operation.figures == FIGURE(MEAN) && origin.results;
-    origin.lead = lead->input;
-    origin.view = &lead->view;
-    origin.fixed = query->frame.uses == 1 ? UINT32_MAX : lead->fixed;
-    origin.ndim = query->frame.shape.ndim;
-    for (int d = 0; d < origin.ndim; d++)
-        origin.axis[d] = origin_of_axis(query, d);
-    return origin;
+    const struct use *primary = query->frame.primary;
+    struct provenance provenance = {query->request->command_line, query->scope.inputs,
+                                    query->scope.input, .layers = layers_of(query)};
+    if (!primary)
+        return provenance;
+    provenance.results_are_fields =
+        query->request->operation.figures == FIGURE(MEAN) && query->request->stage.name;
+    provenance.primary = primary->input;
+    provenance.view = &primary->view;
+    provenance.fixed = query->frame.uses == 1 ? UINT32_MAX : primary->fixed;
+    provenance.ndim = query->frame.shape.ndim;
+    for (int d = 0; d < provenance.ndim; d++)
+        provenance.axis[d] = provenance_of_axis(query, d);
+    return provenance;
 }
 
-void result_origin_free(struct origin *origin)
+void result_provenance_free(struct provenance *provenance)
 {
-    free(origin->layers.value);
-    free(origin->layers.bounds);
-    free(origin->layers.units);
-    for (int d = 0; d < origin->ndim; d++) {
-        free((void *)origin->axis[d].coordinate.value);
-        free((void *)origin->axis[d].coordinate.bounds);
-        free((void *)origin->axis[d].coordinate.label);
+    free(provenance->layers.value);
+    free(provenance->layers.bounds);
+    free(provenance->layers.units);
+    for (int d = 0; d < provenance->ndim; d++) {
+        free((void *)provenance->axis[d].coordinate.value);
+        free((void *)provenance->axis[d].coordinate.bounds);
+        free((void *)provenance->axis[d].coordinate.key);
+        free((void *)provenance->axis[d].coordinate.label);
     }
 }

@@ -3,12 +3,13 @@
 #define CUDIST_RESULT_AXES_H
 
 #include "src/query/query.h"
+#include "src/write/provenance.h"
 
 /* The result's axes that are to be unlimited. */
 axis_mask result_unlimited_axes(const struct query *query);
 
-/* The caller frees it with result_origin_free. */
-struct origin result_origin(const struct query *query);
-void result_origin_free(struct origin *origin);
+/* The caller frees it with result_provenance_free. */
+struct provenance result_provenance(const struct query *query);
+void result_provenance_free(struct provenance *provenance);
 
 #endif

@@ -1,8 +1,9 @@
 #include "src/query/scope.h"
 
-#include "src/storage/catalog.h"
-#include "src/storage/file.h"
-#include "src/storage/joining.h"
+#include "src/array/catalog.h"
+#include "src/array/joining.h"
+#include "src/array/opening.h"
+#include "src/format/file.h"
 
 #include <stdlib.h>
 
@@ -30,12 +31,12 @@ static bool read_operand(const struct scope *scope, const char *text, struct sco
     }
     operand->is_number = !is_file && syntax_number(text, &operand->number);
     return operand->is_number ||
-           file_set_find(&operand->files, scope->team, text, scope->request->lists, error);
+           file_set_find(&operand->files, scope->team, text, scope->request->input.lists, error);
 }
 
 static bool has_expressions(const struct request *request)
 {
-    return request->expressions > 0 || request->where || request->weights;
+    return request->input.expressions > 0 || request->selection.where || request->reduction.weights;
 }
 
 /* Without expressions, such a text can only have been meant as a file. */
@@ -82,11 +83,11 @@ static bool merge_files(struct scope *scope, struct error *error)
 static bool check_count(struct scope *scope, struct error *error)
 {
     const struct request *request = scope->request;
-    const int wanted = request->operation.values - request->expressions;
+    const int wanted = request->operation.values - request->input.expressions;
     if (scope->unbound < wanted)
         return FAIL_USAGE(error, "too few operands: %s takes %d, beside any bindings",
                           request->command, wanted);
-    const bool merges = request->variable && wanted == 1;
+    const bool merges = request->stage.variable && wanted == 1;
     for (int i = 0; i < scope->unbound; i++) {
         const struct scope_operand *operand = &scope->operand[i];
         if (merges && (operand->is_number || operand->files.name.dataset))
@@ -100,16 +101,19 @@ static bool check_count(struct scope *scope, struct error *error)
     return !merges || scope->unbound == 1 || merge_files(scope, error);
 }
 
-bool scope_open(struct scope *scope, const struct request *request, const struct team *team,
-                size_t budget, struct error *error)
+bool scope_open(struct scope *scope, const struct request *request, const struct query_means *means,
+                struct error *error)
 {
-    *scope = (struct scope){request, team, budget,
-                            allocate(request->operands + 2, sizeof *scope->operand),
+    *scope = (struct scope){request,
+                            means->team,
+                            means->files,
+                            means->memory,
+                            allocate(request->input.operands + 2, sizeof *scope->operand),
                             .input = allocate(MAX_INPUTS, sizeof *scope->input)};
-    for (int i = 0; i < request->operands; i++) {
+    for (int i = 0; i < request->input.operands; i++) {
         struct scope_operand *last = &scope->operand[scope->operands++];
-        if (!read_operand(scope, request->operand[i], last, error) ||
-            (last->binding && !check_binding(scope, last, request->operand[i], error)))
+        if (!read_operand(scope, request->input.operand[i], last, error) ||
+            (last->binding && !check_binding(scope, last, request->input.operand[i], error)))
             return false;
         if (!last->binding) {
             const struct scope_operand unbound = *last;
@@ -136,8 +140,8 @@ void scope_close(struct scope *scope)
 static bool open_input(struct scope *scope, const struct file_set *files, const char *dataset,
                        bool by_name, int *input, struct error *error)
 {
-    const struct input_request request = {files, dataset, by_name, &scope->request->reading,
-                                          scope->budget};
+    const struct input_request request = {
+        files, dataset, by_name, &scope->request->reading, scope->files, scope->budget};
     if (scope->inputs == MAX_INPUTS)
         return FAIL_USAGE(error, "a job has at most %d inputs", MAX_INPUTS);
     *input = scope->inputs++;
@@ -156,14 +160,14 @@ static bool take(struct scope *scope, struct scope_operand *operand, struct synt
                  int *input, struct error *error)
 {
     const char *dataset = operand->files.name.dataset;
-    const bool by_name = !dataset && !operand->binding && scope->request->variable;
+    const bool by_name = !dataset && !operand->binding && scope->request->stage.variable;
     if (operand->is_number) {
         become_number(node, operand->number, input);
         return !node->index ||
                FAIL_AT(error, node, "%s is a number, which cannot be indexed", node->name);
     }
     bool ok = operand->input >= 0 ||
-              open_input(scope, &operand->files, by_name ? scope->request->variable : dataset,
+              open_input(scope, &operand->files, by_name ? scope->request->stage.variable : dataset,
                          by_name, &operand->input, error);
     *input = operand->input;
     return ok;
@@ -181,7 +185,7 @@ bool scope_take_text(struct scope *scope, const char *text, struct syntax *node,
     struct scope_operand *operand = &scope->operand[scope->operands++];
     operand->binding = text_format("%s", "");
     operand->input = -1;
-    return file_set_find(&operand->files, scope->team, text, scope->request->lists, error) &&
+    return file_set_find(&operand->files, scope->team, text, scope->request->input.lists, error) &&
            take(scope, operand, node, input, error);
 }
 
@@ -194,9 +198,14 @@ static char *look_up(const struct scope *scope, const struct scope_operand *oper
     const struct text_list *files = &operand->files.paths;
     char *path = NULL;
     for (size_t i = 0; !path && i < files->count && (i == 0 || scope->request->reading.skip_absent);
-         i++)
-        path = catalog_find(files->text[i], near && strcmp(near, "/") != 0 ? near : "", name,
-                            is_coordinate);
+         i++) {
+        struct error ignored;
+        struct file *file = file_open(scope->files, files->text[i], &ignored);
+        path = file ? catalog_find(file, near && strcmp(near, "/") != 0 ? near : "", name,
+                                   is_coordinate)
+                    : NULL;
+        file_close(file);
+    }
     return path;
 }
 
@@ -226,10 +235,9 @@ static const struct scope_operand *first_with(const struct scope *scope, const c
 static bool is_readable(const char *path)
 {
     struct error ignored;
-    hid_t file;
-    const bool is = file_open(path, path, &file, &ignored);
-    h5_close(file);
-    return is;
+    struct file *file = file_open(NULL, path, &ignored);
+    file_close(file);
+    return file != NULL;
 }
 
 /* A pattern yields to an expression with any name that is known, so that a mistyped one is an
@@ -271,7 +279,7 @@ bool scope_takes_as_operand(const struct scope *scope, const char *text, bool *i
 static int find_owner(const struct scope *scope, const struct syntax *node, bool *ok,
                       struct error *error)
 {
-    const int values = scope->request->operation.values - scope->request->expressions;
+    const int values = scope->request->operation.values - scope->request->input.expressions;
     int owner = -1;
     for (int i = 0; i < scope->operands && (owner < 0 || (owner >= values && i < scope->unbound));
          i++) {
@@ -302,12 +310,18 @@ static bool refuse_name(const struct scope *scope, const struct syntax *node, st
     for (int i = 0; i < scope->operands; i++)
         if (scope->operand[i].binding && *scope->operand[i].binding)
             text_list_add(&names, "%s", scope->operand[i].binding);
-    for (int i = 0; readable && i < scope->operands; i++)
-        readable = scope->operand[i].is_number || catalog_list(*scope->operand[i].files.paths.text,
-                                                               CATALOG_NUMERIC, &names, error);
-    for (size_t i = 0; i < names.count; i++) {
+    for (int i = 0; readable && i < scope->operands; i++) {
+        struct file *file =
+            scope->operand[i].is_number
+                ? NULL
+                : file_open(scope->files, *scope->operand[i].files.paths.text, error);
+        readable = scope->operand[i].is_number ||
+                   (file && catalog_list(file, CATALOG_NUMERIC, &names, error));
+        file_close(file);
+    }
+    for (size_t i = 0; i < names.count && strlen(list) < sizeof list / 2; i++) {
         const struct text_list before = {names.text, i};
-        if (strlen(list) < sizeof list / 2 && !text_list_has(&before, names.text[i]))
+        if (!text_list_has(&before, names.text[i]))
             text_append(list, sizeof list, "%s%s", i ? ", " : "",
                         names.text[i] + (*names.text[i] == '/'));
     }
@@ -385,7 +399,7 @@ static bool resolve(struct scope *scope, struct syntax *node, int *input, struct
 }
 
 /* The input of the same files that has been joined first, if it has an axis to follow. */
-static const struct input *leader_of(const struct scope *scope, const int *order, int place)
+static const struct input *guide_of(const struct scope *scope, const int *order, int place)
 {
     const struct input *input = &scope->input[order[place]];
     for (int i = 0; i < place; i++) {
@@ -412,7 +426,7 @@ bool scope_join(struct scope *scope, struct error *error)
     }
     bool ok = true;
     for (int i = 0; ok && i < scope->inputs; i++)
-        ok = input_join(&scope->input[order[i]], leader_of(scope, order, i), scope->team, error);
+        ok = input_join(&scope->input[order[i]], guide_of(scope, order, i), scope->team, error);
     return ok;
 }
 
@@ -421,6 +435,6 @@ bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct 
     if (!resolve(scope, node, input, error))
         return false;
     if (*input >= 0 && !scope->about[*input].name)
-        scope->about[*input].name = text_format("%s", node->name);
+        scope->about[*input].name = text_copy(node->name);
     return true;
 }

@@ -3,8 +3,9 @@
 #ifndef CUDIST_SCOPE_H
 #define CUDIST_SCOPE_H
 
+#include "src/expr/syntax.h"
+#include "src/format/file.h"
 #include "src/query/request.h"
-#include "src/query/syntax.h"
 
 enum { MAX_INPUTS = 16 };
 
@@ -16,9 +17,17 @@ struct scope_operand {
     int input; /* negative until it is opened */
 };
 
+/* What a query is opened with. */
+struct query_means {
+    const struct team *team;
+    struct open_files *files;
+    uint64_t memory, device_memory; /* that a rank may take */
+};
+
 struct scope {
     const struct request *request;
     const struct team *team;
+    struct open_files *files;
     size_t budget;
     struct scope_operand *operand; /* those without a binding come first */
     int operands, unbound;
@@ -31,8 +40,8 @@ struct scope {
 };
 
 /* All of these are collective. Start from a zeroed scope, and close it after a failure too. */
-bool scope_open(struct scope *scope, const struct request *request, const struct team *team,
-                size_t budget, struct error *error);
+bool scope_open(struct scope *scope, const struct request *request, const struct query_means *means,
+                struct error *error);
 void scope_close(struct scope *scope);
 
 bool scope_names_files(const struct team *team, const char *text);

@@ -1,8 +1,8 @@
 #include "src/query/selection.h"
 
+#include "src/array/axis.h"
+#include "src/cf/related.h"
 #include "src/query/choice.h"
-#include "src/storage/dimensions.h"
-#include "src/storage/labels.h"
 
 #include <stdlib.h>
 
@@ -16,22 +16,21 @@ static int axis_called(const struct use *use, const char *name, bool by_role)
     return NO_AXIS;
 }
 
-/* Opens the coordinate that a name means, if the use has one, and gives the own axis that it lies
+/* Finds the coordinate that a name means, if the use has one, and gives the own axis that it lies
  * along. `hint` is the axis to take if the use knows no such name, or NO_AXIS. */
 static bool find_coordinate(const struct use *use, const char *name, int hint,
-                            struct companion *coordinate, int *own, struct error *error)
+                            struct coordinate *coordinate, int *own, struct error *error)
 {
-    *coordinate = (struct companion){0};
+    *coordinate = (struct coordinate){0};
     *own = axis_called(use, name, false);
-    if (*own == NO_AXIS && companion_open(coordinate, use->input, name, NULL)) {
+    if (*own == NO_AXIS && coordinate_named(coordinate, use->input, name, NULL)) {
         *own = coordinate->shape.ndim == 1 ? coordinate->axis[0] : NO_AXIS;
         return coordinate->shape.ndim < 2 ||
                FAIL_USAGE(error, "%s has several axes; use --where, as in --where '%s > 30'", name,
                           name);
     }
-    companion_close(coordinate);
     *own = *own != NO_AXIS ? *own : hint != NO_AXIS ? hint : axis_called(use, name, true);
-    if (*own != NO_AXIS && !labels_open_coordinate(coordinate, use->input, *own))
+    if (*own != NO_AXIS && !coordinate_of_axis(coordinate, use->input, *own))
         *own = NO_AXIS;
     return true;
 }
@@ -42,31 +41,29 @@ static bool choose_for(const struct use *use, int hint, struct choice *choice, i
                        struct error *error)
 {
     const struct times *times = &use->input->times;
-    struct companion coordinate;
+    struct coordinate coordinate;
     bool has_times = false;
     if (!input_times(use->input, &has_times, error))
         return false;
     const bool means_time =
         has_times && (input_times_are_called(use->input, choice->name) || hint == times->axis);
     *own = times->axis;
-    coordinate = (struct companion){0};
+    coordinate = (struct coordinate){0};
     bool ok = means_time || find_coordinate(use, choice->name, hint, &coordinate, own, error);
     if (*own != NO_AXIS && (use->view.axis[*own] == NO_AXIS || *own == use->looked_up))
         *own = NO_AXIS;
     if (ok && *own != NO_AXIS) {
         const bool is_auxiliary =
-            !means_time && hint == NO_AXIS && !dimensions_is_scale(coordinate.dataset.id);
+            !means_time && hint == NO_AXIS && !coordinate.variable->is_dimension;
         choice->pick = use->view.pick[*own];
         const struct axis_line line =
             means_time
                 ? axis_line_of_times(times, choice->pick)
                 : axis_line_of(&coordinate, choice->pick,
-                               is_auxiliary
-                                   ? axis_role_of_variable(coordinate.dataset.id, choice->name)
-                                   : use->role[*own]);
+                               is_auxiliary ? role_of_variable(coordinate.variable, choice->name)
+                                            : use->role[*own]);
         ok = choice_make(choice, &line, error);
     }
-    companion_close(&coordinate);
     return ok;
 }
 
@@ -74,10 +71,10 @@ static bool check_choice(struct frame *frame, const struct use *use, const struc
                          struct error *error)
 {
     const struct operand *name = &use->input->name;
-    if (choice->count == 0)
+    if (choice->positions.count == 0)
         return FAIL(error, "--sel %s=%s selects nothing%s%s; the coordinate %s%s", choice->name,
-                    choice->value, use == frame->lead ? "" : " of ",
-                    use == frame->lead ? "" : name->file,
+                    choice->value, use == frame->primary ? "" : " of ",
+                    use == frame->primary ? "" : name->file,
                     choice->has ? "goes from " : "has no values", choice->has ? choice->has : "");
     if (choice->overruns)
         text_list_add(&frame->warnings,
@@ -98,7 +95,7 @@ static void note_shared_times(struct use *use, int own, const struct choice *cho
 
 static void take_choice(struct frame *frame, struct use *use, int own, const struct choice *choice)
 {
-    frame_narrow(frame, use, own, choice->position, choice->count);
+    frame_narrow(frame, use, own, &choice->positions);
     note_shared_times(use, own, choice);
     if (choice->has_longitudes) {
         use->longitudes = choice->longitudes;
@@ -153,7 +150,7 @@ static bool select_by(struct frame *frame, const char *name, const char *value, 
              follow(frame, use, axis, axis_in(chooser->apart, own), &choice, error);
     if (ok) {
         take_choice(frame, chooser, own, &choice);
-        frame->dropped |= (axis_mask)(choice.single && choice.count == 1) << axis;
+        frame->dropped |= (axis_mask)(choice.single && choice.positions.count == 1) << axis;
     }
     choice_free(&choice);
     return ok;
@@ -183,7 +180,7 @@ static bool check_stacks(const struct frame *frame, struct error *error)
 
 bool selection_apply(struct frame *frame, const char *text, struct error *error)
 {
-    char *copy = text ? text_format("%s", text) : NULL, *rest = copy;
+    char *copy = text ? text_copy(text) : NULL, *rest = copy;
     bool ok = true;
     while (ok && rest) {
         char *item = strsep(&rest, ","), *name = text_trimmed(strsep(&item, "=")),

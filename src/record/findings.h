@@ -1,12 +1,19 @@
-/* The record of a comparison of two whole files. */
+/* What a comparison's record has beyond the results of its stages. */
 #ifndef CUDIST_RECORD_FINDINGS_H
 #define CUDIST_RECORD_FINDINGS_H
 
 #include "src/core/json.h"
 #include "src/diff/findings.h"
+#include "src/job/job.h"
 
-/* `by_jobs` has, under the path of each pair of arrays that a job has compared, a map with its
- * `result` and any `positions`. */
-void record_findings(json *record, const struct findings *findings, const json *by_jobs);
+/* Adds to `datasets` or `metadata`; or for two arrays, whose finding has no path, puts the
+ * `result`. */
+void record_finding(json *record, const struct finding *finding);
+
+/* The `result` of two whole files. */
+void record_comparison(json *record, const struct comparison *compared);
+
+/* A new entry of `datasets`. */
+json *record_add_dataset(json *record, const char *path);
 
 #endif

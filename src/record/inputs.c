@@ -72,7 +72,7 @@ json *input_record(const struct query *query, int number)
         }
     }
     put_meaning(map, &query->frame, input);
-    json_put(map, "layout", json_text(layout_storage_name(&input->dataset.layout)));
+    json_put(map, "layout", json_text(layout_storage_name(&input->variable->layout)));
     json_put(map, "path", json_text(input->needs.library ? "H5Dread" : "fast"));
     return map;
 }

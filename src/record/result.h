@@ -1,14 +1,16 @@
-/* The part of a job's record that has the same bits however the job was run. */
-#ifndef CUDIST_RESULT_H
-#define CUDIST_RESULT_H
+/* The part of a stage's record that has the same bits however it was run. */
+#ifndef CUDIST_RECORD_RESULT_H
+#define CUDIST_RECORD_RESULT_H
 
 #include "src/core/json.h"
-#include "src/engine/job.h"
+#include "src/job/stage.h"
 
-/* Puts `result`, and where there are any, `positions` and `labels`. */
-void record_result(json *record, const struct job *job);
+/* What says where a result's figures and cells lie. The caller owns each, and any may be null. */
+struct result_notes {
+    json *positions, *labels, *coordinates;
+};
 
-/* The result for arrays that cannot be compared element by element. The caller owns it. */
-json *result_of_unequal(const char *reason);
+/* Puts the figures into the map `result`. */
+struct result_notes record_result(json *result, const struct stage *stage);
 
 #endif

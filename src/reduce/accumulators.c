@@ -1,6 +1,7 @@
 #include "src/reduce/accumulators.h"
 
 #include "src/backend/cpu/kernels.h"
+#include "src/core/memory.h"
 
 #include <sys/param.h>
 
@@ -36,7 +37,7 @@ bool accumulators_open(struct accumulators *accumulators, const struct reduction
     accumulators->state = (cell_state *)(words + host_planes(reduction) * stride);
     if (!backend->is_device)
         return true;
-    bool ok = backend->open_memory(&accumulators->on_device,
+    bool ok = backend->open_memory(backend, &accumulators->on_device,
                                    plane_count(reduction) * stride * sizeof *words, error);
     accumulators->added = cells_in(accumulators->on_device.data, reduction->planes, stride);
     return ok;
@@ -45,7 +46,7 @@ bool accumulators_open(struct accumulators *accumulators, const struct reduction
 void accumulators_close(struct accumulators *accumulators)
 {
     if (accumulators->on_device.data)
-        accumulators->backend->close_memory(&accumulators->on_device);
+        accumulators->backend->close_memory(accumulators->backend, &accumulators->on_device);
     buffer_close(&accumulators->memory);
 }
 
@@ -57,8 +58,8 @@ bool accumulators_clear(struct accumulators *accumulators, size_t cells, bool on
     if (on_host && accumulators->used)
         cells_clear(&accumulators->host, cells);
     accumulators->used = true;
-    return !on_device->data ||
-           accumulators->backend->zero(on_device->data, on_device->bytes, error);
+    return !on_device->data || accumulators->backend->zero(accumulators->backend, on_device->data,
+                                                           on_device->bytes, error);
 }
 
 /* Pages that are zero are only read, so that those never written still take no memory. */

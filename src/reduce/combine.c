@@ -1,18 +1,13 @@
 #include "src/reduce/combine.h"
 
+#include "src/cluster/reducing.h"
+#include "src/core/memory.h"
 #include "src/reduce/accumulators.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { MESSAGE_WORDS = 1 << 18, PARCEL_CELLS = 1024 };
-
-void combine_words(const struct team *team, int64_t *words, uint64_t count, MPI_Op op)
-{
-    for (uint64_t done = 0; done < count; done += MESSAGE_WORDS)
-        MPI_Reduce(team->rank == 0 ? MPI_IN_PLACE : words + done, words + done,
-                   (int)MIN(count - done, MESSAGE_WORDS), MPI_INT64_T, op, 0, team->all);
-}
+enum { PARCEL_CELLS = 1024 };
 
 /* The keys are unsigned, which Open MPI 4.1.2 to 4.1.4 compare wrongly. So they go through MPI_MAX
  * with the top bit flipped, and as zeros through MPI_SUM. */
@@ -26,8 +21,8 @@ void combine_totals(const struct team *team, struct totals *totals, size_t count
         totals[i].highest = totals[i].lowest = 0;
         memset(totals[i].position, 0, sizeof totals[i].position);
     }
-    combine_words(team, (int64_t *)totals, count * (sizeof *totals / sizeof(int64_t)), MPI_SUM);
-    combine_words(team, keys, 2 * count, MPI_MAX);
+    team_reduce(team, (int64_t *)totals, count * (sizeof *totals / sizeof(int64_t)), BY_SUM);
+    team_reduce(team, keys, 2 * count, BY_MAXIMUM);
     for (size_t i = 0; i < count; i++) {
         totals[i].highest = (uint64_t)keys[2 * i] ^ SIGN_BIT;
         totals[i].lowest = (uint64_t)keys[2 * i + 1] ^ SIGN_BIT;
@@ -37,17 +32,10 @@ void combine_totals(const struct team *team, struct totals *totals, size_t count
 
 void combine_positions(const struct team *team, struct position positions[POSITION_COUNT])
 {
-    struct position *all = team_gather(team->all, positions, POSITION_COUNT * sizeof *positions);
+    struct position *all = team_gather(team, positions, POSITION_COUNT * sizeof *positions);
     for (size_t rank = 0; rank < (size_t)team->ranks; rank++)
         positions_merge(positions, all + rank * POSITION_COUNT);
     free(all);
-}
-
-void combine_counts(const struct team *team, uint64_t *words, uint64_t count)
-{
-    for (uint64_t done = 0; done < count; done += MESSAGE_WORDS)
-        MPI_Allreduce(MPI_IN_PLACE, words + done, (int)MIN(count - done, MESSAGE_WORDS),
-                      MPI_UINT64_T, MPI_SUM, team->all);
 }
 
 /* Cells travel in parcels, which MPI does not cut: a word with the set of planes, and then
@@ -62,15 +50,10 @@ static struct cells parcel_cells(uint64_t *parcel)
     return cells_in(parcel + 1, (plane_set)*parcel, PARCEL_CELLS);
 }
 
-static void merge_parcels(void *from, void *into, int *count, MPI_Datatype *type)
+static void merge_parcel(uint64_t *from, uint64_t *into)
 {
-    (void)type;
-    size_t words = parcel_words((plane_set) * (uint64_t *)from);
-    for (int i = 0; i < *count; i++) {
-        const struct cells source = parcel_cells((uint64_t *)from + i * words);
-        const struct cells target = parcel_cells((uint64_t *)into + i * words);
-        cells_merge(&target, &source, PARCEL_CELLS);
-    }
+    const struct cells source = parcel_cells(from), target = parcel_cells(into);
+    cells_merge(&target, &source, PARCEL_CELLS);
 }
 
 static void copy_cells(struct cells to, struct cells from, size_t count)
@@ -86,11 +69,7 @@ void combine_cells(const struct team *team, const struct cells *cells, size_t co
     const plane_set planes = cells_planes(cells);
     const size_t words = parcel_words(planes), most = MESSAGE_WORDS / words;
     uint64_t *message = allocate(MIN(most, howmany(count, PARCEL_CELLS)), words * sizeof *message);
-    MPI_Datatype parcel;
-    MPI_Op merge;
-    MPI_Type_contiguous((int)words, MPI_UINT64_T, &parcel);
-    MPI_Type_commit(&parcel);
-    MPI_Op_create(merge_parcels, true, &merge);
+
     for (size_t first = 0; planes && first < count; first += most * PARCEL_CELLS) {
         size_t parcels = MIN(most, howmany(count - first, PARCEL_CELLS));
         for (size_t i = 0, at = first; i < parcels; i++, at += PARCEL_CELLS) {
@@ -98,21 +77,10 @@ void combine_cells(const struct team *team, const struct cells *cells, size_t co
             copy_cells(parcel_cells(message + i * words), cells_from(cells, at),
                        MIN(PARCEL_CELLS, count - at));
         }
-        MPI_Reduce(team->rank == 0 ? MPI_IN_PLACE : message, message, (int)parcels, parcel, merge,
-                   0, team->all);
+        team_merge(team, message, parcels, words, merge_parcel);
         for (size_t i = 0, at = first; team->rank == 0 && i < parcels; i++, at += PARCEL_CELLS)
             copy_cells(cells_from(cells, at), parcel_cells(message + i * words),
                        MIN(PARCEL_CELLS, count - at));
     }
-    MPI_Op_free(&merge);
-    MPI_Type_free(&parcel);
     free(message);
-}
-
-struct range combine_range(const struct team *team, double mine)
-{
-    double ends[2] = {-mine, mine}, outer[2] = {0}, sum = 0;
-    MPI_Reduce(ends, outer, 2, MPI_DOUBLE, MPI_MAX, 0, team->all);
-    MPI_Reduce(&mine, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, team->all);
-    return (struct range){-outer[0], sum / team->ranks, outer[1]};
 }

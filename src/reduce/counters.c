@@ -1,6 +1,7 @@
 #include "src/reduce/counters.h"
 
 #include "src/backend/uploader.h"
+#include "src/core/budget.h"
 
 #include <sys/param.h>
 
@@ -65,14 +66,16 @@ size_t counters_room(const struct reduction *reduction, const struct counters_re
     const bool are_few = cells < 2 * (uint64_t)request->workers * request->ranks;
     const uint64_t sharers =
         are_few ? 2 * cells * (request->workers + 1) : MAX(MIN(request->unit_cells, cells), 1);
-    const uint64_t bytes = request->budget / 4 * 3 / sharers, word = dtype_size(word_of(reduction));
+    const uint64_t bytes = budget_share(request->budget, SHARE_COUNTERS) / sharers,
+                   word = dtype_size(word_of(reduction));
     const uint64_t least = targets << LEAST_DIGIT_BITS,
                    fitting = (bytes - MIN(bytes, counters_cell_bytes(reduction, 0))) / word;
     const uint64_t useful =
         are_few ? MAX(steps / 4 / request->workers / request->ranks, targets << 8) : steps + 1;
     const uint64_t room = MAX(MIN(MIN(fitting, useful), targets << MAX_DIGIT_BITS), least);
     const bool collects =
-        !are_few && steps < MAX_COLLECTED && steps * word < request->budget / 64 &&
+        !are_few && steps < MAX_COLLECTED &&
+        steps * word < budget_share(request->budget, SHARE_COLLECTED_CELL) &&
         divide_up(steps + 1, MAX(fitting, 1)) <= (uint64_t)digit_passes(reduction, room, 0);
     return collects ? MAX(steps + 1, least) : room;
 }
@@ -87,8 +90,8 @@ static bool open_twin(struct counters *counters, struct error *error)
 {
     const struct backend *backend = counters->backend;
     return !backend->is_device ||
-           (backend->open_memory(&counters->device_words, counters->words.bytes, error) &&
-            backend->open_memory(&counters->device_bounds, counters->bounds.bytes, error));
+           (backend->open_memory(backend, &counters->device_words, counters->words.bytes, error) &&
+            backend->open_memory(backend, &counters->device_bounds, counters->bounds.bytes, error));
 }
 
 /* Bins count as even if even_edge gives their edges, and bins_above_first of each is within 0.25 of
@@ -138,8 +141,8 @@ bool counters_open(struct counters *counters, const struct reduction *reduction,
 void counters_close(struct counters *counters)
 {
     if (counters->backend) {
-        counters->backend->close_memory(&counters->device_words);
-        counters->backend->close_memory(&counters->device_bounds);
+        counters->backend->close_memory(counters->backend, &counters->device_words);
+        counters->backend->close_memory(counters->backend, &counters->device_bounds);
     }
     buffer_close(&counters->words);
     buffer_close(&counters->bounds);
@@ -203,8 +206,8 @@ bool counters_prepare(struct counters *counters, uint64_t candidates, struct err
                                   counters->bounds.bytes};
     counters->added.words = counters->device_words.data;
     counters->added.bounds = bounds.to;
-    return backend->zero(counters->added.words, counters_sum_words(counters) * sizeof(uint64_t),
-                         error) &&
+    return backend->zero(backend, counters->added.words,
+                         counters_sum_words(counters) * sizeof(uint64_t), error) &&
            ((host->mode != COUNT_BINS && host->known_bits == 0) ||
             upload_now(backend, &bounds, 1, error));
 }

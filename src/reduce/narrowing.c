@@ -1,5 +1,6 @@
 #include "src/reduce/narrowing.h"
 
+#include "src/core/memory.h"
 #include "src/core/pattern.h"
 #include "src/reduce/finish.h"
 

@@ -4,8 +4,6 @@
 #include "src/core/sorted.h"
 #include "src/reduce/estimate.h"
 
-#include <stdlib.h>
-
 const char *const quantile_method_names[METHOD_COUNT] = {"linear", "lower", "higher", "nearest"};
 
 /* As NumPy has it: at q * (values - 1), and for "nearest" with ties to an even rank. */

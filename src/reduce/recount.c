@@ -1,6 +1,5 @@
 #include "src/reduce/recount.h"
 
-#include "src/core/box.h"
 #include "src/core/sorted.h"
 #include "src/reduce/finish.h"
 

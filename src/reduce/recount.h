@@ -4,7 +4,6 @@
 #ifndef CUDIST_RECOUNT_H
 #define CUDIST_RECOUNT_H
 
-#include "src/backend/locks.h"
 #include "src/reduce/accumulators.h"
 
 enum { RECOUNT_LOCKS = 64 };

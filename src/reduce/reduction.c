@@ -1,7 +1,5 @@
 #include "src/reduce/reduction.h"
 
-#include "src/core/dtype.h"
-
 #include <sys/param.h>
 
 const char *const figure_names[FIGURE_KINDS] = {

@@ -63,14 +63,14 @@ static void put_rates(json *map, double own, double baseline)
 }
 
 /* A GPU counts once in the total, however many ranks took turns on it. */
-static json *row_record(const struct session *session, const struct testbed *bed,
+static json *row_record(const struct context *context, const struct testbed *bed,
                         const struct trial *trial, const struct sample *samples)
 {
     json *row = json_map(), *ranks = json_list();
     double own = 0, baseline = 0;
-    for (int rank = 0; rank < session->team->ranks; rank++) {
+    for (int rank = 0; rank < context->team->ranks; rank++) {
         const struct sample *sample = &samples[rank];
-        double sharers = MAX(session->all[rank].sharers, 1);
+        double sharers = MAX(context->all[rank].sharers, 1);
         if (sample->kernel.bytes == 0)
             continue;
         json *entry = json_add(ranks, json_map());
@@ -84,8 +84,9 @@ static json *row_record(const struct session *session, const struct testbed *bed
     json_put(row, "name", json_text(trial->name));
     json_put(row, "dtype", json_text(dtype_name(bed->type)));
     json_put(row, "data", json_text(bed->wide ? "wide" : "normal"));
-    const char *name =
-        trial == &inflate_trial ? "libdeflate" : bed->backend->baseline_name(trial->baseline);
+    const char *name = trial == &inflate_trial
+                           ? "libdeflate"
+                           : bed->backend->baseline_name(bed->backend, trial->baseline);
     json_put(row, "baseline", baseline > 0 ? json_text(name) : NULL);
     put_rates(row, own, baseline);
     json_put(row, "ranks", ranks);
@@ -93,16 +94,16 @@ static json *row_record(const struct session *session, const struct testbed *bed
 }
 
 /* Ranks on one GPU take turns. All others run at the same time, as they do in a job. */
-static bool run_row(const struct session *session, struct testbed *bed, const struct trial *trial,
+static bool run_row(const struct context *context, struct testbed *bed, const struct trial *trial,
                     int repeats, json *rows, struct error *error)
 {
-    const struct team *team = session->team;
-    int turn = session_turn(session, team->rank), last_turn = (int)team_max(team, turn);
+    const struct team *team = context->team;
+    int turn = context_turn(context, team->rank), last_turn = (int)team_max(team, turn);
     struct sample mine = {0};
     for (int now = 0; now <= last_turn; now++) {
         bool ok = now != turn ||
                   (trial == &inflate_trial
-                       ? inflate_trial_run(bed, session->mine.threads, repeats, &mine.kernel,
+                       ? inflate_trial_run(bed, context->mine.threads, repeats, &mine.kernel,
                                            &mine.baseline, error)
                        : trial_run(bed, trial, repeats, &mine.kernel, &mine.baseline, error));
         team_rest(team);
@@ -111,9 +112,9 @@ static bool run_row(const struct session *session, struct testbed *bed, const st
     }
     if (mine.kernel.bytes == 0)
         mine = (struct sample){.kernel = mine.baseline};
-    struct sample *samples = team_gather(team->all, &mine, sizeof mine);
+    struct sample *samples = team_gather(team, &mine, sizeof mine);
     if (team_max(team, mine.kernel.bytes) > 0)
-        json_add(rows, row_record(session, bed, trial, samples));
+        json_add(rows, row_record(context, bed, trial, samples));
     free(samples);
     return true;
 }
@@ -125,7 +126,7 @@ static bool time_reduce(const struct team *team, json *record, struct error *err
     bool right = true;
     for (int i = 0; i < REDUCE_REPEATS; i++) {
         struct totals totals = {.missing = 1};
-        MPI_Barrier(team->all);
+        team_barrier(team);
         double start = timing_now();
         combine_totals(team, &totals, 1);
         seconds[i] = timing_now() - start;
@@ -138,22 +139,22 @@ static bool time_reduce(const struct team *team, json *record, struct error *err
 }
 
 /* Three arrays must fit beside those of the other ranks on the GPU or the node. */
-static uint64_t default_bytes(const struct session *session)
+static uint64_t default_bytes(const struct context *context)
 {
-    const struct binding *mine = &session->mine;
+    const struct binding *mine = &context->mine;
     if (mine->device == NO_DEVICE)
-        return session->backend->bench_bytes / session->team->local_ranks;
-    return MIN(session->backend->bench_bytes, mine->gpu.memory_bytes / 5 / mine->sharers);
+        return context->backend->bench_bytes / context->team->local_ranks;
+    return MIN(context->backend->bench_bytes, mine->gpu.memory_bytes / 5 / mine->sharers);
 }
 
-bool bench_run(const struct session *session, uint64_t bytes, int repeats, json *record,
+bool bench_run(const struct context *context, uint64_t bytes, int repeats, json *record,
                struct error *error)
 {
-    const struct team *team = session->team;
+    const struct team *team = context->team;
     struct testbed bed;
     repeats = repeats ? repeats : DEFAULT_REPEATS;
-    bytes = team_min(team, bytes ? bytes : default_bytes(session));
-    bool ok = testbed_open(&bed, session->backend, session->mine.threads, bytes, error) ||
+    bytes = team_min(team, bytes ? bytes : default_bytes(context));
+    bool ok = testbed_open(&bed, context->backend, context->mine.threads, bytes, error) ||
               FAIL_WITHIN(error, "bench needs three arrays of --size %s", text_size(bytes).text);
     ok = team_agree(team, ok, error);
     json_put(record, "bytes", json_count(bed.bytes));
@@ -161,10 +162,10 @@ bool bench_run(const struct session *session, uint64_t bytes, int repeats, json 
     for (size_t r = 0; ok && r < COUNT_OF(rounds); r++) {
         ok = team_agree(team, testbed_fill(&bed, rounds[r].type, rounds[r].wide, error), error);
         for (size_t t = 0; ok && t < rounds[r].trials; t++)
-            ok = run_row(session, &bed, &trials[t], repeats, rows, error);
+            ok = run_row(context, &bed, &trials[t], repeats, rows, error);
     }
     ok = ok && team_agree(team, testbed_fill(&bed, DTYPE_FLOAT32, false, error), error) &&
-         run_row(session, &bed, &inflate_trial, repeats, rows, error);
+         run_row(context, &bed, &inflate_trial, repeats, rows, error);
     testbed_close(&bed);
     return ok && time_reduce(team, record, error);
 }

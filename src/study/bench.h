@@ -2,8 +2,10 @@
 #ifndef CUDIST_BENCH_H
 #define CUDIST_BENCH_H
 
+#include "kernels/common/task.h"
 #include "src/core/json.h"
-#include "src/engine/session.h"
+#include "src/core/memory.h"
+#include "src/engine/context.h"
 
 /* A float32 array of the largest size is the most that one kernel takes. */
 #define BENCH_MIN_BYTES (64 * KIB)
@@ -11,7 +13,7 @@
 
 /* Collective. `bytes` is the size of an array on each rank and `repeats` the timed runs; 0 gives
  * the default. Adds to `record` on every rank. Fails if a kernel's result is wrong. */
-bool bench_run(const struct session *session, uint64_t bytes, int repeats, json *record,
+bool bench_run(const struct context *context, uint64_t bytes, int repeats, json *record,
                struct error *error);
 
 #endif

@@ -34,7 +34,7 @@ static bool add_run(struct curve *curve, json *record, const json *figures, cons
         return FAIL(error, "%s: the record has no time above zero", origin);
     curve->run = must_have(reallocarray(curve->run, curve->runs + 1, sizeof *curve->run));
     curve->run[curve->runs++] =
-        (struct run){json_object_get(record), figures, text_format("%s", origin), (int)ranks, time};
+        (struct run){json_object_get(record), figures, text_copy(origin), (int)ranks, time};
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "src/study/inflate_trial.h"
 
-#include "src/storage/bytes.h"
+#include "src/codec/bytes.h"
 
 #include <libdeflate.h>
 #include <stdatomic.h>
@@ -67,10 +67,12 @@ static bool time_device(struct testbed *bed, const struct sample *sample, double
                         struct error *error)
 {
     const struct backend *backend = bed->backend;
-    return backend->mark(QUEUE_COMPUTE, bed->start, error) &&
-           backend->decode(bed->array[ARRAY_SECOND].data, 1, (unsigned)sample->count, error) &&
-           backend->mark(QUEUE_COMPUTE, bed->stop, error) && backend->wait(bed->stop, error) &&
-           backend->elapsed(bed->start, bed->stop, seconds, error);
+    return backend->mark(backend, QUEUE_COMPUTE, bed->start, error) &&
+           backend->decode(backend, bed->array[ARRAY_SECOND].data, 1, (unsigned)sample->count,
+                           error) &&
+           backend->mark(backend, QUEUE_COMPUTE, bed->stop, error) &&
+           backend->wait(backend, bed->stop, error) &&
+           backend->elapsed(backend, bed->start, bed->stop, seconds, error);
 }
 
 /* Every chunk's Adler-32 is in the verdict, and the last is compared as well. */

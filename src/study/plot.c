@@ -2,7 +2,6 @@
 
 #include "src/core/memory.h"
 #include "src/core/text.h"
-#include "src/core/timing.h"
 #include "src/study/workload.h"
 
 #include <errno.h>
@@ -10,6 +9,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>

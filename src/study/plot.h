@@ -3,7 +3,7 @@
 #define CUDIST_PLOT_H
 
 #include "src/core/json.h"
-#include "src/storage/temp_file.h"
+#include "src/write/temp_file.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,6 @@
 #include "src/study/record_reader.h"
 
+#include "src/core/buffer.h"
 #include "src/core/memory.h"
 #include "src/core/text.h"
 

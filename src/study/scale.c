@@ -1,5 +1,7 @@
 #include "src/study/scale.h"
 
+#include "src/job/job.h"
+#include "src/record/job.h"
 #include "src/record/record.h"
 
 #include <inttypes.h>
@@ -12,69 +14,68 @@ static int64_t rank_order(const struct binding *binding, bool spread)
 }
 
 /* Rank 0 is always first. */
-static int place_in_line(const struct session *session, bool spread)
+static int place_in_line(const struct context *context, bool spread)
 {
     int ahead = 0;
-    for (int rank = 0; rank < session->team->ranks; rank++)
-        ahead += rank_order(&session->all[rank], spread) < rank_order(&session->mine, spread);
+    for (int rank = 0; rank < context->team->ranks; rank++)
+        ahead += rank_order(&context->all[rank], spread) < rank_order(&context->mine, spread);
     return ahead;
 }
 
-static bool note_run(const struct job *job, uint64_t digest, int number, struct curve *curve,
-                     struct error *error)
+static bool note_run(json *record, const struct job *job, uint64_t digest, int number,
+                     struct curve *curve, struct error *error)
 {
     char text[32];
-    json *record = record_begin(job->query.request->command);
-    record_session(record, job->session);
-    record_job(record, job);
+    record_context(record, job->means.context);
     snprintf(text, sizeof text, "%016" PRIx64, digest);
-    if (job->query.request->output)
+    if (job->request->output.path)
         json_put(record, "digest", json_text(text));
     snprintf(text, sizeof text, "run %d", number);
-    bool ok = curve_add(curve, record, text, error);
-    json_object_put(record);
-    return ok;
+    return curve_add(curve, record, text, error);
 }
 
 /* Run 0 warms up. It alone takes the digest of the output, which would slow a timed run. */
-static bool repeat(const struct session *session, struct request request, const struct study *study,
+static bool repeat(const struct context *context, struct request request, const struct study *study,
                    struct curve *curve, struct temp_file *temp_file, struct error *error)
 {
     uint64_t digest = 0;
     bool ok = true;
-    request.part = session->team->ranks;
-    request.parts = study->parts;
+    request.study.part = context->team->ranks;
+    request.study.parts = study->parts;
     for (int number = 0; ok && number <= study->repeats; number++) {
         struct job job;
-        request.digest = number == 0;
+        request.study.digest = number == 0;
         temp_file_discard(temp_file);
-        ok = job_run(&job, &request, session, error);
-        *temp_file = job.output.temp_file;
-        digest ^= job.outcome.digest;
+        json *record = record_begin(request.command);
+        ok = record_job(record, &job, &request, context, error);
+        *temp_file = job.means.output.temp_file;
+        digest ^= job.digest;
         if (ok && study->cold)
-            job_evict_inputs(&job);
+            dependencies_evict(&job.inputs);
         if (ok && number > 0)
-            ok = team_agree(
-                session->team,
-                session->team->rank != 0 || note_run(&job, digest, number, curve, error), error);
+            ok = team_agree(context->team,
+                            context->team->rank != 0 ||
+                                note_run(record, &job, digest, number, curve, error),
+                            error);
         job_close(&job);
+        json_object_put(record);
     }
     return ok;
 }
 
-bool scale_measure(const struct session *session, const struct request *request,
+bool scale_measure(const struct context *context, const struct request *request,
                    const struct study *study, int ranks, struct curve *curve,
                    struct temp_file *temp_file, struct error *error)
 {
-    int place = place_in_line(session, study->spread);
+    int place = place_in_line(context, study->spread);
     struct team team;
     bool ok = true;
-    if (team_select(session->team, place < ranks, place, &team)) {
-        struct session part = session_for(session, &team);
+    if (team_select(context->team, place < ranks, place, &team)) {
+        struct context part = context_for(context, &team);
         ok = repeat(&part, *request, study, curve, temp_file, error);
-        session_close(&part);
+        context_close(&part);
         team_release(&team);
     }
-    team_rest(session->team);
-    return team_agree(session->team, ok, error);
+    team_rest(context->team);
+    return team_agree(context->team, ok, error);
 }

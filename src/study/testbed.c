@@ -23,12 +23,12 @@ static bool open_for_device(struct testbed *bed, struct error *error)
     const struct backend *backend = bed->backend;
     if (!buffer_open(&bed->pinned, MIN(bed->bytes, TRANSFER_BYTES), error))
         return false;
-    bed->is_pinned = backend->pin(&bed->pinned, error);
-    return bed->is_pinned && backend->open_event(true, &bed->start, error) &&
-           backend->open_event(true, &bed->stop, error) &&
-           backend->open_memory(&bed->scratch,
-                                backend->scratch_bytes(SUM_PLANES, bed->bytes / sizeof(float)),
-                                error);
+    bed->is_pinned = backend->pin(backend, &bed->pinned, error);
+    return bed->is_pinned && backend->open_event(backend, true, &bed->start, error) &&
+           backend->open_event(backend, true, &bed->stop, error) &&
+           backend->open_memory(
+               backend, &bed->scratch,
+               backend->scratch_bytes(backend, SUM_PLANES, bed->bytes / sizeof(float)), error);
 }
 
 bool testbed_open(struct testbed *bed, const struct backend *backend, int threads, size_t bytes,
@@ -40,12 +40,12 @@ bool testbed_open(struct testbed *bed, const struct backend *backend, int thread
                             .bytes = bytes / block * block,
                             .block_bytes = block};
     const size_t cells = testbed_side(bed, DTYPE_FLOAT32);
-    bool ok = buffer_open(&bed->block[0], block, error) &&
-              buffer_open(&bed->block[1], block, error) &&
-              backend->open_memory(&bed->totals, bed->parts * sizeof(struct totals), error) &&
-              backend->open_memory(&bed->sums, cells * (SUM_LEVELS + 1) * sizeof(double), error);
+    bool ok =
+        buffer_open(&bed->block[0], block, error) && buffer_open(&bed->block[1], block, error) &&
+        backend->open_memory(backend, &bed->totals, bed->parts * sizeof(struct totals), error) &&
+        backend->open_memory(backend, &bed->sums, cells * (SUM_LEVELS + 1) * sizeof(double), error);
     for (int i = 0; ok && i < ARRAY_COUNT; i++)
-        ok = backend->open_memory(&bed->array[i], bed->bytes, error);
+        ok = backend->open_memory(backend, &bed->array[i], bed->bytes, error);
     bed->cells = cells_in(bed->sums.data, ok ? SUM_PLANES : 0, cells);
     return ok && (!backend->is_device || open_for_device(bed, error));
 }
@@ -54,16 +54,16 @@ void testbed_close(struct testbed *bed)
 {
     const struct backend *backend = bed->backend;
     for (int i = 0; i < ARRAY_COUNT; i++)
-        backend->close_memory(&bed->array[i]);
-    backend->close_memory(&bed->scratch);
-    backend->close_memory(&bed->totals);
-    backend->close_memory(&bed->sums);
+        backend->close_memory(backend, &bed->array[i]);
+    backend->close_memory(backend, &bed->scratch);
+    backend->close_memory(backend, &bed->totals);
+    backend->close_memory(backend, &bed->sums);
     if (bed->start)
-        backend->close_event(bed->start);
+        backend->close_event(backend, bed->start);
     if (bed->stop)
-        backend->close_event(bed->stop);
+        backend->close_event(backend, bed->stop);
     if (bed->is_pinned)
-        backend->unpin(&bed->pinned);
+        backend->unpin(backend, &bed->pinned);
     buffer_close(&bed->pinned);
     buffer_close(&bed->block[0]);
     buffer_close(&bed->block[1]);
@@ -73,9 +73,9 @@ static bool copy_now(struct testbed *bed, void *to, const void *from, size_t byt
                      struct error *error)
 {
     const struct backend *backend = bed->backend;
-    return backend->copy(QUEUE_COMPUTE, to, from, bytes, error) &&
-           (!backend->is_device ||
-            (backend->mark(QUEUE_COMPUTE, bed->stop, error) && backend->wait(bed->stop, error)));
+    return backend->copy(backend, QUEUE_COMPUTE, to, from, bytes, error) &&
+           (!backend->is_device || (backend->mark(backend, QUEUE_COMPUTE, bed->stop, error) &&
+                                    backend->wait(backend, bed->stop, error)));
 }
 
 bool testbed_put(struct testbed *bed, void *to, const void *from, size_t bytes, struct error *error)
@@ -128,10 +128,10 @@ static bool launch_baseline(const struct part *part, struct error *error)
     const struct testbed *bed = part->bed;
     const struct kernel_args *args = &part->args;
     if (part->baseline <= BASELINE_DOT)
-        return bed->backend->launch_baseline(bed->type, args->input[0],
+        return bed->backend->launch_baseline(bed->backend, bed->type, args->input[0],
                                              part->baseline == BASELINE_DOT ? args->input[1] : NULL,
                                              args->count, args->totals, error);
-    return bed->backend->copy(QUEUE_COMPUTE,
+    return bed->backend->copy(bed->backend, QUEUE_COMPUTE,
                               part->baseline == BASELINE_DOWNLOAD ? bed->pinned.data : part->mapped,
                               part->baseline == BASELINE_UPLOAD ? bed->pinned.data : args->input[0],
                               args->count * dtype_size(bed->type), error);
@@ -140,8 +140,9 @@ static bool launch_baseline(const struct part *part, struct error *error)
 static void *run_part(void *argument)
 {
     struct part *part = argument;
-    part->ok = part->args.task ? part->bed->backend->launch(&part->args, &part->error)
-                               : launch_baseline(part, &part->error);
+    part->ok = part->args.task
+                   ? part->bed->backend->launch(part->bed->backend, &part->args, &part->error)
+                   : launch_baseline(part, &part->error);
     return NULL;
 }
 
@@ -180,14 +181,14 @@ static bool time_on_device(struct testbed *bed, struct part *part, double *secon
                            struct error *error)
 {
     const struct backend *backend = bed->backend;
-    if (!backend->mark(QUEUE_COMPUTE, bed->start, error))
+    if (!backend->mark(backend, QUEUE_COMPUTE, bed->start, error))
         return false;
     run_part(part);
     if (!part->ok)
         *error = part->error;
-    return part->ok && backend->mark(QUEUE_COMPUTE, bed->stop, error) &&
-           backend->wait(bed->stop, error) &&
-           backend->elapsed(bed->start, bed->stop, seconds, error);
+    return part->ok && backend->mark(backend, QUEUE_COMPUTE, bed->stop, error) &&
+           backend->wait(backend, bed->stop, error) &&
+           backend->elapsed(backend, bed->start, bed->stop, seconds, error);
 }
 
 bool testbed_time_threads(int count, void *(*function)(void *), void *arguments,
@@ -219,8 +220,8 @@ static bool time_parts(struct testbed *bed, const struct computation *computatio
         parts[i] = (struct part){.bed = bed, .baseline = baseline};
         cut_part(i, computation, resident, count, axes, &parts[i]);
     }
-    bool ok = backend->zero(bed->totals.data, bed->totals.bytes, error) &&
-              (!axes || backend->zero(bed->sums.data, bed->sums.bytes, error)) &&
+    bool ok = backend->zero(backend, bed->totals.data, bed->totals.bytes, error) &&
+              (!axes || backend->zero(backend, bed->sums.data, bed->sums.bytes, error)) &&
               (backend->is_device ? time_on_device(bed, parts, seconds, error)
                                   : testbed_time_threads(bed->parts, run_part, parts, sizeof *parts,
                                                          seconds, error));

@@ -5,6 +5,7 @@
 
 #include "src/backend/backend.h"
 #include "src/backend/computation.h"
+#include "src/core/memory.h"
 
 enum { ARRAY_FIRST, ARRAY_SECOND, ARRAY_MAPPED, ARRAY_COUNT };
 

@@ -175,7 +175,7 @@ static void prepare(const struct testbed *bed, const struct trial *trial, struct
         .count = trial->reduced ? side * side : bed->bytes / item,
         .baseline_count = (transfer ? MIN(bed->bytes, TRANSFER_BYTES) : bed->bytes) / item,
         .has_kernel = mapping || trial->keeps,
-        .has_baseline = bed->backend->baseline_name(trial->baseline) != NULL,
+        .has_baseline = bed->backend->baseline_name(bed->backend, trial->baseline) != NULL,
     };
     define_computation(bed, trial, run->count, &run->computation);
     if (trial->reduced) {

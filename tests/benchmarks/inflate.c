@@ -4,6 +4,7 @@
  * seconds to decode them all are printed. Both ways check each chunk's Adler-32. */
 #include "src/backend/gpu.h"
 #include "src/backend/uploader.h"
+#include "src/core/memory.h"
 #include "src/core/timing.h"
 
 #include <fcntl.h>
@@ -62,7 +63,7 @@ static void put_chunks(const struct backend *backend, struct buffer *device)
     size_t bytes = front;
     for (size_t i = 0; i < count; i++)
         bytes += chunk_room(&format) + roundup(chunks[i].bytes, 16);
-    must(backend->open_memory(device, bytes, &error));
+    must(backend->open_memory(backend, device, bytes, &error));
     uint8_t *at = (uint8_t *)device->data + front;
     for (size_t i = 0; i < count; i++) {
         uint8_t *stored = at + chunk_room(&format);
@@ -90,15 +91,17 @@ static double seconds_on_gpu(void)
     double seconds[4];
     int gpu_count;
     must(gpu_list(gpus, &gpu_count, &error) && gpu_start(0, &backend, &error) &&
-         buffer_open(&host, sizeof(struct chunk_list), &error) && backend->pin(&host, &error) &&
-         backend->open_event(false, &event, &error));
+         buffer_open(&host, sizeof(struct chunk_list), &error) &&
+         backend->pin(backend, &host, &error) &&
+         backend->open_event(backend, false, &event, &error));
     put_chunks(backend, &device);
     for (size_t i = 0; i < COUNT_OF(seconds); i++) {
         const double start = timing_now();
-        must(backend->decode(device.data, 1, (unsigned)count, &error) &&
-             backend->copy(QUEUE_COMPUTE, host.data, device.data, sizeof(struct chunk_list),
-                           &error) &&
-             backend->mark(QUEUE_COMPUTE, event, &error) && backend->wait(event, &error) &&
+        must(backend->decode(backend, device.data, 1, (unsigned)count, &error) &&
+             backend->copy(backend, QUEUE_COMPUTE, host.data, device.data,
+                           sizeof(struct chunk_list), &error) &&
+             backend->mark(backend, QUEUE_COMPUTE, event, &error) &&
+             backend->wait(backend, event, &error) &&
              ((struct chunk_list *)host.data)->verdict == VERDICT_DECODED);
         seconds[i] = timing_now() - start;
     }

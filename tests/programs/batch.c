@@ -2,6 +2,9 @@
  * than a small case does. Each line of input is {"ranks", "environment", "folder", "argv"}. After
  * the command's own output comes a line {"status": N, "message": TEXT}. */
 #include "src/cli/invocation.h"
+#include "src/cli/parsing.h"
+#include "src/core/timing.h"
+#include "src/format/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +18,7 @@ static json *next_request(const struct team *world)
     if (world->rank == 0 && !fgets(line, sizeof line, stdin))
         *line = '\0';
     team_rest(world);
-    MPI_Bcast(line, sizeof line, MPI_CHAR, 0, world->all);
+    team_broadcast(world, line, sizeof line);
     return json_tokener_parse(line);
 }
 
@@ -52,7 +55,7 @@ static void answer(enum status status, const struct error *error)
 int main(void)
 {
     struct team world, team;
-    h5_start();
+    formats_start();
     team_start(&world);
     for (json *request; (request = next_request(&world)); json_object_put(request)) {
         struct error error;

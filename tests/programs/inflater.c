@@ -4,6 +4,7 @@
  * also compressed by libdeflate, at any level. The mutated streams are made from the small ones.
  * It prints how many streams had which outcome, and fails at the first that the two disagree on. */
 #include "src/backend/gpu.h"
+#include "src/core/memory.h"
 #include "src/core/pattern.h"
 
 #include <endian.h>
@@ -83,10 +84,11 @@ static void run_batch(void)
     const struct arena *arena = host.data;
     const size_t bytes = offsetof(struct arena, bytes) + used;
     must(batched == 0 ||
-         (backend->copy(QUEUE_COMPUTE, device.data, host.data, bytes, &error) &&
-          backend->decode(device.data, (unsigned)batched, 1, &error) &&
-          backend->copy(QUEUE_COMPUTE, host.data, device.data, bytes, &error) &&
-          backend->mark(QUEUE_COMPUTE, event, &error) && backend->wait(event, &error)));
+         (backend->copy(backend, QUEUE_COMPUTE, device.data, host.data, bytes, &error) &&
+          backend->decode(backend, device.data, (unsigned)batched, 1, &error) &&
+          backend->copy(backend, QUEUE_COMPUTE, host.data, device.data, bytes, &error) &&
+          backend->mark(backend, QUEUE_COMPUTE, event, &error) &&
+          backend->wait(backend, event, &error)));
     for (size_t i = 0; i < batched; i++)
         judge(&arena->chunk[i], arena->list[i].verdict);
     batched = used = 0;
@@ -173,9 +175,9 @@ int main(int argc, char **argv)
     int gpu_count;
     must((argc == 3 || FAIL(&error, "usage: inflater SEED MUTATIONS")) &&
          gpu_list(gpus, &gpu_count, &error) && gpu_start(0, &backend, &error) &&
-         buffer_open(&host, sizeof(struct arena), &error) && backend->pin(&host, &error) &&
-         backend->open_memory(&device, host.bytes, &error) &&
-         backend->open_event(false, &event, &error));
+         buffer_open(&host, sizeof(struct arena), &error) && backend->pin(backend, &host, &error) &&
+         backend->open_memory(backend, &device, host.bytes, &error) &&
+         backend->open_event(backend, false, &event, &error));
     inflater = must_have(libdeflate_alloc_decompressor());
     seed = strtoull(argv[1], NULL, 10);
     for (uint32_t sizes[2]; fread(sizes, sizeof sizes, 1, stdin) == 1;) {

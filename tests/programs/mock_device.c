@@ -8,6 +8,7 @@
 #include "kernels/decode/decode.h"
 #include "src/backend/cpu/kernels.h"
 #include "src/backend/gpu.h"
+#include "src/core/memory.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -165,8 +166,8 @@ static void run_until(struct event event)
         } else if (entry->kind == LAUNCH) {
             run_kernel(entry);
         } else if (entry->kind == BASELINE) {
-            backend_cpu.launch_baseline(entry->type, entry->args.input[0], entry->args.input[1],
-                                        entry->args.count, entry->to, NULL);
+            backend_cpu.launch_baseline(&backend_cpu, entry->type, entry->args.input[0],
+                                        entry->args.input[1], entry->args.count, entry->to, NULL);
         } else if (entry->kind == DECODE) {
             run_decode(entry->to, entry->args.count, entry->bytes);
         } else if (entry->kind == PLACE) {
@@ -229,8 +230,10 @@ static size_t memory_bytes(void)
     return mib ? strtoull(mib, NULL, 10) * MIB : 0;
 }
 
-static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error)
+static bool open_memory(const struct backend *backend, struct buffer *buffer, size_t bytes,
+                        struct error *error)
 {
+    (void)backend;
     *buffer = (struct buffer){0};
     if (atomic_fetch_add(&allocated, bytes) + bytes > memory_bytes()) {
         allocated -= bytes;
@@ -241,16 +244,19 @@ static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error
     return bytes == 0 || (memset(buffer->data, 0x5a, bytes) && add_region(buffer, true));
 }
 
-static void close_memory(struct buffer *buffer)
+static void close_memory(const struct backend *backend, struct buffer *buffer)
 {
+    (void)backend;
     if (buffer->data)
         remove_region(buffer);
     allocated -= buffer->bytes;
     buffer_close(buffer);
 }
 
-static bool launch(const struct kernel_args *args, struct error *error)
+static bool launch(const struct backend *backend, const struct kernel_args *args,
+                   struct error *error)
 {
+    (void)backend;
     struct entry entry = {LAUNCH, .args = *args, .task = *args->task};
     (void)error;
     if (args->program)
@@ -260,60 +266,71 @@ static bool launch(const struct kernel_args *args, struct error *error)
     return add(QUEUE_COMPUTE, &entry);
 }
 
-static bool zero(void *data, size_t bytes, struct error *error)
+static bool zero(const struct backend *backend, void *data, size_t bytes, struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     return add(QUEUE_COMPUTE, &(struct entry){ZERO, .to = data, .bytes = bytes});
 }
 
-static bool copy(enum queue queue, void *to, const void *from, size_t bytes, struct error *error)
+static bool copy(const struct backend *backend, enum queue queue, void *to, const void *from,
+                 size_t bytes, struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     return add(queue, &(struct entry){COPY, .to = to, .from = from, .bytes = bytes});
 }
 
-static size_t scratch_bytes(plane_set planes, size_t elements)
+static size_t scratch_bytes(const struct backend *backend, plane_set planes, size_t elements)
 {
-    (void)planes, (void)elements;
+    (void)backend, (void)planes, (void)elements;
     return 0;
 }
 
-static bool pin(const struct buffer *host, struct error *error)
+static bool pin(const struct backend *backend, const struct buffer *host, struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     return add_region(host, false);
 }
 
-static bool open_event(bool timed, struct event **event, struct error *error)
+static void unpin(const struct backend *backend, const struct buffer *host)
 {
-    (void)timed, (void)error;
+    (void)backend;
+    remove_region(host);
+}
+
+static bool open_event(const struct backend *backend, bool timed, struct event **event,
+                       struct error *error)
+{
+    (void)backend, (void)timed, (void)error;
     *event = allocate(1, sizeof **event);
     return true;
 }
 
-static void close_event(struct event *event)
+static void close_event(const struct backend *backend, struct event *event)
 {
+    (void)backend;
     free(event);
 }
 
-static bool mark(enum queue queue, struct event *event, struct error *error)
+static bool mark(const struct backend *backend, enum queue queue, struct event *event,
+                 struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     pthread_mutex_lock(&lock);
     *event = (struct event){queue, queues[queue].added};
     pthread_mutex_unlock(&lock);
     return true;
 }
 
-static bool follow(enum queue queue, struct event *event, struct error *error)
+static bool follow(const struct backend *backend, enum queue queue, struct event *event,
+                   struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     return add(queue, &(struct entry){FOLLOW, .awaited = *event});
 }
 
-static bool wait_for(struct event *event, struct error *error)
+static bool wait_for(const struct backend *backend, struct event *event, struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     pthread_mutex_lock(&lock);
     run_until(*event);
     pthread_mutex_unlock(&lock);
@@ -321,17 +338,19 @@ static bool wait_for(struct event *event, struct error *error)
 }
 
 /* Few questions find it done, so that queues fill. */
-static bool has_passed(struct event *event, bool *passed, struct error *error)
+static bool has_passed(const struct backend *backend, struct event *event, bool *passed,
+                       struct error *error)
 {
     static atomic_uint asked;
     *passed = ++asked % 61 == 0;
-    return !*passed || wait_for(event, error);
+    return !*passed || wait_for(backend, event, error);
 }
 
 /* It has no clock. */
-static bool elapsed(struct event *from, struct event *to, double *seconds, struct error *error)
+static bool elapsed(const struct backend *backend, struct event *from, struct event *to,
+                    double *seconds, struct error *error)
 {
-    (void)from;
+    (void)backend, (void)from;
     pthread_mutex_lock(&lock);
     bool passed = queues[to->queue].done >= to->place;
     pthread_mutex_unlock(&lock);
@@ -339,41 +358,44 @@ static bool elapsed(struct event *from, struct event *to, double *seconds, struc
     return passed || FAIL(error, "the mock device was asked for the time of an event to come");
 }
 
-static bool free_bytes(size_t *bytes, struct error *error)
+static bool free_bytes(const struct backend *backend, size_t *bytes, struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     *bytes = memory_bytes() - allocated;
     return true;
 }
 
-static bool decode(struct chunk_list *lists, unsigned count, unsigned most, struct error *error)
+static bool decode(const struct backend *backend, struct chunk_list *lists, unsigned count,
+                   unsigned most, struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     return add(QUEUE_COMPUTE,
                &(struct entry){DECODE, .to = lists, .bytes = most, .args.count = count});
 }
 
-static bool place(const struct placement *box, void *out, struct error *error)
+static bool place(const struct backend *backend, const struct placement *box, void *out,
+                  struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     return add(QUEUE_COMPUTE, &(struct entry){PLACE, .to = out, .placement = *box});
 }
 
-static size_t chunks_at_once(void)
+static size_t chunks_at_once(const struct backend *backend)
 {
+    (void)backend;
     return 8;
 }
 
-static const char *baseline_name(enum baseline baseline)
+static const char *baseline_name(const struct backend *backend, enum baseline baseline)
 {
-    (void)baseline;
+    (void)backend, (void)baseline;
     return "mock";
 }
 
-static bool launch_baseline(enum dtype type, const void *a, const void *b, size_t count,
-                            void *result, struct error *error)
+static bool launch_baseline(const struct backend *backend, enum dtype type, const void *a,
+                            const void *b, size_t count, void *result, struct error *error)
 {
-    (void)error;
+    (void)backend, (void)error;
     return add(QUEUE_COMPUTE, &(struct entry){BASELINE, .to = result, .type = type,
                                               .args = {.count = count, .input = {a, b}}});
 }
@@ -382,6 +404,7 @@ static bool launch_baseline(enum dtype type, const void *a, const void *b, size_
 static const struct backend backend_mock = {
     .name = "mock",
     .is_device = true,
+    .turn = &(struct spin_lock){0},
     .buffer_bytes = 16 * KIB,
     .cells_buffer_bytes = 16 * KIB,
     .tile_bytes = 256 * KIB,
@@ -394,7 +417,7 @@ static const struct backend backend_mock = {
     .copy = copy,
     .scratch_bytes = scratch_bytes,
     .pin = pin,
-    .unpin = remove_region,
+    .unpin = unpin,
     .open_event = open_event,
     .close_event = close_event,
     .mark = mark,

@@ -3,10 +3,11 @@
 #include "tests/programs/parsers.h"
 
 #include "src/cli/options.h"
-#include "src/query/typing.h"
+#include "src/cli/parsing.h"
+#include "src/expr/typing.h"
+#include "src/format/classic/header.h"
+#include "src/format/decoder.h"
 #include "src/record/record.h"
-#include "src/storage/classic.h"
-#include "src/storage/decoder.h"
 #include "src/study/record_reader.h"
 
 #include <stdlib.h>
@@ -130,8 +131,7 @@ static bool try_records(const char *text, struct error *error)
 /* Two bytes give the element size, three filters and the filter mask of a chunk of 16 elements. */
 static bool try_chunk(const uint8_t *data, size_t size, struct error *error)
 {
-    static const H5Z_filter_t filters[] = {H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE,
-                                           H5Z_FILTER_FLETCHER32};
+    static const int filters[] = {FILTER_SHUFFLE, FILTER_DEFLATE, FILTER_FLETCHER32};
     if (size < 2)
         return false;
     struct layout layout = {.item_bytes = 1U << (data[0] & 3), .chunk = {1, {0}, {16}}};

@@ -1,5 +1,5 @@
 /* The planner, on known layouts and on seeded random requests. */
-#include "src/engine/plan.h"
+#include "src/engine/plan/plan.h"
 #include "src/core/memory.h"
 #include "src/core/pattern.h"
 #include "tests/unit/tap.h"

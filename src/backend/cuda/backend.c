@@ -1,12 +1,9 @@
 /* The CUDA back end. Each queue is a stream that all threads share: small uploads then follow each
  * other without gaps, and kernels that add to the same cells never run at once. */
 #include "src/backend/cuda/cuda.h"
+#include "src/core/memory.h"
 
-static struct {
-    int number;
-    cudaStream_t stream[QUEUE_COUNT];
-    struct launch launch;
-} device = {.number = -1};
+#include <stdlib.h>
 
 bool cuda_succeeded(cudaError_t status, const char *call, struct error *error)
 {
@@ -24,59 +21,57 @@ bool cuda_succeeded(cudaError_t status, const char *call, struct error *error)
     return FAIL(error, "CUDA: %s: %s%s", call, cudaGetErrorString(status), cure);
 }
 
-bool cuda_start(int number, struct error *error)
+const struct launch *cuda_enter(const struct backend *backend, struct error *error)
 {
-    struct launch *launch = &device.launch;
-    if (number == device.number)
-        return true;
-    /* A piece's copy is so short that waking a sleeping thread would take longer, so waiting
-     * threads only yield. */
-    bool ok = CUDA(error, cudaSetDevice, number) &&
-              CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield) &&
-              CUDA(error, cudaDeviceGetAttribute, &launch->multiprocessors,
-                   cudaDevAttrMultiProcessorCount, number) &&
-              CUDA(error, cudaDeviceGetAttribute, &launch->shared_bytes,
-                   cudaDevAttrMaxSharedMemoryPerBlockOptin, number);
-    for (int i = 0; ok && i < QUEUE_COUNT; i++)
-        ok = CUDA(error, cudaStreamCreateWithFlags, &device.stream[i], cudaStreamNonBlocking);
-    launch->stream = device.stream[QUEUE_COMPUTE];
-    device.number = ok ? number : -1;
-    return ok;
+    const struct cuda_device *device = cuda_device_of(backend);
+    int bound = -1;
+    cudaGetDevice(&bound);
+    return bound == device->number || CUDA(error, cudaSetDevice, device->number) ? &device->launch
+                                                                                 : NULL;
 }
 
-const struct launch *cuda_enter(struct error *error)
+static cudaStream_t stream_of(const struct backend *backend, enum queue queue)
 {
-    static _Thread_local int bound = -1;
-    if (bound != device.number && !CUDA(error, cudaSetDevice, device.number))
-        return NULL;
-    bound = device.number;
-    return &device.launch;
+    return cuda_device_of(backend)->stream[queue];
 }
 
-static bool open_memory(struct buffer *buffer, size_t bytes, struct error *error)
+static void close_backend(const struct backend *backend)
+{
+    cuda_close_baselines(backend);
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        if (stream_of(backend, i))
+            cudaStreamDestroy(stream_of(backend, i));
+    free(cuda_device_of(backend));
+}
+
+static bool open_memory(const struct backend *backend, struct buffer *buffer, size_t bytes,
+                        struct error *error)
 {
     *buffer = (struct buffer){NULL, bytes};
-    bool ok = bytes == 0 || (cuda_enter(error) && CUDA(error, cudaMalloc, &buffer->data, bytes));
+    bool ok =
+        bytes == 0 || (cuda_enter(backend, error) && CUDA(error, cudaMalloc, &buffer->data, bytes));
     /* The next launch would otherwise report a failure as its own. */
     cudaGetLastError();
     return ok;
 }
 
-static void close_memory(struct buffer *buffer)
+static void close_memory(const struct backend *backend, struct buffer *buffer)
 {
+    (void)backend;
     if (buffer->data)
         cudaFree(buffer->data);
     *buffer = (struct buffer){0};
 }
 
-static bool launch(const struct kernel_args *args, struct error *error)
+static bool launch(const struct backend *backend, const struct kernel_args *args,
+                   struct error *error)
 {
     static cudaError_t (*const launchers[])(const struct launch *, const struct kernel_args *) = {
         [KERNEL_CELLS] = launch_cells,     [KERNEL_SUM] = launch_sum,
         [KERNEL_STATS] = launch_stats,     [KERNEL_DOT] = launch_dot,
         [KERNEL_COMPARE] = launch_compare, [KERNEL_COUNT] = launch_count,
     };
-    const struct launch *on = cuda_enter(error);
+    const struct launch *on = cuda_enter(backend, error);
     const enum kernel kernel = kernel_for(args);
     if (args->program && args->program->native == OP_ADD && kernel == KERNEL_SUM)
         return on && CUDA(error, launch_add_sum, on, args);
@@ -87,110 +82,122 @@ static bool launch(const struct kernel_args *args, struct error *error)
             CUDA(error, launch_positions, on, args));
 }
 
-static bool zero(void *data, size_t bytes, struct error *error)
+static bool zero(const struct backend *backend, void *data, size_t bytes, struct error *error)
 {
-    return cuda_enter(error) &&
-           CUDA(error, cudaMemsetAsync, data, 0, bytes, device.stream[QUEUE_COMPUTE]);
+    return cuda_enter(backend, error) &&
+           CUDA(error, cudaMemsetAsync, data, 0, bytes, stream_of(backend, QUEUE_COMPUTE));
 }
 
-static bool copy(enum queue queue, void *to, const void *from, size_t bytes, struct error *error)
+static bool copy(const struct backend *backend, enum queue queue, void *to, const void *from,
+                 size_t bytes, struct error *error)
 {
-    return cuda_enter(error) &&
-           CUDA(error, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, device.stream[queue]);
+    return cuda_enter(backend, error) && CUDA(error, cudaMemcpyAsync, to, from, bytes,
+                                              cudaMemcpyDefault, stream_of(backend, queue));
 }
 
-static size_t scratch_bytes(plane_set planes, size_t elements)
+static size_t scratch_bytes(const struct backend *backend, plane_set planes, size_t elements)
 {
-    return launch_cells_scratch(&device.launch, planes, elements);
+    return launch_cells_scratch(&cuda_device_of(backend)->launch, planes, elements);
 }
 
-static bool pin(const struct buffer *host, struct error *error)
+static bool pin(const struct backend *backend, const struct buffer *host, struct error *error)
 {
-    return cuda_enter(error) &&
+    return cuda_enter(backend, error) &&
            CUDA(error, cudaHostRegister, host->data, host->bytes, cudaHostRegisterDefault);
 }
 
-static void unpin(const struct buffer *host)
+static void unpin(const struct backend *backend, const struct buffer *host)
 {
+    (void)backend;
     cudaHostUnregister(host->data);
 }
 
-static bool open_event(bool timed, struct event **event, struct error *error)
+static bool open_event(const struct backend *backend, bool timed, struct event **event,
+                       struct error *error)
 {
     cudaEvent_t made = NULL;
-    bool ok = cuda_enter(error) && CUDA(error, cudaEventCreateWithFlags, &made,
-                                        timed ? cudaEventDefault : cudaEventDisableTiming);
+    bool ok = cuda_enter(backend, error) && CUDA(error, cudaEventCreateWithFlags, &made,
+                                                 timed ? cudaEventDefault : cudaEventDisableTiming);
     *event = (struct event *)made;
     return ok;
 }
 
-static void close_event(struct event *event)
+static void close_event(const struct backend *backend, struct event *event)
 {
+    (void)backend;
     cudaEventDestroy((cudaEvent_t)event);
 }
 
-static bool mark(enum queue queue, struct event *event, struct error *error)
+static bool mark(const struct backend *backend, enum queue queue, struct event *event,
+                 struct error *error)
 {
-    return cuda_enter(error) &&
-           CUDA(error, cudaEventRecord, (cudaEvent_t)event, device.stream[queue]);
+    return cuda_enter(backend, error) &&
+           CUDA(error, cudaEventRecord, (cudaEvent_t)event, stream_of(backend, queue));
 }
 
-static bool follow(enum queue queue, struct event *event, struct error *error)
+static bool follow(const struct backend *backend, enum queue queue, struct event *event,
+                   struct error *error)
 {
-    return cuda_enter(error) &&
-           CUDA(error, cudaStreamWaitEvent, device.stream[queue], (cudaEvent_t)event, 0);
+    return cuda_enter(backend, error) &&
+           CUDA(error, cudaStreamWaitEvent, stream_of(backend, queue), (cudaEvent_t)event, 0);
 }
 
-static bool wait_for(struct event *event, struct error *error)
+static bool wait_for(const struct backend *backend, struct event *event, struct error *error)
 {
-    return cuda_enter(error) && CUDA(error, cudaEventSynchronize, (cudaEvent_t)event);
+    return cuda_enter(backend, error) && CUDA(error, cudaEventSynchronize, (cudaEvent_t)event);
 }
 
-static bool has_passed(struct event *event, bool *passed, struct error *error)
+static bool has_passed(const struct backend *backend, struct event *event, bool *passed,
+                       struct error *error)
 {
-    if (!cuda_enter(error))
+    if (!cuda_enter(backend, error))
         return false;
     cudaError_t status = cudaEventQuery((cudaEvent_t)event);
     *passed = status == cudaSuccess;
     return status == cudaErrorNotReady || cuda_succeeded(status, "cudaEventQuery", error);
 }
 
-static bool elapsed(struct event *from, struct event *to, double *seconds, struct error *error)
+static bool elapsed(const struct backend *backend, struct event *from, struct event *to,
+                    double *seconds, struct error *error)
 {
     float milliseconds = 0;
-    bool ok = CUDA(error, cudaEventElapsedTime, &milliseconds, (cudaEvent_t)from, (cudaEvent_t)to);
+    bool ok = cuda_enter(backend, error) &&
+              CUDA(error, cudaEventElapsedTime, &milliseconds, (cudaEvent_t)from, (cudaEvent_t)to);
     *seconds = 1e-3 * milliseconds;
     return ok;
 }
 
-static bool free_bytes(size_t *bytes, struct error *error)
+static bool free_bytes(const struct backend *backend, size_t *bytes, struct error *error)
 {
     size_t total;
-    return cuda_enter(error) && CUDA(error, cudaMemGetInfo, bytes, &total);
+    return cuda_enter(backend, error) && CUDA(error, cudaMemGetInfo, bytes, &total);
 }
 
-static bool decode(struct chunk_list *lists, unsigned count, unsigned most, struct error *error)
+static bool decode(const struct backend *backend, struct chunk_list *lists, unsigned count,
+                   unsigned most, struct error *error)
 {
-    const struct launch *on = cuda_enter(error);
+    const struct launch *on = cuda_enter(backend, error);
     return on && CUDA(error, launch_decode, on, lists, count, most);
 }
 
-static bool place(const struct placement *box, void *out, struct error *error)
+static bool place(const struct backend *backend, const struct placement *box, void *out,
+                  struct error *error)
 {
-    const struct launch *on = cuda_enter(error);
+    const struct launch *on = cuda_enter(backend, error);
     return on && CUDA(error, launch_place, on, box, out);
 }
 
-static size_t chunks_at_once(void)
+static size_t chunks_at_once(const struct backend *backend)
 {
-    return launch_decode_at_once(&device.launch);
+    return launch_decode_at_once(&cuda_device_of(backend)->launch);
 }
 
 /* A file is read twice as fast into memory that stays in the core's cache, but PCIe rests for a few
  * microseconds after each copy. So copies have 1.5 MiB, and a kernel waits for several. */
-const struct backend backend_cuda = {
+static const struct backend backend_cuda = {
     .name = "cuda",
     .is_device = true,
+    .close = close_backend,
     .buffer_bytes = 3 * MIB,
     .cells_buffer_bytes = 3 * MIB,
     .tile_bytes = 16 * MIB,
@@ -219,3 +226,27 @@ const struct backend backend_cuda = {
     .baseline_name = cuda_baseline_name,
     .launch_baseline = cuda_launch_baseline,
 };
+
+/* A piece's copy is so short that waking a sleeping thread would take longer, so waiting threads
+ * only yield. */
+bool gpu_start(int number, const struct backend **backend, struct error *error)
+{
+    struct cuda_device *device = allocate(1, sizeof *device);
+    struct launch *launch = &device->launch;
+    *device = (struct cuda_device){backend_cuda, .number = number};
+    device->base.turn = &device->turn;
+    bool ok = CUDA(error, cudaSetDevice, number) &&
+              CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield) &&
+              CUDA(error, cudaDeviceGetAttribute, &launch->multiprocessors,
+                   cudaDevAttrMultiProcessorCount, number) &&
+              CUDA(error, cudaDeviceGetAttribute, &launch->shared_bytes,
+                   cudaDevAttrMaxSharedMemoryPerBlockOptin, number);
+    for (int i = 0; ok && i < QUEUE_COUNT; i++)
+        ok = CUDA(error, cudaStreamCreateWithFlags, &device->stream[i], cudaStreamNonBlocking);
+    launch->stream = device->stream[QUEUE_COMPUTE];
+    if (ok)
+        *backend = &device->base;
+    else
+        close_backend(&device->base);
+    return ok;
+}

@@ -66,17 +66,9 @@ bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error)
     return true;
 }
 
-bool gpu_start(int device, const struct backend **backend, struct error *error)
-{
-    if (!cuda_start(device, error))
-        return false;
-    *backend = &backend_cuda;
-    return true;
-}
-
 const char *gpu_runtime_version(void)
 {
-    static char version[16];
+    static _Thread_local char version[16];
     snprintf(version, sizeof version, "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
     return version;
 }

@@ -1,0 +1,115 @@
+#include "src/array/input.h"
+
+#include "src/cf/time_variable.h"
+
+#include <errno.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *const overlap_names[OVERLAP_COUNT] = {NULL, "first", "last"};
+
+struct mapping input_mapping(const struct input *input, size_t number, const struct member *member)
+{
+    const char *field = input->field, *path = input->members.datasets.text[number];
+    return (struct mapping){.file = text_format("%s", input->members.files.text[number]),
+                            .dataset = text_format("%s", field ? input->path : path),
+                            .field = field,
+                            .found = true,
+                            .bounds = input->shape,
+                            .member = member};
+}
+
+bool input_axis_is_called(const struct input *input, int axis, const char *name)
+{
+    const int own = axis - input_new_axes(input);
+    return texts_equal(input->axis_name[axis], name) ||
+           (own >= 0 && texts_equal(axis_label(input->variable, own), name));
+}
+
+bool input_axis_is_by_position(const struct input *input, int axis, enum role role)
+{
+    if (!input->options->by_position)
+        return false;
+    char *list = text_copy(input->options->by_position), *rest = list;
+    bool is = !*list;
+    for (const char *word; !is && (word = strsep(&rest, ", "));)
+        is = input_axis_is_called(input, axis, word) ||
+             (role != ROLE_NONE && role_of_name(word) == role);
+    free(list);
+    return is;
+}
+
+bool input_has_times_along(struct input *input, int axis)
+{
+    struct error ignored;
+    bool has = false;
+    return input_times(input, &has, &ignored) && has && input->times.axis == axis;
+}
+
+bool input_times_are_called(const struct input *input, const char *word)
+{
+    return times_are_called(&input->times, word) ||
+           input_axis_is_called(input, input->times.axis, word);
+}
+
+bool input_axis_is_unlimited(const struct input *input, int axis)
+{
+    const int own = axis - input_new_axes(input);
+    if (input->series && input->series->has_times && axis == input->parts.axis)
+        return input->axis_name[axis] != NULL;
+    return own >= 0 && input->axis_name[axis] && axis_in(input->variable->layout.unlimited, own);
+}
+
+bool input_times(struct input *input, bool *has, struct error *error)
+{
+    struct times *times = &input->times;
+    if (!times->are_read && !input->lacks_times && time_variable_find(input->variable, times) &&
+        times->axis != NO_AXIS) {
+        times->axis += input_new_axes(input);
+        if (!time_variable_read(input->variable, times, error)) {
+            times_free(times);
+            return FAIL_IN_INPUT(error, input);
+        }
+    }
+    *has = times->are_read && times->count >= input->shape.size[times->axis];
+    input->lacks_times = !times->are_read;
+    if (input->lacks_times)
+        times_free(times);
+    return true;
+}
+
+bool input_depends_on(const struct input *input, const char *path)
+{
+    struct stat status;
+    struct dependencies all = {0};
+    if (stat(path, &status) < 0)
+        return false;
+    if (input_is_virtual(input))
+        parts_add_all_files(input->variable, &all);
+    bool found =
+        dependencies_include(&input->dependencies, &status) || dependencies_include(&all, &status);
+    dependencies_free(&all);
+    return found;
+}
+
+bool input_identify(const struct input *input, struct input_identity *identity, struct error *error)
+{
+    enum { SAMPLES = 3, SAMPLE_BYTES = 4096 };
+    const struct stat status = input->variable->file->status;
+    /* Whole seconds, since that is all that the clients of some file systems agree on. */
+    *identity =
+        (struct input_identity){status.st_size, status.st_mtime, input->encoding.type, 0, {0}};
+    memcpy(identity->size, input->shape.size, sizeof identity->size);
+    for (int i = 0; i < SAMPLES; i++) {
+        char sample[SAMPLE_BYTES];
+        off_t offset = MAX(status.st_size - SAMPLE_BYTES, 0) / (SAMPLES - 1) * i;
+        ssize_t bytes = pread(input->variable->file->descriptor, sample, sizeof sample, offset);
+        if (bytes < 0)
+            return FAIL(error, "%s: %s", input->name.file, strerror(errno));
+        identity->sample = libdeflate_crc32((uint32_t)identity->sample, sample, bytes);
+    }
+    return true;
+}

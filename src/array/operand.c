@@ -1,0 +1,305 @@
+#include "src/array/operand.h"
+
+#include "src/core/memory.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct operand split(const char *text, size_t length)
+{
+    struct operand operand = {text_format("%.*s", (int)length, text), NULL};
+    const char *rest = text + length;
+    if (*rest && rest[1])
+        operand.dataset = text_format("/%s", rest + 1 + strspn(rest + 1, "/"));
+    return operand;
+}
+
+/* For when nothing exists to go by. */
+static struct operand split_by_look(const char *text)
+{
+    const char *mark = strstr(text, ":/");
+    return split(text, mark ? (size_t)(mark - text) : strlen(text));
+}
+
+static bool exists(const char *file)
+{
+    return access(file, F_OK) == 0;
+}
+
+static bool is_list(const char *file)
+{
+    return *file == '@' && exists(file + 1);
+}
+
+bool operand_is_pattern(const char *text)
+{
+    return strpbrk(text, "*?[") != NULL;
+}
+
+static bool matches(const char *file)
+{
+    glob_t found = {0};
+    const bool any =
+        operand_is_pattern(file) && glob(file, GLOB_NOSORT | GLOB_TILDE, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+/* Splits after the longest prefix that passes the test. */
+static bool split_where(const char *text, bool (*passes)(const char *file), struct operand *operand)
+{
+    for (size_t length = strlen(text); length > 0; length--) {
+        if (text[length] && text[length] != ':')
+            continue;
+        *operand = split(text, length);
+        if (passes(operand->file))
+            return true;
+        operand_free(operand);
+    }
+    return false;
+}
+
+static bool split_input(const char *text, struct operand *operand)
+{
+    return split_where(text, exists, operand) || split_where(text, is_list, operand) ||
+           split_where(text, matches, operand);
+}
+
+struct operand operand_input(const char *text)
+{
+    struct operand operand;
+    return split_input(text, &operand) ? operand : split_by_look(text);
+}
+
+enum naming operand_naming(const char *text)
+{
+    struct operand operand = {0};
+    const enum naming naming =
+        split_where(text, exists, &operand) || split_where(text, is_list, &operand) ? NAMES_FILE
+        : split_where(text, matches, &operand) ? NAMES_BY_PATTERN
+                                               : NAMES_NOTHING;
+    operand_free(&operand);
+    return naming;
+}
+
+/* A folder that cannot be read would otherwise be passed over, with its files. */
+static int stop_unless_absent(const char *path, int number)
+{
+    (void)path;
+    return number != ENOENT && number != ENOTDIR;
+}
+
+static bool expand_pattern(const char *pattern, struct file_set *set, struct error *error)
+{
+    glob_t found = {0};
+    const int status = glob(pattern, GLOB_NOSORT | GLOB_TILDE, stop_unless_absent, &found);
+    for (size_t i = 0; status == 0 && i < found.gl_pathc; i++)
+        text_list_add(&set->paths, "%s", found.gl_pathv[i]);
+    text_list_sort_naturally(&set->paths);
+    globfree(&found);
+    return status == 0 || FAIL(error, "%s: %s", pattern,
+                               status == GLOB_NOMATCH ? "no file matches this pattern"
+                                                      : "a folder in this pattern cannot be read");
+}
+
+/* Blanks and quotes around a path are not part of it, unless a file really has them. */
+static void add_line(const char *line, struct text_list *paths)
+{
+    line += strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    char *bare = text_trimmed(line);
+    const int length = (int)strlen(bare),
+              quoted = length > 2 && strchr("\"'", *bare) && bare[length - 1] == *bare;
+    if (length > 0 && (quoted || strcmp(bare, line) != 0) && exists(line))
+        text_list_add(paths, "%s", line);
+    else if (length > 0)
+        text_list_add(paths, "%.*s", length - 2 * quoted, bare + quoted);
+    free(bare);
+}
+
+/* Takes what editors and `find -print0` leave: a byte order mark, empty lines, and lines that end
+ * in a line feed, a carriage return or a null. */
+static bool read_list(const char *name, struct text_list *paths, struct error *error)
+{
+    FILE *file = fopen(name + 1, "re");
+    char line[PATH_MAX + 4];
+    size_t length = 0;
+    const char *fault = NULL;
+    if (!file)
+        return FAIL(error, "%s: %s", name, strerror(errno));
+    for (int letter = 0; !fault && letter != EOF && paths->count <= MAX_FILES;) {
+        letter = getc(file);
+        const bool ends = letter == EOF || letter == '\n' || letter == '\r' || letter == '\0';
+        if (letter >= 0xfe && length == 0 && paths->count == 0)
+            fault = "this list is in UTF-16; save it as UTF-8";
+        else if (length + 1 == sizeof line || (!ends && letter < ' ' && letter != '\t') ||
+                 (letter == '\0' && length == 0))
+            fault = "this is not a list with a path on each line";
+        line[length++] = (char)(ends ? '\0' : letter);
+        if (ends) {
+            add_line(line, paths);
+            length = 0;
+        }
+    }
+    fclose(file);
+    if (fault)
+        return FAIL(error, "%s: %s", name, fault);
+    return paths->count > 0 || FAIL(error, "%s: it lists no files", name);
+}
+
+void file_lists_free(struct file_lists *lists)
+{
+    for (size_t i = 0; i < lists->names.count; i++)
+        text_list_free(&lists->paths[i]);
+    free(lists->paths);
+    text_list_free(&lists->names);
+}
+
+static bool take_list(const char *name, struct file_lists *lists, struct text_list *paths,
+                      struct error *error)
+{
+    size_t number = 0;
+    while (number < lists->names.count && strcmp(lists->names.text[number], name) != 0)
+        number++;
+    if (number == lists->names.count) {
+        lists->paths = array_with_room(lists->paths, number, sizeof *lists->paths);
+        lists->paths[number] = (struct text_list){0};
+        text_list_add(&lists->names, "%s", name);
+        if (!read_list(name, &lists->paths[number], error))
+            return false;
+    }
+    for (size_t i = 0; i < lists->paths[number].count; i++)
+        text_list_add(paths, "%s", lists->paths[number].text[i]);
+    return paths->count > MAX_FILES || exists(*paths->text) || **paths->text == '/' ||
+           FAIL(error, "%s: %s: %s; a path in a list counts from the current folder", name,
+                *paths->text, strerror(errno));
+}
+
+/* A path that leads nowhere is left for opening it to explain. */
+bool file_set_check_repeats(const struct file_set *set, struct error *error)
+{
+    struct text_list real = {0};
+    for (size_t i = 0; i < set->paths.count && set->paths.count > 1; i++) {
+        struct stat file;
+        if (stat(set->paths.text[i], &file) == 0)
+            text_list_add(&real, "%ju %ju:%s", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+                          set->paths.text[i]);
+    }
+    text_list_sort(&real);
+    bool ok = true;
+    for (size_t i = 1; ok && i < real.count; i++)
+        ok = strncmp(real.text[i - 1], real.text[i], strcspn(real.text[i], ":") + 1) != 0 ||
+             FAIL(error,
+                  "%s: it has the file %s twice, under one name or through a link; leave one out",
+                  set->name.file, strchr(real.text[i - 1], ':') + 1);
+    text_list_free(&real);
+    return ok;
+}
+
+static bool is_same_file(const char *path, const struct stat *file)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+bool file_set_includes(const struct file_set *set, const char *path)
+{
+    struct stat file;
+    if (set->paths.count == 0 || stat(path, &file) < 0)
+        return false;
+    bool includes = *set->name.file == '@' && is_same_file(set->name.file + 1, &file);
+    for (size_t i = 0; !includes && i < set->paths.count; i++)
+        includes = is_same_file(set->paths.text[i], &file);
+    return includes;
+}
+
+static bool find_files(struct file_set *set, const char *text, struct file_lists *lists,
+                       struct error *error)
+{
+    set->name = operand_input(text);
+    const char *file = set->name.file;
+    if (exists(file) || (*file != '@' && !operand_is_pattern(file)))
+        text_list_add(&set->paths, "%s", file);
+    else if (!(*file == '@' ? take_list(file, lists, &set->paths, error)
+                            : expand_pattern(file, set, error)))
+        return false;
+    return (set->paths.count <= MAX_FILES ||
+            FAIL(error, "%s: a series has at most %d files", file, MAX_FILES)) &&
+           file_set_check_repeats(set, error);
+}
+
+bool file_set_find(struct file_set *set, const struct team *team, const char *text,
+                   struct file_lists *lists, struct error *error)
+{
+    if (!team_agree(team, team->rank != 0 || find_files(set, text, lists, error), error))
+        return false;
+    struct text_list name = {0};
+    if (team->rank == 0) {
+        text_list_add(&name, "%s", set->name.file);
+        text_list_add(&name, "%s", set->name.dataset ? set->name.dataset : "");
+    }
+    team_concatenate_texts(team, &name);
+    team_concatenate_texts(team, &set->paths);
+    operand_free(&set->name);
+    set->name = (struct operand){text_format("%s", name.text[0]),
+                                 *name.text[1] ? text_format("%s", name.text[1]) : NULL};
+    text_list_free(&name);
+    return true;
+}
+
+void file_set_free(struct file_set *set)
+{
+    operand_free(&set->name);
+    text_list_free(&set->paths);
+}
+
+struct operand operand_output(const char *text, const char *usual)
+{
+    struct operand operand = split_by_look(text);
+    for (const char *mark = strstr(text, ":/"); mark; mark = strstr(mark + 1, ":/")) {
+        char *file = text_format("%.*s", (int)(mark - text), text);
+        if (access(dirname(file), F_OK) == 0) {
+            operand_free(&operand);
+            operand = split(text, mark - text);
+        }
+        free(file);
+    }
+    if (!operand.dataset)
+        operand.dataset = text_copy(usual);
+    return operand;
+}
+
+bool operand_check_output(const struct operand *output, const char *text, struct error *error)
+{
+    static const char others[] =
+        "csv tsv txt json xml xls xlsx npy npz pkl pickle pt mat parquet feather zarr "
+        "grib grib1 grib2 grb grb1 grb2 fits tif tiff png jpg jpeg svg pdf gz bz2 xz zip tar";
+    const char *file = output->file, *dot = strrchr(file, '.');
+    if (strcmp(file, text) == 0 && (strstr(file, ".h5:") || strstr(file, ".hdf5:") ||
+                                    strstr(file, ".nc:") || strstr(file, ".nc4:")))
+        return FAIL_USAGE(error, "%s: an output's dataset needs a slash, as in FILE:/DATASET",
+                          text);
+    if (strcmp(file, "-") == 0)
+        return FAIL_USAGE(
+            error,
+            "-o -: an output is an HDF5 file, which cannot be printed; --json prints a result");
+    return !dot || !text_has_word_in_any_case(others, dot + 1) ||
+           FAIL_USAGE(error,
+                      "%s: cudist does not write %s; its outputs are HDF5 and netCDF-4, so name it "
+                      ".h5 or .nc",
+                      file, dot);
+}
+
+void operand_free(struct operand *operand)
+{
+    free(operand->file);
+    free(operand->dataset);
+    *operand = (struct operand){0};
+}

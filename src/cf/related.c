@@ -1,0 +1,88 @@
+#include "src/cf/related.h"
+
+#include "src/cf/clock.h"
+#include "src/format/attribute.h"
+#include "src/format/axes.h"
+#include "src/format/file.h"
+
+#include <stdlib.h>
+
+/* HDF5 has no "..", which the CF conventions allow at the start of a path. Gives what follows those
+ * steps, and takes them in the path of a variable. */
+static const char *go_up(const char *name, char *path)
+{
+    for (; strncmp(name, "../", 3) == 0 || strncmp(name, "./", 2) == 0;
+         name = strchr(name, '/') + 1)
+        if (name[1] == '.' && strrchr(path, '/'))
+            *strrchr(path, '/') = '\0';
+    return name;
+}
+
+struct variable *related_variable(struct variable *owner, const char *name)
+{
+    char *own = text_copy(owner->path);
+    struct variable *found = NULL;
+    name = go_up(name, own);
+    for (char *slash; *name && !found && (slash = strrchr(own, '/'));) {
+        *slash = '\0';
+        char *shown = *name == '/' ? text_copy(name) : path_within(own, name),
+             *path = file_stored_path(owner->file, shown);
+        found = file_keep(owner->file, path);
+        free(path);
+        free(shown);
+    }
+    free(own);
+    return found && found->kind == VARIABLE_ARRAY && !found->is_bare ? found : NULL;
+}
+
+bool holds_dates(struct variable *variable)
+{
+    const char *units = attribute_text(variable, "units");
+    return units && units_are_dates(units);
+}
+
+struct text_list related_coordinates(struct variable *variable)
+{
+    struct variable *group = variable_group(variable);
+    struct text_list names = text_words(attribute_text(variable, "coordinates"), " "),
+                     shared = text_words(attribute_text(group, "coordinates"), " ");
+    for (size_t i = 0; i < shared.count; i++) {
+        struct variable *listed = related_variable(variable, shared.text[i]);
+        if (holds_dates(listed) && listed->layout.shape.ndim == 0)
+            text_list_add(&names, "%s", shared.text[i]);
+    }
+    text_list_free(&shared);
+    variable_close(group);
+    return names;
+}
+
+struct variable *related_times_of_bounds(struct variable *variable)
+{
+    struct variable *times = variable->is_dimension ? NULL : axis_dimension(variable, 0);
+    const char *name =
+        attribute_text(times, attribute_exists(times, "bounds") ? "bounds" : "climatology");
+    return name && holds_dates(times) &&
+                   variables_are_one(related_variable(variable, name), variable)
+               ? times
+               : NULL;
+}
+
+const char *calendar_of(struct variable *variable)
+{
+    if (!variable)
+        return NULL;
+    if (!attribute_exists(variable, "calendar") && attribute_exists(variable, "month_lengths"))
+        return "defined by month_lengths";
+    const char *name = attribute_text(variable, "calendar");
+    name = name ? name : calendar_of(related_times_of_bounds(variable));
+    name = name ? name : attribute_text(variable, "calendar_type");
+    name = name ? name : attribute_text(file_keep(variable->file, "/"), "config_calendar_type");
+    return name ? name : attribute_text(file_keep(variable->file, "/"), "calendar");
+}
+
+enum role role_of_variable(struct variable *variable, const char *name)
+{
+    return role_of(&(struct role_evidence){
+        name, attribute_text(variable, "units"), attribute_text(variable, "standard_name"),
+        attribute_text(variable, "axis"), attribute_text(variable, "positive")});
+}

@@ -1,0 +1,36 @@
+/* How a rank's memory budget is divided. Every share of --memory or --device-memory is named here.
+ * What a stage does not take of its shares goes to the planner, for buffers and accumulators. */
+#ifndef CUDIST_CORE_BUDGET_H
+#define CUDIST_CORE_BUDGET_H
+
+#include <stdint.h>
+
+enum budget_share {
+    SHARE_HELD_ARRAYS,    /* broadcast operands, and what is computed from them beforehand */
+    SHARE_INDEXES,        /* the places of chunks, for all inputs; one input gets half at most */
+    SHARE_LEAST_INDEX,    /* what an index can count on: that of one of many open sources */
+    SHARE_RECOUNT,        /* always left for recounting cells */
+    SHARE_COUNTERS,       /* the tables of quantiles and histograms */
+    SHARE_COLLECTED_CELL, /* one cell whose values are collected rather than counted */
+
+    /* The largest chunk that is ... */
+    SHARE_CHECKED_CHUNK,  /* read twice, to check an index */
+    SHARE_PLAIN_CHUNK,    /* read whole although it has no filters */
+    SHARE_GATHERED_CHUNK, /* kept by each worker, to gather a view from */
+    SHARE_SMALL_CHUNK,    /* given the most room that it could need, without asking for its size */
+    SHARE_SCRATCH,        /* a worker's room for a view, where there is no such chunk */
+
+    /* Of a device. */
+    SHARE_OF_FREE_MEMORY, /* the default budget; the rest is for the kernels' code and other
+                             programs */
+    SHARE_BESIDE_SLOTS,   /* accumulators or counters, where chunks are decoded there too */
+    SHARE_LAUNCHES,       /* the workers' arrays in that case */
+    SHARE_COUNT
+};
+
+uint64_t budget_share(uint64_t budget, enum budget_share share);
+
+/* A budget that leaves `needed` after the shares that grow with it, in whole MiB. */
+uint64_t budget_leaving(uint64_t needed);
+
+#endif

@@ -1,0 +1,31 @@
+/* The tiles of a band, and the cells that they add to. A band is some boxes of the plan's `kept`.
+ * Its accumulators are runs of `tile_cells`: one for each box, or for each group of each box. */
+#ifndef CUDIST_ENGINE_PASS_BAND_TILES_H
+#define CUDIST_ENGINE_PASS_BAND_TILES_H
+
+#include "src/backend/axes.h"
+#include "src/engine/plan/plan.h"
+#include "src/query/query.h"
+
+struct band_tiles {
+    const struct query *query;
+    const struct plan *plan;
+    uint64_t first, boxes;
+    uint64_t count, runs;
+
+    /* Null without groups. With them, only the tiles that have steps of their box's groups count.
+     */
+    uint64_t *listed;
+    uint64_t *steps; /* of each run's cells */
+};
+
+struct band_tiles band_tiles_of(const struct query *query, const struct plan *plan, uint64_t first,
+                                uint64_t boxes);
+void band_tiles_free(struct band_tiles *tiles);
+
+struct box band_tile(const struct band_tiles *tiles, uint64_t index, struct cell_map *map);
+
+/* The cells of a run, within query_cells. A run past the last group has none. */
+struct box band_cells(const struct band_tiles *tiles, uint64_t run);
+
+#endif

@@ -1,0 +1,82 @@
+#include "src/format/hdf5/filters.h"
+
+#include "src/core/memory.h"
+
+#include <hdf5.h>
+
+/* The library does not tell a filter how large a chunk is, nor check what it gets back. The size is
+ * known for the codec that gives the elements: the first of the dataset's filters, unless it only
+ * shuffles or adds a checksum. */
+static struct {
+    int codec;
+    size_t least, most, room;
+} expected;
+
+void h5_filters_expect(const struct layout *layout)
+{
+    const size_t bytes = saturated_product(box_count(&layout->chunk), layout->stored_item_bytes);
+    const struct filter *filter = layout->filter, *end = filter + layout->filters;
+    expected.least = bytes;
+    expected.most = bytes;
+    expected.room = layout->storage == STORAGE_CHUNKED ? 2 * bytes + KIB : 64 * MIB;
+    for (; filter < end && (filter->id == FILTER_SHUFFLE || filter->id == FILTER_FLETCHER32);
+         filter++)
+        expected.most += filter->id == FILTER_FLETCHER32 ? 4 : 0;
+    expected.codec = filter < end ? filter->id : H5Z_FILTER_NONE;
+    /* Two runs of one codec cannot be told apart. */
+    while (++filter < end)
+        if (filter->id == expected.codec)
+            expected.codec = H5Z_FILTER_NONE;
+}
+
+static size_t decode_for_library(int id, size_t parameters, const unsigned *parameter, size_t bytes,
+                                 size_t *room, void **data)
+{
+    static struct codec_state state;
+    struct filter filter = {.id = id};
+    for (size_t i = 0; i < parameters && i < COUNT_OF(filter.parameter); i++)
+        filter.parameter[i] = parameter[i];
+    struct decoding work = {
+        &state, &filter, *data, bytes, H5allocate_memory(expected.room, false), expected.room, 0};
+    const bool ok =
+        work.to && codec_for(&filter) && codec_for(&filter)(&work) &&
+        (id != expected.codec || (work.bytes >= expected.least && work.bytes <= expected.most));
+    H5free_memory(ok ? *data : work.to);
+    if (ok) {
+        *data = work.to;
+        *room = work.room;
+    }
+    return ok ? work.bytes : 0;
+}
+
+#define DEFINE_FILTER(name, id)                                                                    \
+    static size_t name(unsigned flags, size_t parameters, const unsigned *parameter, size_t bytes, \
+                       size_t *room, void **data)                                                  \
+    {                                                                                              \
+        return flags & H5Z_FLAG_REVERSE                                                            \
+                   ? decode_for_library(id, parameters, parameter, bytes, room, data)              \
+                   : 0;                                                                            \
+    }
+
+DEFINE_FILTER(filter_lzf, FILTER_LZF)
+DEFINE_FILTER(filter_blosc, FILTER_BLOSC)
+DEFINE_FILTER(filter_lz4, FILTER_LZ4)
+DEFINE_FILTER(filter_bitshuffle, FILTER_BITSHUFFLE)
+DEFINE_FILTER(filter_zstd, FILTER_ZSTD)
+
+/* A filter that is registered hides its plugin, so it must be able to do all that that does. */
+void h5_filters_register(void)
+{
+    const struct {
+        int id;
+        H5Z_func_t run;
+    } filters[] = {{FILTER_LZF, filter_lzf},
+                   {FILTER_BLOSC, filter_blosc},
+                   {FILTER_LZ4, filter_lz4},
+                   {FILTER_BITSHUFFLE, filter_bitshuffle},
+                   {FILTER_ZSTD, filter_zstd}};
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        if (codec_is_complete(filters[i].id))
+            H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, filters[i].id, false, true,
+                                        codec_name(filters[i].id), NULL, NULL, filters[i].run});
+}

@@ -1,0 +1,13 @@
+/* Reads and writes that move every byte or fail. */
+#ifndef CUDIST_FORMAT_IO_H
+#define CUDIST_FORMAT_IO_H
+
+#include "src/core/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+bool io_read(int descriptor, void *data, size_t bytes, uint64_t offset, struct error *error);
+bool io_write(int descriptor, const void *data, size_t bytes, uint64_t offset, struct error *error);
+
+#endif

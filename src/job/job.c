@@ -1,0 +1,66 @@
+#include "src/job/job.h"
+
+#include "src/job/warnings.h"
+
+/* The files' sizes bound what there is to read of compressed data. */
+static void note_inputs(struct job *job, const struct scope *scope)
+{
+    for (const struct input *input = scope->input; input < scope->input + scope->inputs; input++) {
+        const struct dependencies *files = &input->dependencies;
+        const double share =
+            (double)box_count(&input->region) / fmax((double)box_count(&input->shape), 1);
+        job->has_uncounted_reads |=
+            job->means.context->team->rank == 0 && !dependencies_reads_are_counted(files);
+        for (const struct dependency *file = files->file; file < files->file + files->count;
+             file++) {
+            job->stored_bytes += file->holds_data ? share * (double)file->status.st_size : 0;
+            dependencies_add_file(&job->inputs, file->path, &file->status, file->holds_data);
+        }
+    }
+    if (job->inputs.count > 0)
+        dependencies_drop_repeats(&job->inputs);
+}
+
+/* An excluded pair is missing on both sides. */
+static void add_to_comparison(struct comparison *compared, const struct stage *stage)
+{
+    const struct totals *totals = stage->outcome.totals;
+    const uint64_t excluded = totals->flagged[FLAG_EXCLUDED];
+    compared->differs |= totals->counted[COUNTED_DIFFERENT] > 0;
+    compared->count += box_count(query_region(&stage->query)) - excluded;
+    compared->different += totals->counted[COUNTED_DIFFERENT];
+    compared->nan_mismatches += totals->counted[COUNTED_NAN_MISMATCHES];
+    compared->missing_mismatches += totals->counted[COUNTED_MISSING_MISMATCHES];
+    compared->both_missing += totals->counted[COUNTED_BOTH_MISSING] - excluded;
+    compared->datasets++;
+}
+
+bool job_run_stage(struct job *job, const struct request *request, struct error *error)
+{
+    struct stage stage;
+    const bool ok = stage_run(&stage, request, &job->means, error);
+    if (ok) {
+        job->stages++;
+        job->digest ^= stage.outcome.digest;
+        measurements_add(&job->measured, &stage.outcome.measured);
+        note_inputs(job, &stage.query.scope);
+    }
+    if (ok && job->means.context->team->rank == 0) {
+        warnings_of_stage(&stage, &job->warnings);
+        if (stage.query.reduction.keeps & KEEP_DIFFERENCES)
+            add_to_comparison(&job->compared, &stage);
+        if (job->observer.stage_done)
+            job->observer.stage_done(job->observer.own, &stage);
+    }
+    stage_close(&stage);
+    return ok;
+}
+
+void job_close(struct job *job)
+{
+    output_close(&job->means.output);
+    open_files_close(&job->means.files);
+    text_list_free(&job->means.results);
+    text_list_free(&job->warnings);
+    dependencies_free(&job->inputs);
+}

@@ -1,0 +1,55 @@
+/* A job does what one request asks, in stages that share its open files and its output. run.h
+ * decides which stages those are. What it has found is complete on rank 0 only. */
+#ifndef CUDIST_JOB_JOB_H
+#define CUDIST_JOB_JOB_H
+
+#include "src/diff/findings.h"
+#include "src/format/dependencies.h"
+#include "src/job/outcome.h"
+#include "src/job/stage.h"
+#include "src/query/request.h"
+
+/* Who is told of the parts of a job's result, on rank 0 and in their order. A stage is closed
+ * right afterwards, so that a job of thousands holds one at a time. Either function may be null. */
+struct job_observer {
+    void *own; /* the observer's */
+    void (*stage_done)(void *own, const struct stage *stage);
+    void (*found)(void *own,
+                  const struct finding *finding); /* by a comparison, other than in a stage */
+};
+
+/* Of a comparison, over all that it has compared. */
+struct comparison {
+    bool differs;
+    bool of_files; /* and not of two arrays */
+    uint64_t count, different, nan_mismatches, missing_mismatches,
+        both_missing; /* pairs of elements */
+    uint64_t datasets, attributes;
+};
+
+struct job {
+    const struct request *request;
+    struct job_observer observer;
+    struct stage_means means;
+
+    struct text_list warnings;
+    struct comparison compared;
+    struct measurements measured;
+    uint64_t stages;
+    uint64_t digest;
+    uint64_t preparing_passes; /* of stages that only found a term of a later one */
+    double work_seconds, sync_seconds;
+
+    /* For telling whether the page cache had the inputs. */
+    uint64_t disk_bytes; /* that the ranks had fetched from storage */
+    double stored_bytes; /* about what the regions take in their files */
+    bool has_uncounted_reads;
+    struct dependencies inputs;
+};
+
+/* Collective. Runs a stage whose result is part of the job's, and tells the observer. */
+bool job_run_stage(struct job *job, const struct request *request, struct error *error);
+
+void job_close(struct job *job);
+
+#endif

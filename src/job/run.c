@@ -1,0 +1,60 @@
+#include "src/job/run.h"
+
+#include <sys/resource.h>
+
+#include "src/job/comparing.h"
+#include "src/job/histogram.h"
+#include "src/job/variables.h"
+
+/* What this process has had fetched from storage rather than from the page cache. */
+static uint64_t disk_bytes_so_far(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_inblock * 512;
+}
+
+static bool name_output(struct job *job, struct error *error)
+{
+    const struct request *request = job->request;
+    const bool has_several =
+        request->input.variables || request->operation.figures == STATS_FIGURES;
+    return !request->output.path ||
+           output_name(&job->means.output, request->output.path, has_several ? "/" : "/result",
+                       request->output.force, error);
+}
+
+static bool run_stages(struct job *job, struct error *error)
+{
+    const struct request *request = job->request;
+    if (request->operation.figures == FIGURE(COMPARISON))
+        return comparing_run(job, error);
+    if (request->operation.figures == FIGURE(HISTOGRAM))
+        return histogram_run(job, error);
+    return request->input.variables ? variables_run(job, error)
+                                    : job_run_stage(job, request, error);
+}
+
+bool job_run(struct job *job, const struct request *request, const struct context *context,
+             struct job_observer observer, struct error *error)
+{
+    const struct team *team = context->team;
+    *job = (struct job){request, observer, .means.context = context};
+    if (!team_agree(team, name_output(job, error), error))
+        return false;
+    team_barrier(team);
+    const double start = timing_now();
+    const uint64_t disk_bytes = disk_bytes_so_far();
+    bool ok = run_stages(job, error);
+    if (ok) {
+        job->work_seconds = team_range(team, timing_now() - start).max;
+        job->disk_bytes = disk_bytes_so_far() - disk_bytes;
+        team_sum(team, &job->disk_bytes, 1);
+    }
+    const double synced = timing_now();
+    ok = ok && team_agree(team, output_sync(&job->means.output, error), error);
+    job->sync_seconds = request->output.path ? timing_now() - synced : 0;
+    if (!ok)
+        temp_file_discard(&job->means.output.temp_file);
+    return ok;
+}

@@ -1,0 +1,120 @@
+#include "src/job/stage.h"
+
+#include "src/engine/pass/pass.h"
+#include "src/engine/plan/planning.h"
+#include "src/query/defining.h"
+#include "src/query/result_axes.h"
+#include "src/write/file_sink.h"
+
+#include <stdlib.h>
+
+static bool ranks_see_the_same(const struct scope *scope, const struct context *context,
+                               struct error *error)
+{
+    for (int i = 0; i < scope->inputs && context->team->ranks > 1; i++) {
+        struct input_identity identity;
+        if (!team_agree(context->team, input_identify(&scope->input[i], &identity, error), error))
+            return false;
+        const int rank = team_first_different(context->team, &identity, sizeof identity);
+        if (rank != 0)
+            return FAIL(error,
+                        "%s is not the same file on rank 0 (%s) and rank %d (%s); use a shared "
+                        "file system, or copies that keep the modification time (cp -p, sbcast -p)",
+                        scope->input[i].name.file, context->all[0].host, rank,
+                        context->all[rank].host);
+    }
+    return true;
+}
+
+static bool check_operands(const struct scope *scope, const struct output *output,
+                           struct error *error)
+{
+    for (int i = 0; i < scope->operands; i++)
+        if (file_set_includes(&scope->operand[i].files, output->name.file))
+            return FAIL(error, ALSO_AN_INPUT, output->name.file);
+    return true;
+}
+
+static bool open_file_sink(struct stage *stage, const struct sink_terms *terms,
+                           struct stage_means *means, struct error *error)
+{
+    const bool leads = terms->team->rank == 0;
+    if (!team_agree(terms->team,
+                    !leads || check_operands(&stage->query.scope, &means->output, error), error))
+        return false;
+    struct provenance provenance =
+        leads ? result_provenance(&stage->query) : (struct provenance){0};
+    provenance.results = &means->results;
+    const bool ok = file_sink_open(&stage->sink, terms, &means->output, &provenance, error);
+    result_provenance_free(&provenance);
+    return ok;
+}
+
+/* Figures of the whole region and a histogram's counts come with the outcome, and need no sink. */
+static bool open_sink(struct stage *stage, struct stage_means *means, struct error *error)
+{
+    const struct query *query = &stage->query;
+    const struct sink_terms terms = pipeline_sink_terms(means->context->team, query, &stage->plan);
+    if (query->request->output.path)
+        return open_file_sink(stage, &terms, means, error);
+    if (query->along_axes && !query->request->reduction.edges) {
+        stage->sink = memory_sink_open(&terms);
+        stage->outcome.cells = memory_sink_cells(stage->sink);
+    }
+    return true;
+}
+
+static bool inputs_unchanged(const struct scope *scope, struct error *error)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < scope->inputs; i++)
+        ok = dependencies_unchanged(&scope->input[i].dependencies, error);
+    return ok;
+}
+
+static bool compute(struct stage *stage, const struct context *context, struct error *error)
+{
+    const struct query *query = &stage->query;
+    struct outcome *outcome = &stage->outcome;
+    struct pipeline pipeline;
+    bool ok = pipeline_open(&pipeline, context, query, &stage->plan, stage->sink, error);
+    if (query->request->reduction.edges)
+        pipeline.shared.histogram = outcome->histogram =
+            allocate(query->request->reduction.bins + 3, sizeof(uint64_t));
+    ok = team_agree(context->team, ok, error) && pass_run(&pipeline, outcome->totals, error) &&
+         team_agree(context->team, inputs_unchanged(&query->scope, error), error);
+    if (ok) {
+        outcome->totals->flagged[FLAG_EXCLUDED] += (int64_t)query->excluded;
+        for (int i = 0; i < query->scope.inputs; i++) {
+            atomic_bool *met = query->scope.input[i].met_unwritten;
+            *met = team_max(context->team, *met);
+        }
+        if (stage->sink && stage->sink->finish)
+            stage->sink->finish(stage->sink);
+        outcome_measure(outcome, &pipeline);
+    }
+    pipeline_close(&pipeline);
+    return ok;
+}
+
+bool stage_run(struct stage *stage, const struct request *request, struct stage_means *means,
+               struct error *error)
+{
+    const struct context *context = means->context;
+    const struct query_means for_query = {context->team, &means->files, context->memory,
+                                          context->device_memory};
+    *stage = (struct stage){0};
+    return query_open(&stage->query, request, &for_query, error) &&
+           ranks_see_the_same(&stage->query.scope, context, error) &&
+           planning_make(&stage->query, context, means->output.name.file, &stage->plan, error) &&
+           open_sink(stage, means, error) && compute(stage, context, error);
+}
+
+void stage_close(struct stage *stage)
+{
+    if (stage->sink)
+        stage->sink->close(stage->sink);
+    plan_free(&stage->plan);
+    query_close(&stage->query);
+    free(stage->outcome.histogram);
+}

@@ -1,0 +1,30 @@
+/* A stage is one query, run by a team from opening its inputs to the combined result. */
+#ifndef CUDIST_JOB_STAGE_H
+#define CUDIST_JOB_STAGE_H
+
+#include "src/engine/context.h"
+#include "src/format/file.h"
+#include "src/job/outcome.h"
+#include "src/write/output.h"
+
+/* What the stages of a job share. */
+struct stage_means {
+    const struct context *context;
+    struct open_files files;
+    struct output output;     /* has no name if the job writes nothing */
+    struct text_list results; /* as in `struct provenance` */
+};
+
+struct stage {
+    struct query query;
+    struct plan plan;
+    struct sink *sink; /* or null */
+    struct outcome outcome;
+};
+
+/* Collective. The request must outlive the stage. Close the stage after a failure too. */
+bool stage_run(struct stage *stage, const struct request *request, struct stage_means *means,
+               struct error *error);
+void stage_close(struct stage *stage);
+
+#endif

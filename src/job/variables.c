@@ -1,0 +1,139 @@
+#include "src/job/variables.h"
+
+#include "src/array/catalog.h"
+#include "src/cf/related.h"
+#include "src/cf/time_variable.h"
+
+#include <stdlib.h>
+
+/* By the names that a query takes, for a variable that is not yet an input. */
+static bool has_axis(struct variable *variable, const char *word, bool is_grouped)
+{
+    const int ndim = variable->layout.shape.ndim;
+    struct times times = {0};
+    int axis;
+    bool has = parse_axis_number(word, ndim, &axis) && axis != NO_AXIS;
+    for (int d = 0; d < ndim && !has; d++) {
+        const char *name = axis_name(variable, d);
+        struct variable *dimension =
+            role_of_name(word) != ROLE_NONE ? axis_dimension(variable, d) : NULL;
+        has = texts_equal(name, word) || texts_equal(axis_label(variable, d), word) ||
+              (dimension && role_of_variable(dimension, name) == role_of_name(word));
+    }
+    has =
+        has || ((is_grouped || strcmp(word, "time") == 0) && time_variable_find(variable, &times) &&
+                times.axis != NO_AXIS && times_are_called(&times, word));
+    times_free(&times);
+    return has;
+}
+
+/* The axis of --stack is one that every variable will have. */
+static bool has_reduced_axes(const struct request *request, struct file *file, const char *path)
+{
+    struct text_list axes = text_words(request->reduction.axes, ", ");
+    const char *by = request->reduction.by, *dot = by ? strrchr(by, '.') : NULL;
+    if (dot)
+        text_list_add(&axes, "%.*s", (int)(dot - by), by);
+    struct variable *variable = axes.count > 0 ? variable_open(file, path, NULL, NULL) : NULL;
+    bool has = true;
+    for (size_t i = 0; variable && has && i < axes.count; i++)
+        has = has_axis(variable,
+                       texts_equal(axes.text[i], request->reading.stack) ? "0" : axes.text[i],
+                       dot && i + 1 == axes.count);
+    variable_close(variable);
+    text_list_free(&axes);
+    return has;
+}
+
+/* Those that are no coordinates, and have the axes that are reduced. */
+static bool list_all(struct job *job, const char *name, struct text_list *paths,
+                     struct error *error)
+{
+    struct text_list candidates = {0};
+    struct file *file = file_open(&job->means.files, name, error);
+    const bool ok = file && catalog_list(file, CATALOG_VARIABLES, &candidates, error);
+    for (size_t i = 0; ok && i < candidates.count; i++)
+        if (has_reduced_axes(job->request, file, candidates.text[i]))
+            text_list_add(paths, "%s", candidates.text[i]);
+    text_list_free(&candidates);
+    file_close(file);
+    return ok &&
+           (paths->count > 0 ||
+            FAIL(error, "%s: --vars all: no variable has the axes that are to be reduced", name));
+}
+
+/* The first operand that is a file has them. */
+static bool list_on_every_rank(struct job *job, struct text_list *paths, struct error *error)
+{
+    const struct request_input *input = &job->request->input;
+    const struct team *team = job->means.context->team;
+    struct number ignored;
+    struct file_set files = {0};
+    const int first = input->operands > 1 && syntax_number(*input->operand, &ignored);
+    bool ok = file_set_find(&files, team, input->operand[first], input->lists, error) &&
+              team_agree(team, list_all(job, *files.paths.text, paths, error), error);
+    const int rank = ok ? team_first_different(team, &paths->count, sizeof paths->count) : 0;
+    ok = ok && (rank == 0 || FAIL(error, "%s is not the same file on rank 0 and rank %d",
+                                  files.name.file, rank));
+    file_set_free(&files);
+    return ok;
+}
+
+/* The first path, or with `by_name` the first last step of one, that stands twice; or null. */
+static const char *first_repeat(const struct text_list *paths, bool by_name)
+{
+    struct map seen = {0};
+    const char *repeat = NULL;
+    for (size_t i = 0; !repeat && i < paths->count; i++) {
+        void **slot = map_slot(&seen, by_name ? basename(paths->text[i]) : paths->text[i]);
+        repeat = *slot;
+        *slot = paths->text[i];
+    }
+    map_free(&seen, NULL);
+    return repeat;
+}
+
+bool variables_list(struct job *job, struct text_list *paths, struct error *error)
+{
+    const char *list = job->request->input.variables;
+    if (strcmp(list, "all") == 0)
+        return list_on_every_rank(job, paths, error);
+    char *copy = text_copy(list), *rest = copy;
+    bool ok = true;
+    for (const char *word; (word = strsep(&rest, ","));) {
+        text_list_add(paths, "/%s", word + strspn(word, " /"));
+        ok &= *basename(paths->text[paths->count - 1]) != '\0';
+    }
+    free(copy);
+    if (!ok)
+        return FAIL_USAGE(error, "--vars: '%s' is not a list of variables such as u,v", list);
+    return !first_repeat(paths, false) ||
+           FAIL_USAGE(error, "--vars: two variables are called %s", first_repeat(paths, false) + 1);
+}
+
+/* Results go by their variables' names. If two have one name, as E/x and B/x do, all keep their
+ * groups. */
+static const char *name_of(const char *path, bool keeps_groups)
+{
+    return keeps_groups ? path + 1 : basename(path);
+}
+
+bool variables_run(struct job *job, struct error *error)
+{
+    const char *group = job->means.output.name.dataset;
+    struct request request = *job->request;
+    struct text_list paths = {0};
+    bool ok = variables_list(job, &paths, error);
+    const bool keeps_groups = first_repeat(&paths, true) != NULL;
+    for (size_t i = 0; group && i < paths.count; i++)
+        text_list_add(&job->means.results, "%s/%s", group[1] ? group : "",
+                      name_of(paths.text[i], keeps_groups));
+    text_list_sort(&job->means.results);
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        request.stage = (struct request_stage){paths.text[i], name_of(paths.text[i], keeps_groups),
+                                               paths.count > 1};
+        ok = job_run_stage(job, &request, error);
+    }
+    text_list_free(&paths);
+    return ok;
+}

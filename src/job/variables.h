@@ -1,0 +1,13 @@
+/* --vars: a stage for each of several variables. Both functions are collective. */
+#ifndef CUDIST_JOB_VARIABLES_H
+#define CUDIST_JOB_VARIABLES_H
+
+#include "src/core/error.h"
+#include "src/job/job.h"
+
+/* Adds the paths of those that the request means. */
+bool variables_list(struct job *job, struct text_list *paths, struct error *error);
+
+bool variables_run(struct job *job, struct error *error);
+
+#endif

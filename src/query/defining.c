@@ -1,0 +1,425 @@
+#include "src/query/defining.h"
+
+#include "src/core/dtype.h"
+#include "src/core/parse.h"
+#include "src/expr/typing.h"
+#include "src/query/alignment.h"
+#include "src/query/comparison.h"
+#include "src/query/conversion.h"
+#include "src/query/description.h"
+#include "src/query/lowering.h"
+#include "src/query/matching.h"
+#include "src/query/result_axes.h"
+#include "src/query/selection.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define DEFAULT_CHUNK_BYTES MIB
+#define MAX_OUTPUT_CHUNK_BYTES GIB
+
+static bool define_pattern(struct query *query, struct error *error)
+{
+    const struct request *request = query->request;
+    enum dtype type = request->conversion.typed ? request->conversion.type : DTYPE_FLOAT64;
+    query->frame.shape = request->generation.shape;
+    query->pattern = (struct pattern){request->generation.pattern, type, request->generation.seed,
+                                      box_count(&request->generation.shape)};
+    return query->pattern.elements <= MAX_ARRAY_BYTES / dtype_size(type) ||
+           FAIL_USAGE(error, "--shape %s of %s is past the limit of %s for an array",
+                      box_describe(&request->generation.shape).text, dtype_name(type),
+                      text_size(MAX_ARRAY_BYTES).text);
+}
+
+/* A node without a text stands for an operand. */
+static struct syntax *add_operand(struct query *query)
+{
+    return syntax_add(&query->tree, (struct syntax){.kind = SYNTAX_NAME}, "the operand");
+}
+
+/* Collective. --where and --weights take an operand or an expression. `*operand` is set for the
+ * first.
+ */
+static bool parse_option(struct query *query, const char *option, const char *text,
+                         struct syntax **root, const char **operand, struct error *error)
+{
+    bool is_operand = false;
+    if (text && !scope_takes_as_operand(&query->scope, text, &is_operand, error))
+        return FAIL_WITHIN(error, "%s", option);
+    if (is_operand) {
+        *operand = text;
+        *root = add_operand(query);
+    }
+    return !text || is_operand || syntax_parse(&query->tree, text, root, error) ||
+           FAIL_WITHIN(error, "%s", option);
+}
+
+static bool check_calls(const struct syntax_tree *tree, struct error *error)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < tree->nodes; i++)
+        ok = tree->node[i].kind != SYNTAX_CALL || typing_check_call(&tree->node[i], error);
+    return ok;
+}
+
+/* Their nodes come first in the tree, then those of the mask, and last those of the weights. */
+static bool parse_values(struct query *query, struct error *error)
+{
+    const struct request *request = query->request;
+    struct syntax **value = query->value;
+    const int first = request->input.operand_leads && request->operation.values == 2 &&
+                      request->input.expressions == 1;
+    for (int i = 0; i < request->operation.values; i++) {
+        if (i < first || i >= first + request->input.expressions)
+            value[i] = add_operand(query);
+        else if (!syntax_parse(&query->tree, request->input.expression[i - first], &value[i],
+                               error))
+            return false;
+    }
+    if (request->operation.symbol) {
+        value[0] = syntax_add(
+            &query->tree,
+            (struct syntax){SYNTAX_CALL, .arguments = 2, .argument = {value[0], value[1]}},
+            request->operation.symbol);
+        value[1] = NULL;
+    }
+    return check_calls(&query->tree, error);
+}
+
+/* A coordinate within an expression, as in t * cos(lat), is not what --missing is about. */
+static void note_value(struct query *query, const struct syntax *node, struct input *input)
+{
+    input->is_value |= query_is_of_values(query, node) &&
+                       (node == query->value[0] || !node->text || !input->variable->is_dimension);
+}
+
+static bool add_uses(struct query *query, const int *input_of, struct error *error)
+{
+    for (int i = 0; i < query->tree.nodes; i++) {
+        struct syntax *node = &query->tree.node[i];
+        if (node->kind != SYNTAX_NAME)
+            continue;
+        struct input *input = &query->scope.input[input_of[i]];
+        note_value(query, node, input);
+        if (!input->options->raw && input->variable->is_bare)
+            return FAIL(error,
+                        "%s:%s is a netCDF dimension without a variable, so it has no values",
+                        input->name.file, input->name.dataset);
+        if (!frame_add_use(&query->frame, input, node, error))
+            return false;
+        query->frame.use[node->use].is_value |= query_is_of_values(query, node);
+    }
+    return true;
+}
+
+/* Collective. */
+static bool open_inputs(struct query *query, const struct query_means *means, struct error *error)
+{
+    const struct request *request = query->request;
+    const char *option_operands[2] = {NULL, NULL};
+    if (!parse_values(query, error) || !scope_open(&query->scope, request, means, error) ||
+        !parse_option(query, "--where", request->selection.where, &query->where,
+                      &option_operands[0], error) ||
+        !parse_option(query, "--weights", request->reduction.weights, &query->weights,
+                      &option_operands[1], error) ||
+        !check_calls(&query->tree, error))
+        return false;
+    int *input_of = allocate(query->tree.nodes, sizeof *input_of);
+    bool ok = true;
+    for (int i = 0, place = 0; ok && i < query->tree.nodes; i++) {
+        struct syntax *node = &query->tree.node[i];
+        if (node->kind != SYNTAX_NAME)
+            continue;
+        ok = node->text ? scope_resolve(&query->scope, node, &input_of[i], error)
+             : node == query->where || node == query->weights
+                 ? scope_take_text(&query->scope, option_operands[node == query->weights], node,
+                                   &input_of[i], error)
+                 : scope_take_operand(&query->scope, place++, node, &input_of[i], error);
+    }
+    ok = ok && scope_join(&query->scope, error) &&
+         team_agree(means->team, add_uses(query, input_of, error), error);
+    free(input_of);
+    return ok;
+}
+
+/* Puts the primary's name in front of the error's text, and is false. */
+static bool about_primary(const struct query *query, struct error *error)
+{
+    return query->frame.primary && FAIL_IN_INPUT(error, query->frame.primary->input);
+}
+
+/* A name that no axis has would pair nothing, and is a mistake. Other variables may have it. */
+static bool check_by_position(const struct query *query, struct error *error)
+{
+    const char *list = query->request->reading.by_position;
+    char *copy = list && !query->request->stage.is_one_of_many ? text_copy(list) : NULL,
+         *rest = copy;
+    bool ok = true;
+    int axis;
+    for (const char *word; ok && (word = strsep(&rest, ", "));)
+        ok = !*word ||
+             (parse_axis_number(word, 0, &axis)
+                  ? FAIL_USAGE(error, "--by-position takes names, and %s is an index", word)
+                  : frame_find_axis(&query->frame, "--by-position", word, &axis, error));
+    free(copy);
+    return ok || about_primary(query, error);
+}
+
+/* What makes operands unfit to be paired is a difference to a comparison, and a failure to the
+ * rest. */
+static bool as_unfit(const struct query *query, struct error *error)
+{
+    error->status =
+        query->request->operation.figures == FIGURE(COMPARISON) ? STATUS_DIFFERENT : STATUS_FAILED;
+    return false;
+}
+
+static bool define_frame(struct query *query, struct error *error)
+{
+    const struct request *request = query->request;
+    struct frame *frame = &query->frame;
+    const bool calculates = request->operation.kind == OPERATION_CALCULATE,
+               compares = request->operation.figures == FIGURE(COMPARISON);
+    if ((request->reduction.by &&
+         !groups_begin(&query->groups, request->reduction.by, frame, calculates, error)) ||
+        !conversion_find(query, error))
+        return false;
+    if (!matching_apply(frame, error))
+        return as_unfit(query, error);
+    if (!check_by_position(query, error) || (compares && !(comparison_check_axes(query, error) &&
+                                                           comparison_check_units(query, error))))
+        return false;
+    if (compares)
+        comparison_pair_coordinates(query);
+    alignment_begin(frame);
+    if (!frame_slice(frame, &request->selection.slice, error) ||
+        !selection_apply(frame, request->selection.by_value, error))
+        return about_primary(query, error);
+    if (!alignment_finish(frame, error))
+        return as_unfit(query, error);
+    if ((request->reduction.by && !groups_form(&query->groups, frame, error)) ||
+        (compares && !comparison_check_shapes(query, error)) || !frame_settle(frame, error))
+        return false;
+    if (!request->reduction.by || calculates)
+        return true;
+    query->grouped = query->groups.use->view.axis[query->groups.use->input->times.axis];
+    return query->grouped != NO_AXIS ||
+           FAIL_USAGE(error, "--by needs the time axis, which a single index takes away");
+}
+
+/* Along the outermost axis that divides to within 2%, or else the longest. */
+static bool take_part(struct query *query, struct error *error)
+{
+    const uint64_t part = query->request->study.part, parts = query->request->study.parts;
+    uint64_t *longest = NULL;
+    if (query->request->reduction.by)
+        return FAIL_USAGE(error, "--weak does not go with --by");
+    for (int d = 0; d < query->frame.shape.ndim; d++) {
+        uint64_t *size = &query->frame.shape.size[d];
+        bool divides = *size >= parts && *size % parts * 50 <= *size;
+        if (divides || !longest || *size > *longest)
+            longest = size;
+        if (divides)
+            break;
+    }
+    if (!longest || *longest < parts)
+        return FAIL(error, "--weak cannot cut the shape %s into %" PRIu64 " parts",
+                    box_describe(&query->frame.shape).text, parts);
+    *longest = *longest / parts * part;
+    query->pattern.elements = box_count(&query->frame.shape);
+    for (struct use *use = query->frame.use; use < query->frame.use + query->frame.uses; use++) {
+        const int own = view_own_axis(&use->view, (int)(longest - query->frame.shape.size));
+        if (own != NO_AXIS)
+            use->view.pick[own].count = *longest;
+    }
+    return true;
+}
+
+static void define_region(struct query *query)
+{
+    struct box *region = &query->computation->region;
+    *region = query->frame.shape;
+    for (int d = 0; d < region->ndim; d++) {
+        const struct use *use = query->frame.along[d];
+        const struct pick *pick = use ? &use->view.pick[use_axis_along(use, d)] : NULL;
+        region->start[d] = pick && pick_is_strided(pick) ? pick->start / pick->step : 0;
+    }
+}
+
+static bool find_reduced(struct query *query, const char *list, struct error *error)
+{
+    char *copy = text_copy(list), *rest = copy;
+    bool ok = true;
+    while (ok && rest) {
+        const char *word = strsep(&rest, ",");
+        int axis;
+        word += strspn(word, " ");
+        ok = frame_find_axis(&query->frame, "--axis", word, &axis, error) &&
+             (!axis_in(query->reduced, axis) ||
+              FAIL_USAGE(error, "--axis names axis %s twice", word));
+        query->reduced |= ok ? (axis_mask)1 << axis : 0;
+    }
+    free(copy);
+    return ok || about_primary(query, error);
+}
+
+/* An empty result prints as many empty lists as its axes before the empty one make. */
+static uint64_t items_printed(const struct box *cells)
+{
+    uint64_t items = 1;
+    for (int d = 0; d < cells->ndim && cells->size[d] > 0; d++)
+        items = saturated_product(items, cells->size[d]);
+    return items;
+}
+
+static struct box result_shape(const struct query *query)
+{
+    const struct box cells = query_cells(query);
+    struct box shape = query_result_box(query, &cells, 0);
+    if (query->layers > 0)
+        shape.size[0] = query->layers;
+    return shape;
+}
+
+/* Printed quantiles are always a list. */
+static uint64_t layers_of(const struct request *request)
+{
+    if (request->operation.figures == FIGURE(QUANTILE))
+        return request->reduction.quantiles.count > 1 || !request->output.path
+                   ? request->reduction.quantiles.count
+                   : 0;
+    return request->operation.figures == FIGURE(HISTOGRAM) ? request->reduction.bins : 0;
+}
+
+static bool define_axes(struct query *query, struct error *error)
+{
+    const struct request *request = query->request;
+    const axis_mask grouped = query->grouped == NO_AXIS ? 0 : (axis_mask)1 << query->grouped;
+    query->along_axes = true;
+    if (request->reduction.axes && !find_reduced(query, request->reduction.axes, error))
+        return false;
+    query->reduced = request->reduction.axes || grouped ? query->reduced | grouped : UINT32_MAX;
+    query->dropped = request->reduction.keep_dims ? 0 : query->reduced & ~grouped;
+    query->layers = layers_of(request);
+    const int ndim = query->frame.shape.ndim;
+    const axis_mask every = (axis_mask)((UINT64_C(1) << ndim) - 1);
+    if (request->operation.figures & INDEX_FIGURES &&
+        __builtin_popcount(query->reduced & every) != 1)
+        return FAIL_USAGE(error, "%s gives an index along one axis; name just one with --axis",
+                          request->command);
+    if (query->layers > 0 && __builtin_popcount(~query->dropped & every) == MAX_NDIM)
+        return FAIL_USAGE(error, "an array has at most %d axes, and the quantiles take one",
+                          MAX_NDIM);
+    const struct box cells = result_shape(query);
+    if (box_count(&cells) > MAX_ARRAY_BYTES / sizeof(double))
+        return FAIL(error, "a result of shape %s is past the limit of %s for an array",
+                    box_describe(&cells).text, text_size(MAX_ARRAY_BYTES).text);
+    return request->output.path || request->reduction.edges ||
+           items_printed(&cells) <= MAX_PRINTED_CELLS ||
+           FAIL_USAGE(error, "a result of shape %s is too large to print; write it with -o FILE",
+                      box_describe(&cells).text);
+}
+
+/* The first input's chunks where there are any, and otherwise whole rows. */
+static struct box default_chunk(const struct query *query)
+{
+    const struct output_format *format = &query->format;
+    const struct use *primary = query->frame.primary;
+    const struct box *inherited =
+        primary ? &primary->input->variable->layout.chunk : &(struct box){0};
+    uint64_t room = DEFAULT_CHUNK_BYTES / output_item_bytes(format);
+    if (inherited->ndim == format->shape.ndim && primary && view_is_plain(&primary->view) &&
+        !query->along_axes && box_count(inherited) <= 16 * room)
+        return *inherited;
+    struct box chunk = format->shape;
+    for (int d = chunk.ndim - 1; d >= 0; d--) {
+        chunk.size[d] = divide_up(chunk.size[d], divide_up(chunk.size[d], room));
+        room /= chunk.size[d];
+    }
+    return chunk;
+}
+
+static bool define_layout(struct query *query, struct error *error)
+{
+    const struct request *request = query->request;
+    struct output_format *format = &query->format;
+    format->shape = result_shape(query);
+    format->unlimited = request->output.path ? result_unlimited_axes(query) : 0;
+    format->gzip_level = request->output.gzip_level;
+    if (request->output.chunked && request->output.chunk.ndim != format->shape.ndim)
+        return FAIL_USAGE(error, "--chunks %s does not have the axes of the output, which is %s",
+                          box_describe(&request->output.chunk).text,
+                          box_describe(&format->shape).text);
+    /* HDF5 has no chunks for a scalar or an array of fixed size zero. */
+    format->chunked = (request->output.chunked || format->gzip_level != NOT_COMPRESSED) &&
+                      format->shape.ndim > 0 && box_count(&format->shape) > 0;
+    if (!format->chunked)
+        return true;
+    struct box wanted = request->output.chunked ? request->output.chunk : default_chunk(query);
+    format->chunk = box_intersect(&wanted, &format->shape);
+    /* Layers and groups take the least memory if they are stored one by one. */
+    if (!request->output.chunked && query->layers > 0)
+        format->chunk.size[0] = 1;
+    if (!request->output.chunked && query->grouped != NO_AXIS)
+        format->chunk.size[query_axis_of_groups(query)] = 1;
+    return box_count(&format->chunk) * output_item_bytes(format) <= MAX_OUTPUT_CHUNK_BYTES ||
+           FAIL_USAGE(error, "--chunks %s is past the limit of %s for a chunk",
+                      box_describe(&wanted).text, text_size(MAX_OUTPUT_CHUNK_BYTES).text);
+}
+
+static void name_variables(struct query *query)
+{
+    struct output_format *format = &query->format;
+    const char *variable = query->request->stage.name;
+    format->variables = query->along_axes ? query->reduction.figures : 1;
+    for (int i = 0; i < format->variables && (variable || format->variables > 1); i++)
+        format->variable[i].name = text_format(
+            "%s%s%s", variable ? variable : "", variable && format->variables > 1 ? "_" : "",
+            format->variables > 1 ? reduction_name(&query->reduction, i) : "");
+}
+
+static bool define_job(struct query *query, const struct query_means *means, struct error *error)
+{
+    const struct request *request = query->request;
+    const bool reduces = request->operation.kind == OPERATION_REDUCE;
+    if (!(query_generates(query) ? define_pattern : define_frame)(query, error) ||
+        (request->study.parts > 0 && !take_part(query, error)))
+        return false;
+    define_region(query);
+    const bool has_axes =
+        request->reduction.axes || request->reduction.by || request->output.path ||
+        request->reduction.keep_dims || request->conversion.output_typed ||
+        (request->operation.figures & INDEX_FIGURES && query->frame.shape.ndim == 1);
+    if ((reduces && has_axes && !define_axes(query, error)) || !lower_query(query, means, error) ||
+        (!query->along_axes && reduction_needs_cells(&query->reduction) &&
+         !define_axes(query, error)))
+        return false;
+    name_variables(query);
+    description_write(query);
+    return define_layout(query, error);
+}
+
+bool query_open(struct query *query, const struct request *request, const struct query_means *means,
+                struct error *error)
+{
+    query->request = request;
+    query->grouped = NO_AXIS;
+    query->computation = allocate(1, sizeof *query->computation);
+    return (query_generates(query) || open_inputs(query, means, error)) &&
+           team_agree(means->team, define_job(query, means, error), error);
+}
+
+void query_close(struct query *query)
+{
+    description_free(query);
+    for (int i = 0; i < query->format.variables; i++)
+        free(query->format.variable[i].name);
+    free(query->computation);
+    free(query->units);
+    arrays_close(&query->arrays);
+    graph_free(&query->graph);
+    groups_free(&query->groups);
+    frame_close(&query->frame);
+    syntax_free(&query->tree);
+    scope_close(&query->scope);
+}

@@ -1,0 +1,13 @@
+/* From a request to a query: opening its inputs, and working out its axes, types and result. */
+#ifndef CUDIST_QUERY_DEFINING_H
+#define CUDIST_QUERY_DEFINING_H
+
+#include "src/core/error.h"
+#include "src/query/query.h"
+
+/* Collective. Start from a zeroed query, and close it after a failure too. */
+bool query_open(struct query *query, const struct request *request, const struct query_means *means,
+                struct error *error);
+void query_close(struct query *query);
+
+#endif

@@ -1,0 +1,14 @@
+/* A sink that adds a stage's variables to the job's output file. */
+#ifndef CUDIST_WRITE_FILE_SINK_H
+#define CUDIST_WRITE_FILE_SINK_H
+
+#include "src/core/error.h"
+#include "src/write/output.h"
+#include "src/write/sink.h"
+
+/* Collective. It creates the file if no earlier stage has. Only rank 0 needs the provenance. Close
+ * the sink after a failure too. */
+bool file_sink_open(struct sink **sink, const struct sink_terms *terms, struct output *output,
+                    const struct provenance *provenance, struct error *error);
+
+#endif

@@ -1,0 +1,103 @@
+#include "src/write/output.h"
+
+#include "src/array/catalog.h"
+#include "src/core/cleanup.h"
+#include "src/format/file.h"
+#include "src/format/io.h"
+#include "src/write/annotate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+bool output_name(struct output *output, const char *text, const char *usual, bool replace,
+                 struct error *error)
+{
+    output->name = operand_output(text, usual);
+    output->names_dataset = strlen(output->name.file) + strlen(":/") < strlen(text);
+    output->replace = replace;
+    return operand_check_output(&output->name, text, error);
+}
+
+/* -o FILE:/NAME reads as if it added to the file, but the whole of that is replaced. A file that
+ * cannot be listed has nothing that the user could mean to keep. */
+static bool check_other_variables(const struct output *output, struct error *error)
+{
+    const char *own = output->name.dataset;
+    const size_t length = strlen(own) - (own[strlen(own) - 1] == '/');
+    struct text_list paths = {0};
+    struct error ignored;
+    struct file *file = file_open(NULL, output->name.file, &ignored);
+    bool ok = true;
+    if (file)
+        catalog_list(file, CATALOG_CONTENTS, &paths, &ignored);
+    for (size_t i = 0; ok && i < paths.count; i++)
+        ok = (strncmp(paths.text[i], own, length) == 0 && strchr("/", paths.text[i][length])) ||
+             FAIL(error,
+                  "%s also has %s, which would be lost: an output replaces a whole file. Write to "
+                  "another, or remove this one first",
+                  output->name.file, paths.text[i]);
+    text_list_free(&paths);
+    file_close(file);
+    return ok;
+}
+
+bool output_create(struct output *output, const struct provenance *provenance, bool aligns,
+                   struct error *error)
+{
+    for (int i = 0; i < provenance->inputs; i++)
+        if (input_depends_on(&provenance->input[i], output->name.file))
+            return FAIL(error, ALSO_AN_INPUT, output->name.file);
+    if (output->file.handle > 0)
+        return true;
+    if ((output->replace && output->names_dataset && !check_other_variables(output, error)) ||
+        !temp_file_create(&output->temp_file, output->name.file, output->replace, error))
+        return false;
+    return ((new_file_create(&output->file, output->temp_file.temporary, aligns, error) &&
+             new_attribute_number(new_file_group(&output->file, "/"), "cudist_format", DTYPE_INT32,
+                                  OUTPUT_FORMAT, error) &&
+             annotate_file(new_file_group(&output->file, "/"), provenance, error)) ||
+            FAIL_IN_OUTPUT(error, output)) &&
+           output_attach(output, true, error);
+}
+
+bool output_attach(struct output *output, bool will_write, struct error *error)
+{
+    cleanup_track(output->temp_file.temporary);
+    if (output->descriptor > 0 || !will_write)
+        return true;
+    output->descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
+    return output->descriptor >= 0 ||
+           FAIL(error, "%s: %s; an output must be on a file system that all ranks share",
+                output->name.file, strerror(errno));
+}
+
+bool output_write(const struct output *output, const void *data, size_t bytes, uint64_t offset,
+                  struct error *error)
+{
+    return io_write(output->descriptor, data, bytes, offset, error) ||
+           FAIL_IN_OUTPUT(error, output);
+}
+
+bool output_sync(struct output *output, struct error *error)
+{
+    const int descriptor = output->descriptor;
+    if (!new_file_close(&output->file, error))
+        return FAIL_IN_OUTPUT(error, output);
+    if (descriptor <= 0)
+        return true;
+    bool ok = fsync(descriptor) == 0;
+    if (ok) {
+        output->descriptor = 0;
+        ok = close(descriptor) == 0;
+    }
+    return ok || FAIL(error, "%s: cannot write: %s", output->name.file, strerror(errno));
+}
+
+void output_close(struct output *output)
+{
+    if (output->descriptor > 0)
+        close(output->descriptor);
+    new_file_discard(&output->file);
+    operand_free(&output->name);
+}

@@ -1,0 +1,53 @@
+/* The file that a job writes, which all its stages add to. Rank 0 creates it under a temporary name
+ * and alone writes its metadata, so no parallel HDF5 is needed. */
+#ifndef CUDIST_WRITE_OUTPUT_H
+#define CUDIST_WRITE_OUTPUT_H
+
+#include "src/array/operand.h"
+#include "src/core/error.h"
+#include "src/format/hdf5/new_file.h"
+#include "src/write/provenance.h"
+#include "src/write/temp_file.h"
+
+/* The version of what an output holds, in its `cudist_format` attribute. */
+enum { OUTPUT_FORMAT = 1 };
+
+struct output {
+    struct operand name;
+    bool
+        names_dataset; /* the user has, and so may not expect the rest of the file to be replaced */
+    bool replace;
+    struct temp_file temp_file;
+    struct new_file file; /* on rank 0 */
+    int descriptor;       /* positive while it is open */
+};
+
+/* Takes the user's FILE or FILE:/DATASET. `usual` is the dataset where the text names none. Start
+ * from a zeroed output, and close it after a failure too. */
+bool output_name(struct output *output, const char *text, const char *usual, bool replace,
+                 struct error *error);
+
+#define ALSO_AN_INPUT "%s is also an input, and is never replaced; write to another file"
+
+/* On rank 0, for each stage. The first call creates the file, in which with `aligns` large datasets
+ * start on a page. It never replaces an input, nor other variables than one that the user has
+ * named. */
+bool output_create(struct output *output, const struct provenance *provenance, bool aligns,
+                   struct error *error);
+
+/* On every rank, once it has rank 0's `temp_file`. */
+bool output_attach(struct output *output, bool will_write, struct error *error);
+
+/* Writes plain data, at an offset in the file. For any thread. */
+bool output_write(const struct output *output, const void *data, size_t bytes, uint64_t offset,
+                  struct error *error);
+
+/* On every rank, after the last stage: puts all that it wrote on the disk. */
+bool output_sync(struct output *output, struct error *error);
+
+/* Releases everything but the temporary file. */
+void output_close(struct output *output);
+
+#define FAIL_IN_OUTPUT(error, output) FAIL_WITHIN(error, "%s", (output)->name.file)
+
+#endif

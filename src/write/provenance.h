@@ -1,0 +1,54 @@
+/* Where an output came from, as far as its metadata follows from that. */
+#ifndef CUDIST_WRITE_PROVENANCE_H
+#define CUDIST_WRITE_PROVENANCE_H
+
+#include "src/array/input.h"
+#include "src/cf/axis_values.h"
+
+/* The coordinate of an axis that was reduced, in whole or by groups, or whose dates were text. It
+ * has times, keys or labels, or else there is none. */
+struct new_coordinate {
+    const double *value;       /* of times */
+    const double *bounds;      /* two for each value, or null */
+    const struct times *times; /* whose units those have */
+    const int32_t *key;
+    const char *const *label;
+};
+
+/* One of the axes that the inputs are seen on. */
+struct provenance_axis {
+    const char *name;          /* in the output; may be null */
+    const struct input *input; /* that has its coordinate */
+    const struct view *view;   /* of that */
+    bool reduced;
+    bool dropped;    /* the output lacks it */
+    uint64_t length; /* in the output */
+    struct new_coordinate coordinate;
+    const struct longitudes *longitudes; /* that its own are to be brought into, or null */
+};
+
+struct provenance {
+    const char *command_line;
+    int inputs;
+    const struct input *input;
+
+    /* The input whose auxiliary coordinates and attributes are kept, or null. */
+    const struct input *primary;
+    const struct view *view;
+    axis_mask fixed; /* its axes at whose one index the whole result lies */
+
+    /* A new first axis of the output, for quantiles or bins, unless it has no name. */
+    struct provenance_layers {
+        const char *name;
+        uint64_t count;
+        double *value, *bounds; /* two for each value, or null */
+        char *units;            /* or null */
+    } layers;
+
+    int ndim;
+    struct provenance_axis axis[MAX_NDIM];
+    const struct text_list *results; /* sorted: the paths of what other stages give the file */
+    bool results_are_fields; /* each is still the quantity that its name says, as a mean is */
+};
+
+#endif

@@ -1,0 +1,137 @@
+/* Ranks write a contiguous output at the same time, but never into the same page. An NFS client
+ * writes back whole pages from its cache, and so would undo what another node has put into the rest
+ * of one. A rank therefore writes only the pages that lie wholly in its share. It sends its part of
+ * any other to rank 0, which also wrote the metadata that may lie there. */
+#include "src/write/writer.h"
+
+#include <sys/param.h>
+
+/* The largest page that Linux uses. */
+#define PAGE_BYTES (64 * KIB)
+
+#define LEFTOVER_BYTES (4 * PAGE_BYTES)
+
+size_t writer_packet_bytes(const struct output_format *format, size_t elements)
+{
+    return format->chunked ? elements * encoder_element_bytes(format) : LEFTOVER_BYTES;
+}
+
+bool writer_open(struct writer *writer, struct gather *gather, size_t elements, struct error *error)
+{
+    writer->placed = gather->placed;
+    writer->gather = gather;
+    const struct output_format *format = writer->placed->format;
+    return format->chunked
+               ? encoder_open(&writer->encoder, format, elements, error)
+               : buffer_open(&writer->leftover, gather->team->rank > 0 ? LEFTOVER_BYTES : 0, error);
+}
+
+void writer_close(struct writer *writer)
+{
+    encoder_close(&writer->encoder);
+    buffer_close(&writer->leftover);
+}
+
+/* Judged by the box around the page's elements. That may disown a page at the edge of the share,
+ * but it gives the same answer for every write to a page. */
+static bool owns_page(const struct share *share, const struct slab *slab, size_t item,
+                      uint64_t page)
+{
+    const struct box *whole = &share->grid->region;
+    const uint64_t start = page * PAGE_BYTES;
+    if (start < slab->offset || start + PAGE_BYTES > slab->offset + slab->count * item)
+        return false;
+    uint64_t first = slab->first + (start - slab->offset) / item;
+    uint64_t last = slab->first + (start + PAGE_BYTES - 1 - slab->offset) / item;
+    uint64_t low[MAX_NDIM], high[MAX_NDIM], lowest = 0, highest = 0;
+    for (int d = whole->ndim - 1; d >= 0; d--) {
+        bool wraps = first / whole->size[d] != last / whole->size[d];
+        low[d] = whole->start[d] + (wraps ? 0 : first % whole->size[d]);
+        high[d] = whole->start[d] + (wraps ? whole->size[d] - 1 : last % whole->size[d]);
+        first /= whole->size[d];
+        last /= whole->size[d];
+    }
+    grid_locate(share->grid, low, &lowest);
+    grid_locate(share->grid, high, &highest);
+    return lowest >= share->first && highest < share->first + share->count;
+}
+
+static bool send_leftover(struct writer *writer, struct error *error)
+{
+    size_t bytes = writer->leftover_bytes;
+    writer->leftover_bytes = 0;
+    return bytes == 0 || gather_send(writer->gather, writer->leftover.data, bytes, error);
+}
+
+static bool leave_to_rank_0(struct writer *writer, const char *data, struct packet_header header,
+                            struct error *error)
+{
+    if (writer->leftover_bytes + sizeof header + header.bytes > writer->leftover.bytes &&
+        !send_leftover(writer, error))
+        return false;
+    char *at = (char *)writer->leftover.data + writer->leftover_bytes;
+    memcpy(at, &header, sizeof header);
+    memcpy(at + sizeof header, data, header.bytes);
+    writer->leftover_bytes += sizeof header + header.bytes;
+    return true;
+}
+
+/* Only the pages at the two ends of a run can hold anything else. */
+static bool write_run(struct writer *writer, const struct share *share, const struct slab *slab,
+                      size_t item, const char *data, uint64_t start, uint64_t end,
+                      struct error *error)
+{
+    const struct output *output = writer->placed->output;
+    uint64_t own_start = start, own_end = end;
+    if (writer->gather->team->rank > 0) {
+        if (start % PAGE_BYTES != 0 && !owns_page(share, slab, item, start / PAGE_BYTES))
+            own_start = MIN(roundup(start, PAGE_BYTES), end);
+        if (end % PAGE_BYTES != 0 && own_start < end &&
+            !owns_page(share, slab, item, end / PAGE_BYTES))
+            own_end = MAX(end - end % PAGE_BYTES, own_start);
+    }
+    return (own_start == start ||
+            leave_to_rank_0(writer, data, (struct packet_header){start, own_start - start, 0},
+                            error)) &&
+           output_write(output, data + (own_start - start), own_end - own_start, own_start,
+                        error) &&
+           (own_end == end ||
+            leave_to_rank_0(writer, data + (own_end - start),
+                            (struct packet_header){own_end, end - own_end, 0}, error));
+}
+
+static bool write_contiguous(struct writer *writer, const struct share *share, int variable,
+                             const struct box *box, const char *data, struct error *error)
+{
+    const struct placed_result *placed = writer->placed;
+    size_t item = dtype_size(placed->format->variable[variable].encoding.type);
+    for (struct runs run = runs_of(box, box, &placed->format->shape); runs_next(&run);) {
+        for (uint64_t done = 0, count; done < run.length; done += count) {
+            const struct slab slab = placed_slab(placed, variable, run.to + done);
+            const uint64_t skipped = run.to + done - slab.first,
+                           start = slab.offset + skipped * item;
+            count = MIN(run.length - done, slab.count - skipped);
+            if (!write_run(writer, share, &slab, item, data + (run.from + done) * item, start,
+                           start + count * item, error))
+                return false;
+        }
+    }
+    return send_leftover(writer, error);
+}
+
+bool writer_write(struct writer *writer, const struct share *share, int variable,
+                  const struct box *box, const void *data, struct phases *phases,
+                  struct error *error)
+{
+    bool chunked = writer->placed->format->chunked;
+    phase_begin(PHASE_ENCODE);
+    size_t packet_bytes = chunked ? encoder_run(&writer->encoder, variable, box, data) : 0;
+    phase_end(phases, PHASE_ENCODE);
+
+    phase_begin(PHASE_WRITE);
+    bool ok = chunked
+                  ? gather_send(writer->gather, writer->encoder.packet.data, packet_bytes, error)
+                  : write_contiguous(writer, share, variable, box, data, error);
+    phase_end(phases, PHASE_WRITE);
+    return ok;
+}
