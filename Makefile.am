@@ -108,6 +108,7 @@ libcudist_a_SOURCES = \
 	src/cf/time_variable.c src/cf/time_variable.h \
 	src/cf/times.c src/cf/times.h \
 	src/cf/units.c src/cf/units.h \
+	src/cli/bars.c src/cli/bars.h \
 	src/cli/bench.c \
 	src/cli/command.h \
 	src/cli/commands.c \
@@ -147,6 +148,7 @@ libcudist_a_SOURCES = \
 	src/core/memory.c src/core/memory.h \
 	src/core/parse.c src/core/parse.h \
 	src/core/pattern.c src/core/pattern.h \
+	src/core/real.c src/core/real.h \
 	src/core/rounding.c src/core/rounding.h \
 	src/core/sequence.c src/core/sequence.h \
 	src/core/simd.c src/core/simd.h \

@@ -3,8 +3,7 @@
  * The floating-point kinds live in shared memory as [bin][thread], which has no bank conflicts
  * whatever the exponents are, so the speed does not depend on the data. After CAPACITY additions
  * relieve() must run. All threads of a block call relieve() and flush() together. */
-#ifndef CUDIST_BINS_CUH
-#define CUDIST_BINS_CUH
+#pragma once
 
 #include "kernels/device.cuh"
 
@@ -179,5 +178,3 @@ class IntegerBins
     int64_t *rows;
     int64_t low = 0, high = 0;
 };
-
-#endif

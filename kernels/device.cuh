@@ -1,6 +1,5 @@
 /* Pieces that the kernels share. */
-#ifndef CUDIST_DEVICE_CUH
-#define CUDIST_DEVICE_CUH
+#pragma once
 
 #include "kernels/launch.h"
 
@@ -91,5 +90,3 @@ inline unsigned blocks_for(size_t count, size_t per_block, size_t limit = INT32_
     size_t blocks = (count + per_block - 1) / per_block;
     return unsigned(blocks < 1 ? 1 : blocks < limit ? blocks : limit);
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Only 32-bit atomic additions are quick there, so a term is cut into 16-bit digits, each of which
  * is added to a 32-bit counter. A digit has COLUMNS counters and a thread keeps to one column, so
  * that at most two lanes of a warp meet in a bank, whatever the data. */
-#ifndef CUDIST_DIGITS_CUH
-#define CUDIST_DIGITS_CUH
+#pragma once
 
 #include "kernels/device.cuh"
 
@@ -78,5 +77,3 @@ class Digits
         return counter + row * COLUMNS + threadIdx.x % COLUMNS;
     }
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* The CUDA kernels' launchers. Each queues work on the stream and returns without waiting. All
  * arrays are device memory, aligned to 16 bytes, but along axes only to their elements. */
-#ifndef CUDIST_LAUNCH_H
-#define CUDIST_LAUNCH_H
+#pragma once
 
 #include "kernels/common/chunk.h"
 #include "kernels/common/kernel.h"
@@ -52,6 +51,4 @@ cudaError_t launch_cub_sum(const struct launch *launch, enum dtype type, const v
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

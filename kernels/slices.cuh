@@ -8,8 +8,7 @@
  * It may move by 2^(e - 1) either way, so 32 values of at most 2^top need e = top + 6. The unit is
  * then 2^(top - 46). What is rounded off is at most half of that, so the next level's top is 47
  * lower. Level k thus has e = top + 6 - 47k, and the unit 2^(top - 46 - 47k). */
-#ifndef CUDIST_SLICES_CUH
-#define CUDIST_SLICES_CUH
+#pragma once
 
 #include "kernels/device.cuh"
 
@@ -121,5 +120,3 @@ class Spread
     static constexpr int BIAS = sizeof(Real) == 8 ? 1023 : 127, FAR = 4096;
     unsigned largest = 0, smallest = UINT32_MAX;
 };
-
-#endif

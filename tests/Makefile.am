@@ -12,6 +12,8 @@ tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEv
 	-Wl,--wrap=cudaDeviceGetAttribute
 endif
 
+tests_unit_alone_SOURCES = tests/unit/alone.c tests/unit/tap.h
+tests_unit_sequence_SOURCES = tests/unit/sequence.c tests/unit/tap.h
 tests_unit_assign_SOURCES = tests/unit/assign.c tests/unit/tap.h
 tests_unit_queue_SOURCES = tests/unit/queue.c tests/unit/tap.h
 tests_unit_plan_SOURCES = tests/unit/plan.c tests/unit/tap.h
@@ -27,7 +29,7 @@ EXTRA_PROGRAMS += tests/inflate
 tests_inflate_SOURCES = tests/benchmarks/inflate.c tests/programs/mock_device.c
 tests_inflate_LDFLAGS = $(tests_batch_LDFLAGS)
 
-unit_tests = tests/unit/assign tests/unit/queue tests/unit/mutations tests/unit/plan
+unit_tests = tests/unit/alone tests/unit/sequence tests/unit/assign tests/unit/queue tests/unit/mutations tests/unit/plan
 script_tests = \
 	tests/test_sum.py \
 	tests/test_elementwise.py \
@@ -52,6 +54,7 @@ script_tests = \
 	tests/test_quantiles.py \
 	tests/test_axes.py \
 	tests/test_layouts.py \
+	tests/test_listing.py \
 	tests/test_decode.py \
 	tests/test_inflate.py \
 	tests/test_corpus.py \

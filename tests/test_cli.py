@@ -194,6 +194,8 @@ def shortest_floats():
     rng = np.random.default_rng(1)
     values = [v for v in struct.unpack("3000d", rng.bytes(24000)) if np.isfinite(v)]
     values += [2.0**e for e in range(-1074, 1024)] + [10.0**e for e in range(-30, 30)]
+    usual = rng.normal(size=2000) * 10.0 ** rng.integers(-10, 47, 2000)
+    values += usual.tolist() + [float(f"{v:.{i % 17}e}") for i, v in enumerate(usual)]
     Array(np.array([values])).save("a.h5")
     printed = launch.text("max", "a.h5", "--axis=0")
     tap.equal(re.findall(r"^max\S+ +(\S+)", printed, re.M), [repr(v) for v in values])

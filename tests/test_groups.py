@@ -262,4 +262,31 @@ def mistakes():
     batch.fails(1, ["martian"], "sum", "m.nc:t", "--by=time.month", way=THREE)
 
 
+@tap.test
+def long_chunks():
+    """daily sums of chunks that are long in time decode each once, also into a compressed output"""
+    data = next(samples.rounds(1)).integers(999, size=(400, 60, 90), dtype="i2")
+    variables = {"t": ("time y x", data), "time": netcdf.days(np.arange(400) / 4)}
+    netcdf.write("a.nc", variables, layout={"t": {"zlib": True, "chunksizes": (400, 10, 10)}})
+    for options in ([], ["--compress=gzip:1"]):
+        words = ["sum", "a.nc:t", "--by=time.date", "--memory=64M", "--threads=2", *options]
+        record = batch.run(*words, "-fo", "r.nc", way=batch.Way("cpu"))
+        assert (netcdf.read("r.nc").data == data.reshape(100, 4, 60, 90).sum(1)).all()
+        tap.equal(record["plan"]["chunks_read"], 54, options)
+
+
+@tap.test
+def long_axis():
+    """100,000 uneven steps are grouped and selected from as NumPy's dates say"""
+    hours = np.cumsum(next(samples.rounds(1)).integers(1, 9, 100000))
+    dates = np.datetime64("2000-01-01T00") + hours
+    time = ("time", hours.astype("f8"), {"units": "hours since 2000-01-01"})
+    netcdf.write("a.nc", {"t": ("time", hours), "time": time})
+    months, chosen = dates.astype("M8[M]").astype(int) % 12, dates >= np.datetime64("2003")
+    record = batch.run("sum", "a.nc:t", "--by=time.month", "--sel=time=2003:", way=THREE)
+    tap.equal(
+        record["result"]["sum"], [int(hours[chosen & (months == m)].sum()) for m in range(12)]
+    )
+
+
 tap.main()

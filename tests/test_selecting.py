@@ -325,4 +325,47 @@ def all_by_any_name():
     tap.equal(netcdf.read("r.nc").attrs["units"], "days")
 
 
+def two_groups(names):
+    """Each group has a variable, on a dimension x of its own."""
+    with h5py.File("a.h5", "w") as file:
+        for number, path in enumerate(names):
+            data = file.create_dataset(path, data=np.full((2, 3), number + 1.0))
+            x = data.parent.create_dataset("x", data=np.arange(3.0) + 10 * number)
+            x.make_scale()
+            data.dims[1].attach_scale(x)
+
+
+@tap.test
+def names_in_groups():
+    """--vars keeps the groups of variables that have one name"""
+    two_groups(["B/y", "E/y"])
+    record = batch.run("sum", "a.h5", "--vars=all", way=THREE)
+    tap.equal({name: one["sum"] for name, one in record["result"].items()}, {"B/y": 6, "E/y": 12})
+    batch.run("sum", "a.h5", "--vars=E/y,B/y", "--axis=0", "-o", "r.nc", way=THREE)
+    with optional.module("netCDF4").Dataset("r.nc") as file:
+        tap.equal([file[path][:].tolist() for path in ("E/y", "E/x")], [[4] * 3, [10, 11, 12]])
+    batch.fails(2, ["two variables are called E/y"], "sum", "a.h5", "--vars=E/y,/E/y")
+
+
+@tap.test
+def dimensions_in_groups():
+    """--vars does not give a variable the coordinate of another group's dimension"""
+    two_groups(["B/u", "E/v"])
+    batch.run("sum", "a.h5", "--vars=all", "--axis=0", "-o", "r.nc")
+    with h5py.File("r.nc") as file:
+        tap.equal([file[name].dims[0][0][:].tolist() for name in "uv"], [[0, 1, 2], [10, 11, 12]])
+
+
+@tap.each(["NETCDF4", "NETCDF3_CLASSIC"])
+def many_variables(form):
+    """--vars all and compare take 300 variables of a {0} file"""
+    variables = {f"v{n}": ("time x", np.full((2, 3), n, "f4")) for n in range(300)}
+    netcdf.write("a.nc", {**variables, "time": netcdf.days([0, 1]), "x": ("x", [1.0, 2, 3])}, form)
+    batch.run("sum", "a.nc", "--vars=all", "--axis=time", "-o", "r.nc", way=THREE)
+    with optional.module("netCDF4").Dataset("r.nc") as file:
+        found = [(file[name].dimensions, file[name][0]) for name in variables]
+    tap.equal(found, [(("x",), 2 * n) for n in range(300)])
+    tap.equal(batch.compare("a.nc", "a.nc")["result"]["count"], 300 * 6 + 5)
+
+
 tap.main()

@@ -3,8 +3,7 @@
  * On the CPU a thread takes the block, in loops that the compiler vectorises. On a GPU the threads
  * of a warp share out each loop. There a thread moves a packet of neighbouring elements with one
  * instruction; on the CPU a packet is one element. */
-#ifndef CUDIST_BLOCK_H
-#define CUDIST_BLOCK_H
+#pragma once
 
 #include "kernels/common/program.h"
 
@@ -121,5 +120,3 @@ PORTABLE void packet_store(enum dtype type, struct packet packet, void *data, si
     EACH_IN_PACKET (k, size)
         element_store(type, packet.item[k], data, first + k);
 }
-
-#endif

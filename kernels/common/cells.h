@@ -1,7 +1,6 @@
 /* The accumulators of a reduction along axes. A cell is one element of the result; its steps are
  * the elements of the input that go into it. */
-#ifndef CUDIST_CELLS_H
-#define CUDIST_CELLS_H
+#pragma once
 
 #include "kernels/common/running.h"
 #include "kernels/common/task.h"
@@ -335,5 +334,3 @@ PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *ta
     if (keeps & KEEP_NANS)
         cell->nans += is_nan;
 }
-
-#endif

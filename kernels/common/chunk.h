@@ -1,6 +1,5 @@
 /* What a device needs to know to decode gzip chunks, and to place their elements in a tile. */
-#ifndef CUDIST_CHUNK_H
-#define CUDIST_CHUNK_H
+#pragma once
 
 #include "kernels/common/portable.h"
 
@@ -121,5 +120,3 @@ PORTABLE uint64_t chunk_element(uint32_t item_bytes, const struct chunk_format *
         bits |= (uint64_t)first[(format->swapped ? item_bytes - 1 - i : i) * step] << 8 * i;
     return bits;
 }
-
-#endif

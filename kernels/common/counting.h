@@ -3,8 +3,7 @@
  *
  * A cell has a word that counts its NaNs, and then its tables. As with planes, each word has an
  * array of its own, here for each run of cells. */
-#ifndef CUDIST_COUNTING_H
-#define CUDIST_COUNTING_H
+#pragma once
 
 #include "kernels/common/cells.h"
 
@@ -206,5 +205,3 @@ PORTABLE void counting_take(enum counting_mode mode, enum dtype type,
         element_store(counting->word, sort_key(type, bits) ^ counting->flip, counting->words,
                       (counter + place) * counting->stride + cell);
 }
-
-#endif

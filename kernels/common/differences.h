@@ -2,8 +2,7 @@
  *
  * The totals keep the bits of the largest absolute difference as `highest`, and those of the
  * largest relative one as `lowest`. The totals behind them take the pairs of finite numbers. */
-#ifndef CUDIST_DIFFERENCES_H
-#define CUDIST_DIFFERENCES_H
+#pragma once
 
 #include "kernels/common/cells.h"
 
@@ -100,5 +99,3 @@ PORTABLE void totals_take_differences(struct totals *totals, struct differences 
     shared_raise(&totals->highest, seen.absolute);
     shared_raise(&totals->lowest, seen.relative);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Element types, and what one stored element means. An element travels as its bits,
  * zero-extended to 64. */
-#ifndef CUDIST_ELEMENT_H
-#define CUDIST_ELEMENT_H
+#pragma once
 
 #include "kernels/common/portable.h"
 
@@ -287,5 +286,3 @@ PORTABLE double encoding_unpack(const struct encoding *encoding, double element)
 {
     return encoding->packed ? element * encoding->scale + encoding->offset : element;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Exact sums. A sum is a fixed-point integer in base 2^32, one signed 64-bit word per digit. The
  * spare bits let 2^31 terms be added before a carry, and let MPI_SUM add the sums of all ranks. */
-#ifndef CUDIST_EXACT_H
-#define CUDIST_EXACT_H
+#pragma once
 
 #include "kernels/common/element.h"
 
@@ -107,5 +106,3 @@ PORTABLE void exact_carry(struct exact *sum)
         sum->word[i] %= base;
     }
 }
-
-#endif

@@ -3,8 +3,7 @@
  * The C library's and CUDA's differ in their last bits. These use only operations that IEEE 754
  * defines, and so give the same bits everywhere. Each takes a short range of arguments by its
  * Taylor series, of which the first terms are kept in pairs. None has a branch. */
-#ifndef CUDIST_EXPONENTIAL_H
-#define CUDIST_EXPONENTIAL_H
+#pragma once
 
 #include "kernels/common/pair.h"
 
@@ -152,5 +151,3 @@ PORTABLE double real_hypot(double x, double y)
     const bool infinite = (fabs(x) == INFINITY) | (fabs(y) == INFINITY);
     return infinite ? INFINITY : root == 0 ? 0 : value / scale;
 }
-
-#endif

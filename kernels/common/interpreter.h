@@ -1,8 +1,7 @@
 /* Runs a program on a block of elements, one instruction at a time. On a GPU the threads of a warp
  * meet after each. The file that includes this defines STEP, the attributes of an instruction's
  * function. */
-#ifndef CUDIST_INTERPRETER_H
-#define CUDIST_INTERPRETER_H
+#pragma once
 
 #include "kernels/common/block.h"
 #include "kernels/common/operations.h"
@@ -535,5 +534,3 @@ STEP void run_program(struct block *block)
             block->flagged = (block->flagged & ~(1u << in.to)) | (uint32_t)has_flags << in.to;
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What a back end launches: a program, a task or both, on some elements in its memory. */
-#ifndef CUDIST_KERNEL_H
-#define CUDIST_KERNEL_H
+#pragma once
 
 #include "kernels/common/counting.h"
 #include "kernels/common/positions.h"
@@ -54,5 +53,3 @@ PORTABLE bool kernel_searches(const struct kernel_args *args)
 {
     return args->task->inputs > 0 && !args->axes && args->task->keeps & KEEP_POSITIONS;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What each operation makes of one element. The results are NumPy's, except that an integer raises
  * a flag where NumPy would wrap it. `op` and the types are constants in the callers. */
-#ifndef CUDIST_OPERATIONS_H
-#define CUDIST_OPERATIONS_H
+#pragma once
 
 #include "kernels/common/program.h"
 #include "kernels/common/trigonometry.h"
@@ -277,5 +276,3 @@ PORTABLE uint64_t cast_result(enum dtype in, enum dtype out, struct integer_rang
     *raised = same ? 0 : if_changed;
     return element_of_real(out, real);
 }
-
-#endif

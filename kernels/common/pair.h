@@ -1,6 +1,5 @@
 /* Numbers of about 106 bits, as the sum of two doubles. */
-#ifndef CUDIST_PAIR_H
-#define CUDIST_PAIR_H
+#pragma once
 
 #include "kernels/common/running.h"
 
@@ -59,5 +58,3 @@ PORTABLE struct pair pair_divide(struct pair a, struct pair b)
     double high = a.high / b.high;
     return pair_of(high, (fma(-high, b.high, a.high) + fma(-high, b.low, a.low)) / b.high);
 }
-
-#endif

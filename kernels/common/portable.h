@@ -1,7 +1,6 @@
 /* The headers in this folder hold the arithmetic that both back ends need. They compile as C for
  * the host and as CUDA C++ for the device, so tests without a GPU cover them. */
-#ifndef CUDIST_PORTABLE_H
-#define CUDIST_PORTABLE_H
+#pragma once
 
 #include <math.h>
 #include <stdbool.h>
@@ -68,5 +67,3 @@ PORTABLE void shared_raise(uint64_t *target, uint64_t value)
     *target = value > *target ? value : *target;
 #endif
 }
-
-#endif

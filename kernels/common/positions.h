@@ -2,8 +2,7 @@
  *
  * A reduction's kernel finds only the keys. Where one of those may better a position, the launch's
  * elements are then searched for the first that has it, which becomes the totals' candidate. */
-#ifndef CUDIST_POSITIONS_H
-#define CUDIST_POSITIONS_H
+#pragma once
 
 #include "kernels/common/differences.h"
 
@@ -75,5 +74,3 @@ PORTABLE void position_settle(struct totals *totals, const struct task *task, in
         totals->position[p] = found;
     totals->candidate[p] = 0;
 }
-
-#endif

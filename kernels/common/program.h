@@ -1,8 +1,7 @@
 /* A program computes expressions element by element. It loads arrays into registers, which hold a
  * block of elements each, and stores the arrays that a reduction is to take, or one that is to be
  * written. */
-#ifndef CUDIST_PROGRAM_H
-#define CUDIST_PROGRAM_H
+#pragma once
 
 #include "kernels/common/cells.h"
 
@@ -156,5 +155,3 @@ struct program_args {
     struct program_array loaded[MAX_ARRAYS];
     void *stored[STORE_COUNT];
 };
-
-#endif

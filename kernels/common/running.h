@@ -6,8 +6,7 @@
  *
  * NaN and infinities among the terms stay in level 0, where they follow IEEE 754. An overflow of
  * finite terms leaves `lost` not finite, and then nothing is known of the sum. */
-#ifndef CUDIST_RUNNING_H
-#define CUDIST_RUNNING_H
+#pragma once
 
 #include "kernels/common/portable.h"
 
@@ -93,5 +92,3 @@ PORTABLE void running_merge(int levels, struct running *into, const struct runni
         running_add(levels, into, 2, from->level[2]);
     into->lost += from->lost;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What is to be computed from the elements, and the exact totals that come of it. */
-#ifndef CUDIST_TASK_H
-#define CUDIST_TASK_H
+#pragma once
 
 #include "kernels/common/exact.h"
 
@@ -239,5 +238,3 @@ PORTABLE void totals_take(struct totals *totals, const struct task *task, const 
             exact_add_product(&totals->products, term[i % 2], term[i / 2]);
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* sin, cos, tan and atan2, made as the functions in exponential.h are. */
-#ifndef CUDIST_TRIGONOMETRY_H
-#define CUDIST_TRIGONOMETRY_H
+#pragma once
 
 #include "kernels/common/exponential.h"
 
@@ -173,5 +172,3 @@ PORTABLE double real_atan2(double y, double x)
     const struct pair whole = pair_of(quarters * HALF_PI.high, quarters * HALF_PI.low);
     return copysign(pair_add(whole, pair_choose(steep != left, pair_negated(part), part)).high, y);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Adler-32 and Fletcher-32. Each is the sum of its terms, and the sum of the sums so far, in which
  * term i of n counts n - i times. So the threads can take any terms in any order. */
-#ifndef CUDIST_CHECKSUMS_H
-#define CUDIST_CHECKSUMS_H
+#pragma once
 
 #include "kernels/decode/threads.h"
 
@@ -97,5 +96,3 @@ ON_BLOCK bool fletcher32_holds(const struct shuffled *bytes, uint32_t count, uin
         stored |= unshuffled_byte(bytes, count + i) << 8 * i;
     return stored == computed;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A stored chunk, from its checksum and zlib header (RFC 1950) to its checked bytes. */
-#ifndef CUDIST_DECODE_H
-#define CUDIST_DECODE_H
+#pragma once
 
 #include "kernels/decode/checksums.h"
 #include "kernels/decode/inflate.h"
@@ -57,5 +56,3 @@ ON_BLOCK enum verdict decode_chunk(struct inflate_memory *memory, const struct d
     return fletcher32_holds(&decoded, format.bytes, memory->sums) ? VERDICT_DECODED
                                                                   : VERDICT_CORRUPT;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A code's root table has an entry for each value of the next few bits of input. For codewords that
  * are longer, it links to a small table for the bits after those. */
-#ifndef CUDIST_HUFFMAN_H
-#define CUDIST_HUFFMAN_H
+#pragma once
 
 #include "kernels/decode/threads.h"
 
@@ -226,5 +225,3 @@ ON_BLOCK uint32_t huffman_entry(const struct huffman *codes, uint32_t before, ui
     return entry & ENTRY_LINK ? codes->table[(entry >> 16) + (input >> ROOT_BITS & entry & 31)]
                               : entry;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Whatever the input, it is read only through stage_share and copy_stored, which check their
  * bounds, and bytes are written only once they are known to fit. Every block and every round takes
  * at least a bit of the input, so the work ends. */
-#ifndef CUDIST_INFLATE_H
-#define CUDIST_INFLATE_H
+#pragma once
 
 #include "kernels/decode/symbols.h"
 
@@ -169,5 +168,3 @@ ON_BLOCK enum verdict inflate_blocks(struct inflate_memory *memory, struct strea
     }
     return verdict == VERDICT_DECODED && stream->written < stream->size ? VERDICT_CORRUPT : verdict;
 }
-
-#endif

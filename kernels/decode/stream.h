@@ -1,7 +1,6 @@
 /* A deflate stream in the device's memory, and what a block of threads shares while it decodes one.
  */
-#ifndef CUDIST_STREAM_H
-#define CUDIST_STREAM_H
+#pragma once
 
 #include "kernels/common/chunk.h"
 #include "kernels/decode/huffman.h"
@@ -69,5 +68,3 @@ ON_BLOCK void stream_advance(struct stream *stream, uint32_t bit)
 {
     stream->bit = stream->bit / 32 * 32 + bit;
 }
-
-#endif

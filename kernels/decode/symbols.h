@@ -5,8 +5,7 @@
  * because a Huffman code that is read from the wrong bit tends to fall back into step. Every pass
  * settles at least one more thread, so there are at most as many as threads. The sum of the earlier
  * threads' bytes then tells each where its own go. */
-#ifndef CUDIST_SYMBOLS_H
-#define CUDIST_SYMBOLS_H
+#pragma once
 
 #include "kernels/decode/stream.h"
 
@@ -194,5 +193,3 @@ ON_BLOCK enum verdict decode_symbols(struct inflate_memory *memory, struct strea
     }
     return VERDICT_DECODED;
 }
-
-#endif

@@ -6,8 +6,7 @@
  * Code outside the phases is run by every thread alike. It must not write to shared memory, and
  * what it reads there must not be written by the very next phase. Within a phase, no thread may
  * touch what another writes, except through the atomic functions here. */
-#ifndef CUDIST_THREADS_H
-#define CUDIST_THREADS_H
+#pragma once
 
 #include "kernels/common/portable.h"
 
@@ -160,5 +159,3 @@ struct __attribute__((aligned(8), may_alias)) two_words {
 struct __attribute__((aligned(16), may_alias)) four_words {
     uint32_t word[4];
 };
-
-#endif

@@ -6,8 +6,7 @@
  * source lies before the strip is read from the output. One whose source is in the strip points to
  * it, and takes over that byte's literal or pointer until it has a literal. Each such jump doubles
  * a pointer's reach, so even a chain through a whole strip takes only eleven. */
-#ifndef CUDIST_WINDOW_H
-#define CUDIST_WINDOW_H
+#pragma once
 
 #include "kernels/decode/threads.h"
 
@@ -184,5 +183,3 @@ ON_BLOCK void window_write(union window *window, uint8_t *out, uint32_t origin, 
     for (uint32_t strip = WINDOW_START; strip < end; strip += STRIP_BYTES)
         write_strip(window, out, origin, strip, strip > written ? strip : written, end);
 }
-
-#endif

@@ -2,7 +2,6 @@
 
 #include "src/cf/decoding.h"
 #include "src/cf/related.h"
-#include "src/format/axes.h"
 
 #include <sys/param.h>
 

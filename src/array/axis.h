@@ -1,7 +1,6 @@
 /* What the axes of inputs mean: their roles, and their coordinates as cf/axis_values.h takes them.
  */
-#ifndef CUDIST_ARRAY_AXIS_H
-#define CUDIST_ARRAY_AXIS_H
+#pragma once
 
 #include "src/array/coordinate.h"
 #include "src/array/input.h"
@@ -38,5 +37,3 @@ char *axis_lines_differ(const struct axis_line *a, const struct axis_line *b);
 enum { MAX_REORDERED = 1 << 21 };
 
 bool axis_lines_reorder(const struct axis_line *a, const struct axis_line *b, uint64_t *position);
-
-#endif

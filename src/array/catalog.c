@@ -22,10 +22,9 @@ struct walk {
 /* `shown` is the path by which the walk has come to the group. */
 static bool walk_group(struct walk *walk, struct variable *group, const char *shown)
 {
-    void **entered = map_slot(&walk->entered, variable_identity(group).text);
     struct text_list names = {0};
-    bool ok = *entered || variable_list(group, &names, walk->error);
-    *entered = walk;
+    bool ok = map_put(&walk->entered, variable_identity(group).text, walk) ||
+              variable_list(group, &names, walk->error);
     for (size_t i = 0; ok && i < names.count; i++) {
         char *own = path_within(group->path, names.text[i]),
              *path = path_within(shown, names.text[i]), *target;

@@ -1,6 +1,5 @@
 /* The datasets of a file, and finding the one that the user means. A failure names the file. */
-#ifndef CUDIST_ARRAY_CATALOG_H
-#define CUDIST_ARRAY_CATALOG_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/core/text.h"
@@ -49,5 +48,3 @@ enum catalog_choice {
 /* Adds their paths. */
 bool catalog_list(struct file *file, enum catalog_choice choice, struct text_list *paths,
                   struct error *error);
-
-#endif

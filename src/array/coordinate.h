@@ -2,8 +2,7 @@
  * joined as the input is, if it lies along that axis, and otherwise it is the first file's.
  *
  * A coordinate owns nothing, and lasts as long as its input. It is read on the main thread. */
-#ifndef CUDIST_ARRAY_COORDINATE_H
-#define CUDIST_ARRAY_COORDINATE_H
+#pragma once
 
 #include "src/array/input.h"
 #include "src/cf/clock.h"
@@ -70,5 +69,3 @@ bool coordinate_labels(const struct coordinate *coordinate, uint64_t first, uint
 bool coordinate_numbers_along(const struct coordinate *coordinate, const struct view *view,
                               uint64_t first, uint64_t count, long double *values,
                               struct error *error);
-
-#endif

@@ -3,7 +3,6 @@
 #include "src/array/catalog.h"
 #include "src/cf/decoding.h"
 #include "src/cf/time_variable.h"
-#include "src/format/attribute.h"
 #include "src/format/file.h"
 
 #include <libdeflate.h>

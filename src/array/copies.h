@@ -1,8 +1,7 @@
 /* Whether a variable that no axis joins is the same in every file of a series, as a grid's areas
  * are.
  */
-#ifndef CUDIST_ARRAY_COPIES_H
-#define CUDIST_ARRAY_COPIES_H
+#pragma once
 
 #include "src/array/input.h"
 
@@ -16,5 +15,3 @@ struct odd_copy {
  * the two may be parts of one snapshot. */
 bool copies_compare(const struct input *input, const struct team *team, bool with_grid,
                     struct odd_copy *odd, struct error *error);
-
-#endif

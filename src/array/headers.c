@@ -5,7 +5,6 @@
 #include "src/cf/nexus.h"
 #include "src/cf/related.h"
 #include "src/cf/time_variable.h"
-#include "src/format/axes.h"
 #include "src/format/file.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 /* The first look at the files of a series. The ranks share it out, and tell each other what they
  * found. */
-#ifndef CUDIST_ARRAY_HEADERS_H
-#define CUDIST_ARRAY_HEADERS_H
+#pragma once
 
 #include "src/array/input.h"
 
@@ -20,5 +19,3 @@ struct header {
 bool headers_read(const struct input *input, const struct team *team,
                   const struct times *first_times, struct header **headers, struct error *error);
 void headers_free(struct header *headers, size_t count);
-
-#endif

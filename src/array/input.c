@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <libdeflate.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,12 +32,12 @@ bool input_axis_is_by_position(const struct input *input, int axis, enum role ro
 {
     if (!input->options->by_position)
         return false;
-    char *list = text_copy(input->options->by_position), *rest = list;
-    bool is = !*list;
-    for (const char *word; !is && (word = strsep(&rest, ", "));)
-        is = input_axis_is_called(input, axis, word) ||
-             (role != ROLE_NONE && role_of_name(word) == role);
-    free(list);
+    struct text_list words = text_words(input->options->by_position, ", ");
+    bool is = !*input->options->by_position;
+    for (size_t i = 0; !is && i < words.count; i++)
+        is = input_axis_is_called(input, axis, words.text[i]) ||
+             (role != ROLE_NONE && role_of_name(words.text[i]) == role);
+    text_list_free(&words);
     return is;
 }
 

@@ -1,6 +1,5 @@
 /* An array that a job reads: one variable, or a series of them. opening.h opens it. */
-#ifndef CUDIST_ARRAY_INPUT_H
-#define CUDIST_ARRAY_INPUT_H
+#pragma once
 
 #include "src/array/members.h"
 #include "src/array/operand.h"
@@ -169,5 +168,3 @@ bool input_identify(const struct input *input, struct input_identity *identity,
 /* Puts FILE:DATASET in front of the error's text, and is false. */
 #define FAIL_IN_INPUT(error, input)                                                                \
     FAIL_WITHIN(error, "%s:%s", (input)->name.file, (input)->name.dataset)
-
-#endif

@@ -1,6 +1,5 @@
 /* How the files of a series become one array. docs/series.md has the rules. */
-#ifndef CUDIST_ARRAY_JOINING_H
-#define CUDIST_ARRAY_JOINING_H
+#pragma once
 
 #include "src/array/input.h"
 
@@ -18,5 +17,3 @@ bool joining_choose(struct input *input, const struct input *guide, const struct
 
 /* Of several inputs from the same files, the one with the highest of these leads. */
 int joining_precedence(const struct input *input);
-
-#endif

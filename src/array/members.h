@@ -1,7 +1,6 @@
 /* The datasets that an operand stands for: one in each of its files, or as many as a pattern in the
  * dataset's path matches. */
-#ifndef CUDIST_ARRAY_MEMBERS_H
-#define CUDIST_ARRAY_MEMBERS_H
+#pragma once
 
 #include "src/cluster/team.h"
 #include "src/core/error.h"
@@ -24,5 +23,3 @@ void members_hint_at_skipping(const char *file, const char *dataset, struct erro
 /* Where their names count up and a number is left out, a text that says so; otherwise null. The
  * caller frees it. */
 char *members_describe_gap(const struct members *members);
-
-#endif

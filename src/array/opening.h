@@ -1,7 +1,6 @@
 /* The steps by which an input becomes ready to be read. Start from a zeroed input, and close it
  * after a failure too. */
-#ifndef CUDIST_ARRAY_OPENING_H
-#define CUDIST_ARRAY_OPENING_H
+#pragma once
 
 #include "src/array/input.h"
 #include "src/array/operand.h"
@@ -33,5 +32,3 @@ bool input_survey(struct input *input, const struct box *region, struct error *e
  * `index_limit` for the places of chunks. */
 void input_prepare(struct input *input, size_t index_limit);
 void input_close(struct input *input);
-
-#endif

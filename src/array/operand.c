@@ -153,29 +153,19 @@ static bool read_list(const char *name, struct text_list *paths, struct error *e
     return paths->count > 0 || FAIL(error, "%s: it lists no files", name);
 }
 
-void file_lists_free(struct file_lists *lists)
+void file_lists_free(struct map *lists)
 {
-    for (size_t i = 0; i < lists->names.count; i++)
-        text_list_free(&lists->paths[i]);
-    free(lists->paths);
-    text_list_free(&lists->names);
+    map_free(lists, text_list_delete);
 }
 
-static bool take_list(const char *name, struct file_lists *lists, struct text_list *paths,
+static bool take_list(const char *name, struct map *lists, struct text_list *paths,
                       struct error *error)
 {
-    size_t number = 0;
-    while (number < lists->names.count && strcmp(lists->names.text[number], name) != 0)
-        number++;
-    if (number == lists->names.count) {
-        lists->paths = array_with_room(lists->paths, number, sizeof *lists->paths);
-        lists->paths[number] = (struct text_list){0};
-        text_list_add(&lists->names, "%s", name);
-        if (!read_list(name, &lists->paths[number], error))
-            return false;
-    }
-    for (size_t i = 0; i < lists->paths[number].count; i++)
-        text_list_add(paths, "%s", lists->paths[number].text[i]);
+    void **kept = map_slot(lists, name);
+    if (!*kept && !read_list(name, *kept = allocate(1, sizeof *paths), error))
+        return false;
+    for (size_t i = 0; i < ((struct text_list *)*kept)->count; i++)
+        text_list_add(paths, "%s", ((struct text_list *)*kept)->text[i]);
     return paths->count > MAX_FILES || exists(*paths->text) || **paths->text == '/' ||
            FAIL(error, "%s: %s: %s; a path in a list counts from the current folder", name,
                 *paths->text, strerror(errno));
@@ -184,21 +174,22 @@ static bool take_list(const char *name, struct file_lists *lists, struct text_li
 /* A path that leads nowhere is left for opening it to explain. */
 bool file_set_check_repeats(const struct file_set *set, struct error *error)
 {
-    struct text_list real = {0};
-    for (size_t i = 0; i < set->paths.count && set->paths.count > 1; i++) {
-        struct stat file;
-        if (stat(set->paths.text[i], &file) == 0)
-            text_list_add(&real, "%ju %ju:%s", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
-                          set->paths.text[i]);
-    }
-    text_list_sort(&real);
+    struct map seen = {0};
     bool ok = true;
-    for (size_t i = 1; ok && i < real.count; i++)
-        ok = strncmp(real.text[i - 1], real.text[i], strcspn(real.text[i], ":") + 1) != 0 ||
+    for (size_t i = 0; ok && i < set->paths.count && set->paths.count > 1; i++) {
+        struct stat file;
+        struct phrase key;
+        if (stat(set->paths.text[i], &file) < 0)
+            continue;
+        snprintf(key.text, sizeof key.text, "%ju %ju", (uintmax_t)file.st_dev,
+                 (uintmax_t)file.st_ino);
+        const char *earlier = map_put(&seen, key.text, set->paths.text[i]);
+        ok = !earlier ||
              FAIL(error,
                   "%s: it has the file %s twice, under one name or through a link; leave one out",
-                  set->name.file, strchr(real.text[i - 1], ':') + 1);
-    text_list_free(&real);
+                  set->name.file, earlier);
+    }
+    map_free(&seen, NULL);
     return ok;
 }
 
@@ -220,7 +211,7 @@ bool file_set_includes(const struct file_set *set, const char *path)
     return includes;
 }
 
-static bool find_files(struct file_set *set, const char *text, struct file_lists *lists,
+static bool find_files(struct file_set *set, const char *text, struct map *lists,
                        struct error *error)
 {
     set->name = operand_input(text);
@@ -236,7 +227,7 @@ static bool find_files(struct file_set *set, const char *text, struct file_lists
 }
 
 bool file_set_find(struct file_set *set, const struct team *team, const char *text,
-                   struct file_lists *lists, struct error *error)
+                   struct map *lists, struct error *error)
 {
     if (!team_agree(team, team->rank != 0 || find_files(set, text, lists, error), error))
         return false;

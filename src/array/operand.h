@@ -1,8 +1,8 @@
 /* FILE:DATASET, where both names may hold colons. */
-#ifndef CUDIST_ARRAY_OPERAND_H
-#define CUDIST_ARRAY_OPERAND_H
+#pragma once
 
 #include "src/cluster/team.h"
+#include "src/core/map.h"
 #include "src/core/text.h"
 
 struct operand {
@@ -21,14 +21,9 @@ struct file_set {
     struct text_list paths; /* a pattern's are in natural order; there is at least one */
 };
 
-/* The lists that a command has read. One may be a pipe, which gives its lines only once. Start from
- * zeroed ones. */
-struct file_lists {
-    struct text_list names;
-    struct text_list *paths; /* for each name */
-};
-
-void file_lists_free(struct file_lists *lists);
+/* The lists that a command has read are kept by their names, since one may be a pipe, which gives
+ * its lines only once. */
+void file_lists_free(struct map *lists);
 
 /* True if the text has a character that a shell would expand. */
 bool operand_is_pattern(const char *text);
@@ -41,7 +36,7 @@ enum naming operand_naming(const char *text);
 
 /* Collective: rank 0 looks for all. Start from a zeroed set, and free it after a failure too. */
 bool file_set_find(struct file_set *set, const struct team *team, const char *text,
-                   struct file_lists *lists, struct error *error);
+                   struct map *lists, struct error *error);
 
 /* Fails if two of its paths lead to one file. */
 bool file_set_check_repeats(const struct file_set *set, struct error *error);
@@ -59,5 +54,3 @@ struct operand operand_output(const char *text, const char *usual);
 bool operand_check_output(const struct operand *output, const char *text, struct error *error);
 
 void operand_free(struct operand *operand);
-
-#endif

@@ -1,6 +1,5 @@
 /* The few sources of an array that are open at a time, shared by a rank's threads. */
-#ifndef CUDIST_ARRAY_PART_CACHE_H
-#define CUDIST_ARRAY_PART_CACHE_H
+#pragma once
 
 #include "src/array/parts.h"
 #include "src/core/box.h"
@@ -31,5 +30,3 @@ void part_cache_give_back(struct part_cache *cache, const struct access *source,
                           const struct box *read);
 
 void part_cache_close(struct part_cache *cache);
-
-#endif

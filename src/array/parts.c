@@ -1,6 +1,5 @@
 #include "src/array/parts.h"
 
-#include "src/cf/conventions.h"
 #include "src/format/file.h"
 #include "src/format/hdf5/selection.h"
 #include "src/format/hdf5/virtual.h"

@@ -1,6 +1,5 @@
 /* An array that is made of parts of other datasets: a virtual dataset, or a series of files. */
-#ifndef CUDIST_ARRAY_PARTS_H
-#define CUDIST_ARRAY_PARTS_H
+#pragma once
 
 #include "src/cf/conventions.h"
 #include "src/core/box.h"
@@ -105,5 +104,3 @@ void parts_add_all_files(struct variable *virtual, struct dependencies *sources)
 
 /* The parts whose bounds meet `box`, in the order of their mappings. The caller frees the list. */
 const struct part **parts_meeting(const struct parts *parts, const struct box *box, size_t *count);
-
-#endif

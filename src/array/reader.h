@@ -1,6 +1,5 @@
 /* One thread's means of reading boxes of an input, from one dataset or from many parts. */
-#ifndef CUDIST_ARRAY_READER_H
-#define CUDIST_ARRAY_READER_H
+#pragma once
 
 #include "src/array/input.h"
 #include "src/core/timing.h"
@@ -40,5 +39,3 @@ bool reader_lend_chunk(const struct input *input, const struct box *chunk,
                        const struct access **access, struct box *there);
 void reader_give_back(const struct input *input, const struct access *access,
                       const struct box *read);
-
-#endif

@@ -1,6 +1,5 @@
 /* One encoding for an input whose parts may each have their own. */
-#ifndef CUDIST_ARRAY_RECONCILE_H
-#define CUDIST_ARRAY_RECONCILE_H
+#pragma once
 
 #include "src/array/input.h"
 
@@ -12,5 +11,3 @@ bool reconcile_encodings(struct input *input, bool has_holes, struct error *erro
 /* Converts a part's elements to the input's encoding. Fails if that would change a value. */
 bool reconcile_elements(const struct encoding *from, const void *elements, size_t count,
                         const struct encoding *to, void *converted, struct error *error);
-
-#endif

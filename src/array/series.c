@@ -4,8 +4,6 @@
 #include "src/array/shared_times.h"
 #include "src/array/timeline.h"
 #include "src/cf/related.h"
-#include "src/format/attribute.h"
-#include "src/format/axes.h"
 #include "src/format/file.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* Many files as one array. docs/series.md has the rules. */
-#ifndef CUDIST_ARRAY_SERIES_H
-#define CUDIST_ARRAY_SERIES_H
+#pragma once
 
 #include "src/array/input.h"
 
@@ -12,5 +11,3 @@ void series_free(struct series *series);
 
 /* True if both are series that have the same parts of the same files in the same order. */
 bool series_run_alike(const struct input *a, const struct input *b);
-
-#endif

@@ -1,6 +1,5 @@
 /* The times that the files of a stack have in common. */
-#ifndef CUDIST_ARRAY_SHARED_TIMES_H
-#define CUDIST_ARRAY_SHARED_TIMES_H
+#pragma once
 
 #include "src/array/headers.h"
 #include "src/array/timeline.h"
@@ -9,5 +8,3 @@
 /* Gives a segment for each file, or none if all have the same times. */
 bool shared_times_find(const struct header *headers, const struct text_list *paths,
                        struct timeline *timeline, struct shared_times *shared, struct error *error);
-
-#endif

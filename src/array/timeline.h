@@ -1,6 +1,5 @@
 /* The order in which the steps of a series' files follow one another. */
-#ifndef CUDIST_ARRAY_TIMELINE_H
-#define CUDIST_ARRAY_TIMELINE_H
+#pragma once
 
 #include "src/array/headers.h"
 
@@ -40,5 +39,3 @@ bool timeline_by_time(const struct header *headers, const struct text_list *path
  * have no one meaning for --sel and --by. */
 bool timeline_check_clock(const struct header *headers, const struct text_list *paths, size_t file,
                           struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* How a box's elements divide into cells and steps. */
-#ifndef CUDIST_AXES_H
-#define CUDIST_AXES_H
+#pragma once
 
 #include "kernels/common/cells.h"
 #include "src/core/box.h"
@@ -41,5 +40,3 @@ struct cell_runs {
 };
 
 bool cell_runs_next(struct cell_runs *runs);
-
-#endif

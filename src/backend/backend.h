@@ -4,8 +4,7 @@
  * queues, each of which keeps its order, and events tie the queues to each other and to the host.
  * The CPU has none of that. It launches on the host's memory and returns when it is done, and the
  * members for devices are null. Any thread may call any function. */
-#ifndef CUDIST_BACKEND_H
-#define CUDIST_BACKEND_H
+#pragma once
 
 #include "kernels/common/chunk.h"
 #include "kernels/common/kernel.h"
@@ -103,5 +102,3 @@ struct backend {
 };
 
 extern const struct backend backend_cpu;
-
-#endif

@@ -1,7 +1,6 @@
 /* What is computed on each tile: arrays go through a program, and what that stores through a task.
  * An array that needs no program goes to the task directly. */
-#ifndef CUDIST_COMPUTATION_H
-#define CUDIST_COMPUTATION_H
+#pragma once
 
 #include "kernels/common/kernel.h"
 #include "src/core/view.h"
@@ -81,5 +80,3 @@ struct places {
 void computation_arguments(const struct computation *computation, const struct places *places,
                            const struct box *slab, struct program_args *program,
                            struct kernel_args *args);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finding and starting GPUs. In a build without CUDA, gpu_list says so. */
-#ifndef CUDIST_GPU_H
-#define CUDIST_GPU_H
+#pragma once
 
 #include "src/backend/backend.h"
 #include "src/cluster/assign.h"
@@ -24,5 +23,3 @@ bool gpu_start(int device, const struct backend **backend, struct error *error);
 
 /* The CUDA runtime's version, or NULL in a build without it. */
 const char *gpu_runtime_version(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Locks for threads of the host that add to the same cells. One guards a stripe of cells. */
-#ifndef CUDIST_LOCKS_H
-#define CUDIST_LOCKS_H
+#pragma once
 
 #include "src/core/spin_lock.h"
 
@@ -28,5 +27,3 @@ static inline void cells_unlock(struct cell_locks *locks, size_t cell)
     if (locks)
         spin_unlock(&locks->stripe[cell / STRIPE_CELLS % CELL_LOCKS]);
 }
-
-#endif

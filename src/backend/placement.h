@@ -1,6 +1,5 @@
 /* The chunks of a tile that a device has decoded, and the way from those to a box of elements. */
-#ifndef CUDIST_PLACEMENT_H
-#define CUDIST_PLACEMENT_H
+#pragma once
 
 #include "kernels/common/chunk.h"
 #include "src/core/view.h"
@@ -15,5 +14,3 @@ struct decoded_chunks {
  * target. Its picks have steps of 1 or -1, and no tables. */
 struct placement placement_of(const struct decoded_chunks *chunks, const struct view *view,
                               const struct box *tile, const struct box *box);
-
-#endif

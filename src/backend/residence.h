@@ -1,6 +1,5 @@
 /* What stays in a device's memory for a whole job: the program, and the resident arrays. */
-#ifndef CUDIST_RESIDENCE_H
-#define CUDIST_RESIDENCE_H
+#pragma once
 
 #include "src/backend/backend.h"
 #include "src/backend/computation.h"
@@ -19,5 +18,3 @@ size_t residence_bytes(const struct computation *computation);
 bool residence_open(struct residence *residence, const struct backend *backend,
                     const struct computation *computation, struct error *error);
 void residence_close(struct residence *residence);
-
-#endif

@@ -1,6 +1,5 @@
 /* Running a computation on tiles in a workspace, and fetching what it has left there. */
-#ifndef CUDIST_BACKEND_RUNNING_H
-#define CUDIST_BACKEND_RUNNING_H
+#pragma once
 
 #include "kernels/common/task.h"
 #include "src/backend/workspace.h"
@@ -27,5 +26,3 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
 /* The same for an array of 64-bit integers. */
 bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
                            bool merge, struct error *error);
-
-#endif

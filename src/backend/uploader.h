@@ -1,7 +1,6 @@
 /* Sends bytes to consecutive places in a device's memory, through a small pinned buffer. Where the
  * buffer has two halves, a thread fills one while the other is copied. */
-#ifndef CUDIST_UPLOADER_H
-#define CUDIST_UPLOADER_H
+#pragma once
 
 #include "src/backend/backend.h"
 #include "src/core/timing.h"
@@ -44,5 +43,3 @@ struct upload {
 /* Sends these through a buffer of its own, and waits until they have arrived. */
 bool upload_now(const struct backend *backend, const struct upload *uploads, int count,
                 struct error *error);
-
-#endif

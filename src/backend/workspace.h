@@ -5,8 +5,7 @@
  * the buffer has two halves where there is room, so that one is filled while the other is uploaded.
  * A device's workspace can also take a tile from chunks that the device has decoded, or run one on
  * the host instead. */
-#ifndef CUDIST_WORKSPACE_H
-#define CUDIST_WORKSPACE_H
+#pragma once
 
 #include "src/backend/axes.h"
 #include "src/backend/computation.h"
@@ -115,5 +114,3 @@ static inline size_t workspace_half_elements(const struct workspace_setup *setup
 {
     return setup->buffer_elements / (workspace_reads_in_pieces(setup) ? 2 : 1);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The values of a coordinate in memory, and whether two coordinates mean the same. */
-#ifndef CUDIST_CF_AXIS_VALUES_H
-#define CUDIST_CF_AXIS_VALUES_H
+#pragma once
 
 #include "src/cf/role.h"
 #include "src/cf/times.h"
@@ -56,5 +55,3 @@ bool number_is_between(long double number, long double low, long double high, en
 /* The degrees, a multiple of 360, that bring a longitude into the range. 0 if it is there already,
  * or cannot be brought there. */
 long double longitude_shift(struct longitudes range, long double longitude, enum dtype type);
-
-#endif

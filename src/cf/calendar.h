@@ -1,6 +1,5 @@
 /* The calendars of the CF conventions, and dates in them. */
-#ifndef CUDIST_CALENDAR_H
-#define CUDIST_CALENDAR_H
+#pragma once
 
 #include "kernels/common/portable.h"
 #include "src/core/text.h"
@@ -72,5 +71,3 @@ bool calendar_parse_period(enum calendar calendar, const char *text, instant *st
 
 /* "2001-02-03", and the time of day unless that is midnight. */
 struct phrase calendar_describe(enum calendar calendar, instant when);
-
-#endif

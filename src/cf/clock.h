@@ -1,6 +1,5 @@
 /* A clock is what a variable's `units` and `calendar` say of its numbers: which instant each is. */
-#ifndef CUDIST_CLOCK_H
-#define CUDIST_CLOCK_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/cf/calendar.h"
@@ -51,5 +50,3 @@ long double clock_number(const struct clock *clock, instant when);
  * `calendar` attribute or null. False unless that is a factor and a shift. */
 bool units_convert_dated(const char *from, const char *from_calendar, const char *to,
                          const char *to_calendar, struct conversion *conversion);
-
-#endif

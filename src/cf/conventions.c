@@ -2,6 +2,7 @@
 
 #include "src/cf/clock.h"
 #include "src/core/dtype.h"
+#include "src/core/real.h"
 #include "src/format/file.h"
 
 #include <stdio.h>

@@ -1,7 +1,6 @@
 /* What attributes say of a dataset's elements: which are missing, and how values are packed.
  * docs/files.md has the rules. */
-#ifndef CUDIST_CF_CONVENTIONS_H
-#define CUDIST_CF_CONVENTIONS_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -58,5 +57,3 @@ bool conventions_pack_alike(const struct encoding *a, const struct encoding *b);
 
 /* An element that counts as missing. If there is none, an unlikely one is made a marker. */
 uint64_t conventions_ensure_marker(struct encoding *encoding);
-
-#endif

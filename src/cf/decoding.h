@@ -1,6 +1,5 @@
 /* The values of a coordinate in one file, read on the main thread. */
-#ifndef CUDIST_CF_DECODING_H
-#define CUDIST_CF_DECODING_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -28,5 +27,3 @@ struct box decoded_shape(const struct variable *variable, const struct box *shap
 /* Adds `count` labels to the list, without the blanks that pad them. */
 bool decode_labels(struct variable *variable, uint64_t first, uint64_t count,
                    struct text_list *labels, struct error *error);
-
-#endif

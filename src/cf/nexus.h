@@ -1,7 +1,6 @@
 /* What NeXus says of a file's datasets: which is the one to look at, and where its detector
  * saturates. */
-#ifndef CUDIST_CF_NEXUS_H
-#define CUDIST_CF_NEXUS_H
+#pragma once
 
 #include "src/format/format.h"
 
@@ -14,5 +13,3 @@ bool nexus_has_entry(struct file *file, const char *path);
 
 /* The `saturation_value` of the detector whose frames the dataset holds, or infinity. */
 long double nexus_saturation(struct file *file, const char *path);
-
-#endif

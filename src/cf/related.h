@@ -1,7 +1,6 @@
 /* The variables that the CF conventions tie to another by its attributes, and what theirs say. What
  * these functions give lasts as long as the variable that they are given. */
-#ifndef CUDIST_CF_RELATED_H
-#define CUDIST_CF_RELATED_H
+#pragma once
 
 #include "src/cf/role.h"
 #include "src/core/text.h"
@@ -27,5 +26,3 @@ const char *calendar_of(struct variable *variable);
 
 /* From its attributes, and from `name`, which may be null. */
 enum role role_of_variable(struct variable *variable, const char *name);
-
-#endif

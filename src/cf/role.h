@@ -1,6 +1,5 @@
 /* What an axis stands for, whatever it is called. */
-#ifndef CUDIST_ROLE_H
-#define CUDIST_ROLE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ enum role role_of_name(const char *name);
 
 /* True if an axis of one role cannot be an axis of the other. */
 bool roles_conflict(enum role a, enum role b);
-
-#endif

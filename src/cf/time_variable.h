@@ -1,6 +1,5 @@
 /* Finding and reading the variable that has a dataset's times. */
-#ifndef CUDIST_CF_TIME_VARIABLE_H
-#define CUDIST_CF_TIME_VARIABLE_H
+#pragma once
 
 #include "src/cf/times.h"
 #include "src/format/format.h"
@@ -28,5 +27,3 @@ bool time_variable_exists_near(struct variable *data);
 
 /* Reads what was found. Units or a calendar that cannot be read are no failure; see `has_dates`. */
 bool time_variable_read(struct variable *data, struct times *times, struct error *error);
-
-#endif

@@ -1,5 +1,7 @@
 #include "src/cf/times.h"
 
+#include "src/core/real.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>

@@ -1,6 +1,5 @@
 /* The times of a variable. */
-#ifndef CUDIST_TIMES_H
-#define CUDIST_TIMES_H
+#pragma once
 
 #include "src/cf/clock.h"
 #include "src/core/sequence.h"
@@ -56,5 +55,3 @@ instant times_middle(const struct times *times, uint64_t index);
 
 /* A date, or else the number. */
 struct phrase times_describe(const struct times *times, instant when);
-
-#endif

@@ -1,8 +1,7 @@
 /* Units, as UDUNITS-2 understands them. Its database is read at the first question that comparing
  * texts cannot answer. A unit that it does not know is the same only as its own spelling. clock.h
  * has the units of dates. These functions are for one thread at a time. */
-#ifndef CUDIST_UNITS_H
-#define CUDIST_UNITS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -36,5 +35,3 @@ char *units_product(const struct unit_power *factor, int count, int root);
 
 /* To end a message about units with. Empty, unless the database could not be read. */
 const char *units_trouble(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A command builds a JSON record, and the text that users read is printed from that record. */
-#ifndef CUDIST_COMMAND_H
-#define CUDIST_COMMAND_H
+#pragma once
 
 #include "src/cli/options.h"
 #include "src/core/json.h"
@@ -77,5 +76,3 @@ void print_bench(const json *record, const struct options *options);
 bool run_scale(struct invocation *invocation, struct error *error);
 bool run_report(struct invocation *invocation, struct error *error);
 void print_points(const json *record, const struct options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* --help and --version. Neither starts MPI or a GPU. */
-#ifndef CUDIST_HELP_H
-#define CUDIST_HELP_H
+#pragma once
 
 #include "src/cli/command.h"
 
@@ -8,5 +7,3 @@
 void help_print(const struct command *command);
 
 void help_print_version(void);
-
-#endif

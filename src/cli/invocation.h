@@ -1,6 +1,5 @@
 /* Running a parsed command line. */
-#ifndef CUDIST_INVOCATION_H
-#define CUDIST_INVOCATION_H
+#pragma once
 
 #include "src/cli/command.h"
 
@@ -13,5 +12,3 @@ bool invocation_run(struct invocation *invocation, const struct options *options
 bool invocation_deliver(struct invocation *invocation, struct error *error);
 
 void invocation_close(struct invocation *invocation);
-
-#endif

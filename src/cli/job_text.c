@@ -1,5 +1,6 @@
 #include "src/cli/job_text.h"
 
+#include "src/cli/bars.h"
 #include "src/cli/options.h"
 #include "src/core/timing.h"
 
@@ -212,37 +213,10 @@ void print_job(const json *record, const struct options *options)
         print_phases(record);
 }
 
-/* A bin with any value has a bar. Edges have as many digits as tell them apart. */
-static void print_bars(const json *edges, const json *counts)
-{
-    enum { WIDTH = 40 };
-    static const char bar[] = "########################################";
-    const size_t bins = json_length(counts);
-    struct table table = table_begin("rrrl", "from\tto\tcount\t");
-    double most = 1;
-    int digits = 6;
-    for (size_t i = 0; i < bins; i++) {
-        const double low = json_number(json_item(edges, i)),
-                     high = json_number(json_item(edges, i + 1));
-        most = fmax(most, json_number(json_item(counts, i)));
-        while (digits < 17 && high > low && high - low < fabs(low) * pow(10, 2 - digits))
-            digits++;
-    }
-    for (size_t i = 0; i < bins; i++) {
-        for (size_t side = 0; side < 2; side++)
-            table_cell(&table, "%.*g", digits, strtod(json_show(json_item(edges, i + side)), NULL));
-        table_cell(&table, "%s", json_show(json_item(counts, i)));
-        table_cell(&table, "%.*s", (int)ceil(WIDTH * json_number(json_item(counts, i)) / most),
-                   bar);
-    }
-    putchar('\n');
-    table_print(&table);
-}
-
 void print_histogram(const json *record, const struct options *options)
 {
     const json *result = json_at(record, "result");
     print_job(record, options);
     if (!options->request.output.path)
-        print_bars(json_at(result, "edges"), json_at(result, "counts"));
+        bars_print(json_at(result, "edges"), json_at(result, "counts"));
 }

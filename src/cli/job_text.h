@@ -1,6 +1,5 @@
 /* The text that people read of a job's record. */
-#ifndef CUDIST_JOB_TEXT_H
-#define CUDIST_JOB_TEXT_H
+#pragma once
 
 #include "src/cli/table.h"
 
@@ -10,5 +9,3 @@ char *describe_position(json *index, const json *about);
 
 /* Adds the row that says who did how much in what time. */
 void add_ran(struct table *table, const json *record);
-
-#endif

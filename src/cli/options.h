@@ -1,8 +1,6 @@
 /* The command line. */
-#ifndef CUDIST_OPTIONS_H
-#define CUDIST_OPTIONS_H
+#pragma once
 
-#include "src/array/operand.h"
 #include "src/core/parse.h"
 #include "src/engine/context.h"
 #include "src/query/request.h"
@@ -103,7 +101,7 @@ struct options {
 
     struct settings settings;
     struct request request;
-    struct file_lists lists; /* the request points to these four */
+    struct map lists; /* the request points to these four */
     struct text_list excluded;
     struct fraction *q;
     double *edges;
@@ -118,5 +116,3 @@ struct options {
 };
 
 void options_free(struct options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reading a command line. */
-#ifndef CUDIST_CLI_PARSING_H
-#define CUDIST_CLI_PARSING_H
+#pragma once
 
 #include "src/cli/options.h"
 #include "src/core/error.h"
@@ -8,5 +7,3 @@
 /* Reorders `argv`, which must outlive the options. With --help or --version, nothing else is
  * checked. Free the options after a failure too. */
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
-
-#endif

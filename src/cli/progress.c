@@ -2,8 +2,6 @@
 
 #include "src/cluster/launcher.h"
 
-#include "src/core/text.h"
-
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>

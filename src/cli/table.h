@@ -1,6 +1,5 @@
 /* Text for people: tables with aligned columns, and the phrases that several commands print. */
-#ifndef CUDIST_TABLE_H
-#define CUDIST_TABLE_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/json.h"
@@ -32,5 +31,3 @@ bool print_flush(struct error *error);
 
 /* Writes "cudist: ..." as one line on standard error, with control characters made harmless. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
-
-#endif

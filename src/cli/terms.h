@@ -1,6 +1,5 @@
 /* The options that say which quantiles, bins, tolerances or missing values a command takes. */
-#ifndef CUDIST_TERMS_H
-#define CUDIST_TERMS_H
+#pragma once
 
 #include "src/cli/options.h"
 
@@ -12,5 +11,3 @@ bool terms_is_valid_range(const char *text);
 
 /* Once all options are read: fills in the defaults and the edges of a range. */
 bool terms_complete(struct options *options, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which GPU each rank of a node takes. A pure function, so that it is tested without GPUs. */
-#ifndef CUDIST_ASSIGN_H
-#define CUDIST_ASSIGN_H
+#pragma once
 
 /* MAX_GPUS is per rank. */
 enum { MAX_GPUS = 64, UUID_TEXT = 48, NO_DEVICE = -1, NO_NUMA_NODE = -1 };
@@ -26,5 +25,3 @@ int assign_sharers(const struct gpu_view *views, int ranks, const int *device, i
 
 /* How many of the GPUs that any rank sees were taken by none. */
 int assign_idle(const struct gpu_view *views, int ranks, const int *device);
-
-#endif

@@ -1,7 +1,6 @@
 /* The cores that a rank may use, through hwloc. cudist respects the launcher's binding and never
  * changes it. */
-#ifndef CUDIST_CORES_H
-#define CUDIST_CORES_H
+#pragma once
 
 #include "src/cluster/team.h"
 
@@ -24,5 +23,3 @@ struct cores topology_cores(const struct topology *topology, const struct team *
 
 /* The NUMA node of the device at a PCI address such as "0000:3b:00.0", or NO_NUMA_NODE. */
 int topology_pci_numa_node(const char *address);
-
-#endif

@@ -1,8 +1,7 @@
 /* While its threads work, a rank's main thread keeps in touch with the others through a series of
  * non-blocking reductions. So one rank's failure stops them all soon, and rank 0 knows the
  * progress of the whole job. */
-#ifndef CUDIST_HEARTBEAT_H
-#define CUDIST_HEARTBEAT_H
+#pragma once
 
 #include "src/cluster/team.h"
 
@@ -25,5 +24,3 @@ struct heartbeat heartbeat_begin(const struct team *team);
 /* Never blocks. Each rank calls it often, and from the time it has finished, until it returns
  * true: then every rank has finished, and no round is left open. */
 bool heartbeat_poll(struct heartbeat *heartbeat, struct tally mine);
-
-#endif

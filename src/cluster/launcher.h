@@ -1,6 +1,5 @@
 /* What the environment says of the program that started this process: mpirun, srun or none. */
-#ifndef CUDIST_LAUNCHER_H
-#define CUDIST_LAUNCHER_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/core/text.h"
@@ -17,5 +16,3 @@ bool launcher_check(int ranks, struct error *error);
 
 /* The MPI library's name and version. MPI need not be running. */
 struct phrase launcher_mpi_version(void);
-
-#endif

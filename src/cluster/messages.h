@@ -1,7 +1,6 @@
 /* Messages from any other rank to rank 0. Neither function is collective, or waits for the other
  * side. */
-#ifndef CUDIST_CLUSTER_MESSAGES_H
-#define CUDIST_CLUSTER_MESSAGES_H
+#pragma once
 
 #include "src/cluster/team.h"
 #include "src/core/buffer.h"
@@ -12,5 +11,3 @@ bool message_send(const struct team *team, const void *data, size_t bytes, void 
 
 /* False if none has arrived. The buffer must have room for any. */
 bool message_receive(const struct team *team, const struct buffer *buffer, size_t *bytes);
-
-#endif

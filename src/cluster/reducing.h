@@ -1,8 +1,7 @@
 /* MPI_Reduce, on the host, so that no CUDA-aware MPI is needed. Everything here is collective and
  * works in place. Long arrays go in pieces, since MPI's counts are int and its buffers are outside
  * the budget. */
-#ifndef CUDIST_CLUSTER_REDUCING_H
-#define CUDIST_CLUSTER_REDUCING_H
+#pragma once
 
 #include "src/cluster/team.h"
 
@@ -26,5 +25,3 @@ struct range team_range(const struct team *team, double mine);
 
 /* Leaves the sums on every rank. */
 void team_sum(const struct team *team, uint64_t *words, uint64_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* MPI's requests, which other headers hold as a pointer that is null unless one is open. */
-#ifndef CUDIST_CLUSTER_REQUESTS_H
-#define CUDIST_CLUSTER_REQUESTS_H
+#pragma once
 
 #include "src/core/memory.h"
 
@@ -24,5 +23,3 @@ static inline bool request_has_ended(void **request)
     }
     return has_ended;
 }
-
-#endif

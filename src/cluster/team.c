@@ -3,7 +3,6 @@
 #include "kernels/common/portable.h"
 #include "src/cluster/launcher.h"
 #include "src/core/memory.h"
-#include "src/core/text.h"
 #include "src/core/timing.h"
 
 #include <mpi.h>

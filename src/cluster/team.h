@@ -1,7 +1,6 @@
 /* The ranks that work together on a command. Only the main thread calls MPI, and a team of one rank
  * never does. Every function that takes a team is collective over it, unless it says otherwise. */
-#ifndef CUDIST_TEAM_H
-#define CUDIST_TEAM_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/core/text.h"
@@ -78,5 +77,3 @@ void team_concatenate_texts(const struct team *team, struct text_list *list);
 
 /* The part [*first, *first + result) of `count` things that falls to this rank. Not collective. */
 uint64_t team_share(const struct team *team, uint64_t count, uint64_t *first);
-
-#endif

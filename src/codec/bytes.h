@@ -1,6 +1,5 @@
 /* Vectorised byte shuffling and checksums. `size` is an element's: 1, 2, 4 or 8. */
-#ifndef CUDIST_CODEC_BYTES_H
-#define CUDIST_CODEC_BYTES_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,5 +22,3 @@ void bytes_swap(void *data, size_t bytes, size_t size);
 
 /* HDF5's Fletcher-32. */
 uint32_t bytes_fletcher32(const void *data, size_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* The compression filters that cudist undoes itself, on any thread. */
-#ifndef CUDIST_CODEC_CODECS_H
-#define CUDIST_CODEC_CODECS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -61,5 +60,3 @@ const char *codec_plugin_package(int id);
 
 /* True if this build decodes the filter with any parameters. */
 bool codec_is_complete(int id);
-
-#endif

@@ -1,6 +1,5 @@
 /* Boxes of row-major arrays, grids of boxes, and the runs in which a box lies in memory. */
-#ifndef CUDIST_BOX_H
-#define CUDIST_BOX_H
+#pragma once
 
 #include "kernels/common/element.h"
 
@@ -117,5 +116,3 @@ void box_copy(const struct box *part, uint64_t item_bytes, const struct box *fro
 /* Sets every element of `part` in an array that is stored as `outer`. */
 void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *outer,
               void *data);
-
-#endif

@@ -1,7 +1,6 @@
 /* How a rank's memory budget is divided. Every share of --memory or --device-memory is named here.
  * What a stage does not take of its shares goes to the planner, for buffers and accumulators. */
-#ifndef CUDIST_CORE_BUDGET_H
-#define CUDIST_CORE_BUDGET_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,6 +9,7 @@ enum budget_share {
     SHARE_INDEXES,        /* the places of chunks, for all inputs; one input gets half at most */
     SHARE_LEAST_INDEX,    /* what an index can count on: that of one of many open sources */
     SHARE_RECOUNT,        /* always left for recounting cells */
+    SHARE_GROUPS,         /* tiles that are lengthened for many groups, and again their cells */
     SHARE_COUNTERS,       /* the tables of quantiles and histograms */
     SHARE_COLLECTED_CELL, /* one cell whose values are collected rather than counted */
 
@@ -32,5 +32,3 @@ uint64_t budget_share(uint64_t budget, enum budget_share share);
 
 /* A budget that leaves `needed` after the shares that grow with it, in whole MiB. */
 uint64_t budget_leaving(uint64_t needed);
-
-#endif

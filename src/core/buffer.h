@@ -1,6 +1,5 @@
 /* Memory for data. */
-#ifndef CUDIST_CORE_BUFFER_H
-#define CUDIST_CORE_BUFFER_H
+#pragma once
 
 #include "src/core/error.h"
 
@@ -15,5 +14,3 @@ struct buffer {
 
 bool buffer_open(struct buffer *buffer, size_t bytes, struct error *error);
 void buffer_close(struct buffer *buffer);
-
-#endif

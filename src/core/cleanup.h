@@ -1,6 +1,5 @@
 /* Ending at once, on a signal or without memory, and leaving no temporary file behind. */
-#ifndef CUDIST_CLEANUP_H
-#define CUDIST_CLEANUP_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ void cleanup_forget(const char *path);
 /* Removes the tracked files, prints `line` and exits with status 1. The launcher then ends the
  * other ranks. */
 _Noreturn void cleanup_die(const char *line);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names of element types, and NumPy's rules for combining them. */
-#ifndef CUDIST_DTYPE_H
-#define CUDIST_DTYPE_H
+#pragma once
 
 #include "kernels/common/element.h"
 
@@ -23,5 +22,3 @@ struct encoding dtype_with_marker(enum dtype type);
 
 /* The bits of netCDF's default fill value. */
 uint64_t dtype_default_fill(enum dtype type);
-
-#endif

@@ -1,7 +1,6 @@
 /* Failures. A function that can fail returns false and describes the cause once, where it arose,
  * in a `struct error` that the caller owns. */
-#ifndef CUDIST_ERROR_H
-#define CUDIST_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -24,5 +23,3 @@ void error_set(struct error *error, enum status status, const char *format, ...)
 
 /* Puts "CONTEXT: " in front of the text. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
-
-#endif

@@ -1,6 +1,7 @@
 #include "src/core/json.h"
 
 #include "src/core/memory.h"
+#include "src/core/real.h"
 #include "src/core/text.h"
 
 #include <stdio.h>
@@ -36,11 +37,21 @@ json *json_flag(bool flag)
     return must_have(json_object_new_boolean(flag));
 }
 
+/* Finding the digits takes longer than all the rest, so it waits until they are wanted. */
+static int show_real(json *value, struct printbuf *buffer, int level, int flags)
+{
+    const struct phrase text = text_real(json_object_get_double(value));
+    (void)level, (void)flags;
+    return printbuf_memappend(buffer, text.text, (int)strlen(text.text));
+}
+
 json *json_real(double value)
 {
-    struct phrase text = text_real(value);
-    return isfinite(value) ? must_have(json_object_new_double_s(value, text.text))
-                           : json_text(text.text);
+    if (!isfinite(value))
+        return json_text(text_real(value).text);
+    json *real = must_have(json_object_new_double(value));
+    json_object_set_serializer(real, show_real, NULL, NULL);
+    return real;
 }
 
 json *json_measured(double value)
@@ -64,11 +75,14 @@ json *json_element(enum dtype type, uint64_t bits)
     return json_count(bits);
 }
 
+/* Most of a large histogram may be zeros, so those share one object with its text. */
 json *json_sizes(const uint64_t *sizes, int count)
 {
-    json *list = json_list();
+    json *list = json_list(), *zero = json_count(0);
+    json_object_set_serializer(zero, json_object_userdata_to_json_string, "0", NULL);
     for (int i = 0; i < count; i++)
-        json_add(list, json_count(sizes[i]));
+        json_add(list, sizes[i] ? json_count(sizes[i]) : json_object_get(zero));
+    json_object_put(zero);
     return list;
 }
 

@@ -1,7 +1,6 @@
 /* Building and reading JSON records, over json-c. A null pointer is JSON's null, and a parent owns
  * what is put into it. */
-#ifndef CUDIST_JSON_H
-#define CUDIST_JSON_H
+#pragma once
 
 #include "kernels/common/element.h"
 
@@ -44,5 +43,3 @@ double json_number_at(const json *map, const char *key);
 /* A string as it is, and anything else as JSON on one line. It lasts until `value` changes. */
 const char *json_show(json *value);
 const char *json_show_at(const json *map, const char *key);
-
-#endif

@@ -37,6 +37,13 @@ void **map_slot(struct map *map, const char *key)
     return &entry->value;
 }
 
+void *map_put(struct map *map, const char *key, void *value)
+{
+    void **slot = map_slot(map, key), *old = *slot;
+    *slot = value;
+    return old;
+}
+
 void map_free(struct map *map, void (*free_value)(void *))
 {
     for (struct map_entry *entry = map->first; entry; entry = entry->next) {

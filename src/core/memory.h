@@ -1,6 +1,5 @@
 /* Allocation. */
-#ifndef CUDIST_MEMORY_H
-#define CUDIST_MEMORY_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull
 
 /* For an array that starts null and grows by one item at a time: gives it room after `count`. */
 void *array_with_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
-
-#endif

@@ -1,6 +1,5 @@
 /* The values of options. Failures are usage errors that quote the text. */
-#ifndef CUDIST_PARSE_H
-#define CUDIST_PARSE_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -52,5 +51,3 @@ bool parse_axis_number(const char *word, int ndim, int *axis);
 /* Reads a whole number with any sign and the blanks around it, and moves `*at` past them. Without
  * a number there it leaves `*value` alone. False for one that is not whole. */
 bool parse_index(const char **at, int64_t *value);
-
-#endif

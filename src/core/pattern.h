@@ -1,7 +1,6 @@
 /* Generated data. An element depends on its index alone, and on nothing but IEEE arithmetic, so
  * any number of ranks on any machines make the same array. docs/commands.md gives the values. */
-#ifndef CUDIST_PATTERN_H
-#define CUDIST_PATTERN_H
+#pragma once
 
 #include "kernels/common/element.h"
 
@@ -28,5 +27,3 @@ uint64_t random_bits(uint64_t stream, uint64_t index);
 
 /* Writes the `count` elements from index `first` on. */
 void pattern_fill(const struct pattern *pattern, uint64_t first, uint64_t count, void *out);
-
-#endif

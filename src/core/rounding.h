@@ -1,8 +1,7 @@
 /* From exact sums to results. Everything here is computed exactly and rounded once, to the nearest
  * element of `type`, with ties to even. The sums are of stored elements: packing is applied here.
  */
-#ifndef CUDIST_ROUNDING_H
-#define CUDIST_ROUNDING_H
+#pragma once
 
 #include "kernels/common/task.h"
 #include "src/core/text.h"
@@ -52,5 +51,3 @@ struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *e
 
 /* The same, quickly, as an element of dtype_of_values(). */
 uint64_t round_extreme(uint64_t key, const struct encoding *encoding);
-
-#endif

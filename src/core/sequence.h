@@ -2,8 +2,7 @@
  * and the positions of a selection mostly are. Each block of values is a straight line, and the
  * distance of each value from that in as few bytes as the largest needs. Start from a zeroed one.
  */
-#ifndef CUDIST_CORE_SEQUENCE_H
-#define CUDIST_CORE_SEQUENCE_H
+#pragma once
 
 #include "kernels/common/portable.h"
 
@@ -33,5 +32,3 @@ size_t sequence_bytes(const struct sequence *sequence);
 /* To send one to another rank. sequence_read moves `*at` past what sequence_write has written. */
 void sequence_write(const struct sequence *sequence, FILE *stream);
 struct sequence sequence_read(const char **at);
-
-#endif

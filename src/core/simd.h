@@ -1,6 +1,5 @@
 /* The CPU's vector instructions, chosen at run time. */
-#ifndef CUDIST_SIMD_H
-#define CUDIST_SIMD_H
+#pragma once
 
 #include "src/core/error.h"
 
@@ -20,6 +19,4 @@ enum simd simd_level(void);
 #else
 #define TARGET_AVX2
 #define TARGET_AVX512
-#endif
-
 #endif

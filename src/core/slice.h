@@ -1,6 +1,5 @@
 /* NumPy's basic indexing, as in --slice and in an expression's brackets. */
-#ifndef CUDIST_SLICE_H
-#define CUDIST_SLICE_H
+#pragma once
 
 #include "src/core/view.h"
 
@@ -36,5 +35,3 @@ bool slice_apply(const struct slice_item *item, struct pick *pick, struct error 
 
 /* True if the range reaches beyond an axis of this length. */
 bool slice_overruns(const struct slice_item *item, uint64_t length);
-
-#endif

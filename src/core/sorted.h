@@ -1,6 +1,5 @@
 /* Arrays of rising integers. */
-#ifndef CUDIST_SORTED_H
-#define CUDIST_SORTED_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -13,5 +12,3 @@ size_t make_distinct(int64_t *values, size_t count);
 
 /* The number of rising values that are at most `value`. */
 size_t count_up_to(const uint64_t *values, size_t count, uint64_t value);
-
-#endif

@@ -1,7 +1,6 @@
 /* A lock whose waiters yield their core but do not sleep. It suits work that takes less time than
  * waking a thread, and calls to a device's driver, which must follow each other without gaps. */
-#ifndef CUDIST_SPIN_LOCK_H
-#define CUDIST_SPIN_LOCK_H
+#pragma once
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -28,5 +27,3 @@ static inline void spin_unlock(struct spin_lock *lock)
 {
     atomic_store_explicit(&lock->taken, false, memory_order_release);
 }
-
-#endif

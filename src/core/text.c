@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <mpfr.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -136,48 +135,6 @@ struct phrase text_size(uint64_t bytes)
     return phrase;
 }
 
-/* Sets `digits` so that the value reads back from 0.DIGITS * 10^result. At a power of two the gap
- * above is twice the gap below, so the digits rounded up may serve where the nearest do not. */
-static long shortest_digits(double magnitude, char *digits)
-{
-    MPFR_DECL_INIT(exact, 53);
-    mpfr_exp_t point = 0;
-    mpfr_set_d(exact, magnitude, MPFR_RNDN);
-    for (int attempt = 2; attempt <= 2 * 17; attempt++) {
-        char trial[64];
-        mpfr_get_str(digits, &point, 10, attempt / 2, exact, attempt % 2 ? MPFR_RNDU : MPFR_RNDN);
-        snprintf(trial, sizeof trial, "0.%se%ld", digits, (long)point);
-        if (strtod(trial, NULL) == magnitude)
-            break;
-    }
-    return magnitude == 0 ? 1 : point;
-}
-
-struct phrase text_real(double value)
-{
-    static const char zeros[] = "0000000000000000";
-    struct phrase phrase = {""};
-    char *text = phrase.text, digits[24];
-    const size_t capacity = sizeof phrase.text;
-    if (signbit(value) && !isnan(value))
-        text_append(text, capacity, "-");
-    if (!isfinite(value)) {
-        text_append(text, capacity, isnan(value) ? "nan" : "inf");
-        return phrase;
-    }
-    int point = (int)shortest_digits(fabs(value), digits), length = (int)strlen(digits);
-    if (point < -3 || point > 16)
-        text_append(text, capacity, "%c%s%se%+03d", *digits, length > 1 ? "." : "", digits + 1,
-                    point - 1);
-    else if (point <= 0)
-        text_append(text, capacity, "0.%.*s%s", -point, zeros, digits);
-    else if (point >= length)
-        text_append(text, capacity, "%s%.*s.0", digits, point - length, zeros);
-    else
-        text_append(text, capacity, "%.*s.%s", point, digits, digits + point);
-    return phrase;
-}
-
 size_t text_distance(const char *a, const char *b)
 {
     size_t columns = strlen(b);
@@ -270,6 +227,12 @@ void text_list_free(struct text_list *list)
         free(list->text[i]);
     free(list->text);
     *list = (struct text_list){0};
+}
+
+void text_list_delete(void *list)
+{
+    text_list_free(list);
+    free(list);
 }
 
 bool texts_equal(const char *a, const char *b)

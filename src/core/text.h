@@ -1,6 +1,5 @@
 /* Strings. */
-#ifndef CUDIST_TEXT_H
-#define CUDIST_TEXT_H
+#pragma once
 
 #include "src/core/error.h"
 
@@ -43,9 +42,6 @@ char *text_command_line(int count, char *const *words);
 /* "512 B", "1.5 GiB" */
 struct phrase text_size(uint64_t bytes);
 
-/* The shortest text that reads back to the same bits, laid out as Python's repr does it. */
-struct phrase text_real(double value);
-
 /* Texts, which the list owns. Start from a zeroed one. */
 struct text_list {
     char **text;
@@ -56,6 +52,9 @@ void text_list_add(struct text_list *list, const char *format, ...) PRINTF_LIKE(
 bool text_list_has(const struct text_list *list, const char *text);
 bool text_lists_equal(const struct text_list *a, const struct text_list *b);
 void text_list_free(struct text_list *list);
+
+/* Frees a list that was allocated, with its texts. */
+void text_list_delete(void *list);
 
 /* The parts of a text between any of these characters, without empty ones. A null text has none. */
 struct text_list text_words(const char *text, const char *between);
@@ -75,5 +74,3 @@ bool texts_equal(const char *a, const char *b);
 
 /* The edits that turn one name into the other, ignoring case. */
 size_t text_distance(const char *a, const char *b);
-
-#endif

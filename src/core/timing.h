@@ -1,6 +1,5 @@
 /* Clocks, and the phases into which a job's time is broken. */
-#ifndef CUDIST_TIMING_H
-#define CUDIST_TIMING_H
+#pragma once
 
 #include <time.h>
 
@@ -40,5 +39,3 @@ struct spread {
 
 /* Sorts the samples, of which there is at least one. */
 struct spread timing_spread(double *samples, int count);
-
-#endif

@@ -1,7 +1,6 @@
 /* A view gives an array other axes: some are picked from, fixed at one index, or put in another
  * order. The axes that it is seen on are the target's, which may have more. */
-#ifndef CUDIST_VIEW_H
-#define CUDIST_VIEW_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/error.h"
@@ -102,5 +101,3 @@ struct box view_unit(const struct view *view, const struct box *shape, size_t it
 /* view_gather for such an array. */
 bool view_read(const struct view *view, const struct box *box, const struct view_source *source,
                void *to, struct error *error);
-
-#endif

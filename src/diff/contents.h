@@ -1,7 +1,6 @@
 /* Comparing all the values of two datasets, or of two attributes, in one process. A job compares
  * arrays of plain numbers much faster; this is for every other type. */
-#ifndef CUDIST_CONTENTS_H
-#define CUDIST_CONTENTS_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/text.h"
@@ -23,5 +22,3 @@ bool contents_compare_datasets(struct variable *const dataset[2], struct toleran
 bool contents_compare_attributes(struct variable *const owner[2], const char *name,
                                  struct tolerance tolerance, struct value_tally *tally,
                                  struct error *error);
-
-#endif

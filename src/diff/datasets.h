@@ -1,10 +1,7 @@
 /* Comparing two datasets, with their dimensions and attributes. */
-#ifndef CUDIST_DIFF_DATASETS_H
-#define CUDIST_DIFF_DATASETS_H
+#pragma once
 
 #include "src/diff/objects.h"
 
 /* Arrays of plain numbers, and such fields of compounds, are only listed, for a job to compare. */
 bool datasets_compare(const struct object_pair *pair, struct error *error);
-
-#endif

@@ -1,5 +1,7 @@
 #include "src/diff/equality.h"
 
+#include "src/core/real.h"
+
 #include <stdio.h>
 #include <sys/param.h>
 

@@ -1,7 +1,5 @@
 #include "src/diff/findings.h"
 
-#include "src/core/memory.h"
-
 #include <stdlib.h>
 
 struct finding *findings_add(struct findings *findings, enum finding_kind kind, const char *path,

@@ -1,6 +1,5 @@
 /* What a walk through two files has found. */
-#ifndef CUDIST_FINDINGS_H
-#define CUDIST_FINDINGS_H
+#pragma once
 
 #include "src/diff/contents.h"
 
@@ -32,5 +31,3 @@ struct finding *findings_add(struct findings *findings, enum finding_kind kind, 
  * differs stands for all. */
 void findings_merge(struct findings *findings);
 void findings_free(struct findings *findings);
-
-#endif

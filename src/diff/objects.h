@@ -1,6 +1,5 @@
 /* The two objects that lie at one path of two files, and what the user wants compared. */
-#ifndef CUDIST_OBJECTS_H
-#define CUDIST_OBJECTS_H
+#pragma once
 
 #include "src/diff/findings.h"
 
@@ -30,5 +29,3 @@ void pair_differs(const struct object_pair *pair, enum finding_kind kind, const 
 /* For a failure at `path`. True if it was with STATUS_DIFFERENT, which becomes a finding. */
 bool pair_take_failure(const struct object_pair *pair, enum finding_kind kind, const char *path,
                        struct error *error);
-
-#endif

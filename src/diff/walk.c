@@ -4,7 +4,6 @@
 #include "src/diff/attributes.h"
 #include "src/diff/datasets.h"
 #include "src/diff/exclusion.h"
-#include "src/format/file.h"
 
 #include <stdlib.h>
 
@@ -26,9 +25,7 @@ static bool is_first_meeting(struct walk *walk, struct variable *const object[2]
 {
     char *key = text_format("%s, %s", object[0] ? variable_identity(object[0]).text : "",
                             object[1] ? variable_identity(object[1]).text : "");
-    void **seen = map_slot(&walk->seen, key);
-    const bool is_first = !*seen;
-    *seen = walk;
+    const bool is_first = !map_put(&walk->seen, key, walk);
     free(key);
     return is_first;
 }

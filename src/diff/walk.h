@@ -1,6 +1,5 @@
 /* A walk through two files side by side, along every kind of link. */
-#ifndef CUDIST_WALK_H
-#define CUDIST_WALK_H
+#pragma once
 
 #include "src/diff/objects.h"
 #include "src/format/file.h"
@@ -9,5 +8,3 @@
  * each file is held against the first of the other side. It fails if anything cannot be read. */
 bool walk_files(const struct text_list *const files[2], const struct diff_terms *terms,
                 struct open_files *shared, struct findings *findings, struct error *error);
-
-#endif

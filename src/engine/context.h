@@ -1,7 +1,6 @@
 /* A context is all that a rank has to work with: its team, its cores, its GPU with the back end
  * that runs there, and its memory budgets. Jobs run in one, one after another. */
-#ifndef CUDIST_ENGINE_CONTEXT_H
-#define CUDIST_ENGINE_CONTEXT_H
+#pragma once
 
 #include "src/backend/gpu.h"
 #include "src/cluster/cores.h"
@@ -74,5 +73,3 @@ bool context_shares_cores(const struct context *context);
 
 /* The ranks before `rank` that are on the same GPU. */
 int context_turn(const struct context *context, int rank);
-
-#endif

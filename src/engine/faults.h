@@ -1,10 +1,7 @@
 /* The flags that a program raises where a job cannot give the right answer. */
-#ifndef CUDIST_FAULTS_H
-#define CUDIST_FAULTS_H
+#pragma once
 
 #include "src/query/query.h"
 
 /* Fails if the totals have counted any. */
 bool faults_check(const struct query *query, const struct totals *totals, struct error *error);
-
-#endif

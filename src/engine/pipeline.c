@@ -118,8 +118,7 @@ static void *work(void *argument)
     const int number = run->next_worker++;
     struct worker *worker = &pipeline->worker[number];
     struct error error;
-    /* A thread starts with its creator's rounding and treatment of subnormals, which may be a host
-     * program's. */
+    /* Results must not depend on the rounding of whichever thread has started this one. */
     fesetenv(FE_DFL_ENV);
     bool ok = (worker->shared || worker_open(worker, &pipeline->shared, &error)) &&
               schedule_work(&run->schedule, worker, number, &error);

@@ -1,8 +1,7 @@
 /* The one loop that all of a stage's work runs in. Each worker has a thread, which acts on the next
  * index until none is left, so that reading, copying, kernels and writing overlap between workers.
  * The main thread meanwhile keeps in touch with the other ranks. */
-#ifndef CUDIST_PIPELINE_H
-#define CUDIST_PIPELINE_H
+#pragma once
 
 #include "src/backend/residence.h"
 #include "src/cluster/heartbeat.h"
@@ -64,5 +63,3 @@ void pipeline_fail(struct pipeline *pipeline, const struct error *error);
 /* Collective. Waits until every rank has come here, and agrees on whether all went well. It must
  * come between pipeline_run and any other collective call. */
 bool pipeline_settle(struct pipeline *pipeline, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What reading a query's arrays takes, and one worker's means of doing it. */
-#ifndef CUDIST_READING_H
-#define CUDIST_READING_H
+#pragma once
 
 #include "src/engine/plan/plan.h"
 #include "src/query/query.h"
@@ -30,5 +29,3 @@ void array_reader_close(struct array_reader *reader);
 /* Reads what a box of the region sees. */
 bool array_reader_read(struct array_reader *reader, const struct box *box, void *data,
                        struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Which worker acts on which index of a run, and with a device, where each tile is decoded and
  * where it is computed. No result depends on these choices. */
-#ifndef CUDIST_SCHEDULE_H
-#define CUDIST_SCHEDULE_H
+#pragma once
 
 #include "src/engine/device/decode_queue.h"
 
@@ -28,5 +27,3 @@ void schedule_begin(struct schedule *schedule, size_t workers);
 /* One worker's part, until no index is left or `stopping` is set. */
 bool schedule_work(struct schedule *schedule, struct worker *worker, int number,
                    struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A worker is one thread's buffers, and the things it does with them: read a tile, compute on it,
  * and store a box of the result. */
-#ifndef CUDIST_WORKER_H
-#define CUDIST_WORKER_H
+#pragma once
 
 #include "src/backend/workspace.h"
 #include "src/engine/reading.h"
@@ -63,5 +62,3 @@ bool worker_recount(struct worker *worker, const struct box *tile, const struct 
                     struct recount *recount, struct error *error);
 
 bool worker_write(struct worker *worker, const struct result_box *box, struct error *error);
-
-#endif

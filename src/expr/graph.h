@@ -1,6 +1,5 @@
 /* The operations of a job's expressions, with their types, each once. */
-#ifndef CUDIST_EXPR_GRAPH_H
-#define CUDIST_EXPR_GRAPH_H
+#pragma once
 
 #include "kernels/common/program.h"
 #include "src/core/box.h"
@@ -66,5 +65,3 @@ static inline flag_set graph_flags(const struct graph *graph, struct value value
 {
     return graph->node[value.node].flags;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Parsing expressions, which have Python's syntax and precedence. */
-#ifndef CUDIST_EXPR_SYNTAX_H
-#define CUDIST_EXPR_SYNTAX_H
+#pragma once
 
 #include "src/core/slice.h"
 
@@ -53,5 +52,3 @@ bool syntax_blame(const struct syntax *node, struct error *error);
 
 #define FAIL_AT(error, node, ...)                                                                  \
     (error_set(error, STATUS_USAGE, __VA_ARGS__), syntax_blame(node, error), false)
-
-#endif

@@ -1,6 +1,5 @@
 /* From expressions to a graph, by NumPy 2's rules for types. */
-#ifndef CUDIST_EXPR_TYPING_H
-#define CUDIST_EXPR_TYPING_H
+#pragma once
 
 #include "src/expr/graph.h"
 #include "src/expr/syntax.h"
@@ -46,5 +45,3 @@ enum units_rule {
 };
 
 enum units_rule typing_units_rule(const struct syntax *node);
-
-#endif

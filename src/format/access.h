@@ -1,7 +1,6 @@
 /* The way to a variable's elements when many threads read it in bulk. Where it can, cudist reads
  * the file itself and asks the format only where the bytes are. */
-#ifndef CUDIST_FORMAT_ACCESS_H
-#define CUDIST_FORMAT_ACCESS_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -65,5 +64,3 @@ const struct stored_chunk *access_find_chunk(const struct access *access, const 
 bool access_fetch_chunk(const struct access *access, const struct box *chunk,
                         const struct buffer *data, struct stored_chunk *stored,
                         struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Attributes, in the many forms in which writers leave them. Each is read once, and what these
  * functions give lasts as long as the variable. A null variable has no attributes. */
-#ifndef CUDIST_FORMAT_ATTRIBUTE_H
-#define CUDIST_FORMAT_ATTRIBUTE_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/error.h"
@@ -33,5 +32,3 @@ bool attribute_numbers(struct variable *variable, const char *name,
 
 /* Adds those of "-999", "1e20, -1e20", or with CDL's type letter, "-1.e+34f". */
 bool attribute_parse_numbers(const char *text, struct attribute_numbers *numbers);
-
-#endif

@@ -1,7 +1,6 @@
 /* The names and dimensions of a variable's axes. They are looked up once, and what these functions
  * give lasts as long as the variable. Each gives null if there is none. */
-#ifndef CUDIST_FORMAT_AXES_H
-#define CUDIST_FORMAT_AXES_H
+#pragma once
 
 #include "src/format/format.h"
 
@@ -17,5 +16,3 @@ const char *axis_label(struct variable *variable, int axis);
 /* The length that netCDF gives an unlimited dimension: that of the longest variable along it. 0
  * where that rule does not apply. */
 uint64_t axis_dimension_length(struct variable *variable, int axis);
-
-#endif

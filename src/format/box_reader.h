@@ -1,6 +1,5 @@
 /* One thread's means of reading boxes of variables. */
-#ifndef CUDIST_FORMAT_BOX_READER_H
-#define CUDIST_FORMAT_BOX_READER_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/timing.h"
@@ -29,5 +28,3 @@ static inline void box_reader_drop_chunk(struct box_reader *reader)
 /* Reads `box` into its place in an array that is stored as `outer`, in the host's byte order. */
 bool box_read(struct box_reader *reader, const struct access *access, const struct box *box,
               const struct box *outer, void *data, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Undoing a chunk's filters, without libhdf5 and so on any thread. */
-#ifndef CUDIST_FORMAT_DECODER_H
-#define CUDIST_FORMAT_DECODER_H
+#pragma once
 
 #include "kernels/common/chunk.h"
 #include "src/codec/codecs.h"
@@ -44,5 +43,3 @@ bool decoder_run(struct decoder *decoder, const struct layout *layout, size_t by
 /* Copies `part` of that chunk to an array that is stored as `outer`, in the host's byte order. */
 void decoder_copy(struct decoder *decoder, const struct layout *layout, const struct box *chunk,
                   const struct box *part, const struct box *outer, void *data);
-
-#endif

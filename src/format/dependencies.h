@@ -1,6 +1,5 @@
 /* The files that an input depends on, as they were when it was opened. */
-#ifndef CUDIST_FORMAT_DEPENDENCIES_H
-#define CUDIST_FORMAT_DEPENDENCIES_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/format/format.h"
@@ -43,5 +42,3 @@ void dependencies_evict(const struct dependencies *files);
 /* False if one of the files is on a file system whose reads Linux may not count for the process. */
 bool dependencies_reads_are_counted(const struct dependencies *files);
 void dependencies_free(struct dependencies *files);
-
-#endif

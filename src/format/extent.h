@@ -1,7 +1,6 @@
 /* Reading boxes of an array that lies in a file in row-major order: a whole variable, a record, or
  * a chunk without filters. For any thread. */
-#ifndef CUDIST_FORMAT_EXTENT_H
-#define CUDIST_FORMAT_EXTENT_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/memory.h"
@@ -20,5 +19,3 @@ struct extent {
 /* Reads `box` into its place in an array that is stored as `outer`, in the host's byte order. */
 bool extent_read(const struct variable *variable, struct extent extent, const struct box *box,
                  const struct box *outer, char *data, struct error *error);
-
-#endif

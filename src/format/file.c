@@ -55,18 +55,12 @@ static void release_kept(void *variable)
         variable_close(variable);
 }
 
-static void free_list(void *list)
-{
-    text_list_free(list);
-    free(list);
-}
-
 void file_close(struct file *file)
 {
     if (!file || --file->users > 0)
         return;
     map_free(&file->kept, release_kept);
-    map_free(&file->lists, free_list);
+    map_free(&file->lists, text_list_delete);
     file->format->close(file);
     free(file->path);
     free(file);

@@ -1,7 +1,6 @@
 /* Opening files and their variables, whatever the format. Both count their users: each open or hold
  * needs a close, which ignores a null pointer. A variable keeps its file open. */
-#ifndef CUDIST_FORMAT_FILE_H
-#define CUDIST_FORMAT_FILE_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/text.h"
@@ -66,5 +65,3 @@ bool variable_read(const struct variable *variable, const struct box *box, void 
 /* The most elements to read at a time: 1 MiB, or a compressed chunk, which would otherwise be
  * decoded for each piece. */
 uint64_t variable_piece_elements(const struct variable *variable);
-
-#endif

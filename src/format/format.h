@@ -2,8 +2,7 @@
  *
  * To add one, give it a folder here that defines a `struct format`, and a row in the table in
  * file.c. The rest of cudist reaches it through file.h, attribute.h, axes.h and access.h. */
-#ifndef CUDIST_FORMAT_FORMAT_H
-#define CUDIST_FORMAT_FORMAT_H
+#pragma once
 
 #include "src/core/buffer.h"
 #include "src/core/map.h"
@@ -145,5 +144,3 @@ static inline void variable_add_attribute(struct variable *variable, const char 
         array_with_room(variable->attribute, variable->attributes, sizeof *variable->attribute);
     variable->attribute[variable->attributes++] = (struct attribute){.name = text_copy(name)};
 }
-
-#endif

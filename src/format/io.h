@@ -1,6 +1,5 @@
 /* Reads and writes that move every byte or fail. */
-#ifndef CUDIST_FORMAT_IO_H
-#define CUDIST_FORMAT_IO_H
+#pragma once
 
 #include "src/core/error.h"
 
@@ -9,5 +8,3 @@
 
 bool io_read(int descriptor, void *data, size_t bytes, uint64_t offset, struct error *error);
 bool io_write(int descriptor, const void *data, size_t bytes, uint64_t offset, struct error *error);
-
-#endif

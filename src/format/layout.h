@@ -1,6 +1,5 @@
 /* How a variable's elements are stored. */
-#ifndef CUDIST_FORMAT_LAYOUT_H
-#define CUDIST_FORMAT_LAYOUT_H
+#pragma once
 
 #include "src/codec/codecs.h"
 #include "src/core/box.h"
@@ -55,5 +54,3 @@ const char *layout_storage_name(const struct layout *layout);
 
 /* Saturates. */
 uint64_t layout_bytes(const struct layout *layout, const struct box *box);
-
-#endif

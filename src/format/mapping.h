@@ -1,6 +1,5 @@
 /* Where the elements of a virtual dataset, or of a series, are. */
-#ifndef CUDIST_FORMAT_MAPPING_H
-#define CUDIST_FORMAT_MAPPING_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/error.h"
@@ -39,5 +38,3 @@ struct variable *mapping_open(const struct mapping *mapping, struct error *error
 #define FAIL_IN_SOURCE(error, mapping)                                                             \
     FAIL_WITHIN(error, "%s%s:%s", (mapping)->member ? "" : "its virtual source ", (mapping)->file, \
                 (mapping)->dataset)
-
-#endif

@@ -1,7 +1,6 @@
 /* Values of any type in memory, in a form that is the same for every format: those of an attribute,
  * or of a piece of a variable that is to be compared. Start from zeroed ones. */
-#ifndef CUDIST_FORMAT_VALUES_H
-#define CUDIST_FORMAT_VALUES_H
+#pragma once
 
 #include "kernels/common/element.h"
 
@@ -51,5 +50,3 @@ static inline uint64_t values_start(const struct values *values, uint64_t index)
 
 /* The caller frees it. Null past the last text, and for an empty one. */
 char *values_copy_text(const struct values *values, uint64_t index);
-
-#endif

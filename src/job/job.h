@@ -1,7 +1,6 @@
 /* A job does what one request asks, in stages that share its open files and its output. run.h
  * decides which stages those are. What it has found is complete on rank 0 only. */
-#ifndef CUDIST_JOB_JOB_H
-#define CUDIST_JOB_JOB_H
+#pragma once
 
 #include "src/diff/findings.h"
 #include "src/format/dependencies.h"
@@ -51,5 +50,3 @@ struct job {
 bool job_run_stage(struct job *job, const struct request *request, struct error *error);
 
 void job_close(struct job *job);
-
-#endif

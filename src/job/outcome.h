@@ -1,6 +1,5 @@
 /* What a stage has found and measured. Both are complete on rank 0 only. */
-#ifndef CUDIST_JOB_OUTCOME_H
-#define CUDIST_JOB_OUTCOME_H
+#pragma once
 
 #include "kernels/common/task.h"
 #include "src/cluster/reducing.h"
@@ -38,5 +37,3 @@ struct outcome {
 
 /* Collective. Sets the digest and all that follows it. */
 void outcome_measure(struct outcome *outcome, const struct pipeline *pipeline);
-
-#endif

@@ -1,10 +1,11 @@
 #include "src/job/run.h"
 
-#include <sys/resource.h>
-
 #include "src/job/comparing.h"
 #include "src/job/histogram.h"
 #include "src/job/variables.h"
+
+#include <fenv.h>
+#include <sys/resource.h>
 
 /* What this process has had fetched from storage rather than from the page cache. */
 static uint64_t disk_bytes_so_far(void)
@@ -40,8 +41,12 @@ bool job_run(struct job *job, const struct request *request, const struct contex
 {
     const struct team *team = context->team;
     *job = (struct job){request, observer, .means.context = context};
+    fenv_t callers;
     if (!team_agree(team, name_output(job, error), error))
         return false;
+    /* Exact results need IEEE's default rounding and subnormals, whatever the caller has set. */
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
     team_barrier(team);
     const double start = timing_now();
     const uint64_t disk_bytes = disk_bytes_so_far();
@@ -56,5 +61,6 @@ bool job_run(struct job *job, const struct request *request, const struct contex
     job->sync_seconds = request->output.path ? timing_now() - synced : 0;
     if (!ok)
         temp_file_discard(&job->means.output.temp_file);
+    fesetenv(&callers);
     return ok;
 }

@@ -1,6 +1,5 @@
 /* Running a request as a job. */
-#ifndef CUDIST_JOB_RUN_H
-#define CUDIST_JOB_RUN_H
+#pragma once
 
 #include "src/engine/context.h"
 #include "src/job/job.h"
@@ -9,5 +8,3 @@
  * which the caller publishes or discards. Close the job after a failure too. */
 bool job_run(struct job *job, const struct request *request, const struct context *context,
              struct job_observer observer, struct error *error);
-
-#endif

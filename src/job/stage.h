@@ -1,6 +1,5 @@
 /* A stage is one query, run by a team from opening its inputs to the combined result. */
-#ifndef CUDIST_JOB_STAGE_H
-#define CUDIST_JOB_STAGE_H
+#pragma once
 
 #include "src/engine/context.h"
 #include "src/format/file.h"
@@ -26,5 +25,3 @@ struct stage {
 bool stage_run(struct stage *stage, const struct request *request, struct stage_means *means,
                struct error *error);
 void stage_close(struct stage *stage);
-
-#endif

@@ -84,11 +84,9 @@ static const char *first_repeat(const struct text_list *paths, bool by_name)
 {
     struct map seen = {0};
     const char *repeat = NULL;
-    for (size_t i = 0; !repeat && i < paths->count; i++) {
-        void **slot = map_slot(&seen, by_name ? basename(paths->text[i]) : paths->text[i]);
-        repeat = *slot;
-        *slot = paths->text[i];
-    }
+    for (size_t i = 0; !repeat && i < paths->count; i++)
+        repeat =
+            map_put(&seen, by_name ? basename(paths->text[i]) : paths->text[i], paths->text[i]);
     map_free(&seen, NULL);
     return repeat;
 }

@@ -1,6 +1,5 @@
 /* --vars: a stage for each of several variables. Both functions are collective. */
-#ifndef CUDIST_JOB_VARIABLES_H
-#define CUDIST_JOB_VARIABLES_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/job/job.h"
@@ -9,5 +8,3 @@
 bool variables_list(struct job *job, struct text_list *paths, struct error *error);
 
 bool variables_run(struct job *job, struct error *error);
-
-#endif

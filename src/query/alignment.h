@@ -3,8 +3,7 @@
  * A use that has the first one's coordinates in another order gets a pick that undoes that. One
  * that has others is set apart: --sel then selects from it by its own coordinates, which may leave
  * the same ones, as when two records overlap in the years that are wanted. */
-#ifndef CUDIST_ALIGNMENT_H
-#define CUDIST_ALIGNMENT_H
+#pragma once
 
 #include "src/query/frame.h"
 
@@ -14,5 +13,3 @@ void alignment_begin(struct frame *frame);
 /* Once it is selected from, but before it is settled. Fails with STATUS_DIFFERENT if a use still
  * has other coordinates. Lengths that differ are left for frame_settle. */
 bool alignment_finish(struct frame *frame, struct error *error);
-
-#endif

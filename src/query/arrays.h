@@ -1,6 +1,5 @@
 /* The arrays that a job's graph loads, and the values that their elements stand for. */
-#ifndef CUDIST_ARRAYS_H
-#define CUDIST_ARRAYS_H
+#pragma once
 
 #include "src/array/reader.h"
 #include "src/backend/computation.h"
@@ -48,5 +47,3 @@ struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, con
 /* Reads a box of the source's input, of its parts' constants or of its indices. */
 bool array_source_read(const struct array_source *source, struct reader *reader,
                        const struct box *box, void *data, struct error *error);
-
-#endif

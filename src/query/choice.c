@@ -1,6 +1,5 @@
 #include "src/query/choice.h"
 
-#include "src/array/axis.h"
 #include "src/cf/related.h"
 
 #include <stdlib.h>

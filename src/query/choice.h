@@ -1,6 +1,5 @@
 /* One NAME=VALUE of --sel, for one use: which positions along an axis it chooses. */
-#ifndef CUDIST_CHOICE_H
-#define CUDIST_CHOICE_H
+#pragma once
 
 #include "src/array/axis.h"
 #include "src/cf/calendar.h"
@@ -25,5 +24,3 @@ struct choice {
 /* The line is what the pick sees of the coordinate. Free the choice after a failure too. */
 bool choice_make(struct choice *choice, const struct axis_line *line, struct error *error);
 void choice_free(struct choice *choice);
-
-#endif

@@ -1,7 +1,6 @@
 /* The two sides of a comparison are not broadcast against each other, except that either may be a
  * number. */
-#ifndef CUDIST_COMPARISON_H
-#define CUDIST_COMPARISON_H
+#pragma once
 
 #include "src/query/query.h"
 
@@ -18,5 +17,3 @@ bool comparison_check_shapes(const struct query *query, struct error *error);
 /* If both sides are dates: the side that is to be brought to the other's units, which is that with
  * the longer unit, so that the factor is whole. Negative if there is none. */
 int comparison_date_conversion(const struct query *query, struct conversion *conversion);
-
-#endif

@@ -1,6 +1,5 @@
 /* From a graph to a program. */
-#ifndef CUDIST_COMPILE_H
-#define CUDIST_COMPILE_H
+#pragma once
 
 #include "src/query/arrays.h"
 
@@ -24,5 +23,3 @@ bool compile(struct graph *graph, struct arrays *arrays, const struct goals *goa
  * small arrays, so that this is quick. */
 bool compile_count_excluded(const struct graph *graph, const struct arrays *arrays,
                             struct value value, uint64_t *excluded);
-
-#endif

@@ -1,6 +1,5 @@
 /* The units of a job's values, and --to-units. */
-#ifndef CUDIST_CONVERSION_H
-#define CUDIST_CONVERSION_H
+#pragma once
 
 #include "src/query/query.h"
 
@@ -14,5 +13,3 @@ struct expression_units conversion_units_of(const struct query *query, enum figu
 /* The value in float64, and in the units that are wanted. */
 struct value conversion_apply(struct graph *graph, struct value value,
                               struct conversion conversion);
-
-#endif

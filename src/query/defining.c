@@ -1,7 +1,6 @@
 #include "src/query/defining.h"
 
 #include "src/core/dtype.h"
-#include "src/core/parse.h"
 #include "src/expr/typing.h"
 #include "src/query/alignment.h"
 #include "src/query/comparison.h"
@@ -14,9 +13,13 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define DEFAULT_CHUNK_BYTES MIB
 #define MAX_OUTPUT_CHUNK_BYTES GIB
+
+/* For the default chunks of a result along axes. */
+enum { LONG_CHUNK_STEPS = 16, MOST_TILE_ELEMENTS = 1 << 22 };
 
 static bool define_pattern(struct query *query, struct error *error)
 {
@@ -320,7 +323,42 @@ static bool define_axes(struct query *query, struct error *error)
                       box_describe(&cells).text);
 }
 
-/* The first input's chunks where there are any, and otherwise whole rows. */
+/* A tile has whole chunks of the output. So if the input's chunks are long in time and narrow in
+ * space, a chunk of whole rows would make it far too large, and each be decoded many times. This
+ * gives a few of the input's chunks side by side instead, with as many groups as fill `room`. False
+ * if the input has no such chunks. */
+static bool chunk_like_input(const struct query *query, uint64_t room, struct box *chunk)
+{
+    const struct use *primary = query->frame.primary;
+    const struct box *unit = primary ? &primary->input->needs.unit : NULL,
+                     cells = query_cells(query);
+    struct box own = box_flatten(&cells, UINT32_MAX);
+    if (!unit || !query->along_axes || !primary->input->needs.decodes || unit->ndim == 0)
+        return false;
+    for (int d = 0; d < own.ndim; d++) {
+        const int axis = view_own_axis(&primary->view, d);
+        own.size[d] = axis == NO_AXIS || axis_in(query->reduced, d)
+                          ? 1
+                          : MIN(unit->size[axis], cells.size[d]);
+    }
+    uint64_t more = MIN(room / MAX(box_count(&own), 1), MOST_TILE_ELEMENTS / box_count(unit));
+    if (box_count(&own) == 0 || box_count(&own) > 16 * room ||
+        box_count(unit) / box_count(&own) < LONG_CHUNK_STEPS)
+        return false;
+    for (int d = own.ndim - 1; d >= 0 && more > 1; d--) {
+        const uint64_t times =
+            axis_in(query->reduced, d) ? 1 : MIN(more, divide_up(cells.size[d], own.size[d]));
+        own.size[d] *= times;
+        more /= times;
+    }
+    if (query->grouped != NO_AXIS)
+        own.size[query->grouped] = MAX(room / box_count(&own), 1);
+    *chunk = query_result_box(query, &own, 0);
+    return true;
+}
+
+/* The first input's chunks where there are any, and otherwise whole rows. Layers and groups take
+ * the least memory if they are stored one by one. */
 static struct box default_chunk(const struct query *query)
 {
     const struct output_format *format = &query->format;
@@ -332,10 +370,16 @@ static struct box default_chunk(const struct query *query)
         !query->along_axes && box_count(inherited) <= 16 * room)
         return *inherited;
     struct box chunk = format->shape;
+    if (chunk_like_input(query, room, &chunk))
+        return chunk;
     for (int d = chunk.ndim - 1; d >= 0; d--) {
         chunk.size[d] = divide_up(chunk.size[d], divide_up(chunk.size[d], room));
         room /= chunk.size[d];
     }
+    if (query->layers > 0)
+        chunk.size[0] = 1;
+    if (query->grouped != NO_AXIS)
+        chunk.size[query_axis_of_groups(query)] = 1;
     return chunk;
 }
 
@@ -357,11 +401,7 @@ static bool define_layout(struct query *query, struct error *error)
         return true;
     struct box wanted = request->output.chunked ? request->output.chunk : default_chunk(query);
     format->chunk = box_intersect(&wanted, &format->shape);
-    /* Layers and groups take the least memory if they are stored one by one. */
-    if (!request->output.chunked && query->layers > 0)
-        format->chunk.size[0] = 1;
-    if (!request->output.chunked && query->grouped != NO_AXIS)
-        format->chunk.size[query_axis_of_groups(query)] = 1;
+
     return box_count(&format->chunk) * output_item_bytes(format) <= MAX_OUTPUT_CHUNK_BYTES ||
            FAIL_USAGE(error, "--chunks %s is past the limit of %s for a chunk",
                       box_describe(&wanted).text, text_size(MAX_OUTPUT_CHUNK_BYTES).text);

@@ -1,6 +1,5 @@
 /* From a request to a query: opening its inputs, and working out its axes, types and result. */
-#ifndef CUDIST_QUERY_DEFINING_H
-#define CUDIST_QUERY_DEFINING_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/query/query.h"
@@ -9,5 +8,3 @@
 bool query_open(struct query *query, const struct request *request, const struct query_means *means,
                 struct error *error);
 void query_close(struct query *query);
-
-#endif

@@ -1,6 +1,6 @@
 #include "src/query/description.h"
 
-#include "src/format/axes.h"
+#include "src/core/real.h"
 #include "src/query/conversion.h"
 
 #include <stdlib.h>

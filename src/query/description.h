@@ -1,6 +1,5 @@
 /* What a query's output says of itself. */
-#ifndef CUDIST_DESCRIPTION_H
-#define CUDIST_DESCRIPTION_H
+#pragma once
 
 #include "src/query/query.h"
 
@@ -10,5 +9,3 @@ void description_free(struct query *query);
 
 /* Those of the values that are reduced, or null. The caller frees them. */
 char *description_units(const struct query *query);
-
-#endif

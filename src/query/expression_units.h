@@ -1,7 +1,6 @@
 /* The units of an expression, from those of its inputs. They are right or unknown: a number may be
  * a factor or an offset between units, so arithmetic with one leaves them unknown. */
-#ifndef CUDIST_EXPRESSION_UNITS_H
-#define CUDIST_EXPRESSION_UNITS_H
+#pragma once
 
 #include "src/query/frame.h"
 
@@ -39,5 +38,3 @@ char *units_text(const struct frame *frame, const struct expression_units *units
  */
 char *units_mismatch(const struct frame *frame, const struct expression_units *a,
                      const struct expression_units *b);
-
-#endif

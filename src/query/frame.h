@@ -1,7 +1,6 @@
 /* The frame is the axes that all of a job's inputs are seen on, once they are broadcast and
  * selected from. */
-#ifndef CUDIST_FRAME_H
-#define CUDIST_FRAME_H
+#pragma once
 
 #include "src/array/input.h"
 #include "src/cf/axis_values.h"
@@ -82,5 +81,3 @@ bool frame_settle(struct frame *frame, struct error *error);
  * "lat" also means an axis of another name that has that role. */
 bool frame_find_axis(const struct frame *frame, const char *option, const char *word, int *axis,
                      struct error *error);
-
-#endif

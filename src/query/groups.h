@@ -1,7 +1,6 @@
 /* --by: grouping times by a part of their dates, to reduce within groups or to look an operand up.
  */
-#ifndef CUDIST_GROUPS_H
-#define CUDIST_GROUPS_H
+#pragma once
 
 #include "src/query/frame.h"
 
@@ -48,5 +47,3 @@ static inline bool groups_pool_years(const struct groups *groups)
 {
     return groups->key < KEY_YEAR;
 }
-
-#endif

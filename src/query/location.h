@@ -1,6 +1,5 @@
 /* Where an element or a cell lies in the whole of an input, by index and by coordinate. */
-#ifndef CUDIST_QUERY_LOCATION_H
-#define CUDIST_QUERY_LOCATION_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/query/query.h"
@@ -28,5 +27,3 @@ uint64_t location_index(const struct query *query, int axis, uint64_t position);
 
 /* At every position along such an axis. The caller frees the texts. */
 struct shown_coordinate location_coordinate(const struct query *query, int axis);
-
-#endif

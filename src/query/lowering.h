@@ -1,12 +1,9 @@
 /* From a query's expressions to its computation: what the program stores, and what the task takes.
  */
-#ifndef CUDIST_LOWERING_H
-#define CUDIST_LOWERING_H
+#pragma once
 
 #include "src/query/query.h"
 
 /* For a query whose frame is settled and whose axes are chosen. Sets its computation, its
  * reduction, and the encodings of its variables. */
 bool lower_query(struct query *query, const struct query_means *means, struct error *error);
-
-#endif

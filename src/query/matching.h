@@ -1,6 +1,5 @@
 /* Which axis of the frame each axis of a use stands for. */
-#ifndef CUDIST_MATCHING_H
-#define CUDIST_MATCHING_H
+#pragma once
 
 #include "src/query/frame.h"
 
@@ -8,5 +7,3 @@
  * the last. Only a length of 1 at this point is broadcast; other lengths may still differ. It fails
  * where that rule would pair axes that mean different things, or would have to guess. */
 bool matching_apply(struct frame *frame, struct error *error);
-
-#endif

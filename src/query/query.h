@@ -1,7 +1,6 @@
 /* A query is a request with its inputs open and its types, shapes and markers worked out. It says
  * what is computed, and nothing of how or where. */
-#ifndef CUDIST_QUERY_H
-#define CUDIST_QUERY_H
+#pragma once
 
 #include "src/core/pattern.h"
 #include "src/query/arrays.h"
@@ -95,5 +94,3 @@ bool query_blame_inputs(const struct query *query, struct error *error);
 
 /* The result's axis for the groups. */
 int query_axis_of_groups(const struct query *query);
-
-#endif

@@ -1,10 +1,8 @@
 /* What a user asks of a job, by topic. Texts are as the user gave them, or null. */
-#ifndef CUDIST_QUERY_REQUEST_H
-#define CUDIST_QUERY_REQUEST_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/array/input.h"
-#include "src/array/operand.h"
 #include "src/core/pattern.h"
 #include "src/core/slice.h"
 #include "src/reduce/reduction.h"
@@ -22,7 +20,7 @@ struct request_input {
     bool operand_leads;   /* unless an operand stood before the only one */
     char *const *operand; /* the other values, then files to find names in; and bindings anywhere */
     int operands;
-    struct file_lists *lists;         /* that the command has read so far */
+    struct map *lists;                /* that the command has read so far */
     const char *variables;            /* of --vars */
     const struct text_list *excluded; /* the patterns of --exclude */
 };
@@ -89,5 +87,3 @@ struct request {
     struct request_study study;
     struct request_stage stage;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The axes of a query's result, with the coordinates that reducing gives them. */
-#ifndef CUDIST_RESULT_AXES_H
-#define CUDIST_RESULT_AXES_H
+#pragma once
 
 #include "src/query/query.h"
 #include "src/write/provenance.h"
@@ -11,5 +10,3 @@ axis_mask result_unlimited_axes(const struct query *query);
 /* The caller frees it with result_provenance_free. */
 struct provenance result_provenance(const struct query *query);
 void result_provenance_free(struct provenance *provenance);
-
-#endif

@@ -3,7 +3,6 @@
 #include "src/array/catalog.h"
 #include "src/array/joining.h"
 #include "src/array/opening.h"
-#include "src/format/file.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 /* A job's operands, and the inputs and numbers that they and the names in its expressions stand
  * for. */
-#ifndef CUDIST_SCOPE_H
-#define CUDIST_SCOPE_H
+#pragma once
 
 #include "src/expr/syntax.h"
 #include "src/format/file.h"
@@ -61,5 +60,3 @@ bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct 
 
 /* Once all inputs are open, joins the files of each. Inputs of the same files are joined alike. */
 bool scope_join(struct scope *scope, struct error *error);
-
-#endif

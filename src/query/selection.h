@@ -1,6 +1,5 @@
 /* --sel: selecting from the frame by the values of coordinates. */
-#ifndef CUDIST_SELECTION_H
-#define CUDIST_SELECTION_H
+#pragma once
 
 #include "src/query/frame.h"
 
@@ -10,5 +9,3 @@
  *
  * It fails if it leaves nothing, or leaves times that only some files of a stack have. */
 bool selection_apply(struct frame *frame, const char *text, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a comparison's record has beyond the results of its stages. */
-#ifndef CUDIST_RECORD_FINDINGS_H
-#define CUDIST_RECORD_FINDINGS_H
+#pragma once
 
 #include "src/core/json.h"
 #include "src/diff/findings.h"
@@ -15,5 +14,3 @@ void record_comparison(json *record, const struct comparison *compared);
 
 /* A new entry of `datasets`. */
 json *record_add_dataset(json *record, const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a record says of the arrays that a job read and wrote. */
-#ifndef CUDIST_INPUTS_H
-#define CUDIST_INPUTS_H
+#pragma once
 
 #include "src/core/json.h"
 #include "src/query/query.h"
@@ -9,5 +8,3 @@ json *array_record(const struct operand *name, enum dtype type, const struct box
 
 /* That, with how it was read, and all that makes its values other than the stored elements. */
 json *input_record(const struct query *query, int number);
-
-#endif

@@ -1,6 +1,5 @@
 /* Running a job into a record: what it read and wrote, its result and its times. */
-#ifndef CUDIST_RECORD_JOB_H
-#define CUDIST_RECORD_JOB_H
+#pragma once
 
 #include "src/core/json.h"
 #include "src/engine/context.h"
@@ -9,5 +8,3 @@
 /* Collective; the record is complete on rank 0. The job is left as by job_run. */
 bool record_job(json *record, struct job *job, const struct request *request,
                 const struct context *context, struct error *error);
-
-#endif

@@ -29,10 +29,7 @@ struct listing {
 
 static bool is_new(struct listing *listing, const struct variable *variable)
 {
-    void **seen = map_slot(&listing->seen, variable_identity(variable).text);
-    const bool is = !*seen;
-    *seen = listing;
-    return is;
+    return !map_put(&listing->seen, variable_identity(variable).text, listing);
 }
 
 /* Null for one that is neither text nor numbers. */

@@ -1,6 +1,5 @@
 /* The record of `cudist ls`: what a file holds, and for several files the period of each. */
-#ifndef CUDIST_RECORD_LISTING_H
-#define CUDIST_RECORD_LISTING_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/core/json.h"
@@ -9,5 +8,3 @@
 /* `pattern` is null, or chooses datasets and groups by their paths. */
 bool record_listing(json *record, const struct text_list *files, const char *pattern,
                     struct error *error);
-
-#endif

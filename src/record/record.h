@@ -1,6 +1,5 @@
 /* JSON records. docs/json.md lists the keys. Build them on rank 0. */
-#ifndef CUDIST_RECORD_H
-#define CUDIST_RECORD_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/core/json.h"
@@ -13,5 +12,3 @@ void record_warn(json *record, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Who ran: ranks, nodes, back end, threads, and the environment. */
 void record_context(json *record, const struct context *context);
-
-#endif

@@ -1,5 +1,6 @@
 #include "src/record/result.h"
 
+#include "src/core/real.h"
 #include "src/query/location.h"
 
 #include <inttypes.h>

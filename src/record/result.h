@@ -1,6 +1,5 @@
 /* The part of a stage's record that has the same bits however it was run. */
-#ifndef CUDIST_RECORD_RESULT_H
-#define CUDIST_RECORD_RESULT_H
+#pragma once
 
 #include "src/core/json.h"
 #include "src/job/stage.h"
@@ -12,5 +11,3 @@ struct result_notes {
 
 /* Puts the figures into the map `result`. */
 struct result_notes record_result(json *result, const struct stage *stage);
-
-#endif

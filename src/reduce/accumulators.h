@@ -1,7 +1,6 @@
 /* The cells of a reduction along axes. They stay in the back end's memory while tiles are added to
  * them. On the host they are then finished in place: each figure's values take over one plane. */
-#ifndef CUDIST_ACCUMULATORS_H
-#define CUDIST_ACCUMULATORS_H
+#pragma once
 
 #include "src/backend/backend.h"
 #include "src/reduce/reduction.h"
@@ -63,5 +62,3 @@ bool accumulators_clear(struct accumulators *accumulators, size_t cells, bool on
 /* For cells in host memory. Those that are merged have the same planes. */
 void cells_clear(const struct cells *cells, size_t count);
 void cells_merge(const struct cells *into, const struct cells *from, size_t count);
-
-#endif

@@ -1,7 +1,6 @@
 /* Combining the ranks' sums and cells on rank 0. Everything here is collective, and works in place.
  */
-#ifndef CUDIST_COMBINE_H
-#define CUDIST_COMBINE_H
+#pragma once
 
 #include "kernels/common/cells.h"
 #include "src/cluster/team.h"
@@ -12,5 +11,3 @@ void combine_cells(const struct team *team, const struct cells *cells, size_t co
 
 /* Leaves the result on every rank. */
 void combine_positions(const struct team *team, struct position positions[POSITION_COUNT]);
-
-#endif

@@ -1,7 +1,6 @@
 /* The tables of a band's cells, in the back end's memory and on the host, and what each pass is to
  * count in them. kernels/common/counting.h has their layout. */
-#ifndef CUDIST_COUNTERS_H
-#define CUDIST_COUNTERS_H
+#pragma once
 
 #include "src/reduce/accumulators.h"
 
@@ -56,5 +55,3 @@ bool counters_pass_is_last(const struct counters *counters);
 
 /* After a pass, and after its cells are narrowed. Returns true if there is to be another. */
 bool counters_advance(struct counters *counters);
-
-#endif

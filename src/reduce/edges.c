@@ -2,7 +2,7 @@
 
 #include "kernels/common/counting.h"
 #include "src/core/memory.h"
-#include "src/core/text.h"
+#include "src/core/real.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,5 @@
 /* The edges of a histogram's bins. */
-#ifndef CUDIST_EDGES_H
-#define CUDIST_EDGES_H
+#pragma once
 
 #include "src/core/error.h"
 
@@ -15,5 +14,3 @@ bool edges_between(double lowest, double highest, uint64_t bins, double **edges,
 
 /* Fails with a usage error unless each is above the one before. */
 bool edges_rise(const double *edges, uint64_t bins, struct error *error);
-
-#endif

@@ -4,8 +4,7 @@
  * Every intermediate value is a `struct running`, whose `lost` bounds its error. The rounding
  * errors of each step are computed exactly, so a value that is exact keeps a bound of zero. That
  * settles exact ties, which are common: half of all sums of two doubles are one. */
-#ifndef CUDIST_ESTIMATE_H
-#define CUDIST_ESTIMATE_H
+#pragma once
 
 #include "kernels/common/running.h"
 
@@ -161,5 +160,3 @@ PORTABLE double nearest_or_nan(struct running x)
     bool sure = above == below;
     return (sure & is_finite(above)) ? above + 0.0 : NAN;
 }
-
-#endif

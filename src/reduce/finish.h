@@ -1,6 +1,5 @@
 /* Turning the accumulators on the host into figures. */
-#ifndef CUDIST_FINISH_H
-#define CUDIST_FINISH_H
+#pragma once
 
 #include "src/reduce/accumulators.h"
 
@@ -28,5 +27,3 @@ bool finish_value(const struct reduction *reduction, int index, struct rounded v
 /* Finishes one cell from its exact totals. */
 bool finish_exactly(const struct accumulators *accumulators, size_t cell,
                     const struct totals *totals, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a pass has told of the keys that a cell's quantiles lie between: one more digit of each, or
  * with the candidates collected, the rest. */
-#ifndef CUDIST_NARROWING_H
-#define CUDIST_NARROWING_H
+#pragma once
 
 #include "src/reduce/counters.h"
 
@@ -14,5 +13,3 @@ struct narrowed {
  * Threads may take separate ranges. */
 bool narrow_cells(const struct counters *counters, size_t first, size_t count,
                   struct narrowed *narrowed, struct error *error);
-
-#endif

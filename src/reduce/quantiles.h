@@ -1,6 +1,5 @@
 /* Which values a quantile lies between, and its exact value from those. */
-#ifndef CUDIST_QUANTILES_H
-#define CUDIST_QUANTILES_H
+#pragma once
 
 #include "src/core/parse.h"
 #include "src/core/rounding.h"
@@ -38,5 +37,3 @@ void targets_choose(struct targets *targets, const struct quantiles *quantiles, 
 /* The value at a share of the way between two stored elements, rounded once to `type`. */
 struct rounded quantile_between(enum dtype type, const struct encoding *encoding, uint64_t lower,
                                 uint64_t upper, struct fraction share);
-
-#endif

@@ -1,8 +1,7 @@
 /* Cells in doubt are counted again from their elements, in exact words. Those take 2 KiB a cell, so
  * the cells go in rounds. It is rare: a cell's values must lie more than 2^50 apart and then cancel
  * or tie, or come near overflow or underflow. */
-#ifndef CUDIST_RECOUNT_H
-#define CUDIST_RECOUNT_H
+#pragma once
 
 #include "src/reduce/accumulators.h"
 
@@ -40,5 +39,3 @@ void recount_take(struct recount *recount, const struct task *task, const struct
 /* Finishes `count` of the round's cells, once all their elements are taken. */
 bool recount_finish(const struct recount *recount, size_t first, size_t count,
                     const struct accumulators *accumulators, struct error *error);
-
-#endif

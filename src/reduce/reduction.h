@@ -1,6 +1,5 @@
 /* The figures that a reduction gives, and their values from exact totals. */
-#ifndef CUDIST_REDUCTION_H
-#define CUDIST_REDUCTION_H
+#pragma once
 
 #include "kernels/common/cells.h"
 #include "src/reduce/quantiles.h"
@@ -105,5 +104,3 @@ bool reduction_takes_highest(const struct reduction *reduction, enum figure figu
  * steps. */
 struct rounded reduction_value(const struct reduction *reduction, int index,
                                const struct totals *totals, uint64_t steps);
-
-#endif

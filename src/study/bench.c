@@ -1,7 +1,6 @@
 #include "src/study/bench.h"
 
 #include "src/core/dtype.h"
-#include "src/core/text.h"
 #include "src/reduce/combine.h"
 #include "src/study/inflate_trial.h"
 

@@ -1,6 +1,5 @@
 /* `cudist bench`: each kernel beside its baseline, on arrays that are already in place. */
-#ifndef CUDIST_BENCH_H
-#define CUDIST_BENCH_H
+#pragma once
 
 #include "kernels/common/task.h"
 #include "src/core/json.h"
@@ -15,5 +14,3 @@
  * the default. Adds to `record` on every rank. Fails if a kernel's result is wrong. */
 bool bench_run(const struct context *context, uint64_t bytes, int repeats, json *record,
                struct error *error);
-
-#endif

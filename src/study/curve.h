@@ -1,7 +1,6 @@
 /* A scaling curve: the runs of one workload, gathered from JSON records and turned into one point
  * per rank count. docs/scaling.md defines the figures. */
-#ifndef CUDIST_CURVE_H
-#define CUDIST_CURVE_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/core/json.h"
@@ -22,5 +21,3 @@ bool curve_add(struct curve *curve, json *record, const char *origin, struct err
 bool curve_finish(struct curve *curve, json *record, struct error *error);
 
 void curve_free(struct curve *curve);
-
-#endif

@@ -1,7 +1,6 @@
 /* The benchmark's row for decoding gzip chunks on a device, beside libdeflate on the rank's cores.
  */
-#ifndef CUDIST_INFLATE_TRIAL_H
-#define CUDIST_INFLATE_TRIAL_H
+#pragma once
 
 #include "src/study/trial.h"
 
@@ -9,5 +8,3 @@
  * a device nothing runs. */
 bool inflate_trial_run(struct testbed *bed, int threads, int repeats, struct timed *kernel,
                        struct timed *baseline, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Figures, drawn by gnuplot. */
-#ifndef CUDIST_PLOT_H
-#define CUDIST_PLOT_H
+#pragma once
 
 #include "src/core/json.h"
 #include "src/write/temp_file.h"
@@ -20,5 +19,3 @@ void plot_heading(FILE *script, const json *record, const char *note);
 /* Leaves the figure in the temporary file, synced. */
 bool plot_draw(plot_figure *figure, const json *record, const char *path,
                const struct temp_file *temp_file, struct error *error);
-
-#endif

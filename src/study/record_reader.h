@@ -1,7 +1,6 @@
 /* Files of JSON records: one per line, spread over lines, or in a list. cudist's own lines from
  * standard error may stand between them, as they do in a job's log. */
-#ifndef CUDIST_RECORD_READER_H
-#define CUDIST_RECORD_READER_H
+#pragma once
 
 #include "src/study/curve.h"
 
@@ -9,5 +8,3 @@
 bool record_reader_read(const char *path, struct curve *curve, struct error *error);
 bool record_reader_parse(const char *name, const char *text, struct curve *curve,
                          struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* One point of a scaling study: a job, warmed up and repeated on some of a context's ranks. */
-#ifndef CUDIST_SCALE_H
-#define CUDIST_SCALE_H
+#pragma once
 
 #include "src/engine/context.h"
 #include "src/query/request.h"
@@ -19,5 +18,3 @@ struct study {
 bool scale_measure(const struct context *context, const struct request *request,
                    const struct study *study, int ranks, struct curve *curve,
                    struct temp_file *temp_file, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The arrays of `cudist bench`, which lie where a back end's kernels read them fastest, and the
  * timing of one run over them. */
-#ifndef CUDIST_TESTBED_H
-#define CUDIST_TESTBED_H
+#pragma once
 
 #include "src/backend/backend.h"
 #include "src/backend/computation.h"
@@ -59,5 +58,3 @@ bool testbed_time_baseline(struct testbed *bed, enum baseline baseline, size_t c
 /* Runs `function` on so many threads, whose arguments lie `argument_bytes` apart. */
 bool testbed_time_threads(int count, void *(*function)(void *), void *arguments,
                           size_t argument_bytes, double *seconds, struct error *error);
-
-#endif

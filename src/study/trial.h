@@ -1,6 +1,5 @@
 /* One row of the benchmark on one rank: its timing and the check of its result. */
-#ifndef CUDIST_TRIAL_H
-#define CUDIST_TRIAL_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/timing.h"
@@ -22,5 +21,3 @@ struct timed {
 /* Times the kernel and the baseline in turns, after a run of each that is not counted. */
 bool trial_run(struct testbed *bed, const struct trial *trial, int repeats, struct timed *kernel,
                struct timed *baseline, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a record says was computed, apart from where and how fast. */
-#ifndef CUDIST_WORKLOAD_H
-#define CUDIST_WORKLOAD_H
+#pragma once
 
 #include "src/core/json.h"
 
@@ -18,5 +17,3 @@ void workload_copy(const json *from, bool weak, json *to);
 
 /* "a.h5:/x b.h5:/y", or the output if there are no inputs. The caller frees it. */
 char *workload_arrays(const json *record);
-
-#endif

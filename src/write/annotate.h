@@ -1,6 +1,5 @@
 /* What an output says about itself: units, names and history. */
-#ifndef CUDIST_WRITE_ANNOTATE_H
-#define CUDIST_WRITE_ANNOTATE_H
+#pragma once
 
 #include "src/format/hdf5/new_file.h"
 #include "src/write/provenance.h"
@@ -18,5 +17,3 @@ bool annotate_file(struct new_variable *root, const struct provenance *provenanc
                    struct error *error);
 bool annotate_values(struct new_variable *variable, const struct description *description,
                      struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 #include "src/write/copier.h"
 
 #include "src/cf/related.h"
-#include "src/format/axes.h"
 #include "src/format/file.h"
 #include "src/write/longitudes.h"
 

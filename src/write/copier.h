@@ -1,7 +1,6 @@
 /* Copying the variables that describe an input to an output, cut as the input is. Functions that
  * give a variable give null after a failure. */
-#ifndef CUDIST_WRITE_COPIER_H
-#define CUDIST_WRITE_COPIER_H
+#pragma once
 
 #include "src/array/coordinate.h"
 #include "src/core/box.h"
@@ -65,5 +64,3 @@ bool copier_can_copy(const struct copier *copier, struct seen seen,
 struct new_variable *copier_copy(const struct copier *copier, struct seen seen,
                                  const struct coordinate *variable, const struct coordinate *parent,
                                  const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* The dimensions and coordinates of an output. */
-#ifndef CUDIST_WRITE_DIMENSIONS_H
-#define CUDIST_WRITE_DIMENSIONS_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/format/hdf5/new_file.h"
@@ -10,5 +9,3 @@
  * results' axes. Those that an earlier stage has written serve again. */
 bool dimensions_write(const struct provenance *provenance, struct new_variable *const *results,
                       int count, axis_mask unlimited, struct error *error);
-
-#endif

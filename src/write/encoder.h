@@ -1,6 +1,5 @@
 /* One thread's means of turning tiles into the stored chunks of an output. */
-#ifndef CUDIST_WRITE_ENCODER_H
-#define CUDIST_WRITE_ENCODER_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/write/result.h"
@@ -23,5 +22,3 @@ void encoder_close(struct encoder *encoder);
 
 /* Fills the packet from a box of a variable that consists of whole chunks, and returns its size. */
 size_t encoder_run(struct encoder *encoder, int variable, const struct box *box, const void *data);
-
-#endif

@@ -1,6 +1,5 @@
 /* A sink that adds a stage's variables to the job's output file. */
-#ifndef CUDIST_WRITE_FILE_SINK_H
-#define CUDIST_WRITE_FILE_SINK_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/write/output.h"
@@ -10,5 +9,3 @@
  * the sink after a failure too. */
 bool file_sink_open(struct sink **sink, const struct sink_terms *terms, struct output *output,
                     const struct provenance *provenance, struct error *error);
-
-#endif

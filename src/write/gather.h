@@ -1,7 +1,6 @@
 /* Carries packets of output from the workers of every rank to rank 0, which stores them. Workers
  * hand their packets to the main thread, since only that one calls MPI. */
-#ifndef CUDIST_WRITE_GATHER_H
-#define CUDIST_WRITE_GATHER_H
+#pragma once
 
 #include "src/cluster/team.h"
 #include "src/write/placed.h"
@@ -30,5 +29,3 @@ bool gather_send(struct gather *gather, const void *packet, size_t bytes, struct
 /* For the main thread, which with several ranks must call it until every rank has finished, after a
  * failure too: with `discard`, rank 0 only drains. */
 bool gather_poll(struct gather *gather, bool discard, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The longitudes of an output, which --sel brings into the range that it was given. */
-#ifndef CUDIST_WRITE_LONGITUDES_H
-#define CUDIST_WRITE_LONGITUDES_H
+#pragma once
 
 #include "src/array/coordinate.h"
 #include "src/cf/axis_values.h"
@@ -11,5 +10,3 @@
 bool longitudes_read_shifted(const struct coordinate *longitudes, const struct coordinate *bounds,
                              const struct pick *pick, struct longitudes range, double **values,
                              struct error *error);
-
-#endif

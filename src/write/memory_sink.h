@@ -1,6 +1,5 @@
 /* A sink that keeps a result in the memory of rank 0, as for printing it. */
-#ifndef CUDIST_WRITE_MEMORY_SINK_H
-#define CUDIST_WRITE_MEMORY_SINK_H
+#pragma once
 
 #include "src/write/sink.h"
 
@@ -15,5 +14,3 @@ struct sink *memory_sink_open(const struct sink_terms *terms);
 
 /* They are complete once the sink is finished, and last until it is closed. */
 const struct kept_cell *memory_sink_cells(const struct sink *sink);
-
-#endif

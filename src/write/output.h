@@ -1,7 +1,6 @@
 /* The file that a job writes, which all its stages add to. Rank 0 creates it under a temporary name
  * and alone writes its metadata, so no parallel HDF5 is needed. */
-#ifndef CUDIST_WRITE_OUTPUT_H
-#define CUDIST_WRITE_OUTPUT_H
+#pragma once
 
 #include "src/array/operand.h"
 #include "src/core/error.h"
@@ -49,5 +48,3 @@ bool output_sync(struct output *output, struct error *error);
 void output_close(struct output *output);
 
 #define FAIL_IN_OUTPUT(error, output) FAIL_WITHIN(error, "%s", (output)->name.file)
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Plain data is one contiguous slab. But HDF5 needs chunks for an unlimited axis, so there it is
  * cut into several, each of which is a chunk. */
-#ifndef CUDIST_WRITE_PLACED_H
-#define CUDIST_WRITE_PLACED_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/error.h"
@@ -47,5 +46,3 @@ struct packet_header {
 /* On rank 0. For any thread. */
 bool placed_store(const struct placed_result *placed, const void *packet, size_t bytes,
                   struct error *error);
-
-#endif

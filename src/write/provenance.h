@@ -1,6 +1,5 @@
 /* Where an output came from, as far as its metadata follows from that. */
-#ifndef CUDIST_WRITE_PROVENANCE_H
-#define CUDIST_WRITE_PROVENANCE_H
+#pragma once
 
 #include "src/array/input.h"
 #include "src/cf/axis_values.h"
@@ -50,5 +49,3 @@ struct provenance {
     const struct text_list *results; /* sorted: the paths of what other stages give the file */
     bool results_are_fields; /* each is still the quantity that its name says, as a mean is */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* Copying the variables that attributes name: auxiliary coordinates, bounds, grid mappings,
  * measures of cells and the terms of formulas. */
-#ifndef CUDIST_WRITE_REFERENCES_H
-#define CUDIST_WRITE_REFERENCES_H
+#pragma once
 
 #include "src/array/coordinate.h"
 #include "src/write/copier.h"
@@ -10,5 +9,3 @@
  * attributes are those of the input itself, and `extra` are more coordinates to list. */
 bool references_copy(const struct copier *copier, struct seen seen, const struct coordinate *from,
                      const char *extra, struct new_variable *to);
-
-#endif

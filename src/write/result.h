@@ -1,6 +1,5 @@
 /* The arrays that a stage gives as its result, and how they are to be stored. */
-#ifndef CUDIST_WRITE_RESULT_H
-#define CUDIST_WRITE_RESULT_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/write/annotate.h"
@@ -32,5 +31,3 @@ bool output_has_fill_value(const struct output_format *format, int variable);
 
 /* That value, which is also what a variable's chunks have past the array's end. */
 uint64_t output_fill_value(const struct output_format *format, int variable);
-
-#endif

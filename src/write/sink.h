@@ -1,7 +1,6 @@
 /* A sink takes the boxes of a stage's result from the workers, in any order. file_sink.h and
  * memory_sink.h make one. */
-#ifndef CUDIST_WRITE_SINK_H
-#define CUDIST_WRITE_SINK_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/timing.h"
@@ -51,5 +50,3 @@ struct sink {
     /* Frees the sink itself too. */
     void (*close)(struct sink *sink);
 };
-
-#endif

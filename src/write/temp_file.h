@@ -1,6 +1,5 @@
 /* A file that is written under a temporary name and takes its real name only when it is whole. */
-#ifndef CUDIST_WRITE_TEMP_FILE_H
-#define CUDIST_WRITE_TEMP_FILE_H
+#pragma once
 
 #include "src/core/error.h"
 
@@ -26,5 +25,3 @@ bool temp_file_publish(struct temp_file *temp_file, struct error *error);
 
 /* Removes the temporary file, if it is still there. */
 void temp_file_discard(struct temp_file *temp_file);
-
-#endif

@@ -1,6 +1,5 @@
 /* One thread's means of getting boxes of a result into the output file. */
-#ifndef CUDIST_WRITE_WRITER_H
-#define CUDIST_WRITE_WRITER_H
+#pragma once
 
 #include "src/core/timing.h"
 #include "src/write/encoder.h"
@@ -27,5 +26,3 @@ void writer_close(struct writer *writer);
 bool writer_write(struct writer *writer, const struct share *share, int variable,
                   const struct box *box, const void *data, struct phases *phases,
                   struct error *error);
-
-#endif

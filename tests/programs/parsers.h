@@ -1,10 +1,7 @@
-#ifndef CUDIST_TESTS_PARSERS_H
-#define CUDIST_TESTS_PARSERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 bool parsers_accept(const uint8_t *data, size_t size);
-
-#endif

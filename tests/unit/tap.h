@@ -1,6 +1,5 @@
 /* TAP for the tests that are written in C. */
-#ifndef CUDIST_TESTS_TAP_H
-#define CUDIST_TESTS_TAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,5 +16,3 @@ static inline int tap_finish(void)
     printf("1..%d\n", tap_tests);
     return 0;
 }
-
-#endif

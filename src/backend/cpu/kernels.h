@@ -1,7 +1,6 @@
 /* The CPU's kernels. One source, the .inc files beside this one, is compiled once for each level
  * of vector instructions. */
-#ifndef CUDIST_CPU_KERNELS_H
-#define CUDIST_CPU_KERNELS_H
+#pragma once
 
 #include "src/backend/backend.h"
 #include "src/core/simd.h"
@@ -22,5 +21,3 @@ extern const struct cpu_kernels cpu_portable, cpu_avx2, cpu_avx512;
 
 /* Those of simd_level(). */
 const struct cpu_kernels *cpu_kernels(void);
-
-#endif

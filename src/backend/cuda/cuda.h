@@ -1,6 +1,5 @@
 /* What the files of the CUDA back end share. */
-#ifndef CUDIST_CUDA_H
-#define CUDIST_CUDA_H
+#pragma once
 
 #include "kernels/launch.h"
 #include "src/backend/backend.h"
@@ -40,5 +39,3 @@ const char *cuda_baseline_name(const struct backend *backend, enum baseline base
 bool cuda_launch_baseline(const struct backend *backend, enum dtype type, const void *a,
                           const void *b, size_t count, void *result, struct error *error);
 void cuda_close_baselines(const struct backend *backend);
-
-#endif

@@ -5,8 +5,7 @@
  * batch: all the filled slots, up to half of those there are. Workers then run the tiles of those
  * slots as they would any other, and the slots are free again. The queue tells each worker which of
  * these to do next. */
-#ifndef CUDIST_ENGINE_DEVICE_DECODE_QUEUE_H
-#define CUDIST_ENGINE_DEVICE_DECODE_QUEUE_H
+#pragma once
 
 #include "src/engine/context.h"
 #include "src/engine/device/slot.h"
@@ -68,5 +67,3 @@ bool decode_queue_next(struct decode_queue *queue, uint64_t new_tiles, struct ph
 
 /* Gives such a slot back. `filled` is true if it now has a tile to be decoded. */
 void decode_queue_done(struct decode_queue *queue, struct slot *slot, bool filled);
-
-#endif

@@ -1,7 +1,6 @@
 /* A slot is the device's memory for one tile whose chunks the device decodes. For each such input
  * it has the chunks as they are stored, a list of them, and room for them decoded. */
-#ifndef CUDIST_ENGINE_DEVICE_SLOT_H
-#define CUDIST_ENGINE_DEVICE_SLOT_H
+#pragma once
 
 #include "src/engine/worker.h"
 
@@ -34,5 +33,3 @@ bool slot_fill(struct worker *worker, const struct slot_layout *layout, char *sl
 
 /* Where an array of the slot's tile is, once it is decoded. */
 struct decoded_chunks slot_decoded(const struct slot_layout *layout, const char *slot, int array);
-
-#endif

@@ -3,8 +3,7 @@
  * Where the plan is split, the ranks share out each band's tiles, rank 0 stores its cells, and
  * these functions are collective. Otherwise the band is this rank's alone: failures are left for
  * pipeline_settle, and band_agree is always true. */
-#ifndef CUDIST_ENGINE_PASS_BAND_H
-#define CUDIST_ENGINE_PASS_BAND_H
+#pragma once
 
 #include "src/engine/pass/band_tiles.h"
 #include "src/engine/pipeline.h"
@@ -47,5 +46,3 @@ size_t band_range(const struct band *band, uint64_t most, uint64_t index, size_t
 
 /* Stores the band's finished cells. */
 bool band_store(struct band *band, const struct finished *finished, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The tiles of a band, and the cells that they add to. A band is some boxes of the plan's `kept`.
  * Its accumulators are runs of `tile_cells`: one for each box, or for each group of each box. */
-#ifndef CUDIST_ENGINE_PASS_BAND_TILES_H
-#define CUDIST_ENGINE_PASS_BAND_TILES_H
+#pragma once
 
 #include "src/backend/axes.h"
 #include "src/engine/plan/plan.h"
@@ -27,5 +26,3 @@ struct box band_tile(const struct band_tiles *tiles, uint64_t index, struct cell
 
 /* The cells of a run, within query_cells. A run past the last group has none. */
 struct box band_cells(const struct band_tiles *tiles, uint64_t run);
-
-#endif

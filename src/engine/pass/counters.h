@@ -1,11 +1,8 @@
 /* The passes of a query whose cells have counters: one for a histogram, and several for quantiles.
  */
-#ifndef CUDIST_ENGINE_PASS_COUNTERS_H
-#define CUDIST_ENGINE_PASS_COUNTERS_H
+#pragma once
 
 #include "src/engine/pipeline.h"
 
 /* Collective. If it returns true, the pipeline is still to be settled. */
 bool pass_counters(struct pipeline *pipeline, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finished cells go to the stage's sink as elements of the result. */
-#ifndef CUDIST_ENGINE_PASS_STORE_CELLS_H
-#define CUDIST_ENGINE_PASS_STORE_CELLS_H
+#pragma once
 
 #include "src/engine/worker.h"
 
@@ -10,5 +9,3 @@
  * too. */
 bool store_cells(struct worker *worker, const struct finished *finished, size_t first,
                  const struct box *box, const struct box *part, struct error *error);
-
-#endif

@@ -2,7 +2,6 @@
  * then grows it while that pays. */
 #include "src/engine/plan/plan.h"
 
-#include "kernels/common/task.h"
 #include "src/core/budget.h"
 #include "src/core/memory.h"
 #include "src/core/sorted.h"
@@ -28,6 +27,7 @@
 
 enum {
     STORED_CELLS = 1 << 16,         /* cells are stored in boxes of about so many */
+    MANY_GROUPS = 16,               /* in one chunk */
     SMALL_BAND_CELLS = 1 << 16,     /* workers that shared so few would wait for each other */
     LEAST_PIECE_ELEMENTS = 1 << 12, /* pieces shrink so far before a job is refused */
 
@@ -322,6 +322,23 @@ static uint64_t best_elements(const struct plan_request *request)
     return MIN(MIN(per_rank, shared_out), request->best_tile_elements);
 }
 
+/* A tile's part in each group is computed and written by itself. So where a chunk meets many
+ * groups, tiles need long runs as well, as far as there is room for the cells of all those. */
+static void lengthen_for_groups(const struct planner *planner, int workers, struct box *tile)
+{
+    const struct plan_request *request = planner->request;
+    if (request->groups_met < MANY_GROUPS)
+        return;
+    const uint64_t budget =
+                       budget_share(MIN(request->budget, request->device_budget), SHARE_GROUPS),
+                   elements = MIN(box_count(&request->region) / request->ranks / workers / 4,
+                                  budget / workers / request->item_bytes);
+    const struct limits limits = {workers, elements,
+                                  budget / request->groups_met / request->cell_bytes, UINT64_MAX};
+    if (elements > box_count(tile) && limits.cells > cells_of(planner, tile))
+        lengthen_runs(planner, &limits, SHORT_RUN_BYTES, tile);
+}
+
 /* Long runs come first. Next are the reduced axes, since each tile costs time per cell, and then
  * the others from the innermost outwards. */
 static void grow(const struct planner *planner, int workers, struct box *tile)
@@ -331,15 +348,14 @@ static void grow(const struct planner *planner, int workers, struct box *tile)
     const bool has_cells = request->cell_bytes > 0;
     const struct limits for_runs = {workers, MAX(box_count(&request->region) / request->ranks, 1),
                                     any, any};
-    const struct limits for_long_runs = {
-        workers, MIN(for_runs.elements / workers, 4 * request->best_tile_elements), any, any};
+
     const struct limits usual = {workers, best, has_cells ? request->best_tile_cells : any,
                                  has_cells ? best : 2 * request->best_buffer_elements};
     assert(tile->ndim >= 0 && tile->ndim <= MAX_NDIM);
+    lengthen_for_groups(planner, workers, tile);
     if (request->has_runs)
         lengthen_runs(planner, &for_runs, SHORT_RUN_BYTES, tile);
-    if (request->has_runs && !has_cells)
-        lengthen_runs(planner, &for_long_runs, LONG_RUN_BYTES, tile);
+
     if (has_cells && !request->input_chunk[0])
         lengthen_runs(planner, &usual, LONG_RUN_BYTES, tile);
     for (int d = tile->ndim - 1; d >= 0; d--)
@@ -458,7 +474,7 @@ static void add_groups(const struct plan_request *request, uint64_t fitting, str
 {
     const int d = request->grouped;
     struct box all = plan->kept.region, box = plan->kept.first;
-    uint64_t most = MIN(fitting, request->groups);
+    uint64_t most = MIN(fitting, roundup(request->groups, least_groups(request)));
     if (!request->groups_alternate && request->ranks > 1 &&
         plan->kept.count < 4 * (uint64_t)request->ranks)
         most = MIN(most, MAX(request->groups / request->ranks / 4, 1));

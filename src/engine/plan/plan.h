@@ -1,7 +1,6 @@
 /* How a job's region is cut into tiles, within a memory budget. A pure function of its request, so
  * every rank comes to the same plan. */
-#ifndef CUDIST_ENGINE_PLAN_PLAN_H
-#define CUDIST_ENGINE_PLAN_PLAN_H
+#pragma once
 
 #include "kernels/common/program.h"
 #include "src/core/box.h"
@@ -29,6 +28,7 @@ struct plan_request {
     uint64_t groups;
     int grouped;
     bool groups_alternate;
+    uint64_t groups_met;   /* about so many by one chunk of the input */
     uint64_t chunk_groups; /* in one chunk of the output, so that they must be in one band; or 0 */
 
     /* What suits the back end. */
@@ -84,5 +84,3 @@ struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j);
 
 /* The boxes in which the cells of a box of `kept` are stored. */
 struct grid plan_stored_boxes(const struct plan *plan, const struct box *cells);
-
-#endif

@@ -92,9 +92,13 @@ static void describe_groups(const struct query *query, struct plan_request *requ
     request->groups = query->groups.count;
     request->grouped = d;
     request->chunk_groups = query_chunk_groups(query);
-    for (int i = 0; request->input_chunk[i]; i++)
-        request->groups_alternate |=
-            request->input_chunk[i]->size[d] > 1 && groups_pool_years(&query->groups);
+    for (int i = 0; request->input_chunk[i]; i++) {
+        const uint64_t steps = request->input_chunk[i]->size[d];
+        request->groups_alternate |= steps > 1 && groups_pool_years(&query->groups);
+        request->groups_met =
+            MAX(request->groups_met,
+                MIN(steps * request->groups / MAX(request->region.size[d], 1), request->groups));
+    }
 }
 
 /* Returns a cell's room. The cells of a chunk should be in one band, and so should a few rows. */

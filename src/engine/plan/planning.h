@@ -1,6 +1,5 @@
 /* What the planner is told of a query, and of the ranks that are to run it. */
-#ifndef CUDIST_ENGINE_PLAN_PLANNING_H
-#define CUDIST_ENGINE_PLAN_PLANNING_H
+#pragma once
 
 #include "src/engine/context.h"
 #include "src/engine/plan/plan.h"
@@ -9,5 +8,3 @@
 /* Collective, and fails on all ranks or none. `output` is the file's name for messages, or null. */
 bool planning_make(const struct query *query, const struct context *context, const char *output,
                    struct plan *plan, struct error *error);
-
-#endif

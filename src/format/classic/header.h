@@ -1,6 +1,5 @@
 /* The header of a netCDF-3 file: classic, 64-bit offset or CDF-5. */
-#ifndef CUDIST_FORMAT_CLASSIC_HEADER_H
-#define CUDIST_FORMAT_CLASSIC_HEADER_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/core/error.h"
@@ -54,5 +53,3 @@ struct classic_header {
 bool classic_parse(const uint8_t *data, size_t bytes, uint64_t file_bytes,
                    struct classic_header *header, struct error *error);
 void classic_free(struct classic_header *header);
-
-#endif

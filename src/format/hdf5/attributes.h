@@ -1,6 +1,5 @@
 /* HDF5's attributes, and the dimension scales that some of them describe. */
-#ifndef CUDIST_FORMAT_HDF5_ATTRIBUTES_H
-#define CUDIST_FORMAT_HDF5_ATTRIBUTES_H
+#pragma once
 
 #include "src/format/format.h"
 
@@ -15,5 +14,3 @@ bool h5_list_attributes(struct variable *variable, struct error *error);
 bool h5_read_attribute(struct variable *variable, struct attribute *attribute, struct error *error);
 void h5_name_axes(struct variable *variable);
 uint64_t h5_dimension_length(struct variable *dimension);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reading a dataset through H5Dread. */
-#ifndef CUDIST_FORMAT_HDF5_ELEMENTS_H
-#define CUDIST_FORMAT_HDF5_ELEMENTS_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -18,5 +17,3 @@ bool h5_read_values(struct variable *variable, const struct box *box, struct val
 /* Reads any selection. Hold the library's lock. */
 bool h5_read_selection(const struct variable *variable, enum dtype type, hid_t in_file,
                        hid_t in_memory, void *data, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 #include "src/format/hdf5/library.h"
 
-#include "src/core/memory.h"
 #include "src/format/lock.h"
 
 #include <stdio.h>

@@ -1,6 +1,5 @@
 /* What every use of libhdf5 needs. */
-#ifndef CUDIST_FORMAT_HDF5_LIBRARY_H
-#define CUDIST_FORMAT_HDF5_LIBRARY_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -52,5 +51,3 @@ hid_t h5_file_access(void);
  * number of chunks, to many times its nominal size. */
 #define METADATA_CACHE_BYTES (2 * MIB)
 void h5_resize_metadata_cache(hid_t object, size_t bytes);
-
-#endif

@@ -318,9 +318,7 @@ void new_variable_attach(struct new_variable *variable, int axis, struct new_var
 
 static bool note_attribute(struct new_variable *variable, const char *name, const char *text)
 {
-    void **slot = map_slot(&variable->texts, name);
-    free(*slot);
-    *slot = text_copy(text);
+    free(map_put(&variable->texts, name, text_copy(text)));
     return true;
 }
 

@@ -1,7 +1,6 @@
 /* Writing an HDF5 file that netCDF-4 can read. It needs no parallel HDF5: one rank calls these. The
  * file owns its variables, and every function that fails says why. */
-#ifndef CUDIST_FORMAT_HDF5_NEW_FILE_H
-#define CUDIST_FORMAT_HDF5_NEW_FILE_H
+#pragma once
 
 #include "src/core/box.h"
 #include "src/format/format.h"
@@ -79,5 +78,3 @@ bool new_attribute_number(struct new_variable *variable, const char *name, enum 
                           uint64_t bits, struct error *error);
 bool new_attribute_copy(struct new_variable *variable, const struct attribute *attribute,
                         struct error *error);
-
-#endif

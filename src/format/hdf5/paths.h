@@ -1,7 +1,6 @@
 /* The paths of a file's objects by their addresses. libhdf5 would search the whole file for each.
  */
-#ifndef CUDIST_FORMAT_HDF5_PATHS_H
-#define CUDIST_FORMAT_HDF5_PATHS_H
+#pragma once
 
 #include "src/core/map.h"
 #include "src/format/format.h"
@@ -21,5 +20,3 @@ uint64_t h5_address(hid_t object);
 /* In the file of `near`, whose own group is searched first. Null if nothing is there. It lasts as
  * long as the file. */
 const char *h5_path_at(const struct variable *near, uint64_t address);
-
-#endif

@@ -1,7 +1,6 @@
 /* Sets of elements of any form, for the mappings of a virtual dataset that are not boxes. While
  * workers run, call these between selections_begin and selections_end. */
-#ifndef CUDIST_FORMAT_HDF5_SELECTION_H
-#define CUDIST_FORMAT_HDF5_SELECTION_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -24,5 +23,3 @@ bool selection_fill(enum dtype type, uint64_t bits, selection elements, void *da
                     struct error *error);
 bool selection_read(const struct variable *source, enum dtype type, selection from, selection to,
                     void *data, struct error *error);
-
-#endif

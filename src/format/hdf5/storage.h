@@ -1,6 +1,5 @@
 /* How a dataset is stored. */
-#ifndef CUDIST_FORMAT_HDF5_STORAGE_H
-#define CUDIST_FORMAT_HDF5_STORAGE_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/format/format.h"
@@ -8,5 +7,3 @@
 /* Sets the variable's `layout`, `fields` and `definition`. A virtual dataset without limit gets the
  * shape that it was stored with; see mappings_list. */
 bool h5_read_layout(struct variable *variable, struct error *error);
-
-#endif

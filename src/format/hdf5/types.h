@@ -1,6 +1,5 @@
 /* HDF5's types, as layouts and as values. */
-#ifndef CUDIST_FORMAT_HDF5_TYPES_H
-#define CUDIST_FORMAT_HDF5_TYPES_H
+#pragma once
 
 #include "src/core/error.h"
 #include "src/format/format.h"
@@ -25,5 +24,3 @@ hid_t h5_memory_type(const struct variable *variable, hid_t element);
 /* Takes `count` values that the library has read for `owner`, `stride` bytes apart. */
 bool h5_take_values(struct variable *owner, hid_t type, const char *data, size_t stride,
                     uint64_t count, struct values *values, struct error *error);
-
-#endif

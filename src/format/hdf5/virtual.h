@@ -1,7 +1,6 @@
 /* What a virtual dataset says of where its elements are. cudist follows the mappings itself, since
  * libhdf5 gives fill values, or a smaller shape, for any source that it fails to open. */
-#ifndef CUDIST_FORMAT_HDF5_VIRTUAL_H
-#define CUDIST_FORMAT_HDF5_VIRTUAL_H
+#pragma once
 
 #include "kernels/common/element.h"
 #include "src/core/box.h"
@@ -21,5 +20,3 @@ uint64_t virtual_fill(const struct variable *virtual, enum dtype type);
  * source lacks what the mapping selects. */
 bool mapping_fit(struct mapping *mapping, const struct box *source_shape, struct box *bounds,
                  struct error *error);
-
-#endif
