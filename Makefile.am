@@ -166,6 +166,7 @@ libcudist_a_SOURCES = \
 	src/diff/findings.c src/diff/findings.h \
 	src/diff/objects.c src/diff/objects.h \
 	src/diff/walk.c src/diff/walk.h \
+	src/engine/array_reader.c src/engine/array_reader.h \
 	src/engine/context.c src/engine/context.h \
 	src/engine/device/decode_queue.c src/engine/device/decode_queue.h \
 	src/engine/device/slot.c src/engine/device/slot.h \
@@ -179,7 +180,6 @@ libcudist_a_SOURCES = \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan/plan.c src/engine/plan/plan.h \
 	src/engine/plan/planning.c src/engine/plan/planning.h \
-	src/engine/reading.c src/engine/reading.h \
 	src/engine/schedule.c src/engine/schedule.h \
 	src/engine/worker.c src/engine/worker.h \
 	src/expr/graph.c src/expr/graph.h \
@@ -229,8 +229,8 @@ libcudist_a_SOURCES = \
 	src/query/conversion.c src/query/conversion.h \
 	src/query/defining.c src/query/defining.h \
 	src/query/description.c src/query/description.h \
+	src/query/domain.c src/query/domain.h \
 	src/query/expression_units.c src/query/expression_units.h \
-	src/query/frame.c src/query/frame.h \
 	src/query/groups.c src/query/groups.h \
 	src/query/location.c src/query/location.h \
 	src/query/lowering.c src/query/lowering.h \

@@ -101,11 +101,11 @@ static bool read_parts(struct reader *reader, const struct parts *parts, const s
 static bool read_box_part(struct reader *reader, const struct part *part, const struct box *box,
                           const struct box *outer, char *data, struct error *error)
 {
-    /* The same elements on the source's axes, and a outer that starts with them and has the
+    /* The same elements on the source's axes, and an outer box that starts with them and has the
      * array's strides. An axis that the source lacks is folded into the next that it has. */
     const struct box here = box_intersect(box, &part->mapping->bounds),
                      there = part_box_in_source(part, &here);
-    struct box there_frame = there;
+    struct box there_outer = there;
     int partner[MAX_NDIM];
     uint64_t folded = 1;
     part_match_axes(part, partner);
@@ -114,13 +114,13 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
         folded *= outer->size[d];
         if (axis < 0)
             continue;
-        there_frame.size[axis] = folded;
+        there_outer.size[axis] = folded;
         folded = 1;
     }
     reader->boxes.type = part->traits.type;
     data += runs_of(&here, outer, outer).to * dtype_size(reader->boxes.type);
     if (part->nested)
-        return read_parts(reader, part->nested, &there, &there_frame, data, error) ||
+        return read_parts(reader, part->nested, &there, &there_outer, data, error) ||
                FAIL_IN_PART(error, part);
 
     const struct access *source;
@@ -132,7 +132,7 @@ static bool read_box_part(struct reader *reader, const struct part *part, const 
     if (reader->last_part != part)
         box_reader_drop_chunk(&reader->boxes);
     reader->last_part = part;
-    ok = box_read(&reader->boxes, source, &there, &there_frame, data, error);
+    ok = box_read(&reader->boxes, source, &there, &there_outer, data, error);
     part_cache_give_back(reader->input->cache, source, &there);
     return ok || FAIL_IN_PART(error, part);
 }

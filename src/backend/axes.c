@@ -39,7 +39,7 @@ static size_t first_cell_of(const struct box *slab, const struct box *tile, axis
 
 static uint64_t group_at(const struct cell_map *map, uint64_t index)
 {
-    return (uint64_t)sequence_at(map->group_of, index - map->origin);
+    return (uint64_t)sequence_at(map->group_of, index - map->first_index);
 }
 
 static bool is_wanted(const struct cell_map *map, uint64_t index)
@@ -47,18 +47,17 @@ static bool is_wanted(const struct cell_map *map, uint64_t index)
     return group_at(map, index) - map->first_group < map->groups;
 }
 
-bool stretches_next(struct stretches *stretches)
+bool step_ranges_next(struct step_ranges *ranges)
 {
-    const struct cell_map *map = stretches->map;
-    const bool is_first = !stretches->started;
-    stretches->started = true;
+    const struct cell_map *map = ranges->map;
+    const bool is_first = !ranges->started;
+    ranges->started = true;
     if (is_first)
-        stretches->stretch = stretches->tile;
+        ranges->range = ranges->tile;
     if (!map || map->grouped == NO_AXIS)
         return is_first;
-    uint64_t *start = &stretches->stretch.start[map->grouped],
-             *size = &stretches->stretch.size[map->grouped];
-    const uint64_t end = stretches->tile.start[map->grouped] + stretches->tile.size[map->grouped];
+    uint64_t *start = &ranges->range.start[map->grouped], *size = &ranges->range.size[map->grouped];
+    const uint64_t end = ranges->tile.start[map->grouped] + ranges->tile.size[map->grouped];
     for (*start += is_first ? 0 : *size; *start < end && !is_wanted(map, *start);)
         ++*start;
     for (*size = 0; *start + *size < end && is_wanted(map, *start + *size);)

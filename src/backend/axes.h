@@ -15,22 +15,22 @@ struct cell_map {
     axis_mask reduced;
     size_t first;
     int grouped;                     /* the axis, or NO_AXIS */
-    const struct sequence *group_of; /* for each index along it, from `origin` on */
-    uint64_t origin, first_group, groups;
+    const struct sequence *group_of; /* for each index along it, from `first_index` on */
+    uint64_t first_index, first_group, groups;
     size_t group_cells;
 };
 
-/* The stretches of a tile whose steps are not passed over. With a null map that is the whole tile.
- * Set the first two members, and call stretches_next until it is false. */
-struct stretches {
+/* The ranges of a tile whose steps are not passed over. With a null map that is the whole tile.
+ * Set the first two members, and call step_ranges_next until it is false. */
+struct step_ranges {
     const struct cell_map *map;
-    struct box tile, stretch;
+    struct box tile, range;
     bool started;
 };
 
-bool stretches_next(struct stretches *stretches);
+bool step_ranges_next(struct step_ranges *ranges);
 
-/* The same for the parts of a slab of a stretch that each go to one group's cells. */
+/* The same for the parts of a slab of a range that each go to one group's cells. */
 struct cell_runs {
     const struct cell_map *map;
     const struct box *tile, *slab;

@@ -148,7 +148,7 @@ static void skip_copy(const struct computation *computation, struct kernel_args 
     }
 }
 
-void computation_arguments(const struct computation *computation, const struct places *places,
+void computation_arguments(const struct computation *computation, const struct addresses *addresses,
                            const struct box *slab, struct program_args *program,
                            struct kernel_args *args)
 {
@@ -159,23 +159,23 @@ void computation_arguments(const struct computation *computation, const struct p
                                  .inputs_are_wanted = computation->written != NO_STORE};
     for (int i = 0; i < computation->task.inputs; i++)
         args->input[i] = i < 2 && computation->direct[i] != NO_ARRAY
-                             ? places->array[computation->direct[i]]
-                             : places->store[i];
+                             ? addresses->array[computation->direct[i]]
+                             : addresses->store[i];
     if (computation->task.keeps & KEEP_POSITIONS)
         args->numbering = numbering_of(&computation->region, slab);
     if (!has_program)
         return;
-    *program = (struct program_args){.program = places->program,
+    *program = (struct program_args){.program = addresses->program,
                                      .registers = computation->program.registers,
                                      .value_bytes = computation->program.value_bytes,
                                      .arrays = computation->arrays,
                                      .native = computation->native};
-    memcpy(program->stored, places->store, sizeof program->stored);
+    memcpy(program->stored, addresses->store, sizeof program->stored);
     for (int i = 0; i < computation->arrays; i++) {
         uint64_t stride[MAX_NDIM] = {0};
         const uint64_t first = find_strides(computation, i, slab, stride);
         program->loaded[i] = (struct program_array){
-            (const char *)places->array[i] + first * dtype_size(computation->array[i].type),
+            (const char *)addresses->array[i] + first * dtype_size(computation->array[i].type),
             steps_of(slab, stride)};
     }
     skip_copy(computation, args);

@@ -71,12 +71,12 @@ struct box computation_own_box(const struct computation *computation, int array,
 
 /* The memory of one back end. An array's is what it holds if it is resident, and otherwise what was
  * read for the slab. */
-struct places {
+struct addresses {
     const struct program *program;
     void *array[MAX_ARRAYS], *store[STORE_COUNT];
 };
 
 /* Sets `program` for a slab of the region, and in `args` all but the totals and the cells. */
-void computation_arguments(const struct computation *computation, const struct places *places,
+void computation_arguments(const struct computation *computation, const struct addresses *addresses,
                            const struct box *slab, struct program_args *program,
                            struct kernel_args *args);

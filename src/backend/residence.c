@@ -31,11 +31,11 @@ bool residence_open(struct residence *residence, const struct backend *backend,
         return false;
     uploads[0] =
         (struct upload){residence->memory.data, &computation->program, sizeof computation->program};
-    residence->places.program = residence->memory.data;
+    residence->addresses.program = residence->memory.data;
     for (int i = 0; i < computation->arrays; i++) {
-        residence->places.array[i] =
+        residence->addresses.array[i] =
             (char *)uploads[i].to + roundup(uploads[i].bytes, PLACE_ALIGNMENT);
-        uploads[i + 1] = (struct upload){residence->places.array[i], computation->array[i].held,
+        uploads[i + 1] = (struct upload){residence->addresses.array[i], computation->array[i].held,
                                          resident_bytes(&computation->array[i])};
     }
     return upload_now(backend, uploads, 1 + computation->arrays, error);

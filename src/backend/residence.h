@@ -7,7 +7,7 @@
 struct residence {
     const struct backend *backend;
     struct buffer memory;
-    struct places places; /* has only those */
+    struct addresses addresses; /* has only those */
 };
 
 /* The memory that it takes there. */

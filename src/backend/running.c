@@ -50,7 +50,7 @@ static bool upload(struct workspace *workspace, int array, const struct box *sla
     const size_t item = workspace_item_bytes(workspace, array),
                  most = box_count(&pieces.first) * item;
     struct uploader *uploader = &workspace->uploader;
-    uploader->to = workspace->device_places.array[array];
+    uploader->to = workspace->device_addresses.array[array];
     for (uint64_t i = 0; i < pieces.count; i++) {
         const struct box piece = grid_box(&pieces, i);
         const size_t bytes = box_count(&piece) * item;
@@ -80,7 +80,7 @@ static bool place_decoded(struct workspace *workspace, const struct box *tile,
         const struct placement placement =
             placement_of(&workspace->decoded[i], &computation->array[i].view, &whole, &part);
         if (!workspace->setup.backend->place(workspace->setup.backend, &placement,
-                                             workspace->device_places.array[i], error))
+                                             workspace->device_addresses.array[i], error))
             return false;
     }
     return true;
@@ -156,7 +156,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
     }
     if (!finish_launch(workspace, error))
         return false;
-    computation_arguments(computation, &workspace->device_places, launching->slab,
+    computation_arguments(computation, &workspace->device_addresses, launching->slab,
                           &launching->program, &launching->args);
     launching->args.scratch = workspace->scratch;
     launching->args.totals = workspace->device_totals;
@@ -170,7 +170,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
               (!written ||
                (backend->follow(backend, QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
                 backend->copy(backend, QUEUE_DOWNLOAD, written,
-                              workspace->device_places.store[computation->written],
+                              workspace->device_addresses.store[computation->written],
                               workspace_written_bytes(workspace, launching->args.count), error) &&
                 backend->mark(backend, QUEUE_DOWNLOAD, event[EVENT_DOWNLOADED], error)));
     spin_unlock(backend->turn);
@@ -183,14 +183,14 @@ static bool read_to_host(struct workspace *workspace, struct launching *launchin
                          struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;
-    struct places places = workspace->host_places;
+    struct addresses addresses = workspace->host_addresses;
     for (int i = 0; i < setup->computation->arrays; i++)
         if (workspace_item_bytes(workspace, i) > 0 &&
-            !setup->read(setup->context, i, launching->slab, places.array[i], error))
+            !setup->read(setup->context, i, launching->slab, addresses.array[i], error))
             return false;
     if (written)
-        places.store[setup->computation->written] = written;
-    computation_arguments(setup->computation, &places, launching->slab, &launching->program,
+        addresses.store[setup->computation->written] = written;
+    computation_arguments(setup->computation, &addresses, launching->slab, &launching->program,
                           &launching->args);
     return true;
 }
@@ -256,9 +256,9 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
     bool ok = workspace->on_host
                   ? !workspace->attached || uploader_drain(&workspace->uploader, error)
                   : workspace_attach(workspace, error);
-    for (struct stretches part = {.map = target ? &target->map : NULL, .tile = *tile};
-         ok && stretches_next(&part);) {
-        const struct grid slabs = grid_of_slabs(&part.stretch, slab_elements(workspace));
+    for (struct step_ranges part = {.map = target ? &target->map : NULL, .tile = *tile};
+         ok && step_ranges_next(&part);) {
+        const struct grid slabs = grid_of_slabs(&part.range, slab_elements(workspace));
         for (uint64_t i = 0; ok && i < slabs.count; i++) {
             slab = grid_box(&slabs, i);
             ok = run_slab(workspace, &launching, done, error);

@@ -1,5 +1,5 @@
-/* Sends bytes to consecutive places in a device's memory, through a small pinned buffer. Where the
- * buffer has two halves, a thread fills one while the other is copied. */
+/* Sends bytes to consecutive addresses in a device's memory, through a small pinned buffer. Where
+ * the buffer has two halves, a thread fills one while the other is copied. */
 #pragma once
 
 #include "src/backend/backend.h"

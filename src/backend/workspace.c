@@ -13,7 +13,7 @@ struct layer {
     size_t end;
 };
 
-static void *place(struct layer *layer, size_t bytes)
+static void *reserve(struct layer *layer, size_t bytes)
 {
     const size_t offset = layer->end;
     layer->end += roundup(bytes, PLACE_ALIGNMENT);
@@ -21,12 +21,12 @@ static void *place(struct layer *layer, size_t bytes)
 }
 
 /* All arrays go up through one buffer, which can then stay in the core's cache. It lies over the
- * places that the arrays have for tiles that run on the host. Returns its size. */
-static size_t lay_out_uploader(struct workspace *workspace, char *places, size_t bytes)
+ * addresses that the arrays have for tiles that run on the host. Returns its size. */
+static size_t lay_out_uploader(struct workspace *workspace, char *addresses, size_t bytes)
 {
     const struct workspace_setup *setup = &workspace->setup;
     struct uploader *uploader = &workspace->uploader;
-    uploader->buffer = places;
+    uploader->buffer = addresses;
     uploader->half_bytes =
         workspace_half_elements(setup) * computation_widest_array(setup->computation);
     uploader->halves = 2 * uploader->half_bytes <= bytes ? 2 : 1;
@@ -37,35 +37,35 @@ static size_t lay_out_host(struct workspace *workspace, struct layer layer)
 {
     const struct workspace_setup *setup = &workspace->setup;
     const struct computation *computation = setup->computation;
-    struct places *places = &workspace->host_places;
-    places->program = &computation->program;
+    struct addresses *addresses = &workspace->host_addresses;
+    addresses->program = &computation->program;
     workspace->landed =
-        place(&layer, setup->backend->is_device ? workspace_totals_bytes(workspace) : 0);
+        reserve(&layer, setup->backend->is_device ? workspace_totals_bytes(workspace) : 0);
     const size_t after_landed = layer.end;
-    workspace->fetched.data = place(&layer, 0);
+    workspace->fetched.data = reserve(&layer, 0);
     workspace->written =
         computation->written == NO_STORE
             ? NULL
-            : place(&layer, workspace_written_bytes(workspace, setup->tile_elements));
+            : reserve(&layer, workspace_written_bytes(workspace, setup->tile_elements));
     struct layer arrays = layer;
     for (int i = 0; i < computation->arrays; i++)
-        places->array[i] =
+        addresses->array[i] =
             array_is_resident(&computation->array[i])
                 ? (void *)computation->array[i].held
-                : place(&layer, setup->buffer_elements * workspace_item_bytes(workspace, i));
+                : reserve(&layer, setup->buffer_elements * workspace_item_bytes(workspace, i));
     if (setup->backend->is_device) {
         const bool fetches = setup->planes || computation->task.keeps & KEEP_COUNTERS;
         const size_t end =
-            arrays.end + lay_out_uploader(workspace, place(&arrays, 0), layer.end - arrays.end);
+            arrays.end + lay_out_uploader(workspace, reserve(&arrays, 0), layer.end - arrays.end);
         workspace->fetched.bytes = MAX(end - after_landed, fetches ? LEAST_FETCH_BYTES : 0);
         workspace->shared = (struct buffer){layer.base, after_landed + workspace->fetched.bytes};
         layer.end = MAX(layer.end, roundup(workspace->shared.bytes, PLACE_ALIGNMENT));
     }
     for (int i = 0; i < STORE_COUNT; i++)
-        places->store[i] =
+        addresses->store[i] =
             i == computation->written
                 ? workspace->written
-                : place(&layer, setup->buffer_elements * computation_store_bytes(computation, i));
+                : reserve(&layer, setup->buffer_elements * computation_store_bytes(computation, i));
     return layer.end;
 }
 
@@ -74,21 +74,21 @@ static size_t lay_out_device(struct workspace *workspace, struct layer layer)
     const struct workspace_setup *setup = &workspace->setup;
     const struct computation *computation = setup->computation;
     const size_t elements = workspace->launch_elements;
-    struct places *places = &workspace->device_places;
-    *places = *setup->resident;
+    struct addresses *addresses = &workspace->device_addresses;
+    *addresses = *setup->resident;
     for (int i = 0; i < computation->arrays; i++)
         if (workspace_item_bytes(workspace, i) > 0)
-            places->array[i] = place(&layer, elements * workspace_item_bytes(workspace, i));
+            addresses->array[i] = reserve(&layer, elements * workspace_item_bytes(workspace, i));
     for (int i = 0; i < STORE_COUNT; i++)
-        places->store[i] = place(&layer, elements * computation_store_bytes(computation, i));
+        addresses->store[i] = reserve(&layer, elements * computation_store_bytes(computation, i));
     workspace->scratch =
-        place(&layer, setup->backend->scratch_bytes(setup->backend, setup->planes, elements));
-    workspace->device_totals = place(&layer, workspace_totals_bytes(workspace));
+        reserve(&layer, setup->backend->scratch_bytes(setup->backend, setup->planes, elements));
+    workspace->device_totals = reserve(&layer, workspace_totals_bytes(workspace));
     return layer.end;
 }
 
-/* All places are in one buffer on each side, because pinning and allocating on a device are slow,
- * and stall the other threads. */
+/* Everything lies in one buffer on each side, because pinning and allocating on a device are
+ * slow, and stall the other threads. */
 bool workspace_attach(struct workspace *workspace, struct error *error)
 {
     const struct workspace_setup *setup = &workspace->setup;

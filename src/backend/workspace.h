@@ -16,7 +16,7 @@
 struct workspace_setup {
     const struct backend *backend;
     const struct computation *computation;
-    const struct places *resident;         /* on a device: the program, and the arrays that are */
+    const struct addresses *resident;      /* on a device: the program, and the arrays that are */
     plane_set planes;                      /* of the cells that it adds to, if any */
     size_t tile_elements, buffer_elements; /* the most in a tile, and the room for each array */
     size_t launch_elements; /* the most that a device computes on at once; at least that room */
@@ -56,8 +56,8 @@ struct workspace {
     bool on_host;
     struct decoded_chunks decoded[MAX_ARRAYS];
 
-    struct buffer host; /* holds the host's places, `written` and `landed` */
-    struct places host_places;
+    struct buffer host; /* holds the host's arrays and stores, `written` and `landed` */
+    struct addresses host_addresses;
     size_t launch_elements;
     size_t uncarried; /* the elements in the kernels' totals since they were last carried */
 
@@ -65,7 +65,7 @@ struct workspace {
     struct buffer shared;  /* the start of `host`, which copies reach */
     struct buffer fetched; /* that without `landed`: cells come down through it */
     struct buffer device;
-    struct places device_places;
+    struct addresses device_addresses;
     void *scratch;
     struct totals *device_totals, *landed; /* and where those are downloaded to */
     bool pinned, attached, launched;

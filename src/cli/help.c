@@ -6,16 +6,21 @@
 
 static void print_options(option_set set)
 {
-    puts("\nOptions:");
+    const char *heading = NULL; /* that has yet to be printed */
     for (int id = 0; id < OPTION_COUNT; id++) {
         const struct option_info *info = &option_table[id];
         char form[64] = "    ";
+        if (option_headings[id])
+            heading = option_headings[id];
         if (!(set >> id & 1))
             continue;
+        if (heading)
+            printf("\n%s:\n", heading);
+        heading = NULL;
         if (info->letter)
             snprintf(form, sizeof form, "-%c, ", info->letter);
         text_append(form, sizeof form, "--%s %s", info->name, info->value ? info->value : "");
-        printf("  %-28s%s\n", form, info->summary);
+        printf("  %-29s %s\n", form, info->summary);
     }
 }
 

@@ -5,48 +5,57 @@
 #include "src/engine/context.h"
 #include "src/query/request.h"
 
+/* In the order of --help, with a blank line between its groups. */
 enum option_id {
     OPTION_OUTPUT,
     OPTION_FORCE,
-    OPTION_DTYPE,
     OPTION_OUT_DTYPE,
     OPTION_UNITS,
     OPTION_TO_UNITS,
-    OPTION_IGNORE_UNITS,
-    OPTION_BY_POSITION,
     OPTION_CHUNKS,
     OPTION_COMPRESS,
+
     OPTION_EXPRESSION,
     OPTION_VARS,
+    OPTION_DTYPE,
     OPTION_AXIS,
     OPTION_BY,
     OPTION_WEIGHTS,
     OPTION_KEEP_DIMS,
     OPTION_MIN_COUNT,
     OPTION_DDOF,
+
     OPTION_Q,
     OPTION_METHOD,
     OPTION_BINS,
     OPTION_RANGE,
     OPTION_EDGES,
+
     OPTION_ATOL,
     OPTION_RTOL,
     OPTION_EXCLUDE,
+
     OPTION_SLICE,
     OPTION_SEL,
     OPTION_WHERE,
+
+    OPTION_BY_POSITION,
+    OPTION_IGNORE_UNITS,
+
     OPTION_JOIN,
     OPTION_STACK,
     OPTION_OVERLAP,
     OPTION_SKIP_ABSENT,
+
     OPTION_MISSING,
     OPTION_VALID_RANGE,
     OPTION_RAW,
     OPTION_SKIP_NAN,
-    OPTION_NO_FAST_PATH,
+
     OPTION_SHAPE,
     OPTION_PATTERN,
     OPTION_SEED,
+
     OPTION_SIZE,
     OPTION_REPEAT,
     OPTION_RANKS,
@@ -54,19 +63,23 @@ enum option_id {
     OPTION_PARTS,
     OPTION_SPREAD,
     OPTION_COLD,
-    OPTION_PLOT,
     OPTION_FORMAT,
+
     OPTION_BACKEND,
     OPTION_DEVICE,
     OPTION_THREADS,
     OPTION_MEMORY,
     OPTION_DEVICE_MEMORY,
     OPTION_DECODE,
+    OPTION_NO_FAST_PATH,
+
     OPTION_JSON,
+    OPTION_PLOT,
     OPTION_VERBOSE,
     OPTION_QUIET,
     OPTION_HELP,
     OPTION_VERSION,
+
     OPTION_COUNT,
 };
 
@@ -88,6 +101,9 @@ struct option_info {
 };
 
 extern const struct option_info option_table[OPTION_COUNT];
+
+/* The heading of each group in --help, at the group's first option. The others are null. */
+extern const char *const option_headings[OPTION_COUNT];
 
 enum study_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_EXTRAP, FORMAT_COUNT };
 

@@ -110,9 +110,10 @@ struct grid grid_over(const struct box *region, const struct box *pattern)
 {
     struct grid grid = {.region = *region, .first = *pattern, .count = 1};
     for (int d = 0; d < region->ndim; d++) {
-        uint64_t lead = (region->start[d] - pattern->start[d]) % pattern->size[d];
-        grid.first.start[d] = region->start[d] - lead;
-        grid.along[d] = region->size[d] ? divide_up(lead + region->size[d], pattern->size[d]) : 0;
+        uint64_t skipped = (region->start[d] - pattern->start[d]) % pattern->size[d];
+        grid.first.start[d] = region->start[d] - skipped;
+        grid.along[d] =
+            region->size[d] ? divide_up(skipped + region->size[d], pattern->size[d]) : 0;
         grid.count *= grid.along[d];
     }
     return grid;

@@ -93,7 +93,7 @@ struct box grid_box(const struct grid *grid, uint64_t index);
 /* The number of the box that holds an element, or false if none does. */
 bool grid_locate(const struct grid *grid, const uint64_t *element, uint64_t *index);
 
-/* The longest stretches of a box that are contiguous in two arrays that both contain it:
+/* The longest runs of a box that are contiguous in two arrays that both contain it:
  *
  *     for (struct runs run = runs_of(&part, &source, &target); runs_next(&run);)
  *         copy run.length elements from offset run.from to offset run.to

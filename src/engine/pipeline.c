@@ -11,7 +11,7 @@ static const double TICK_SECONDS = 5e-3, SHORT_TICK_SECONDS = 2e-4;
  * `ulimit -s unlimited` gives, glibc keeps them for the next. */
 #define STACK_BYTES (2 * MIB)
 
-struct run {
+struct crew {
     struct pipeline *pipeline;
     struct schedule schedule;
     atomic_int next_worker;
@@ -40,7 +40,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct context *context,
         .shared = {.query = query,
                    .plan = plan,
                    .backend = context->backend,
-                   .resident = &pipeline->residence.places,
+                   .resident = &pipeline->residence.addresses,
                    .sink = sink,
                    .share = terms.share,
                    .stored_elements = terms.box_elements},
@@ -113,15 +113,15 @@ static void count_running(struct pipeline *pipeline, int change)
 /* A worker is opened by its thread, so that its memory is near the core. */
 static void *work(void *argument)
 {
-    struct run *run = argument;
-    struct pipeline *pipeline = run->pipeline;
-    const int number = run->next_worker++;
+    struct crew *crew = argument;
+    struct pipeline *pipeline = crew->pipeline;
+    const int number = crew->next_worker++;
     struct worker *worker = &pipeline->worker[number];
     struct error error;
     /* Results must not depend on the rounding of whichever thread has started this one. */
     fesetenv(FE_DFL_ENV);
     bool ok = (worker->shared || worker_open(worker, &pipeline->shared, &error)) &&
-              schedule_work(&run->schedule, worker, number, &error);
+              schedule_work(&crew->schedule, worker, number, &error);
     if (!ok || !worker_drain(worker, &error))
         pipeline_fail(pipeline, &error);
     count_running(pipeline, -1);
@@ -177,17 +177,17 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
                         pipeline_tile *tile, pipeline_action *action, void *context)
 {
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
-    struct run run = {pipeline,
-                      {.cores_may_compute = pipeline->context->decode == DECODE_AUTO,
-                       .queue = &pipeline->queue,
-                       .stopping = &pipeline->stopping,
-                       .tile = tile,
-                       .action = action,
-                       .context = context,
-                       .first = first,
-                       .end = first + count},
-                      0};
-    schedule_begin(&run.schedule, wanted);
+    struct crew crew = {pipeline,
+                        {.cores_may_compute = pipeline->context->decode == DECODE_AUTO,
+                         .queue = &pipeline->queue,
+                         .stopping = &pipeline->stopping,
+                         .tile = tile,
+                         .action = action,
+                         .context = context,
+                         .first = first,
+                         .end = first + count},
+                        0};
+    schedule_begin(&crew.schedule, wanted);
     pthread_t *threads = allocate(wanted, sizeof *threads);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -195,7 +195,7 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
     double start = timing_now();
     while (started < wanted && !pipeline->stopping) {
         count_running(pipeline, 1);
-        int status = pthread_create(&threads[started], &attributes, work, &run);
+        int status = pthread_create(&threads[started], &attributes, work, &crew);
         if (status == 0) {
             started++;
         } else {

@@ -196,9 +196,9 @@ bool worker_recount(struct worker *worker, const struct box *tile, const struct 
                     struct recount *recount, struct error *error)
 {
     bool ok = true;
-    for (struct stretches part = {.map = map, .tile = *tile}; ok && stretches_next(&part);) {
+    for (struct step_ranges part = {.map = map, .tile = *tile}; ok && step_ranges_next(&part);) {
         const struct grid pieces =
-            grid_of_slabs(&part.stretch, worker->shared->plan->buffer_elements);
+            grid_of_slabs(&part.range, worker->shared->plan->buffer_elements);
         for (uint64_t i = 0; ok && i < pieces.count; i++) {
             const struct box piece = grid_box(&pieces, i);
             ok = recount_piece(worker, (struct cell_runs){map, tile, &piece, .done = 0}, recount,

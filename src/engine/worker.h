@@ -3,7 +3,7 @@
 #pragma once
 
 #include "src/backend/workspace.h"
-#include "src/engine/reading.h"
+#include "src/engine/array_reader.h"
 #include "src/reduce/recount.h"
 #include "src/write/sink.h"
 
@@ -12,8 +12,8 @@ struct worker_shared {
     const struct query *query;
     const struct plan *plan;
     const struct backend *backend;
-    const struct places *resident; /* on a device */
-    struct sink *sink;             /* or null */
+    const struct addresses *resident; /* on a device */
+    struct sink *sink;                /* or null */
     struct share share;
     size_t stored_elements; /* the most that a worker stores at once */
 

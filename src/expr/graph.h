@@ -14,7 +14,7 @@ struct node {
     int array;
     uint64_t constant;
 
-    axis_mask axes; /* of the frame, that it varies along */
+    axis_mask axes; /* of the domain, that it varies along */
     flag_set flags; /* that it may have */
 };
 

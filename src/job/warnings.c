@@ -42,8 +42,8 @@ void warnings_of_stage(const struct stage *stage, struct text_list *warnings)
     const struct query *query = &stage->query;
     const int64_t changed = stage->outcome.totals->flagged[FLAG_CHANGED];
     struct text_list own = {0};
-    for (size_t i = 0; i < query->frame.warnings.count; i++)
-        text_list_add(&own, "%s", query->frame.warnings.text[i]);
+    for (size_t i = 0; i < query->domain.warnings.count; i++)
+        text_list_add(&own, "%s", query->domain.warnings.text[i]);
     if (changed > 0)
         text_list_add(&own,
                       "--dtype %s changed the operands' values in %" PRId64

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* A use along one axis of the frame. */
+/* A use along one axis of the domain. */
 struct side {
     struct use *use;
     int own;
@@ -100,7 +100,7 @@ static bool open_auxiliary(const struct side *side, enum role role, struct coord
     return found && along == 1 && axis_line_is_whole(line);
 }
 
-/* True if the two lines cross their other axes at the same places of the frame. */
+/* True if the two lines cross their other axes at the same places of the domain. */
 static bool cross_alike(const struct side *side[2], const struct coordinate variable[2])
 {
     axis_mask axes[2] = {0, 0};
@@ -164,7 +164,7 @@ static char *files_differ(const struct side *a, const struct side *b)
     return differ ? text_format("%s", "--skip-absent has left them different files") : NULL;
 }
 
-static bool reorder(struct frame *frame, const struct axis_line line[2], struct side *side)
+static bool reorder(struct domain *domain, const struct axis_line line[2], struct side *side)
 {
     const uint64_t count = view_count(&line->view);
     uint64_t *position = count <= MAX_REORDERED ? allocate(count, sizeof *position) : NULL;
@@ -173,7 +173,7 @@ static bool reorder(struct frame *frame, const struct axis_line line[2], struct 
     for (uint64_t i = 0; ok && i < count; i++)
         sequence_add(&positions, position[i]);
     if (ok) {
-        frame_narrow(frame, side->use, side->own, &positions);
+        domain_narrow(domain, side->use, side->own, &positions);
         side->use->reordered |= (axis_mask)1 << side->own;
     }
     sequence_free(&positions);
@@ -184,8 +184,8 @@ static bool reorder(struct frame *frame, const struct axis_line line[2], struct 
 /* Brings the second into the first one's order. Gives null if they then agree, and otherwise says
  * how they differ, which the caller frees. `*is_decided` is false if they have no coordinates to go
  * by. */
-static char *align_pair(struct frame *frame, const struct side *a, struct side *b, bool is_last_try,
-                        bool *is_decided)
+static char *align_pair(struct domain *domain, const struct side *a, struct side *b,
+                        bool is_last_try, bool *is_decided)
 {
     struct axis_line line[2];
     *is_decided = true;
@@ -198,7 +198,7 @@ static char *align_pair(struct frame *frame, const struct side *a, struct side *
     char *text = *is_decided   ? axis_lines_differ(&line[0], &line[1])
                  : is_last_try ? files_differ(a, b)
                                : NULL;
-    if (text && *is_decided && reorder(frame, line, b)) {
+    if (text && *is_decided && reorder(domain, line, b)) {
         free(text);
         return NULL;
     }
@@ -226,26 +226,26 @@ static bool refuse(const struct side *a, const struct side *b, const char *text,
 
 /* Each use follows the first before it that it can be compared with. The second try is only for
  * those that the first has set apart, and for what has no coordinates of its own. */
-static bool align_use(struct frame *frame, int axis, struct side *side, bool is_last_try,
+static bool align_use(struct domain *domain, int axis, struct side *side, bool is_last_try,
                       struct error *error)
 {
     const axis_mask bit = (axis_mask)1 << side->own;
     bool ok = true, is_decided = false;
-    for (struct use *earlier = frame->use; ok && !is_decided && earlier < side->use; earlier++) {
+    for (struct use *earlier = domain->use; ok && !is_decided && earlier < side->use; earlier++) {
         struct side first;
         char *text = NULL;
         if (open_side(earlier, axis, &first) && !(earlier->apart >> first.own & 1)) {
             struct axis_line line[2];
             const bool has_lines = find_lines(&first, side, line);
             is_decided = is_last_try && has_lines && !(side->use->apart & bit);
-            text = is_decided ? NULL : align_pair(frame, &first, side, is_last_try, &is_decided);
+            text = is_decided ? NULL : align_pair(domain, &first, side, is_last_try, &is_decided);
             if (is_last_try && !text &&
                 !(has_lines && side->use->role[side->own] != ROLE_NONE &&
                   earlier->role[first.own] != ROLE_NONE) &&
                 earlier->view.pick[first.own].count == side->use->view.pick[side->own].count)
                 text = auxiliaries_differ(&first, side);
             /* The result has the first operand's order, and so its coordinate. */
-            if (is_decided && side->use == frame->primary && side->use->reordered & bit)
+            if (is_decided && side->use == domain->primary && side->use->reordered & bit)
                 earlier->gives_coordinate |= (axis_mask)1 << first.own;
         }
         side->use->apart |= text ? bit : 0;
@@ -257,9 +257,9 @@ static bool align_use(struct frame *frame, int axis, struct side *side, bool is_
 
 /* A mask or weights go with the result's coordinates. So where an index has put those in another
  * order, as in x[::-1], they follow. */
-static void follow_index(struct frame *frame, int axis, struct side *side)
+static void follow_index(struct domain *domain, int axis, struct side *side)
 {
-    struct use *first = &frame->use[frame->along[axis] - frame->use];
+    struct use *first = &domain->use[domain->along[axis] - domain->use];
     struct side indexed = {0};
     struct axis_line line[2];
     if (!side->use->is_value && open_any_side(first, axis, &indexed) &&
@@ -267,34 +267,34 @@ static void follow_index(struct frame *frame, int axis, struct side *side)
         view_count(&line[0].view) == view_count(&line[1].view)) {
         char *text = axis_lines_differ(&line[0], &line[1]);
         if (text)
-            reorder(frame, line, side);
+            reorder(domain, line, side);
         free(text);
     }
 }
 
-static bool align(struct frame *frame, bool is_last_try, struct error *error)
+static bool align(struct domain *domain, bool is_last_try, struct error *error)
 {
     bool ok = true;
-    for (int axis = 0; ok && axis < frame->shape.ndim; axis++) {
-        for (int i = 1; ok && i < frame->uses && frame->shape.size[axis] > 1; i++) {
+    for (int axis = 0; ok && axis < domain->shape.ndim; axis++) {
+        for (int i = 1; ok && i < domain->uses && domain->shape.size[axis] > 1; i++) {
             struct side side;
-            if (open_side(&frame->use[i], axis, &side)) {
-                ok = align_use(frame, axis, &side, is_last_try, error);
-                if (!is_last_try && frame->along[axis])
-                    follow_index(frame, axis, &side);
+            if (open_side(&domain->use[i], axis, &side)) {
+                ok = align_use(domain, axis, &side, is_last_try, error);
+                if (!is_last_try && domain->along[axis])
+                    follow_index(domain, axis, &side);
             }
         }
     }
     return ok;
 }
 
-void alignment_begin(struct frame *frame)
+void alignment_begin(struct domain *domain)
 {
     struct error unused;
-    align(frame, false, &unused);
+    align(domain, false, &unused);
 }
 
-bool alignment_finish(struct frame *frame, struct error *error)
+bool alignment_finish(struct domain *domain, struct error *error)
 {
-    return align(frame, true, error);
+    return align(domain, true, error);
 }

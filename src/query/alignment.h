@@ -5,11 +5,11 @@
  * the same ones, as when two records overlap in the years that are wanted. */
 #pragma once
 
-#include "src/query/frame.h"
+#include "src/query/domain.h"
 
-/* For a frame whose axes are matched, before anything is selected. */
-void alignment_begin(struct frame *frame);
+/* For a domain whose axes are matched, before anything is selected. */
+void alignment_begin(struct domain *domain);
 
 /* Once it is selected from, but before it is settled. Fails with STATUS_DIFFERENT if a use still
- * has other coordinates. Lengths that differ are left for frame_settle. */
-bool alignment_finish(struct frame *frame, struct error *error);
+ * has other coordinates. Lengths that differ are left for domain_settle. */
+bool alignment_finish(struct domain *domain, struct error *error);

@@ -144,13 +144,13 @@ static struct box box_around(const struct box *a, const struct box *b)
     return both;
 }
 
-static bool survey_inputs(const struct frame *frame, size_t budget, struct error *error)
+static bool survey_inputs(const struct domain *domain, size_t budget, struct error *error)
 {
-    const struct use *end = frame->use + frame->uses;
-    for (const struct use *use = frame->use; use < end; use++) {
+    const struct use *end = domain->use + domain->uses;
+    for (const struct use *use = domain->use; use < end; use++) {
         struct box region = view_bounds(&use->view, NULL);
         bool is_first = true;
-        for (const struct use *other = frame->use; other < end; other++) {
+        for (const struct use *other = domain->use; other < end; other++) {
             const struct box bounds = view_bounds(&other->view, NULL);
             is_first &= other >= use || other->input != use->input;
             if (other->input == use->input)
@@ -159,21 +159,21 @@ static bool survey_inputs(const struct frame *frame, size_t budget, struct error
         if (is_first && !input_survey(use->input, &region, error))
             return false;
         if (is_first)
-            input_prepare(use->input, budget_share(budget, SHARE_INDEXES) / MAX(frame->uses, 2));
+            input_prepare(use->input, budget_share(budget, SHARE_INDEXES) / MAX(domain->uses, 2));
     }
     return true;
 }
 
 /* The view that takes in the use's column, and those near it that other uses take. */
-static struct array with_columns(const struct frame *frame, const struct use *use)
+static struct array with_columns(const struct domain *domain, const struct use *use)
 {
     struct array array = {.view = use->view, .columns = 1};
     const int last = use->view.ndim - 1;
     if (last < 0 || use->view.axis[last] != NO_AXIS || use->input->packing_varies ||
-        use->input->range_varies || frame->shape.ndim == MAX_NDIM)
+        use->input->range_varies || domain->shape.ndim == MAX_NDIM)
         return array;
     uint64_t low = use->view.pick[last].start, high = low;
-    for (const struct use *other = frame->use; other < frame->use + frame->uses; other++) {
+    for (const struct use *other = domain->use; other < domain->use + domain->uses; other++) {
         struct view moved = other->view;
         moved.pick[last].start = use->view.pick[last].start;
         if (other->input == use->input && views_equal(&moved, &use->view)) {
@@ -184,7 +184,7 @@ static struct array with_columns(const struct frame *frame, const struct use *us
     if (high > low && high - low < MAX_COLUMNS) {
         array.columns = (uint32_t)(high - low + 1);
         array.view.pick[last] = pick_range(low, array.columns);
-        array.view.axis[last] = frame->shape.ndim;
+        array.view.axis[last] = domain->shape.ndim;
     }
     return array;
 }
@@ -230,24 +230,24 @@ static struct value load_constants(struct arrays *arrays, struct graph *graph,
 
 /* Two roundings, as NumPy's `element * scale + offset` has. */
 static void unpack(struct arrays *arrays, struct graph *graph, const struct use *use,
-                   struct reading *reading)
+                   struct loaded *loaded)
 {
     const struct input *input = use->input;
     if (input->packing_varies || input->encoding.packed) {
-        reading->scale = input->packing_varies
-                             ? load_constants(arrays, graph, use, PART_SCALE)
-                             : graph_real(graph, DTYPE_FLOAT64, input->encoding.scale);
-        reading->offset = input->packing_varies
-                              ? load_constants(arrays, graph, use, PART_OFFSET)
-                              : graph_real(graph, DTYPE_FLOAT64, input->encoding.offset);
+        loaded->scale = input->packing_varies
+                            ? load_constants(arrays, graph, use, PART_SCALE)
+                            : graph_real(graph, DTYPE_FLOAT64, input->encoding.scale);
+        loaded->offset = input->packing_varies
+                             ? load_constants(arrays, graph, use, PART_OFFSET)
+                             : graph_real(graph, DTYPE_FLOAT64, input->encoding.offset);
         const struct value scaled = graph_binary(
-            graph, OP_MUL, graph_cast(graph, reading->element, DTYPE_FLOAT64, 0), reading->scale);
-        reading->value = graph_binary(graph, OP_ADD, scaled, reading->offset);
+            graph, OP_MUL, graph_cast(graph, loaded->element, DTYPE_FLOAT64, 0), loaded->scale);
+        loaded->value = graph_binary(graph, OP_ADD, scaled, loaded->offset);
     } else {
-        reading->value =
+        loaded->value =
             input->variable->layout.is_boolean
-                ? graph_as_truth(graph, reading->element)
-                : graph_cast(graph, reading->element, dtype_of_values(&input->stated), 0);
+                ? graph_as_truth(graph, loaded->element)
+                : graph_cast(graph, loaded->element, dtype_of_values(&input->stated), 0);
     }
 }
 
@@ -272,12 +272,12 @@ static void add_bound(struct graph *graph, struct value value, long double bound
 }
 
 static void check_range(struct arrays *arrays, struct graph *graph, const struct use *use,
-                        struct reading *reading)
+                        struct loaded *loaded)
 {
     const struct input *input = use->input;
     struct value outside = {.node = NO_NODE};
     if (input->range_varies) {
-        const struct value element = graph_cast(graph, reading->element, DTYPE_FLOAT64, 0);
+        const struct value element = graph_cast(graph, loaded->element, DTYPE_FLOAT64, 0);
         const struct value below =
             graph_binary(graph, OP_LESS, element, load_constants(arrays, graph, use, PART_LOWEST));
         outside =
@@ -285,32 +285,32 @@ static void check_range(struct arrays *arrays, struct graph *graph, const struct
                          graph_binary(graph, OP_LESS,
                                       load_constants(arrays, graph, use, PART_HIGHEST), element));
     } else {
-        add_bound(graph, reading->element, input->valid.lowest, true, &outside);
-        add_bound(graph, reading->element, input->valid.highest, false, &outside);
+        add_bound(graph, loaded->element, input->valid.lowest, true, &outside);
+        add_bound(graph, loaded->element, input->valid.highest, false, &outside);
     }
     if (outside.node == NO_NODE)
         return;
-    reading->element =
-        graph_flag(graph, reading->element, outside, FLAG(MISSING) | FLAG(OUT_OF_RANGE));
-    reading->array = NO_ARRAY;
+    loaded->element =
+        graph_flag(graph, loaded->element, outside, FLAG(MISSING) | FLAG(OUT_OF_RANGE));
+    loaded->array = NO_ARRAY;
 }
 
-static struct reading read_use(struct arrays *arrays, const struct frame *frame,
-                               struct graph *graph, const struct use *use)
+static struct loaded read_use(struct arrays *arrays, const struct domain *domain,
+                              struct graph *graph, const struct use *use)
 {
-    const struct array array = with_columns(frame, use);
+    const struct array array = with_columns(domain, use);
     const int last = array.view.ndim - 1,
               number = add(arrays, (struct array_source){SOURCE_ELEMENTS, use->input,
                                                          use->input->encoding, .array = array});
     const uint64_t column =
         array.columns > 1 ? use->view.pick[last].start - array.view.pick[last].start : 0;
-    struct reading reading = {
+    struct loaded loaded = {
         .element = graph_load(graph, number, column, &use->input->encoding, view_axes(&use->view)),
         .encoding = use->input->encoding,
         .array = array.columns == 1 && !is_broadcast(arrays, &array) ? number : NO_ARRAY};
-    check_range(arrays, graph, use, &reading);
-    unpack(arrays, graph, use, &reading);
-    return reading;
+    check_range(arrays, graph, use, &loaded);
+    unpack(arrays, graph, use, &loaded);
+    return loaded;
 }
 
 /* A kernel is told of an array's strides along so many axes at most. */
@@ -327,15 +327,15 @@ static bool check_axes(const struct arrays *arrays, struct error *error)
                       MAX_AXIS_GROUPS);
 }
 
-bool arrays_open(struct arrays *arrays, const struct frame *frame, size_t budget, size_t room,
-                 struct graph *graph, struct reading *readings, struct error *error)
+bool arrays_open(struct arrays *arrays, const struct domain *domain, size_t budget, size_t room,
+                 struct graph *graph, struct loaded *loaded, struct error *error)
 {
-    arrays->shape = frame->shape;
+    arrays->shape = domain->shape;
     arrays->room = room;
-    if (!survey_inputs(frame, budget, error))
+    if (!survey_inputs(domain, budget, error))
         return false;
-    for (int i = 0; i < frame->uses; i++)
-        readings[i] = read_use(arrays, frame, graph, &frame->use[i]);
+    for (int i = 0; i < domain->uses; i++)
+        loaded[i] = read_use(arrays, domain, graph, &domain->use[i]);
     bool ok = check_axes(arrays, error);
     for (int i = 0; ok && i < arrays->count; i++)
         ok = hold(arrays, &arrays->source[i], error);

@@ -4,7 +4,7 @@
 #include "src/array/reader.h"
 #include "src/backend/computation.h"
 #include "src/expr/graph.h"
-#include "src/query/frame.h"
+#include "src/query/domain.h"
 
 struct array_source {
     enum { SOURCE_ELEMENTS, SOURCE_INDICES, SOURCE_COMPUTED, SOURCE_CONSTANTS } kind;
@@ -18,25 +18,26 @@ struct array_source {
 struct arrays {
     struct array_source *source;
     int count;
-    struct box shape; /* of the frame */
+    struct box shape; /* of the domain */
     size_t room;      /* left for holding */
 };
 
-/* What a use reads. */
-struct reading {
+/* What a use loads. */
+struct loaded {
     struct value element, value; /* as stored, and unpacked */
     struct encoding encoding;    /* of the element */
     int array;                   /* that the elements are as they stand, or NO_ARRAY */
     struct value scale, offset;  /* if the input is packed */
 };
 
-/* Surveys the inputs and gives each use its reading. `budget` is the rank's memory, and `room` what
+/* Surveys the inputs and says what each use loads. `budget` is the rank's memory, and `room` what
  * may be held of it. Start from zeroed arrays, and close them after a failure too. */
-bool arrays_open(struct arrays *arrays, const struct frame *frame, size_t budget, size_t room,
-                 struct graph *graph, struct reading *readings, struct error *error);
+bool arrays_open(struct arrays *arrays, const struct domain *domain, size_t budget, size_t room,
+                 struct graph *graph, struct loaded *loaded, struct error *error);
 void arrays_close(struct arrays *arrays);
 
-/* A new array that is held, with the frame's lengths along `axes`. Negative if there is no room. */
+/* A new array that is held, with the domain's lengths along `axes`. Negative if there is no room.
+ */
 int arrays_add_computed(struct arrays *arrays, const struct encoding *encoding, axis_mask axes);
 void arrays_remove_last(struct arrays *arrays);
 

@@ -4,17 +4,17 @@
 
 #include <stdlib.h>
 
-/* Gives `shape` the lengths that the names in an expression have on the frame's axes. False if it
+/* Gives `shape` the lengths that the names in an expression have on the domain's axes. False if it
  * has no names. */
-static bool widen_shape(const struct frame *frame, const struct syntax *node, struct box *shape)
+static bool widen_shape(const struct domain *domain, const struct syntax *node, struct box *shape)
 {
     bool has_names = node->kind == SYNTAX_NAME;
-    const struct view *view = has_names ? &frame->use[node->use].view : NULL;
+    const struct view *view = has_names ? &domain->use[node->use].view : NULL;
     for (int d = 0; view && d < view->ndim; d++)
         if (view->axis[d] != NO_AXIS && shape->size[view->axis[d]] == 1)
             shape->size[view->axis[d]] = view->pick[d].count;
     for (int i = 0; i < node->arguments; i++)
-        has_names |= widen_shape(frame, node->argument[i], shape);
+        has_names |= widen_shape(domain, node->argument[i], shape);
     return has_names;
 }
 
@@ -25,15 +25,15 @@ static bool are_bare(const struct query *query)
 
 static struct box own_shape(const struct query *query, int side)
 {
-    return use_shape(&query->frame.use[query->value[side]->use]);
+    return use_shape(&query->domain.use[query->value[side]->use]);
 }
 
 void comparison_pair_coordinates(struct query *query)
 {
     if (!are_bare(query) || query->request->selection.by_value)
         return;
-    struct use *use[2] = {&query->frame.use[query->value[0]->use],
-                          &query->frame.use[query->value[1]->use]};
+    struct use *use[2] = {&query->domain.use[query->value[0]->use],
+                          &query->domain.use[query->value[1]->use]};
     if (use[0]->input->variable->is_dimension && use[1]->input->variable->is_dimension)
         use[1]->indexed = ~(axis_mask)0;
 }
@@ -71,7 +71,7 @@ bool comparison_check_units(const struct query *query, struct error *error)
     struct conversion ignored;
     if (query->request->conversion.ignore_units || comparison_date_conversion(query, &ignored) >= 0)
         return true;
-    char *text = units_mismatch(&query->frame, a, b);
+    char *text = units_mismatch(&query->domain, a, b);
     if (!text && a->state == UNITS_ARE_KNOWN && b->state == UNITS_ARE_KNOWN && a->is_stated &&
         b->is_stated && !a->dates != !b->dates)
         text = text_format("only the %s holds dates", a->dates ? "first" : "second");
@@ -95,9 +95,9 @@ bool comparison_check_shapes(const struct query *query, struct error *error)
     struct box shape[2];
     bool have_names = true;
     for (int side = 0; side < 2; side++) {
-        shape[side] = box_flatten(&query->frame.shape, UINT32_MAX);
-        have_names &= widen_shape(&query->frame, query->value[side], &shape[side]);
-        if (are_bare(query) && !query->frame.by_name)
+        shape[side] = box_flatten(&query->domain.shape, UINT32_MAX);
+        have_names &= widen_shape(&query->domain, query->value[side], &shape[side]);
+        if (are_bare(query) && !query->domain.by_name)
             shape[side] = own_shape(query, side);
     }
     return !have_names || box_equal(&shape[0], &shape[1]) || differ(shape, error);

@@ -8,7 +8,7 @@
  * order. A selection still takes from each by its own values. */
 void comparison_pair_coordinates(struct query *query);
 
-/* These fail with STATUS_DIFFERENT. The first two are for a frame whose axes are matched, and the
+/* These fail with STATUS_DIFFERENT. The first two are for a domain whose axes are matched, and the
  * last for one that is selected from as well. Dates may have any units that can be converted. */
 bool comparison_check_units(const struct query *query, struct error *error);
 bool comparison_check_axes(const struct query *query, struct error *error);

@@ -22,7 +22,7 @@ struct compiler {
     struct node_state {
         int readers; /* that are still to come */
         int height;
-        int place; /* 1 more than its register, once it is computed */
+        int register_from_1; /* its register, counted from 1; 0 until it is computed */
     } * state;
     uint32_t busy; /* registers */
     bool too_large;
@@ -51,7 +51,7 @@ static uint8_t take_register(struct compiler *compiler)
 
 static uint8_t register_of(const struct compiler *compiler, int node)
 {
-    return (uint8_t)(compiler->state[node].place - 1);
+    return (uint8_t)(compiler->state[node].register_from_1 - 1);
 }
 
 static void finish_reading(struct compiler *compiler, int node)
@@ -92,7 +92,7 @@ static void emit_operands(struct compiler *compiler, const int *operand)
     for (int tallest = 0; tallest != NO_NODE;) {
         tallest = NO_NODE;
         for (int k = 0; k < 3 && operand[k] != NO_NODE; k++)
-            if (!compiler->state[operand[k]].place &&
+            if (!compiler->state[operand[k]].register_from_1 &&
                 (tallest == NO_NODE ||
                  compiler->state[operand[k]].height > compiler->state[tallest].height))
                 tallest = operand[k];
@@ -104,7 +104,7 @@ static void emit_operands(struct compiler *compiler, const int *operand)
 static void emit(struct compiler *compiler, int number)
 {
     const struct node *node = &compiler->graph->node[number];
-    if (compiler->state[number].place)
+    if (compiler->state[number].register_from_1)
         return;
     emit_operands(compiler, node->operand);
     struct instruction instruction = {node->op,
@@ -124,7 +124,7 @@ static void emit(struct compiler *compiler, int number)
         instruction.b = take_register(compiler);
         compiler->busy &= ~(1u << instruction.b);
     }
-    compiler->state[number].place = instruction.to + 1;
+    compiler->state[number].register_from_1 = instruction.to + 1;
     append(compiler, instruction);
 }
 
@@ -208,7 +208,7 @@ static bool translate(const struct graph *graph, const struct arrays *arrays,
     return !compiler.too_large;
 }
 
-/* Runs a program whose arrays are all resident, on a box of the frame's size along `axes`. What it
+/* Runs a program whose arrays are all resident, on a box of the domain's size along `axes`. What it
  * stores goes to `stored`. False if it is past a limit. */
 static bool evaluate(const struct graph *graph, const struct arrays *arrays,
                      const struct goals *goals, axis_mask axes, void *stored, struct totals *totals)
@@ -218,13 +218,13 @@ static bool evaluate(const struct graph *graph, const struct arrays *arrays,
     computation->written = stored ? STORE_FIRST : NO_STORE;
     const bool ok = translate(graph, arrays, goals, computation);
     if (ok) {
-        struct places places = {&computation->program, .store = {stored}};
+        struct addresses addresses = {&computation->program, .store = {stored}};
         struct program_args program;
         struct kernel_args args;
         struct error ignored;
         for (int i = 0; i < computation->arrays; i++)
-            places.array[i] = (void *)computation->array[i].held;
-        computation_arguments(computation, &places, &computation->region, &program, &args);
+            addresses.array[i] = (void *)computation->array[i].held;
+        computation_arguments(computation, &addresses, &computation->region, &program, &args);
         args.totals = totals;
         backend_cpu.launch(&backend_cpu, &args, &ignored);
     }

@@ -19,7 +19,7 @@ struct goals goals_none(void);
 bool compile(struct graph *graph, struct arrays *arrays, const struct goals *goals,
              struct computation *computation, struct error *error);
 
-/* Counts the elements of the frame at which a value is excluded. False unless it depends only on
+/* Counts the elements of the domain at which a value is excluded. False unless it depends only on
  * small arrays, so that this is quick. */
 bool compile_count_excluded(const struct graph *graph, const struct arrays *arrays,
                             struct value value, uint64_t *excluded);

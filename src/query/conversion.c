@@ -87,7 +87,7 @@ static bool convert(struct query *query, struct error *error)
     const struct expression_units own =
         units_of_figure(query, figure, *units_of(query, query->value[0]));
     char *from = query->request->conversion.units ? text_copy(query->request->conversion.units)
-                                                  : units_text(&query->frame, &own);
+                                                  : units_text(&query->domain, &own);
     const char *calendar = own.dates ? calendar_of(own.dates->variable) : NULL;
     const bool ok = from ? find_factor(query, from, calendar, figure, error)
                          : FAIL(error, "--to-units: the units of the result are not known; say "
@@ -103,7 +103,7 @@ bool conversion_find(struct query *query, struct error *error)
 {
     query->conversion = (struct conversion){1, 0};
     query->units = allocate(query->tree.nodes, sizeof *query->units);
-    return (units_of_nodes(&query->frame, &query->tree, query->request->conversion.ignore_units,
+    return (units_of_nodes(&query->domain, &query->tree, query->request->conversion.ignore_units,
                            query->units, error) &&
             (!query->request->conversion.to_units || convert(query, error))) ||
            query_blame_inputs(query, error);

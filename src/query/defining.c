@@ -25,7 +25,7 @@ static bool define_pattern(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
     enum dtype type = request->conversion.typed ? request->conversion.type : DTYPE_FLOAT64;
-    query->frame.shape = request->generation.shape;
+    query->domain.shape = request->generation.shape;
     query->pattern = (struct pattern){request->generation.pattern, type, request->generation.seed,
                                       box_count(&request->generation.shape)};
     return query->pattern.elements <= MAX_ARRAY_BYTES / dtype_size(type) ||
@@ -108,9 +108,9 @@ static bool add_uses(struct query *query, const int *input_of, struct error *err
             return FAIL(error,
                         "%s:%s is a netCDF dimension without a variable, so it has no values",
                         input->name.file, input->name.dataset);
-        if (!frame_add_use(&query->frame, input, node, error))
+        if (!domain_add_use(&query->domain, input, node, error))
             return false;
-        query->frame.use[node->use].is_value |= query_is_of_values(query, node);
+        query->domain.use[node->use].is_value |= query_is_of_values(query, node);
     }
     return true;
 }
@@ -148,7 +148,7 @@ static bool open_inputs(struct query *query, const struct query_means *means, st
 /* Puts the primary's name in front of the error's text, and is false. */
 static bool about_primary(const struct query *query, struct error *error)
 {
-    return query->frame.primary && FAIL_IN_INPUT(error, query->frame.primary->input);
+    return query->domain.primary && FAIL_IN_INPUT(error, query->domain.primary->input);
 }
 
 /* A name that no axis has would pair nothing, and is a mistake. Other variables may have it. */
@@ -163,7 +163,7 @@ static bool check_by_position(const struct query *query, struct error *error)
         ok = !*word ||
              (parse_axis_number(word, 0, &axis)
                   ? FAIL_USAGE(error, "--by-position takes names, and %s is an index", word)
-                  : frame_find_axis(&query->frame, "--by-position", word, &axis, error));
+                  : domain_find_axis(&query->domain, "--by-position", word, &axis, error));
     free(copy);
     return ok || about_primary(query, error);
 }
@@ -177,31 +177,31 @@ static bool as_unfit(const struct query *query, struct error *error)
     return false;
 }
 
-static bool define_frame(struct query *query, struct error *error)
+static bool define_domain(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
-    struct frame *frame = &query->frame;
+    struct domain *domain = &query->domain;
     const bool calculates = request->operation.kind == OPERATION_CALCULATE,
                compares = request->operation.figures == FIGURE(COMPARISON);
     if ((request->reduction.by &&
-         !groups_begin(&query->groups, request->reduction.by, frame, calculates, error)) ||
+         !groups_begin(&query->groups, request->reduction.by, domain, calculates, error)) ||
         !conversion_find(query, error))
         return false;
-    if (!matching_apply(frame, error))
+    if (!matching_apply(domain, error))
         return as_unfit(query, error);
     if (!check_by_position(query, error) || (compares && !(comparison_check_axes(query, error) &&
                                                            comparison_check_units(query, error))))
         return false;
     if (compares)
         comparison_pair_coordinates(query);
-    alignment_begin(frame);
-    if (!frame_slice(frame, &request->selection.slice, error) ||
-        !selection_apply(frame, request->selection.by_value, error))
+    alignment_begin(domain);
+    if (!domain_slice(domain, &request->selection.slice, error) ||
+        !selection_apply(domain, request->selection.by_value, error))
         return about_primary(query, error);
-    if (!alignment_finish(frame, error))
+    if (!alignment_finish(domain, error))
         return as_unfit(query, error);
-    if ((request->reduction.by && !groups_form(&query->groups, frame, error)) ||
-        (compares && !comparison_check_shapes(query, error)) || !frame_settle(frame, error))
+    if ((request->reduction.by && !groups_form(&query->groups, domain, error)) ||
+        (compares && !comparison_check_shapes(query, error)) || !domain_settle(domain, error))
         return false;
     if (!request->reduction.by || calculates)
         return true;
@@ -217,8 +217,8 @@ static bool take_part(struct query *query, struct error *error)
     uint64_t *longest = NULL;
     if (query->request->reduction.by)
         return FAIL_USAGE(error, "--weak does not go with --by");
-    for (int d = 0; d < query->frame.shape.ndim; d++) {
-        uint64_t *size = &query->frame.shape.size[d];
+    for (int d = 0; d < query->domain.shape.ndim; d++) {
+        uint64_t *size = &query->domain.shape.size[d];
         bool divides = *size >= parts && *size % parts * 50 <= *size;
         if (divides || !longest || *size > *longest)
             longest = size;
@@ -227,11 +227,11 @@ static bool take_part(struct query *query, struct error *error)
     }
     if (!longest || *longest < parts)
         return FAIL(error, "--weak cannot cut the shape %s into %" PRIu64 " parts",
-                    box_describe(&query->frame.shape).text, parts);
+                    box_describe(&query->domain.shape).text, parts);
     *longest = *longest / parts * part;
-    query->pattern.elements = box_count(&query->frame.shape);
-    for (struct use *use = query->frame.use; use < query->frame.use + query->frame.uses; use++) {
-        const int own = view_own_axis(&use->view, (int)(longest - query->frame.shape.size));
+    query->pattern.elements = box_count(&query->domain.shape);
+    for (struct use *use = query->domain.use; use < query->domain.use + query->domain.uses; use++) {
+        const int own = view_own_axis(&use->view, (int)(longest - query->domain.shape.size));
         if (own != NO_AXIS)
             use->view.pick[own].count = *longest;
     }
@@ -241,9 +241,9 @@ static bool take_part(struct query *query, struct error *error)
 static void define_region(struct query *query)
 {
     struct box *region = &query->computation->region;
-    *region = query->frame.shape;
+    *region = query->domain.shape;
     for (int d = 0; d < region->ndim; d++) {
-        const struct use *use = query->frame.along[d];
+        const struct use *use = query->domain.along[d];
         const struct pick *pick = use ? &use->view.pick[use_axis_along(use, d)] : NULL;
         region->start[d] = pick && pick_is_strided(pick) ? pick->start / pick->step : 0;
     }
@@ -257,7 +257,7 @@ static bool find_reduced(struct query *query, const char *list, struct error *er
         const char *word = strsep(&rest, ",");
         int axis;
         word += strspn(word, " ");
-        ok = frame_find_axis(&query->frame, "--axis", word, &axis, error) &&
+        ok = domain_find_axis(&query->domain, "--axis", word, &axis, error) &&
              (!axis_in(query->reduced, axis) ||
               FAIL_USAGE(error, "--axis names axis %s twice", word));
         query->reduced |= ok ? (axis_mask)1 << axis : 0;
@@ -304,7 +304,7 @@ static bool define_axes(struct query *query, struct error *error)
     query->reduced = request->reduction.axes || grouped ? query->reduced | grouped : UINT32_MAX;
     query->dropped = request->reduction.keep_dims ? 0 : query->reduced & ~grouped;
     query->layers = layers_of(request);
-    const int ndim = query->frame.shape.ndim;
+    const int ndim = query->domain.shape.ndim;
     const axis_mask every = (axis_mask)((UINT64_C(1) << ndim) - 1);
     if (request->operation.figures & INDEX_FIGURES &&
         __builtin_popcount(query->reduced & every) != 1)
@@ -329,7 +329,7 @@ static bool define_axes(struct query *query, struct error *error)
  * if the input has no such chunks. */
 static bool chunk_like_input(const struct query *query, uint64_t room, struct box *chunk)
 {
-    const struct use *primary = query->frame.primary;
+    const struct use *primary = query->domain.primary;
     const struct box *unit = primary ? &primary->input->needs.unit : NULL,
                      cells = query_cells(query);
     struct box own = box_flatten(&cells, UINT32_MAX);
@@ -362,7 +362,7 @@ static bool chunk_like_input(const struct query *query, uint64_t room, struct bo
 static struct box default_chunk(const struct query *query)
 {
     const struct output_format *format = &query->format;
-    const struct use *primary = query->frame.primary;
+    const struct use *primary = query->domain.primary;
     const struct box *inherited =
         primary ? &primary->input->variable->layout.chunk : &(struct box){0};
     uint64_t room = DEFAULT_CHUNK_BYTES / output_item_bytes(format);
@@ -422,14 +422,14 @@ static bool define_job(struct query *query, const struct query_means *means, str
 {
     const struct request *request = query->request;
     const bool reduces = request->operation.kind == OPERATION_REDUCE;
-    if (!(query_generates(query) ? define_pattern : define_frame)(query, error) ||
+    if (!(query_generates(query) ? define_pattern : define_domain)(query, error) ||
         (request->study.parts > 0 && !take_part(query, error)))
         return false;
     define_region(query);
     const bool has_axes =
         request->reduction.axes || request->reduction.by || request->output.path ||
         request->reduction.keep_dims || request->conversion.output_typed ||
-        (request->operation.figures & INDEX_FIGURES && query->frame.shape.ndim == 1);
+        (request->operation.figures & INDEX_FIGURES && query->domain.shape.ndim == 1);
     if ((reduces && has_axes && !define_axes(query, error)) || !lower_query(query, means, error) ||
         (!query->along_axes && reduction_needs_cells(&query->reduction) &&
          !define_axes(query, error)))
@@ -459,7 +459,7 @@ void query_close(struct query *query)
     arrays_close(&query->arrays);
     graph_free(&query->graph);
     groups_free(&query->groups);
-    frame_close(&query->frame);
+    domain_close(&query->domain);
     syntax_free(&query->tree);
     scope_close(&query->scope);
 }

@@ -10,7 +10,7 @@ enum { METHODS_BYTES = 8192 };
 /* True if the output has neither a dimension nor a scalar coordinate for the axis. */
 static bool is_gone(const struct query *query, int axis)
 {
-    const struct use *use = axis == query->grouped ? query->groups.use : query->frame.along[axis];
+    const struct use *use = axis == query->grouped ? query->groups.use : query->domain.along[axis];
     if (axis == query->grouped)
         return groups_pool_years(&query->groups);
     return axis_in(query->dropped, axis) &&
@@ -25,8 +25,8 @@ static const char *name_in_methods(const struct query *query, int axis)
                                            [ROLE_LATITUDE] = "latitude",
                                            [ROLE_LONGITUDE] = "longitude",
                                            [ROLE_X] = NULL};
-    const struct use *use = query->frame.along[axis];
-    const char *name = query->frame.name[axis];
+    const struct use *use = query->domain.along[axis];
+    const char *name = query->domain.name[axis];
     if (!name || !use || !is_gone(query, axis))
         return name;
     const int own = use_axis_along(use, axis), stored = own - input_new_axes(use->input);
@@ -46,11 +46,11 @@ static bool add_name(const struct query *query, int axis, char methods[METHODS_B
     return name != NULL;
 }
 
-static int axis_named(const struct frame *frame, const char *word, size_t length)
+static int axis_named(const struct domain *domain, const char *word, size_t length)
 {
-    for (int d = 0; d < frame->shape.ndim; d++)
-        if (frame->name[d] && strlen(frame->name[d]) == length &&
-            strncmp(frame->name[d], word, length) == 0)
+    for (int d = 0; d < domain->shape.ndim; d++)
+        if (domain->name[d] && strlen(domain->name[d]) == length &&
+            strncmp(domain->name[d], word, length) == 0)
             return d;
     return NO_AXIS;
 }
@@ -65,7 +65,7 @@ static void add_earlier_methods(const struct query *query, const char *text,
         const size_t length =
             *word == '(' ? strcspn(word, ")") + (strchr(word, ')') != NULL) : strcspn(word, " ");
         const bool is_name = word[length - 1] == ':';
-        const int axis = is_name ? axis_named(&query->frame, word, length - 1) : NO_AXIS;
+        const int axis = is_name ? axis_named(&query->domain, word, length - 1) : NO_AXIS;
         has_name = (has_name && (in_names || !is_name)) || (is_name && axis == NO_AXIS);
         in_names = is_name;
         if (axis != NO_AXIS)
@@ -79,15 +79,15 @@ static void add_earlier_methods(const struct query *query, const char *text,
 /* The two horizontal axes together are "area", once they are gone. False if no axis has a name. */
 static bool add_reduced_names(const struct query *query, char methods[METHODS_BYTES])
 {
-    const struct frame *frame = &query->frame;
+    const struct domain *domain = &query->domain;
     axis_mask horizontal = 0;
     bool any = false;
-    for (int d = 0; d < frame->shape.ndim; d++)
-        if (axis_in(query->reduced, d) && frame->along[d] && is_gone(query, d) &&
-            frame->along[d]->role[use_axis_along(frame->along[d], d)] >= ROLE_LATITUDE)
+    for (int d = 0; d < domain->shape.ndim; d++)
+        if (axis_in(query->reduced, d) && domain->along[d] && is_gone(query, d) &&
+            domain->along[d]->role[use_axis_along(domain->along[d], d)] >= ROLE_LATITUDE)
             horizontal |= (axis_mask)1 << d;
     horizontal = __builtin_popcount(horizontal) == 2 ? horizontal : 0;
-    for (int d = 0; d < frame->shape.ndim; d++)
+    for (int d = 0; d < domain->shape.ndim; d++)
         if (axis_in(query->reduced & ~horizontal, d))
             any |= add_name(query, d, methods);
     if (horizontal)
@@ -137,9 +137,9 @@ static struct description describe(const struct query *query, enum figure figure
     const struct syntax *root = query->value[0];
     const bool is_bare =
         root->kind == SYNTAX_NAME && !figure_is_count_or_index(figure) && figure != FIGURE_DOT;
-    const struct input *input = is_bare ? query->frame.use[root->use].input : NULL;
+    const struct input *input = is_bare ? query->domain.use[root->use].input : NULL;
     const struct expression_units units = conversion_units_of(query, figure);
-    char *text = units_text(&query->frame, &units);
+    char *text = units_text(&query->domain, &units);
     const struct input *dates = query->units[root - query->tree.node].dates;
     return (struct description){
         .units = text,
@@ -168,7 +168,7 @@ void description_write(struct query *query)
 char *description_units(const struct query *query)
 {
     const struct expression_units units = conversion_units_of(query, FIGURE_MEAN);
-    return units_text(&query->frame, &units);
+    return units_text(&query->domain, &units);
 }
 
 void description_free(struct query *query)

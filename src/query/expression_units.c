@@ -12,16 +12,16 @@ static const struct expression_units unknown = {.state = UNITS_ARE_UNKNOWN, .roo
                                      none = {.state = UNITS_ARE_KNOWN, .root = 1};
 
 /* Uses with the same units count as the first of them, so that their powers cancel. */
-static struct expression_units units_of_use(const struct frame *frame, int use)
+static struct expression_units units_of_use(const struct domain *domain, int use)
 {
-    const struct input *input = frame->use[use].input;
+    const struct input *input = domain->use[use].input;
     struct expression_units units = none;
     int first = 0;
     units.is_stated = units_are_stated(input->units);
     units.has_unstated = !units.is_stated;
     if (!units.is_stated)
         return units;
-    while (!texts_equal(frame->use[first].input->units, input->units))
+    while (!texts_equal(domain->use[first].input->units, input->units))
         first++;
     units.power[first] = strcmp(input->units, "1") != 0;
     units.dates = units_are_dates(input->units) ? input : NULL;
@@ -40,14 +40,14 @@ struct expression_units units_given(const char *text)
 }
 
 /* Without any epoch. Null if there is no such unit. The caller frees it. */
-static char *spell(const struct frame *frame, const struct expression_units *units)
+static char *spell(const struct domain *domain, const struct expression_units *units)
 {
     struct unit_power factor[UNITS_FACTORS];
     int count = 0;
     for (int i = 0; i < UNITS_FACTORS; i++) {
         const char *text = units->power[i] == 0 ? NULL
                            : i == GIVEN_UNITS   ? units->given
-                                                : frame->use[i].input->units;
+                                                : domain->use[i].input->units;
         /* Units that were given for dates keep their epoch. */
         const bool has_epoch =
             text && units_are_dates(text) && (i != GIVEN_UNITS || units->is_difference);
@@ -61,11 +61,11 @@ static char *spell(const struct frame *frame, const struct expression_units *uni
     return product;
 }
 
-char *units_text(const struct frame *frame, const struct expression_units *units)
+char *units_text(const struct domain *domain, const struct expression_units *units)
 {
     if (units->state != UNITS_ARE_KNOWN || !units->is_stated)
         return NULL;
-    return units->dates ? text_copy(units->dates->units) : spell(frame, units);
+    return units->dates ? text_copy(units->dates->units) : spell(domain, units);
 }
 
 /* Takes out what the powers and the root have in common, which is a power of 2. */
@@ -163,14 +163,14 @@ static bool epochs_differ(const struct input *a, const struct input *b)
            conversion_changes(by);
 }
 
-static bool are_alike(const struct frame *frame, const struct expression_units *a,
+static bool are_alike(const struct domain *domain, const struct expression_units *a,
                       const struct expression_units *b)
 {
     if (a->dates && b->dates)
         return !epochs_differ(a->dates, b->dates);
     if (a->root == b->root && memcmp(a->power, b->power, sizeof a->power) == 0)
         return true;
-    char *text[2] = {spell(frame, a), spell(frame, b)};
+    char *text[2] = {spell(domain, a), spell(domain, b)};
     const bool alike = text[0] && text[1] && units_same(text[0], text[1]);
     free(text[0]);
     free(text[1]);
@@ -182,12 +182,12 @@ static bool are_certain(const struct expression_units *units)
     return units->state == UNITS_ARE_KNOWN && units->is_stated && !units->has_unstated;
 }
 
-char *units_mismatch(const struct frame *frame, const struct expression_units *a,
+char *units_mismatch(const struct domain *domain, const struct expression_units *a,
                      const struct expression_units *b)
 {
-    if (!are_certain(a) || !are_certain(b) || are_alike(frame, a, b))
+    if (!are_certain(a) || !are_certain(b) || are_alike(domain, a, b))
         return NULL;
-    char *text[2] = {units_text(frame, a), units_text(frame, b)};
+    char *text[2] = {units_text(domain, a), units_text(domain, b)};
     char *both =
         !text[0] || !text[1] ? NULL
         : strcmp(text[0], text[1]) == 0
@@ -199,7 +199,7 @@ char *units_mismatch(const struct frame *frame, const struct expression_units *a
 }
 
 struct matching {
-    const struct frame *frame;
+    const struct domain *domain;
     char *mismatch; /* the first */
 };
 
@@ -211,10 +211,10 @@ static struct expression_units match(struct matching *matching, struct expressio
         return unknown;
     if (!a.is_stated || !b.is_stated)
         return a.is_stated || b.state == UNITS_OF_NUMBER ? a : b;
-    if (are_alike(matching->frame, &a, &b))
+    if (are_alike(matching->domain, &a, &b))
         return a;
     if (!matching->mismatch)
-        matching->mismatch = units_mismatch(matching->frame, &a, &b);
+        matching->mismatch = units_mismatch(matching->domain, &a, &b);
     return unknown;
 }
 
@@ -272,19 +272,19 @@ static struct expression_units units_of_call(struct matching *matching, const st
     }
 }
 
-bool units_of_nodes(const struct frame *frame, const struct syntax_tree *tree, bool ignore,
+bool units_of_nodes(const struct domain *domain, const struct syntax_tree *tree, bool ignore,
                     struct expression_units *units, struct error *error)
 {
     struct expression_units argument[MAX_ARGUMENTS];
     bool ok = true;
     for (const struct syntax *node = tree->node; ok && node < tree->node + tree->nodes; node++) {
-        struct matching matching = {frame, NULL};
+        struct matching matching = {domain, NULL};
         for (int i = 0; i < node->arguments; i++)
             argument[i] = units[node->argument[i] - tree->node];
         units[node - tree->node] =
             node->kind == SYNTAX_CALL ? units_of_call(&matching, node, argument)
             : node->kind == SYNTAX_NAME
-                ? units_of_use(frame, node->use)
+                ? units_of_use(domain, node->use)
                 : (struct expression_units){.state = UNITS_OF_NUMBER, .root = 1};
         ok = !matching.mismatch || ignore ||
              FAIL(error,

@@ -2,7 +2,7 @@
  * a factor or an offset between units, so arithmetic with one leaves them unknown. */
 #pragma once
 
-#include "src/query/frame.h"
+#include "src/query/domain.h"
 
 /* An expression's factors are the units of its uses, and last any that an option has given. */
 enum { GIVEN_UNITS = MAX_USES, UNITS_FACTORS };
@@ -21,7 +21,7 @@ struct expression_units {
 
 /* Sets `units` for each node of the tree. Unless `ignore` is set, it fails where values of
  * different units are added, subtracted or compared. */
-bool units_of_nodes(const struct frame *frame, const struct syntax_tree *tree, bool ignore,
+bool units_of_nodes(const struct domain *domain, const struct syntax_tree *tree, bool ignore,
                     struct expression_units *units, struct error *error);
 
 /* The text must outlive them. */
@@ -31,10 +31,10 @@ struct expression_units units_times(struct expression_units a, struct expression
 struct expression_units units_raised(struct expression_units units, int exponent);
 
 /* With any epoch. Null if there are none. The caller frees it. */
-char *units_text(const struct frame *frame, const struct expression_units *units);
+char *units_text(const struct domain *domain, const struct expression_units *units);
 
 /* Null if values of both can be compared. Otherwise it says how they differ, and the caller frees
  * it.
  */
-char *units_mismatch(const struct frame *frame, const struct expression_units *a,
+char *units_mismatch(const struct domain *domain, const struct expression_units *a,
                      const struct expression_units *b);

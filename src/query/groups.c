@@ -182,11 +182,11 @@ static bool count_keys(const struct groups *groups, const struct use *use, uint6
 /* For a reduction that is the first with times. Where others are looked up, it is the one that is
  * least like a climatology: the first that has a key twice, or else the first with the fewest keys,
  * which may be a record of a few months. */
-static bool find_grouped(struct groups *groups, const struct frame *frame, bool by_own_times,
+static bool find_grouped(struct groups *groups, const struct domain *domain, bool by_own_times,
                          struct error *error)
 {
     uint64_t least = UINT64_MAX;
-    for (const struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++) {
         uint64_t keys = 0;
         bool has;
         if (!has_times(use, &has, error))
@@ -231,7 +231,7 @@ static bool mark_lookup(const struct groups *groups, struct use *use, bool by_ow
     return ok;
 }
 
-bool groups_begin(struct groups *groups, const char *text, struct frame *frame, bool by_own_times,
+bool groups_begin(struct groups *groups, const char *text, struct domain *domain, bool by_own_times,
                   struct error *error)
 {
     const char *dot = strrchr(text, '.');
@@ -243,9 +243,9 @@ bool groups_begin(struct groups *groups, const char *text, struct frame *frame, 
         return FAIL_WITHIN(error, "--by");
     groups->key = key;
     groups->dimension = text_format("%.*s", (int)(dot - text), text);
-    if (!find_grouped(groups, frame, by_own_times, error))
+    if (!find_grouped(groups, domain, by_own_times, error))
         return false;
-    for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+    for (struct use *use = domain->use; use < domain->use + domain->uses; use++) {
         if (!mark_lookup(groups, use, by_own_times, error))
             return false;
         any |= use->looked_up != NO_AXIS;
@@ -278,7 +278,7 @@ static bool refuse_key(const struct use *use, enum date_key key, int64_t value, 
 }
 
 /* Gives the use one position for each step: the last that has the step's key. */
-static bool look_up(const struct groups *groups, struct frame *frame, struct use *use,
+static bool look_up(const struct groups *groups, struct domain *domain, struct use *use,
                     struct error *error)
 {
     struct pick *pick = &use->view.pick[use->looked_up];
@@ -306,7 +306,7 @@ static bool look_up(const struct groups *groups, struct frame *frame, struct use
         ok = ok && (found < count || refuse_key(use, key, wanted, error));
     }
     if (ok)
-        frame_narrow(frame, use, use->looked_up, &positions);
+        domain_narrow(domain, use, use->looked_up, &positions);
     sequence_free(&positions);
     free(of_key);
     free(sorted);
@@ -314,7 +314,7 @@ static bool look_up(const struct groups *groups, struct frame *frame, struct use
     return ok;
 }
 
-bool groups_form(struct groups *groups, struct frame *frame, struct error *error)
+bool groups_form(struct groups *groups, struct domain *domain, struct error *error)
 {
     const uint64_t steps = time_count(groups->use);
     struct keys keys = {groups->key, groups->use, .value = 0};
@@ -332,8 +332,8 @@ bool groups_form(struct groups *groups, struct frame *frame, struct error *error
         sequence_add(&groups->of_step, group);
         groups->steps[group]++;
     }
-    for (struct use *use = frame->use; ok && use < frame->use + frame->uses; use++)
-        ok = use->looked_up == NO_AXIS || look_up(groups, frame, use, error);
+    for (struct use *use = domain->use; ok && use < domain->use + domain->uses; use++)
+        ok = use->looked_up == NO_AXIS || look_up(groups, domain, use, error);
     return ok;
 }
 

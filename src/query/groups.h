@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "src/query/frame.h"
+#include "src/query/domain.h"
 
 /* The first four pool all years. The rest give a coarser time. */
 enum date_key {
@@ -26,21 +26,21 @@ struct groups {
     const struct use *use; /* whose times are grouped */
 
     /* Set by groups_form. The groups are those that have any steps, in order of their keys. */
-    int axis; /* of the frame */
+    int axis; /* of the domain */
     uint64_t count;
     int64_t *key_value;
     uint64_t *steps;         /* of each group */
     struct sequence of_step; /* each step's group */
 };
 
-/* Before the frame is aligned: reads "time.month", and marks the uses that are to be looked up.
+/* Before the domain is aligned: reads "time.month", and marks the uses that are to be looked up.
  * With `by_own_times`, those may have times in place of the key's dimension. Start from zeroed
  * groups, and free them after a failure too. */
-bool groups_begin(struct groups *groups, const char *text, struct frame *frame, bool by_own_times,
+bool groups_begin(struct groups *groups, const char *text, struct domain *domain, bool by_own_times,
                   struct error *error);
 
-/* Once the frame is selected from, but before it is settled. */
-bool groups_form(struct groups *groups, struct frame *frame, struct error *error);
+/* Once the domain is selected from, but before it is settled. */
+bool groups_form(struct groups *groups, struct domain *domain, struct error *error);
 void groups_free(struct groups *groups);
 
 static inline bool groups_pool_years(const struct groups *groups)

@@ -30,35 +30,36 @@ static void add_axis(struct location *location, struct input *input, int own, ui
 
 uint64_t location_index(const struct query *query, int axis, uint64_t position)
 {
-    const struct use *use = query->frame.along[axis];
+    const struct use *use = query->domain.along[axis];
     return use ? pick_index(&use->view.pick[use_axis_along(use, axis)], position) : position;
 }
 
 struct shown_coordinate location_coordinate(const struct query *query, int axis)
 {
-    const struct use *use = query->frame.along[axis];
+    const struct use *use = query->domain.along[axis];
     const int own = use ? use_axis_along(use, axis) : NO_AXIS;
     return use ? show(use->input, own, use->view.pick[own]) : (struct shown_coordinate){0};
 }
 
 void location_of_element(const struct query *query, uint64_t element, struct location *location)
 {
-    const struct frame *frame = &query->frame;
-    const struct use *primary = frame->primary;
+    const struct domain *domain = &query->domain;
+    const struct use *primary = domain->primary;
     uint64_t position[MAX_NDIM];
     bool spans = primary != NULL;
     location->ndim = 0;
-    for (int d = frame->shape.ndim - 1; d >= 0; element /= frame->shape.size[d--]) {
-        position[d] = element % frame->shape.size[d];
-        spans = spans && (frame->shape.size[d] == 1 || view_own_axis(&primary->view, d) != NO_AXIS);
+    for (int d = domain->shape.ndim - 1; d >= 0; element /= domain->shape.size[d--]) {
+        position[d] = element % domain->shape.size[d];
+        spans =
+            spans && (domain->shape.size[d] == 1 || view_own_axis(&primary->view, d) != NO_AXIS);
     }
     for (int own = 0; spans && own < primary->view.ndim; own++) {
         const int d = primary->view.axis[own];
         add_axis(location, primary->input, own,
                  pick_index(&primary->view.pick[own], d == NO_AXIS ? 0 : position[d]));
     }
-    for (int d = 0; !spans && d < frame->shape.ndim; d++) {
-        const struct use *use = frame->along[d];
+    for (int d = 0; !spans && d < domain->shape.ndim; d++) {
+        const struct use *use = domain->along[d];
         add_axis(location, use ? use->input : NULL, use ? use_axis_along(use, d) : NO_AXIS,
                  location_index(query, d, position[d]));
     }

@@ -22,7 +22,7 @@ struct location {
 void location_of_element(const struct query *query, uint64_t element, struct location *location);
 void location_free(struct location *location);
 
-/* What a position along one of the frame's axes is in the whole input. */
+/* What a position along one of the domain's axes is in the whole input. */
 uint64_t location_index(const struct query *query, int axis, uint64_t position);
 
 /* At every position along such an axis. The caller frees the texts. */

@@ -13,7 +13,7 @@
 struct lowering {
     struct query *query;
     struct graph *graph;
-    struct reading reading[MAX_USES];
+    struct loaded loaded[MAX_USES];
     struct typed *typed; /* for each node of the syntax */
     struct goals goals;
 };
@@ -66,7 +66,7 @@ static bool type_nodes(struct lowering *lowering, struct error *error)
             continue;
         *typed = node->kind == SYNTAX_NUMBER
                      ? (struct typed){.is_number = true, .number = node->number}
-                     : (struct typed){.value = lowering->reading[node->use].value};
+                     : (struct typed){.value = lowering->loaded[node->use].value};
         if (request->conversion.typed && query_is_of_values(query, node) &&
             (!typed->is_number || (!node->text && !dtype_is_float(request->conversion.type))))
             *typed = (struct typed){.value = convert(lowering->graph,
@@ -206,24 +206,23 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
 }
 
 /* Null unless the node is an input whose values no option changes. */
-static const struct reading *bare_reading(const struct lowering *lowering,
-                                          const struct syntax *node)
+static const struct loaded *bare_use(const struct lowering *lowering, const struct syntax *node)
 {
     const struct query *query = lowering->query;
     const bool is_changed = (query->request->conversion.typed && query_is_of_values(query, node)) ||
                             is_converted(query, node);
-    return node->kind == SYNTAX_NAME && !is_changed ? &lowering->reading[node->use] : NULL;
+    return node->kind == SYNTAX_NAME && !is_changed ? &lowering->loaded[node->use] : NULL;
 }
 
 static const struct input *bare_input(const struct query *query, const struct syntax *node)
 {
-    return node->kind == SYNTAX_NAME ? query->frame.use[node->use].input : NULL;
+    return node->kind == SYNTAX_NAME ? query->domain.use[node->use].input : NULL;
 }
 
 static bool suits_task(const struct lowering *lowering, const struct syntax *node)
 {
-    const struct reading *reading = bare_reading(lowering, node);
-    return reading && reading->array != NO_ARRAY &&
+    const struct loaded *loaded = bare_use(lowering, node);
+    return loaded && loaded->array != NO_ARRAY &&
            !bare_input(lowering->query, node)->packing_varies &&
            !lowering->query->request->reduction.finite_only;
 }
@@ -233,36 +232,36 @@ static bool take_directly(struct lowering *lowering, int input, const struct syn
 {
     if (!suits_task(lowering, node))
         return false;
-    const struct reading *reading = bare_reading(lowering, node);
-    lowering->goals.direct[input] = reading->array;
-    lowering->query->computation->task.input[input] = reading->encoding;
+    const struct loaded *loaded = bare_use(lowering, node);
+    lowering->goals.direct[input] = loaded->array;
+    lowering->query->computation->task.input[input] = loaded->encoding;
     return true;
 }
 
 /* The exact value of a packed element is no double, but it is two. This gives the upper one. */
-static struct value upper_half(struct graph *graph, const struct reading *reading)
+static struct value upper_half(struct graph *graph, const struct loaded *loaded)
 {
     return graph_ternary(graph, OP_FMA,
-                         graph_cast(graph, reading->element, DTYPE_FLOAT64, FLAG(INEXACT)),
-                         reading->scale, reading->offset);
+                         graph_cast(graph, loaded->element, DTYPE_FLOAT64, FLAG(INEXACT)),
+                         loaded->scale, loaded->offset);
 }
 
 /* Has the program store the lower one for the task, and gives the upper. With a null reading the
  * lower is 0. Whatever is missing shows in the upper, so the lower needs no marker. */
 static struct value store_lower_half(struct lowering *lowering, int input,
-                                     const struct reading *reading, struct value value)
+                                     const struct loaded *loaded, struct value value)
 {
     struct graph *graph = lowering->graph;
     struct task *task = &lowering->query->computation->task;
     const struct value lower =
-        reading ? graph_ternary(graph, OP_FMA_REST,
-                                graph_cast(graph, reading->element, DTYPE_FLOAT64, FLAG(INEXACT)),
-                                reading->scale, reading->offset)
-                : graph_real(graph, DTYPE_FLOAT64, 0);
+        loaded ? graph_ternary(graph, OP_FMA_REST,
+                               graph_cast(graph, loaded->element, DTYPE_FLOAT64, FLAG(INEXACT)),
+                               loaded->scale, loaded->offset)
+               : graph_real(graph, DTYPE_FLOAT64, 0);
     lowering->goals.stored[input] = lower;
     task->input[input] = lowering->goals.encoding[input] = (struct encoding){.type = DTYPE_FLOAT64};
     task->inputs = input + 1;
-    return reading ? graph_join(graph, upper_half(graph, reading), lower) : value;
+    return loaded ? graph_join(graph, upper_half(graph, loaded), lower) : value;
 }
 
 /* Has the program look for the NaNs that, as markers of an input, make `value` missing. */
@@ -274,7 +273,7 @@ static void note_nans(struct lowering *lowering, struct value value)
     for (const struct syntax *node = query->tree.node; node <= query->value[0]; node++) {
         if (node->kind != SYNTAX_NAME || !bare_input(query, node)->stated.nan_missing)
             continue;
-        const struct value element = lowering->reading[node->use].element,
+        const struct value element = lowering->loaded[node->use].element,
                            is_nan = graph_binary(graph, OP_NOT_EQUAL, element, element);
         any = any.node == NO_NODE ? is_nan : graph_binary(graph, OP_OR, any, is_nan);
     }
@@ -289,16 +288,16 @@ static void note_nans(struct lowering *lowering, struct value value)
 static void lower_single(struct lowering *lowering, struct reduction_terms *terms)
 {
     const struct syntax *node = lowering->query->value[0];
-    const struct reading *reading = bare_reading(lowering, node);
+    const struct loaded *loaded = bare_use(lowering, node);
     const struct input *input = bare_input(lowering->query, node);
     struct task *task = &lowering->query->computation->task;
-    struct value value = reading ? reading->element : value_of(lowering, node);
+    struct value value = loaded ? loaded->element : value_of(lowering, node);
     task->inputs = 1;
-    terms->has_halves = reading && input->packing_varies && terms->figures & SUMMED_FIGURES;
+    terms->has_halves = loaded && input->packing_varies && terms->figures & SUMMED_FIGURES;
     if (terms->has_halves)
-        value = store_lower_half(lowering, 1, reading, value);
-    else if (reading && input->packing_varies)
-        value = upper_half(lowering->graph, reading);
+        value = store_lower_half(lowering, 1, loaded, value);
+    else if (loaded && input->packing_varies)
+        value = upper_half(lowering->graph, loaded);
     if (lowering->query->request->reduction.finite_only && dtype_is_float(value.type))
         value = graph_flag(lowering->graph, value, is_not_finite(lowering->graph, value),
                            FLAG(MISSING));
@@ -308,10 +307,10 @@ static void lower_single(struct lowering *lowering, struct reduction_terms *term
     if (!lowering->query->where && take_directly(lowering, 0, node))
         return;
     store_input(lowering, 0, value);
-    if (reading) {
-        task->input->packed = reading->encoding.packed;
-        task->input->scale = reading->encoding.scale;
-        task->input->offset = reading->encoding.offset;
+    if (loaded) {
+        task->input->packed = loaded->encoding.packed;
+        task->input->scale = loaded->encoding.scale;
+        task->input->offset = loaded->encoding.offset;
     }
 }
 
@@ -338,8 +337,8 @@ static void take_packed_exactly(struct lowering *lowering, struct reduction_term
                                 struct value *x, struct value *y)
 {
     const struct query *query = lowering->query;
-    const struct reading *values = bare_reading(lowering, query->value[0]),
-                         *weights = bare_reading(lowering, query->weights);
+    const struct loaded *values = bare_use(lowering, query->value[0]),
+                        *weights = bare_use(lowering, query->weights);
     const bool values_vary = values && bare_input(query, query->value[0])->packing_varies,
                weights_are_packed = weights && (weights->encoding.packed ||
                                                 bare_input(query, query->weights)->packing_varies);
@@ -387,10 +386,10 @@ static void lower_indices(struct lowering *lowering, struct reduction_terms *ter
 {
     struct query *query = lowering->query;
     const int axis = __builtin_ctz(query->reduced);
-    const struct use *primary = query->frame.primary,
+    const struct use *primary = query->domain.primary,
                      *use = primary && use_axis_along(primary, axis) != NO_AXIS
                                 ? primary
-                                : query->frame.along[axis];
+                                : query->domain.along[axis];
     terms->index_limit = use ? use->input->shape.size[use_axis_along(use, axis)] : 1;
     query->computation->task.inputs = 2;
     store_input(
@@ -421,9 +420,9 @@ static void lower_comparison(struct lowering *lowering)
                             value_of(lowering, query->value[1])};
     const int moved = align_dates(lowering, side);
     for (int i = 0; i < 2; i++) {
-        const struct reading *reading = bare_reading(lowering, query->value[i]);
+        const struct loaded *loaded = bare_use(lowering, query->value[i]);
         side[i] = apply_where(lowering, side[i]);
-        if (query->where || i == moved || !reading || reading->encoding.packed ||
+        if (query->where || i == moved || !loaded || loaded->encoding.packed ||
             !take_directly(lowering, i, query->value[i]))
             store_input(lowering, i, side[i]);
     }
@@ -512,9 +511,9 @@ bool lower_query(struct query *query, const struct query_means *means, struct er
                                   .typed = allocate(query->tree.nodes + 1, sizeof(struct typed)),
                                   .goals = goals_none()};
     query->computation->written = NO_STORE;
-    bool ok = arrays_open(&query->arrays, &query->frame, means->memory,
+    bool ok = arrays_open(&query->arrays, &query->domain, means->memory,
                           budget_share(MIN(means->memory, means->device_memory), SHARE_HELD_ARRAYS),
-                          &query->graph, lowering->reading, error) &&
+                          &query->graph, lowering->loaded, error) &&
               check_markers(query, error) && type_nodes(lowering, error) &&
               (kind != OPERATION_CALCULATE || lower_calculation(lowering, error));
     if (ok && kind == OPERATION_REDUCE)

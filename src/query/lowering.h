@@ -4,6 +4,6 @@
 
 #include "src/query/query.h"
 
-/* For a query whose frame is settled and whose axes are chosen. Sets its computation, its
+/* For a query whose domain is settled and whose axes are chosen. Sets its computation, its
  * reduction, and the encodings of its variables. */
 bool lower_query(struct query *query, const struct query_means *means, struct error *error);

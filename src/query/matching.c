@@ -45,24 +45,23 @@ static bool have_one_role(const struct use *a, int p, const struct use *b, int q
 }
 
 /* The primary's position for each of a use's. */
-struct places_in_primary {
+struct partners {
     int of[MAX_NDIM];
     axis_mask taken;
 };
 
 /* Places the axes that the test pairs with just one free axis of a use that has been placed. */
 static void place_where(bool (*pairs)(const struct use *, int, const struct use *, int),
-                        const struct use *use, const struct use *placed,
-                        struct places_in_primary *places)
+                        const struct use *use, const struct use *placed, struct partners *partners)
 {
     for (int p = 0; p < use->ndim && goes_by_name(placed); p++) {
         axis_mask found = 0;
-        for (int q = 0; q < placed->ndim && places->of[p] == NO_AXIS; q++)
+        for (int q = 0; q < placed->ndim && partners->of[p] == NO_AXIS; q++)
             found |= (axis_mask)pairs(use, p, placed, q) << placed->view.axis[placed->own_axis[q]];
-        found &= ~places->taken;
+        found &= ~partners->taken;
         if (__builtin_popcount(found) == 1) {
-            places->of[p] = __builtin_ctz(found);
-            places->taken |= found;
+            partners->of[p] = __builtin_ctz(found);
+            partners->taken |= found;
         }
     }
 }
@@ -80,9 +79,9 @@ static bool is_in_doubt(const struct use *use, int p, const struct use *primary,
 }
 
 static bool check_place(const struct use *use, int p, const struct use *primary,
-                        const struct places_in_primary *places, bool by_rule, struct error *error)
+                        const struct partners *partners, bool by_rule, struct error *error)
 {
-    const int q = places->of[p];
+    const int q = partners->of[p];
     const struct operand *first = &primary->input->name, *second = &use->input->name;
     if (length_at(use, p) == 1 || length_at(use, p) != length_at(primary, q) ||
         use_is_positional(use, use->own_axis[p]) ||
@@ -97,70 +96,70 @@ static bool check_place(const struct use *use, int p, const struct use *primary,
                     "something else; --by-position pairs them all the same",
                     name_at(use, p), second->file, second->dataset, name_at(primary, q),
                     first->file, first->dataset);
-    return !by_rule || !is_in_doubt(use, p, primary, ~places->taken) ||
+    return !by_rule || !is_in_doubt(use, p, primary, ~partners->taken) ||
            FAIL(error,
                 "the axis %s of %s:%s could stand for several axes of %s:%s; say which, as in "
                 "x[:,None], or match axes from the last with --by-position",
                 name_at(use, p), second->file, second->dataset, first->file, first->dataset);
 }
 
-static bool place_use(struct frame *frame, struct use *use, struct error *error)
+static bool place_use(struct domain *domain, struct use *use, struct error *error)
 {
-    const struct use *primary = frame->primary;
+    const struct use *primary = domain->primary;
     const bool by_name = use != primary && goes_by_name(use) && goes_by_name(primary);
-    struct places_in_primary places = {.taken = 0};
+    struct partners partners = {.taken = 0};
     axis_mask by_rule = 0;
     for (int p = 0; p < use->ndim; p++)
-        places.of[p] = NO_AXIS;
+        partners.of[p] = NO_AXIS;
     /* The primary has the first word, but may lack the names that the others share. */
-    for (const struct use *placed = primary, *next = frame->use;
+    for (const struct use *placed = primary, *next = domain->use;
          use != primary && goes_by_name(use) && placed; placed = next < use ? next++ : NULL) {
-        place_where(have_one_name, use, placed, &places);
-        place_where(have_one_role, use, placed, &places);
+        place_where(have_one_name, use, placed, &partners);
+        place_where(have_one_role, use, placed, &partners);
     }
     for (int p = use->ndim - 1, q = primary->ndim - 1; p >= 0; p--) {
-        if (places.of[p] != NO_AXIS)
+        if (partners.of[p] != NO_AXIS)
             continue;
-        while (q > 0 && axis_in(places.taken, q))
+        while (q > 0 && axis_in(partners.taken, q))
             q--;
-        places.of[p] = q;
-        places.taken |= (axis_mask)1 << q;
+        partners.of[p] = q;
+        partners.taken |= (axis_mask)1 << q;
         by_rule |= (axis_mask)1 << p;
     }
-    frame->by_name &= use == primary || by_rule == 0;
+    domain->by_name &= use == primary || by_rule == 0;
     for (int d = 0; d < use->view.ndim; d++)
         use->view.axis[d] = NO_AXIS;
     for (int p = 0; p < use->ndim; p++) {
         if (use->own_axis[p] != NO_AXIS)
-            use->view.axis[use->own_axis[p]] = places.of[p];
+            use->view.axis[use->own_axis[p]] = partners.of[p];
         if (use != primary &&
-            !check_place(use, p, primary, &places, by_name && axis_in(by_rule, p), error))
+            !check_place(use, p, primary, &partners, by_name && axis_in(by_rule, p), error))
             return false;
     }
     return true;
 }
 
-bool matching_apply(struct frame *frame, struct error *error)
+bool matching_apply(struct domain *domain, struct error *error)
 {
-    struct use *end = frame->use + frame->uses;
-    for (const struct use *use = frame->use; use < end; use++)
-        if (!frame->primary || use->ndim > frame->primary->ndim ||
-            (use->ndim == frame->primary->ndim && frame->primary->looked_up != NO_AXIS))
-            frame->primary = use;
-    if (!frame->primary)
+    struct use *end = domain->use + domain->uses;
+    for (const struct use *use = domain->use; use < end; use++)
+        if (!domain->primary || use->ndim > domain->primary->ndim ||
+            (use->ndim == domain->primary->ndim && domain->primary->looked_up != NO_AXIS))
+            domain->primary = use;
+    if (!domain->primary)
         return true;
-    frame->shape.ndim = frame->primary->ndim;
-    frame->by_name = true;
-    place_use(frame, &frame->use[frame->primary - frame->use], error);
-    for (struct use *use = frame->use; use < end; use++)
-        if (use != frame->primary && !place_use(frame, use, error))
+    domain->shape.ndim = domain->primary->ndim;
+    domain->by_name = true;
+    place_use(domain, &domain->use[domain->primary - domain->use], error);
+    for (struct use *use = domain->use; use < end; use++)
+        if (use != domain->primary && !place_use(domain, use, error))
             return false;
-    frame_describe_axes(frame);
-    for (struct use *use = frame->use; use < end; use++)
+    domain_describe_axes(domain);
+    for (struct use *use = domain->use; use < end; use++)
         for (int d = 0; d < use->view.ndim; d++)
             if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
-                use->view.pick[d].count == 1 && frame->shape.size[use->view.axis[d]] != 1)
+                use->view.pick[d].count == 1 && domain->shape.size[use->view.axis[d]] != 1)
                 use->view.axis[d] = NO_AXIS;
-    frame_describe_axes(frame);
+    domain_describe_axes(domain);
     return true;
 }

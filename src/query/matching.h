@@ -1,9 +1,9 @@
-/* Which axis of the frame each axis of a use stands for. */
+/* Which axis of the domain each axis of a use stands for. */
 #pragma once
 
-#include "src/query/frame.h"
+#include "src/query/domain.h"
 
-/* Gives the frame its axes. They match by name, then by role, and the rest by NumPy's rule, from
+/* Gives the domain its axes. They match by name, then by role, and the rest by NumPy's rule, from
  * the last. Only a length of 1 at this point is broadcast; other lengths may still differ. It fails
  * where that rule would pair axes that mean different things, or would have to guess. */
-bool matching_apply(struct frame *frame, struct error *error);
+bool matching_apply(struct domain *domain, struct error *error);

@@ -19,7 +19,7 @@ struct query {
     struct scope scope;
     struct syntax_tree tree;
     struct syntax *value[2], *where, *weights; /* those that it lacks are null */
-    struct frame frame;
+    struct domain domain;
     struct groups groups;           /* without --by, they have no `use` */
     struct expression_units *units; /* of each node of the tree */
     struct conversion conversion;   /* of the first value, for --to-units */
@@ -28,7 +28,7 @@ struct query {
     struct arrays arrays;
     struct pattern pattern; /* stands for the input where there is none */
 
-    /* Its region has the frame's shape. It starts where the primary's does, and so shows how that
+    /* Its region has the domain's shape. It starts where the primary's does, and so shows how that
      * lies on the primary's chunks. */
     struct computation *computation;
     struct reduction reduction;

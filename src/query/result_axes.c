@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* The times along an axis of the frame, or null. */
+/* The times along an axis of the domain, or null. */
 static const struct times *times_along(const struct query *query, int axis)
 {
-    const struct use *use = axis == query->grouped ? query->groups.use : query->frame.along[axis];
+    const struct use *use = axis == query->grouped ? query->groups.use : query->domain.along[axis];
     return use && input_has_times_along(use->input, use_axis_along(use, axis)) ? &use->input->times
                                                                                : NULL;
 }
@@ -22,14 +22,14 @@ static bool is_pooled(const struct query *query, int axis)
  * groups, and quantiles where there is no time: CDO can take no other new axis beside a height. */
 axis_mask result_unlimited_axes(const struct query *query)
 {
-    const struct frame *frame = &query->frame;
+    const struct domain *domain = &query->domain;
     axis_mask unlimited = 0;
-    for (int d = 0, position = 0; d < frame->shape.ndim && box_count(&query->format.shape) > 0;
+    for (int d = 0, position = 0; d < domain->shape.ndim && box_count(&query->format.shape) > 0;
          d++) {
-        const struct use *use = frame->along[d];
+        const struct use *use = domain->along[d];
         if (axis_in(query->dropped, d))
             continue;
-        if (d == query->grouped || (use && frame->name[d] &&
+        if (d == query->grouped || (use && domain->name[d] &&
                                     (input_axis_is_unlimited(use->input, use_axis_along(use, d)) ||
                                      (axis_in(query->reduced, d) && times_along(query, d)))))
             unlimited |= (axis_mask)1 << position;
@@ -105,9 +105,9 @@ static struct new_coordinate keys_of_groups(const struct groups *groups)
 
 static struct provenance_axis provenance_of_axis(const struct query *query, int d)
 {
-    const struct use *use = d == query->grouped ? query->groups.use : query->frame.along[d];
+    const struct use *use = d == query->grouped ? query->groups.use : query->domain.along[d];
     struct provenance_axis axis = {
-        query->frame.name[d],
+        query->domain.name[d],
         use ? use->input : NULL,
         use ? &use->view : NULL,
         axis_in(query->reduced, d),
@@ -115,7 +115,7 @@ static struct provenance_axis provenance_of_axis(const struct query *query, int 
         query_cells(query).size[d],
         {0},
         use && axis_in(use->shifted, use_axis_along(use, d)) ? &use->longitudes : NULL};
-    const struct times *times = query->frame.shape.size[d] > 0 ? times_along(query, d) : NULL;
+    const struct times *times = query->domain.shape.size[d] > 0 ? times_along(query, d) : NULL;
     if (is_pooled(query, d)) {
         axis.name = date_key_names[query->groups.key];
         axis.coordinate = keys_of_groups(&query->groups);
@@ -146,7 +146,7 @@ static struct provenance_layers layers_of(const struct query *query)
 
 struct provenance result_provenance(const struct query *query)
 {
-    const struct use *primary = query->frame.primary;
+    const struct use *primary = query->domain.primary;
     struct provenance provenance = {query->request->command_line, query->scope.inputs,
                                     query->scope.input, .layers = layers_of(query)};
     if (!primary)
@@ -155,8 +155,8 @@ struct provenance result_provenance(const struct query *query)
         query->request->operation.figures == FIGURE(MEAN) && query->request->stage.name;
     provenance.primary = primary->input;
     provenance.view = &primary->view;
-    provenance.fixed = query->frame.uses == 1 ? UINT32_MAX : primary->fixed;
-    provenance.ndim = query->frame.shape.ndim;
+    provenance.fixed = query->domain.uses == 1 ? UINT32_MAX : primary->fixed;
+    provenance.ndim = query->domain.shape.ndim;
     for (int d = 0; d < provenance.ndim; d++)
         provenance.axis[d] = provenance_of_axis(query, d);
     return provenance;

@@ -116,9 +116,9 @@ bool scope_open(struct scope *scope, const struct request *request, const struct
             return false;
         if (!last->binding) {
             const struct scope_operand unbound = *last;
-            struct scope_operand *place = &scope->operand[scope->unbound++];
-            memmove(place + 1, place, (last - place) * sizeof *place);
-            *place = unbound;
+            struct scope_operand *position = &scope->operand[scope->unbound++];
+            memmove(position + 1, position, (last - position) * sizeof *position);
+            *position = unbound;
         }
     }
     return check_count(scope, error);
@@ -172,10 +172,10 @@ static bool take(struct scope *scope, struct scope_operand *operand, struct synt
     return ok;
 }
 
-bool scope_take_operand(struct scope *scope, int place, struct syntax *node, int *input,
+bool scope_take_operand(struct scope *scope, int position, struct syntax *node, int *input,
                         struct error *error)
 {
-    return take(scope, &scope->operand[place], node, input, error);
+    return take(scope, &scope->operand[position], node, input, error);
 }
 
 bool scope_take_text(struct scope *scope, const char *text, struct syntax *node, int *input,
@@ -398,14 +398,14 @@ static bool resolve(struct scope *scope, struct syntax *node, int *input, struct
 }
 
 /* The input of the same files that has been joined first, if it has an axis to follow. */
-static const struct input *guide_of(const struct scope *scope, const int *order, int place)
+static const struct input *guide_of(const struct scope *scope, const int *order, int position)
 {
-    const struct input *input = &scope->input[order[place]];
-    for (int i = 0; i < place; i++) {
+    const struct input *input = &scope->input[order[position]];
+    for (int i = 0; i < position; i++) {
         const struct input *other = &scope->input[order[i]];
         if (other->series && other->series->members > 1 &&
             text_lists_equal(&scope->about[order[i]].files->paths,
-                             &scope->about[order[place]].files->paths) &&
+                             &scope->about[order[position]].files->paths) &&
             other->members.by_pattern == input->members.by_pattern)
             return other;
     }
@@ -416,12 +416,12 @@ bool scope_join(struct scope *scope, struct error *error)
 {
     int order[MAX_INPUTS], precedence[MAX_INPUTS];
     for (int i = 0; i < scope->inputs; i++) {
-        int place = i;
+        int position = i;
         precedence[i] = (int)from_rank_0(
             scope->team, scope->inputs > 1 ? joining_precedence(&scope->input[i]) : 0);
-        for (; place > 0 && precedence[order[place - 1]] < precedence[i]; place--)
-            order[place] = order[place - 1];
-        order[place] = i;
+        for (; position > 0 && precedence[order[position - 1]] < precedence[i]; position--)
+            order[position] = order[position - 1];
+        order[position] = i;
     }
     bool ok = true;
     for (int i = 0; ok && i < scope->inputs; i++)

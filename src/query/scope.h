@@ -51,8 +51,8 @@ bool scope_takes_as_operand(const struct scope *scope, const char *text, bool *i
                             struct error *error);
 
 /* Each sets `*input`, or makes the node a number and `*input` negative. The first takes the operand
- * at this place among those without a binding, and the second one that an option has given. */
-bool scope_take_operand(struct scope *scope, int place, struct syntax *node, int *input,
+ * at this position among those without a binding, and the second one that an option has given. */
+bool scope_take_operand(struct scope *scope, int position, struct syntax *node, int *input,
                         struct error *error);
 bool scope_take_text(struct scope *scope, const char *text, struct syntax *node, int *input,
                      struct error *error);

@@ -67,17 +67,17 @@ static bool choose_for(const struct use *use, int hint, struct choice *choice, i
     return ok;
 }
 
-static bool check_choice(struct frame *frame, const struct use *use, const struct choice *choice,
+static bool check_choice(struct domain *domain, const struct use *use, const struct choice *choice,
                          struct error *error)
 {
     const struct operand *name = &use->input->name;
     if (choice->positions.count == 0)
         return FAIL(error, "--sel %s=%s selects nothing%s%s; the coordinate %s%s", choice->name,
-                    choice->value, use == frame->primary ? "" : " of ",
-                    use == frame->primary ? "" : name->file,
+                    choice->value, use == domain->primary ? "" : " of ",
+                    use == domain->primary ? "" : name->file,
                     choice->has ? "goes from " : "has no values", choice->has ? choice->has : "");
     if (choice->overruns)
-        text_list_add(&frame->warnings,
+        text_list_add(&domain->warnings,
                       "--sel %s=%s runs past the data: in %s the coordinate goes from %s",
                       choice->name, choice->value, name->file, choice->has);
     return true;
@@ -93,9 +93,10 @@ static void note_shared_times(struct use *use, int own, const struct choice *cho
             choice->from > series->shared.before && choice->to <= series->shared.after;
 }
 
-static void take_choice(struct frame *frame, struct use *use, int own, const struct choice *choice)
+static void take_choice(struct domain *domain, struct use *use, int own,
+                        const struct choice *choice)
 {
-    frame_narrow(frame, use, own, &choice->positions);
+    domain_narrow(domain, use, own, &choice->positions);
     note_shared_times(use, own, choice);
     if (choice->has_longitudes) {
         use->longitudes = choice->longitudes;
@@ -105,7 +106,7 @@ static void take_choice(struct frame *frame, struct use *use, int own, const str
 
 /* A use that is set apart has other coordinates than the first one, so it chooses by its own. So
  * does one of another length, if it can. */
-static bool follow(struct frame *frame, struct use *use, int axis, bool is_apart,
+static bool follow(struct domain *domain, struct use *use, int axis, bool is_apart,
                    const struct choice *first, struct error *error)
 {
     const int own = use_axis_along(use, axis);
@@ -118,21 +119,22 @@ static bool follow(struct frame *frame, struct use *use, int axis, bool is_apart
               axis_in(use->indexed, own) || choose_for(use, own, &choice, &along, error) ||
               FAIL_WITHIN(error, "--sel %s", first->name);
     if (ok && along == own)
-        ok = check_choice(frame, use, &choice, error);
+        ok = check_choice(domain, use, &choice, error);
     else if (ok && !is_as_long)
         ok = FAIL(error, "%s:%s has %s %s, and another length than the input that --sel goes by",
                   use->input->name.file, use->input->name.dataset,
                   axis_in(use->indexed, own) ? "an index along" : "no coordinate", first->name);
     if (ok)
-        take_choice(frame, use, own, along == own ? &choice : first);
+        take_choice(domain, use, own, along == own ? &choice : first);
     choice_free(&choice);
     return ok;
 }
 
-static bool select_by(struct frame *frame, const char *name, const char *value, struct error *error)
+static bool select_by(struct domain *domain, const char *name, const char *value,
+                      struct error *error)
 {
     struct choice choice = {name, value, .units = NULL};
-    struct use *chooser = frame->use, *end = frame->use + frame->uses;
+    struct use *chooser = domain->use, *end = domain->use + domain->uses;
     int axis, own = NO_AXIS;
     bool ok = true;
     while (ok && chooser < end && own == NO_AXIS) {
@@ -141,24 +143,24 @@ static bool select_by(struct frame *frame, const char *name, const char *value, 
         chooser += own == NO_AXIS;
     }
     if (ok && own == NO_AXIS)
-        ok = frame_find_axis(frame, "--sel", name, &axis, error) &&
+        ok = domain_find_axis(domain, "--sel", name, &axis, error) &&
              FAIL_USAGE(error, "--sel: %s has no coordinate; --slice selects by index", name);
-    ok = ok && check_choice(frame, chooser, &choice, error);
+    ok = ok && check_choice(domain, chooser, &choice, error);
     axis = ok ? chooser->view.axis[own] : NO_AXIS;
-    for (struct use *use = frame->use; ok && use < end; use++)
+    for (struct use *use = domain->use; ok && use < end; use++)
         ok = use == chooser ||
-             follow(frame, use, axis, axis_in(chooser->apart, own), &choice, error);
+             follow(domain, use, axis, axis_in(chooser->apart, own), &choice, error);
     if (ok) {
-        take_choice(frame, chooser, own, &choice);
-        frame->dropped |= (axis_mask)(choice.single && choice.positions.count == 1) << axis;
+        take_choice(domain, chooser, own, &choice);
+        domain->dropped |= (axis_mask)(choice.single && choice.positions.count == 1) << axis;
     }
     choice_free(&choice);
     return ok;
 }
 
-static bool check_stacks(const struct frame *frame, struct error *error)
+static bool check_stacks(const struct domain *domain, struct error *error)
 {
-    for (const struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++) {
         const struct input *input = use->input;
         if (!input->series || !input->series->shared.are_partial)
             continue;
@@ -178,7 +180,7 @@ static bool check_stacks(const struct frame *frame, struct error *error)
     return true;
 }
 
-bool selection_apply(struct frame *frame, const char *text, struct error *error)
+bool selection_apply(struct domain *domain, const char *text, struct error *error)
 {
     char *copy = text ? text_copy(text) : NULL, *rest = copy;
     bool ok = true;
@@ -186,12 +188,12 @@ bool selection_apply(struct frame *frame, const char *text, struct error *error)
         char *item = strsep(&rest, ","), *name = text_trimmed(strsep(&item, "=")),
              *value = text_trimmed(item ? item : "");
         ok = *name && *value
-                 ? select_by(frame, name, value, error)
+                 ? select_by(domain, name, value, error)
                  : FAIL_USAGE(error, "--sel: '%s' is not a selection such as lat=30:60,level=500",
                               text);
         free(name);
         free(value);
     }
     free(copy);
-    return ok && check_stacks(frame, error);
+    return ok && check_stacks(domain, error);
 }

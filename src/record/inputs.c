@@ -38,10 +38,10 @@ static void put_joining(json *map, const struct input *input)
         json_put(map, "skipped_files", json_count(input->members.skipped));
 }
 
-static void put_meaning(json *map, const struct frame *frame, const struct input *input)
+static void put_meaning(json *map, const struct domain *domain, const struct input *input)
 {
     axis_mask reordered = 0;
-    for (const struct use *use = frame->use; use < frame->use + frame->uses; use++)
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++)
         reordered |= use->input == input ? use->reordered : 0;
     if (input->encoding.packed || input->packing_varies)
         json_put(map, "unpacked", json_flag(true));
@@ -71,7 +71,7 @@ json *input_record(const struct query *query, int number)
             json_add(slice, json_sizes(bounds, 2));
         }
     }
-    put_meaning(map, &query->frame, input);
+    put_meaning(map, &query->domain, input);
     json_put(map, "layout", json_text(layout_storage_name(&input->variable->layout)));
     json_put(map, "path", json_text(input->needs.library ? "H5Dread" : "fast"));
     return map;

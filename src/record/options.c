@@ -79,7 +79,7 @@ json *options_record(const struct query *query)
     if (query->along_axes && (request->reduction.axes || request->reduction.by ||
                               request->output.path || request->reduction.keep_dims)) {
         json *axes = json_put(map, "axis", json_list());
-        for (int d = 0; d < query->frame.shape.ndim; d++)
+        for (int d = 0; d < query->domain.shape.ndim; d++)
             if (axis_in(query->reduced, d))
                 json_add(axes, json_count(d));
     }

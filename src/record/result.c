@@ -152,7 +152,7 @@ static void put_figures(json *result, const struct stage *stage)
         if (next)
             json_put(result, name, cells_record(&query->format.shape, 0, type, &next));
         else if (!query->along_axes && reduction->figure[i] != FIGURE_MISSING &&
-                 reduction->figure[i] < FIGURE_ARGMIN)
+                 figure_in(COUNT_FIGURES | EXTREME_FIGURES | SUMMED_FIGURES, reduction->figure[i]))
             json_put(result, name,
                      value_record(reduction_value(reduction, i, stage->outcome.totals,
                                                   reduction->terms.most_steps),
@@ -210,7 +210,7 @@ static json *coordinates_record(const struct query *query)
     bool has_any = false;
     if (query->layers > 0)
         json_add(axes, NULL);
-    for (int d = 0; d < query->frame.shape.ndim; d++) {
+    for (int d = 0; d < query->domain.shape.ndim; d++) {
         struct shown_coordinate shown = axis_in(query->reduced, d) ? (struct shown_coordinate){0}
                                                                    : location_coordinate(query, d);
         json *axis = shown.texts.count > 0 ? json_map() : NULL;

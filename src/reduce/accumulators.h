@@ -14,7 +14,7 @@ enum { CELL_IN_DOUBT = 1 << MAX_FIGURES };
 struct accumulators {
     const struct reduction *reduction;
     const struct backend *backend;
-    struct cells added; /* where the kernels add: `host`, or its twin on a device */
+    struct cells added; /* where the kernels add: `host`, or its copy on a device */
     struct cells host;
     uint64_t *finished[MAX_FIGURES]; /* elements, zero-extended */
     cell_state *state;
@@ -54,7 +54,8 @@ bool accumulators_open(struct accumulators *accumulators, const struct reduction
                        const struct backend *backend, size_t cells, struct error *error);
 void accumulators_close(struct accumulators *accumulators);
 
-/* Empties the first `cells` on a device, and with `on_host` their twins. Call it before each use.
+/* Empties the first `cells` on a device, and with `on_host` their copies on the host. Call it
+ * before each use.
  */
 bool accumulators_clear(struct accumulators *accumulators, size_t cells, bool on_host,
                         struct error *error);

@@ -86,7 +86,7 @@ static size_t run_words(size_t words, size_t stride)
     return roundup((FIRST_TABLE + words) * stride, 2);
 }
 
-static bool open_twin(struct counters *counters, struct error *error)
+static bool open_on_device(struct counters *counters, struct error *error)
 {
     const struct backend *backend = counters->backend;
     return !backend->is_device ||
@@ -135,7 +135,7 @@ bool counters_open(struct counters *counters, const struct reduction *reduction,
         .bounds = counters->bounds.data};
     if (terms->bins && runs > 0)
         set_edges(counters, terms->edges, terms->bins);
-    return open_twin(counters, error);
+    return open_on_device(counters, error);
 }
 
 void counters_close(struct counters *counters)

@@ -7,7 +7,7 @@
 struct counters {
     const struct reduction *reduction;
     const struct backend *backend;
-    struct counting host, added; /* the kernels add to the second, which on a device is a twin */
+    struct counting host, added; /* the kernels add to the second, which on a device is a copy */
     size_t room;                 /* the words that a cell has for tables */
     size_t runs;                 /* in use */
     struct buffer words, bounds, device_words, device_bounds;

@@ -277,7 +277,7 @@ static void fill_column(const struct strip *strip, int index, struct column *col
     const struct reduction *reduction = strip->reduction;
     const enum figure figure = reduction->figure[index];
     const size_t cells = strip->cells;
-    if (figure <= FIGURE_MAX || reduction->keeps & KEEP_INDEX)
+    if (!figure_in(SUMMED_FIGURES, figure) || reduction->keeps & KEEP_INDEX)
         memset(column->unsure, 0, sizeof column->unsure);
     if (figure == FIGURE_COUNT)
         for (size_t i = 0; i < cells; i++)
@@ -331,15 +331,15 @@ static bool exact_sums(const struct strip *strip, enum figure figure, size_t i,
                        struct totals totals[2])
 {
     const unsigned keeps = strip->reduction->keeps;
-    const bool needs_products = figure > FIGURE_MEAN || keeps & KEEP_WEIGHTS;
-    if ((figure > FIGURE_MAX && strip->sum[SUM_LEVELS][i] != 0) ||
+    const bool needs_products = figure_in(PRODUCT_FIGURES, figure) || keeps & KEEP_WEIGHTS;
+    if ((figure_in(SUMMED_FIGURES, figure) && strip->sum[SUM_LEVELS][i] != 0) ||
         (needs_products && strip->products[PRODUCT_LEVELS][i] != 0) ||
         strip->squares[PRODUCT_LEVELS][i] != 0)
         return false;
     totals[0] = (struct totals){.missing = (int64_t)strip->missing[i],
                                 .highest = strip->highest[i],
                                 .lowest = strip->lowest[i]};
-    if (figure <= FIGURE_MAX) {
+    if (!figure_in(SUMMED_FIGURES, figure)) {
         totals->sum.word[EXACT_NANS] = dtype_is_float(strip->reduction->values.type) &&
                                        (totals->highest == NAN_KEY || totals->lowest == NAN_KEY);
         return true;

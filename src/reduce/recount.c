@@ -39,22 +39,22 @@ void recount_choose(struct recount *recount, const struct accumulators *accumula
             recount->cell[found++] = cell;
 }
 
-/* The place in the list of the first cell that is at least `cell`. */
-static size_t place_of(const struct recount *recount, size_t cell)
+/* The position in the list of the first cell that is at least `cell`. */
+static size_t position_of(const struct recount *recount, size_t cell)
 {
     return cell > 0 ? count_up_to(recount->cell, recount->count, cell - 1) : 0;
 }
 
 bool recount_meets(const struct recount *recount, size_t first, size_t count)
 {
-    return place_of(recount, first) < place_of(recount, first + count);
+    return position_of(recount, first) < position_of(recount, first + count);
 }
 
 void recount_take(struct recount *recount, const struct task *task, const struct axes *axes,
                   size_t first, const void *const *input)
 {
-    const size_t end = place_of(recount, first + axes->cells.count);
-    for (size_t i = place_of(recount, first); i < end; i++) {
+    const size_t end = position_of(recount, first + axes->cells.count);
+    for (size_t i = position_of(recount, first); i < end; i++) {
         const uint32_t base = axis_offset(&axes->cells, (uint32_t)(recount->cell[i] - first));
         struct totals *totals = &recount->totals[i * recount->per_cell];
         spin_lock(&recount->lock[i % RECOUNT_LOCKS]);

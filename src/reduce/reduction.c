@@ -54,12 +54,12 @@ static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
 
 bool figure_is_count_or_index(enum figure figure)
 {
-    return figure <= FIGURE_NAN_COUNT || 1u << figure & (INDEX_FIGURES | FIGURE(HISTOGRAM));
+    return figure_in(COUNT_FIGURES | INDEX_FIGURES | FIGURE(HISTOGRAM), figure);
 }
 
 bool figure_is_among_values(enum figure figure)
 {
-    return 1u << figure & (FIGURE(MIN) | FIGURE(MAX) | FIGURE(MEAN) | SELECTED_FIGURES);
+    return figure_in(EXTREME_FIGURES | FIGURE(MEAN) | SELECTED_FIGURES, figure);
 }
 
 enum dtype reduction_usual_type(const struct reduction *reduction, int index)
@@ -157,8 +157,8 @@ struct reduction reduction_for(const struct reduction_terms *terms, const struct
         if (!(terms->figures >> figure & 1))
             continue;
         const int index = reduction.figures++;
-        const bool converts =
-            terms->is_converted && (figure > FIGURE_NAN_COUNT || terms->figures == FIGURE(COUNT));
+        const bool converts = terms->is_converted && (!figure_in(COUNT_FIGURES, figure) ||
+                                                      terms->figures == FIGURE(COUNT));
         reduction.figure[index] = terms->weighted && figure == FIGURE_SUM ? FIGURE_DOT : figure;
         reduction.keeps |= keeps_for(&reduction, reduction.figure[index]);
         reduction.result[index].type =

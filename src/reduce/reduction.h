@@ -4,8 +4,9 @@
 #include "kernels/common/cells.h"
 #include "src/reduce/quantiles.h"
 
-/* In the order in which they are printed. The code also relies on the counts coming first, and then
- * the extremes. */
+#include <sys/param.h>
+
+/* In the order in which they are printed. */
 enum figure {
     FIGURE_COUNT,
     FIGURE_MISSING,
@@ -34,12 +35,21 @@ extern const char *const figure_names[FIGURE_KINDS];
 typedef unsigned figure_set;
 
 #define FIGURE(name) (1u << FIGURE_##name)
-#define STATS_FIGURES (FIGURE(VAR) - 1)
-#define SUMMED_FIGURES (FIGURE(ARGMIN) - FIGURE(SUM))
+#define COUNT_FIGURES (FIGURE(COUNT) | FIGURE(MISSING) | FIGURE(NAN_COUNT))
+#define EXTREME_FIGURES (FIGURE(MIN) | FIGURE(MAX))
+#define PRODUCT_FIGURES (FIGURE(VARIANCE) | FIGURE(STD) | FIGURE(NORM) | FIGURE(VAR) | FIGURE(DOT))
+#define SUMMED_FIGURES (FIGURE(SUM) | FIGURE(MEAN) | PRODUCT_FIGURES)
+#define STATS_FIGURES                                                                              \
+    ((COUNT_FIGURES | EXTREME_FIGURES | SUMMED_FIGURES) & ~(FIGURE(VAR) | FIGURE(DOT)))
 #define INDEX_FIGURES (FIGURE(ARGMIN) | FIGURE(ARGMAX))
 #define SELECTED_FIGURES (FIGURE(QUANTILE) | FIGURE(MEDIAN))
 
-enum { MAX_FIGURES = FIGURE_VAR };
+enum { MAX_FIGURES = 10 }; /* those of stats */
+
+static inline bool figure_in(figure_set set, enum figure figure)
+{
+    return set >> figure & 1;
+}
 
 struct reduction_terms {
     /* What the user asks for. */

@@ -14,7 +14,7 @@ static const double WEAK_TOLERANCE = 0.05;
 struct run {
     json *record;
     const json *figures; /* the record of a job, or one of its points for a study */
-    char *origin;
+    char *source_name;
     int ranks;
     double seconds;
 };
@@ -25,31 +25,31 @@ static double bytes_of(const struct run *run)
 }
 
 static bool add_run(struct curve *curve, json *record, const json *figures, const json *seconds,
-                    const char *origin, struct error *error)
+                    const char *source_name, struct error *error)
 {
     double ranks = json_number_at(figures, "ranks"), time = json_number(seconds);
     if (!(ranks >= 1 && ranks <= INT32_MAX && ranks == floor(ranks)))
-        return FAIL(error, "%s: the record has no count of ranks", origin);
+        return FAIL(error, "%s: the record has no count of ranks", source_name);
     if (!(time >= 1e-12 && time <= 1e12))
-        return FAIL(error, "%s: the record has no time above zero", origin);
+        return FAIL(error, "%s: the record has no time above zero", source_name);
     curve->run = must_have(reallocarray(curve->run, curve->runs + 1, sizeof *curve->run));
     curve->run[curve->runs++] =
-        (struct run){json_object_get(record), figures, text_copy(origin), (int)ranks, time};
+        (struct run){json_object_get(record), figures, text_copy(source_name), (int)ranks, time};
     return true;
 }
 
-static bool add_point(struct curve *curve, json *record, const json *point, const char *origin,
+static bool add_point(struct curve *curve, json *record, const json *point, const char *source_name,
                       struct error *error)
 {
     const json *samples = json_at(point, "samples");
     for (size_t i = 0; i < json_length(samples); i++)
-        if (!add_run(curve, record, point, json_item(samples, i), origin, error))
+        if (!add_run(curve, record, point, json_item(samples, i), source_name, error))
             return false;
     return json_length(samples) > 0 ||
-           add_run(curve, record, point, json_at(point, "seconds"), origin, error);
+           add_run(curve, record, point, json_at(point, "seconds"), source_name, error);
 }
 
-static bool belongs(struct curve *curve, const json *record, const char *origin,
+static bool belongs(struct curve *curve, const json *record, const char *source_name,
                     struct error *error)
 {
     if (curve->runs == 0) {
@@ -62,29 +62,29 @@ static bool belongs(struct curve *curve, const json *record, const char *origin,
     return !difference ||
            FAIL(error,
                 "%s and %s are different workloads: they differ in the %s; report them apart%s",
-                curve->run->origin, origin, difference,
+                curve->run->source_name, source_name, difference,
                 strcmp(difference, "inputs") == 0 && !curve->weak
                     ? ", or use --weak if the input grows with the ranks"
                     : "");
 }
 
-bool curve_add(struct curve *curve, json *record, const char *origin, struct error *error)
+bool curve_add(struct curve *curve, json *record, const char *source_name, struct error *error)
 {
     const json *points = json_at(record, "points"),
                *work = json_at(json_at(record, "seconds"), "work");
     if (!json_at(record, "schema") || !json_at(record, "command"))
-        return FAIL(error, "%s: this is not a record from cudist --json", origin);
+        return FAIL(error, "%s: this is not a record from cudist --json", source_name);
     if (json_number_at(record, "schema") != RECORD_SCHEMA)
-        return FAIL(error, "%s: this cudist reads records of schema %d only", origin,
+        return FAIL(error, "%s: this cudist reads records of schema %d only", source_name,
                     RECORD_SCHEMA);
     if (!work && json_length(points) == 0)
-        return FAIL(error, "%s: the record has neither seconds.work nor points", origin);
-    if (!belongs(curve, record, origin, error))
+        return FAIL(error, "%s: the record has neither seconds.work nor points", source_name);
+    if (!belongs(curve, record, source_name, error))
         return false;
     for (size_t i = 0; i < json_length(points); i++)
-        if (!add_point(curve, record, json_item(points, i), origin, error))
+        if (!add_point(curve, record, json_item(points, i), source_name, error))
             return false;
-    return json_length(points) > 0 || add_run(curve, record, record, work, origin, error);
+    return json_length(points) > 0 || add_run(curve, record, record, work, source_name, error);
 }
 
 static int by_ranks_and_time(const void *left, const void *right)
@@ -109,7 +109,7 @@ static bool all_gave_the_same(const struct curve *curve, const char *key, struct
             return FAIL(
                 error,
                 "the results differ: %s gave the %s %.300s on %d ranks, but %s gave %.300s on %d",
-                known->origin, key, expected, known->ranks, run->origin,
+                known->source_name, key, expected, known->ranks, run->source_name,
                 json_show_at(run->figures, key), run->ranks);
     }
     return true;
@@ -124,7 +124,7 @@ static bool grows_with_ranks(const struct curve *curve, struct error *error)
             return FAIL(error,
                         "%s and %s are different workloads: a weak study needs the same bytes per "
                         "rank, but they have %.0f and %.0f",
-                        base->origin, run->origin, each, bytes_of(run) / run->ranks);
+                        base->source_name, run->source_name, each, bytes_of(run) / run->ranks);
     return true;
 }
 
@@ -238,7 +238,7 @@ void curve_free(struct curve *curve)
 {
     for (size_t i = 0; i < curve->runs; i++) {
         json_object_put(curve->run[i].record);
-        free(curve->run[i].origin);
+        free(curve->run[i].source_name);
     }
     free(curve->run);
 }

@@ -12,9 +12,9 @@ struct curve {
     size_t runs;
 };
 
-/* Takes the record of a job or of a study. `origin` names it in messages. Fails if it is damaged,
- * or of another workload than the first. */
-bool curve_add(struct curve *curve, json *record, const char *origin, struct error *error);
+/* Takes the record of a job or of a study. `source_name` names it in messages. Fails if it is
+ * damaged, or of another workload than the first. */
+bool curve_add(struct curve *curve, json *record, const char *source_name, struct error *error);
 
 /* Puts the workload, "points" and warnings into a record. Fails unless the runs that did the same
  * work gave the same bits. There must be a run. */

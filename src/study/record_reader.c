@@ -64,11 +64,11 @@ static const char *skip_chatter(const char *at)
 }
 
 /* Takes the value at `*at`, and moves past it. */
-static bool take_value(const char **at, const char *end, const char *origin, struct curve *curve,
-                       struct error *error)
+static bool take_value(const char **at, const char *end, const char *source_name,
+                       struct curve *curve, struct error *error)
 {
     if (**at != '{' && **at != '[')
-        return FAIL(error, "%s: not a JSON record, which cudist --json writes: %.*s", origin,
+        return FAIL(error, "%s: not a JSON record, which cudist --json writes: %.*s", source_name,
                     (int)MIN(strcspn(*at, "\r\n"), 200), *at);
     struct json_tokener *tokener = must_have(json_tokener_new());
     json *value = json_tokener_parse_ex(tokener, *at, (int)(end - *at));
@@ -76,13 +76,13 @@ static bool take_value(const char **at, const char *end, const char *origin, str
     *at += json_tokener_get_parse_end(tokener);
     json_tokener_free(tokener);
     if (!value)
-        return FAIL(error, "%s: the record is damaged: %s", origin,
+        return FAIL(error, "%s: the record is damaged: %s", source_name,
                     cause == json_tokener_continue ? "it is cut short"
                                                    : json_tokener_error_desc(cause));
     json_c_visit(value, 0, unmark, NULL);
-    bool ok = json_length(value) > 0 || curve_add(curve, value, origin, error);
+    bool ok = json_length(value) > 0 || curve_add(curve, value, source_name, error);
     for (size_t i = 0; ok && i < json_length(value); i++)
-        ok = curve_add(curve, json_item(value, i), origin, error);
+        ok = curve_add(curve, json_item(value, i), source_name, error);
     json_object_put(value);
     return ok;
 }
@@ -98,9 +98,9 @@ bool record_reader_parse(const char *name, const char *text, struct curve *curve
     for (size_t line = 1; ok && *at; at = skip_chatter(at)) {
         for (; counted < at; counted++)
             line += *counted == '\n';
-        char *origin = text_format("%s:%zu", name, line);
-        ok = take_value(&at, end, origin, curve, error);
-        free(origin);
+        char *source_name = text_format("%s:%zu", name, line);
+        ok = take_value(&at, end, source_name, curve, error);
+        free(source_name);
     }
     free(marked);
     return ok;

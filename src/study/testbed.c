@@ -148,7 +148,7 @@ static void *run_part(void *argument)
 
 /* Gives the part its share of the cells if there are axes, and otherwise of the elements. */
 static void cut_part(int index, const struct computation *computation,
-                     const struct places *resident, size_t count, const struct axes *axes,
+                     const struct addresses *resident, size_t count, const struct axes *axes,
                      struct part *part)
 {
     const struct testbed *bed = part->bed;
@@ -156,16 +156,18 @@ static void cut_part(int index, const struct computation *computation,
     size_t first = units * index / bed->parts, share = units * (index + 1) / bed->parts - first;
     size_t offset = first * (axes ? axes->cells.stride[0] : 1) * dtype_size(bed->type);
     part->mapped = (char *)bed->array[ARRAY_MAPPED].data + offset;
-    const struct places places = {computation && !bed->backend->is_device ? &computation->program
-                                  : resident                              ? resident->program
-                                                                          : NULL,
-                                  {(char *)bed->array[ARRAY_FIRST].data + offset,
-                                   (char *)bed->array[ARRAY_SECOND].data + offset},
-                                  {part->mapped}};
-    part->args = (struct kernel_args){.count = share, .input = {places.array[0], places.array[1]}};
+    const struct addresses addresses = {computation && !bed->backend->is_device
+                                            ? &computation->program
+                                        : resident ? resident->program
+                                                   : NULL,
+                                        {(char *)bed->array[ARRAY_FIRST].data + offset,
+                                         (char *)bed->array[ARRAY_SECOND].data + offset},
+                                        {part->mapped}};
+    part->args =
+        (struct kernel_args){.count = share, .input = {addresses.array[0], addresses.array[1]}};
     if (computation)
-        computation_arguments(computation, &places, &(struct box){1, {0}, {share}}, &part->program,
-                              &part->args);
+        computation_arguments(computation, &addresses, &(struct box){1, {0}, {share}},
+                              &part->program, &part->args);
     part->args.scratch = bed->scratch.data;
     part->args.totals = (struct totals *)bed->totals.data + index;
     part->args.axes = axes ? &part->axes : NULL;
@@ -211,7 +213,7 @@ bool testbed_time_threads(int count, void *(*function)(void *), void *arguments,
 
 /* The CPU's kernels cannot fail. */
 static bool time_parts(struct testbed *bed, const struct computation *computation,
-                       const struct places *resident, enum baseline baseline, size_t count,
+                       const struct addresses *resident, enum baseline baseline, size_t count,
                        const struct axes *axes, double *seconds, struct error *error)
 {
     const struct backend *backend = bed->backend;
@@ -235,7 +237,7 @@ bool testbed_time_computation(struct testbed *bed, const struct computation *com
 {
     struct residence residence;
     bool ok = residence_open(&residence, bed->backend, computation, error) &&
-              time_parts(bed, computation, &residence.places, BASELINE_COUNT,
+              time_parts(bed, computation, &residence.addresses, BASELINE_COUNT,
                          box_count(&computation->region), axes, seconds, error);
     residence_close(&residence);
     *totals = (struct totals){0};

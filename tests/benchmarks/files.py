@@ -1,4 +1,4 @@
-"""cudist beside its baselines on files in the page cache. Every answer is checked.
+"""cudist beside its baselines on plain files, in the page cache and on disk. Every answer is checked.
 
 python3 tests/benchmarks/files.py FOLDER [OPTION]...
 """
@@ -116,6 +116,34 @@ def reductions(path, size, total, times):
             show(f"cudist {name}, {backend}", record["bytes"], work, whole, ("sum", ratio))
 
 
+def drop_from_cache(path):
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def read_with_dd(path, size):
+    """One dd for each core reads its share of the file."""
+    mib = math.ceil(size / CORES / 2**20)
+    argv = ["dd", f"if={path}", "of=/dev/null", "bs=1M", f"count={mib}"]
+    for process in [launch.start([*argv, f"skip={i * mib}"]) for i in range(CORES)]:
+        assert launch.finish(process).returncode == 0
+
+
+def cold_sums(path, size, total):
+    disk, own = [], []
+    for _ in range(OPTIONS.repeat):
+        drop_from_cache(path)
+        disk.append(clocked(read_with_dd, path, size)[1])
+        drop_from_cache(path)
+        record, work, _ = measure(cudist("sum", path), 1)
+        assert record["result"]["sum"] == total
+        own.append(work)
+    disk, own = statistics.median(disk), statistics.median(own)
+    show(f"{CORES} dd, from disk", size, disk, None)
+    show("cudist sum, from disk", size, own, None, ("dd", disk / own))
+
+
 def write_plain(size):
     """The seconds to write a file, and to write and sync it."""
     block = os.urandom(4 << 20)
@@ -162,6 +190,7 @@ def run(options):
     times, whole = sums("a.h5", size, total, backends, ceiling)
     nco(["ncwa", "-y", "ttl", "a.h5"], size, total, whole)
     reductions("a.h5", size, total, times)
+    cold_sums("a.h5", size, total)
     os.remove("a.h5")
 
     print(f"{options.gzip_gib} GiB of shuffled gzip float32, in 1 MiB chunks")

@@ -2,7 +2,7 @@
 
 python3 tests/benchmarks/frames.py FILE...
 
-Each file has a dataset /result of three axes, with a chunk per frame.
+Each file has a dataset /result of three axes, with a chunk per frame, as fields.py writes them.
 """
 
 import argparse

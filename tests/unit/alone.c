@@ -11,6 +11,7 @@
 #include "tests/unit/tap.h"
 
 #include <fenv.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static void keep_sum(void *sum, const struct stage *stage)

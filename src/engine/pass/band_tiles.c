@@ -14,8 +14,8 @@ static struct box numbered_tile(const struct band_tiles *tiles, uint64_t number,
         .reduced = plan->reduced, .first = box * plan->box_groups * plan->tile_cells, .grouped = d};
     if (d != NO_AXIS) {
         map->group_of = &query->groups.of_step;
-        map->origin = query_region(query)->start[d];
-        map->first_group = grid_box(&plan->kept, tiles->first + box).start[d] - map->origin;
+        map->first_index = query_region(query)->start[d];
+        map->first_group = grid_box(&plan->kept, tiles->first + box).start[d] - map->first_index;
         map->groups = plan->box_groups;
         map->group_cells = plan->tile_cells;
     }
@@ -27,11 +27,11 @@ static struct box numbered_tile(const struct band_tiles *tiles, uint64_t number,
 static void trim(struct box *tile, const struct cell_map *map)
 {
     const int d = map->grouped;
-    struct stretches part = {.map = map, .tile = *tile};
-    for (tile->size[d] = 0; stretches_next(&part);) {
+    struct step_ranges part = {.map = map, .tile = *tile};
+    for (tile->size[d] = 0; step_ranges_next(&part);) {
         if (tile->size[d] == 0)
-            tile->start[d] = part.stretch.start[d];
-        tile->size[d] = part.stretch.start[d] + part.stretch.size[d] - tile->start[d];
+            tile->start[d] = part.range.start[d];
+        tile->size[d] = part.range.start[d] + part.range.size[d] - tile->start[d];
     }
 }
 

@@ -73,10 +73,10 @@ static void find_unit(struct planner *planner, int d)
         unit = multiple <= 4 * MAX(unit, side) ? multiple : roundup(MAX(unit, side), floor);
     }
     /* Chunks of the output start with the region; chunks of the inputs start with the array. */
-    uint64_t lead = floor > 1 ? 0 : request->region.start[d] % unit;
+    uint64_t skipped = floor > 1 ? 0 : request->region.start[d] % unit;
     planner->floor[d] = floor;
-    planner->span[d] = roundup(MAX(lead + request->region.size[d], 1), floor);
-    planner->unit.start[d] = request->region.start[d] - lead;
+    planner->span[d] = roundup(MAX(skipped + request->region.size[d], 1), floor);
+    planner->unit.start[d] = request->region.start[d] - skipped;
     planner->unit.size[d] = MIN(unit, planner->span[d]);
 }
 
@@ -215,8 +215,8 @@ static bool fits(const struct planner *planner, const struct box *tile, int work
 }
 
 /* About how many tiles touch each chunk, for the worse input. Along one axis, the tiles' edges fall
- * on multiples of `common` within a chunk. There are side / common - 1 such places strictly inside
- * it, each is an edge for one chunk in step / common, and each edge adds a tile. */
+ * on multiples of `common` within a chunk. There are side / common - 1 such addresses strictly
+ * inside it, each is an edge for one chunk in step / common, and each edge adds a tile. */
 static double decodes(const struct planner *planner, const struct box *tile)
 {
     double worst = 1;

@@ -17,8 +17,8 @@ struct plan_request {
     int ranks, workers;
     bool always_band; /* even where one tile spans the reduced axes */
 
-    /* Unless `cuts` is null, the first input's chunks start at these places along one axis, rising.
-     * None is longer there than `input_chunk` says. */
+    /* Unless `cuts` is null, the first input's chunks start at these addresses along one axis,
+     * rising. None is longer there than `input_chunk` says. */
     const uint64_t *cuts;
     size_t cut_count;
     int cut_axis;
@@ -42,7 +42,7 @@ struct plan_request {
     uint64_t budget;
 
     /* A device has a launch of each worker, of at most `best_tile_elements` where a tile is read in
-     * pieces, and a twin of the accumulators. Without a device the budget is UINT64_MAX. */
+     * pieces, and a copy of the accumulators. Without a device the budget is UINT64_MAX. */
     uint64_t device_item_bytes, device_budget;
     bool device_decodes; /* so a band should leave it half of that budget */
 };

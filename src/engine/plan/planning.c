@@ -130,7 +130,7 @@ bool planning_make(const struct query *query, const struct context *context, con
     const struct team *team = context->team;
     const struct backend *backend = context->backend;
     const struct box output_chunk = query_output_chunk(query);
-    struct reading_chunks chunks;
+    struct array_chunks chunks;
     struct plan_request request = {
         .region = *query_region(query),
         .reduced = query_has_cells(query) ? query->reduced : 0,
@@ -143,7 +143,7 @@ bool planning_make(const struct query *query, const struct context *context, con
     };
     /* Collective calls stand apart, since C leaves the order within an initializer open. */
     request.workers = (int)team_max(team, context->mine.threads);
-    reading_describe(query, &chunks, &request);
+    array_readers_describe(query, &chunks, &request);
     worker_describe(query, &request);
     /* A device is sent one array after another, so its pieces go by the widest. */
     const uint64_t piece_bytes =

@@ -1,4 +1,4 @@
-#include "src/query/frame.h"
+#include "src/query/domain.h"
 
 #include "src/array/axis.h"
 #include "src/core/parse.h"
@@ -6,15 +6,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-void frame_close(struct frame *frame)
+void domain_close(struct domain *domain)
 {
-    for (size_t i = 0; i < frame->tables; i++) {
-        sequence_free(frame->table[i]);
-        free(frame->table[i]);
+    for (size_t i = 0; i < domain->tables; i++) {
+        sequence_free(domain->table[i]);
+        free(domain->table[i]);
     }
-    free(frame->table);
-    free(frame->use);
-    text_list_free(&frame->warnings);
+    free(domain->table);
+    free(domain->use);
+    text_list_free(&domain->warnings);
 }
 
 static bool index_axis(struct use *use, int own, const struct slice_item *item, struct error *error)
@@ -81,22 +81,22 @@ static bool uses_equal(const struct use *a, const struct use *b)
            memcmp(a->own_axis, b->own_axis, sizeof a->own_axis) == 0;
 }
 
-bool frame_add_use(struct frame *frame, struct input *input, struct syntax *node,
-                   struct error *error)
+bool domain_add_use(struct domain *domain, struct input *input, struct syntax *node,
+                    struct error *error)
 {
     static const struct slice whole;
     struct use use = {input, node, view_of_shape(&input->shape), .looked_up = NO_AXIS};
     if (!apply_brackets(&use, node->index ? node->index : &whole, error))
         return syntax_blame(node, error);
-    for (node->use = 0; node->use < frame->uses; node->use++)
-        if (uses_equal(&frame->use[node->use], &use))
+    for (node->use = 0; node->use < domain->uses; node->use++)
+        if (uses_equal(&domain->use[node->use], &use))
             return true;
-    if (frame->uses == MAX_USES)
+    if (domain->uses == MAX_USES)
         return FAIL_AT(error, node, "the inputs are indexed in more than %d ways", MAX_USES);
     for (int d = 0; d < use.view.ndim; d++)
         use.role[d] = axis_role(input, d);
-    frame->use = array_with_room(frame->use, frame->uses, sizeof use);
-    frame->use[frame->uses++] = use;
+    domain->use = array_with_room(domain->use, domain->uses, sizeof use);
+    domain->use[domain->uses++] = use;
     return true;
 }
 
@@ -113,27 +113,27 @@ static uint64_t length_along(const struct use *use, int axis)
 }
 
 /* The first length that is not 1 is the axis's. A coordinate comes from the primary if it can. */
-void frame_describe_axes(struct frame *frame)
+void domain_describe_axes(struct domain *domain)
 {
-    for (int d = 0; d < frame->shape.ndim; d++) {
-        frame->shape.size[d] = 1;
-        for (int i = frame->uses - 1; i >= 0; i--)
-            if (length_along(&frame->use[i], d) != 1)
-                frame->shape.size[d] = length_along(&frame->use[i], d);
-        frame->name[d] = NULL;
-        frame->along[d] = NULL;
-        for (int i = -1; i < frame->uses && !frame->name[d]; i++) {
-            const struct use *use = i < 0 ? frame->primary : &frame->use[i];
+    for (int d = 0; d < domain->shape.ndim; d++) {
+        domain->shape.size[d] = 1;
+        for (int i = domain->uses - 1; i >= 0; i--)
+            if (length_along(&domain->use[i], d) != 1)
+                domain->shape.size[d] = length_along(&domain->use[i], d);
+        domain->name[d] = NULL;
+        domain->along[d] = NULL;
+        for (int i = -1; i < domain->uses && !domain->name[d]; i++) {
+            const struct use *use = i < 0 ? domain->primary : &domain->use[i];
             const int own = use_axis_along(use, d);
-            frame->name[d] = own == NO_AXIS ? NULL : use->input->axis_name[own];
-            if (own != NO_AXIS && (!frame->along[d] || frame->name[d]))
-                frame->along[d] = use;
+            domain->name[d] = own == NO_AXIS ? NULL : use->input->axis_name[own];
+            if (own != NO_AXIS && (!domain->along[d] || domain->name[d]))
+                domain->along[d] = use;
         }
-        for (const struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+        for (const struct use *use = domain->use; use < domain->use + domain->uses; use++) {
             const int own = use_axis_along(use, d);
             if (own != NO_AXIS && axis_in(use->gives_coordinate, own)) {
-                frame->along[d] = use;
-                frame->name[d] = use->input->axis_name[own];
+                domain->along[d] = use;
+                domain->name[d] = use->input->axis_name[own];
             }
         }
     }
@@ -146,10 +146,10 @@ int use_axis_along(const struct use *use, int axis)
 }
 
 /* An axis goes by the name that any use has for it. */
-static axis_mask axes_called(const struct frame *frame, const char *word, bool by_role)
+static axis_mask axes_called(const struct domain *domain, const char *word, bool by_role)
 {
     axis_mask found = 0;
-    for (const struct use *use = frame->use; use < frame->use + frame->uses && !found; use++)
+    for (const struct use *use = domain->use; use < domain->use + domain->uses && !found; use++)
         for (int d = 0; d < use->view.ndim; d++)
             if (use->view.axis[d] != NO_AXIS && d != use->looked_up &&
                 (by_role ? use->role[d] == role_of_name(word)
@@ -158,34 +158,34 @@ static axis_mask axes_called(const struct frame *frame, const char *word, bool b
     return found;
 }
 
-bool frame_find_axis(const struct frame *frame, const char *option, const char *word, int *axis,
-                     struct error *error)
+bool domain_find_axis(const struct domain *domain, const char *option, const char *word, int *axis,
+                      struct error *error)
 {
-    const int ndim = frame->shape.ndim;
+    const int ndim = domain->shape.ndim;
     char known[1024] = "";
     if (parse_axis_number(word, ndim, axis))
         return *axis != NO_AXIS ||
                FAIL_USAGE(error, "%s %s is out of range for %d axes", option, word, ndim);
-    axis_mask found = axes_called(frame, word, false);
+    axis_mask found = axes_called(domain, word, false);
     if (!found && role_of_name(word) != ROLE_NONE)
-        found = axes_called(frame, word, true);
+        found = axes_called(domain, word, true);
     *axis = found ? __builtin_ctz(found) : NO_AXIS;
     for (int d = 0; d < ndim; d++)
-        if (frame->name[d])
+        if (domain->name[d])
             text_append(known, sizeof known, "%s%s", *known ? ", " : "; its dimensions are ",
-                        frame->name[d]);
+                        domain->name[d]);
     if (found & (found - 1))
         return FAIL_USAGE(error, "%s: several axes are called '%s'; give an index", option, word);
     return found || FAIL_USAGE(error, "%s: it has no dimension '%s'%s", option, word,
                                *known ? known : "; its axes have no names, so give indices");
 }
 
-static bool slice_axis(struct frame *frame, int axis, const struct slice_item *item,
+static bool slice_axis(struct domain *domain, int axis, const struct slice_item *item,
                        struct error *error)
 {
-    const uint64_t length = frame->shape.size[axis];
+    const uint64_t length = domain->shape.size[axis];
     bool empties = false;
-    for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+    for (struct use *use = domain->use; use < domain->use + domain->uses; use++) {
         const int own = use_axis_along(use, axis);
         if (own != NO_AXIS && !slice_apply(item, &use->view.pick[own], error))
             return FAIL_WITHIN(error, "--slice");
@@ -195,38 +195,39 @@ static bool slice_axis(struct frame *frame, int axis, const struct slice_item *i
         return FAIL(error, "--slice selects nothing of axis %d, which has length %" PRIu64, axis,
                     length);
     if (slice_overruns(item, length))
-        text_list_add(&frame->warnings,
+        text_list_add(&domain->warnings,
                       "--slice runs past the end of axis %d, which has length %" PRIu64, axis,
                       length);
-    frame->dropped |= (axis_mask)(item->kind == ITEM_INDEX) << axis;
+    domain->dropped |= (axis_mask)(item->kind == ITEM_INDEX) << axis;
     return true;
 }
 
-bool frame_slice(struct frame *frame, const struct slice *slice, struct error *error)
+bool domain_slice(struct domain *domain, const struct slice *slice, struct error *error)
 {
-    const int unmentioned = frame->shape.ndim - slice_positions(slice);
+    const int unmentioned = domain->shape.ndim - slice_positions(slice);
     axis_mask sliced = 0;
     int next = 0;
     if (unmentioned < 0)
         return FAIL_USAGE(error, "--slice has %d axes, but the shape is %s", slice_positions(slice),
-                          box_describe(&frame->shape).text);
+                          box_describe(&domain->shape).text);
     for (const struct slice_item *item = slice->item; item < slice->item + slice->items; item++) {
         int axis = next;
         next += item->kind == ITEM_ELLIPSIS ? unmentioned : !*item->name;
         if (item->kind == ITEM_ELLIPSIS)
             continue;
-        if (*item->name && !frame_find_axis(frame, "--slice", item->name, &axis, error))
+        if (*item->name && !domain_find_axis(domain, "--slice", item->name, &axis, error))
             return false;
         if (axis_in(sliced, axis))
             return FAIL_USAGE(error, "--slice names axis %d twice", axis);
         sliced |= (axis_mask)1 << axis;
-        if (!slice_axis(frame, axis, item, error))
+        if (!slice_axis(domain, axis, item, error))
             return false;
     }
     return true;
 }
 
-void frame_narrow(struct frame *frame, struct use *use, int own, const struct sequence *positions)
+void domain_narrow(struct domain *domain, struct use *use, int own,
+                   const struct sequence *positions)
 {
     struct pick *pick = &use->view.pick[own];
     struct sequence *table = allocate(1, sizeof *table);
@@ -238,8 +239,8 @@ void frame_narrow(struct frame *frame, struct use *use, int own, const struct se
         free(table);
         return;
     }
-    frame->table = array_with_room(frame->table, frame->tables, sizeof(void *));
-    frame->table[frame->tables++] = table;
+    domain->table = array_with_room(domain->table, domain->tables, sizeof(void *));
+    domain->table[domain->tables++] = table;
 }
 
 struct box use_shape(const struct use *use)
@@ -267,16 +268,16 @@ static char *describe_use(const struct use *use)
                        named ? names : "", named ? ")" : "");
 }
 
-static bool refuse_shapes(const struct frame *frame, const struct use *a, const struct use *b,
+static bool refuse_shapes(const struct domain *domain, const struct use *a, const struct use *b,
                           int axis, struct error *error)
 {
     char *first = describe_use(a), *second = describe_use(b);
     error_set(error, STATUS_FAILED, "the shapes differ: %s, but %s; ", first, second);
-    if (frame->by_name)
+    if (domain->by_name)
         text_append(error->text, sizeof error->text,
                     "select the same part of %s from both with --sel or --slice, or look up a "
                     "climatology with --by",
-                    frame->name[axis] ? frame->name[axis] : "it");
+                    domain->name[axis] ? domain->name[axis] : "it");
     else
         text_append(error->text, sizeof error->text,
                     "axes that have no name or role in common are matched from the last; "
@@ -286,40 +287,40 @@ static bool refuse_shapes(const struct frame *frame, const struct use *a, const 
     return false;
 }
 
-static void drop_axes(struct frame *frame)
+static void drop_axes(struct domain *domain)
 {
-    for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+    for (struct use *use = domain->use; use < domain->use + domain->uses; use++) {
         for (int d = 0; d < use->view.ndim; d++) {
             int *axis = &use->view.axis[d];
-            if (*axis != NO_AXIS && axis_in(frame->dropped, *axis)) {
+            if (*axis != NO_AXIS && axis_in(domain->dropped, *axis)) {
                 use->fixed |= (axis_mask)(d != use->looked_up) << d;
                 *axis = NO_AXIS;
             } else if (*axis != NO_AXIS) {
-                *axis -= __builtin_popcount(frame->dropped & (((axis_mask)1 << *axis) - 1));
+                *axis -= __builtin_popcount(domain->dropped & (((axis_mask)1 << *axis) - 1));
             }
         }
     }
-    frame->shape.ndim -= __builtin_popcount(frame->dropped);
-    frame->dropped = 0;
+    domain->shape.ndim -= __builtin_popcount(domain->dropped);
+    domain->dropped = 0;
 }
 
-bool frame_settle(struct frame *frame, struct error *error)
+bool domain_settle(struct domain *domain, struct error *error)
 {
-    for (int d = 0; d < frame->shape.ndim; d++) {
+    for (int d = 0; d < domain->shape.ndim; d++) {
         const struct use *first = NULL;
-        for (struct use *use = frame->use; use < frame->use + frame->uses; use++) {
+        for (struct use *use = domain->use; use < domain->use + domain->uses; use++) {
             const uint64_t length = length_along(use, d);
             const int own = view_own_axis(&use->view, d);
             if (own == NO_AXIS || own == use->looked_up)
                 continue;
             if (first && length != length_along(first, d))
-                return refuse_shapes(frame, first, use, d, error);
+                return refuse_shapes(domain, first, use, d, error);
             first = first ? first : use;
         }
     }
-    drop_axes(frame);
-    frame_describe_axes(frame);
-    return box_count(&frame->shape) <= MAX_ARRAY_BYTES ||
+    drop_axes(domain);
+    domain_describe_axes(domain);
+    return box_count(&domain->shape) <= MAX_ARRAY_BYTES ||
            FAIL(error, "the operands broadcast to %s, which is past the limit of %s for an array",
-                box_describe(&frame->shape).text, text_size(MAX_ARRAY_BYTES).text);
+                box_describe(&domain->shape).text, text_size(MAX_ARRAY_BYTES).text);
 }

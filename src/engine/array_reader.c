@@ -1,4 +1,4 @@
-#include "src/engine/reading.h"
+#include "src/engine/array_reader.h"
 
 #include "src/core/budget.h"
 
@@ -89,7 +89,7 @@ static bool square_for_transposing(const struct box *region, const struct view *
 }
 
 static void find_cuts(const struct box *region, const struct input *input, const struct view *view,
-                      struct reading_chunks *chunks, struct plan_request *request)
+                      struct array_chunks *chunks, struct plan_request *request)
 {
     const struct pick *pick = &view->pick[input->parts.axis];
     const int d = view->axis[input->parts.axis];
@@ -100,8 +100,8 @@ static void find_cuts(const struct box *region, const struct input *input, const
     request->cut_axis = d;
 }
 
-void reading_describe(const struct query *query, struct reading_chunks *chunks,
-                      struct plan_request *request)
+void array_readers_describe(const struct query *query, struct array_chunks *chunks,
+                            struct plan_request *request)
 {
     const struct computation *computation = query->computation;
     int count = 0;
@@ -111,8 +111,8 @@ void reading_describe(const struct query *query, struct reading_chunks *chunks,
     for (int i = 0; i < query->scope.inputs; i++)
         request->rank_bytes +=
             query->scope.input[i].needs.shared_bytes + times_bytes(&query->scope.input[i].times);
-    for (size_t i = 0; i < query->frame.tables; i++)
-        request->rank_bytes += sequence_bytes(query->frame.table[i]);
+    for (size_t i = 0; i < query->domain.tables; i++)
+        request->rank_bytes += sequence_bytes(query->domain.table[i]);
     request->rank_bytes += sequence_bytes(&query->groups.of_step);
     for (int i = 0; i < computation->arrays; i++) {
         const struct input *input = query_input_of(query, i);

@@ -5,14 +5,14 @@
 #include "src/query/query.h"
 
 /* What a planner's request points to. Free `cuts` afterwards. */
-struct reading_chunks {
+struct array_chunks {
     struct box chunk[MAX_ARRAYS];
     uint64_t *cuts;
 };
 
 /* Adds the inputs' chunks and memory to the request. */
-void reading_describe(const struct query *query, struct reading_chunks *chunks,
-                      struct plan_request *request);
+void array_readers_describe(const struct query *query, struct array_chunks *chunks,
+                            struct plan_request *request);
 
 struct array_reader {
     const struct query *query;

@@ -1,4 +1,4 @@
-/* The frame is the axes that all of a job's inputs are seen on, once they are broadcast and
+/* The domain is the axes that all of a job's inputs are seen on, once they are broadcast and
  * selected from. */
 #pragma once
 
@@ -34,7 +34,7 @@ struct use {
     bool fits_stack; /* --sel has left out the times that only some of its stacked files have */
 };
 
-struct frame {
+struct domain {
     struct use *use;
     int uses;
     struct box shape;
@@ -42,26 +42,26 @@ struct frame {
     const struct use *along[MAX_NDIM]; /* that gives each axis its coordinate; may be null */
     const struct use *primary;         /* the first with the most axes, or null */
     bool by_name;                      /* every axis was matched by its name or its role */
-    axis_mask dropped;                 /* by a single index; until frame_settle */
+    axis_mask dropped;                 /* by a single index; until domain_settle */
     struct sequence **table;           /* that picks point to */
     size_t tables;
     struct text_list warnings;
 };
 
-/* Start from a zeroed frame, and close it after a failure too. Its uses are added, and their axes
+/* Start from a zeroed domain, and close it after a failure too. Its uses are added, and their axes
  * matched (matching.h) and aligned (alignment.h). It is then sliced, selected from and settled. */
-void frame_close(struct frame *frame);
+void domain_close(struct domain *domain);
 
 /* Sets the node's `use`. */
-bool frame_add_use(struct frame *frame, struct input *input, struct syntax *node,
-                   struct error *error);
+bool domain_add_use(struct domain *domain, struct input *input, struct syntax *node,
+                    struct error *error);
 
 /* Sets its lengths, names and `along` from its uses. */
-void frame_describe_axes(struct frame *frame);
+void domain_describe_axes(struct domain *domain);
 
-bool frame_slice(struct frame *frame, const struct slice *slice, struct error *error);
+bool domain_slice(struct domain *domain, const struct slice *slice, struct error *error);
 
-/* The use's own axis for one of the frame's. NO_AXIS if it is broadcast
+/* The use's own axis for one of the domain's. NO_AXIS if it is broadcast
  * or looked up there. */
 int use_axis_along(const struct use *use, int axis);
 
@@ -72,12 +72,13 @@ bool use_is_positional(const struct use *use, int own);
 struct box use_shape(const struct use *use);
 
 /* Narrows the pick of one of a use's own axes to these positions in it. */
-void frame_narrow(struct frame *frame, struct use *use, int own, const struct sequence *positions);
+void domain_narrow(struct domain *domain, struct use *use, int own,
+                   const struct sequence *positions);
 
 /* Checks the lengths, and takes out the dropped axes. */
-bool frame_settle(struct frame *frame, struct error *error);
+bool domain_settle(struct domain *domain, struct error *error);
 
 /* The axis that an index or a name means, for the messages of `option`. A name such as "time" or
  * "lat" also means an axis of another name that has that role. */
-bool frame_find_axis(const struct frame *frame, const char *option, const char *word, int *axis,
-                     struct error *error);
+bool domain_find_axis(const struct domain *domain, const char *option, const char *word, int *axis,
+                      struct error *error);
