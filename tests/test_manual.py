@@ -51,4 +51,18 @@ def help_examples():
         check(example.removeprefix("Example: "))
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@tap.test
+def links():
+    """every link within the manual leads to a page and a heading"""
+    for page in [*launch.SOURCE.glob("*.md"), *launch.SOURCE.glob("docs/**/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists() and anchor in ["", *(anchor and anchors(target))], (page, anchor)
+
+
 tap.main()
