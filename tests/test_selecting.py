@@ -345,6 +345,9 @@ def names_in_groups():
     with optional.module("netCDF4").Dataset("r.nc") as file:
         tap.equal([file[path][:].tolist() for path in ("E/y", "E/x")], [[4] * 3, [10, 11, 12]])
     batch.fails(2, ["two variables are called E/y"], "sum", "a.h5", "--vars=E/y,/E/y")
+    for items in ("*/y", "B/*,E/?", "B,E"):
+        tap.equal(batch.run("sum", "a.h5", "--vars", items)["result"], record["result"], items)
+    batch.fails(1, ["--vars C/*: no variable"], "sum", "a.h5", "--vars=C/*")
 
 
 @tap.test

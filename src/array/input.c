@@ -102,7 +102,7 @@ bool input_identify(const struct input *input, struct input_identity *identity, 
     *identity =
         (struct input_identity){status.st_size, status.st_mtime, input->encoding.type, 0, {0}};
     memcpy(identity->size, input->shape.size, sizeof identity->size);
-    for (int i = 0; i < SAMPLES; i++) {
+    for (int i = 0; i < SAMPLES && S_ISREG(status.st_mode); i++) {
         char sample[SAMPLE_BYTES];
         off_t offset = MAX(status.st_size - SAMPLE_BYTES, 0) / (SAMPLES - 1) * i;
         ssize_t bytes = pread(input->variable->file->descriptor, sample, sizeof sample, offset);

@@ -8,6 +8,10 @@
 #include "src/format/attribute.h"
 #include "src/format/format.h"
 
+/* The attributes that say how values are stored, rather than what they are. */
+#define ENCODING_ATTRIBUTES "_FillValue missing_value scale_factor add_offset _Unsigned"
+#define VALID_RANGE_ATTRIBUTES "valid_range valid_min valid_max"
+
 /* Completes an encoding that has only its type. */
 bool conventions_read(struct variable *variable, struct encoding *encoding, struct error *error);
 

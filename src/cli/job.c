@@ -7,7 +7,7 @@ bool run_request(struct invocation *invocation, const struct request *request, s
 {
     struct job job;
     const bool ok = record_job(invocation->record, &job, request, &invocation->context, error);
-    invocation->temp_file[TEMP_FILE_OUTPUT] = job.means.output.temp_file;
+    invocation->temp_file[TEMP_FILE_OUTPUT] = job.resources.output.temp_file;
     invocation->status = job.compared.differs ? STATUS_DIFFERENT : STATUS_DONE;
     job_close(&job);
     return ok;

@@ -118,6 +118,9 @@ void print_ls(const json *record, const struct options *options)
         "lllllrrll", "dataset\tshape\ttype\tlayout\tfilters\tsize\tstored\tdimensions\tunits");
     for (size_t i = 0; i < json_length(datasets); i++)
         add_row(&table, json_item(datasets, i));
+    if (json_at(record, "files"))
+        printf("The first of %zu files, %s; the others may hold something else.\n\n",
+               json_length(json_at(record, "files")), json_show_at(record, "file"));
     table_print(&table);
     print_ranges(json_at(record, "coordinates"), "dataset",
                  "coordinate\tcount\tfrom\tto\tunits\tcalendar", "lrllll");

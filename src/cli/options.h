@@ -83,10 +83,10 @@ enum option_id {
     OPTION_COUNT,
 };
 
-typedef uint64_t option_set;
-_Static_assert(OPTION_COUNT <= 64, "an option_set has a bit for each option");
+typedef unsigned __int128 option_set;
+_Static_assert(OPTION_COUNT <= 128, "an option_set has a bit for each option");
 
-#define OPTION(name) (UINT64_C(1) << OPTION_##name)
+#define OPTION(name) ((option_set)1 << OPTION_##name)
 #define HARDWARE_OPTIONS                                                                           \
     (OPTION(BACKEND) | OPTION(DEVICE) | OPTION(THREADS) | OPTION(MEMORY) | OPTION(DEVICE_MEMORY) | \
      OPTION(DECODE))

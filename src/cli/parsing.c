@@ -212,7 +212,7 @@ static bool take_option(struct options *options, int code, const char *word, cha
         optarg = following;
         optind++;
     }
-    const option_set again = options->given & UINT64_C(1) << id;
+    const option_set again = options->given & (option_set)1 << id;
     if (again & (OPTION(AXIS) | OPTION(SLICE) | OPTION(SEL) | OPTION(VARS) | OPTION(Q) |
                  OPTION(BY_POSITION)))
         return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the %s",
@@ -223,7 +223,7 @@ static bool take_option(struct options *options, int code, const char *word, cha
     if (again & (OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(BY)))
         return FAIL_USAGE(error, "--%s is given twice; give one%s", option_table[id].name,
                           id == OPTION_WHERE ? ", with 'and' between the conditions" : "");
-    options->given |= UINT64_C(1) << id;
+    options->given |= (option_set)1 << id;
     if (!(HARDWARE_OPTIONS >> id & 1)) {
         note_word(options, option_table[id].name);
         note_word(options, optarg ? optarg : "");
@@ -320,9 +320,10 @@ static bool check_usage(const struct options *options, const struct command *com
                                                   {OPTION_EDGES, OPTION_BINS},
                                                   {OPTION_EDGES, OPTION_RANGE}};
     option_set stray = options->given & ~(allowed | EVERY_COMMANDS_OPTIONS);
-    if (stray)
-        return FAIL_USAGE(error, "--%s does not go with %s; see cudist %s --help",
-                          option_table[__builtin_ctzll(stray)].name, command->name, command->name);
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (stray >> id & 1)
+            return FAIL_USAGE(error, "--%s does not go with %s; see cudist %s --help",
+                              option_table[id].name, command->name, command->name);
     /* Bindings and files to find names in are counted once it is known which operands are files. */
     const int expressions = options->request.input.expressions,
               count = options->operand_count + expressions;

@@ -11,8 +11,6 @@
 #define OF_THE_LAYOUT                                                                              \
     "_ChunkSizes _Storage _DeflateLevel _Shuffle _Fletcher32 _Endianness _NoFill _Filter _Codecs " \
     "_Format _IsNetcdf4 _SuperblockVersion _Encoding"
-#define OF_THE_ENCODING "_FillValue missing_value scale_factor add_offset _Unsigned"
-#define IN_STORED_UNITS "valid_range valid_min valid_max"
 
 static bool are_packed_alike(struct variable *const object[2])
 {
@@ -31,8 +29,9 @@ static bool is_left_out(const struct object_pair *pair, const char *name, bool b
         return true;
     return text_has_word(OF_THE_WRITER " " OF_THE_LAYOUT, name) ||
            (pair->terms->ignore_units && strcmp(name, "units") == 0) ||
-           (is_decoded && text_has_word(OF_THE_ENCODING, name)) ||
-           (is_decoded && text_has_word(IN_STORED_UNITS, name) && !are_packed_alike(pair->object));
+           (is_decoded && text_has_word(ENCODING_ATTRIBUTES, name)) ||
+           (is_decoded && text_has_word(VALID_RANGE_ATTRIBUTES, name) &&
+            !are_packed_alike(pair->object));
 }
 
 /* A job brings dates to one epoch. */

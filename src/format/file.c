@@ -12,7 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The first that recognises a file reads it. HDF5 takes any, since its mark need not come first. */
+/* The first that recognises a file reads it. HDF5 takes any regular file, since its mark need not
+ * come first. */
 static const struct format *const formats[] = {&format_classic, &format_hdf5};
 
 void formats_start(void)
@@ -97,17 +98,21 @@ static struct file *open_anew(const char *path, struct error *error)
     const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
     char head[33] = "";
-    if (descriptor < 0 || fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode) ||
-        pread(descriptor, head, sizeof head - 1, 0) < 0) {
+    const bool opens =
+        descriptor >= 0 && fstat(descriptor, &status) == 0 &&
+        (!S_ISREG(status.st_mode) || pread(descriptor, head, sizeof head - 1, 0) >= 0);
+    size_t row = 0;
+    while (opens && row < COUNT_OF(formats) && !formats[row]->recognises(descriptor, &status, head))
+        row++;
+    if (!opens || row == COUNT_OF(formats)) {
         error_set(error, STATUS_FAILED, "%s: %s", path,
-                  descriptor < 0 || S_ISREG(status.st_mode) ? strerror(errno)
-                                                            : "not a regular file");
+                  !opens ? strerror(errno)
+                  : S_ISDIR(status.st_mode)
+                      ? "not a regular file but a folder; name its files, as in 'FOLDER/*.nc'"
+                      : "not a regular file");
         close(descriptor);
         return NULL;
     }
-    size_t row = 0;
-    while (row + 1 < COUNT_OF(formats) && !formats[row]->recognises(head))
-        row++;
     struct file *file = allocate(1, sizeof *file);
     *file = (struct file){formats[row], text_copy(path), descriptor, status, .users = 1};
     if (file->format->open(file, error))

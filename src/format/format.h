@@ -84,13 +84,13 @@ struct chunk_functions {
     uint64_t (*stored_bytes)(const struct variable *variable, const struct box *chunk);
     uint64_t (*count_written)(const struct variable *variable);
 
-    /* Sets a zeroed entry for each box of the grid. False if it cannot; the first tells beforehand.
-     */
+    /* `list` fills in the zeroed index, with an entry for each box of the grid, or returns false.
+     * `can_list` says beforehand whether to try. The addresses are in the file's `descriptor`. */
     bool (*can_list)(const struct variable *variable);
     bool (*list)(const struct variable *variable, const struct grid *grid,
                  struct stored_chunk *index);
 
-    /* Reads one as it is stored, without an index, unless it leaves `bytes` 0. */
+    /* Reads one stored chunk without an index. Its `bytes` are 0 if nothing was read. */
     struct stored_chunk (*fetch)(const struct variable *variable, const struct box *chunk,
                                  const struct buffer *data);
 };
@@ -98,8 +98,8 @@ struct chunk_functions {
 /* Workers call `read`, `stored_bytes` and `fetch` at any time. All else is called by one thread at
  * a time; see lock.h. Members that say so may be null. */
 struct format {
-    /* Whether a file with these first 32 bytes is its own. */
-    bool (*recognises)(const char *head);
+    /* Whether an open file or folder is its own. `head` has a regular file's first 32 bytes. */
+    bool (*recognises)(int descriptor, const struct stat *status, const char *head);
     void (*start)(void); /* or null; see formats_start */
 
     /* Takes over `descriptor`, and may replace it. `close` is called after a failure too. */

@@ -12,7 +12,7 @@ static void report(struct job *job, const struct finding *finding)
     compared->count += finding->tally.count;
     compared->different += finding->tally.different;
     compared->datasets += finding->kind != FOUND_METADATA;
-    if (job->observer.found && job->means.context->team->rank == 0)
+    if (job->observer.found && job->resources.context->team->rank == 0)
         job->observer.found(job->observer.own, finding);
 }
 
@@ -51,7 +51,7 @@ static bool take_findings(struct job *job, const struct findings *findings, stru
     for (size_t i = 0; i < findings->count; i++)
         if (findings->item[i].kind == FOUND_NUMBERS)
             text_list_add(&arrays, "%s", findings->item[i].path);
-    team_concatenate_texts(job->means.context->team, &arrays);
+    team_concatenate_texts(job->resources.context->team, &arrays);
     for (size_t i = 0; ok && i <= arrays.count; i++, next++) {
         for (; next < findings->count && findings->item[next].kind != FOUND_NUMBERS; next++)
             report(job, &findings->item[next]);
@@ -65,7 +65,7 @@ static bool take_findings(struct job *job, const struct findings *findings, stru
 static bool compare_files(struct job *job, const struct file_set files[2], struct error *error)
 {
     const struct request *request = job->request;
-    const struct team *team = job->means.context->team;
+    const struct team *team = job->resources.context->team;
     const char *variables = request->input.variables;
     const bool takes_all = texts_equal(variables, "all");
     struct text_list chosen = {0};
@@ -81,7 +81,7 @@ static bool compare_files(struct job *job, const struct file_set files[2], struc
     bool ok = (!terms.chosen || variables_list(job, &chosen, error)) &&
               (team->rank != 0 ||
                walk_files((const struct text_list *[]){&files[0].paths, &files[1].paths}, &terms,
-                          &job->means.files, &findings, error));
+                          &job->resources.files, &findings, error));
     team_rest(team);
     ok = team_agree(team, ok, error) && take_findings(job, &findings, error);
     findings_free(&findings);
@@ -93,7 +93,7 @@ static bool compare_files(struct job *job, const struct file_set files[2], struc
 static bool find_files(struct job *job, struct file_set files[2], struct error *error)
 {
     const struct request_input *input = &job->request->input;
-    const struct team *team = job->means.context->team;
+    const struct team *team = job->resources.context->team;
     bool are_files = input->expressions == 0 && job->request->study.parts == 0;
     for (int i = 0; are_files && i < 2; i++) {
         const char *text = input->operand[i];
@@ -121,7 +121,7 @@ static bool check_something_compared(const struct comparison *compared, struct e
 
 bool comparing_run(struct job *job, struct error *error)
 {
-    const struct team *team = job->means.context->team;
+    const struct team *team = job->resources.context->team;
     struct file_set files[2] = {0};
     const bool ok =
         find_files(job, files, error) &&

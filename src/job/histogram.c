@@ -8,13 +8,13 @@
 /* Sets the extremes of the values, or 0 and 1 if there are none. Either may be infinite or NaN. */
 static bool find_range(struct job *job, bool finite_only, double range[2], struct error *error)
 {
-    const struct team *team = job->means.context->team;
+    const struct team *team = job->resources.context->team;
     struct request request = *job->request;
     struct stage extremes;
     request.operation.figures = FIGURE(MIN) | FIGURE(MAX);
     request.output.path = NULL;
     request.reduction.finite_only = finite_only;
-    const bool ok = stage_run(&extremes, &request, &job->means, error);
+    const bool ok = stage_run(&extremes, &request, &job->resources, error);
     const struct totals *totals = extremes.outcome.totals;
     const struct encoding *values = &extremes.query.reduction.values;
     const enum dtype type = dtype_writable(values->type);
@@ -37,7 +37,8 @@ static bool find_range(struct job *job, bool finite_only, double range[2], struc
     return ok;
 }
 
-/* Leaving out what is not finite takes a program, so the first try is without. */
+/* The range is first sought over all values. Leaving out those that are not finite is slower, so it
+ * is done only if an extreme turns out not to be finite. */
 bool histogram_run(struct job *job, struct error *error)
 {
     struct request request = *job->request;

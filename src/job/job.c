@@ -10,7 +10,7 @@ static void note_inputs(struct job *job, const struct scope *scope)
         const double share =
             (double)box_count(&input->region) / fmax((double)box_count(&input->shape), 1);
         job->has_uncounted_reads |=
-            job->means.context->team->rank == 0 && !dependencies_reads_are_counted(files);
+            job->resources.context->team->rank == 0 && !dependencies_reads_are_counted(files);
         for (const struct dependency *file = files->file; file < files->file + files->count;
              file++) {
             job->stored_bytes += file->holds_data ? share * (double)file->status.st_size : 0;
@@ -38,14 +38,14 @@ static void add_to_comparison(struct comparison *compared, const struct stage *s
 bool job_run_stage(struct job *job, const struct request *request, struct error *error)
 {
     struct stage stage;
-    const bool ok = stage_run(&stage, request, &job->means, error);
+    const bool ok = stage_run(&stage, request, &job->resources, error);
     if (ok) {
         job->stages++;
         job->digest ^= stage.outcome.digest;
         measurements_add(&job->measured, &stage.outcome.measured);
         note_inputs(job, &stage.query.scope);
     }
-    if (ok && job->means.context->team->rank == 0) {
+    if (ok && job->resources.context->team->rank == 0) {
         warnings_of_stage(&stage, &job->warnings);
         if (stage.query.reduction.keeps & KEEP_DIFFERENCES)
             add_to_comparison(&job->compared, &stage);
@@ -58,9 +58,9 @@ bool job_run_stage(struct job *job, const struct request *request, struct error 
 
 void job_close(struct job *job)
 {
-    output_close(&job->means.output);
-    open_files_close(&job->means.files);
-    text_list_free(&job->means.results);
+    output_close(&job->resources.output);
+    open_files_close(&job->resources.files);
+    text_list_free(&job->resources.results);
     text_list_free(&job->warnings);
     dependencies_free(&job->inputs);
 }

@@ -29,14 +29,14 @@ struct comparison {
 struct job {
     const struct request *request;
     struct job_observer observer;
-    struct stage_means means;
+    struct stage_resources resources;
 
     struct text_list warnings;
     struct comparison compared;
     struct measurements measured;
     uint64_t stages;
     uint64_t digest;
-    uint64_t preparing_passes; /* of stages that only found a term of a later one */
+    uint64_t preparing_passes; /* spent on a later stage's parameters, such as hist's range */
     double work_seconds, sync_seconds;
 
     /* For telling whether the page cache had the inputs. */

@@ -21,7 +21,7 @@ static bool name_output(struct job *job, struct error *error)
     const bool has_several =
         request->input.variables || request->operation.figures == STATS_FIGURES;
     return !request->output.path ||
-           output_name(&job->means.output, request->output.path, has_several ? "/" : "/result",
+           output_name(&job->resources.output, request->output.path, has_several ? "/" : "/result",
                        request->output.force, error);
 }
 
@@ -40,7 +40,7 @@ bool job_run(struct job *job, const struct request *request, const struct contex
              struct job_observer observer, struct error *error)
 {
     const struct team *team = context->team;
-    *job = (struct job){request, observer, .means.context = context};
+    *job = (struct job){request, observer, .resources.context = context};
     fenv_t callers;
     if (!team_agree(team, name_output(job, error), error))
         return false;
@@ -57,10 +57,10 @@ bool job_run(struct job *job, const struct request *request, const struct contex
         team_sum(team, &job->disk_bytes, 1);
     }
     const double synced = timing_now();
-    ok = ok && team_agree(team, output_sync(&job->means.output, error), error);
+    ok = ok && team_agree(team, output_sync(&job->resources.output, error), error);
     job->sync_seconds = request->output.path ? timing_now() - synced : 0;
     if (!ok)
-        temp_file_discard(&job->means.output.temp_file);
+        temp_file_discard(&job->resources.output.temp_file);
     fesetenv(&callers);
     return ok;
 }

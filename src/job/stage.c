@@ -36,27 +36,29 @@ static bool check_operands(const struct scope *scope, const struct output *outpu
 }
 
 static bool open_file_sink(struct stage *stage, const struct sink_terms *terms,
-                           struct stage_means *means, struct error *error)
+                           struct stage_resources *resources, struct error *error)
 {
     const bool leads = terms->team->rank == 0;
     if (!team_agree(terms->team,
-                    !leads || check_operands(&stage->query.scope, &means->output, error), error))
+                    !leads || check_operands(&stage->query.scope, &resources->output, error),
+                    error))
         return false;
     struct provenance provenance =
         leads ? result_provenance(&stage->query) : (struct provenance){0};
-    provenance.results = &means->results;
-    const bool ok = file_sink_open(&stage->sink, terms, &means->output, &provenance, error);
+    provenance.results = &resources->results;
+    const bool ok = file_sink_open(&stage->sink, terms, &resources->output, &provenance, error);
     result_provenance_free(&provenance);
     return ok;
 }
 
 /* Figures of the whole region and a histogram's counts come with the outcome, and need no sink. */
-static bool open_sink(struct stage *stage, struct stage_means *means, struct error *error)
+static bool open_sink(struct stage *stage, struct stage_resources *resources, struct error *error)
 {
     const struct query *query = &stage->query;
-    const struct sink_terms terms = pipeline_sink_terms(means->context->team, query, &stage->plan);
+    const struct sink_terms terms =
+        pipeline_sink_terms(resources->context->team, query, &stage->plan);
     if (query->request->output.path)
-        return open_file_sink(stage, &terms, means, error);
+        return open_file_sink(stage, &terms, resources, error);
     if (query->along_axes && !query->request->reduction.edges) {
         stage->sink = memory_sink_open(&terms);
         stage->outcome.cells = memory_sink_cells(stage->sink);
@@ -97,17 +99,18 @@ static bool compute(struct stage *stage, const struct context *context, struct e
     return ok;
 }
 
-bool stage_run(struct stage *stage, const struct request *request, struct stage_means *means,
-               struct error *error)
+bool stage_run(struct stage *stage, const struct request *request,
+               struct stage_resources *resources, struct error *error)
 {
-    const struct context *context = means->context;
-    const struct query_means for_query = {context->team, &means->files, context->memory,
-                                          context->device_memory};
+    const struct context *context = resources->context;
+    const struct query_resources for_query = {context->team, &resources->files, context->memory,
+                                              context->device_memory};
     *stage = (struct stage){0};
     return query_open(&stage->query, request, &for_query, error) &&
            ranks_see_the_same(&stage->query.scope, context, error) &&
-           planning_make(&stage->query, context, means->output.name.file, &stage->plan, error) &&
-           open_sink(stage, means, error) && compute(stage, context, error);
+           planning_make(&stage->query, context, resources->output.name.file, &stage->plan,
+                         error) &&
+           open_sink(stage, resources, error) && compute(stage, context, error);
 }
 
 void stage_close(struct stage *stage)

@@ -7,7 +7,7 @@
 #include "src/write/output.h"
 
 /* What the stages of a job share. */
-struct stage_means {
+struct stage_resources {
     const struct context *context;
     struct open_files files;
     struct output output;     /* has no name if the job writes nothing */
@@ -22,6 +22,6 @@ struct stage {
 };
 
 /* Collective. The request must outlive the stage. Close the stage after a failure too. */
-bool stage_run(struct stage *stage, const struct request *request, struct stage_means *means,
-               struct error *error);
+bool stage_run(struct stage *stage, const struct request *request,
+               struct stage_resources *resources, struct error *error);
 void stage_close(struct stage *stage);

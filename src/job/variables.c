@@ -4,6 +4,7 @@
 #include "src/cf/related.h"
 #include "src/cf/time_variable.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 /* By the names that a query takes, for a variable that is not yet an input. */
@@ -45,33 +46,65 @@ static bool has_reduced_axes(const struct request *request, struct file *file, c
     return has;
 }
 
-/* Those that are no coordinates, and have the axes that are reduced. */
-static bool list_all(struct job *job, const char *name, struct text_list *paths,
-                     struct error *error)
+/* Adds those that match the pattern or lie in a group that does, if they are no coordinates and
+ * have the axes that are reduced. A null pattern takes all. */
+static bool add_matches(const struct request *request, struct file *file, const char *pattern,
+                        struct text_list *paths, struct error *error)
 {
-    struct text_list candidates = {0};
-    struct file *file = file_open(&job->means.files, name, error);
-    const bool ok = file && catalog_list(file, CATALOG_VARIABLES, &candidates, error);
-    for (size_t i = 0; ok && i < candidates.count; i++)
-        if (has_reduced_axes(job->request, file, candidates.text[i]))
-            text_list_add(paths, "%s", candidates.text[i]);
-    text_list_free(&candidates);
+    struct text_list all = {0};
+    const size_t before = paths->count;
+    const bool ok = catalog_list(file, CATALOG_VARIABLES, &all, error);
+    for (size_t i = 0; ok && i < all.count; i++)
+        if ((!pattern || fnmatch(pattern, all.text[i], FNM_LEADING_DIR) == 0) &&
+            has_reduced_axes(request, file, all.text[i]))
+            text_list_add(paths, "%s", all.text[i]);
+    text_list_free(&all);
+    return ok && (paths->count > before ||
+                  FAIL(error, "%s: --vars %s: no variable has the axes that are to be reduced",
+                       file->path, pattern ? pattern + 1 : "all"));
+}
+
+/* An item of the list is a variable, a group or a pattern. */
+static bool add_item(const struct request *request, struct file *file, const char *word,
+                     struct text_list *paths, struct error *error)
+{
+    char *path = text_format("/%s", word + strspn(word, " /"));
+    struct variable *found = variable_open(file, path, NULL, NULL);
+    bool ok =
+        *basename(path) || FAIL_USAGE(error, "--vars: '%s' is not a list of variables such as u,v",
+                                      request->input.variables);
+    if (ok && (found ? found->kind == VARIABLE_GROUP : operand_is_pattern(path)))
+        ok = add_matches(request, file, path, paths, error);
+    else
+        text_list_add(paths, "%s", path);
+    variable_close(found);
+    free(path);
+    return ok;
+}
+
+static bool list_in(struct job *job, const char *name, struct text_list *paths, struct error *error)
+{
+    struct file *file = file_open(&job->resources.files, name, error);
+    char *list = text_copy(job->request->input.variables), *rest = list;
+    const bool takes_all = strcmp(list, "all") == 0;
+    bool ok = file && (!takes_all || add_matches(job->request, file, NULL, paths, error));
+    for (const char *word; ok && !takes_all && (word = strsep(&rest, ","));)
+        ok = add_item(job->request, file, word, paths, error);
+    free(list);
     file_close(file);
-    return ok &&
-           (paths->count > 0 ||
-            FAIL(error, "%s: --vars all: no variable has the axes that are to be reduced", name));
+    return ok;
 }
 
 /* The first operand that is a file has them. */
 static bool list_on_every_rank(struct job *job, struct text_list *paths, struct error *error)
 {
     const struct request_input *input = &job->request->input;
-    const struct team *team = job->means.context->team;
+    const struct team *team = job->resources.context->team;
     struct number ignored;
     struct file_set files = {0};
     const int first = input->operands > 1 && syntax_number(*input->operand, &ignored);
     bool ok = file_set_find(&files, team, input->operand[first], input->lists, error) &&
-              team_agree(team, list_all(job, *files.paths.text, paths, error), error);
+              team_agree(team, list_in(job, *files.paths.text, paths, error), error);
     const int rank = ok ? team_first_different(team, &paths->count, sizeof paths->count) : 0;
     ok = ok && (rank == 0 || FAIL(error, "%s is not the same file on rank 0 and rank %d",
                                   files.name.file, rank));
@@ -93,20 +126,9 @@ static const char *first_repeat(const struct text_list *paths, bool by_name)
 
 bool variables_list(struct job *job, struct text_list *paths, struct error *error)
 {
-    const char *list = job->request->input.variables;
-    if (strcmp(list, "all") == 0)
-        return list_on_every_rank(job, paths, error);
-    char *copy = text_copy(list), *rest = copy;
-    bool ok = true;
-    for (const char *word; (word = strsep(&rest, ","));) {
-        text_list_add(paths, "/%s", word + strspn(word, " /"));
-        ok &= *basename(paths->text[paths->count - 1]) != '\0';
-    }
-    free(copy);
-    if (!ok)
-        return FAIL_USAGE(error, "--vars: '%s' is not a list of variables such as u,v", list);
-    return !first_repeat(paths, false) ||
-           FAIL_USAGE(error, "--vars: two variables are called %s", first_repeat(paths, false) + 1);
+    return list_on_every_rank(job, paths, error) &&
+           (!first_repeat(paths, false) || FAIL_USAGE(error, "--vars: two variables are called %s",
+                                                      first_repeat(paths, false) + 1));
 }
 
 /* Results go by their variables' names. If two have one name, as E/x and B/x do, all keep their
@@ -118,15 +140,15 @@ static const char *name_of(const char *path, bool keeps_groups)
 
 bool variables_run(struct job *job, struct error *error)
 {
-    const char *group = job->means.output.name.dataset;
+    const char *group = job->resources.output.name.dataset;
     struct request request = *job->request;
     struct text_list paths = {0};
     bool ok = variables_list(job, &paths, error);
     const bool keeps_groups = first_repeat(&paths, true) != NULL;
     for (size_t i = 0; group && i < paths.count; i++)
-        text_list_add(&job->means.results, "%s/%s", group[1] ? group : "",
+        text_list_add(&job->resources.results, "%s/%s", group[1] ? group : "",
                       name_of(paths.text[i], keeps_groups));
-    text_list_sort(&job->means.results);
+    text_list_sort(&job->resources.results);
     for (size_t i = 0; ok && i < paths.count; i++) {
         request.stage = (struct request_stage){paths.text[i], name_of(paths.text[i], keeps_groups),
                                                paths.count > 1};

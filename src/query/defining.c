@@ -116,11 +116,12 @@ static bool add_uses(struct query *query, const int *input_of, struct error *err
 }
 
 /* Collective. */
-static bool open_inputs(struct query *query, const struct query_means *means, struct error *error)
+static bool open_inputs(struct query *query, const struct query_resources *resources,
+                        struct error *error)
 {
     const struct request *request = query->request;
     const char *option_operands[2] = {NULL, NULL};
-    if (!parse_values(query, error) || !scope_open(&query->scope, request, means, error) ||
+    if (!parse_values(query, error) || !scope_open(&query->scope, request, resources, error) ||
         !parse_option(query, "--where", request->selection.where, &query->where,
                       &option_operands[0], error) ||
         !parse_option(query, "--weights", request->reduction.weights, &query->weights,
@@ -140,7 +141,7 @@ static bool open_inputs(struct query *query, const struct query_means *means, st
                  : scope_take_operand(&query->scope, place++, node, &input_of[i], error);
     }
     ok = ok && scope_join(&query->scope, error) &&
-         team_agree(means->team, add_uses(query, input_of, error), error);
+         team_agree(resources->team, add_uses(query, input_of, error), error);
     free(input_of);
     return ok;
 }
@@ -418,7 +419,8 @@ static void name_variables(struct query *query)
             format->variables > 1 ? reduction_name(&query->reduction, i) : "");
 }
 
-static bool define_job(struct query *query, const struct query_means *means, struct error *error)
+static bool define_job(struct query *query, const struct query_resources *resources,
+                       struct error *error)
 {
     const struct request *request = query->request;
     const bool reduces = request->operation.kind == OPERATION_REDUCE;
@@ -430,7 +432,8 @@ static bool define_job(struct query *query, const struct query_means *means, str
         request->reduction.axes || request->reduction.by || request->output.path ||
         request->reduction.keep_dims || request->conversion.output_typed ||
         (request->operation.figures & INDEX_FIGURES && query->domain.shape.ndim == 1);
-    if ((reduces && has_axes && !define_axes(query, error)) || !lower_query(query, means, error) ||
+    if ((reduces && has_axes && !define_axes(query, error)) ||
+        !lower_query(query, resources, error) ||
         (!query->along_axes && reduction_needs_cells(&query->reduction) &&
          !define_axes(query, error)))
         return false;
@@ -439,14 +442,14 @@ static bool define_job(struct query *query, const struct query_means *means, str
     return define_layout(query, error);
 }
 
-bool query_open(struct query *query, const struct request *request, const struct query_means *means,
-                struct error *error)
+bool query_open(struct query *query, const struct request *request,
+                const struct query_resources *resources, struct error *error)
 {
     query->request = request;
     query->grouped = NO_AXIS;
     query->computation = allocate(1, sizeof *query->computation);
-    return (query_generates(query) || open_inputs(query, means, error)) &&
-           team_agree(means->team, define_job(query, means, error), error);
+    return (query_generates(query) || open_inputs(query, resources, error)) &&
+           team_agree(resources->team, define_job(query, resources, error), error);
 }
 
 void query_close(struct query *query)

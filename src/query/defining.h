@@ -5,6 +5,6 @@
 #include "src/query/query.h"
 
 /* Collective. Start from a zeroed query, and close it after a failure too. */
-bool query_open(struct query *query, const struct request *request, const struct query_means *means,
-                struct error *error);
+bool query_open(struct query *query, const struct request *request,
+                const struct query_resources *resources, struct error *error);
 void query_close(struct query *query);

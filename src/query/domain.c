@@ -254,7 +254,7 @@ struct box use_shape(const struct use *use)
 /* "a.nc:/t is 3x4 (time, x)" */
 static char *describe_use(const struct use *use)
 {
-    const struct box shape = use_shape(use);
+    struct box shape = use_shape(use);
     char names[1024] = "";
     bool named = false;
     for (int p = 0; p < use->ndim; p++) {
@@ -262,6 +262,8 @@ static char *describe_use(const struct use *use)
         const char *name = own == NO_AXIS ? NULL : use->input->axis_name[own];
         text_append(names, sizeof names, "%s%s", p ? ", " : " (", name ? name : "-");
         named |= name != NULL;
+        if (own != NO_AXIS && own == use->looked_up)
+            shape.size[p] = use->input->shape.size[own];
     }
     return text_format("%s:%s%s is %s%s%s", use->input->name.file, use->input->name.dataset,
                        use->node->index ? ", as indexed," : "", box_describe(&shape).text,
@@ -275,9 +277,11 @@ static bool refuse_shapes(const struct domain *domain, const struct use *a, cons
     error_set(error, STATUS_FAILED, "the shapes differ: %s, but %s; ", first, second);
     if (domain->by_name)
         text_append(error->text, sizeof error->text,
-                    "select the same part of %s from both with --sel or --slice, or look up a "
-                    "climatology with --by",
-                    domain->name[axis] ? domain->name[axis] : "it");
+                    "select the same part of %s from both with --sel or --slice%s",
+                    domain->name[axis] ? domain->name[axis] : "it",
+                    a->looked_up == NO_AXIS && b->looked_up == NO_AXIS
+                        ? ", or look up a climatology with --by"
+                        : "");
     else
         text_append(error->text, sizeof error->text,
                     "axes that have no name or role in common are matched from the last; "

@@ -503,7 +503,7 @@ static bool check_markers(const struct query *query, struct error *error)
     return true;
 }
 
-bool lower_query(struct query *query, const struct query_means *means, struct error *error)
+bool lower_query(struct query *query, const struct query_resources *resources, struct error *error)
 {
     struct lowering *lowering = allocate(1, sizeof *lowering);
     const int kind = query->request->operation.kind;
@@ -511,9 +511,10 @@ bool lower_query(struct query *query, const struct query_means *means, struct er
                                   .typed = allocate(query->tree.nodes + 1, sizeof(struct typed)),
                                   .goals = goals_none()};
     query->computation->written = NO_STORE;
-    bool ok = arrays_open(&query->arrays, &query->domain, means->memory,
-                          budget_share(MIN(means->memory, means->device_memory), SHARE_HELD_ARRAYS),
-                          &query->graph, lowering->loaded, error) &&
+    bool ok = arrays_open(
+                  &query->arrays, &query->domain, resources->memory,
+                  budget_share(MIN(resources->memory, resources->device_memory), SHARE_HELD_ARRAYS),
+                  &query->graph, lowering->loaded, error) &&
               check_markers(query, error) && type_nodes(lowering, error) &&
               (kind != OPERATION_CALCULATE || lower_calculation(lowering, error));
     if (ok && kind == OPERATION_REDUCE)

@@ -6,4 +6,4 @@
 
 /* For a query whose domain is settled and whose axes are chosen. Sets its computation, its
  * reduction, and the encodings of its variables. */
-bool lower_query(struct query *query, const struct query_means *means, struct error *error);
+bool lower_query(struct query *query, const struct query_resources *resources, struct error *error);

@@ -17,7 +17,7 @@ struct operation {
 struct request_input {
     const char *expression[2]; /* these stand for the first values */
     int expressions;
-    bool operand_leads;   /* unless an operand stood before the only one */
+    bool operand_leads;   /* an operand came before the only -e, so that is the first value */
     char *const *operand; /* the other values, then files to find names in; and bindings anywhere */
     int operands;
     struct map *lists;                /* that the command has read so far */

@@ -100,13 +100,13 @@ static bool check_count(struct scope *scope, struct error *error)
     return !merges || scope->unbound == 1 || merge_files(scope, error);
 }
 
-bool scope_open(struct scope *scope, const struct request *request, const struct query_means *means,
-                struct error *error)
+bool scope_open(struct scope *scope, const struct request *request,
+                const struct query_resources *resources, struct error *error)
 {
     *scope = (struct scope){request,
-                            means->team,
-                            means->files,
-                            means->memory,
+                            resources->team,
+                            resources->files,
+                            resources->memory,
                             allocate(request->input.operands + 2, sizeof *scope->operand),
                             .input = allocate(MAX_INPUTS, sizeof *scope->input)};
     for (int i = 0; i < request->input.operands; i++) {
@@ -320,7 +320,7 @@ static bool refuse_name(const struct scope *scope, const struct syntax *node, st
     }
     for (size_t i = 0; i < names.count && strlen(list) < sizeof list / 2; i++) {
         const struct text_list before = {names.text, i};
-        if (!text_list_has(&before, names.text[i]))
+        if (!text_list_has(&before, names.text[i]) && !is_bound(scope, names.text[i] + 1))
             text_append(list, sizeof list, "%s%s", i ? ", " : "",
                         names.text[i] + (*names.text[i] == '/'));
     }

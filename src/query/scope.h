@@ -17,7 +17,7 @@ struct scope_operand {
 };
 
 /* What a query is opened with. */
-struct query_means {
+struct query_resources {
     const struct team *team;
     struct open_files *files;
     uint64_t memory, device_memory; /* that a rank may take */
@@ -39,8 +39,8 @@ struct scope {
 };
 
 /* All of these are collective. Start from a zeroed scope, and close it after a failure too. */
-bool scope_open(struct scope *scope, const struct request *request, const struct query_means *means,
-                struct error *error);
+bool scope_open(struct scope *scope, const struct request *request,
+                const struct query_resources *resources, struct error *error);
 void scope_close(struct scope *scope);
 
 bool scope_names_files(const struct team *team, const char *text);

@@ -96,7 +96,7 @@ static void take_stage(void *own, const struct stage *stage)
         json_put(record, "plan", plan_record(stage, job->preparing_passes));
     }
     if (query->request->output.path)
-        put_output(record, &job->means.output.name, &query->format);
+        put_output(record, &job->resources.output.name, &query->format);
     put_result(record, stage, job->compared.of_files);
 }
 

@@ -26,7 +26,7 @@ static bool note_run(json *record, const struct job *job, uint64_t digest, int n
                      struct curve *curve, struct error *error)
 {
     char text[32];
-    record_context(record, job->means.context);
+    record_context(record, job->resources.context);
     snprintf(text, sizeof text, "%016" PRIx64, digest);
     if (job->request->output.path)
         json_put(record, "digest", json_text(text));
@@ -48,7 +48,7 @@ static bool repeat(const struct context *context, struct request request, const 
         temp_file_discard(temp_file);
         json *record = record_begin(request.command);
         ok = record_job(record, &job, &request, context, error);
-        *temp_file = job.means.output.temp_file;
+        *temp_file = job.resources.output.temp_file;
         digest ^= job.digest;
         if (ok && study->cold)
             dependencies_evict(&job.inputs);

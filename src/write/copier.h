@@ -3,6 +3,7 @@
 #pragma once
 
 #include "src/array/coordinate.h"
+#include "src/cf/conventions.h"
 #include "src/core/box.h"
 #include "src/format/hdf5/new_file.h"
 #include "src/write/provenance.h"
@@ -51,9 +52,7 @@ bool copier_copy_attributes(struct variable *from, struct new_variable *to, cons
                             struct error *error);
 
 /* What no longer holds of values that were converted. */
-#define STORAGE_ATTRIBUTES                                                                         \
-    "_FillValue missing_value scale_factor add_offset _Unsigned valid_min valid_max valid_range "  \
-    "actual_range"
+#define STORAGE_ATTRIBUTES ENCODING_ATTRIBUTES " " VALID_RANGE_ATTRIBUTES " actual_range"
 
 /* False if the variable lies along an axis that the output has lost, or is not all there. */
 bool copier_can_copy(const struct copier *copier, struct seen seen,

@@ -25,8 +25,9 @@ struct result_box {
     int variable;
     struct box box; /* on the result's axes, and within the rank's share */
     const void *data;
-    const bool
-        *absent; /* for each element, if the sink asks for that; otherwise those hold the marker */
+    /* If the sink `takes_absent`, a flag for each element. Otherwise missing ones hold the marker.
+     */
+    const bool *absent;
 };
 
 /* Each kind of sink starts with this. Only `write` and `close` are never null. */

@@ -29,7 +29,7 @@ static uint64_t run(const struct context *context, const struct request *request
     uint64_t sum = 0;
     const bool ok =
         job_run(&job, request, context, (struct job_observer){&sum, keep_sum, NULL}, &error) &&
-        temp_file_publish(&job.means.output.temp_file, &error);
+        temp_file_publish(&job.resources.output.temp_file, &error);
     job_close(&job);
     return ok ? sum : 0;
 }

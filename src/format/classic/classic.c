@@ -21,8 +21,9 @@ struct classic_file {
 
 enum { ROOT = -1 };
 
-static bool recognises(const char *head)
+static bool recognises(int descriptor, const struct stat *status, const char *head)
 {
+    (void)descriptor, (void)status;
     return strncmp(head, "CDF", 3) == 0 && head[3] < ' ';
 }
 

@@ -176,7 +176,14 @@ static char *external_file(const struct variable *variable, int number, uint64_t
                                      : text_copy(name);
 }
 
+static bool recognises(int descriptor, const struct stat *status, const char *head)
+{
+    (void)descriptor, (void)head;
+    return S_ISREG(status->st_mode);
+}
+
 const struct format format_hdf5 = {
+    .recognises = recognises,
     .start = start,
     .open = open_file,
     .close = close_file,
