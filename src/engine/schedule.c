@@ -1,5 +1,6 @@
 #include "src/engine/schedule.h"
 
+#include <sched.h>
 #include <sys/param.h>
 
 static bool uses_queue(const struct schedule *schedule)
@@ -71,9 +72,24 @@ static bool fill_slot(struct schedule *schedule, struct worker *worker, struct s
            (*filled || act(schedule, worker, slot->index, false, NULL, error));
 }
 
+/* The driver pins the workers' buffers sooner if no copy or launch comes between them. So none
+ * starts before all have theirs. */
+static bool attach_together(struct schedule *schedule, struct workspace *workspace,
+                            struct error *error)
+{
+    const bool was_attached = workspace->attached;
+    spin_lock(&schedule->attaching);
+    const bool ok = workspace_attach(workspace, error);
+    spin_unlock(&schedule->attaching);
+    schedule->attached++;
+    while (!was_attached && schedule->attached < schedule->workers && !*schedule->stopping)
+        sched_yield();
+    return ok;
+}
+
 static bool take_slots(struct schedule *schedule, struct worker *worker, struct error *error)
 {
-    bool ok = workspace_attach(&worker->workspace, error), is_over = false;
+    bool ok = attach_together(schedule, &worker->workspace, error), is_over = false;
     while (ok && !is_over && !*schedule->stopping) {
         const uint64_t next = schedule->next;
         struct slot *slot;
@@ -91,6 +107,7 @@ static bool take_slots(struct schedule *schedule, struct worker *worker, struct 
 
 void schedule_begin(struct schedule *schedule, size_t workers)
 {
+    schedule->workers = workers;
     schedule->next = schedule->first + (uses_queue(schedule) ? 0 : workers);
 }
 

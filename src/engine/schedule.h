@@ -19,6 +19,10 @@ struct schedule {
     void *context;
     uint64_t first, end;
     atomic_uint_fast64_t next;
+
+    struct spin_lock attaching; /* to a device */
+    atomic_size_t attached;
+    size_t workers;
 };
 
 /* For workers numbered from 0, of which there are no more than indices. */

@@ -101,6 +101,15 @@ static void describe_groups(const struct query *query, struct plan_request *requ
     }
 }
 
+/* A worker that finishes a tile's cells alone has to wait for the device each time, behind a whole
+ * batch if that decodes. Where cells have so many steps, a band of them costs little. */
+static bool band_spares_waiting(const struct query *query, const struct backend *backend)
+{
+    enum { MANY_STEPS = 256 };
+    return backend->is_device && query_has_cells(query) &&
+           query->reduction.terms.least_steps >= MANY_STEPS;
+}
+
 /* Returns a cell's room. The cells of a chunk should be in one band, and so should a few rows. */
 static size_t describe_counters(const struct query *query, struct plan_request *request)
 {
@@ -161,6 +170,7 @@ bool planning_make(const struct query *query, const struct context *context, con
     request.best_tile_cells = team_max(team, backend->tile_cells);
     request.best_tile_steps = cells_outweigh_input(query) ? team_min(team, backend->tile_steps) : 1;
 
+    request.always_band = team_max(team, band_spares_waiting(query, backend));
     describe_groups(query, &request);
     request.device_item_bytes = team_max(team, device_item_bytes(query, backend));
     leave_room_for_slots(query, context, &request);
