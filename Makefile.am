@@ -137,6 +137,8 @@ libcudist_a_SOURCES = \
 	src/cluster/team.c src/cluster/team.h \
 	src/codec/bytes.c src/codec/bytes.h \
 	src/codec/codecs.c src/codec/codecs.h \
+	src/codec/encoders.c src/codec/encoders.h \
+	src/codec/filter.h \
 	src/core/box.c src/core/box.h \
 	src/core/budget.c src/core/budget.h \
 	src/core/buffer.c src/core/buffer.h \
@@ -198,6 +200,7 @@ libcudist_a_SOURCES = \
 	src/format/format.h \
 	src/format/hdf5/attributes.c src/format/hdf5/attributes.h \
 	src/format/hdf5/chunks.c src/format/hdf5/chunks.h \
+	src/format/hdf5/driver.c src/format/hdf5/driver.h \
 	src/format/hdf5/elements.c src/format/hdf5/elements.h \
 	src/format/hdf5/filters.c src/format/hdf5/filters.h \
 	src/format/hdf5/hdf5.c src/format/hdf5/hdf5.h \
@@ -205,6 +208,7 @@ libcudist_a_SOURCES = \
 	src/format/hdf5/new_file.c src/format/hdf5/new_file.h \
 	src/format/hdf5/paths.c src/format/hdf5/paths.h \
 	src/format/hdf5/selection.c src/format/hdf5/selection.h \
+	src/format/hdf5/space.c src/format/hdf5/space.h \
 	src/format/hdf5/storage.c src/format/hdf5/storage.h \
 	src/format/hdf5/types.c src/format/hdf5/types.h \
 	src/format/hdf5/virtual.c src/format/hdf5/virtual.h \
@@ -240,6 +244,7 @@ libcudist_a_SOURCES = \
 	src/query/result_axes.c src/query/result_axes.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/selection.c src/query/selection.h \
+	src/query/storing.c src/query/storing.h \
 	src/record/findings.c src/record/findings.h \
 	src/record/inputs.c src/record/inputs.h \
 	src/record/job.c src/record/job.h \
@@ -269,21 +274,27 @@ libcudist_a_SOURCES = \
 	src/study/trial.c src/study/trial.h \
 	src/study/workload.c src/study/workload.h \
 	src/write/annotate.c src/write/annotate.h \
+	src/write/chunk_writer.c src/write/chunk_writer.h \
+	src/write/chunking.c src/write/chunking.h \
+	src/write/compression.c src/write/compression.h \
 	src/write/copier.c src/write/copier.h \
+	src/write/csv.c src/write/csv.h \
 	src/write/dimensions.c src/write/dimensions.h \
 	src/write/encoder.c src/write/encoder.h \
 	src/write/file_sink.c src/write/file_sink.h \
 	src/write/gather.c src/write/gather.h \
 	src/write/longitudes.c src/write/longitudes.h \
 	src/write/memory_sink.c src/write/memory_sink.h \
+	src/write/npy.c src/write/npy.h \
 	src/write/output.c src/write/output.h \
 	src/write/placed.c src/write/placed.h \
+	src/write/plain_writer.c src/write/plain_writer.h \
+	src/write/precision.c src/write/precision.h \
 	src/write/provenance.h \
 	src/write/references.c src/write/references.h \
 	src/write/result.c src/write/result.h \
 	src/write/sink.h \
-	src/write/temp_file.c src/write/temp_file.h \
-	src/write/writer.c src/write/writer.h
+	src/write/temp_file.c src/write/temp_file.h
 
 if CUDA
 libcudist_a_SOURCES += \

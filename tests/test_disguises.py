@@ -149,7 +149,7 @@ def in_true_order(path, grid):
     """The result of an output, on the axes of the grid and in their order."""
     values = np.array(netcdf.cells(path), float)
     with h5py.File(path) as file:
-        scales = [dimension[0] for dimension in file["result"].dims]
+        scales = [dimension[0] for dimension in netcdf.result_of(file).dims]
         roles = [next(r for r in NAMES if s.name[1:] in NAMES[r]) for s in scales]
         orders = [np.argsort(s[:] % 360 if r == "lon" else s[:]) for s, r in zip(scales, roles)]
     return values[np.ix_(*orders)].transpose([roles.index(axis) for axis in grid])

@@ -331,10 +331,10 @@ def pages(case):
         "quantile": np.quantile(data, [0, 0.5], 0),
     }[name]
     with h5py.File("c.h5") as file:
-        assert np.array_equal(file["result"], expected)
-        stored = file["result"].id
+        assert np.array_equal(netcdf.result_of(file), expected)
+        stored = netcdf.result_of(file).id
         unlimited = chunks == "unlimited" or name == "quantile"
-        tap.equal(file["result"].maxshape[0] is None, unlimited)
+        tap.equal(netcdf.result_of(file).maxshape[0] is None, unlimited)
         slabs = [(stored.get_offset(), expected.nbytes)]
         if unlimited:
             places = map(stored.get_chunk_info, range(stored.get_num_chunks()))

@@ -67,8 +67,8 @@ def classic_metadata():
         tap.equal(
             (
                 result.title,
-                result["result"].units,
-                result["result"].dimensions,
+                netcdf.result_of(result).units,
+                netcdf.result_of(result).dimensions,
                 result["name"][:].tolist(),
             ),
             ("Three days", "K", ("site",), names.tolist()),

@@ -117,7 +117,7 @@ def written():
     for way in batch.ways():
         batch.run("hist", f"{winds()}:u", "--edges=0,1,10", "-fo", "r.nc", way=way)
         with optional.module("netCDF4").Dataset("r.nc") as file:
-            tap.equal((file["result"].dimensions, file["result"][:].tolist()), (("bin",), [1, 4]))
+            tap.equal((file["u"].dimensions, file["u"][:].tolist()), (("bin",), [1, 4]))
             tap.equal(
                 (file["bin"].units, file[file["bin"].bounds][:].tolist()),
                 ("m/s", [[0, 1], [1, 10]]),

@@ -240,7 +240,7 @@ def formula():
         ),
         ("sigma: lev ps: ps ptop: top", [[1, 2], [5, 6]], 5),
     )
-    tap.equal(batch.run("sum", "r.nc")["inputs"][0]["dataset"], "/result")
+    tap.equal(batch.run("sum", "r.nc")["inputs"][0]["dataset"], "/t")
     batch.run("mean", "a.nc:t", "--axis=time", "-fo", "r.nc")
     assert "formula_terms" not in netcdf.read("r.nc", "lev").attrs
 

@@ -180,9 +180,9 @@ def references():
     xarray.Dataset({"u": field, **others}, axes).to_netcdf("a.nc")
     for axis, mapping in (("lev", b"crs: x y geo: lat"), ("x", b"crs: y"), ("x,y", None)):
         batch.run("max", "a.nc:u", "--axis", axis, "-fo", "m.nc")
-        tap.equal(batch.run("sum", "m.nc")["inputs"][0]["dataset"], "/result")
+        tap.equal(batch.run("sum", "m.nc")["inputs"][0]["dataset"], "/u")
         with h5py.File("m.nc") as file:
-            tap.equal(file["result"].attrs.get("grid_mapping"), mapping)
+            tap.equal(file["u"].attrs.get("grid_mapping"), mapping)
             assert all(name in file for name in (mapping or b"").replace(b":", b"").split())
             assert axis == "lev" or not level[2].keys() & file["lev"].attrs.keys()
 
@@ -209,9 +209,9 @@ def climate():
         xarray.open_dataset("m.nc") as mean,
     ):
         xarray.testing.assert_allclose(
-            mean.result.drop_vars("time"), source.tas.astype("f8").mean("time"), rtol=1e-15, atol=0
+            mean.tas.drop_vars("time"), source.tas.astype("f8").mean("time"), rtol=1e-15, atol=0
         )
-        tap.equal((mean.result.dims, mean.result.units), (("lat", "lon"), "K"))
+        tap.equal((mean.tas.dims, mean.tas.units), (("lat", "lon"), "K"))
 
 
 def weather():
@@ -264,7 +264,7 @@ def kept_dimensions():
     for name in ("time", "y"):
         batch.run("mean", "a.nc:t", "--axis", name, "--keep-dims", "-fo", "m.nc")
         expected = array.mean(name, keepdims=True)
-        xarray.testing.assert_equal(xarray.load_dataset("m.nc")["result"], expected)
+        xarray.testing.assert_equal(xarray.load_dataset("m.nc")["t"], expected)
 
 
 @tap.test
@@ -306,8 +306,8 @@ def appended():
     netcdf.write("a.nc", {"t": field, "time": netcdf.days([0])}, unlimited=["time"])
     batch.run("add", "a.nc:t", "0", "-o", "r.nc", way=batch.Way(ranks=3))
     with optional.module("netCDF4").Dataset("r.nc", "a") as file:
-        file["result"][2] = [5, 6]
-        tap.equal(file["result"][:].tolist(), [[1, None], [None, None], [5, 6]])
+        file["t"][2] = [5, 6]
+        tap.equal(file["t"][:].tolist(), [[1, None], [None, None], [5, 6]])
 
 
 @tap.test
@@ -319,7 +319,7 @@ def nothing_lost():
         file.write("a.h5\n")
     batch.fails(1, ["keep"], "add", "a.h5", "0", "-fo", "old.nc:/again")
     batch.fails(1, ["input"], "add", "@list", "0", "-fo", "list")
-    for name in ("r.npy", "r.csv", "r.zarr", "r.grib"):
+    for name in ("r.npz", "r.zarr", "r.grib"):
         batch.fails(2, [name[1:]], "add", "a.h5", "0", "-o", name)
     batch.fails(2, ["FILE:/DATASET"], "add", "a.h5", "0", "-o", "r.nc:total")
     batch.fails(1, ["float32"], "add", "a.h5", "0", "--out-dtype=float32", "-o", "r.h5")
@@ -340,7 +340,7 @@ def chunks_of_groups():
         ):
             batch.run(*words, "a.nc:t", "--compress=gzip", "-fo", "r.nc", way=way)
             with h5py.File("r.nc") as file:
-                tap.equal("--chunks={}x{}".format(*file["result"].chunks), words[-1])
+                tap.equal("--chunks={}x{}".format(*file["t"].chunks), words[-1])
             tap.equal(netcdf.cells("r.nc"), cells.tolist())
 
 

@@ -113,7 +113,7 @@ def first_order():
     for way in batch.ways():
         record = batch.run("add", "b.nc:t", "a.nc:t", "-fo", "r.nc", way=way)
         tap.equal(
-            [netcdf.cells("r.nc", n) for n in ("result", "latitude")],
+            [netcdf.cells("r.nc", n) for n in ("t", "latitude")],
             [[22, 44, 11, 33], [0, 70, -50, 50]],
         )
         tap.equal([entry.get("aligned") for entry in record["inputs"]], [None, ["lat"]])

@@ -13,7 +13,7 @@ enum dtype {
     DTYPE_UINT16,
     DTYPE_UINT32,
     DTYPE_UINT64,
-    DTYPE_FLOAT16, /* read, never written */
+    DTYPE_FLOAT16, /* stored, but never computed in */
     DTYPE_FLOAT32,
     DTYPE_FLOAT64,
 };
@@ -179,6 +179,20 @@ PORTABLE double element_real(enum dtype type, uint64_t bits)
     }
 }
 
+/* To nearest, with ties to even. The sum with a power of two rounds the magnitude, and leaves it in
+ * the low bits as a count of the float16's last places. */
+PORTABLE uint64_t half_of_real(double value)
+{
+    const uint64_t bits = bits_of_double(value), magnitude = bits & ~SIGN_BIT,
+                   sign = bits >> 63 << 15;
+    const uint64_t exponent = magnitude >> 52 < 1023 - 14 ? 1023 - 14 : magnitude >> 52;
+    if (exponent > 1023 + 15)
+        return value != value ? 0x7e00 : sign | 0x7c00;
+    const uint64_t places =
+        bits_of_double(double_of_bits(magnitude) + double_of_bits((exponent + 42) << 52)) & 0xfff;
+    return sign | (((exponent - (1023 - 14)) << 10) + places);
+}
+
 /* The element nearest to `value`, with every NaN in one form. An integer type must hold it. */
 PORTABLE uint64_t element_of_real(enum dtype type, double value)
 {
@@ -187,6 +201,8 @@ PORTABLE uint64_t element_of_real(enum dtype type, double value)
         return value != value ? UINT64_C(0x7ff8000000000000) : bits_of_double(value);
     case DTYPE_FLOAT32:
         return value != value ? 0x7fc00000 : bits_of_float((float)value);
+    case DTYPE_FLOAT16:
+        return half_of_real(value);
     case DTYPE_UINT64:
     case DTYPE_UINT32:
         return (uint64_t)value;

@@ -270,21 +270,16 @@ struct operand operand_output(const char *text, const char *usual)
 bool operand_check_output(const struct operand *output, const char *text, struct error *error)
 {
     static const char others[] =
-        "csv tsv txt json xml xls xlsx npy npz pkl pickle pt mat parquet feather zarr "
+        "tsv txt json xml xls xlsx npz pkl pickle pt mat parquet feather zarr "
         "grib grib1 grib2 grb grb1 grb2 fits tif tiff png jpg jpeg svg pdf gz bz2 xz zip tar";
     const char *file = output->file, *dot = strrchr(file, '.');
     if (strcmp(file, text) == 0 && (strstr(file, ".h5:") || strstr(file, ".hdf5:") ||
                                     strstr(file, ".nc:") || strstr(file, ".nc4:")))
         return FAIL_USAGE(error, "%s: an output's dataset needs a slash, as in FILE:/DATASET",
                           text);
-    if (strcmp(file, "-") == 0)
-        return FAIL_USAGE(
-            error,
-            "-o -: an output is an HDF5 file, which cannot be printed; --json prints a result");
+
     return !dot || !text_has_word_in_any_case(others, dot + 1) ||
-           FAIL_USAGE(error,
-                      "%s: cudist does not write %s; its outputs are HDF5 and netCDF-4, so name it "
-                      ".h5 or .nc",
+           FAIL_USAGE(error, "%s: cudist does not write %s; name the output .nc, .h5, .csv or .npy",
                       file, dot);
 }
 

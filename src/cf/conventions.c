@@ -48,17 +48,6 @@ static enum dtype with_stated_sign(struct variable *variable, enum dtype type)
 }
 
 /* Rounds to nearest. */
-static uint64_t half_of_real(double value)
-{
-    double magnitude = fabs(value);
-    uint64_t bits = 0x7c00;
-    if (magnitude < 0x1p16) {
-        int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
-        bits = (uint64_t)rint(ldexp(magnitude, 10 - exponent)) + ((uint64_t)(exponent + 14) << 10);
-    }
-    return signbit(value) ? bits | 0x8000 : bits;
-}
-
 static bool add_bits(struct encoding *encoding, uint64_t bits)
 {
     if (encoding_marks(encoding, bits))
@@ -79,8 +68,7 @@ static bool element_of_marker(enum dtype type, enum dtype stored, long double va
         *bits = element_of_integer(type, (int128)value);
         return dtype_holds(type, (int128)value) || dtype_holds(stored, (int128)value);
     }
-    *bits =
-        type == DTYPE_FLOAT16 ? half_of_real((double)value) : element_of_real(type, (double)value);
+    *bits = element_of_real(type, (double)value);
     const double rounded = element_real(type, *bits);
     return isnan(value) || !(isinf(rounded) || rounded == 0) || rounded == value;
 }

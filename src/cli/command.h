@@ -5,6 +5,7 @@
 #include "src/core/json.h"
 #include "src/engine/context.h"
 #include "src/study/plot.h"
+#include "src/write/csv.h"
 
 enum { TEMP_FILE_OUTPUT, TEMP_FILE_PLOT, TEMP_FILE_COUNT };
 
@@ -13,6 +14,7 @@ struct invocation {
     const struct team *team;
     struct context context; /* opened as far as the command's `needs` says */
     enum status status;     /* of a command that succeeds; the same on every rank */
+    struct csv printed;     /* the table of -o -, which stands for the command's text */
     json *record;           /* complete on rank 0 only */
     struct temp_file
         temp_file[TEMP_FILE_COUNT]; /* the files that the command made, to be published last */

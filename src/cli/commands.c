@@ -7,7 +7,8 @@
      OPTION(STACK) | OPTION(OVERLAP) | OPTION(MISSING) | OPTION(VALID_RANGE) | OPTION(RAW) |       \
      OPTION(SKIP_NAN) | OPTION(NO_FAST_PATH) | OPTION(SKIP_ABSENT) | OPTION(BY_POSITION) |         \
      OPTION(IGNORE_UNITS) | OPTION(DTYPE))
-#define WRITING (OPTION(FORCE) | OPTION(CHUNKS) | OPTION(COMPRESS))
+#define WRITING                                                                                    \
+    (OPTION(FORCE) | OPTION(CHUNKS) | OPTION(COMPRESS) | OPTION(CHECKSUM) | OPTION(KEEP_BITS))
 #define COMPUTING                                                                                  \
     (READING | WRITING | OPTION(OUTPUT) | OPTION(OUT_DTYPE) | OPTION(UNITS) | OPTION(TO_UNITS))
 #define REDUCING                                                                                   \

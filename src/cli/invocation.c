@@ -74,6 +74,8 @@ static bool print(struct invocation *invocation, struct error *error)
     json *warnings = json_at(invocation->record, "warnings");
     if (options->given & OPTION(JSON))
         puts(json_show(invocation->record));
+    else if (invocation->printed.columns > 0)
+        csv_print(&invocation->printed, stdout);
     else
         options->command->print(invocation->record, options);
     if (!print_flush(error))
@@ -104,6 +106,7 @@ void invocation_close(struct invocation *invocation)
 {
     for (int i = 0; i < TEMP_FILE_COUNT; i++)
         temp_file_discard(&invocation->temp_file[i]);
+    csv_free(&invocation->printed);
     context_close(&invocation->context);
     json_object_put(invocation->record);
 }

@@ -9,6 +9,10 @@ bool run_request(struct invocation *invocation, const struct request *request, s
     const bool ok = record_job(invocation->record, &job, request, &invocation->context, error);
     invocation->temp_file[TEMP_FILE_OUTPUT] = job.resources.output.temp_file;
     invocation->status = job.compared.differs ? STATUS_DIFFERENT : STATUS_DONE;
+    if (output_is_printed(&job.resources.output)) {
+        invocation->printed = job.resources.output.csv;
+        job.resources.output.csv = (struct csv){0};
+    }
     job_close(&job);
     return ok;
 }

@@ -3,13 +3,16 @@
 #include <stdlib.h>
 
 const struct option_info option_table[OPTION_COUNT] = {
-    [OPTION_OUTPUT] = {"output", 'o', "OUT", "write the result to FILE or FILE:/DATASET"},
+    [OPTION_OUTPUT] = {"output", 'o', "OUT",
+                       "write FILE[:/DATASET], a .csv or a .npy; - prints CSV"},
     [OPTION_FORCE] = {"force", 'f', NULL, "replace an output that exists"},
     [OPTION_OUT_DTYPE] = {"out-dtype", 0, "TYPE", "round the finished result to TYPE"},
     [OPTION_UNITS] = {"units", 0, "TEXT", "the units to give the output"},
     [OPTION_TO_UNITS] = {"to-units", 0, "TEXT", "convert the result to these units"},
-    [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks of this shape, such as 256x256"},
-    [OPTION_COMPRESS] = {"compress", 0, "gzip[:LEVEL]", "shuffle and compress the output"},
+    [OPTION_CHUNKS] = {"chunks", 0, "SHAPE", "write chunks such as 256x256, time=-1,lat=32 or 4M"},
+    [OPTION_COMPRESS] = {"compress", 0, "CODEC", "gzip[:LEVEL], zstd[:LEVEL], bslz4 or none"},
+    [OPTION_CHECKSUM] = {"checksum", 0, NULL, "give each chunk a Fletcher-32 checksum"},
+    [OPTION_KEEP_BITS] = {"keep-bits", 0, "N", "round floats to N bits of mantissa"},
 
     [OPTION_EXPRESSION] = {"expr", 'e', "EXPR", "reduce an expression in place of an operand"},
     [OPTION_VARS] = {"vars", 0, "LIST", "do the job for these variables of FILE, or for all"},

@@ -4,14 +4,15 @@
 #include "src/cli/terms.h"
 #include "src/expr/syntax.h"
 #include "src/study/bench.h"
-#include "src/write/result.h"
+#include "src/write/output.h"
+#include "src/write/precision.h"
 
 #include <ctype.h>
 #include <getopt.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 
-enum { MAX_THREADS = 1024, MAX_REPEAT = 10000, DEFAULT_GZIP_LEVEL = 4 };
+enum { MAX_THREADS = 1024, MAX_REPEAT = 10000 };
 
 #define DEFAULT_MEMORY (512 * MIB)
 
@@ -22,14 +23,6 @@ static bool parse_int(const char *text, int lowest, int highest, int *value, str
         return false;
     *value = (int)count;
     return true;
-}
-
-static bool parse_compression(const char *text, int *level, struct error *error)
-{
-    *level = DEFAULT_GZIP_LEVEL;
-    if (strncmp(text, "gzip:", 5) == 0)
-        return parse_int(text + 5, 0, 9, level, error);
-    return strcmp(text, "gzip") == 0 || FAIL_USAGE(error, "'%s' is not gzip or gzip:LEVEL", text);
 }
 
 static bool take_value(struct options *options, enum option_id id, const char *text,
@@ -83,7 +76,10 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_DDOF:
         return parse_count(text, 0, INT64_MAX, &request->reduction.ddof, error);
     case OPTION_DTYPE:
-        return parse_dtype(text, &request->conversion.type, error);
+        return parse_dtype(text, &request->conversion.type, error) &&
+               (request->conversion.type != DTYPE_FLOAT16 ||
+                FAIL_USAGE(error,
+                           "nothing is computed in float16; --out-dtype rounds a result to it"));
     case OPTION_PATTERN:
         ok = parse_choice(text, pattern_names, PATTERN_COUNT, &choice, error);
         request->generation.pattern = choice;
@@ -105,11 +101,11 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_PARTS:
         return parse_int(text, 1, INT32_MAX, &options->parts, error);
     case OPTION_CHUNKS:
-        return parse_shape(text, &request->output.chunk, error) &&
-               (box_count(&request->output.chunk) > 0 ||
-                FAIL_USAGE(error, "'%s' has a side of 0", text));
+        return chunking_parse(text, &request->output.chunks, error);
     case OPTION_COMPRESS:
-        return parse_compression(text, &request->output.gzip_level, error);
+        return compression_parse(text, &request->output.compression, error);
+    case OPTION_KEEP_BITS:
+        return parse_int(text, 1, mantissa_bits(DTYPE_FLOAT64), &request->output.kept_bits, error);
     case OPTION_SLICE:
         return slice_parse(text, &request->selection.slice, error);
     case OPTION_SHAPE:
@@ -150,10 +146,10 @@ static void note_word(struct options *options, const char *word)
     options->fingerprint = libdeflate_crc32(options->fingerprint, word, strlen(word) + 1);
 }
 
-/* True for "--force", "-qf" and "-". Where such a word follows "-o", the name was left out. */
+/* True for "--force" and "-qf". Where such a word follows "-o", the name was left out. */
 static bool looks_like_option(const char *word)
 {
-    if (*word != '-')
+    if (*word != '-' || !word[1])
         return false;
     const char *at = word + 1;
     while (*at && option_of_code((unsigned char)*at) != OPTION_COUNT)
@@ -312,6 +308,26 @@ static bool take_command(struct options *options, const struct command **command
     return FAIL_USAGE(error, "unknown command '%s'; see cudist --help", name);
 }
 
+static bool check_output(const struct options *options, option_set allowed, struct error *error)
+{
+    const char *path = allowed & OPTION(SHAPE) ? *options->operands : options->request.output.path;
+    const enum output_kind kind = output_kind_of(path);
+    const option_set of_files =
+        OPTION(CHUNKS) | OPTION(COMPRESS) | OPTION(CHECKSUM) | OPTION(KEEP_BITS);
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        if (!((options->given & of_files) >> id & 1))
+            continue;
+        if (!path)
+            return FAIL_USAGE(error, "--%s describes an output; name one with -o",
+                              option_table[id].name);
+        if (kind != OUTPUT_HDF5 && id != OPTION_KEEP_BITS)
+            return FAIL_USAGE(error, "--%s is for HDF5 and netCDF, and not for %s",
+                              option_table[id].name, path);
+    }
+    return !texts_equal(path, "-") || !(options->given & OPTION(JSON)) ||
+           FAIL_USAGE(error, "-o - and --json each choose what is printed; give one");
+}
+
 static bool check_usage(const struct options *options, const struct command *command,
                         option_set allowed, struct error *error)
 {
@@ -363,10 +379,7 @@ static bool check_usage(const struct options *options, const struct command *com
         return FAIL_USAGE(error, "--format and --json each choose the output; give one");
     if (allowed & OPTION(SHAPE) & ~options->given)
         return FAIL_USAGE(error, "%s needs a shape, such as --shape 4096x4096", command->name);
-    if (allowed & OPTION(OUTPUT) & ~options->given &&
-        options->given & (OPTION(CHUNKS) | OPTION(COMPRESS)))
-        return FAIL_USAGE(error, "--chunks and --compress describe an output; name one with -o");
-    return true;
+    return check_output(options, allowed, error);
 }
 
 static void complete_request(struct options *options, const struct command *command)
@@ -379,7 +392,7 @@ static void complete_request(struct options *options, const struct command *comm
     request->output.force = given & OPTION(FORCE);
     request->reduction.keep_dims = given & OPTION(KEEP_DIMS);
     request->conversion.typed = given & OPTION(DTYPE);
-    request->output.chunked = given & OPTION(CHUNKS);
+    request->output.compression.adds_checksum = given & OPTION(CHECKSUM);
     request->reading.raw = given & OPTION(RAW);
     request->reading.skip_nan = given & OPTION(SKIP_NAN);
     request->reading.library_only = given & OPTION(NO_FAST_PATH);
@@ -422,7 +435,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     *options = (struct options){
         .command = &sample_command,
         .settings = {BACKEND_AUTO, NO_DEVICE, 0, DEFAULT_MEMORY, DECODE_AUTO, 0},
-        .request.output.gzip_level = NOT_COMPRESSED,
+
         .command_line = text_format("cudist %s", words),
     };
     free(words);

@@ -63,13 +63,11 @@ static void print_table(const json *record)
     free(arrays);
 }
 
-/* An apostrophe keeps a spreadsheet from taking the text for a formula. */
 static void print_csv_text(const char *text)
 {
-    printf("\"%s", *text && strchr("=+-@\t\r", *text) ? "'" : "");
-    for (; *text; text++)
-        printf(*text == '"' ? "\"%c" : "%c", *text);
-    putchar('"');
+    char *field = text_for_csv(text);
+    fputs(field, stdout);
+    free(field);
 }
 
 static void print_csv_value(json *value)

@@ -71,7 +71,13 @@ static void rearrange_chunk(enum action action, const void *from, size_t bytes, 
 
 void bytes_shuffle(const void *from, size_t bytes, size_t size, void *to)
 {
-    rearrange_chunk(SHUFFLE, from, bytes, size, to);
+    const size_t count = bytes / size;
+    if (size == 1 || size == 2 || size == 4 || size == 8) {
+        rearrange_chunk(SHUFFLE, from, bytes, size, to);
+        return;
+    }
+    for (size_t i = 0; i < bytes; i++)
+        ((char *)to)[i < count * size ? i % size * count + i / size : i] = ((const char *)from)[i];
 }
 
 void bytes_unshuffle(const void *from, size_t bytes, size_t size, void *to)
@@ -116,16 +122,32 @@ PORTABLE void transpose_bits(size_t bytes, const uint8_t *restrict from, size_t 
         memcpy(to + k * row_bytes, &row[k], bytes);
 }
 
+static void transpose_rows(const uint8_t *from, size_t row_bytes, uint8_t *to)
+{
+    const size_t words = row_bytes / 8;
+    for (size_t i = 0; i < words; i++)
+        transpose_bits(8, from + 8 * i, row_bytes, to + 8 * i);
+    for (size_t i = 8 * words; i < row_bytes; i++)
+        transpose_bits(1, from + i, row_bytes, to + i);
+}
+
+void bytes_shuffle_bits(const uint8_t *from, size_t count, size_t size, uint8_t *scratch,
+                        uint8_t *to)
+{
+    bytes_shuffle(from, count * size, size, to);
+    for (uint8_t *plane = to; plane < to + size * count; plane += count) {
+        bytes_shuffle(plane, count, 8, scratch);
+        transpose_rows(scratch, count / 8, plane);
+    }
+}
+
 /* Each byte of an element has 8 rows, one for each bit. Transposed, row k has that byte of every
  * eighth element from k on. */
 void bytes_unshuffle_bits(uint8_t *from, size_t count, size_t size, uint8_t *scratch, uint8_t *to)
 {
-    const size_t row_bytes = count / 8, words = row_bytes / 8;
+    const size_t row_bytes = count / 8;
     for (uint8_t *plane = from; plane < from + size * count; plane += count) {
-        for (size_t i = 0; i < words; i++)
-            transpose_bits(8, plane + 8 * i, row_bytes, scratch + 8 * i);
-        for (size_t i = 8 * words; i < row_bytes; i++)
-            transpose_bits(1, plane + i, row_bytes, scratch + i);
+        transpose_rows(plane, row_bytes, scratch);
         bytes_interleave(scratch, (ptrdiff_t)row_bytes, row_bytes, 8, plane);
     }
     if (size == 1 || size == 2 || size == 4 || size == 8)

@@ -1,4 +1,5 @@
-/* Vectorised byte shuffling and checksums. `size` is an element's: 1, 2, 4 or 8. */
+/* Vectorised byte shuffling and checksums. `size` is an element's: 1, 2, 4 or 8, or for the two
+ * functions that shuffle, any. */
 #pragma once
 
 #include <stddef.h>
@@ -16,6 +17,10 @@ void bytes_interleave(const void *from, ptrdiff_t plane, size_t count, size_t si
 /* Undoes bitshuffle on a multiple of 8 elements, which here may have any size. `from` and `scratch`
  * are overwritten. */
 void bytes_unshuffle_bits(uint8_t *from, size_t count, size_t size, uint8_t *scratch, uint8_t *to);
+
+/* Does bitshuffle, with a scratch of as many bytes. */
+void bytes_shuffle_bits(const uint8_t *from, size_t count, size_t size, uint8_t *scratch,
+                        uint8_t *to);
 
 /* Reverses the bytes of each element, in place. */
 void bytes_swap(void *data, size_t bytes, size_t size);

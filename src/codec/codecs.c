@@ -1,6 +1,7 @@
 #include "src/codec/codecs.h"
 
 #include "src/codec/bytes.h"
+#include "src/codec/encoders.h"
 #include "src/core/memory.h"
 
 #include <libdeflate.h>
@@ -21,11 +22,7 @@
 #include <zstd.h>
 #endif
 
-/* The parameters of bitshuffle, and the values of the last. */
-enum { BITSHUFFLE_ITEM_BYTES = 2, BITSHUFFLE_BLOCK, BITSHUFFLE_CODEC };
-enum { WITH_NOTHING = 0, WITH_LZ4 = 2, WITH_ZSTD = 3 };
-
-static bool decode_gzip(struct decoding *work)
+static bool decode_gzip(struct coding *work)
 {
     if (!work->state->inflater)
         work->state->inflater = must_have(libdeflate_alloc_decompressor());
@@ -34,7 +31,7 @@ static bool decode_gzip(struct decoding *work)
 }
 
 #ifdef HAVE_ZSTD
-static bool decode_zstd(struct decoding *work)
+static bool decode_zstd(struct coding *work)
 {
     if (!work->state->zstd)
         work->state->zstd = must_have(ZSTD_createDCtx());
@@ -47,7 +44,7 @@ static bool decode_zstd(struct decoding *work)
 #endif
 
 #ifdef HAVE_BLOSC
-static bool decode_blosc(struct decoding *work)
+static bool decode_blosc(struct coding *work)
 {
     return work->from_bytes >= BLOSC_MIN_HEADER_LENGTH &&
            blosc_cbuffer_validate(work->from, work->from_bytes, &work->bytes) == 0 &&
@@ -59,7 +56,7 @@ static bool decode_blosc(struct decoding *work)
 #endif
 
 #ifdef HAVE_LZF
-static bool decode_lzf(struct decoding *work)
+static bool decode_lzf(struct coding *work)
 {
     work->bytes = work->from_bytes == 0
                       ? 0
@@ -72,7 +69,7 @@ static bool decode_lzf(struct decoding *work)
 #endif
 
 /* Takes bytes off the front of the input. Null if it is too short. */
-static const uint8_t *take(struct decoding *work, uint64_t bytes)
+static const uint8_t *take(struct coding *work, uint64_t bytes)
 {
     if (bytes > work->from_bytes)
         return NULL;
@@ -82,7 +79,7 @@ static const uint8_t *take(struct decoding *work, uint64_t bytes)
 }
 
 /* Big-endian. UINT64_MAX if the input is too short. */
-static uint64_t take_number(struct decoding *work, int bytes)
+static uint64_t take_number(struct coding *work, int bytes)
 {
     const uint8_t *at = take(work, bytes);
     uint64_t number = at ? 0 : UINT64_MAX;
@@ -93,18 +90,18 @@ static uint64_t take_number(struct decoding *work, int bytes)
 
 /* The LZ4 filter and bitshuffle both start with the size of the chunk and that of a block. Each
  * block then stands behind its stored size. */
-static bool take_header(struct decoding *work, size_t *block_bytes)
+static bool take_header(struct coding *work, size_t *block_bytes)
 {
     work->bytes = take_number(work, 8);
     *block_bytes = take_number(work, 4);
     return work->bytes <= work->room && *block_bytes <= INT32_MAX;
 }
 
-static bool take_block(struct decoding *work, codec *decode, bool may_be_plain, void *to,
+static bool take_block(struct coding *work, codec *decode, bool may_be_plain, void *to,
                        size_t bytes)
 {
-    struct decoding block = {work->state, .from_bytes = take_number(work, 4), .to = to,
-                             .room = bytes};
+    struct coding block = {work->state, .from_bytes = take_number(work, 4), .to = to,
+                           .room = bytes};
     block.from = take(work, block.from_bytes);
     if (block.from && may_be_plain && block.from_bytes == bytes)
         return memcpy(to, block.from, bytes);
@@ -112,7 +109,7 @@ static bool take_block(struct decoding *work, codec *decode, bool may_be_plain, 
 }
 
 #ifdef HAVE_LZ4
-static bool decode_lz4_block(struct decoding *work)
+static bool decode_lz4_block(struct coding *work)
 {
     const int bytes = LZ4_decompress_safe((const char *)work->from, (char *)work->to,
                                           (int)MIN(work->from_bytes, INT32_MAX), (int)work->room);
@@ -120,7 +117,7 @@ static bool decode_lz4_block(struct decoding *work)
     return bytes >= 0;
 }
 
-static bool decode_lz4(struct decoding *work)
+static bool decode_lz4(struct coding *work)
 {
     size_t block;
     bool ok = take_header(work, &block) && block > 0;
@@ -141,17 +138,17 @@ static codec *bitshuffle_codec(const struct filter *filter)
 }
 
 /* Blocks have a multiple of 8 elements. The last few elements are stored as they are. */
-static bool decode_bitshuffle(struct decoding *work)
+static bool decode_bitshuffle(struct coding *work)
 {
     codec *decode = bitshuffle_codec(work->filter);
     const size_t item = work->filter->parameter[BITSHUFFLE_ITEM_BYTES];
-    size_t block = work->filter->parameter[BITSHUFFLE_BLOCK] * item;
+    size_t block = bitshuffle_block_bytes(work->filter);
     work->bytes = work->from_bytes;
     if ((decode && !take_header(work, &block)) || work->bytes > work->room ||
         work->bytes % item != 0 || block % (8 * item) != 0)
         return false;
     const size_t shuffled = work->bytes - work->bytes % (8 * item);
-    block = MIN(block ? block : MAX(8192 / item / 8 * 8, 128) * item, shuffled);
+    block = MIN(block ? block : bitshuffle_block_bytes(work->filter), shuffled);
     uint8_t *scratch = allocate(2 * block + 1, 1);
     bool ok = true;
     for (size_t done = 0; ok && done < shuffled; done += block) {
@@ -169,23 +166,23 @@ static bool decode_bitshuffle(struct decoding *work)
 static const struct known_filter {
     int id;
     const char *name;
-    codec *decode;
+    codec *decode, *encode;
     const char *package;
 } known[] = {
-    {FILTER_DEFLATE, "gzip", decode_gzip, NULL},
-    {FILTER_SHUFFLE, "shuffle", NULL, NULL},
-    {FILTER_FLETCHER32, "fletcher32", NULL, NULL},
-    {FILTER_SZIP, "szip", NULL, NULL},
-    {FILTER_NBIT, "nbit", NULL, NULL},
-    {FILTER_SCALEOFFSET, "scaleoffset", NULL, NULL},
-    {307, "bzip2", NULL, "hdf5-filter-plugin"},
-    {FILTER_LZF, "lzf", decode_lzf, "hdf5-plugin-lzf"},
-    {FILTER_BLOSC, "blosc", decode_blosc, "hdf5-filter-plugin-blosc-serial"},
-    {FILTER_LZ4, "lz4", decode_lz4, "hdf5-filter-plugin"},
-    {FILTER_BITSHUFFLE, "bitshuffle", decode_bitshuffle, "bitshuffle"},
-    {32013, "zfp", NULL, "hdf5-filter-plugin-zfp-serial"},
-    {FILTER_ZSTD, "zstd", decode_zstd, NULL},
-    {32026, "blosc2", NULL, NULL},
+    {FILTER_DEFLATE, "gzip", decode_gzip, encode_gzip, NULL},
+    {FILTER_SHUFFLE, "shuffle", NULL, NULL, NULL},
+    {FILTER_FLETCHER32, "fletcher32", NULL, NULL, NULL},
+    {FILTER_SZIP, "szip", NULL, NULL, NULL},
+    {FILTER_NBIT, "nbit", NULL, NULL, NULL},
+    {FILTER_SCALEOFFSET, "scaleoffset", NULL, NULL, NULL},
+    {307, "bzip2", NULL, NULL, "hdf5-filter-plugin"},
+    {FILTER_LZF, "lzf", decode_lzf, encode_lzf, "hdf5-plugin-lzf"},
+    {FILTER_BLOSC, "blosc", decode_blosc, encode_blosc, "hdf5-filter-plugin-blosc-serial"},
+    {FILTER_LZ4, "lz4", decode_lz4, encode_lz4, "hdf5-filter-plugin"},
+    {FILTER_BITSHUFFLE, "bitshuffle", decode_bitshuffle, encode_bitshuffle, "bitshuffle"},
+    {32013, "zfp", NULL, NULL, "hdf5-filter-plugin-zfp-serial"},
+    {FILTER_ZSTD, "zstd", decode_zstd, encode_zstd, NULL},
+    {32026, "blosc2", NULL, NULL, NULL},
 };
 
 static struct known_filter find(int id)
@@ -215,20 +212,37 @@ codec *codec_for(const struct filter *filter)
     return find(filter->id).decode;
 }
 
-/* A block costs up to 16 bytes more. */
+codec *codec_encoder_for(const struct filter *filter)
+{
+    return codec_for(filter) ? find(filter->id).encode : NULL;
+}
+
+/* libdeflate's tables take under 1 MiB at the levels that gzip has. zstd's grow with the level and
+ * the chunk. */
+size_t codec_encoder_bytes(const struct filter *filter, size_t bytes)
+{
+    if (filter->id == FILTER_ZSTD)
+        return (int)*filter->parameter <= 3 ? 4 * MIB : MIN(24 * bytes + MIB, 100 * MIB);
+    return filter->id == FILTER_BLOSC ? 4 * MIB : codec_for(filter) ? MIB : 0;
+}
+
+/* A block costs up to 16 bytes more. LZF adds a byte to every 32. */
 size_t codec_bound(const struct filter *filter, size_t bytes)
 {
     const size_t block = filter->id == FILTER_LZ4          ? filter->parameter[0]
                          : filter->id == FILTER_BITSHUFFLE ? filter->parameter[BITSHUFFLE_BLOCK]
                                                            : 0;
-    return bytes + bytes / 128 + 256 + (block > 0 ? 16 * (bytes / block) : 0);
+    return bytes + bytes / (filter->id == FILTER_LZF ? 16 : 128) + 256 +
+           (block > 0 ? 16 * (bytes / block) : 0);
 }
 
 void codec_state_free(struct codec_state *state)
 {
     libdeflate_free_decompressor(state->inflater);
+    libdeflate_free_compressor(state->deflater);
 #ifdef HAVE_ZSTD
     ZSTD_freeDCtx(state->zstd);
+    ZSTD_freeCCtx(state->zstd_encoder);
 #endif
 }
 

@@ -15,7 +15,8 @@ uint64_t budget_share(uint64_t budget, enum budget_share share)
         [SHARE_PLAIN_CHUNK] = {1, 8},     [SHARE_GATHERED_CHUNK] = {1, 16},
         [SHARE_SMALL_CHUNK] = {1, 128},   [SHARE_SCRATCH] = {1, 64},
         [SHARE_OF_FREE_MEMORY] = {3, 4},  [SHARE_BESIDE_SLOTS] = {1, 2},
-        [SHARE_LAUNCHES] = {1, 8},
+        [SHARE_LAUNCHES] = {1, 8},        [SHARE_BATCHES] = {1, 8},
+        [SHARE_TABLE] = {1, 4},           [SHARE_RECHUNKING] = {1, 8},
     };
     return budget / shares[share].below * shares[share].above;
 }

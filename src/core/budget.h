@@ -10,6 +10,9 @@ enum budget_share {
     SHARE_LEAST_INDEX,    /* what an index can count on: that of one of many open sources */
     SHARE_RECOUNT,        /* always left for recounting cells */
     SHARE_GROUPS,         /* tiles that are lengthened for many groups, and again their cells */
+    SHARE_BATCHES,        /* the chunks that the workers collect before they write them */
+    SHARE_TABLE,          /* a result that is to be written as CSV */
+    SHARE_RECHUNKING,     /* a box that holds whole chunks of both the input and the output */
     SHARE_COUNTERS,       /* the tables of quantiles and histograms */
     SHARE_COLLECTED_CELL, /* one cell whose values are collected rather than counted */
 

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_TRACKED = 2 };
+enum { MAX_TRACKED = 3 };
 
 static char tracked_path[MAX_TRACKED][PATH_MAX];
 static atomic_bool tracking[MAX_TRACKED], speaking;

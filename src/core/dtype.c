@@ -54,7 +54,7 @@ struct encoding dtype_with_marker(enum dtype type)
 uint64_t dtype_default_fill(enum dtype type)
 {
     if (dtype_is_float(type))
-        return element_of_real(type, 15 * 0x1p119);
+        return element_of_real(type, type == DTYPE_FLOAT16 ? NAN : 15 * 0x1p119);
     int128 inward = dtype_is_64_bit_integer(type);
     return element_of_integer(type, dtype_is_signed(type) ? dtype_lowest(type) + 1 + inward
                                                           : dtype_highest(type) - inward);

@@ -149,12 +149,13 @@ bool parse_dtype(const char *text, enum dtype *type, struct error *error)
         [DTYPE_UINT16] = {"u2", "ushort", "u16"},
         [DTYPE_UINT32] = {"u4", "uint", "u32"},
         [DTYPE_UINT64] = {"u8", "ulong", "u64"},
+        [DTYPE_FLOAT16] = {"f2", "half", "f16"},
         [DTYPE_FLOAT32] = {"f4", "float", "f32", "single"},
         [DTYPE_FLOAT64] = {"f8", "double", "f64"},
     };
     const char *names[DTYPE_COUNT];
     for (*type = 0; (int)*type < DTYPE_COUNT; ++*type) {
-        names[*type] = *type == DTYPE_FLOAT16 ? NULL : dtype_name(*type);
+        names[*type] = dtype_name(*type);
         for (int i = 0; i < 4 && other_names[*type][i]; i++)
             if (strcasecmp(text, other_names[*type][i]) == 0)
                 return true;

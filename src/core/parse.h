@@ -32,7 +32,7 @@ bool parse_shape(const char *text, struct box *shape, struct error *error);
 bool parse_choice(const char *text, const char *const *names, int count, int *choice,
                   struct error *error);
 
-/* A type that can be written: "float32", "f4" or "float". */
+/* A type, as in "float32", "f4" or "float". */
 bool parse_dtype(const char *text, enum dtype *type, struct error *error);
 
 /* "1,2,4": counts above zero, which come out in rising order and once each. */

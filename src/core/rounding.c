@@ -69,19 +69,28 @@ static struct rounded element(uint64_t bits)
     return (struct rounded){.kind = ROUNDED_ELEMENT, .bits = bits};
 }
 
+/* The double that is nearest, or for a narrower type one that rounds to the same element as the
+ * value does, since it is rounded to odd. */
+static double double_for(enum dtype type, const mpfr_t value)
+{
+    const double near = mpfr_get_d(value, type == DTYPE_FLOAT64 ? MPFR_RNDN : MPFR_RNDZ);
+    return type != DTYPE_FLOAT64 && mpfr_number_p(value) && mpfr_cmp_d(value, near) != 0
+               ? double_of_bits(bits_of_double(near) | 1)
+               : near;
+}
+
 /* `value` is exact, or rounded to odd. */
 static struct rounded nearest(enum dtype type, const mpfr_t value)
 {
-    if (type == DTYPE_FLOAT32 && mpfr_number_p(value) && isinf(mpfr_get_flt(value, MPFR_RNDN))) {
+    if (dtype_is_float(type)) {
+        const uint64_t bits =
+            element_of_real(type, mpfr_zero_p(value) ? 0.0 : double_for(type, value));
         struct rounded large = {.kind = ROUNDED_LARGE};
+        if (type == DTYPE_FLOAT64 || !mpfr_number_p(value) || !isinf(element_real(type, bits)))
+            return element(bits);
         mpfr_snprintf(large.digits.text, sizeof large.digits.text, "%.9Rg", value);
         return large;
     }
-    if (dtype_is_float(type))
-        return element(element_of_real(type, mpfr_zero_p(value) ? 0.0
-                                             : type == DTYPE_FLOAT32
-                                                 ? mpfr_get_flt(value, MPFR_RNDN)
-                                                 : mpfr_get_d(value, MPFR_RNDN)));
     MPFR_DECL_INIT(whole, 256);
     mpfr_rint(whole, value, MPFR_RNDN);
     if (mpfr_number_p(whole) && mpfr_cmp_si(whole, dtype_lowest(type)) >= 0 &&

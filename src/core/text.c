@@ -122,6 +122,24 @@ char *text_command_line(int count, char *const *words)
     return must_have(fclose(stream) == 0 ? line : NULL);
 }
 
+char *text_for_csv(const char *text)
+{
+    char *field = allocate(2 * strlen(text) + 4, 1), *at = field;
+    const char first = text[strspn(text, " ")];
+    const bool is_formula = first && strchr("=+-@\t\r\n", first),
+               is_quoted = is_formula || strpbrk(text, ",;\"\t\r\n");
+    if (is_quoted)
+        *at++ = '"';
+    if (is_formula)
+        *at++ = '\'';
+    for (; *text; *at++ = *text++)
+        if (*text == '"')
+            *at++ = '"';
+    if (is_quoted)
+        *at = '"';
+    return field;
+}
+
 struct phrase text_size(uint64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

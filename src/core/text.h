@@ -39,6 +39,10 @@ char *text_as_utf8(const char *text);
 /* The words as a shell command that gives them back unchanged. The caller frees it. */
 char *text_command_line(int count, char *const *words);
 
+/* A user's text as a field of CSV, which a spreadsheet does not take for a formula. The caller
+ * frees it. */
+char *text_for_csv(const char *text);
+
 /* "512 B", "1.5 GiB" */
 struct phrase text_size(uint64_t bytes);
 

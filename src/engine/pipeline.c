@@ -26,6 +26,7 @@ struct sink_terms pipeline_sink_terms(const struct team *team, const struct quer
                                                         : box_count(&plan->stored) *
                                                               query_chunk_groups(query) *
                                                               query_chunk_layers(query)};
+    terms.batch_bytes = plan->batch_bytes;
     terms.share.count = team_share(team, plan->kept.count, &terms.share.first);
     return terms;
 }
@@ -122,7 +123,7 @@ static void *work(void *argument)
     fesetenv(FE_DFL_ENV);
     bool ok = (worker->shared || worker_open(worker, &pipeline->shared, &error)) &&
               schedule_work(&crew->schedule, worker, number, &error);
-    if (!ok || !worker_drain(worker, &error))
+    if (!ok || !worker_drain(worker, &error) || !worker_flush(worker, &error))
         pipeline_fail(pipeline, &error);
     count_running(pipeline, -1);
     return NULL;

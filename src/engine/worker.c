@@ -2,7 +2,8 @@
 
 #include "src/backend/running.h"
 #include "src/engine/faults.h"
-#include "src/write/encoder.h"
+#include "src/write/chunk_writer.h"
+#include "src/write/precision.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -29,10 +30,8 @@ void worker_describe(const struct query *query, struct plan_request *request)
     else if (query->along_axes)
         return;
     request->stored_item_bytes = written_bytes + stored_item_bytes(query);
-    if (format->chunked) {
-        request->worker_bytes += encoder_bytes(format);
-        request->stored_item_bytes += encoder_element_bytes(format);
-    }
+    if (format->chunked)
+        request->worker_bytes += chunk_writer_bytes(format);
     request->stored_item_bytes *= query_chunk_groups(query) * query_chunk_layers(query);
 }
 
@@ -113,12 +112,24 @@ bool worker_write(struct worker *worker, const struct result_box *box, struct er
 {
     const struct query *query = worker->shared->query;
     struct sink *sink = worker->shared->sink;
+    phase_begin(PHASE_ENCODE);
+    const bool ok = precision_apply(&query->format.variable[box->variable], box->data,
+                                    box_count(&box->box), error);
+    phase_end(&worker->phases, PHASE_ENCODE);
+    if (!ok)
+        return query_blame_inputs(query, error);
     if (query->request->study.digest && query->request->output.path)
         worker->digest ^= digest_of(&query->format, box->variable, &box->box, box->data);
     return sink->write(sink, worker->writer, box, &worker->phases, error);
 }
 
-static bool write_tile(struct worker *worker, const struct box *tile, const void *data,
+bool worker_flush(struct worker *worker, struct error *error)
+{
+    const struct sink *sink = worker->shared->sink;
+    return !sink || !sink->flush || sink->flush(worker->writer, &worker->phases, error);
+}
+
+static bool write_tile(struct worker *worker, const struct box *tile, void *data,
                        struct error *error)
 {
     return worker_write(
@@ -161,7 +172,7 @@ static void generate(struct worker *worker, const struct box *tile)
 
 bool worker_total(struct worker *worker, const struct box *tile, struct error *error)
 {
-    const void *written = worker->workspace.written;
+    void *written = worker->workspace.written;
     if (query_generates(worker->shared->query)) {
         generate(worker, tile);
         return worker_add(worker, tile, NULL, error) &&

@@ -61,4 +61,6 @@ bool worker_drain(struct worker *worker, struct error *error);
 bool worker_recount(struct worker *worker, const struct box *tile, const struct cell_map *map,
                     struct recount *recount, struct error *error);
 
+/* The sink may keep a box until the second of these is called. */
 bool worker_write(struct worker *worker, const struct result_box *box, struct error *error);
+bool worker_flush(struct worker *worker, struct error *error);

@@ -102,8 +102,8 @@ bool decoder_run(struct decoder *decoder, const struct layout *layout, size_t by
             bytes_unshuffle(from, bytes, layout->item_bytes, to->data);
         } else {
             const struct filter *filter = &layout->filter[i];
-            struct decoding work = {
-                &decoder->codecs, filter, (const uint8_t *)from, bytes, to->data, to->bytes, 0};
+            struct coding work = {&decoder->codecs, filter, (const uint8_t *)from, bytes, to->data,
+                                  to->bytes,        0};
             if (!codec_for(filter)(&work))
                 return FAIL(error, "it is corrupt: its %s data does not decompress",
                             codec_name(filter->id));

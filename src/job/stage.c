@@ -1,11 +1,14 @@
 #include "src/job/stage.h"
 
+#include "src/core/budget.h"
 #include "src/engine/pass/pass.h"
 #include "src/engine/plan/planning.h"
 #include "src/query/defining.h"
 #include "src/query/result_axes.h"
+#include "src/query/storing.h"
 #include "src/write/file_sink.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static bool ranks_see_the_same(const struct scope *scope, const struct context *context,
@@ -35,35 +38,63 @@ static bool check_operands(const struct scope *scope, const struct output *outpu
     return true;
 }
 
-static bool open_file_sink(struct stage *stage, const struct sink_terms *terms,
-                           struct stage_resources *resources, struct error *error)
+/* With several variables, the table keeps the columns of all. */
+static bool open_table(struct stage *stage, const struct sink_terms *terms,
+                       const struct provenance *provenance, struct stage_resources *resources,
+                       struct error *error)
 {
-    const bool leads = terms->team->rank == 0;
-    if (!team_agree(terms->team,
-                    !leads || check_operands(&stage->query.scope, &resources->output, error),
-                    error))
+    const uint64_t bytes = csv_bytes(terms->format) + box_count(&terms->format->shape) *
+                                                          resources->results.count *
+                                                          sizeof(struct kept_cell),
+                   room = budget_share(resources->context->memory, SHARE_TABLE);
+    const bool ok =
+        bytes <= room ||
+        FAIL_USAGE(
+            error,
+            "a table of %" PRIu64
+            " rows takes %s, and may have %s of --memory; give more, or write .nc, .h5 or .npy",
+            box_count(&terms->format->shape), text_size(bytes).text, text_size(room).text);
+    if (!team_agree(
+            terms->team,
+            ok && (terms->team->rank != 0 || output_create(&resources->output, provenance, error)),
+            error))
         return false;
-    struct provenance provenance =
-        leads ? result_provenance(&stage->query) : (struct provenance){0};
-    provenance.results = &resources->results;
-    const bool ok = file_sink_open(&stage->sink, terms, &resources->output, &provenance, error);
-    result_provenance_free(&provenance);
-    return ok;
+    stage->sink = memory_sink_open(terms);
+    return true;
 }
 
 /* Figures of the whole region and a histogram's counts come with the outcome, and need no sink. */
-static bool open_sink(struct stage *stage, struct stage_resources *resources, struct error *error)
+static bool open_sink(struct stage *stage, const struct provenance *provenance,
+                      struct stage_resources *resources, struct error *error)
 {
     const struct query *query = &stage->query;
-    const struct sink_terms terms =
-        pipeline_sink_terms(resources->context->team, query, &stage->plan);
-    if (query->request->output.path)
-        return open_file_sink(stage, &terms, resources, error);
+    const struct team *team = resources->context->team;
+    const struct sink_terms terms = pipeline_sink_terms(team, query, &stage->plan);
+    struct output *output = &resources->output;
+    if (query->request->output.path) {
+        if (storing_kept_name(query))
+            output_rename(output, storing_kept_name(query));
+        return team_agree(team, team->rank != 0 || check_operands(&query->scope, output, error),
+                          error) &&
+               (output->kind == OUTPUT_CSV
+                    ? open_table(stage, &terms, provenance, resources, error)
+                    : file_sink_open(&stage->sink, &terms, output, provenance, error));
+    }
     if (query->along_axes && !query->request->reduction.edges) {
         stage->sink = memory_sink_open(&terms);
         stage->outcome.cells = memory_sink_cells(stage->sink);
     }
     return true;
+}
+
+static bool add_to_table(const struct stage *stage, const struct provenance *provenance,
+                         struct output *output, struct error *error)
+{
+    const char *name = stage->query.request->reduction.edges && !output->names_dataset
+                           ? "count"
+                           : basename(output->name.dataset);
+    return csv_add(&output->csv, &stage->query.format, name, memory_sink_cells(stage->sink),
+                   provenance, error);
 }
 
 static bool inputs_unchanged(const struct scope *scope, struct error *error)
@@ -106,11 +137,21 @@ bool stage_run(struct stage *stage, const struct request *request,
     const struct query_resources for_query = {context->team, &resources->files, context->memory,
                                               context->device_memory};
     *stage = (struct stage){0};
-    return query_open(&stage->query, request, &for_query, error) &&
-           ranks_see_the_same(&stage->query.scope, context, error) &&
-           planning_make(&stage->query, context, resources->output.name.file, &stage->plan,
-                         error) &&
-           open_sink(stage, resources, error) && compute(stage, context, error);
+    if (!query_open(&stage->query, request, &for_query, error) ||
+        !ranks_see_the_same(&stage->query.scope, context, error) ||
+        !planning_make(&stage->query, context, resources->output.name.file, &stage->plan, error))
+        return false;
+    const bool describes = context->team->rank == 0 && request->output.path;
+    struct provenance provenance =
+        describes ? result_provenance(&stage->query) : (struct provenance){0};
+    provenance.results = &resources->results;
+    bool ok = open_sink(stage, &provenance, resources, error) && compute(stage, context, error);
+    if (ok && request->output.path && resources->output.kind == OUTPUT_CSV)
+        ok = team_agree(context->team,
+                        !describes || add_to_table(stage, &provenance, &resources->output, error),
+                        error);
+    result_provenance_free(&provenance);
+    return ok;
 }
 
 void stage_close(struct stage *stage)

@@ -8,18 +8,11 @@
 #include "src/query/description.h"
 #include "src/query/lowering.h"
 #include "src/query/matching.h"
-#include "src/query/result_axes.h"
 #include "src/query/selection.h"
+#include "src/query/storing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
-
-#define DEFAULT_CHUNK_BYTES MIB
-#define MAX_OUTPUT_CHUNK_BYTES GIB
-
-/* For the default chunks of a result along axes. */
-enum { LONG_CHUNK_STEPS = 16, MOST_TILE_ELEMENTS = 1 << 22 };
 
 static bool define_pattern(struct query *query, struct error *error)
 {
@@ -324,101 +317,6 @@ static bool define_axes(struct query *query, struct error *error)
                       box_describe(&cells).text);
 }
 
-/* A tile has whole chunks of the output. So if the input's chunks are long in time and narrow in
- * space, a chunk of whole rows would make it far too large, and each be decoded many times. This
- * gives a few of the input's chunks side by side instead, with as many groups as fill `room`. False
- * if the input has no such chunks. */
-static bool chunk_like_input(const struct query *query, uint64_t room, struct box *chunk)
-{
-    const struct use *primary = query->domain.primary;
-    const struct box *unit = primary ? &primary->input->needs.unit : NULL,
-                     cells = query_cells(query);
-    struct box own = box_flatten(&cells, UINT32_MAX);
-    if (!unit || !query->along_axes || !primary->input->needs.decodes || unit->ndim == 0)
-        return false;
-    for (int d = 0; d < own.ndim; d++) {
-        const int axis = view_own_axis(&primary->view, d);
-        own.size[d] = axis == NO_AXIS || axis_in(query->reduced, d)
-                          ? 1
-                          : MIN(unit->size[axis], cells.size[d]);
-    }
-    uint64_t more = MIN(room / MAX(box_count(&own), 1), MOST_TILE_ELEMENTS / box_count(unit));
-    if (box_count(&own) == 0 || box_count(&own) > 16 * room ||
-        box_count(unit) / box_count(&own) < LONG_CHUNK_STEPS)
-        return false;
-    for (int d = own.ndim - 1; d >= 0 && more > 1; d--) {
-        const uint64_t times =
-            axis_in(query->reduced, d) ? 1 : MIN(more, divide_up(cells.size[d], own.size[d]));
-        own.size[d] *= times;
-        more /= times;
-    }
-    if (query->grouped != NO_AXIS)
-        own.size[query->grouped] = MAX(room / box_count(&own), 1);
-    *chunk = query_result_box(query, &own, 0);
-    return true;
-}
-
-/* The first input's chunks where there are any, and otherwise whole rows. Layers and groups take
- * the least memory if they are stored one by one. */
-static struct box default_chunk(const struct query *query)
-{
-    const struct output_format *format = &query->format;
-    const struct use *primary = query->domain.primary;
-    const struct box *inherited =
-        primary ? &primary->input->variable->layout.chunk : &(struct box){0};
-    uint64_t room = DEFAULT_CHUNK_BYTES / output_item_bytes(format);
-    if (inherited->ndim == format->shape.ndim && primary && view_is_plain(&primary->view) &&
-        !query->along_axes && box_count(inherited) <= 16 * room)
-        return *inherited;
-    struct box chunk = format->shape;
-    if (chunk_like_input(query, room, &chunk))
-        return chunk;
-    for (int d = chunk.ndim - 1; d >= 0; d--) {
-        chunk.size[d] = divide_up(chunk.size[d], divide_up(chunk.size[d], room));
-        room /= chunk.size[d];
-    }
-    if (query->layers > 0)
-        chunk.size[0] = 1;
-    if (query->grouped != NO_AXIS)
-        chunk.size[query_axis_of_groups(query)] = 1;
-    return chunk;
-}
-
-static bool define_layout(struct query *query, struct error *error)
-{
-    const struct request *request = query->request;
-    struct output_format *format = &query->format;
-    format->shape = result_shape(query);
-    format->unlimited = request->output.path ? result_unlimited_axes(query) : 0;
-    format->gzip_level = request->output.gzip_level;
-    if (request->output.chunked && request->output.chunk.ndim != format->shape.ndim)
-        return FAIL_USAGE(error, "--chunks %s does not have the axes of the output, which is %s",
-                          box_describe(&request->output.chunk).text,
-                          box_describe(&format->shape).text);
-    /* HDF5 has no chunks for a scalar or an array of fixed size zero. */
-    format->chunked = (request->output.chunked || format->gzip_level != NOT_COMPRESSED) &&
-                      format->shape.ndim > 0 && box_count(&format->shape) > 0;
-    if (!format->chunked)
-        return true;
-    struct box wanted = request->output.chunked ? request->output.chunk : default_chunk(query);
-    format->chunk = box_intersect(&wanted, &format->shape);
-
-    return box_count(&format->chunk) * output_item_bytes(format) <= MAX_OUTPUT_CHUNK_BYTES ||
-           FAIL_USAGE(error, "--chunks %s is past the limit of %s for a chunk",
-                      box_describe(&wanted).text, text_size(MAX_OUTPUT_CHUNK_BYTES).text);
-}
-
-static void name_variables(struct query *query)
-{
-    struct output_format *format = &query->format;
-    const char *variable = query->request->stage.name;
-    format->variables = query->along_axes ? query->reduction.figures : 1;
-    for (int i = 0; i < format->variables && (variable || format->variables > 1); i++)
-        format->variable[i].name = text_format(
-            "%s%s%s", variable ? variable : "", variable && format->variables > 1 ? "_" : "",
-            format->variables > 1 ? reduction_name(&query->reduction, i) : "");
-}
-
 static bool define_job(struct query *query, const struct query_resources *resources,
                        struct error *error)
 {
@@ -437,9 +335,8 @@ static bool define_job(struct query *query, const struct query_resources *resour
         (!query->along_axes && reduction_needs_cells(&query->reduction) &&
          !define_axes(query, error)))
         return false;
-    name_variables(query);
-    description_write(query);
-    return define_layout(query, error);
+    query->format.shape = result_shape(query);
+    return storing_define(query, error);
 }
 
 bool query_open(struct query *query, const struct request *request,

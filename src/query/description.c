@@ -152,6 +152,8 @@ static struct description describe(const struct query *query, enum figure figure
                                                                                             : NULL,
         .long_name_from = input,
         .has_standard_name = figure_is_among_values(figure),
+        .keeps_attributes = input && input->variable->is_netcdf && figure_is_among_values(figure) &&
+                            !request->conversion.to_units && !request->conversion.units,
         .is_temperature_difference = units.is_difference && is_temperature(text),
     };
 }

@@ -6,6 +6,7 @@
 #include "src/query/comparison.h"
 #include "src/query/compile.h"
 #include "src/query/conversion.h"
+#include "src/write/output.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -110,6 +111,33 @@ static struct value apply_where(const struct lowering *lowering, struct value va
     return lowering->query->where ? flag_outside(lowering, value, FLAG(EXCLUDED)) : value;
 }
 
+static bool writes_npy(const struct query *query)
+{
+    return output_kind_of(query->request->output.path) == OUTPUT_NPY;
+}
+
+static bool writes_halves(const struct query *query)
+{
+    return query->request->conversion.output_typed &&
+           query->request->conversion.output_type == DTYPE_FLOAT16;
+}
+
+/* True if the output can mark a missing element with nothing else. */
+static bool has_only_nan(const struct query *query)
+{
+    return writes_npy(query) || writes_halves(query);
+}
+
+/* An integer that may be missing becomes a float64 in a .npy file, if that holds it exactly. */
+static bool check_npy_type(const struct query *query, enum dtype type, struct error *error)
+{
+    return (!query->request->conversion.output_typed && !dtype_is_64_bit_integer(type)) ||
+           FAIL_USAGE(error,
+                      "a .npy file marks missing values with NaN, which %s lacks; add --out-dtype "
+                      "float64, or write .nc or .h5",
+                      dtype_name(type));
+}
+
 /* NaN where it already means "missing" in the inputs. Otherwise a NaN is a value, and the marker
  * is netCDF's default fill. */
 static void choose_marker(const struct query *query, struct encoding *result)
@@ -120,7 +148,8 @@ static void choose_marker(const struct query *query, struct encoding *result)
         nan_is_missing |= input->stated.nan_missing;
         nan_is_value |= dtype_is_float(input->stated.type) && !input->stated.nan_missing;
     }
-    result->nan_missing = dtype_is_float(result->type) && nan_is_missing && !nan_is_value;
+    result->nan_missing =
+        dtype_is_float(result->type) && ((nan_is_missing && !nan_is_value) || has_only_nan(query));
     if (!result->nan_missing)
         result->marker[result->markers++] = dtype_default_fill(result->type);
 }
@@ -187,9 +216,20 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
     if (request->conversion.output_typed && dtype_is_float(value.type) &&
         !dtype_is_float(request->conversion.output_type))
         value = graph_unary(lowering->graph, OP_ROUND, value);
-    if (request->conversion.output_typed)
-        value = convert(lowering->graph, value, request->conversion.output_type, 0);
-    lowering->goals.tallied = value = apply_where(lowering, value);
+    /* A float16 is rounded on its way to the file, from a float that holds the value. */
+    if (writes_halves(query) && !request->output.path)
+        return FAIL_USAGE(error, "--out-dtype float16 is for an output; name one with -o");
+    if (request->conversion.output_typed && !(writes_halves(query) && dtype_is_float(value.type)))
+        value = convert(lowering->graph, value,
+                        writes_halves(query) ? DTYPE_FLOAT32 : request->conversion.output_type, 0);
+    value = apply_where(lowering, value);
+    if (writes_npy(query) && !dtype_is_float(value.type) &&
+        graph_flags(lowering->graph, value) & LEFT_OUT) {
+        if (!check_npy_type(query, value.type, error))
+            return false;
+        value = graph_cast(lowering->graph, value, DTYPE_FLOAT64, 0);
+    }
+    lowering->goals.tallied = value;
     computation->task.inputs = 1;
     store_input(lowering, 0, value);
     *written = (struct encoding){.type = value.type};
@@ -200,6 +240,8 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
         lowering->goals.stored[STORE_WRITTEN] = value;
         lowering->goals.encoding[STORE_WRITTEN] = *written;
     }
+    query->format.variable->computed = written->type;
+    written->type = writes_halves(query) ? DTYPE_FLOAT16 : written->type;
     const struct reduction_terms terms = terms_of(query, value);
     query->reduction = reduction_for(&terms, &computation->task);
     return true;
@@ -444,14 +486,14 @@ static void mark_absent_cells(struct query *query, int index)
     if ((figure == FIGURE_MIN || figure == FIGURE_MAX) && input &&
         !query->request->conversion.typed && !is_converted(query, query->value[0]) &&
         result->type == input->stated.type && !input->stated.packed && !input->packing_varies &&
-        input->stated.markers > 0)
+        input->stated.markers > 0 && !has_only_nan(query))
         /* No value that counts equals the input's own marker. */
         result->marker[result->markers++] = input->stated.marker[0];
     else
         choose_marker(query, result);
 }
 
-static void lower_reduction(struct lowering *lowering)
+static bool lower_reduction(struct lowering *lowering, struct error *error)
 {
     struct query *query = lowering->query;
     struct reduction_terms terms = terms_of(query, value_of(lowering, query->value[0]));
@@ -466,11 +508,23 @@ static void lower_reduction(struct lowering *lowering)
     if (terms.figures & INDEX_FIGURES && query->along_axes)
         lower_indices(lowering, &terms);
     query->reduction = reduction_for(&terms, &query->computation->task);
+    if (writes_npy(query) && query->reduction.figures == 1 &&
+        !dtype_is_float(query->reduction.result->type) &&
+        reduction_may_be_absent(&query->reduction, 0)) {
+        if (!check_npy_type(query, query->reduction.result->type, error))
+            return false;
+        terms.is_converted = true;
+        terms.converted_type = DTYPE_FLOAT64;
+        query->reduction = reduction_for(&terms, &query->computation->task);
+    }
     for (int i = 0; i < query->reduction.figures; i++) {
-        if (query->request->output.path)
+        if (query->request->output.path &&
+            output_kind_of(query->request->output.path) != OUTPUT_CSV)
             mark_absent_cells(query, i);
         query->format.variable[i].encoding = query->reduction.result[i];
+        query->format.variable[i].computed = query->reduction.result[i].type;
     }
+    return true;
 }
 
 static void lower_generation(struct query *query)
@@ -482,6 +536,7 @@ static void lower_generation(struct query *query)
         .type = plain.type, .view = view_of_shape(&computation->region), .columns = 1};
     computation->task = (struct task){1, {plain}, .keeps = 0};
     query->format.variable[0].encoding = plain;
+    query->format.variable[0].computed = plain.type;
     query->reduction = reduction_for(&terms, &computation->task);
 }
 
@@ -518,7 +573,7 @@ bool lower_query(struct query *query, const struct query_resources *resources, s
               check_markers(query, error) && type_nodes(lowering, error) &&
               (kind != OPERATION_CALCULATE || lower_calculation(lowering, error));
     if (ok && kind == OPERATION_REDUCE)
-        lower_reduction(lowering);
+        ok = lower_reduction(lowering, error);
     if (ok && kind == OPERATION_GENERATE)
         lower_generation(query);
     query->computation->task.keeps = query->reduction.keeps;

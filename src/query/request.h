@@ -6,6 +6,8 @@
 #include "src/core/pattern.h"
 #include "src/core/slice.h"
 #include "src/reduce/reduction.h"
+#include "src/write/chunking.h"
+#include "src/write/compression.h"
 
 struct operation {
     enum { OPERATION_GENERATE, OPERATION_CALCULATE, OPERATION_REDUCE } kind;
@@ -50,9 +52,10 @@ struct request_reduction {
 
 struct request_output {
     const char *path;
-    bool force, chunked;
-    int gzip_level;
-    struct box chunk;
+    bool force;
+    struct chunk_request chunks;
+    struct compression compression;
+    int kept_bits; /* or 0 for all */
 };
 
 struct request_generation {

@@ -75,6 +75,7 @@ json *options_record(const struct query *query)
 {
     const struct request *request = query->request;
     const struct output_format *format = &query->format;
+    const struct compression *compression = &request->output.compression;
     json *map = json_map();
     if (query->along_axes && (request->reduction.axes || request->reduction.by ||
                               request->output.path || request->reduction.keep_dims)) {
@@ -104,7 +105,13 @@ json *options_record(const struct query *query)
     put_reading(map, &request->reading);
     if (format->chunked)
         json_put(map, "chunks", json_sizes(format->chunk.size, format->chunk.ndim));
-    if (format->chunked && format->gzip_level != NOT_COMPRESSED)
-        json_put(map, "gzip", json_count(format->gzip_level));
+    if (format->chunked && compression->codec != 0)
+        json_put(map, codec_name(compression->codec),
+                 compression->codec == FILTER_BITSHUFFLE ? json_text("lz4")
+                                                         : json_count(compression->level));
+    if (format->chunked && compression->adds_checksum)
+        json_put(map, "checksum", json_flag(true));
+    if (request->output.kept_bits > 0)
+        json_put(map, "keep_bits", json_count(request->output.kept_bits));
     return map;
 }

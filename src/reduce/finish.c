@@ -264,6 +264,10 @@ static void convert_column(enum dtype from, enum dtype to, size_t cells, struct 
             sure &= size == 0 || value != value ||
                     (size >= 0x1p-126 && size <= FLT_MAX &&
                      (bits_of_double(value) & 0x1fffffff) != 0x10000000);
+        else if (to == DTYPE_FLOAT16)
+            sure &= size == 0 || value != value ||
+                    (size >= 0x1p-14 && size <= 65504 &&
+                     (bits_of_double(value) & 0x3ffffffffff) != 0x20000000000);
         else if (!dtype_is_float(to))
             sure = sure && fabs(value - whole) != 0.5 && dtype_holds(to, (int64_t)whole);
         column->unsure[i] |= !sure;

@@ -1,6 +1,6 @@
 #include "src/write/annotate.h"
 
-#include "src/format/file.h"
+#include "src/write/copier.h"
 
 #include <stdlib.h>
 
@@ -13,10 +13,22 @@ static bool copy_if_there(const struct input *input, const char *name, struct ne
     return !attribute || new_attribute_copy(to, attribute, error);
 }
 
+/* These tell of the input's own elements or of their range, or are written anew. */
+#define NO_LONGER_TRUE                                                                             \
+    STORAGE_ATTRIBUTES " units units_metadata cell_methods long_name standard_name calendar "      \
+                       "flag_values flag_masks flag_meanings quantization quantization_nsb "       \
+                       "quantization_nsd least_significant_digit "                                 \
+                       "number_of_significant_digits _QuantizeBitRoundNumberOfSignificantBits "    \
+                       "_QuantizeBitGroomNumberOfSignificantDigits "                               \
+                       "_QuantizeGranularBitRoundNumberOfSignificantDigits _ChunkSizes _Encoding"
+
 bool annotate_values(struct new_variable *variable, const struct description *description,
                      struct error *error)
 {
-    return new_attribute_text(variable, "units", description->units, error) &&
+    return (!description->keeps_attributes ||
+            copier_copy_attributes(description->long_name_from->variable, variable, NO_LONGER_TRUE,
+                                   error)) &&
+           new_attribute_text(variable, "units", description->units, error) &&
            new_attribute_text(
                variable, "units_metadata",
                description->is_temperature_difference ? "temperature: difference" : NULL, error) &&
@@ -39,15 +51,39 @@ static bool put_before(struct new_variable *root, struct variable *from, const c
     return ok;
 }
 
+bool annotate_history(struct new_variable *root, struct variable *from, const char *command_line,
+                      struct error *error)
+{
+    return new_attribute_number(root, "cudist_format", DTYPE_INT32, OUTPUT_FORMAT, error) &&
+           put_before(root, from, "history", command_line, "\n", error) &&
+           put_before(root, from, "source", PACKAGE_STRING, ", from ", error);
+}
+
+/* The variable holds a character, so that the result stays the file's only numeric dataset. */
+bool annotate_rounding(struct new_variable *variable, int bits, struct error *error)
+{
+    static const char name[] = "quantization_info_bitround";
+    const struct layout layout = layout_of_texts(1, &(struct box){0});
+    char *path = text_format("%.*s%s", (int)(basename(variable->path) - variable->path),
+                             variable->path, name);
+    struct new_variable *method = NULL;
+    const bool ok = (new_file_has(variable->file, path) ||
+                     ((method = new_variable_create(variable->file, path, &layout, false, error)) &&
+                      new_attribute_text(method, "algorithm", "bitround", error) &&
+                      new_attribute_text(method, "implementation",
+                                         PACKAGE_NAME " version " PACKAGE_VERSION, error))) &&
+                    new_attribute_text(variable, "quantization", name, error) &&
+                    new_attribute_number(variable, "quantization_nsb", DTYPE_INT32, bits, error);
+    free(path);
+    return ok;
+}
+
 /* Names that start with an underscore are netCDF's own. One that cannot be read is passed over. */
-bool annotate_file(struct new_variable *root, const struct provenance *provenance,
+bool annotate_file(struct new_variable *root, struct variable *from, const char *command_line,
                    struct error *error)
 {
-    struct variable *from =
-        provenance->primary ? file_keep(provenance->primary->variable->file, "/") : NULL;
     struct error ignored;
-    bool ok = put_before(root, from, "history", provenance->command_line, "\n", error) &&
-              put_before(root, from, "source", PACKAGE_STRING, ", from ", error);
+    bool ok = annotate_history(root, from, command_line, error);
     for (size_t i = 0; ok && from && i < from->attributes; i++) {
         const char *name = from->attribute[i].name;
         if (*name != '_' && strcmp(name, "coordinates") != 0 && !map_get(&root->texts, name) &&

@@ -1,91 +1,116 @@
 #include "src/write/encoder.h"
 
 #include "src/codec/bytes.h"
-#include "src/write/placed.h"
+#include "src/codec/codecs.h"
 
-#include <libdeflate.h>
+#include <endian.h>
+#include <string.h>
 
 static size_t chunk_bytes(const struct output_format *format)
 {
     return box_count(&format->chunk) * output_item_bytes(format);
 }
 
-static bool compresses(const struct output_format *format)
+/* A format's variables have the same filters, apart from the size of their elements. */
+size_t encoder_stored_bound(const struct output_format *format)
 {
-    return format->gzip_level != NOT_COMPRESSED;
-}
-
-static size_t stored_bound(const struct output_format *format)
-{
+    const struct filters *filters = &format->variable->filters;
     size_t bytes = chunk_bytes(format);
-    return compresses(format) ? libdeflate_zlib_compress_bound(NULL, bytes) : bytes;
+    for (const struct filter *filter = filters->filter; filter < filters->filter + filters->count;
+         filter++)
+        bytes = filter->id == FILTER_SHUFFLE ? bytes : codec_bound(filter, bytes);
+    return bytes;
 }
 
-/* libdeflate's tables take under 1 MiB at the levels that gzip has. */
+/* The last filter writes the stored chunk. Before it, the two buffers take turns. */
+static size_t scratch_bytes(const struct output_format *format, int which)
+{
+    return format->variable->filters.count > which ? encoder_stored_bound(format) : 0;
+}
+
 size_t encoder_bytes(const struct output_format *format)
 {
-    return compresses(format) ? 2 * chunk_bytes(format) + MIB : chunk_bytes(format);
+    const struct filters *filters = &format->variable->filters;
+    size_t bytes = scratch_bytes(format, 0) + scratch_bytes(format, 1);
+    for (int i = 0; i < filters->count; i++)
+        bytes += codec_encoder_bytes(&filters->filter[i], chunk_bytes(format));
+    return bytes;
 }
 
-size_t encoder_element_bytes(const struct output_format *format)
-{
-    return divide_up(sizeof(struct packet_header) + stored_bound(format),
-                     box_count(&format->chunk));
-}
-
-bool encoder_open(struct encoder *encoder, const struct output_format *format, size_t elements,
-                  struct error *error)
+bool encoder_open(struct encoder *encoder, const struct output_format *format, struct error *error)
 {
     encoder->format = format;
-    if (compresses(format))
-        encoder->deflater = must_have(libdeflate_alloc_compressor(format->gzip_level));
-    return buffer_open(&encoder->chunk, chunk_bytes(format), error) &&
-           buffer_open(&encoder->shuffled, compresses(format) ? chunk_bytes(format) : 0, error) &&
-           buffer_open(&encoder->packet, elements * encoder_element_bytes(format), error);
+    return buffer_open(&encoder->scratch[0], scratch_bytes(format, 0), error) &&
+           buffer_open(&encoder->scratch[1], scratch_bytes(format, 1), error);
 }
 
 void encoder_close(struct encoder *encoder)
 {
-    libdeflate_free_compressor(encoder->deflater);
-    buffer_close(&encoder->chunk);
-    buffer_close(&encoder->shuffled);
-    buffer_close(&encoder->packet);
+    codec_state_free(&encoder->codecs);
+    for (int i = 0; i < 2; i++)
+        buffer_close(&encoder->scratch[i]);
 }
 
-static size_t encode_chunk(struct encoder *encoder, size_t item, void *stored)
+static bool apply(struct coding *work, size_t item_bytes)
 {
-    const struct buffer *chunk = &encoder->chunk;
-    const size_t bytes = box_count(&encoder->format->chunk) * item;
-    if (!encoder->deflater) {
-        memcpy(stored, chunk->data, bytes);
-        return bytes;
+    if (work->filter->id == FILTER_SHUFFLE) {
+        bytes_shuffle(work->from, work->bytes = work->from_bytes, item_bytes, work->to);
+    } else if (work->filter->id == FILTER_FLETCHER32) {
+        const uint32_t checksum = htole32(bytes_fletcher32(work->from, work->from_bytes));
+        memcpy(work->to, work->from, work->from_bytes);
+        memcpy(work->to + work->from_bytes, &checksum, sizeof checksum);
+        work->bytes = work->from_bytes + sizeof checksum;
+    } else {
+        return codec_encoder_for(work->filter)(work);
     }
-    bytes_shuffle(chunk->data, bytes, item, encoder->shuffled.data);
-    return libdeflate_zlib_compress(encoder->deflater, encoder->shuffled.data, bytes, stored,
-                                    stored_bound(encoder->format));
+    return true;
 }
 
-size_t encoder_run(struct encoder *encoder, int variable, const struct box *box, const void *data)
+/* Gives the chunk's elements in row-major order: where they are if they lie so, or else in `room`.
+ * What lies past the array's end shows if the array is ever lengthened. */
+static const void *elements_of(const struct result_variable *variable, const struct box *chunk,
+                               const struct box *box, const char *data, void *room)
 {
-    const struct output_format *format = encoder->format;
-    struct grid all = grid_over(&format->shape, &format->chunk),
-                own = grid_over(box, &format->chunk);
-    const struct encoding *encoding = &format->variable[variable].encoding;
-    const size_t item = dtype_size(encoding->type);
-    char *packet = encoder->packet.data;
-    size_t used = 0;
-    for (uint64_t i = 0; i < own.count; i++) {
-        struct box chunk = grid_whole_box(&own, i), part = box_intersect(&chunk, box);
-        struct packet_header header = {.variable = variable};
-        /* What lies past the array's end shows if the array is ever lengthened. */
-        if (!box_equal(&part, &chunk))
-            box_fill(&chunk, encoding->type, output_fill_value(format, variable), &chunk,
-                     encoder->chunk.data);
-        box_copy(&part, item, box, data, &chunk, encoder->chunk.data);
-        grid_locate(&all, chunk.start, &header.position);
-        header.bytes = encode_chunk(encoder, item, packet + used + sizeof header);
-        memcpy(packet + used, &header, sizeof header);
-        used += sizeof header + header.bytes;
+    const enum dtype type = variable->encoding.type;
+    const struct box part = box_intersect(chunk, box);
+    const struct runs runs = runs_of(&part, box, chunk);
+    uint64_t fill = variable->fill;
+    if (runs.length == box_count(chunk))
+        return data + runs.from * dtype_size(type);
+    if (variable->is_swapped)
+        bytes_swap(&fill, dtype_size(type), dtype_size(type));
+    if (!box_equal(&part, chunk))
+        box_fill(chunk, type, fill, chunk, room);
+    box_copy(&part, dtype_size(type), box, data, chunk, room);
+    return room;
+}
+
+bool encoder_run(struct encoder *encoder, int variable, const struct box *chunk,
+                 const struct box *box, const void *data, void *stored, size_t *bytes,
+                 struct error *error)
+{
+    const struct result_variable *own = &encoder->format->variable[variable];
+    const int count = own->filters.count;
+    const size_t item = dtype_size(own->encoding.type);
+    const void *from =
+        elements_of(own, chunk, box, data, count > 0 ? encoder->scratch[0].data : stored);
+    *bytes = box_count(chunk) * item;
+    if (count == 0 && from != stored)
+        memcpy(stored, from, *bytes);
+    for (int i = 0; i < count; i++) {
+        struct coding work = {&encoder->codecs,
+                              &own->filters.filter[i],
+                              from,
+                              *bytes,
+                              i == count - 1 ? stored : encoder->scratch[(i + 1) % 2].data,
+                              encoder_stored_bound(encoder->format),
+                              0};
+        if (!apply(&work, item))
+            return FAIL(error,
+                        "cannot compress a chunk with %s; choose another filter with --compress",
+                        codec_name(work.filter->id));
+        from = work.to;
+        *bytes = work.bytes;
     }
-    return used;
+    return true;
 }

@@ -1,7 +1,8 @@
 #include "src/write/file_sink.h"
 
+#include "src/write/chunk_writer.h"
 #include "src/write/gather.h"
-#include "src/write/writer.h"
+#include "src/write/plain_writer.h"
 
 #include <stdlib.h>
 
@@ -11,24 +12,57 @@ struct file_sink {
     struct gather gather;
 };
 
-static bool open_writer(struct sink *sink, void **writer, struct error *error)
+static bool open_plain_writer(struct sink *sink, void **writer, struct error *error)
 {
-    *writer = allocate(1, sizeof(struct writer));
-    return writer_open(*writer, &((struct file_sink *)sink)->gather, sink->terms.box_elements,
-                       error);
+    *writer = allocate(1, sizeof(struct plain_writer));
+    return plain_writer_open(*writer, &((struct file_sink *)sink)->gather, error);
 }
 
-static void close_writer(void *writer)
+static void close_plain_writer(void *writer)
 {
-    writer_close(writer);
+    plain_writer_close(writer);
     free(writer);
 }
 
-static bool write_box(struct sink *sink, void *writer, const struct result_box *box,
-                      struct phases *phases, struct error *error)
+static bool write_plain(struct sink *sink, void *writer, const struct result_box *box,
+                        struct phases *phases, struct error *error)
 {
-    return writer_write(writer, &sink->terms.share, box->variable, &box->box, box->data, phases,
-                        error);
+    phase_begin(PHASE_WRITE);
+    const bool ok =
+        plain_writer_write(writer, &sink->terms.share, box->variable, &box->box, box->data, error);
+    phase_end(phases, PHASE_WRITE);
+    return ok;
+}
+
+static bool open_chunk_writer(struct sink *sink, void **writer, struct error *error)
+{
+    *writer = allocate(1, sizeof(struct chunk_writer));
+    return chunk_writer_open(*writer, &((struct file_sink *)sink)->gather, sink->terms.batch_bytes,
+                             error);
+}
+
+static void close_chunk_writer(void *writer)
+{
+    chunk_writer_close(writer);
+    free(writer);
+}
+
+static bool write_chunks(struct sink *sink, void *writer, const struct result_box *box,
+                         struct phases *phases, struct error *error)
+{
+    (void)sink;
+    return chunk_writer_encode(writer, box, phases, error);
+}
+
+static bool write_encoded(void *writer, const struct encoded_chunk *chunk, struct phases *phases,
+                          struct error *error)
+{
+    return chunk_writer_copy(writer, chunk, phases, error);
+}
+
+static bool flush_chunks(void *writer, struct phases *phases, struct error *error)
+{
+    return chunk_writer_flush(writer, phases, error);
 }
 
 static bool attend(struct sink *sink, bool discard, struct error *error)
@@ -44,33 +78,34 @@ static void close_sink(struct sink *sink)
     free(own);
 }
 
-/* A rank that only sends chunks to rank 0 need not see the file. */
 bool file_sink_open(struct sink **sink, const struct sink_terms *terms, struct output *output,
                     const struct provenance *provenance, struct error *error)
 {
     const struct team *team = terms->team;
     const struct output_format *format = terms->format;
     struct file_sink *own = allocate(1, sizeof *own);
-    own->base = (struct sink){*terms,
-                              .open_writer = open_writer,
-                              .close_writer = close_writer,
-                              .write = write_box,
-                              .attend = team->ranks > 1 ? attend : NULL,
-                              .close = close_sink};
+    own->base = format->chunked
+                    ? (struct sink){*terms,
+                                    .open_writer = open_chunk_writer,
+                                    .close_writer = close_chunk_writer,
+                                    .write = write_chunks,
+                                    .write_encoded = write_encoded,
+                                    .flush = flush_chunks}
+                    : (struct sink){*terms, .open_writer = open_plain_writer,
+                                    .close_writer = close_plain_writer, .write = write_plain};
+    own->base.attend = team->ranks > 1 ? attend : NULL;
+    own->base.close = close_sink;
     *sink = &own->base;
     placed_begin(&own->placed, output, format);
     if (!team_agree(team,
-                    team->rank != 0 ||
-                        (output_create(output, provenance, !format->chunked, error) &&
-                         placed_create(&own->placed, provenance, error)),
+                    team->rank != 0 || (output_create(output, provenance, error) &&
+                                        placed_create(&own->placed, provenance, error)),
                     error))
         return false;
     team_broadcast(team, &output->temp_file, sizeof output->temp_file);
     team_broadcast(team, own->placed.offset,
                    own->placed.slabs.count * format->variables * sizeof *own->placed.offset);
-    return team_agree(team,
-                      output_attach(output, !format->chunked, error) &&
-                          gather_open(&own->gather, team, &own->placed,
-                                      writer_packet_bytes(format, terms->box_elements), error),
-                      error);
+    return team_agree(
+        team, output_attach(output, error) && gather_open(&own->gather, team, &own->placed, error),
+        error);
 }

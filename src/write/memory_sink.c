@@ -19,14 +19,16 @@ static bool keep_box(struct sink *sink, void *writer, const struct result_box *b
                      struct phases *phases, struct error *error)
 {
     const struct output_format *format = sink->terms.format;
-    const enum dtype type = format->variable[box->variable].encoding.type;
+    const struct encoding *encoding = &format->variable[box->variable].encoding;
     struct kept_cell *cell =
         ((struct memory_sink *)sink)->cell + box->variable * box_count(&format->shape);
     (void)writer, (void)phases, (void)error;
     for (struct runs run = runs_of(&box->box, &box->box, &format->shape); runs_next(&run);)
-        for (uint64_t i = 0; i < run.length; i++)
-            cell[run.to + i] = (struct kept_cell){element_load(type, box->data, run.from + i),
-                                                  box->absent[run.from + i]};
+        for (uint64_t i = 0; i < run.length; i++) {
+            const uint64_t bits = element_load(encoding->type, box->data, run.from + i);
+            cell[run.to + i] = (struct kept_cell){
+                bits, box->absent ? box->absent[run.from + i] : element_is_missing(encoding, bits)};
+        }
     return true;
 }
 

@@ -8,7 +8,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
+
+enum output_kind output_kind_of(const char *text)
+{
+    struct operand name = operand_output(text ? text : "", "");
+    const char *dot = strrchr(name.file, '.');
+    const enum output_kind kind =
+        strcmp(name.file, "-") == 0 || (dot && strcasecmp(dot, ".csv") == 0) ? OUTPUT_CSV
+        : dot && strcasecmp(dot, ".npy") == 0                                ? OUTPUT_NPY
+                                                                             : OUTPUT_HDF5;
+    operand_free(&name);
+    return kind;
+}
+
+void output_rename(struct output *output, const char *name)
+{
+    if (output->names_dataset)
+        return;
+    free(output->name.dataset);
+    output->name.dataset = text_format("/%s", name);
+}
 
 bool output_name(struct output *output, const char *text, const char *usual, bool replace,
                  struct error *error)
@@ -16,6 +38,7 @@ bool output_name(struct output *output, const char *text, const char *usual, boo
     output->name = operand_output(text, usual);
     output->names_dataset = strlen(output->name.file) + strlen(":/") < strlen(text);
     output->replace = replace;
+    output->kind = output_kind_of(text);
     return operand_check_output(&output->name, text, error);
 }
 
@@ -42,31 +65,38 @@ static bool check_other_variables(const struct output *output, struct error *err
     return ok;
 }
 
-bool output_create(struct output *output, const struct provenance *provenance, bool aligns,
-                   struct error *error)
+bool output_create_empty(struct output *output, uint64_t user_block, struct error *error)
+{
+    return (!output->replace || !output->names_dataset || check_other_variables(output, error)) &&
+           temp_file_create(&output->temp_file, output->name.file, output->replace, error) &&
+           output_attach(output, error) &&
+           (output->kind != OUTPUT_HDF5 ||
+            new_file_create(&output->file, output->descriptor, user_block, error) ||
+            FAIL_IN_OUTPUT(error, output));
+}
+
+bool output_create(struct output *output, const struct provenance *provenance, struct error *error)
 {
     for (int i = 0; i < provenance->inputs; i++)
         if (input_depends_on(&provenance->input[i], output->name.file))
             return FAIL(error, ALSO_AN_INPUT, output->name.file);
-    if (output->file.handle > 0)
+    if (output->descriptor > 0 || output_is_printed(output))
         return true;
-    if ((output->replace && output->names_dataset && !check_other_variables(output, error)) ||
-        !temp_file_create(&output->temp_file, output->name.file, output->replace, error))
-        return false;
-    return ((new_file_create(&output->file, output->temp_file.temporary, aligns, error) &&
-             new_attribute_number(new_file_group(&output->file, "/"), "cudist_format", DTYPE_INT32,
-                                  OUTPUT_FORMAT, error) &&
-             annotate_file(new_file_group(&output->file, "/"), provenance, error)) ||
-            FAIL_IN_OUTPUT(error, output)) &&
-           output_attach(output, true, error);
+    struct variable *from =
+        provenance->primary ? file_keep(provenance->primary->variable->file, "/") : NULL;
+    return output_create_empty(output, 0, error) &&
+           (output->kind != OUTPUT_HDF5 ||
+            annotate_file(new_file_group(&output->file, "/"), from, provenance->command_line,
+                          error) ||
+            FAIL_IN_OUTPUT(error, output));
 }
 
-bool output_attach(struct output *output, bool will_write, struct error *error)
+bool output_attach(struct output *output, struct error *error)
 {
     cleanup_track(output->temp_file.temporary);
-    if (output->descriptor > 0 || !will_write)
+    if (output->descriptor > 0)
         return true;
-    output->descriptor = open(output->temp_file.temporary, O_WRONLY | O_CLOEXEC);
+    output->descriptor = open(output->temp_file.temporary, O_RDWR | O_CLOEXEC);
     return output->descriptor >= 0 ||
            FAIL(error, "%s: %s; an output must be on a file system that all ranks share",
                 output->name.file, strerror(errno));
@@ -79,6 +109,14 @@ bool output_write(const struct output *output, const void *data, size_t bytes, u
            FAIL_IN_OUTPUT(error, output);
 }
 
+static bool write_csv(const struct output *output)
+{
+    FILE *stream = must_have(fdopen(dup(output->descriptor), "w"));
+    csv_print(&output->csv, stream);
+    const bool ok = !ferror(stream);
+    return fclose(stream) == 0 && ok;
+}
+
 bool output_sync(struct output *output, struct error *error)
 {
     const int descriptor = output->descriptor;
@@ -86,7 +124,7 @@ bool output_sync(struct output *output, struct error *error)
         return FAIL_IN_OUTPUT(error, output);
     if (descriptor <= 0)
         return true;
-    bool ok = fsync(descriptor) == 0;
+    bool ok = (output->kind != OUTPUT_CSV || write_csv(output)) && fsync(descriptor) == 0;
     if (ok) {
         output->descriptor = 0;
         ok = close(descriptor) == 0;
@@ -96,8 +134,9 @@ bool output_sync(struct output *output, struct error *error)
 
 void output_close(struct output *output)
 {
+    new_file_discard(&output->file);
     if (output->descriptor > 0)
         close(output->descriptor);
-    new_file_discard(&output->file);
+    csv_free(&output->csv);
     operand_free(&output->name);
 }

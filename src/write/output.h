@@ -5,19 +5,25 @@
 #include "src/array/operand.h"
 #include "src/core/error.h"
 #include "src/format/hdf5/new_file.h"
+#include "src/write/csv.h"
 #include "src/write/provenance.h"
 #include "src/write/temp_file.h"
 
-/* The version of what an output holds, in its `cudist_format` attribute. */
-enum { OUTPUT_FORMAT = 1 };
+enum output_kind { OUTPUT_HDF5, OUTPUT_NPY, OUTPUT_CSV };
+
+/* By the ending of the file in the user's text, which may be null. "-" is a table to be printed. */
+enum output_kind output_kind_of(const char *text);
 
 struct output {
     struct operand name;
+    enum output_kind kind;
+    uint64_t stages; /* that have added variables, on rank 0 */
     bool
         names_dataset; /* the user has, and so may not expect the rest of the file to be replaced */
     bool replace;
     struct temp_file temp_file;
     struct new_file file; /* on rank 0 */
+    struct csv csv;       /* on rank 0, in place of that */
     int descriptor;       /* positive while it is open */
 };
 
@@ -26,16 +32,26 @@ struct output {
 bool output_name(struct output *output, const char *text, const char *usual, bool replace,
                  struct error *error);
 
+static inline bool output_is_printed(const struct output *output)
+{
+    return texts_equal(output->name.file, "-");
+}
+
+/* Gives the dataset another name, unless the user has named it. */
+void output_rename(struct output *output, const char *name);
+
 #define ALSO_AN_INPUT "%s is also an input, and is never replaced; write to another file"
 
-/* On rank 0, for each stage. The first call creates the file, in which with `aligns` large datasets
- * start on a page. It never replaces an input, nor other variables than one that the user has
- * named. */
-bool output_create(struct output *output, const struct provenance *provenance, bool aligns,
-                   struct error *error);
+/* On rank 0, for each stage. The first call creates the file. It never replaces an input, nor other
+ * variables than one that the user has named. */
+bool output_create(struct output *output, const struct provenance *provenance, struct error *error);
+
+/* The part of that which makes an empty file. With a `user_block`, HDF5 starts after so many bytes.
+ */
+bool output_create_empty(struct output *output, uint64_t user_block, struct error *error);
 
 /* On every rank, once it has rank 0's `temp_file`. */
-bool output_attach(struct output *output, bool will_write, struct error *error);
+bool output_attach(struct output *output, struct error *error);
 
 /* Writes plain data, at an offset in the file. For any thread. */
 bool output_write(const struct output *output, const void *data, size_t bytes, uint64_t offset,

@@ -3,6 +3,7 @@
 #include "src/format/file.h"
 #include "src/format/io.h"
 #include "src/write/dimensions.h"
+#include "src/write/npy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,17 +56,15 @@ struct slab placed_slab(const struct placed_result *placed, int variable, uint64
 static struct layout layout_for(const struct placed_result *placed, int index)
 {
     const struct output_format *format = placed->format;
-    struct layout layout = layout_of_numbers(format->variable[index].encoding.type, &format->shape);
+    const struct result_variable *variable = &format->variable[index];
+    struct layout layout = layout_of_numbers(variable->encoding.type, &format->shape);
     layout.unlimited = format->unlimited;
-    layout.no_fill = !output_has_fill_value(format, index);
-    layout.fill = output_fill_value(format, index);
+    layout.no_fill = !variable->has_fill;
+    layout.fill = variable->fill;
     if (format->chunked || format->unlimited)
         layout.chunk = format->chunked ? format->chunk : placed->slabs.first;
-    if (format->chunked && format->gzip_level != NOT_COMPRESSED) {
-        layout.filter[layout.filters++].id = FILTER_SHUFFLE;
-        layout.filter[layout.filters++] =
-            (struct filter){FILTER_DEFLATE, .parameter = {format->gzip_level}};
-    }
+    layout.filters = variable->filters.count;
+    memcpy(layout.filter, variable->filters.filter, sizeof variable->filters.filter);
     return layout;
 }
 
@@ -83,12 +82,15 @@ static bool create_variable(struct placed_result *placed, int index, struct erro
            (!encoding_has_missing(encoding) ||
             new_attribute_number(variable, "_FillValue", encoding->type, encoding_filler(encoding),
                                  error)) &&
-           annotate_values(variable, &wanted->description, error);
+           annotate_values(variable, &wanted->description, error) &&
+           (wanted->kept_bits == 0 || annotate_rounding(variable, wanted->kept_bits, error));
 }
 
 static bool find_slabs(struct placed_result *placed, int index, struct error *error)
 {
     bool ok = true;
+    if (!placed->format->chunked)
+        new_variable_allocate(placed->variable[index]);
     for (uint64_t i = 0; ok && i < placed->slabs.count; i++) {
         const struct box slab = grid_box(&placed->slabs, i);
         ok = new_variable_offset(placed->variable[index], placed->format->unlimited ? &slab : NULL,
@@ -122,7 +124,7 @@ static bool fill_ends_of_slabs(const struct placed_result *placed, int index, st
     const struct box piece = {1, {0}, {MIN(64 * KIB / item, most)}};
     void *data = allocate(*piece.size, item);
     bool ok = true;
-    box_fill(&piece, type, output_fill_value(placed->format, index), &piece, data);
+    box_fill(&piece, type, placed->format->variable[index].fill, &piece, data);
     for (uint64_t done = 0; ok && done < box_count(&placed->format->shape);) {
         const struct slab slab = placed_slab(placed, index, done);
         for (uint64_t at = slab.count; ok && at < most; at += *piece.size)
@@ -134,44 +136,82 @@ static bool fill_ends_of_slabs(const struct placed_result *placed, int index, st
     return ok;
 }
 
+/* With several stages, the first expects the metadata of all to be like its own. */
+static void expect_metadata(const struct placed_result *placed, const struct provenance *provenance,
+                            bool is_first)
+{
+    enum { FOR_ATTRIBUTES = 1 << 10, FOR_COORDINATES = 24 << 10, MOST_FOR_OTHERS = 4 << 20 };
+    const struct output_format *format = placed->format;
+    const uint64_t own =
+        format->variables * (new_file_index_bytes(&format->shape, &format->chunk) + FOR_ATTRIBUTES);
+    new_file_expect_metadata(
+        &placed->output->file,
+        own + (is_first ? FOR_COORDINATES + MIN(provenance->results->count * own, MOST_FOR_OTHERS)
+                        : 0));
+}
+
+static bool create_variables(struct placed_result *placed, const struct provenance *provenance,
+                             struct error *error)
+{
+    const struct output_format *format = placed->format;
+    bool ok = true;
+    if (format->chunked)
+        expect_metadata(placed, provenance, placed->output->stages == 0);
+    placed->output->stages++;
+    for (int i = 0; ok && i < format->variables; i++)
+        ok = create_variable(placed, i, error) && find_slabs(placed, i, error);
+    return ok &&
+           (!provenance->primary || dimensions_write(provenance, placed->variable,
+                                                     format->variables, format->unlimited, error));
+}
+
 bool placed_create(struct placed_result *placed, const struct provenance *provenance,
                    struct error *error)
 {
     const struct output_format *format = placed->format;
-    bool ok = true;
-    for (int i = 0; ok && i < format->variables; i++)
-        ok = create_variable(placed, i, error) && find_slabs(placed, i, error);
-    ok = ok &&
-         (!provenance->primary || dimensions_write(provenance, placed->variable, format->variables,
-                                                   format->unlimited, error)) &&
-         new_file_settle(&placed->output->file, error);
+    struct output *output = placed->output;
+    if (format->existing)
+        *placed->variable = new_file_variable(&output->file, format->existing);
+    bool ok = output->kind == OUTPUT_NPY
+                  ? npy_write_header(output->descriptor, format->variable->encoding.type,
+                                     &format->shape, placed->offset, error)
+                  : (format->existing ? find_slabs(placed, 0, error)
+                                      : create_variables(placed, provenance, error)) &&
+                        new_file_settle(&output->file, error);
     for (int i = 0; ok && !format->chunked && i < format->variables; i++)
         ok = reserve_space(placed, i, error) && fill_ends_of_slabs(placed, i, error);
     return ok || FAIL_IN_OUTPUT(error, placed->output);
 }
 
-static bool store_chunk(const struct placed_result *placed, const void *data,
-                        struct packet_header header, struct error *error)
+static bool index_chunks(const struct placed_result *placed, const struct chunk_entry *entry,
+                         size_t count, int rank, uint64_t *offset, struct error *error)
 {
     const struct grid grid = grid_over(&placed->format->shape, &placed->format->chunk);
-    const struct box chunk = grid_whole_box(&grid, header.position);
-    return new_variable_store(placed->variable[header.variable], &chunk, data, header.bytes,
-                              error) ||
-           FAIL_IN_OUTPUT(error, placed->output);
+    uint64_t bytes = 0;
+    bool ok = true;
+    for (size_t i = 0; i < count; i++)
+        bytes += entry[i].bytes;
+    uint64_t at = *offset = new_file_room_for_chunks(&placed->output->file, bytes, rank);
+    for (size_t i = 0; ok && i < count; at += entry[i++].bytes) {
+        const struct box chunk = grid_whole_box(&grid, entry[i].number);
+        ok = new_variable_index(placed->variable[entry[i].variable], &chunk,
+                                (struct stored_chunk){at, entry[i].bytes, entry[i].skipped}, error);
+    }
+    return ok || FAIL_IN_OUTPUT(error, placed->output);
 }
 
-bool placed_store(const struct placed_result *placed, const void *packet, size_t bytes,
-                  struct error *error)
+bool placed_take(const struct placed_result *placed, const void *packet, size_t bytes, int rank,
+                 uint64_t *offset, struct error *error)
 {
+    if (placed->format->chunked)
+        return index_chunks(placed, packet, bytes / sizeof(struct chunk_entry), rank, offset,
+                            error);
     bool ok = true;
-    for (const char *at = packet, *end = at + bytes; ok && at < end;) {
-        struct packet_header header;
+    struct run_header header;
+    for (const char *at = packet, *end = at + bytes; ok && at < end;
+         at += sizeof header + header.bytes) {
         memcpy(&header, at, sizeof header);
-        at += sizeof header;
-        ok = placed->format->chunked
-                 ? store_chunk(placed, at, header, error)
-                 : output_write(placed->output, at, header.bytes, header.position, error);
-        at += header.bytes;
+        ok = output_write(placed->output, at + sizeof header, header.bytes, header.offset, error);
     }
     return ok;
 }

@@ -1,5 +1,5 @@
 /* A stage's variables in the output file. Plain data has a fixed place there, which every rank
- * writes to directly; chunks that the user asked for are encoded anywhere and stored by rank 0.
+ * writes to directly; encoded chunks get theirs from rank 0, once their sizes are known.
  *
  * Plain data is one contiguous slab. But HDF5 needs chunks for an unlimited axis, so there it is
  * cut into several, each of which is a chunk. */
@@ -37,12 +37,21 @@ struct slab {
 /* The one that holds an element. */
 struct slab placed_slab(const struct placed_result *placed, int variable, uint64_t element);
 
-/* A packet is a series of chunks, or of runs of plain data, each behind this. */
-struct packet_header {
-    uint64_t position; /* a chunk's number in the output's grid, or a run's offset in the file */
-    uint32_t bytes, variable;
+#define MAX_PACKET_BYTES (4 * PAGE_BYTES)
+
+/* For a chunked result, a packet is a list of these. */
+struct chunk_entry {
+    uint64_t number;         /* in the output's grid */
+    uint32_t bytes, skipped; /* as in `struct stored_chunk` */
+    uint64_t variable;
 };
 
-/* On rank 0. For any thread. */
-bool placed_store(const struct placed_result *placed, const void *packet, size_t bytes,
-                  struct error *error);
+/* Otherwise it is a series of runs of data, each behind this. */
+struct run_header {
+    uint64_t offset, bytes;
+};
+
+/* On rank 0, for any thread. Writes the runs, or indexes the chunks and sets `*offset` to where
+ * `rank` is to write them, one after another. */
+bool placed_take(const struct placed_result *placed, const void *packet, size_t bytes, int rank,
+                 uint64_t *offset, struct error *error);

@@ -12,16 +12,13 @@ size_t output_item_bytes(const struct output_format *format)
     return bytes;
 }
 
-bool output_has_fill_value(const struct output_format *format, int variable)
+/* Another program may append records and leave some out. Those read as the fill value, which must
+ * then be the marker. */
+void result_choose_fill(const struct output_format *format, struct result_variable *variable)
 {
-    const struct encoding *encoding = &format->variable[variable].encoding;
-    return format->unlimited && (encoding_has_missing(encoding) || dtype_is_float(encoding->type));
-}
-
-uint64_t output_fill_value(const struct output_format *format, int variable)
-{
-    const struct encoding *encoding = &format->variable[variable].encoding;
-    return output_has_fill_value(format, variable) && !encoding_has_missing(encoding)
-               ? dtype_default_fill(encoding->type)
-               : encoding_filler(encoding);
+    const struct encoding *encoding = &variable->encoding;
+    const bool has_marker = encoding_has_missing(encoding);
+    variable->has_fill = format->unlimited && (has_marker || dtype_is_float(encoding->type));
+    variable->fill = variable->has_fill && !has_marker ? dtype_default_fill(encoding->type)
+                                                       : encoding_filler(encoding);
 }

@@ -19,15 +19,24 @@ struct sink_terms {
     const struct output_format *format;
     struct share share;
     size_t box_elements; /* the most in one box */
+    size_t batch_bytes;  /* of chunks, that a writer may collect */
 };
 
 struct result_box {
     int variable;
     struct box box; /* on the result's axes, and within the rank's share */
-    const void *data;
-    /* If the sink `takes_absent`, a flag for each element. Otherwise missing ones hold the marker.
+    void *data;     /* a worker may change it on its way to the sink */
+    /* For cells, if the sink `takes_absent`: a flag for each. Otherwise missing ones hold the
+     * marker.
      */
     const bool *absent;
+};
+
+/* A chunk of the first variable that has been through the output's filters already. */
+struct encoded_chunk {
+    struct box box;
+    const void *data;
+    uint32_t bytes, skipped; /* as in `struct stored_chunk` */
 };
 
 /* Each kind of sink starts with this. Only `write` and `close` are never null. */
@@ -40,6 +49,11 @@ struct sink {
     void (*close_writer)(void *writer);
     bool (*write)(struct sink *sink, void *writer, const struct result_box *box,
                   struct phases *phases, struct error *error);
+
+    bool (*write_encoded)(void *writer, const struct encoded_chunk *chunk, struct phases *phases,
+                          struct error *error);
+    /* A writer may keep boxes until this is called. */
+    bool (*flush)(void *writer, struct phases *phases, struct error *error);
 
     /* The main thread calls it often until every rank has finished, after a failure too, and then
      * with `discard`. */

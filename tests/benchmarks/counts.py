@@ -17,7 +17,7 @@ import netCDF4
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support import launch  # noqa: E402
+from support import launch, netcdf  # noqa: E402
 
 
 def timed(*argv):
@@ -92,7 +92,7 @@ def dates():
     for words, first in (("--axis=time", block), ("--by=time.date", block[:24])):
         record = json.loads(timed(*cudist("mean", "a.nc:t", words, "-o", "out.nc", "--json"))[0])
         with netCDF4.Dataset("out.nc") as file:
-            got = file["result"][:].reshape(-1, 180, 360)[0]
+            got = netcdf.result_of(file)[:].reshape(-1, 180, 360)[0]
         np.testing.assert_allclose(got, first.mean(0, "f8"), rtol=1e-12)
         print(f"  {words:24}{record['seconds']['work']:5.2f} s", flush=True)
 

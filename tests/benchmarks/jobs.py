@@ -22,7 +22,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
-from support import launch  # noqa: E402
+from support import launch, netcdf  # noqa: E402
 
 LAT, LON, DISTINCT = 361, 720, 17
 RNG = np.random.default_rng(1)
@@ -106,7 +106,7 @@ class Job:
             print(f"  {name:28}{backend:5}{figures}  {ratio}", flush=True)
         if output:
             with h5py.File("out.nc") as file:
-                self.answer = file["result"][()]
+                self.answer = netcdf.result_of(file)[()]
 
     def run_once(self, backend):
         """The bytes per second of work, and the seconds of the whole process."""

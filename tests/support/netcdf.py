@@ -35,14 +35,20 @@ def days(values, since="2000-01-01", **attrs):
     return ("time", np.asarray(values, "f8"), {"units": f"days since {since}", **attrs})
 
 
-def read(path, name="result"):
+def result_of(file):
+    """An output's result, whatever its name: it is the first variable that was made."""
+    return next(iter((file["/"] if isinstance(file, h5py.File) else file.variables).values()))
+
+
+def read(path, name=None):
     """Without netCDF4, which is then not needed."""
     with h5py.File(path) as file:
+        name = name or result_of(file).name
         attrs = {k: v.decode() if isinstance(v, bytes) else v for k, v in file[name].attrs.items()}
         return Array(np.asarray(file[name][()]), attrs)
 
 
-def cells(path, name="result"):
+def cells(path, name=None):
     """Nested lists, with None for what is missing."""
     array = read(path, name)
     return np.where(array.missing(), None, array.data.astype(object)).tolist()

@@ -7,7 +7,6 @@
 #include "src/job/run.h"
 #include "src/query/request.h"
 #include "src/reduce/reduction.h"
-#include "src/write/result.h"
 #include "tests/unit/tap.h"
 
 #include <fenv.h>
@@ -50,7 +49,7 @@ int main(void)
     const struct request ones = {"gen",
                                  "gen",
                                  {OPERATION_GENERATE, 0, NULL, FIGURE(SUM)},
-                                 .output = {"a.h5", .gzip_level = NOT_COMPRESSED},
+                                 .output = {"a.h5", .force = false},
                                  .generation = {{1, {0}, {1 << 20}}, PATTERN_CONSTANT, 0}};
     tap_check(run(&context, &ones) == bits_of_double(0x1p20),
               "a team of one writes a file without MPI");
@@ -59,8 +58,7 @@ int main(void)
         "div",
         "div",
         {OPERATION_CALCULATE, 2, "/", FIGURE(SUM)},
-        .input = {.operand = (char *[]){"a.h5", "3"}, .operands = 2, .lists = &lists},
-        .output.gzip_level = NOT_COMPRESSED};
+        .input = {.operand = (char *[]){"a.h5", "3"}, .operands = 2, .lists = &lists}};
     fesetround(FE_UPWARD);
     tap_check(run(&context, &thirds) == bits_of_double(0x1.5555555555555p18),
               "workers round to nearest, although the caller rounds up");

@@ -68,6 +68,7 @@ struct plan {
     bool band_per_worker; /* each worker has a copy of the band to add to */
     bool split;           /* the ranks share out `steps` rather than `kept`, and combine */
     size_t cell_room;     /* for a job with counters, which its caller sets */
+    size_t batch_bytes;   /* likewise, for a chunked output; see `struct sink_terms` */
     uint64_t spare_bytes; /* for recounting */
     uint64_t device_bytes;
 

@@ -4,7 +4,8 @@
 #include "src/core/budget.h"
 #include "src/engine/device/slot.h"
 #include "src/reduce/counters.h"
-#include "src/write/encoder.h"
+#include "src/write/chunk_writer.h"
+#include "src/write/output.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ static bool blame_largest_chunk(const struct query *query, const char *output,
     uint64_t most = request->output_chunk
                         ? box_count(request->output_chunk) *
                                   (request->cell_bytes + request->stored_item_bytes) +
-                              encoder_bytes(&query->format)
+                              chunk_writer_bytes(&query->format)
                         : 0;
     for (int i = query->computation->arrays - 1; i >= 0; i--) {
         const struct input *input = query_input_of(query, i);
@@ -154,6 +155,14 @@ bool planning_make(const struct query *query, const struct context *context, con
     request.workers = (int)team_max(team, context->mine.threads);
     array_readers_describe(query, &chunks, &request);
     worker_describe(query, &request);
+    const size_t batch_bytes =
+        query->format.chunked
+            ? chunk_writer_batch_bytes(team->ranks, request.workers, request.budget)
+            : 0;
+    request.worker_bytes += batch_bytes;
+    if (output_kind_of(query->request->output.path) == OUTPUT_CSV)
+        request.rank_bytes +=
+            MIN(csv_bytes(&query->format), budget_share(request.budget, SHARE_TABLE));
     /* A device is sent one array after another, so its pieces go by the widest. */
     const uint64_t piece_bytes =
         team_min(team, backend->is_device ? request.item_bytes
@@ -179,6 +188,7 @@ bool planning_make(const struct query *query, const struct context *context, con
     bool ok =
         plan_make(&request, plan, error) || blame_largest_chunk(query, output, &request, error);
     plan->cell_room = room;
+    plan->batch_bytes = batch_bytes;
     free(chunks.cuts);
     return ok;
 }

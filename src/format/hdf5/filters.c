@@ -29,18 +29,21 @@ void h5_filters_expect(const struct layout *layout)
             expected.codec = H5Z_FILTER_NONE;
 }
 
-static size_t decode_for_library(int id, size_t parameters, const unsigned *parameter, size_t bytes,
-                                 size_t *room, void **data)
+static size_t run_for_library(int id, bool decodes, size_t parameters, const unsigned *parameter,
+                              size_t bytes, size_t *room, void **data)
 {
     static struct codec_state state;
     struct filter filter = {.id = id};
-    for (size_t i = 0; i < parameters && i < COUNT_OF(filter.parameter); i++)
-        filter.parameter[i] = parameter[i];
-    struct decoding work = {
-        &state, &filter, *data, bytes, H5allocate_memory(expected.room, false), expected.room, 0};
-    const bool ok =
-        work.to && codec_for(&filter) && codec_for(&filter)(&work) &&
-        (id != expected.codec || (work.bytes >= expected.least && work.bytes <= expected.most));
+    for (; (size_t)filter.parameters < MIN(parameters, COUNT_OF(filter.parameter));
+         filter.parameters++)
+        filter.parameter[filter.parameters] = parameter[filter.parameters];
+    codec *run = decodes ? codec_for(&filter) : codec_encoder_for(&filter);
+    const size_t needed = decodes ? expected.room : codec_bound(&filter, bytes);
+    struct coding work = {&state, &filter, *data, bytes, H5allocate_memory(needed, false),
+                          needed, 0};
+    const bool ok = work.to && run && run(&work) &&
+                    (!decodes || id != expected.codec ||
+                     (work.bytes >= expected.least && work.bytes <= expected.most));
     H5free_memory(ok ? *data : work.to);
     if (ok) {
         *data = work.to;
@@ -53,9 +56,8 @@ static size_t decode_for_library(int id, size_t parameters, const unsigned *para
     static size_t name(unsigned flags, size_t parameters, const unsigned *parameter, size_t bytes, \
                        size_t *room, void **data)                                                  \
     {                                                                                              \
-        return flags & H5Z_FLAG_REVERSE                                                            \
-                   ? decode_for_library(id, parameters, parameter, bytes, room, data)              \
-                   : 0;                                                                            \
+        return run_for_library(id, flags & H5Z_FLAG_REVERSE, parameters, parameter, bytes, room,   \
+                               data);                                                              \
     }
 
 DEFINE_FILTER(filter_lzf, FILTER_LZF)
@@ -77,6 +79,6 @@ void h5_filters_register(void)
                    {FILTER_ZSTD, filter_zstd}};
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         if (codec_is_complete(filters[i].id))
-            H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, filters[i].id, false, true,
+            H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, filters[i].id, true, true,
                                         codec_name(filters[i].id), NULL, NULL, filters[i].run});
 }

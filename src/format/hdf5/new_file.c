@@ -22,18 +22,46 @@ static hid_t creation_list(hid_t class)
     return list;
 }
 
-bool new_file_create(struct new_file *file, const char *path, bool aligns, struct error *error)
+bool new_file_create(struct new_file *file, int descriptor, uint64_t user_block,
+                     struct error *error)
 {
     hid_t creation = creation_list(H5P_FILE_CREATE), access = H5Pcopy(h5_file_access());
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    if (aligns)
-        H5Pset_alignment(access, DATA_ALIGNMENT, DATA_ALIGNMENT);
-    *file = (struct new_file){.handle = H5Fcreate(path, H5F_ACC_TRUNC, creation, access)};
+    H5Pset_userblock(creation, user_block);
+    *file = (struct new_file){.driver = allocate(1, sizeof *file->driver)};
+    file->driver->descriptor = descriptor;
+    driver_use(file->driver, access);
+    file->handle = H5Fcreate("output", H5F_ACC_TRUNC, creation, access);
     const bool ok = file->handle >= 0 || FAIL_H5(error, "cannot create it");
     h5_close(access);
     h5_close(creation);
     return ok;
+}
+
+void new_file_expect_metadata(struct new_file *file, uint64_t bytes)
+{
+    file->driver->space.expected += bytes;
+}
+
+/* The index is a B-tree whose nodes have up to 64 entries, and at least half as many. */
+uint64_t new_file_index_bytes(const struct box *shape, const struct box *chunk)
+{
+    enum { ENTRIES = 64 };
+    const uint64_t key_bytes = 8 * ((uint64_t)shape->ndim + 2),
+                   node_bytes = 24 + ENTRIES * 8 + (ENTRIES + 1) * key_bytes;
+    uint64_t nodes = 1;
+    for (uint64_t below = grid_over(shape, chunk).count; below > ENTRIES; nodes += below)
+        below = below / (ENTRIES / 2) + 1;
+    return nodes * node_bytes;
+}
+
+uint64_t new_file_room_for_chunks(struct new_file *file, uint64_t bytes, int rank)
+{
+    h5_lock();
+    const uint64_t offset = space_for_data(&file->driver->space, bytes, 1, rank);
+    h5_unlock();
+    return offset;
 }
 
 static hid_t keep_open(struct new_variable *variable, hid_t handle)
@@ -57,8 +85,10 @@ static bool put(struct new_variable *variable, const char *name, hid_t type, con
     if (map_get(&variable->texts, name))
         H5Adelete(handle_of(variable), name);
     hid_t id = H5Acreate2(handle_of(variable), name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    variable->file->driver->writes_attribute = true;
     const bool ok = (id >= 0 && H5Awrite(id, type, values) >= 0) ||
                     FAIL_H5(error, "cannot write its attributes");
+    variable->file->driver->writes_attribute = false;
     h5_close(id);
     h5_close(space);
     return ok;
@@ -132,6 +162,9 @@ void new_file_discard(struct new_file *file)
 {
     map_free(&file->variables, free_variable);
     h5_close(file->handle);
+    if (file->driver)
+        space_free(&file->driver->space);
+    free(file->driver);
     *file = (struct new_file){0};
 }
 
@@ -204,13 +237,12 @@ static hid_t creation_for(const struct layout *layout, bool has_fixed_place)
     if (layout->chunk.ndim > 0)
         H5Pset_chunk(creation, layout->chunk.ndim, size);
     if (has_fixed_place)
-        H5Pset_alloc_time(creation, layout->no_fill ? H5D_ALLOC_TIME_EARLY : H5D_ALLOC_TIME_LATE);
+        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_LATE);
     for (const struct filter *filter = layout->filter; filter < layout->filter + layout->filters;
          filter++)
-        if (filter->id == FILTER_SHUFFLE)
-            H5Pset_shuffle(creation);
-        else
-            H5Pset_deflate(creation, *filter->parameter);
+        H5Pset_filter(creation, filter->id,
+                      filter->id == FILTER_FLETCHER32 ? H5Z_FLAG_MANDATORY : H5Z_FLAG_OPTIONAL,
+                      filter->parameters, filter->parameter);
     return creation;
 }
 
@@ -224,13 +256,15 @@ static H5T_conv_ret_t abort_conversion(H5T_conv_except_t what, hid_t from, hid_t
 /* The library fills the chunks that it allocates, which would write the whole output twice, unless
  * a write of the whole dataset is why it allocates them. So this begins such a write, one element
  * at a time, and has it fail at the first: a number that no type of an output can hold. */
-static void allocate_without_filling(hid_t dataset)
+void new_variable_allocate(struct new_variable *variable)
 {
     const long double too_large = LDBL_MAX;
     hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
     H5Pset_buffer(transfer, sizeof too_large, NULL, NULL);
     H5Pset_type_conv_cb(transfer, abort_conversion, NULL);
-    H5Dwrite(dataset, H5T_NATIVE_LDOUBLE, H5S_ALL, H5S_ALL, transfer, &too_large);
+    variable->file->driver->alignment = DATA_ALIGNMENT;
+    H5Dwrite(handle_of(variable), H5T_NATIVE_LDOUBLE, H5S_ALL, H5S_ALL, transfer, &too_large);
+    variable->file->driver->alignment = 0;
     h5_close(transfer);
 }
 
@@ -251,8 +285,7 @@ struct new_variable *new_variable_create(struct new_file *file, const char *path
         variable->shape = layout->shape;
         keep_open(variable, dataset);
     }
-    if (variable && has_fixed_place && !layout->no_fill)
-        allocate_without_filling(dataset);
+
     h5_close(creation);
     h5_close(space);
     h5_close(type);
@@ -287,13 +320,14 @@ bool new_variable_write(struct new_variable *variable, const struct box *box, co
     return ok;
 }
 
-bool new_variable_store(struct new_variable *variable, const struct box *chunk, const void *data,
-                        size_t bytes, struct error *error)
+bool new_variable_index(struct new_variable *variable, const struct box *chunk,
+                        struct stored_chunk stored, struct error *error)
 {
     hsize_t start[MAX_NDIM];
     h5_sizes(chunk->start, chunk->ndim, start);
     h5_lock();
-    const bool ok = H5Dwrite_chunk(handle_of(variable), H5P_DEFAULT, 0, start, bytes, data) >= 0 ||
+    const bool ok = driver_index_chunk(variable->file->driver, handle_of(variable), start,
+                                       stored.skipped, stored.bytes, stored.address) ||
                     FAIL_H5(error, "cannot write");
     h5_unlock();
     return ok;

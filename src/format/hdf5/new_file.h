@@ -4,11 +4,13 @@
 
 #include "src/core/box.h"
 #include "src/format/format.h"
+#include "src/format/hdf5/driver.h"
 
 struct new_file {
     int64_t handle;       /* positive while it is open */
     struct map variables; /* and groups, by path */
     struct new_variable *first_open;
+    struct driver *driver;
 };
 
 /* A dataset, or a group. */
@@ -30,8 +32,18 @@ struct new_variable {
     size_t users;
 };
 
-/* With `aligns`, large datasets start on a page. Discard or close it after a failure too. */
-bool new_file_create(struct new_file *file, const char *path, bool aligns, struct error *error);
+/* The descriptor is of an empty file, and stays the caller's. HDF5 leaves the first `user_block`
+ * bytes to the caller too. Discard or close the file after a failure too. */
+bool new_file_create(struct new_file *file, int descriptor, uint64_t user_block,
+                     struct error *error);
+
+/* Keeps room before the data that comes next, for metadata that will come after it. The second
+ * function gives what the index of a variable's chunks can need. */
+void new_file_expect_metadata(struct new_file *file, uint64_t bytes);
+uint64_t new_file_index_bytes(const struct box *shape, const struct box *chunk);
+
+/* Where a rank is to write so many bytes of chunks. For any thread. */
+uint64_t new_file_room_for_chunks(struct new_file *file, uint64_t bytes, int rank);
 
 /* Completes the variables that were made or changed since the last call. */
 bool new_file_settle(struct new_file *file, struct error *error);
@@ -47,12 +59,15 @@ struct new_variable *new_file_variable(const struct new_file *file, const char *
 /* For the root, or a group that a variable's path has made. */
 struct new_variable *new_file_group(struct new_file *file, const char *path);
 
-/* Of the layout it takes the type, the shape, the unlimited axes, the fill value, any chunk, and
- * the filters shuffle and gzip. Null after a failure. With `has_fixed_place`, the elements get
- * their room in the file at once and are left to be written there directly. */
+/* Of the layout it takes the type, the shape, the unlimited axes, the fill value, the chunk and the
+ * filters. Null after a failure. */
 struct new_variable *new_variable_create(struct new_file *file, const char *path,
                                          const struct layout *layout, bool has_fixed_place,
                                          struct error *error);
+
+/* Gives a variable of numbers that was made with `has_fixed_place` its room in the file, to be
+ * written directly. */
+void new_variable_allocate(struct new_variable *variable);
 
 /* Where such a variable starts in the file, or with a chunk where that does. */
 bool new_variable_offset(struct new_variable *variable, const struct box *chunk, uint64_t *offset,
@@ -62,9 +77,10 @@ bool new_variable_offset(struct new_variable *variable, const struct box *chunk,
 bool new_variable_write(struct new_variable *variable, const struct box *box, const void *data,
                         struct error *error);
 
-/* Stores a chunk that has been through its filters. For any thread. */
-bool new_variable_store(struct new_variable *variable, const struct box *chunk, const void *data,
-                        size_t bytes, struct error *error);
+/* Records where a chunk lies that the caller writes, within new_file_room_for_chunks. For any
+ * thread. */
+bool new_variable_index(struct new_variable *variable, const struct box *chunk,
+                        struct stored_chunk stored, struct error *error);
 
 /* A bare one has no coordinate. */
 bool new_variable_make_dimension(struct new_variable *variable, bool is_bare, struct error *error);

@@ -34,6 +34,7 @@ static bool read_chunking(hid_t creation, hid_t space, struct layout *layout)
         unsigned flags;
         filter->id = H5Pget_filter2(creation, i, &flags, &parameters, filter->parameter,
                                     sizeof filter->name, filter->name, NULL);
+        filter->parameters = (int)MIN(parameters, COUNT_OF(filter->parameter));
         name_filter(filter);
     }
     return box_count(&layout->chunk) > 0;

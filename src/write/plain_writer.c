@@ -1,34 +1,19 @@
-/* Ranks write a contiguous output at the same time, but never into the same page. An NFS client
- * writes back whole pages from its cache, and so would undo what another node has put into the rest
- * of one. A rank therefore writes only the pages that lie wholly in its share. It sends its part of
- * any other to rank 0, which also wrote the metadata that may lie there. */
-#include "src/write/writer.h"
+/* Ranks write a contiguous output at the same time, but never into the same page; see PAGE_BYTES. A
+ * rank therefore writes only the pages that lie wholly in its share. It sends its part of any other
+ * to rank 0, which also wrote the metadata that may lie there. */
+#include "src/write/plain_writer.h"
 
 #include <sys/param.h>
 
-/* The largest page that Linux uses. */
-#define PAGE_BYTES (64 * KIB)
-
-#define LEFTOVER_BYTES (4 * PAGE_BYTES)
-
-size_t writer_packet_bytes(const struct output_format *format, size_t elements)
-{
-    return format->chunked ? elements * encoder_element_bytes(format) : LEFTOVER_BYTES;
-}
-
-bool writer_open(struct writer *writer, struct gather *gather, size_t elements, struct error *error)
+bool plain_writer_open(struct plain_writer *writer, struct gather *gather, struct error *error)
 {
     writer->placed = gather->placed;
     writer->gather = gather;
-    const struct output_format *format = writer->placed->format;
-    return format->chunked
-               ? encoder_open(&writer->encoder, format, elements, error)
-               : buffer_open(&writer->leftover, gather->team->rank > 0 ? LEFTOVER_BYTES : 0, error);
+    return buffer_open(&writer->leftover, gather->team->rank > 0 ? MAX_PACKET_BYTES : 0, error);
 }
 
-void writer_close(struct writer *writer)
+void plain_writer_close(struct plain_writer *writer)
 {
-    encoder_close(&writer->encoder);
     buffer_close(&writer->leftover);
 }
 
@@ -56,14 +41,15 @@ static bool owns_page(const struct share *share, const struct slab *slab, size_t
     return lowest >= share->first && highest < share->first + share->count;
 }
 
-static bool send_leftover(struct writer *writer, struct error *error)
+static bool send_leftover(struct plain_writer *writer, struct error *error)
 {
     size_t bytes = writer->leftover_bytes;
+    uint64_t ignored;
     writer->leftover_bytes = 0;
-    return bytes == 0 || gather_send(writer->gather, writer->leftover.data, bytes, error);
+    return bytes == 0 || gather_send(writer->gather, writer->leftover.data, bytes, &ignored, error);
 }
 
-static bool leave_to_rank_0(struct writer *writer, const char *data, struct packet_header header,
+static bool leave_to_rank_0(struct plain_writer *writer, const char *data, struct run_header header,
                             struct error *error)
 {
     if (writer->leftover_bytes + sizeof header + header.bytes > writer->leftover.bytes &&
@@ -77,9 +63,9 @@ static bool leave_to_rank_0(struct writer *writer, const char *data, struct pack
 }
 
 /* Only the pages at the two ends of a run can hold anything else. */
-static bool write_run(struct writer *writer, const struct share *share, const struct slab *slab,
-                      size_t item, const char *data, uint64_t start, uint64_t end,
-                      struct error *error)
+static bool write_run(struct plain_writer *writer, const struct share *share,
+                      const struct slab *slab, size_t item, const char *data, uint64_t start,
+                      uint64_t end, struct error *error)
 {
     const struct output *output = writer->placed->output;
     uint64_t own_start = start, own_end = end;
@@ -91,17 +77,15 @@ static bool write_run(struct writer *writer, const struct share *share, const st
             own_end = MAX(end - end % PAGE_BYTES, own_start);
     }
     return (own_start == start ||
-            leave_to_rank_0(writer, data, (struct packet_header){start, own_start - start, 0},
-                            error)) &&
+            leave_to_rank_0(writer, data, (struct run_header){start, own_start - start}, error)) &&
            output_write(output, data + (own_start - start), own_end - own_start, own_start,
                         error) &&
-           (own_end == end ||
-            leave_to_rank_0(writer, data + (own_end - start),
-                            (struct packet_header){own_end, end - own_end, 0}, error));
+           (own_end == end || leave_to_rank_0(writer, data + (own_end - start),
+                                              (struct run_header){own_end, end - own_end}, error));
 }
 
-static bool write_contiguous(struct writer *writer, const struct share *share, int variable,
-                             const struct box *box, const char *data, struct error *error)
+bool plain_writer_write(struct plain_writer *writer, const struct share *share, int variable,
+                        const struct box *box, const void *data, struct error *error)
 {
     const struct placed_result *placed = writer->placed;
     size_t item = dtype_size(placed->format->variable[variable].encoding.type);
@@ -111,27 +95,11 @@ static bool write_contiguous(struct writer *writer, const struct share *share, i
             const uint64_t skipped = run.to + done - slab.first,
                            start = slab.offset + skipped * item;
             count = MIN(run.length - done, slab.count - skipped);
-            if (!write_run(writer, share, &slab, item, data + (run.from + done) * item, start,
+            if (!write_run(writer, share, &slab, item,
+                           (const char *)data + (run.from + done) * item, start,
                            start + count * item, error))
                 return false;
         }
     }
     return send_leftover(writer, error);
-}
-
-bool writer_write(struct writer *writer, const struct share *share, int variable,
-                  const struct box *box, const void *data, struct phases *phases,
-                  struct error *error)
-{
-    bool chunked = writer->placed->format->chunked;
-    phase_begin(PHASE_ENCODE);
-    size_t packet_bytes = chunked ? encoder_run(&writer->encoder, variable, box, data) : 0;
-    phase_end(phases, PHASE_ENCODE);
-
-    phase_begin(PHASE_WRITE);
-    bool ok = chunked
-                  ? gather_send(writer->gather, writer->encoder.packet.data, packet_bytes, error)
-                  : write_contiguous(writer, share, variable, box, data, error);
-    phase_end(phases, PHASE_WRITE);
-    return ok;
 }
