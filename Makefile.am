@@ -179,6 +179,7 @@ libcudist_a_SOURCES = \
 	src/engine/pass/counters.c src/engine/pass/counters.h \
 	src/engine/pass/pass.c src/engine/pass/pass.h \
 	src/engine/pass/store_cells.c src/engine/pass/store_cells.h \
+	src/engine/pass/stored.c src/engine/pass/stored.h \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan/plan.c src/engine/plan/plan.h \
 	src/engine/plan/planning.c src/engine/plan/planning.h \
@@ -206,7 +207,10 @@ libcudist_a_SOURCES = \
 	src/format/hdf5/hdf5.c src/format/hdf5/hdf5.h \
 	src/format/hdf5/library.c src/format/hdf5/library.h \
 	src/format/hdf5/new_file.c src/format/hdf5/new_file.h \
+	src/format/hdf5/new_handles.h \
 	src/format/hdf5/paths.c src/format/hdf5/paths.h \
+	src/format/hdf5/pointers.c src/format/hdf5/pointers.h \
+	src/format/hdf5/replica.c src/format/hdf5/replica.h \
 	src/format/hdf5/selection.c src/format/hdf5/selection.h \
 	src/format/hdf5/space.c src/format/hdf5/space.h \
 	src/format/hdf5/storage.c src/format/hdf5/storage.h \
@@ -218,6 +222,18 @@ libcudist_a_SOURCES = \
 	src/format/mapping.c src/format/mapping.h \
 	src/format/values.c src/format/values.h \
 	src/job/comparing.c src/job/comparing.h \
+	src/job/copy/copy.c src/job/copy/copy.h \
+	src/job/copy/cuts.c src/job/copy/cuts.h \
+	src/job/copy/forms.c src/job/copy/forms.h \
+	src/job/copy/items.c src/job/copy/items.h \
+	src/job/copy/others.c src/job/copy/others.h \
+	src/job/copy/rechunking.c src/job/copy/rechunking.h \
+	src/job/copy/shapes.c src/job/copy/shapes.h \
+	src/job/copy/skeleton.c src/job/copy/skeleton.h \
+	src/job/copy/state.h \
+	src/job/copy/transfer.c src/job/copy/transfer.h \
+	src/job/each.c src/job/each.h \
+	src/job/each_list.c src/job/each_list.h \
 	src/job/histogram.c src/job/histogram.h \
 	src/job/job.c src/job/job.h \
 	src/job/outcome.c src/job/outcome.h \
@@ -277,6 +293,7 @@ libcudist_a_SOURCES = \
 	src/write/chunk_writer.c src/write/chunk_writer.h \
 	src/write/chunking.c src/write/chunking.h \
 	src/write/compression.c src/write/compression.h \
+	src/write/coordinate_copy.c src/write/coordinate_copy.h \
 	src/write/copier.c src/write/copier.h \
 	src/write/csv.c src/write/csv.h \
 	src/write/dimensions.c src/write/dimensions.h \

@@ -37,7 +37,12 @@ script_tests = \
 	tests/test_functions.py \
 	tests/test_weights.py \
 	tests/test_selecting.py \
-	tests/test_series.py \
+		tests/test_series.py \
+	tests/test_copy.py \
+	tests/test_copy_cuts.py \
+	tests/test_each.py \
+	tests/test_storing.py \
+	tests/test_tables.py \
 	tests/test_groups.py \
 	tests/test_formats.py \
 	tests/test_interchange.py \

@@ -356,4 +356,26 @@ def pages(case):
     assert len(shape) == 3 or name == "mean" or all(touched), "every rank writes its own pages"
 
 
+@tap.test
+def own_chunks():
+    """each rank writes its own share of the compressed chunks, in pages of its own"""
+    data = np.random.default_rng(1).integers(0, 999, (64, 256, 256)).astype("f4")
+    Array(data).save("a.h5", chunks=(1, 256, 256))
+    argv = list(launch.MPIEXEC)
+    for rank in range(4):
+        trace = ["sh", "-c", f'CUDIST_TRACE=1 exec "$@" 2>trace{rank}', "sh"]
+        argv += ["-np", 1, *trace, FAULTY, "copy", "a.h5", "--compress=gzip", "-o", "c.h5", *CPU, ":"]
+    launch.output(launch.words(*argv[:-1]))
+    with h5py.File("c.h5") as file:
+        assert np.array_equal(netcdf.result_of(file), data)
+        share = netcdf.result_of(file).id.get_storage_size() / 4
+    touched = []
+    for rank in range(4):
+        found = re.findall(r"wrote (\d+) (\d+)", Path(f"trace{rank}").read_text())
+        ranges = [(int(offset), int(offset) + int(size)) for offset, size in found]
+        assert 0.9 * share < sum(b - a for a, b in ranges) < 1.1 * share, (rank, ranges)
+        touched.append({p for a, b in ranges for p in range(a >> 16, (b - 1 >> 16) + 1)})
+    tap.equal(sum(map(len, touched)), len(set.union(*touched)))
+
+
 tap.main()

@@ -2,6 +2,8 @@
 
 #include "src/cf/decoding.h"
 #include "src/cf/related.h"
+#include "src/cf/time_variable.h"
+#include "src/core/parse.h"
 
 #include <sys/param.h>
 
@@ -103,4 +105,24 @@ bool axis_lines_reorder(const struct axis_line *a, const struct axis_line *b, ui
     axis_values_free(&both[0]);
     axis_values_free(&both[1]);
     return ok;
+}
+
+bool variable_has_axis(struct variable *variable, const char *word, bool is_grouped)
+{
+    const int ndim = variable->layout.shape.ndim;
+    struct times times = {0};
+    int axis;
+    bool has = parse_axis_number(word, ndim, &axis) && axis != NO_AXIS;
+    for (int d = 0; d < ndim && !has; d++) {
+        const char *name = axis_name(variable, d);
+        struct variable *dimension =
+            role_of_name(word) != ROLE_NONE ? axis_dimension(variable, d) : NULL;
+        has = texts_equal(name, word) || texts_equal(axis_label(variable, d), word) ||
+              (dimension && role_of_variable(dimension, name) == role_of_name(word));
+    }
+    has =
+        has || ((is_grouped || strcmp(word, "time") == 0) && time_variable_find(variable, &times) &&
+                times.axis != NO_AXIS && times_are_called(&times, word));
+    times_free(&times);
+    return has;
 }

@@ -37,3 +37,7 @@ char *axis_lines_differ(const struct axis_line *a, const struct axis_line *b);
 enum { MAX_REORDERED = 1 << 21 };
 
 bool axis_lines_reorder(const struct axis_line *a, const struct axis_line *b, uint64_t *position);
+
+/* By the names that a query takes, for a variable that is not yet an input. With `is_grouped`, any
+ * name of its times counts. */
+bool variable_has_axis(struct variable *variable, const char *word, bool is_grouped);

@@ -24,7 +24,8 @@ extern const char *const overlap_names[OVERLAP_COUNT]; /* the first has none */
 
 struct input_options {
     bool raw, skip_nan, skip_absent;
-    bool library_only; /* never take the fast path */
+    bool library_only;   /* never take the fast path */
+    bool keeps_elements; /* the job moves their bits, and takes none for missing or packed */
 
     /* These are for the inputs of a job's values, and not for those of its mask or its weights. */
     struct user_markers markers; /* beyond those of the file */

@@ -34,8 +34,12 @@ static bool open_first(struct input *input, const struct input_request *request,
     if (!variable_check(variable, error) ||
         (input_is_virtual(input) && !parts_list(&input->parts, variable, input->terms.type, error)))
         return FAIL_WITHIN(error, "%s:%s", path, typed);
+    struct box shape = variable->layout.shape;
     if (!input->options->raw)
-        conventions_shape(variable, &variable->layout.shape);
+        conventions_shape(variable, &shape);
+    /* What the file stores is then no part of the array. */
+    if (!box_equal(&shape, &variable->layout.shape))
+        variable->layout = layout_of_numbers(variable->layout.type, &shape);
     input->shape = variable->layout.shape;
     for (int d = 0; d < input->shape.ndim; d++)
         input->axis_name[d] = text_copy(axis_name(variable, d));

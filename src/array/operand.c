@@ -267,6 +267,36 @@ struct operand operand_output(const char *text, const char *usual)
     return operand;
 }
 
+void file_set_take(struct file_set *set, struct file_set *other)
+{
+    for (size_t i = 0; i < other->paths.count; i++)
+        text_list_add(&set->paths, "%s", other->paths.text[i]);
+    file_set_free(other);
+}
+
+bool file_set_finish(struct file_set *set, const struct team *team, struct error *error)
+{
+    text_list_sort_naturally(&set->paths);
+    free(set->name.file);
+    set->name.file =
+        text_format("%s to %s", *set->paths.text, set->paths.text[set->paths.count - 1]);
+    return team_agree(team, team->rank != 0 || file_set_check_repeats(set, error), error);
+}
+
+bool file_set_of_operands(struct file_set *set, const struct team *team, char *const *operands,
+                          int count, struct map *lists, struct error *error)
+{
+    bool ok = file_set_find(set, team, *operands, lists, error);
+    for (int i = 1; ok && i < count; i++) {
+        struct file_set other = {0};
+        ok = file_set_find(&other, team, operands[i], lists, error) &&
+             ((!other.name.dataset && !set->name.dataset) ||
+              FAIL_USAGE(error, "of several operands each is a file; name datasets with --vars"));
+        file_set_take(set, &other);
+    }
+    return ok && (count == 1 || file_set_finish(set, team, error));
+}
+
 bool operand_check_output(const struct operand *output, const char *text, struct error *error)
 {
     static const char others[] =

@@ -38,6 +38,16 @@ enum naming operand_naming(const char *text);
 bool file_set_find(struct file_set *set, const struct team *team, const char *text,
                    struct map *lists, struct error *error);
 
+/* The same for operands that a shell has made of a pattern. Unless there is only one, they name no
+ * dataset. */
+bool file_set_of_operands(struct file_set *set, const struct team *team, char *const *operands,
+                          int count, struct map *lists, struct error *error);
+
+/* Moves the paths of `other` into the set. After the last, the second function sorts and names it.
+ */
+void file_set_take(struct file_set *set, struct file_set *other);
+bool file_set_finish(struct file_set *set, const struct team *team, struct error *error);
+
 /* Fails if two of its paths lead to one file. */
 bool file_set_check_repeats(const struct file_set *set, struct error *error);
 

@@ -12,6 +12,9 @@
 #define ENCODING_ATTRIBUTES "_FillValue missing_value scale_factor add_offset _Unsigned"
 #define VALID_RANGE_ATTRIBUTES "valid_range valid_min valid_max"
 
+/* What no longer holds of values that were converted. */
+#define STORAGE_ATTRIBUTES ENCODING_ATTRIBUTES " " VALID_RANGE_ATTRIBUTES " actual_range"
+
 /* Completes an encoding that has only its type. */
 bool conventions_read(struct variable *variable, struct encoding *encoding, struct error *error);
 

@@ -9,11 +9,17 @@
      OPTION(IGNORE_UNITS) | OPTION(DTYPE))
 #define WRITING                                                                                    \
     (OPTION(FORCE) | OPTION(CHUNKS) | OPTION(COMPRESS) | OPTION(CHECKSUM) | OPTION(KEEP_BITS))
+#define EACH_FILE (OPTION(EACH) | OPTION(RESUME))
 #define COMPUTING                                                                                  \
-    (READING | WRITING | OPTION(OUTPUT) | OPTION(OUT_DTYPE) | OPTION(UNITS) | OPTION(TO_UNITS))
+    (READING | WRITING | EACH_FILE | OPTION(OUTPUT) | OPTION(OUT_DTYPE) | OPTION(UNITS) |          \
+     OPTION(TO_UNITS))
 #define REDUCING                                                                                   \
     (COMPUTING | OPTION(EXPRESSION) | OPTION(VARS) | OPTION(AXIS) | OPTION(KEEP_DIMS) |            \
      OPTION(MIN_COUNT))
+#define COPYING                                                                                    \
+    (HARDWARE_OPTIONS | WRITING | EACH_FILE | OPTION(OUTPUT) | OPTION(VARS) | OPTION(SLICE) |      \
+     OPTION(SEL) | OPTION(JOIN) | OPTION(STACK) | OPTION(OVERLAP) | OPTION(BY_POSITION) |          \
+     OPTION(NO_FAST_PATH))
 #define GENERATING                                                                                 \
     (HARDWARE_OPTIONS | WRITING | OPTION(SHAPE) | OPTION(DTYPE) | OPTION(PATTERN) | OPTION(SEED))
 #define REPORTING (HARDWARE_OPTIONS | OPTION(WEAK) | OPTION(PLOT) | OPTION(FORCE) | OPTION(FORMAT))
@@ -31,8 +37,8 @@
 #define INDEXING (COUNTING & ~(OPTION(OUT_DTYPE) | OPTION(UNITS)))
 #define UNGROUPED ((READING & ~OPTION(BY)) | OPTION(EXPRESSION))
 #define BINNING                                                                                    \
-    (UNGROUPED | OPTION(OUTPUT) | OPTION(FORCE) | OPTION(PLOT) | OPTION(BINS) | OPTION(RANGE) |    \
-     OPTION(EDGES) | OPTION(TO_UNITS))
+    (UNGROUPED | EACH_FILE | OPTION(OUTPUT) | OPTION(FORCE) | OPTION(PLOT) | OPTION(BINS) |        \
+     OPTION(RANGE) | OPTION(EDGES) | OPTION(TO_UNITS))
 #define COMPARING (UNGROUPED | OPTION(VARS) | OPTION(ATOL) | OPTION(RTOL) | OPTION(EXCLUDE))
 
 const struct command commands[] = {
@@ -125,6 +131,19 @@ const struct command commands[] = {
      {OPERATION_REDUCE, 2, NULL, FIGURE(COMPARISON)},
      run_job,
      print_compare},
+    {"copy",
+     "FILE...",
+     "cut, join, rechunk, compress or round whole files",
+     "Copies a file or a series with all its variables, groups and attributes.\nOptions select "
+     "from it, or change how it is stored.",
+     "copy 'era_*.nc' --sel lat=30:60,time=2001:2002 --compress gzip -o north.nc",
+     1,
+     INT_MAX,
+     COPYING,
+     NEEDS_BACKEND,
+     {OPERATION_COPY, 1, NULL, FIGURE(SUM)},
+     run_job,
+     print_job},
     {"gen", "OUT", "write an array of test data, of the given --shape",
      "Writes an array of test data, which is the same for any number of ranks.",
      "gen x.h5 --shape 512x512 --pattern normal",

@@ -189,9 +189,10 @@ static void print_phases(const json *record)
     printf("\nstartup %.3f s, work %.3f s, sync %.3f s, total %.3f s\n",
            json_number_at(seconds, "startup"), json_number_at(seconds, "work"),
            json_number_at(seconds, "sync"), json_number_at(seconds, "total"));
-    printf("%s tiles of %s; per rank, threads: %s, workers: %s\n", json_show_at(plan, "tiles"),
-           describe_sizes(json_at(plan, "tile")).text, json_show_at(record, "threads"),
-           json_show_at(plan, "lanes"));
+    if (plan)
+        printf("%s tiles of %s; per rank, threads: %s, workers: %s\n", json_show_at(plan, "tiles"),
+               describe_sizes(json_at(plan, "tile")).text, json_show_at(record, "threads"),
+               json_show_at(plan, "lanes"));
     if (json_number_at(plan, "device_memory") > 0)
         print_shares(record);
 }
@@ -200,10 +201,16 @@ void print_job(const json *record, const struct options *options)
 {
     const json *inputs = json_at(record, "inputs");
     struct table table = table_begin("ll", NULL);
-    for (size_t i = 0; i < json_length(inputs); i++)
+    const json *output = json_at(record, "output");
+    const bool is_of_files = output && !json_at(output, "dataset");
+    for (size_t i = 0; !is_of_files && i < json_length(inputs); i++)
         add_array(&table, "input", json_item(inputs, i));
-    if (json_at(record, "output"))
-        add_array(&table, "output", json_at(record, "output"));
+    if (is_of_files) {
+        table_cell(&table, "output");
+        table_cell(&table, "%s", json_show_at(output, "file"));
+    } else if (output) {
+        add_array(&table, "output", output);
+    }
     add_result(&table, "", json_at(record, "result"),
                &(struct notes){json_at(record, "positions"), json_at(record, "labels"),
                                json_at(record, "coordinates")});

@@ -43,6 +43,8 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_IGNORE_UNITS] = {"ignore-units", 0, NULL, "combine operands whose units differ"},
 
     [OPTION_JOIN] = {"join", 0, "DIM", "join a series' files along DIM, in their order"},
+    [OPTION_EACH] = {"each", 0, NULL, "instead do the job for each file, into the folder of -o"},
+    [OPTION_RESUME] = {"resume", 0, NULL, "with --each, pass over the outputs that exist"},
     [OPTION_STACK] = {"stack", 0, "NAME", "stack a series' files along a new first axis"},
     [OPTION_OVERLAP] = {"overlap", 0, "WHICH",
                         "take a time that two files have from the first or last"},
@@ -91,7 +93,7 @@ const char *const option_headings[OPTION_COUNT] = {
     [OPTION_ATOL] = "Comparing",
     [OPTION_SLICE] = "Selecting",
     [OPTION_BY_POSITION] = "Pairing operands",
-    [OPTION_JOIN] = "Many files as one",
+    [OPTION_JOIN] = "Many files",
     [OPTION_MISSING] = "Missing and packed values",
     [OPTION_SHAPE] = "Test data",
     [OPTION_SIZE] = "Benchmarks and scaling studies",

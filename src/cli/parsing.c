@@ -331,10 +331,11 @@ static bool check_output(const struct options *options, option_set allowed, stru
 static bool check_usage(const struct options *options, const struct command *command,
                         option_set allowed, struct error *error)
 {
-    static const enum option_id conflicts[][2] = {{OPTION_VARS, OPTION_EXPRESSION},
-                                                  {OPTION_JOIN, OPTION_STACK},
-                                                  {OPTION_EDGES, OPTION_BINS},
-                                                  {OPTION_EDGES, OPTION_RANGE}};
+    static const enum option_id conflicts[][2] = {
+        {OPTION_VARS, OPTION_EXPRESSION}, {OPTION_JOIN, OPTION_STACK},
+        {OPTION_EACH, OPTION_JOIN},       {OPTION_EACH, OPTION_STACK},
+        {OPTION_EACH, OPTION_PLOT},       {OPTION_RESUME, OPTION_FORCE},
+        {OPTION_EDGES, OPTION_BINS},      {OPTION_EDGES, OPTION_RANGE}};
     option_set stray = options->given & ~(allowed | EVERY_COMMANDS_OPTIONS);
     for (int id = 0; id < OPTION_COUNT; id++)
         if (stray >> id & 1)
@@ -343,8 +344,8 @@ static bool check_usage(const struct options *options, const struct command *com
     /* Bindings and files to find names in are counted once it is known which operands are files. */
     const int expressions = options->request.input.expressions,
               count = options->operand_count + expressions;
-    const bool takes_more =
-        options->given & (OPTION(EXPRESSION) | OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(VARS));
+    const bool takes_more = options->given & (OPTION(EXPRESSION) | OPTION(WHERE) | OPTION(WEIGHTS) |
+                                              OPTION(VARS) | OPTION(EACH));
     const bool too_many = (takes_more ? expressions : count) > command->most_operands;
     if (too_many && !takes_more && allowed & ~options->given & OPTION(Q) &&
         options->given & OPTION(QUIET))
@@ -379,6 +380,17 @@ static bool check_usage(const struct options *options, const struct command *com
         return FAIL_USAGE(error, "--format and --json each choose the output; give one");
     if (allowed & OPTION(SHAPE) & ~options->given)
         return FAIL_USAGE(error, "%s needs a shape, such as --shape 4096x4096", command->name);
+    if (command->operation.kind == OPERATION_COPY && options->command != command)
+        return FAIL_USAGE(error, "scale times one stage, so it does not take copy");
+    if (command->operation.kind == OPERATION_COPY && !options->request.output.path)
+        return FAIL_USAGE(error, "copy needs an output; name one with -o");
+    if (options->given & OPTION(EACH) &&
+        (!options->request.output.path || options->command != command ||
+         command == &sample_command))
+        return FAIL_USAGE(
+            error, "--each needs a job that writes, and a folder to write into; name that with -o");
+    if (options->given & OPTION(RESUME) && !(options->given & OPTION(EACH)))
+        return FAIL_USAGE(error, "--resume needs --each");
     return check_output(options, allowed, error);
 }
 
@@ -390,6 +402,8 @@ static void complete_request(struct options *options, const struct command *comm
     request->command = command->name;
     request->command_line = options->command_line;
     request->output.force = given & OPTION(FORCE);
+    request->output.each = given & OPTION(EACH);
+    request->output.resumes = given & OPTION(RESUME);
     request->reduction.keep_dims = given & OPTION(KEEP_DIMS);
     request->conversion.typed = given & OPTION(DTYPE);
     request->output.compression.adds_checksum = given & OPTION(CHECKSUM);
@@ -406,9 +420,13 @@ static void complete_request(struct options *options, const struct command *comm
     request->input.operands = options->operand_count;
     if (!command->operation.figures)
         return;
-    if (request->operation.kind == OPERATION_GENERATE)
+    /* A table or an array has no room for the rest of a file. */
+    if (request->operation.kind == OPERATION_COPY &&
+        output_kind_of(request->output.path) != OUTPUT_HDF5)
+        request->operation.kind = OPERATION_CALCULATE;
+    else if (request->operation.kind == OPERATION_GENERATE)
         request->output.path = options->operands[0];
-    if (request->operation.kind == OPERATION_CALCULATE && !request->operation.symbol) {
+    else if (request->operation.kind == OPERATION_CALCULATE && !request->operation.symbol) {
         request->input.expression[request->input.expressions++] = *request->input.operand++;
         request->input.operands--;
     }

@@ -11,7 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_TRACKED = 3 };
+/* Each of up to 16 jobs has its output, and perhaps a file between two passes. */
+enum { MAX_TRACKED = 32 };
 
 static char tracked_path[MAX_TRACKED][PATH_MAX];
 static atomic_bool tracking[MAX_TRACKED], speaking;
@@ -105,11 +106,13 @@ void cleanup_silence(void)
 void cleanup_track(const char *path)
 {
     int slot = 0;
-    while (slot < MAX_TRACKED && tracking[slot] && strcmp(tracked_path[slot], path) != 0)
+    for (int known = 0; known < MAX_TRACKED; known++)
+        if (tracking[known] && strcmp(tracked_path[known], path) == 0)
+            return;
+    while (slot < MAX_TRACKED && tracking[slot])
         slot++;
     assert(slot < MAX_TRACKED);
-    if (!tracking[slot])
-        snprintf(tracked_path[slot], PATH_MAX, "%s", path);
+    snprintf(tracked_path[slot], PATH_MAX, "%s", path);
     tracking[slot] = true;
 }
 

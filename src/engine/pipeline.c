@@ -1,5 +1,7 @@
 #include "src/engine/pipeline.h"
 
+#include "src/format/lock.h"
+
 #include <fenv.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -193,6 +195,7 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    const int times_locked = formats_let_go();
     double start = timing_now();
     while (started < wanted && !pipeline->stopping) {
         count_running(pipeline, 1);
@@ -212,6 +215,7 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
     while (!workers_ended(pipeline));
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
+    formats_take_back(times_locked);
     pthread_attr_destroy(&attributes);
     free(threads);
     pipeline->busy_seconds += timing_now() - start;

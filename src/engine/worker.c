@@ -16,6 +16,11 @@ static size_t stored_item_bytes(const struct query *query)
     return query_generates(query) ? dtype_size(query->pattern.type) : 0;
 }
 
+static size_t fetched_bytes(const struct query *query)
+{
+    return query->request->stage.may_copy_chunks ? encoder_stored_bound(&query->format) : 0;
+}
+
 void worker_describe(const struct query *query, struct plan_request *request)
 {
     const struct output_format *format = &query->format;
@@ -31,7 +36,7 @@ void worker_describe(const struct query *query, struct plan_request *request)
         return;
     request->stored_item_bytes = written_bytes + stored_item_bytes(query);
     if (format->chunked)
-        request->worker_bytes += chunk_writer_bytes(format);
+        request->worker_bytes += chunk_writer_bytes(format) + fetched_bytes(query);
     request->stored_item_bytes *= query_chunk_groups(query) * query_chunk_layers(query);
 }
 
@@ -75,7 +80,8 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
     worker->reader = allocate(query->computation->arrays + 1, sizeof *worker->reader);
     for (int i = 0; ok && i < query->computation->arrays; i++)
         ok = array_reader_open(&worker->reader[i], query, i, &worker->phases, error);
-    return ok && buffer_open(&worker->stored, stored * stored_item_bytes(query), error) &&
+    return ok && buffer_open(&worker->fetched, fetched_bytes(query), error) &&
+           buffer_open(&worker->stored, stored * stored_item_bytes(query), error) &&
            (!shared->sink || !shared->sink->open_writer ||
             shared->sink->open_writer(shared->sink, &worker->writer, error)) &&
            workspace_open(&worker->workspace, &setup, error);
@@ -91,6 +97,7 @@ void worker_close(struct worker *worker)
     if (worker->writer)
         worker->shared->sink->close_writer(worker->writer);
     buffer_close(&worker->stored);
+    buffer_close(&worker->fetched);
     for (int i = 0; i < worker->shared->query->computation->arrays; i++)
         array_reader_close(&worker->reader[i]);
     free(worker->reader);

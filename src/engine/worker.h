@@ -27,6 +27,7 @@ struct worker {
     struct workspace workspace;
     struct buffer stored;        /* a box of the result, unless the workspace holds it */
     const struct box *generated; /* the tile in `stored`, in a job that generates */
+    struct buffer fetched;       /* a chunk as it is stored, in a job that copies those */
     void *writer;                /* the sink's */
 
     /* For a pass to use, with cells that are this worker's alone. */
@@ -36,6 +37,7 @@ struct worker {
     uint64_t missing;                     /* the elements missing from the cells that it finished */
     uint64_t recounted;                   /* those of the cells that it found in doubt */
     uint64_t device_chunks, device_bytes; /* that a device has decoded, and computed on, for it */
+    uint64_t copied_chunks;
     uint64_t digest;
     struct phases phases;
 };

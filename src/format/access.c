@@ -18,6 +18,12 @@ static const struct chunk_functions *chunks_of(const struct variable *variable)
     return variable->file->format->chunks;
 }
 
+bool access_is_sparse(const struct variable *variable)
+{
+    return chunks_of(variable)->count_written(variable) <
+           grid_over(&variable->layout.shape, &variable->layout.chunk).count / 100;
+}
+
 bool access_meets_holes(const struct variable *variable)
 {
     const struct layout *layout = &variable->layout;

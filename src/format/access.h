@@ -39,6 +39,9 @@ struct read_needs access_needs(const struct variable *variable, const struct rea
 /* True if some elements were never written, and there is no fill value to stand for them. */
 bool access_meets_holes(const struct variable *variable);
 
+/* True for a chunked variable of whose chunks under a hundredth were written. */
+bool access_is_sparse(const struct variable *variable);
+
 struct access {
     struct variable *variable;
     enum read_path path;

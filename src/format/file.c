@@ -23,6 +23,13 @@ void formats_start(void)
             formats[i]->start();
 }
 
+void formats_start_thread(void)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->start_thread)
+            formats[i]->start_thread();
+}
+
 static void free_variable(void *pointer)
 {
     struct variable *variable = pointer;

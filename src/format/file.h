@@ -9,6 +9,9 @@
 /* Call once, before any other function of this folder and before MPI starts. */
 void formats_start(void);
 
+/* For any other thread that runs a job, once it holds the lock of lock.h. */
+void formats_start_thread(void);
+
 /* The files that a job has opened last, which its stages share. Start from zeroed ones. */
 struct open_files {
     struct file *recent[8];

@@ -33,7 +33,8 @@ struct file {
 
 struct attribute {
     char *name;
-    bool is_read; /* the rest is set at first use */
+    size_t position; /* in the order in which the format has named them */
+    bool is_read;    /* the rest is set at first use */
     struct values values;
     struct box shape;
     char *text; /* of strings: all of them, with spaces between */
@@ -49,12 +50,13 @@ struct variable {
     uint64_t address;       /* the same for every path to it in its file */
     enum { VARIABLE_ARRAY, VARIABLE_GROUP, VARIABLE_TYPE } kind;
 
-    struct layout layout;    /* of an array */
-    struct text_list fields; /* of a compound */
-    char *definition;        /* of an enumeration or a named type, as text */
-    bool is_dimension;       /* it is the coordinate of its own first axis, */
-    bool is_bare;            /* or only stands for a dimension that has no coordinate */
-    bool is_netcdf;          /* so netCDF's default fill applies */
+    struct layout layout;      /* of an array */
+    struct text_list fields;   /* of a compound */
+    char *definition;          /* of an enumeration or a named type, as text */
+    bool is_dimension;         /* it is the coordinate of its own first axis, */
+    bool is_bare;              /* or only stands for a dimension that has no coordinate */
+    uint32_t dimension_number; /* netCDF's, in a format other than HDF5 */
+    bool is_netcdf;            /* so netCDF's default fill applies */
 
     struct attribute *attribute; /* by name */
     size_t attributes;
@@ -82,6 +84,7 @@ struct chunk_functions {
     /* The chunk's size in the file, or 0 if it was never written. With a null chunk, that of all.
      */
     uint64_t (*stored_bytes)(const struct variable *variable, const struct box *chunk);
+    /* UINT64_MAX if its index cannot be read. */
     uint64_t (*count_written)(const struct variable *variable);
 
     /* `list` fills in the zeroed index, with an entry for each box of the grid, or returns false.
@@ -100,7 +103,7 @@ struct chunk_functions {
 struct format {
     /* Whether an open file or folder is its own. `head` has a regular file's first 32 bytes. */
     bool (*recognises)(int descriptor, const struct stat *status, const char *head);
-    void (*start)(void); /* or null; see formats_start */
+    void (*start)(void), (*start_thread)(void); /* or null; see formats_start */
 
     /* Takes over `descriptor`, and may replace it. `close` is called after a failure too. */
     bool (*open)(struct file *file, struct error *error);
@@ -108,7 +111,7 @@ struct format {
 
     /* What a path's last step is. `*target` gets where a soft or external link leads. */
     enum link (*link)(struct file *file, const char *path, char **target);
-    /* Adds the names in a group. */
+    /* Adds the names in a group, in the order in which they were made if the file tells that. */
     bool (*list)(struct variable *group, struct text_list *names, struct error *error);
     /* Completes a variable that has its file, path and field, and names its attributes. `release`,
      * which may be null, is called after a failure too. */
@@ -142,5 +145,7 @@ static inline void variable_add_attribute(struct variable *variable, const char 
 {
     variable->attribute =
         array_with_room(variable->attribute, variable->attributes, sizeof *variable->attribute);
-    variable->attribute[variable->attributes++] = (struct attribute){.name = text_copy(name)};
+    variable->attribute[variable->attributes] =
+        (struct attribute){.name = text_copy(name), .position = variable->attributes};
+    variable->attributes++;
 }

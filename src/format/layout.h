@@ -1,7 +1,8 @@
 /* How a variable's elements are stored. */
 #pragma once
 
-#include "src/codec/codecs.h"
+#include "kernels/decode/window.h"
+#include "src/codec/filter.h"
 #include "src/core/box.h"
 #include "src/core/error.h"
 
@@ -29,6 +30,7 @@ struct layout {
     size_t item_bytes, stored_item_bytes; /* the second is of a whole compound */
     bool standard_type; /* the stored bytes are the element's, in one order or the other */
     bool swapped;
+    bool has_pointers; /* to strings, lists or objects; in the file each may take twice its size */
 
     enum storage storage;
     uint64_t offset;   /* of all the elements in the file, in row-major order; or NO_OFFSET */

@@ -5,3 +5,8 @@
 
 void formats_lock(void);
 void formats_unlock(void);
+
+/* Where several jobs run at a time, each holds the lock for all that it does. It calls these two
+ * around anything that it waits for. They do nothing for a thread that does not hold the lock. */
+int formats_let_go(void);
+void formats_take_back(int times);

@@ -78,7 +78,7 @@ static bool compare_files(struct job *job, const struct file_set files[2], struc
         .raw = request->reading.raw,
         .ignore_units = request->conversion.ignore_units,
         .tolerance = {request->reduction.atol, request->reduction.rtol}};
-    bool ok = (!terms.chosen || variables_list(job, &chosen, error)) &&
+    bool ok = (!terms.chosen || variables_list(job, job->request, &chosen, error)) &&
               (team->rank != 0 ||
                walk_files((const struct text_list *[]){&files[0].paths, &files[1].paths}, &terms,
                           &job->resources.files, &findings, error));

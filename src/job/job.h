@@ -33,6 +33,9 @@ struct job {
 
     struct text_list warnings;
     struct comparison compared;
+    struct {
+        uint64_t files, datasets, passed_over;
+    } copied;
     struct measurements measured;
     uint64_t stages;
     uint64_t digest;

@@ -14,6 +14,7 @@ void measurements_add(struct measurements *sum, const struct measurements *more)
     sum->counts.device_chunks += more->counts.device_chunks;
     sum->counts.chunks_in_parts += more->counts.chunks_in_parts;
     sum->counts.device_bytes += more->counts.device_bytes;
+    sum->counts.copied_chunks += more->counts.copied_chunks;
     sum->counts.recounted += more->counts.recounted;
     add_range(&sum->busy, more->busy);
     add_range(&sum->device_decoding, more->device_decoding);
@@ -31,6 +32,7 @@ static void count_work(struct work_counts *counts, const struct worker *worker)
     }
     counts->device_chunks += worker->device_chunks;
     counts->device_bytes += worker->device_bytes;
+    counts->copied_chunks += worker->copied_chunks;
     counts->recounted += worker->recounted;
 }
 

@@ -12,6 +12,7 @@ struct work_counts {
     uint64_t host_chunks, device_chunks; /* by where they were decoded */
     uint64_t chunks_in_parts;            /* those of host_chunks whose inputs need no decoding */
     uint64_t device_bytes;               /* of the inputs, that devices computed on */
+    uint64_t copied_chunks;              /* as they were stored */
     uint64_t recounted;                  /* cells */
 };
 

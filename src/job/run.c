@@ -1,6 +1,7 @@
 #include "src/job/run.h"
 
 #include "src/job/comparing.h"
+#include "src/job/copy/copy.h"
 #include "src/job/histogram.h"
 #include "src/job/variables.h"
 
@@ -28,6 +29,8 @@ static bool name_output(struct job *job, struct error *error)
 static bool run_stages(struct job *job, struct error *error)
 {
     const struct request *request = job->request;
+    if (request->operation.kind == OPERATION_COPY)
+        return copy_run(job, error);
     if (request->operation.figures == FIGURE(COMPARISON))
         return comparing_run(job, error);
     if (request->operation.figures == FIGURE(HISTOGRAM))

@@ -1,32 +1,10 @@
 #include "src/job/variables.h"
 
+#include "src/array/axis.h"
 #include "src/array/catalog.h"
-#include "src/cf/related.h"
-#include "src/cf/time_variable.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
-
-/* By the names that a query takes, for a variable that is not yet an input. */
-static bool has_axis(struct variable *variable, const char *word, bool is_grouped)
-{
-    const int ndim = variable->layout.shape.ndim;
-    struct times times = {0};
-    int axis;
-    bool has = parse_axis_number(word, ndim, &axis) && axis != NO_AXIS;
-    for (int d = 0; d < ndim && !has; d++) {
-        const char *name = axis_name(variable, d);
-        struct variable *dimension =
-            role_of_name(word) != ROLE_NONE ? axis_dimension(variable, d) : NULL;
-        has = texts_equal(name, word) || texts_equal(axis_label(variable, d), word) ||
-              (dimension && role_of_variable(dimension, name) == role_of_name(word));
-    }
-    has =
-        has || ((is_grouped || strcmp(word, "time") == 0) && time_variable_find(variable, &times) &&
-                times.axis != NO_AXIS && times_are_called(&times, word));
-    times_free(&times);
-    return has;
-}
 
 /* The axis of --stack is one that every variable will have. */
 static bool has_reduced_axes(const struct request *request, struct file *file, const char *path)
@@ -38,9 +16,9 @@ static bool has_reduced_axes(const struct request *request, struct file *file, c
     struct variable *variable = axes.count > 0 ? variable_open(file, path, NULL, NULL) : NULL;
     bool has = true;
     for (size_t i = 0; variable && has && i < axes.count; i++)
-        has = has_axis(variable,
-                       texts_equal(axes.text[i], request->reading.stack) ? "0" : axes.text[i],
-                       dot && i + 1 == axes.count);
+        has = variable_has_axis(
+            variable, texts_equal(axes.text[i], request->reading.stack) ? "0" : axes.text[i],
+            dot && i + 1 == axes.count);
     variable_close(variable);
     text_list_free(&axes);
     return has;
@@ -82,29 +60,31 @@ static bool add_item(const struct request *request, struct file *file, const cha
     return ok;
 }
 
-static bool list_in(struct job *job, const char *name, struct text_list *paths, struct error *error)
+static bool list_in(struct job *job, const struct request *request, const char *name,
+                    struct text_list *paths, struct error *error)
 {
     struct file *file = file_open(&job->resources.files, name, error);
-    char *list = text_copy(job->request->input.variables), *rest = list;
+    char *list = text_copy(request->input.variables), *rest = list;
     const bool takes_all = strcmp(list, "all") == 0;
-    bool ok = file && (!takes_all || add_matches(job->request, file, NULL, paths, error));
+    bool ok = file && (!takes_all || add_matches(request, file, NULL, paths, error));
     for (const char *word; ok && !takes_all && (word = strsep(&rest, ","));)
-        ok = add_item(job->request, file, word, paths, error);
+        ok = add_item(request, file, word, paths, error);
     free(list);
     file_close(file);
     return ok;
 }
 
 /* The first operand that is a file has them. */
-static bool list_on_every_rank(struct job *job, struct text_list *paths, struct error *error)
+static bool list_on_every_rank(struct job *job, const struct request *request,
+                               struct text_list *paths, struct error *error)
 {
-    const struct request_input *input = &job->request->input;
+    const struct request_input *input = &request->input;
     const struct team *team = job->resources.context->team;
     struct number ignored;
     struct file_set files = {0};
     const int first = input->operands > 1 && syntax_number(*input->operand, &ignored);
     bool ok = file_set_find(&files, team, input->operand[first], input->lists, error) &&
-              team_agree(team, list_in(job, *files.paths.text, paths, error), error);
+              team_agree(team, list_in(job, request, *files.paths.text, paths, error), error);
     const int rank = ok ? team_first_different(team, &paths->count, sizeof paths->count) : 0;
     ok = ok && (rank == 0 || FAIL(error, "%s is not the same file on rank 0 and rank %d",
                                   files.name.file, rank));
@@ -124,9 +104,10 @@ static const char *first_repeat(const struct text_list *paths, bool by_name)
     return repeat;
 }
 
-bool variables_list(struct job *job, struct text_list *paths, struct error *error)
+bool variables_list(struct job *job, const struct request *request, struct text_list *paths,
+                    struct error *error)
 {
-    return list_on_every_rank(job, paths, error) &&
+    return list_on_every_rank(job, request, paths, error) &&
            (!first_repeat(paths, false) || FAIL_USAGE(error, "--vars: two variables are called %s",
                                                       first_repeat(paths, false) + 1));
 }
@@ -143,7 +124,7 @@ bool variables_run(struct job *job, struct error *error)
     const char *group = job->resources.output.name.dataset;
     struct request request = *job->request;
     struct text_list paths = {0};
-    bool ok = variables_list(job, &paths, error);
+    bool ok = variables_list(job, job->request, &paths, error);
     const bool keeps_groups = first_repeat(&paths, true) != NULL;
     for (size_t i = 0; group && i < paths.count; i++)
         text_list_add(&job->resources.results, "%s/%s", group[1] ? group : "",
@@ -151,7 +132,7 @@ bool variables_run(struct job *job, struct error *error)
     text_list_sort(&job->resources.results);
     for (size_t i = 0; ok && i < paths.count; i++) {
         request.stage = (struct request_stage){paths.text[i], name_of(paths.text[i], keeps_groups),
-                                               paths.count > 1};
+                                               .is_one_of_many = paths.count > 1};
         ok = job_run_stage(job, &request, error);
     }
     text_list_free(&paths);

@@ -299,15 +299,23 @@ static struct loaded read_use(struct arrays *arrays, const struct domain *domain
                               struct graph *graph, const struct use *use)
 {
     const struct array array = with_columns(domain, use);
+    const bool keeps = use->input->options->keeps_elements;
+    const struct encoding encoding =
+        keeps ? (struct encoding){.type = DTYPE_UINT8 +
+                                          __builtin_ctzl(dtype_size(use->input->encoding.type))}
+              : use->input->encoding;
     const int last = array.view.ndim - 1,
-              number = add(arrays, (struct array_source){SOURCE_ELEMENTS, use->input,
-                                                         use->input->encoding, .array = array});
+              number = add(arrays, (struct array_source){SOURCE_ELEMENTS, use->input, encoding,
+                                                         .array = array});
     const uint64_t column =
         array.columns > 1 ? use->view.pick[last].start - array.view.pick[last].start : 0;
     struct loaded loaded = {
-        .element = graph_load(graph, number, column, &use->input->encoding, view_axes(&use->view)),
-        .encoding = use->input->encoding,
+        .element = graph_load(graph, number, column, &encoding, view_axes(&use->view)),
+        .encoding = encoding,
         .array = array.columns == 1 && !is_broadcast(arrays, &array) ? number : NO_ARRAY};
+    loaded.value = loaded.element;
+    if (keeps)
+        return loaded;
     check_range(arrays, graph, use, &loaded);
     unpack(arrays, graph, use, &loaded);
     return loaded;

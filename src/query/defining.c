@@ -188,6 +188,8 @@ static bool define_domain(struct query *query, struct error *error)
         return false;
     if (compares)
         comparison_pair_coordinates(query);
+    if (request->stage.view)
+        memcpy(domain->use->view.pick, request->stage.view->pick, sizeof domain->use->view.pick);
     alignment_begin(domain);
     if (!domain_slice(domain, &request->selection.slice, error) ||
         !selection_apply(domain, request->selection.by_value, error))
@@ -339,14 +341,27 @@ static bool define_job(struct query *query, const struct query_resources *resour
     return storing_define(query, error);
 }
 
-bool query_open(struct query *query, const struct request *request,
-                const struct query_resources *resources, struct error *error)
+static void begin(struct query *query, const struct request *request)
 {
     query->request = request;
     query->grouped = NO_AXIS;
     query->computation = allocate(1, sizeof *query->computation);
+}
+
+bool query_open(struct query *query, const struct request *request,
+                const struct query_resources *resources, struct error *error)
+{
+    begin(query, request);
     return (query_generates(query) || open_inputs(query, resources, error)) &&
            team_agree(resources->team, define_job(query, resources, error), error);
+}
+
+bool query_open_domain(struct query *query, const struct request *request,
+                       const struct query_resources *resources, struct error *error)
+{
+    begin(query, request);
+    return open_inputs(query, resources, error) &&
+           team_agree(resources->team, define_domain(query, error), error);
 }
 
 void query_close(struct query *query)

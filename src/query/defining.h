@@ -7,4 +7,8 @@
 /* Collective. Start from a zeroed query, and close it after a failure too. */
 bool query_open(struct query *query, const struct request *request,
                 const struct query_resources *resources, struct error *error);
+/* Goes only as far as the domain, for one who wants to know how a request joins and selects. */
+bool query_open_domain(struct query *query, const struct request *request,
+                       const struct query_resources *resources, struct error *error);
+
 void query_close(struct query *query);

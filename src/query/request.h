@@ -8,9 +8,10 @@
 #include "src/reduce/reduction.h"
 #include "src/write/chunking.h"
 #include "src/write/compression.h"
+#include "src/write/result.h"
 
 struct operation {
-    enum { OPERATION_GENERATE, OPERATION_CALCULATE, OPERATION_REDUCE } kind;
+    enum { OPERATION_GENERATE, OPERATION_CALCULATE, OPERATION_REDUCE, OPERATION_COPY } kind;
     int values;         /* the operands or expressions that it takes */
     const char *symbol; /* of the arithmetic on two of them, or null */
     figure_set figures;
@@ -53,6 +54,7 @@ struct request_reduction {
 struct request_output {
     const char *path;
     bool force;
+    bool each, resumes; /* the path is then a folder's */
     struct chunk_request chunks;
     struct compression compression;
     int kept_bits; /* or 0 for all */
@@ -75,6 +77,12 @@ struct request_stage {
     const char *variable; /* the dataset of the operands that name none */
     const char *name;     /* of its result, within the output's group */
     bool is_one_of_many;
+
+    /* Those of a copy. Each may be null. */
+    const struct input *guide;          /* whose way of joining the files it follows */
+    const struct view *view;            /* what it takes of the input, in place of a selection */
+    const struct output_format *format; /* of a variable that the output has already */
+    bool may_copy_chunks;               /* as they are stored */
 };
 
 struct request {

@@ -62,21 +62,13 @@ static bool merge_files(struct scope *scope, struct error *error)
 {
     struct file_set *all = &scope->operand->files;
     for (struct scope_operand *other = scope->operand + 1; other < scope->operand + scope->unbound;
-         other++) {
-        for (size_t i = 0; i < other->files.paths.count; i++)
-            text_list_add(&all->paths, "%s", other->files.paths.text[i]);
-        free_operand(other);
-    }
+         other++)
+        file_set_take(all, &other->files);
     memmove(scope->operand + 1, scope->operand + scope->unbound,
             (scope->operands - scope->unbound) * sizeof *scope->operand);
     scope->operands -= scope->unbound - 1;
     scope->unbound = 1;
-    text_list_sort_naturally(&all->paths);
-    free(all->name.file);
-    all->name.file =
-        text_format("%s to %s", *all->paths.text, all->paths.text[all->paths.count - 1]);
-    return team_agree(scope->team, scope->team->rank != 0 || file_set_check_repeats(all, error),
-                      error);
+    return file_set_finish(all, scope->team, error);
 }
 
 static bool check_count(struct scope *scope, struct error *error)
@@ -425,7 +417,10 @@ bool scope_join(struct scope *scope, struct error *error)
     }
     bool ok = true;
     for (int i = 0; ok && i < scope->inputs; i++)
-        ok = input_join(&scope->input[order[i]], guide_of(scope, order, i), scope->team, error);
+        ok = input_join(&scope->input[order[i]],
+                        scope->request->stage.guide ? scope->request->stage.guide
+                                                    : guide_of(scope, order, i),
+                        scope->team, error);
     return ok;
 }
 

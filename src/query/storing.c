@@ -157,13 +157,17 @@ const char *storing_kept_name(const struct query *query)
             return NULL;
         name = basename(input->path);
     }
-    return query->format.variable->name ? NULL : name;
+    return query->format.variable->name || query->format.existing ? NULL : name;
 }
 
 bool storing_define(struct query *query, struct error *error)
 {
     const struct request *request = query->request;
     struct output_format *format = &query->format;
+    if (request->stage.format) {
+        *format = *request->stage.format;
+        return true;
+    }
     name_variables(query);
     description_write(query);
     format->unlimited = request->output.path && output_kind_of(request->output.path) == OUTPUT_HDF5

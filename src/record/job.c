@@ -1,6 +1,7 @@
 #include "src/record/job.h"
 
 #include "src/core/dtype.h"
+#include "src/job/each.h"
 #include "src/job/run.h"
 #include "src/record/findings.h"
 #include "src/record/inputs.h"
@@ -91,10 +92,12 @@ static void take_stage(void *own, const struct stage *stage)
     json *record = recorder->record, *inputs = json_within(record, "inputs", json_list);
     for (int i = 0; i < query->scope.inputs; i++)
         json_add(inputs, input_record(query, i));
-    if (job->stages == 1) {
+    if (job->stages == 1 || job->preparing_passes > 0) {
         json_put(record, "options", options_record(query));
         json_put(record, "plan", plan_record(stage, job->preparing_passes));
     }
+    if (job->request->operation.kind == OPERATION_COPY)
+        return;
     if (query->request->output.path)
         put_output(record, &job->resources.output.name, &query->format);
     put_result(record, stage, job->compared.of_files);
@@ -144,18 +147,37 @@ static void put_measurements(json *record, const struct job *job)
         json_put(seconds, phase_names[p], range_record(measured->phase[p], json_measured));
 }
 
+static void put_files(json *record, const struct job *job)
+{
+    json *result = json_put(record, "result", json_map());
+    json_put(json_put(record, "output", json_map()), "file",
+             json_text(job->resources.output.name.file));
+    json_put(result, "files", json_count(job->copied.files));
+    if (job->request->output.each)
+        json_put(result, "passed_over", json_count(job->copied.passed_over));
+    else
+        json_put(result, "datasets", json_count(job->copied.datasets));
+    if (job->request->operation.kind == OPERATION_COPY)
+        json_put(result, "copied_chunks", json_count(job->measured.counts.copied_chunks));
+}
+
 bool record_job(json *record, struct job *job, const struct request *request,
                 const struct context *context, struct error *error)
 {
     struct recorder recorder = {record, job};
-    if (!job_run(job, request, context, (struct job_observer){&recorder, take_stage, take_finding},
-                 error))
+    const bool only_writes = request->operation.kind == OPERATION_COPY || request->output.each;
+    if (!(request->output.each
+              ? each_run(job, request, context, error)
+              : job_run(job, request, context,
+                        (struct job_observer){&recorder, take_stage, take_finding}, error)))
         return false;
     for (size_t i = 0; i < job->warnings.count; i++)
         record_warn(record, "%s", job->warnings.text[i]);
     if (job->compared.of_files)
         record_comparison(record, &job->compared);
-    if (job->stages > 0)
+    if (only_writes)
+        put_files(record, job);
+    if (job->stages > 0 || only_writes)
         put_measurements(record, job);
     return true;
 }

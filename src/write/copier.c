@@ -1,8 +1,7 @@
 #include "src/write/copier.h"
 
-#include "src/cf/related.h"
 #include "src/format/file.h"
-#include "src/write/longitudes.h"
+#include "src/write/coordinate_copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -161,85 +160,6 @@ bool copier_can_copy(const struct copier *copier, struct seen seen,
     return find_cut(copier, seen, variable, &cut);
 }
 
-/* Converted dates keep their type only if it is known to hold them all. */
-static enum dtype type_of_converted(const struct coordinate *variable)
-{
-    const enum dtype type = variable->variable->layout.type;
-    bool holds = variable->held != IS_STORED && type != DTYPE_FLOAT16;
-    for (uint64_t i = 0; holds && i < box_count(&variable->shape); i++) {
-        const struct times *times = &variable->input->times;
-        const instant when =
-            variable->held == IS_TIMES ? times_at(times, i) : times_bound(times, i / 2, i % 2);
-        const long double value = clock_number(&variable->clock, when);
-        holds = dtype_is_float(type) ? clock_instant(&variable->clock, (float)value, type) == when
-                                     : value == truncl(value) && value >= dtype_lowest(type) &&
-                                           value <= dtype_highest(type);
-    }
-    return holds ? type : DTYPE_FLOAT64;
-}
-
-static struct layout layout_of_copy(const struct coordinate *variable, const struct box *shape,
-                                    bool is_shifted)
-{
-    const struct layout *stored = &variable->variable->layout;
-    if (stored->is_text)
-        return layout_of_texts(stored->text_varies ? 0 : stored->item_bytes, shape);
-    if (is_shifted)
-        return layout_of_numbers(coordinate_value_type(variable) == DTYPE_FLOAT32 ? DTYPE_FLOAT32
-                                                                                  : DTYPE_FLOAT64,
-                                 shape);
-    return layout_of_numbers(
-        coordinate_is_converted(variable) ? type_of_converted(variable) : stored->type, shape);
-}
-
-struct copying {
-    const struct coordinate *variable;
-    enum dtype type;
-};
-
-static bool read_elements(void *context, const struct box *box, void *data, struct error *error)
-{
-    const struct copying *copying = context;
-    const enum dtype type = copying->type;
-    if (!coordinate_is_converted(copying->variable))
-        return coordinate_elements(copying->variable, box, data, error);
-    long double *values = allocate(box_count(box), sizeof *values);
-    const bool ok = coordinate_numbers(copying->variable, box, values, error);
-    for (uint64_t i = 0; ok && i < box_count(box); i++)
-        element_store(type,
-                      dtype_is_float(type) ? element_of_real(type, (double)values[i])
-                                           : (uint64_t)(int128)values[i],
-                      data, i);
-    free(values);
-    return ok;
-}
-
-/* In pieces, since a coordinate can be as large as the data. Strings of any length are read one by
- * one where some are left out, since each is allocated. */
-static bool copy_elements(const struct coordinate *variable, const struct cut *cut,
-                          const struct layout *layout, struct new_variable *to, struct error *error)
-{
-    const size_t item = layout->item_bytes,
-                 most = MIN(MAX(MIB / item, 1),
-                            box_count(&variable->shape) + box_count(&cut->shape) + 1);
-    const struct grid pieces = grid_of_slabs(&cut->shape, most);
-    void *data = allocate(most, item);
-    const struct view_source source = {
-        item, view_unit(&cut->view, &variable->shape, item, layout->text_varies ? 1 : most),
-        allocate(most, item), read_elements, &(struct copying){variable, layout->type}};
-    bool ok = true;
-    for (uint64_t i = 0; ok && i < pieces.count; i++) {
-        const struct box piece = grid_box(&pieces, i);
-        ok = view_read(&cut->view, &piece, &source, data, error) &&
-             new_variable_write(to, &piece, data, error);
-        for (uint64_t k = 0; ok && layout->text_varies && k < box_count(&piece); k++)
-            free(((char **)data)[k]);
-    }
-    free(source.scratch);
-    free(data);
-    return ok;
-}
-
 static bool attach_dimensions(const struct copier *copier, const struct coordinate *variable,
                               const struct cut *cut, struct new_variable *copy)
 {
@@ -257,69 +177,24 @@ static bool attach_dimensions(const struct copier *copier, const struct coordina
     return ok;
 }
 
-/* Sets `*values` if the variable is longitudes that --sel has moved, or their bounds. */
-static bool read_shifted(const struct copier *copier, const struct coordinate *variable,
-                         const struct coordinate *parent, const struct cut *cut, double **values)
-{
-    const struct coordinate *centres = parent ? parent : variable;
-    const int axis = cut->shape.ndim == 1 + (parent != NULL) ? *cut->provenance_axis : NO_AXIS;
-    const struct longitudes *range =
-        axis != NO_AXIS ? copier->provenance->axis[axis].longitudes : NULL;
-
-    const bool shifts =
-        range && centres->shape.ndim == 1 && variable->shape.ndim == cut->shape.ndim &&
-        (!parent || variable->shape.size[1] == 2) && variable->variable->layout.numeric &&
-        role_of_variable(centres->variable, basename(centres->variable->path)) == ROLE_LONGITUDE;
-    *values = NULL;
-    return !shifts || longitudes_read_shifted(centres, parent ? variable : NULL, cut->view.pick,
-                                              *range, values, copier->error);
-}
-
-/* Bounds whose dates are converted have the units of their parent from then on. */
-static const char *lost_attributes(const struct coordinate *variable, bool is_bounds,
-                                   const struct cut *cut, bool is_shifted)
-{
-    if (variable->dated_by && is_bounds)
-        return STORAGE_ATTRIBUTES " units calendar";
-    if (coordinate_is_converted(variable) || is_shifted)
-        return STORAGE_ATTRIBUTES;
-    return variable->input || view_count(&cut->view) < box_count(&variable->shape) ? "actual_range"
-                                                                                   : "";
-}
-
-static bool write_shifted(struct new_variable *copy, enum dtype type, const double *values,
-                          struct error *error)
-{
-    void *elements = allocate(box_count(&copy->shape), sizeof *values);
-    for (uint64_t i = 0; i < box_count(&copy->shape); i++)
-        element_store(type, element_of_real(type, values[i]), elements, i);
-    const bool ok = new_variable_write(copy, &copy->shape, elements, error);
-    free(elements);
-    return ok;
-}
-
 struct new_variable *copier_copy(const struct copier *copier, struct seen seen,
                                  const struct coordinate *variable, const struct coordinate *parent,
                                  const char *name)
 {
-    struct coordinate compared = *variable;
     struct cut cut;
-    double *shifted;
-    coordinate_compare_files(&compared);
-    variable = &compared;
+    struct coordinate_copy copy;
     find_cut(copier, seen, variable, &cut);
-    bool ok = read_shifted(copier, variable, parent, &cut, &shifted);
-    const struct layout layout = layout_of_copy(variable, &cut.shape, shifted);
-    struct new_variable *copy = ok ? copier_create(copier, name, layout, cut.unlimited) : NULL;
-    ok = copy &&
-         (shifted ? write_shifted(copy, layout.type, shifted, copier->error)
-                  : copy_elements(variable, &cut, &layout, copy, copier->error)) &&
-         copier_copy_attributes(variable->variable, copy,
-                                lost_attributes(variable, parent, &cut, shifted), copier->error) &&
-         attach_dimensions(copier, variable, &cut, copy);
-    free(shifted);
+    const int axis = cut.shape.ndim > 0 ? *cut.provenance_axis : NO_AXIS;
+    bool ok = coordinate_copy_begin(
+        &copy, variable, parent, &cut.view, &cut.shape,
+        axis != NO_AXIS ? copier->provenance->axis[axis].longitudes : NULL, copier->error);
+    struct new_variable *made = ok ? copier_create(copier, name, copy.layout, cut.unlimited) : NULL;
+    ok = made && coordinate_copy_write(&copy, made, copier->error) &&
+         copier_copy_attributes(variable->variable, made, copy.lost, copier->error) &&
+         attach_dimensions(copier, variable, &cut, made);
+    coordinate_copy_free(&copy);
     return ok || FAIL_WITHIN(copier->error, "cannot copy the coordinate %s from %s", name,
                              seen.input->name.file)
-               ? copy
+               ? made
                : NULL;
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "src/array/coordinate.h"
-#include "src/cf/conventions.h"
 #include "src/core/box.h"
 #include "src/format/hdf5/new_file.h"
 #include "src/write/provenance.h"
@@ -50,9 +49,6 @@ bool copier_attach_named(const struct copier *copier, struct new_variable *varia
 /* Those that do not name other variables. `lost` has more to leave out, with blanks between. */
 bool copier_copy_attributes(struct variable *from, struct new_variable *to, const char *lost,
                             struct error *error);
-
-/* What no longer holds of values that were converted. */
-#define STORAGE_ATTRIBUTES ENCODING_ATTRIBUTES " " VALID_RANGE_ATTRIBUTES " actual_range"
 
 /* False if the variable lies along an axis that the output has lost, or is not all there. */
 bool copier_can_copy(const struct copier *copier, struct seen seen,

@@ -4,6 +4,7 @@
 #include "src/core/cleanup.h"
 #include "src/format/file.h"
 #include "src/format/io.h"
+#include "src/format/lock.h"
 #include "src/write/annotate.h"
 
 #include <errno.h>
@@ -124,7 +125,9 @@ bool output_sync(struct output *output, struct error *error)
         return FAIL_IN_OUTPUT(error, output);
     if (descriptor <= 0)
         return true;
+    const int times_locked = formats_let_go();
     bool ok = (output->kind != OUTPUT_CSV || write_csv(output)) && fsync(descriptor) == 0;
+    formats_take_back(times_locked);
     if (ok) {
         output->descriptor = 0;
         ok = close(descriptor) == 0;

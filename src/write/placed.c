@@ -143,7 +143,9 @@ static void expect_metadata(const struct placed_result *placed, const struct pro
     enum { FOR_ATTRIBUTES = 1 << 10, FOR_COORDINATES = 24 << 10, MOST_FOR_OTHERS = 4 << 20 };
     const struct output_format *format = placed->format;
     const uint64_t own =
-        format->variables * (new_file_index_bytes(&format->shape, &format->chunk) + FOR_ATTRIBUTES);
+        format->variables *
+        (new_file_index_bytes(format->shape.ndim, grid_over(&format->shape, &format->chunk).count) +
+         FOR_ATTRIBUTES);
     new_file_expect_metadata(
         &placed->output->file,
         own + (is_first ? FOR_COORDINATES + MIN(provenance->results->count * own, MOST_FOR_OTHERS)

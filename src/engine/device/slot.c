@@ -22,7 +22,7 @@ static bool can_be_placed(const struct view *view, const struct box *chunk)
 const struct input *slot_takes(const struct query *query, int array, bool quickly)
 {
     const struct input *input = query_input_of(query, array);
-    return input && input->needs.suits_device &&
+    return input && input->needs.suits_device && !query->request->stage.may_copy_chunks &&
                    can_be_placed(&query->computation->array[array].view, &input->needs.unit) &&
                    (!quickly || input->cache || input->access.index)
                ? input

@@ -3,6 +3,7 @@
 #include "src/engine/pass/cells.h"
 #include "src/engine/pass/counters.h"
 #include "src/engine/pass/store_cells.h"
+#include "src/engine/pass/stored.h"
 #include "src/reduce/combine.h"
 #include "src/reduce/finish.h"
 
@@ -48,7 +49,9 @@ bool pass_run(struct pipeline *pipeline, struct totals totals[MAX_TOTALS], struc
 {
     const struct query *query = pipeline->shared.query;
     const struct share *share = &pipeline->shared.share;
-    if (!query_has_cells(query))
+    if (query->request->stage.may_copy_chunks)
+        pipeline_run(pipeline, share->first, share->count, pass_stored_tile, NULL);
+    else if (!query_has_cells(query))
         pipeline_run_tiles(pipeline, share->first, share->count, pipeline_only_tile, total_tile,
                            NULL);
     else if (box_count(&query->format.shape) > 0 &&

@@ -105,8 +105,14 @@ static bool list(struct variable *root, struct text_list *names, struct error *e
 {
     const struct classic_file *own = root->file->handle;
     (void)error;
+    const size_t count = own->header.variables + own->header.dimensions;
+    const char **path = (const char **)allocate(count + 1, sizeof(char *));
     for (const struct map_entry *member = own->members.first; member; member = member->next)
-        text_list_add(names, "%s", member->key + 1);
+        path[*(const int64_t *)member->value] = member->key;
+    for (size_t i = 0; i < count; i++)
+        if (path[i])
+            text_list_add(names, "%s", path[i] + 1);
+    free((void *)path);
     return true;
 }
 
@@ -147,11 +153,13 @@ static bool find(struct variable *variable, struct error *error)
                                        : layout_of_numbers(stored->type.type, &stored->shape);
         layout->unlimited = stored->has_records;
         variable->is_dimension = is_coordinate(&own->header, stored);
+        variable->dimension_number = *stored->dimension;
     } else if (handle) {
         const struct classic_dimension *dimension =
             &own->header.dimension[*handle - own->header.variables];
         *layout = layout_of_numbers(DTYPE_FLOAT32, &(struct box){1, {0}, {dimension->length}});
         layout->unlimited = dimension->unlimited;
+        variable->dimension_number = dimension - own->header.dimension;
         layout->is_unwritten = variable->is_dimension = variable->is_bare = true;
     } else {
         variable->kind = VARIABLE_GROUP;

@@ -23,9 +23,9 @@ static uint64_t count_written(const struct variable *variable)
 {
     hsize_t written = 0;
     hid_t space = H5Dget_space(variable->handle);
-    H5Dget_num_chunks(variable->handle, space, &written);
+    const bool ok = H5Dget_num_chunks(variable->handle, space, &written) >= 0;
     h5_close(space);
-    return written;
+    return ok ? written : UINT64_MAX;
 }
 
 /* Whatever goes wrong here is left for H5Dread to fill in or to explain. */

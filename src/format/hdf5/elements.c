@@ -1,5 +1,6 @@
-#include "src/format/hdf5/elements.h"
+#include "src/codec/codecs.h"
 
+#include "src/format/hdf5/elements.h"
 #include "src/format/hdf5/filters.h"
 #include "src/format/hdf5/library.h"
 #include "src/format/hdf5/types.h"

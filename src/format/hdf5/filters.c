@@ -1,5 +1,6 @@
 #include "src/format/hdf5/filters.h"
 
+#include "src/codec/codecs.h"
 #include "src/core/memory.h"
 
 #include <hdf5.h>
@@ -17,8 +18,8 @@ void h5_filters_expect(const struct layout *layout)
     const size_t bytes = saturated_product(box_count(&layout->chunk), layout->stored_item_bytes);
     const struct filter *filter = layout->filter, *end = filter + layout->filters;
     expected.least = bytes;
-    expected.most = bytes;
-    expected.room = layout->storage == STORAGE_CHUNKED ? 2 * bytes + KIB : 64 * MIB;
+    expected.most = layout->has_pointers ? 2 * bytes : bytes;
+    expected.room = layout->storage == STORAGE_CHUNKED ? 2 * expected.most + KIB : 64 * MIB;
     for (; filter < end && (filter->id == FILTER_SHUFFLE || filter->id == FILTER_FLETCHER32);
          filter++)
         expected.most += filter->id == FILTER_FLETCHER32 ? 4 : 0;

@@ -104,7 +104,13 @@ static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, vo
 
 static bool list(struct variable *group, struct text_list *names, struct error *error)
 {
-    return H5Literate(group->handle, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_link, names) >= 0 ||
+    unsigned order = 0;
+    hid_t creation = H5Gget_create_plist(group->handle);
+    H5Pget_link_creation_order(creation, &order);
+    h5_close(creation);
+    return H5Literate(group->handle,
+                      order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME,
+                      H5_ITER_INC, NULL, add_link, names) >= 0 ||
            FAIL_H5(error, "cannot list what it holds");
 }
 
@@ -185,6 +191,7 @@ static bool recognises(int descriptor, const struct stat *status, const char *he
 const struct format format_hdf5 = {
     .recognises = recognises,
     .start = start,
+    .start_thread = h5_silence,
     .open = open_file,
     .close = close_file,
     .link = link_at,

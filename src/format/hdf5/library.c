@@ -16,6 +16,11 @@ static H5AC_cache_config_t metadata_cache(size_t bytes)
     return cache;
 }
 
+void h5_silence(void)
+{
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
 void h5_start(void)
 {
     /* Locks break read-only opens on Lustre and NFS. Unlike H5Pset_file_locking, the variable also
@@ -23,7 +28,7 @@ void h5_start(void)
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
     /* The library's exit handler crashes on a file that failed to close. */
     H5dont_atexit();
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    h5_silence();
 
     half_type = H5Tcopy(H5T_NATIVE_FLOAT);
     H5Tset_fields(half_type, 15, 10, 5, 0, 10);
@@ -63,8 +68,7 @@ struct phrase h5_version(void)
 void h5_lock(void)
 {
     formats_lock();
-    /* A thread-safe build keeps this setting per thread. */
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    h5_silence();
 }
 
 void h5_unlock(void)

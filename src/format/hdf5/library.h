@@ -19,6 +19,9 @@ void h5_start(void);
 
 struct phrase h5_version(void);
 
+/* Keeps the library from printing errors. A thread-safe build has this setting per thread. */
+void h5_silence(void);
+
 /* The lock of lock.h, for calls that may fail on a worker's thread. */
 void h5_lock(void);
 void h5_unlock(void);

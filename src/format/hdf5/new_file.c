@@ -14,7 +14,7 @@ enum { DATA_ALIGNMENT = 4096 };
 
 /* Without times, the same command writes the same bytes. netCDF needs the order of creation to open
  * a file for writing. */
-static hid_t creation_list(hid_t class)
+hid_t new_creation_list(hid_t class)
 {
     hid_t list = H5Pcreate(class);
     H5Pset_obj_track_times(list, false);
@@ -25,7 +25,7 @@ static hid_t creation_list(hid_t class)
 bool new_file_create(struct new_file *file, int descriptor, uint64_t user_block,
                      struct error *error)
 {
-    hid_t creation = creation_list(H5P_FILE_CREATE), access = H5Pcopy(h5_file_access());
+    hid_t creation = new_creation_list(H5P_FILE_CREATE), access = H5Pcopy(h5_file_access());
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     H5Pset_userblock(creation, user_block);
@@ -45,13 +45,13 @@ void new_file_expect_metadata(struct new_file *file, uint64_t bytes)
 }
 
 /* The index is a B-tree whose nodes have up to 64 entries, and at least half as many. */
-uint64_t new_file_index_bytes(const struct box *shape, const struct box *chunk)
+uint64_t new_file_index_bytes(int ndim, uint64_t chunks)
 {
     enum { ENTRIES = 64 };
-    const uint64_t key_bytes = 8 * ((uint64_t)shape->ndim + 2),
+    const uint64_t key_bytes = 8 * ((uint64_t)ndim + 2),
                    node_bytes = 24 + ENTRIES * 8 + (ENTRIES + 1) * key_bytes;
     uint64_t nodes = 1;
-    for (uint64_t below = grid_over(shape, chunk).count; below > ENTRIES; nodes += below)
+    for (uint64_t below = chunks; below > ENTRIES; nodes += below)
         below = below / (ENTRIES / 2) + 1;
     return nodes * node_bytes;
 }
@@ -71,25 +71,38 @@ static hid_t keep_open(struct new_variable *variable, hid_t handle)
     return variable->handle = handle;
 }
 
-static hid_t handle_of(struct new_variable *variable)
+hid_t new_variable_handle(struct new_variable *variable)
 {
     return variable->handle != 0
                ? variable->handle
                : keep_open(variable, H5Oopen(variable->file->handle, variable->path, H5P_DEFAULT));
 }
 
+bool new_attribute_put(struct new_variable *variable, const char *name, hid_t type, hid_t space,
+                       const void *values, struct error *error)
+{
+    void **known = map_slot(&variable->texts, name);
+    if (*known)
+        H5Adelete(new_variable_handle(variable), name);
+    else
+        *known = text_copy("");
+    hid_t id =
+        H5Acreate2(new_variable_handle(variable), name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    variable->file->driver->writes_attribute = true;
+    const bool ok = (id >= 0 && (H5Sget_simple_extent_npoints(space) == 0 ||
+                                 H5Awrite(id, type, values) >= 0)) ||
+                    FAIL_H5(error, "cannot write its attributes");
+    variable->file->driver->writes_attribute = false;
+    h5_close(id);
+    return ok;
+}
+
+/* Without a count it is a scalar. */
 static bool put(struct new_variable *variable, const char *name, hid_t type, const hsize_t *count,
                 const void *values, struct error *error)
 {
     hid_t space = H5Screate_simple(count != NULL, count, NULL);
-    if (map_get(&variable->texts, name))
-        H5Adelete(handle_of(variable), name);
-    hid_t id = H5Acreate2(handle_of(variable), name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    variable->file->driver->writes_attribute = true;
-    const bool ok = (id >= 0 && H5Awrite(id, type, values) >= 0) ||
-                    FAIL_H5(error, "cannot write its attributes");
-    variable->file->driver->writes_attribute = false;
-    h5_close(id);
+    const bool ok = new_attribute_put(variable, name, type, space, values, error);
     h5_close(space);
     return ok;
 }
@@ -213,7 +226,7 @@ static hid_t type_for(const struct layout *layout)
     return type;
 }
 
-static hid_t space_for(const struct layout *layout)
+hid_t new_space_for(const struct layout *layout)
 {
     hsize_t size[MAX_NDIM], most[MAX_NDIM];
     for (int d = 0; d < layout->shape.ndim; d++) {
@@ -223,9 +236,9 @@ static hid_t space_for(const struct layout *layout)
     return H5Screate_simple(layout->shape.ndim, size, most);
 }
 
-static hid_t creation_for(const struct layout *layout, bool has_fixed_place)
+hid_t new_creation_for(const struct layout *layout, bool has_fixed_place)
 {
-    hid_t creation = creation_list(H5P_DATASET_CREATE);
+    hid_t creation = new_creation_list(H5P_DATASET_CREATE);
     hsize_t size[MAX_NDIM];
     uint64_t fill;
     element_store(layout->type, layout->fill, &fill, 0);
@@ -263,17 +276,23 @@ void new_variable_allocate(struct new_variable *variable)
     H5Pset_buffer(transfer, sizeof too_large, NULL, NULL);
     H5Pset_type_conv_cb(transfer, abort_conversion, NULL);
     variable->file->driver->alignment = DATA_ALIGNMENT;
-    H5Dwrite(handle_of(variable), H5T_NATIVE_LDOUBLE, H5S_ALL, H5S_ALL, transfer, &too_large);
+    H5Dwrite(new_variable_handle(variable), H5T_NATIVE_LDOUBLE, H5S_ALL, H5S_ALL, transfer,
+             &too_large);
+    /* The library converts nothing to an enumeration or a bit field, so there it may do its
+     * filling. */
+    if (H5Dget_storage_size(variable->handle) == 0 && box_count(&variable->shape) > 0) {
+        const struct box first = box_flatten(&variable->shape, UINT32_MAX);
+        new_variable_write(variable, &first, &(uint64_t){0}, &(struct error){0});
+    }
     variable->file->driver->alignment = 0;
     h5_close(transfer);
 }
 
-struct new_variable *new_variable_create(struct new_file *file, const char *path,
-                                         const struct layout *layout, bool has_fixed_place,
-                                         struct error *error)
+struct new_variable *new_variable_from(struct new_file *file, const char *path, hid_t type,
+                                       hid_t space, hid_t creation, struct error *error)
 {
-    hid_t links = H5Pcreate(H5P_LINK_CREATE), type = type_for(layout), space = space_for(layout),
-          creation = creation_for(layout, has_fixed_place);
+    hsize_t side[MAX_NDIM];
+    hid_t links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(links, true);
     H5Pset_char_encoding(links, H5T_CSET_UTF8);
     hid_t dataset = H5Dcreate2(file->handle, path, type, space, links, creation, H5P_DEFAULT);
@@ -282,10 +301,13 @@ struct new_variable *new_variable_create(struct new_file *file, const char *path
             ? new_file_group(file, path)
             : NULL;
     if (variable) {
-        variable->shape = layout->shape;
+        variable->shape = h5_shape(space);
+        variable->chunk.ndim =
+            H5Pget_layout(creation) == H5D_CHUNKED ? H5Pget_chunk(creation, MAX_NDIM, side) : 0;
+        for (int d = 0; d < variable->chunk.ndim; d++)
+            variable->chunk.size[d] = side[d];
         keep_open(variable, dataset);
     }
-
     h5_close(creation);
     h5_close(space);
     h5_close(type);
@@ -293,10 +315,35 @@ struct new_variable *new_variable_create(struct new_file *file, const char *path
     return variable;
 }
 
+struct new_variable *new_variable_create(struct new_file *file, const char *path,
+                                         const struct layout *layout, bool has_fixed_place,
+                                         struct error *error)
+{
+    return new_variable_from(file, path, type_for(layout), new_space_for(layout),
+                             new_creation_for(layout, has_fixed_place), error);
+}
+
+/* As many whole chunks as make 1 MiB, but not so many that the library's lists of them grow large.
+ */
+struct grid new_variable_pieces(const struct new_variable *variable, size_t item_bytes)
+{
+    enum { MOST_CHUNKS = 256 };
+    const uint64_t elements = MAX(MIB / item_bytes, 1);
+    if (variable->chunk.ndim == 0 || box_count(&variable->shape) == 0)
+        return grid_of_slabs(&variable->shape, elements);
+    struct box in_chunks = variable->shape, piece = variable->chunk;
+    memcpy(in_chunks.size, grid_over(&variable->shape, &piece).along, sizeof in_chunks.size);
+    in_chunks =
+        grid_of_slabs(&in_chunks, MIN(MAX(elements / box_count(&piece), 1), MOST_CHUNKS)).first;
+    for (int d = 0; d < piece.ndim; d++)
+        piece.size[d] = MIN(piece.size[d] * in_chunks.size[d], variable->shape.size[d]);
+    return grid_over(&variable->shape, &piece);
+}
+
 bool new_variable_offset(struct new_variable *variable, const struct box *chunk, uint64_t *offset,
                          struct error *error)
 {
-    haddr_t address = H5Dget_offset(handle_of(variable));
+    haddr_t address = H5Dget_offset(new_variable_handle(variable));
     hsize_t start[MAX_NDIM], bytes;
     unsigned skipped;
     if (chunk) {
@@ -304,19 +351,22 @@ bool new_variable_offset(struct new_variable *variable, const struct box *chunk,
         H5Dget_chunk_info_by_coord(variable->handle, start, &skipped, &address, &bytes);
     }
     *offset = address;
-    return address != HADDR_UNDEF || FAIL_H5(error, "cannot find where its data goes");
+    /* Behind a user block, the library adds that to an undefined address too. */
+    return (address != HADDR_UNDEF && (chunk || H5Dget_storage_size(variable->handle) > 0)) ||
+           FAIL_H5(error, "cannot find where its data goes");
 }
 
 bool new_variable_write(struct new_variable *variable, const struct box *box, const void *data,
                         struct error *error)
 {
-    hid_t type = H5Dget_type(handle_of(variable)), in_file = h5_space(&variable->shape, box),
-          in_memory = h5_space(box, box);
+    hid_t type = H5Dget_type(new_variable_handle(variable)),
+          in_file = h5_space(&variable->shape, box), in_memory = h5_space(box, box);
     const bool ok = H5Dwrite(variable->handle, type, in_memory, in_file, H5P_DEFAULT, data) >= 0 ||
                     FAIL_H5(error, "cannot write");
     h5_close(in_memory);
     h5_close(in_file);
     h5_close(type);
+
     return ok;
 }
 
@@ -326,7 +376,7 @@ bool new_variable_index(struct new_variable *variable, const struct box *chunk,
     hsize_t start[MAX_NDIM];
     h5_sizes(chunk->start, chunk->ndim, start);
     h5_lock();
-    const bool ok = driver_index_chunk(variable->file->driver, handle_of(variable), start,
+    const bool ok = driver_index_chunk(variable->file->driver, new_variable_handle(variable), start,
                                        stored.skipped, stored.bytes, stored.address) ||
                     FAIL_H5(error, "cannot write");
     h5_unlock();
@@ -338,7 +388,7 @@ bool new_variable_make_dimension(struct new_variable *variable, bool is_bare, st
     char *title = is_bare ? text_format("%s%10" PRIu64, BARE_DIMENSION, *variable->shape.size)
                           : text_copy(basename(variable->path));
     variable->is_dimension =
-        H5DSset_scale(handle_of(variable), title) >= 0 ||
+        H5DSset_scale(new_variable_handle(variable), title) >= 0 ||
         FAIL_H5(error, "cannot write the dimension %s", basename(variable->path));
     free(title);
     return variable->is_dimension;
@@ -346,7 +396,7 @@ bool new_variable_make_dimension(struct new_variable *variable, bool is_bare, st
 
 void new_variable_attach(struct new_variable *variable, int axis, struct new_variable *dimension)
 {
-    handle_of(variable);
+    new_variable_handle(variable);
     variable->dimension[axis] = dimension;
 }
 
@@ -379,8 +429,7 @@ bool new_attribute_number(struct new_variable *variable, const char *name, enum 
 {
     uint64_t element;
     element_store(type, bits, &element, 0);
-    return put(variable, name, h5_native(type), &(hsize_t){1}, &element, error) &&
-           note_attribute(variable, name, "");
+    return put(variable, name, h5_native(type), &(hsize_t){1}, &element, error);
 }
 
 /* CLASS and NAME would clash with those of a dimension. */
@@ -394,6 +443,5 @@ bool new_attribute_copy(struct new_variable *variable, const struct attribute *a
         values->type == DTYPE_FLOAT16)
         return new_attribute_text(variable, attribute->name, attribute->text, error);
     return put(variable, attribute->name, h5_native(values->type),
-               attribute->shape.ndim > 0 ? &(hsize_t){values->count} : NULL, values->data, error) &&
-           note_attribute(variable, attribute->name, "");
+               attribute->shape.ndim > 0 ? &(hsize_t){values->count} : NULL, values->data, error);
 }

@@ -17,7 +17,7 @@ struct new_file {
 struct new_variable {
     struct new_file *file;
     char *path;
-    struct box shape;
+    struct box shape, chunk; /* the second has no axes if it is contiguous */
     bool is_dimension;
     char *source;     /* null, or what its maker wants to know it again by; the file frees it */
     struct map texts; /* its attributes by name, with their text or "" */
@@ -40,7 +40,7 @@ bool new_file_create(struct new_file *file, int descriptor, uint64_t user_block,
 /* Keeps room before the data that comes next, for metadata that will come after it. The second
  * function gives what the index of a variable's chunks can need. */
 void new_file_expect_metadata(struct new_file *file, uint64_t bytes);
-uint64_t new_file_index_bytes(const struct box *shape, const struct box *chunk);
+uint64_t new_file_index_bytes(int ndim, uint64_t chunks);
 
 /* Where a rank is to write so many bytes of chunks. For any thread. */
 uint64_t new_file_room_for_chunks(struct new_file *file, uint64_t bytes, int rank);
@@ -72,6 +72,9 @@ void new_variable_allocate(struct new_variable *variable);
 /* Where such a variable starts in the file, or with a chunk where that does. */
 bool new_variable_offset(struct new_variable *variable, const struct box *chunk, uint64_t *offset,
                          struct error *error);
+
+/* The boxes in which to write all of it: a chunk must not be written twice. */
+struct grid new_variable_pieces(const struct new_variable *variable, size_t item_bytes);
 
 /* The elements have the variable's own type. */
 bool new_variable_write(struct new_variable *variable, const struct box *box, const void *data,

@@ -1,6 +1,8 @@
 #include "src/format/hdf5/storage.h"
 
+#include "src/codec/codecs.h"
 #include "src/format/hdf5/library.h"
+#include "src/format/hdf5/pointers.h"
 #include "src/format/hdf5/types.h"
 
 #include <stdio.h>
@@ -105,6 +107,7 @@ static bool read_type(struct variable *variable, hid_t whole, struct error *erro
     h5_describe_type(type, &variable->layout);
     variable->layout.standard_type &= !variable->field;
     variable->layout.stored_item_bytes = H5Tget_size(whole);
+    variable->layout.has_pointers = h5_has_pointers(whole);
     variable->definition = variable->layout.is_enumeration ? h5_type_definition(type) : NULL;
     h5_close(type);
     return true;

@@ -274,9 +274,13 @@ static void add_reference(struct variable *owner, H5R_type_t kind, const char *r
     memcpy(&address, reference, sizeof address);
     const char *path = h5_path_at(owner, kind == H5R_OBJECT ? address : h5_address(target));
     fputs(path ? path : "", stream);
-    if (region >= 0 && H5Sencode2(region, NULL, &bytes, H5P_DEFAULT) >= 0) {
+    /* The encoding would also tell the version of the file's format. */
+    const struct box shape = region >= 0 ? h5_shape(region) : (struct box){0};
+    hid_t plain = h5_space(&shape, &shape);
+    if (region >= 0 && H5Sselect_copy(plain, region) >= 0 &&
+        H5Sencode2(plain, NULL, &bytes, H5P_DEFAULT) >= 0) {
         char *code = allocate(bytes, 1);
-        H5Sencode2(region, code, &bytes, H5P_DEFAULT);
+        H5Sencode2(plain, code, &bytes, H5P_DEFAULT);
         fputs(", a part\n", stream);
         fwrite(code, 1, bytes, stream);
         free(code);
@@ -284,6 +288,7 @@ static void add_reference(struct variable *owner, H5R_type_t kind, const char *r
     must_have(fclose(stream) == 0 ? text : NULL);
     values_add_text(values, text, length);
     free(text);
+    h5_close(plain);
     h5_close(region);
     h5_close(target);
 }
