@@ -358,7 +358,7 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/
 	docs/comparing.md docs/decoding.md docs/distributions.md docs/expressions.md docs/files.md \
 	docs/installing.md docs/json.md docs/numbers.md docs/performance.md docs/recipes.md \
 	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
-		docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
+		docs/copying.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
 	docs/internals/inflate.md
 man_MANS = docs/cudist.1
 EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate

@@ -52,7 +52,7 @@ def everything():
             for name in ("big", "flags", "half", "never", "nothing"):
                 tap.equal(storage(c[name]), storage(a[name]))
             tap.equal((c["hard"] == c["big"], c["g/up"] == c["/"], c.get("soft", getlink=True).path), (True, True, "/g/words"))
-            tap.equal([c[ref].name for ref in c["refs"]], [c["big"].name, "/g"])
+            tap.equal([c[ref] for ref in c["refs"]], [c["big"], c["g"]])
             tap.equal(c["big"][c.attrs["region"]].tolist(), [3, 4])
             tap.equal((c["g/table"][0].tolist(), c["g/table"].id.get_type().committed()), ((1, b"one"), True))
             tap.equal((c["g/words"].asstr()[:].tolist(), c["lists"][0].tolist()), (["a", "", "ü"], [1, 2]))
