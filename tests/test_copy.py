@@ -33,8 +33,8 @@ def dump(path, *options):
 def everything():
     """types, links, references, attributes and a user block all stay"""
     with h5py.File("a.h5", "w", userblock_size=512) as file:
-        file["kind"] = np.dtype([("n", ">i2"), ("name", h5py.string_dtype())])
-        file.create_dataset("g/table", data=np.array([(1, "one")], file["kind"].dtype), dtype=file["kind"])
+        file["common"] = np.dtype([("n", ">i2"), ("name", h5py.string_dtype())])
+        file.create_dataset("g/table", data=np.array([(1, "one")], file["common"].dtype), dtype=file["common"])
         file.create_dataset("g/words", data=["a", "", "ü"], chunks=(2,), compression="lzf")
         file.create_dataset("lists", (2,), h5py.vlen_dtype("i4"))[0] = [1, 2]
         big = file.create_dataset("big", data=np.arange(1e5).astype(">f4"))
