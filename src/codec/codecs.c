@@ -223,6 +223,8 @@ size_t codec_encoder_bytes(const struct filter *filter, size_t bytes)
 {
     if (filter->id == FILTER_ZSTD)
         return (int)*filter->parameter <= 3 ? 4 * MIB : MIN(24 * bytes + MIB, 100 * MIB);
+    if (filter->id == FILTER_DEFLATE)
+        return *filter->parameter <= 1 ? 256 * KIB : 768 * KIB;
     return filter->id == FILTER_BLOSC ? 4 * MIB : codec_for(filter) ? MIB : 0;
 }
 

@@ -22,16 +22,15 @@ size_t encoder_stored_bound(const struct output_format *format)
     return bytes;
 }
 
-/* The last filter writes the stored chunk. Before it, the two buffers take turns. */
-static size_t scratch_bytes(const struct output_format *format, int which)
+static size_t scratch_bytes(const struct output_format *format)
 {
-    return format->variable->filters.count > which ? encoder_stored_bound(format) : 0;
+    return format->variable->filters.count > 0 ? encoder_stored_bound(format) : 0;
 }
 
 size_t encoder_bytes(const struct output_format *format)
 {
     const struct filters *filters = &format->variable->filters;
-    size_t bytes = scratch_bytes(format, 0) + scratch_bytes(format, 1);
+    size_t bytes = scratch_bytes(format);
     for (int i = 0; i < filters->count; i++)
         bytes += codec_encoder_bytes(&filters->filter[i], chunk_bytes(format));
     return bytes;
@@ -40,15 +39,13 @@ size_t encoder_bytes(const struct output_format *format)
 bool encoder_open(struct encoder *encoder, const struct output_format *format, struct error *error)
 {
     encoder->format = format;
-    return buffer_open(&encoder->scratch[0], scratch_bytes(format, 0), error) &&
-           buffer_open(&encoder->scratch[1], scratch_bytes(format, 1), error);
+    return buffer_open(&encoder->scratch, scratch_bytes(format), error);
 }
 
 void encoder_close(struct encoder *encoder)
 {
     codec_state_free(&encoder->codecs);
-    for (int i = 0; i < 2; i++)
-        buffer_close(&encoder->scratch[i]);
+    buffer_close(&encoder->scratch);
 }
 
 static bool apply(struct coding *work, size_t item_bytes)
@@ -92,8 +89,9 @@ bool encoder_run(struct encoder *encoder, int variable, const struct box *chunk,
     const struct result_variable *own = &encoder->format->variable[variable];
     const int count = own->filters.count;
     const size_t item = dtype_size(own->encoding.type);
-    const void *from =
-        elements_of(own, chunk, box, data, count > 0 ? encoder->scratch[0].data : stored);
+    /* The two take turns, so that the last filter writes into `stored`. */
+    void *const room[2] = {stored, encoder->scratch.data};
+    const void *from = elements_of(own, chunk, box, data, room[count % 2]);
     *bytes = box_count(chunk) * item;
     if (count == 0 && from != stored)
         memcpy(stored, from, *bytes);
@@ -102,7 +100,7 @@ bool encoder_run(struct encoder *encoder, int variable, const struct box *chunk,
                               &own->filters.filter[i],
                               from,
                               *bytes,
-                              i == count - 1 ? stored : encoder->scratch[(i + 1) % 2].data,
+                              room[(count - 1 - i) % 2],
                               encoder_stored_bound(encoder->format),
                               0};
         if (!apply(&work, item))

@@ -7,7 +7,7 @@
 struct encoder {
     const struct output_format *format;
     struct codec_state codecs;
-    struct buffer scratch[2];
+    struct buffer scratch;
 };
 
 /* The most that a stored chunk takes, and the memory of an encoder. */
