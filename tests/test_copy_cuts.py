@@ -26,7 +26,14 @@ def write(path, days, form="NETCDF4", epoch=0, scale=0.5, **others):
         "depth": ("depth", [1.0, 2]),
         **others,
     }
-    return netcdf.write(path, variables, form, ["time"], {"title": path}, {"t": {"zlib": True}} if form == "NETCDF4" else None)
+    return netcdf.write(
+        path,
+        variables,
+        form,
+        ["time"],
+        {"title": path},
+        {"t": {"zlib": True}} if form == "NETCDF4" else None,
+    )
 
 
 def load(path):
@@ -63,7 +70,10 @@ def seam():
     whole = load(write("a.nc", range(2)))
     batch.run("copy", "a.nc", "--sel=lon=-60:30", "-o", "c.nc", way=THREE)
     got = load("c.nc")
-    tap.equal((got.lon.values.tolist(), got.lon_bnds[:, 0].values.tolist()), ([-60, -30, 0, 30], [-75, -45, -15, 15]))
+    tap.equal(
+        (got.lon.values.tolist(), got.lon_bnds[:, 0].values.tolist()),
+        ([-60, -30, 0, 30], [-75, -45, -15, 15]),
+    )
     for name in ("t", "area"):
         assert np.array_equal(got[name], whole[name][..., [10, 11, 0, 1]])
 
@@ -94,7 +104,16 @@ def joined():
         batch.run("copy", "?.nc", "-fo", "all.nc", way=way)
         assert_same("all.nc", whole)
         tap.equal(netcdf.read("all.nc", "p").data.dtype, "i2")
-        batch.run("copy", "a.nc", "b.nc", "c.nc", "--sel=time=2000-01-02:2000-01-11,lat=:0", "-fo", "all.nc", way=way)
+        batch.run(
+            "copy",
+            "a.nc",
+            "b.nc",
+            "c.nc",
+            "--sel=time=2000-01-02:2000-01-11,lat=:0",
+            "-fo",
+            "all.nc",
+            way=way,
+        )
         assert_same("all.nc", whole.isel(time=slice(1, 11), lat=slice(4)))
 
 
@@ -129,11 +148,18 @@ def stacked():
         x = ("x", [1.0, 2], {"units": "m"})
         netcdf.write(f"m{i}.nc", {"t": ("x", [i, i + 0.5]), "x": x})
         time = ("", 2.0 - i, {"units": "days since 2000-01-01"})
-        netcdf.write(f"s{i}.nc", {"t": ("x", [i, i + 0.5], {"coordinates": "time"}), "x": x, "time": time})
+        netcdf.write(
+            f"s{i}.nc", {"t": ("x", [i, i + 0.5], {"coordinates": "time"}), "x": x, "time": time}
+        )
     batch.run("copy", "m?.nc", "--stack=member", "--slice=member=1:", "-o", "all.nc", way=THREE)
-    tap.equal((load("all.nc").t.dims, netcdf.cells("all.nc", "t")), (("member", "x"), [[1, 1.5], [2, 2.5]]))
+    tap.equal(
+        (load("all.nc").t.dims, netcdf.cells("all.nc", "t")),
+        (("member", "x"), [[1, 1.5], [2, 2.5]]),
+    )
     batch.run("copy", "s?.nc", "--sel=time=2000-01-02:", "-fo", "all.nc", way=THREE)
-    tap.equal((load("all.nc").t.dims, netcdf.cells("all.nc", "t")), (("time", "x"), [[1, 1.5], [0, 0.5]]))
+    tap.equal(
+        (load("all.nc").t.dims, netcdf.cells("all.nc", "t")), (("time", "x"), [[1, 1.5], [0, 0.5]])
+    )
     tap.equal(netcdf.cells("all.nc", "time"), [1, 2])
 
 
@@ -147,8 +173,14 @@ def by_position():
     batch.fails(2, ["--vars"], "copy", "a.h5", "--slice=:2", "-o", "c.h5", way=THREE)
     batch.run("copy", "a.h5", "--vars=frames,table,words", "--slice=1::3", "-o", "c.h5", way=THREE)
     with h5py.File("c.h5") as file:
-        got = [file["frames"][:, 0].tolist(), file["table"]["n"].tolist(), file["words"][:].tolist()]
-        tap.equal((sorted(file), got), (["frames", "table", "words"], [[4, 16], [1, 4], [b"b", b"e"]]))
+        got = [
+            file["frames"][:, 0].tolist(),
+            file["table"]["n"].tolist(),
+            file["words"][:].tolist(),
+        ]
+        tap.equal(
+            (sorted(file), got), (["frames", "table", "words"], [[4, 16], [1, 4], [b"b", b"e"]])
+        )
 
 
 tap.main()

@@ -12,7 +12,10 @@ THREE = batch.Way(ranks=3)
 
 def write(count):
     os.mkdir("raw")
-    fields = {f"f{i}.nc": np.arange(400 * (i + 1) * 100, dtype="f4").reshape(-1, 100) + i for i in range(count)}
+    fields = {
+        f"f{i}.nc": np.arange(400 * (i + 1) * 100, dtype="f4").reshape(-1, 100) + i
+        for i in range(count)
+    }
     for name, data in fields.items():
         netcdf.write(f"raw/{name}", {"t": ("y x", data)}, layout={"t": {"zlib": True}})
     return fields
@@ -30,9 +33,14 @@ def any_job(count):
             (["calc", "w - a", "row.nc", "a=raw/*.nc"], lambda t: np.arange(100) - t),
         ):
             record = batch.run(*words, "--each", "--threads=4", "-fo", "out", way=way)
-            tap.equal((record["result"]["files"], sorted(os.listdir("out"))), (count, sorted(fields)))
+            tap.equal(
+                (record["result"]["files"], sorted(os.listdir("out"))), (count, sorted(fields))
+            )
             for name, data in fields.items():
-                assert np.array_equal(netcdf.read(f"out/{name}", "result" if "calc" in words else "t").data, oracle(data)), (words, name)
+                assert np.array_equal(
+                    netcdf.read(f"out/{name}", "result" if "calc" in words else "t").data,
+                    oracle(data),
+                ), (words, name)
 
 
 @tap.test
@@ -47,7 +55,9 @@ def resumed():
     Path("raw/f0.nc").write_bytes(whole)
     batch.fails(1, ["--resume"], *words, way=THREE)
     result = batch.run(*words, "--resume", way=THREE)["result"]
-    tap.equal((result["files"], result["passed_over"], sorted(os.listdir("out"))), (1, 4, sorted(fields)))
+    tap.equal(
+        (result["files"], result["passed_over"], sorted(os.listdir("out"))), (1, 4, sorted(fields))
+    )
     tap.equal(batch.run(*words, "--resume", way=THREE)["result"]["files"], 0)
 
 
@@ -59,7 +69,9 @@ def refusals():
     os.symlink("raw", "link")
     for folder in ("raw", "link/"):
         batch.fails(1, ["also an input"], "copy", "raw/*.nc", "--each", "-fo", folder, way=THREE)
-    batch.fails(1, ["also an input"], "sub", "raw/*.nc", "more/f1.nc", "--each", "-fo", "more", way=THREE)
+    batch.fails(
+        1, ["also an input"], "sub", "raw/*.nc", "more/f1.nc", "--each", "-fo", "more", way=THREE
+    )
     batch.fails(2, ["one name"], "copy", "[mr]*/f0.nc", "--each", "-o", "out", way=THREE)
     batch.fails(2, ["one series"], "sub", "raw/*.nc", "more/*.nc", "--each", "-o", "out", way=THREE)
     batch.fails(2, ["-o"], "sum", "raw/*.nc", "--each")

@@ -364,7 +364,19 @@ def own_chunks():
     argv = list(launch.MPIEXEC)
     for rank in range(4):
         trace = ["sh", "-c", f'CUDIST_TRACE=1 exec "$@" 2>trace{rank}', "sh"]
-        argv += ["-np", 1, *trace, FAULTY, "copy", "a.h5", "--compress=gzip", "-o", "c.h5", *CPU, ":"]
+        argv += [
+            "-np",
+            1,
+            *trace,
+            FAULTY,
+            "copy",
+            "a.h5",
+            "--compress=gzip",
+            "-o",
+            "c.h5",
+            *CPU,
+            ":",
+        ]
     launch.output(launch.words(*argv[:-1]))
     with h5py.File("c.h5") as file:
         assert np.array_equal(netcdf.result_of(file), data)

@@ -16,7 +16,10 @@ THREE = batch.Way(ranks=3)
 def weather(**attrs):
     data = np.arange(6 * 4 * 5, dtype="f4").reshape(6, 4, 5)
     latitude = ("latitude", [0.0, 10, 20, 30], {"units": "degrees_north"})
-    variables = {"t": ("time latitude x", data, {"units": "K", **attrs}), "u": ("time latitude x", data)}
+    variables = {
+        "t": ("time latitude x", data, {"units": "K", **attrs}),
+        "u": ("time latitude x", data),
+    }
     netcdf.write("a.nc", {**variables, "time": netcdf.days(range(6)), "latitude": latitude})
     return data
 
@@ -37,7 +40,10 @@ def codec(name):
         with h5py.File("r.h5") as file:
             stored, pipeline = file["result"], file["result"].id.get_create_plist()
             ids = [pipeline.get_filter(i)[0] for i in range(pipeline.get_nfilters())]
-            tap.equal(ids, {"gzip": [2, 1], "zstd": [2, 32015], "bslz": [32008], "none": []}[name[:4]] + [3])
+            tap.equal(
+                ids,
+                {"gzip": [2, 1], "zstd": [2, 32015], "bslz": [32008], "none": []}[name[:4]] + [3],
+            )
             if all(map(h5py.h5z.filter_avail, ids)):
                 assert np.array_equal(stored, data)
 
@@ -113,12 +119,16 @@ def kept_bits(dtype):
         data[:100] = 1 + rng.integers(64, size=100) * 2.0 ** -(bits + 1)
         netcdf.write("a.nc", {"t": ("x", data), "x": ("x", np.linspace(0, 1, 300))})
         for command in (["calc", "t", "a.nc"], ["copy", "a.nc"]):
-            batch.run(*command, f"--keep-bits={bits}", "-fo", "r.nc", way=samples.pick(rng, batch.ways()))
+            batch.run(
+                *command, f"--keep-bits={bits}", "-fo", "r.nc", way=samples.pick(rng, batch.ways())
+            )
             result = netcdf.read("r.nc", "t")
             tap.equal(result.data.tolist(), [rounded(value, bits) for value in data])
             tap.equal(netcdf.cells("r.nc", "x"), netcdf.cells("a.nc", "x"))
             tap.equal(result.attrs["quantization_nsb"].tolist(), [bits])
-            tap.equal(netcdf.read("r.nc", result.attrs["quantization"]).attrs["algorithm"], "bitround")
+            tap.equal(
+                netcdf.read("r.nc", result.attrs["quantization"]).attrs["algorithm"], "bitround"
+            )
             tap.equal(batch.run("count", "r.nc")["result"]["count"], 300)
 
 
@@ -128,7 +138,9 @@ def never_rounded():
     most = np.finfo("f4").max
     data = np.float32([-999.9, 96.1, 97, 101, np.inf, -most, 33.1, 31.9])
     attrs = {"_FillValue": data[0], "missing_value": np.float32(32), "valid_max": np.float32(100)}
-    netcdf.write("a.nc", {"t": ("x", data, attrs), "u": ("x", data, {"valid_max": np.float32(33.5)})})
+    netcdf.write(
+        "a.nc", {"t": ("x", data, attrs), "u": ("x", data, {"valid_max": np.float32(33.5)})}
+    )
     batch.run("copy", "a.nc", "--keep-bits=2", "-o", "r.nc")
     tap.equal(netcdf.read("r.nc", "t").data.tolist(), [data[0], 96, 96, *data[3:]])
     tap.equal(netcdf.read("r.nc", "u").data.tolist(), [-1024, *data[1:6], 32, 32])
@@ -142,7 +154,9 @@ def halves():
     data = np.concatenate([every, ties, np.nextafter(ties, 0), -np.nextafter(ties, 9e9), [np.inf]])
     Array(data).save("a.h5")
     # The mean of the first row is 1 + 2^-11 + 2^-70, which is a tie once it is a float64.
-    Array(np.array([[2 + 2.0**-10, 2.0**-69], [2 + 2.0**-10, 0], [2.0**-24, 2.0**-90]])).save("b.h5")
+    Array(np.array([[2 + 2.0**-10, 2.0**-69], [2 + 2.0**-10, 0], [2.0**-24, 2.0**-90]])).save(
+        "b.h5"
+    )
     for way in batch.ways():
         batch.run("calc", "x", "x=a.h5", "--out-dtype=float16", "-fo", "r.h5", way=way)
         tap.equal(netcdf.read("r.h5").data.tobytes(), data.astype("f2").tobytes())
@@ -169,7 +183,9 @@ def names():
         ("/result", ["add", "plain.h5", "1"]),
     ):
         tap.equal(batch.run(*words, "-fo", "r.nc")["output"]["dataset"], name)
-        tap.equal(netcdf.read("r.nc", name).attrs.get("comment"), "at 2 m" if "mean" in words else None)
+        tap.equal(
+            netcdf.read("r.nc", name).attrs.get("comment"), "at 2 m" if "mean" in words else None
+        )
         assert "actual_range" not in netcdf.read("r.nc", name).attrs
     tap.equal(batch.run("max", "a.nc:t", "-o", "m.nc:/result")["output"]["dataset"], "/result")
 
@@ -197,7 +213,11 @@ def index_first(command):
     netcdf.write("a.nc", variables, unlimited=["time"])
     batch.run(*command, "--chunks=1x2", "--compress=gzip", "-o", "r.nc", way=THREE)
     with h5py.File("r.nc") as file:
-        first = min(v.id.get_chunk_info(0).byte_offset for v in file.values() if v.chunks and v.id.get_num_chunks())
+        first = min(
+            v.id.get_chunk_info(0).byte_offset
+            for v in file.values()
+            if v.chunks and v.id.get_num_chunks()
+        )
     nodes = [found.start() for found in re.finditer(b"TREE\x01", Path("r.nc").read_bytes())]
     assert len(nodes) > 150 and max(nodes) < first, (len(nodes), max(nodes), first)
 

@@ -48,14 +48,30 @@ def elements():
 def reductions():
     """groups, quantiles, bins and the figures of stats each have their columns"""
     weather()
-    tap.equal(rows("sum", "a.nc:n", "--by=time.month", "--axis=lon"), [["month", "n"], ["1", "6"], ["2", "9"]])
-    tap.equal(rows("max", "a.nc:n", "--by=time.date", "--axis=lon")[1:], [["2000-01-01T00:00:00", "3"], ["2000-02-01T12:00:00", "5"]])
-    tap.equal(rows("quantile", "a.nc:n", "--q=0,0.5"), [["quantile", "n"], ["0.0", "1.0"], ["0.5", "3.0"]])
-    tap.equal(rows("hist", "a.nc:n", "--edges=0,2,9"), [["from", "to", "count"], ["0.0", "2.0", "1"], ["2.0", "9.0", "4"]])
+    tap.equal(
+        rows("sum", "a.nc:n", "--by=time.month", "--axis=lon"),
+        [["month", "n"], ["1", "6"], ["2", "9"]],
+    )
+    tap.equal(
+        rows("max", "a.nc:n", "--by=time.date", "--axis=lon")[1:],
+        [["2000-01-01T00:00:00", "3"], ["2000-02-01T12:00:00", "5"]],
+    )
+    tap.equal(
+        rows("quantile", "a.nc:n", "--q=0,0.5"), [["quantile", "n"], ["0.0", "1.0"], ["0.5", "3.0"]]
+    )
+    tap.equal(
+        rows("hist", "a.nc:n", "--edges=0,2,9"),
+        [["from", "to", "count"], ["0.0", "2.0", "1"], ["2.0", "9.0", "4"]],
+    )
     table = rows("stats", "a.nc:n", "--axis=time")
-    tap.equal([table[0][:4], table[3][:4]], [["lon", "count", "missing", "nan_count"], ["350.0", "1", "1", "0"]])
+    tap.equal(
+        [table[0][:4], table[3][:4]],
+        [["lon", "count", "missing", "nan_count"], ["350.0", "1", "1", "0"]],
+    )
     tap.equal(rows("mean", "a.nc:t", "--slice=:,1"), [["t"], [""]])
-    batch.fails(1, ["mask", "one table"], "copy", "a.nc", "--vars=t,mask", "-fo", "r.csv", way=THREE)
+    batch.fails(
+        1, ["mask", "one table"], "copy", "a.nc", "--vars=t,mask", "-fo", "r.csv", way=THREE
+    )
 
 
 @tap.test
@@ -63,7 +79,9 @@ def printed():
     """-o - prints the table and nothing else, with indices where there is no coordinate"""
     Array(np.arange(6).reshape(2, 3)).save("a.h5")
     text = launch.text("add", "a.h5", "1", "--slice=1:,::2", "-o", "-", ranks=2)
-    tap.equal((text, [p.name for p in Path().iterdir()]), ("dim_0,dim_1,result\n1,0,4\n1,2,6\n", ["a.h5"]))
+    tap.equal(
+        (text, [p.name for p in Path().iterdir()]), ("dim_0,dim_1,result\n1,0,4\n1,2,6\n", ["a.h5"])
+    )
     batch.fails(2, ["--json"], "add", "a.h5", "1", "-o", "-")
 
 
@@ -75,14 +93,16 @@ def stays_text():
     table = rows("copy", "a.nc:t")
     tap.equal([row[0] for row in table[1:]], ["'=1+1", names[1], "'-2", "' @x", *names[4:]])
     batch.run("sum", "a.nc:t", "-o", "s.csv:/=cmd")
-    tap.equal(Path("s.csv").read_text(), "\"'=cmd\"\n15\n")
+    tap.equal(Path("s.csv").read_text(), '"\'=cmd"\n15\n')
 
 
 @tap.test
 def too_large():
     """a table that does not fit in its share of --memory is refused"""
     Array(np.zeros((300, 300))).save("a.h5")
-    batch.fails(2, ["90000 rows", ".npy"], "add", "a.h5", "1", "--memory=4M", "-o", "r.csv", way=THREE)
+    batch.fails(
+        2, ["90000 rows", ".npy"], "add", "a.h5", "1", "--memory=4M", "-o", "r.csv", way=THREE
+    )
 
 
 @tap.test
@@ -94,7 +114,10 @@ def arrays():
         Array(data).save("a.h5")
         batch.run("add", "a.h5", "1", "-fo", "r.npy", way=samples.pick(rng, batch.ways()))
         got = np.load("r.npy")
-        tap.equal((got.dtype, got.shape, got.tobytes()), (data.dtype, data.shape, (data + 1).astype(dtype).tobytes()))
+        tap.equal(
+            (got.dtype, got.shape, got.tobytes()),
+            (data.dtype, data.shape, (data + 1).astype(dtype).tobytes()),
+        )
 
 
 @tap.test
