@@ -131,7 +131,7 @@ def as_stored():
 
 @tap.each([10, 10**5])
 def damaged_index(length):
-    """a damaged index of {0} elements is an error, and not taken for chunks that were never written"""
+    """a damaged index of {0} elements is an error, and not taken for unwritten chunks"""
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("x", data=np.ones(length), chunks=(5,), compression=1)
     Path("a.h5").write_bytes(Path("a.h5").read_bytes().replace(b"TREE\x01", b"XXXX\x01"))

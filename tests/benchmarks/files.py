@@ -1,4 +1,4 @@
-"""cudist beside its baselines on plain files, in the page cache and on disk. Every answer is checked.
+"""cudist beside its baselines on plain files, in the page cache and on disk. Answers are checked.
 
 python3 tests/benchmarks/files.py FOLDER [OPTION]...
 """
