@@ -21,12 +21,16 @@ cudist_SOURCES = src/main.c
 
 # These compile for the host and for the device.
 portable_includes = \
+	kernels/common/bit_rounding.h \
 	kernels/common/block.h \
 	kernels/common/cells.h \
+	kernels/common/checksums.h \
 	kernels/common/chunk.h \
 	kernels/common/counting.h \
+	kernels/common/deflate_format.h \
 	kernels/common/differences.h \
 	kernels/common/element.h \
+	kernels/common/encoding_batch.h \
 	kernels/common/exact.h \
 	kernels/common/exponential.h \
 	kernels/common/interpreter.h \
@@ -38,15 +42,22 @@ portable_includes = \
 	kernels/common/program.h \
 	kernels/common/running.h \
 	kernels/common/task.h \
+	kernels/common/threads.h \
 	kernels/common/trigonometry.h \
-	kernels/decode/checksums.h \
 	kernels/decode/decode.h \
 	kernels/decode/huffman.h \
 	kernels/decode/inflate.h \
 	kernels/decode/stream.h \
 	kernels/decode/symbols.h \
-	kernels/decode/threads.h \
-	kernels/decode/window.h
+	kernels/decode/window.h \
+	kernels/encode/alphabets.h \
+	kernels/encode/codes.h \
+	kernels/encode/emit.h \
+	kernels/encode/encode.h \
+	kernels/encode/matches.h \
+	kernels/encode/plan.h \
+	kernels/encode/segment.h \
+	kernels/encode/shuffle.h
 
 ARFLAGS = cr
 noinst_LIBRARIES = libcudist.a
@@ -90,7 +101,9 @@ libcudist_a_SOURCES = \
 	src/backend/cpu/steps.inc \
 	src/backend/cpu/sum.inc \
 	src/backend/cpu/weighted.inc \
+	src/backend/encoding.c src/backend/encoding.h \
 	src/backend/gpu.h \
+	src/backend/layer.h \
 	src/backend/locks.h \
 	src/backend/placement.c src/backend/placement.h \
 	src/backend/residence.c src/backend/residence.h \
@@ -171,6 +184,7 @@ libcudist_a_SOURCES = \
 	src/engine/array_reader.c src/engine/array_reader.h \
 	src/engine/context.c src/engine/context.h \
 	src/engine/device/decode_queue.c src/engine/device/decode_queue.h \
+	src/engine/device/device_encoder.c src/engine/device/device_encoder.h \
 	src/engine/device/slot.c src/engine/device/slot.h \
 	src/engine/faults.c src/engine/faults.h \
 	src/engine/pass/band.c src/engine/pass/band.h \
@@ -281,8 +295,8 @@ libcudist_a_SOURCES = \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
 	src/study/curve_plot.c \
+	src/study/gzip_trials.c src/study/gzip_trials.h \
 	src/study/histogram_plot.c \
-	src/study/inflate_trial.c src/study/inflate_trial.h \
 	src/study/plot.c src/study/plot.h \
 	src/study/record_reader.c src/study/record_reader.h \
 	src/study/scale.c src/study/scale.h \
@@ -320,7 +334,8 @@ libcudist_a_SOURCES += \
 	kernels/cells.cu \
 	kernels/compare.cu \
 	kernels/counting.cu \
-	kernels/decode.cu \
+		kernels/decode.cu \
+	kernels/encode.cu \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
@@ -346,7 +361,8 @@ kernel_includes = \
 	kernels/launch.h \
 	kernels/slices.cuh
 kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
-	kernels/positions.o kernels/program.o kernels/products.o kernels/sum.o: $(kernel_includes)
+		kernels/encode.o kernels/positions.o kernels/program.o kernels/products.o \
+	kernels/sum.o: $(kernel_includes)
 
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<

@@ -20,7 +20,7 @@ _cudist() {
     --backend) words='auto cuda cpu' ;;
     --by) words=$(printf 'time.%s ' month season dayofyear hour year yearmonth date) ;;
     --compress) words='gzip zstd bslz4 none' ;;
-    --decode) words='auto gpu cpu' ;;
+    --decode | --encode) words='auto gpu cpu' ;;
     --dtype | --out-dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
     --format) words='table csv extrap' ;;
     --method) words='linear lower higher nearest' ;;

@@ -2,7 +2,7 @@
  * arrays are device memory, aligned to 16 bytes, but along axes only to their elements. */
 #pragma once
 
-#include "kernels/common/chunk.h"
+#include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
 
 #include <cuda_runtime_api.h>
@@ -34,6 +34,8 @@ cudaError_t launch_positions(const struct launch *launch, const struct kernel_ar
 cudaError_t launch_decode(const struct launch *launch, struct chunk_list *lists, unsigned count,
                           unsigned most);
 cudaError_t launch_place(const struct launch *launch, const struct placement *box, void *out);
+
+cudaError_t launch_encode(cudaStream_t stream, const struct encoding_batch *batch);
 
 /* The chunks that launch_decode works on at the same time. */
 size_t launch_decode_at_once(const struct launch *launch);

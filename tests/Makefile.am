@@ -29,6 +29,11 @@ EXTRA_PROGRAMS += tests/inflate
 tests_inflate_SOURCES = tests/benchmarks/inflate.c tests/programs/mock_device.c
 tests_inflate_LDFLAGS = $(tests_batch_LDFLAGS)
 
+# Built by tests/benchmarks/writing.py.
+EXTRA_PROGRAMS += tests/deflate
+tests_deflate_SOURCES = tests/benchmarks/deflate.c tests/programs/mock_device.c
+tests_deflate_LDFLAGS = $(tests_batch_LDFLAGS)
+
 unit_tests = tests/unit/alone tests/unit/sequence tests/unit/assign tests/unit/queue tests/unit/mutations tests/unit/plan
 script_tests = \
 	tests/test_sum.py \
@@ -61,7 +66,8 @@ script_tests = \
 	tests/test_layouts.py \
 	tests/test_listing.py \
 	tests/test_decode.py \
-	tests/test_inflate.py \
+		tests/test_inflate.py \
+	tests/test_deflate.py \
 	tests/test_corpus.py \
 	tests/test_inputs.py \
 	tests/test_missing.py \

@@ -1,10 +1,8 @@
 /* A stored chunk, from its checksum and zlib header (RFC 1950) to its checked bytes. */
 #pragma once
 
-#include "kernels/decode/checksums.h"
+#include "kernels/common/checksums.h"
 #include "kernels/decode/inflate.h"
-
-enum { ZLIB_HEADER_BYTES = 2, CHECKSUM_BYTES = 4 };
 
 /* Deflate, with a window of at most 32 KiB and no dictionary. */
 ON_BLOCK bool is_zlib_header(const uint8_t *bytes)

@@ -4,22 +4,13 @@
  * are longer, it links to a small table for the bits after those. */
 #pragma once
 
-#include "kernels/decode/threads.h"
-
-enum alphabet {
-    ALPHABET_LITERALS, /* with the lengths of matches, and the end of the block */
-    ALPHABET_DISTANCES,
-    ALPHABET_CODE_LENGTHS, /* in which a block's header gives the other two codes */
-};
+#include "kernels/common/deflate_format.h"
 
 enum {
-    MAX_CODE_BITS = 15,
     MAX_LITERAL_SYMBOLS = 288,
     MAX_DISTANCE_SYMBOLS = 32,
-    CODE_LENGTH_SYMBOLS = 19,
 
-    CODE_LENGTH_BITS = 7, /* the most in that code, whose root has no more */
-    ROOT_BITS = 10,
+    ROOT_BITS = 10, /* but CODE_LENGTH_BITS for that code */
 
     /* The roots come first. That of the code lengths borrows the place of the literals'. */
     DISTANCE_ROOT = 1 << ROOT_BITS,

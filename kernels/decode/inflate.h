@@ -7,8 +7,6 @@
 
 #include "kernels/decode/symbols.h"
 
-enum { BLOCK_STORED, BLOCK_FIXED, BLOCK_DYNAMIC };
-
 /* A header has 17 bits, 3 for each of the code lengths' lengths, and then up to 7 for each symbol,
  * or 14 for the last. It may start at the end of a word, and `peek` reads a word further. */
 enum {
@@ -93,12 +91,6 @@ ON_BLOCK uint32_t read_lengths(struct inflate_memory *memory, uint32_t bit, uint
         }
     }
     return bit;
-}
-
-/* The symbol whose length a header gives in place `i`: 16, 17, 18, 0, 8, 7, 9, 6 and so on. */
-ON_BLOCK uint32_t header_symbol(uint32_t i)
-{
-    return i < 3 ? 16 + i : i == 3 ? 0 : i % 2 ? 8 - (i - 3) / 2 : 8 + (i - 4) / 2;
 }
 
 /* Builds the codes of a fixed or a dynamic block, and moves the stream past its header. */

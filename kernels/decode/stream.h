@@ -14,7 +14,6 @@ enum {
     /* A match takes up to 48 bits, so the last can end 2 words past its stretch. */
     STAGED_WORDS = BLOCK_THREADS * STRETCH_WORDS + 3,
 
-    SCAN_GROUP = 16, /* threads */
 };
 
 /* Every thread has the same copy. Bits count from the aligned word that holds the stream's start.
@@ -38,8 +37,8 @@ struct inflate_memory {
 
     /* A round. */
     uint32_t exit[BLOCK_THREADS];
-    uint32_t first_stop[2]; /* for odd and even passes */
-    uint32_t bytes[BLOCK_THREADS], group_bytes[BLOCK_THREADS / SCAN_GROUP];
+    uint32_t first_stop[2];   /* for odd and even passes */
+    struct scan_memory bytes; /* of output */
 
     uint32_t sums[2]; /* of a checksum */
 };

@@ -96,29 +96,14 @@ struct marker {
 ON_BLOCK uint32_t place_stretches(struct inflate_memory *memory, const struct stretch *stretches,
                                   uint32_t last, uint32_t written, struct marker *own)
 {
-    enum { GROUPS = BLOCK_THREADS / SCAN_GROUP };
-    uint32_t total = 0;
+    uint32_t before[OWNERS];
     EACH_THREAD (t)
-        memory->bytes[t] = t <= last ? stretches[OWN(t)].bytes : 0;
-    EACH_THREAD (t) {
-        const uint32_t *group = memory->bytes + t / SCAN_GROUP * SCAN_GROUP;
-        uint32_t before = 0;
-        UNROLLED
-        for (uint32_t i = 0; i < SCAN_GROUP - 1; i++)
-            before += i < t % SCAN_GROUP ? group[i] : 0;
-        own[OWN(t)].at = written + before;
-        if (t % SCAN_GROUP == SCAN_GROUP - 1)
-            memory->group_bytes[t / SCAN_GROUP] = before + memory->bytes[t];
-    }
-    EACH_THREAD (t) {
+        memory->bytes.term[t] = t <= last ? stretches[OWN(t)].bytes : 0;
+    const uint32_t total = scan_terms(&memory->bytes, before);
+    EACH_THREAD_ALONE (t) {
         struct marker *marker = &own[OWN(t)];
-        total = 0;
-        UNROLLED
-        for (uint32_t i = 0; i < GROUPS; i++) {
-            marker->at += i < t / SCAN_GROUP ? memory->group_bytes[i] : 0;
-            total += memory->group_bytes[i];
-        }
-        marker->end = marker->at + memory->bytes[t];
+        marker->at = written + before[OWN(t)];
+        marker->end = marker->at + memory->bytes.term[t];
         marker->bit = stretches[OWN(t)].start;
         marker->mark = 0;
     }

@@ -8,13 +8,12 @@
  * a pointer's reach, so even a chain through a whole strip takes only eleven. */
 #pragma once
 
-#include "kernels/decode/threads.h"
+#include "kernels/common/deflate_format.h"
 
 enum {
     GROUP_BYTES = 8, /* that a thread writes */
     STRIP_BYTES = BLOCK_THREADS * GROUP_BYTES,
     WINDOW_BYTES = 5 * STRIP_BYTES,
-    MAX_MATCH = 258,
     MARK_SPACING = 32, /* a window starts at a multiple of this in the output */
 
     /* The place of its first byte. The byte before that then has a place above 0 too. */

@@ -6,7 +6,7 @@
  * members for devices are null. Any thread may call any function. */
 #pragma once
 
-#include "kernels/common/chunk.h"
+#include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
 #include "src/core/buffer.h"
 #include "src/core/spin_lock.h"
@@ -15,7 +15,16 @@
  * load is aligned and no two have a cache line in common. */
 enum { PLACE_ALIGNMENT = 256 };
 
-enum queue { QUEUE_UPLOAD, QUEUE_COMPUTE, QUEUE_DOWNLOAD, QUEUE_COUNT };
+/* One worker's chunks seldom fill a GPU, so several are encoded beside each other. */
+enum { ENCODE_QUEUES = 4 };
+
+enum queue {
+    QUEUE_UPLOAD,
+    QUEUE_COMPUTE,
+    QUEUE_DOWNLOAD,
+    QUEUE_ENCODE, /* the first of them */
+    QUEUE_COUNT = QUEUE_ENCODE + ENCODE_QUEUES,
+};
 
 /* A place in a queue. One that was never marked has passed. */
 struct event;
@@ -38,6 +47,7 @@ struct backend {
      * them to sleep, and waking one takes as long as a copy. It also keeps others' kernels from
      * coming between the two events that time one. */
     struct spin_lock *turn;
+    atomic_uint *encoders; /* that were opened so far; they take their queues in turn */
 
     /* Gives up a device's queues, and frees the back end itself. */
     void (*close)(const struct backend *backend);
@@ -90,6 +100,10 @@ struct backend {
     bool (*place)(const struct backend *backend, const struct placement *box, void *out,
                   struct error *error);
     size_t (*chunks_at_once)(const struct backend *backend);
+
+    /* Zeroes the batch's results, and runs its steps. */
+    bool (*encode)(const struct backend *backend, enum queue queue,
+                   const struct encoding_batch *batch, struct error *error);
 
     /* For `cudist bench`: the default size of an array, and a baseline's name or null. */
     size_t bench_bytes;

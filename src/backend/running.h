@@ -10,7 +10,7 @@
 bool workspace_run(struct workspace *workspace, const struct box *tile,
                    const struct cell_target *target, struct error *error);
 
-/* Waits until all that was run is done, and `totals` and `written` are in host memory. */
+/* Waits until all that was run is done, and `totals` and `written` are complete. */
 bool workspace_drain(struct workspace *workspace, struct error *error);
 
 /* For a drained workspace: reads a slab of at most `buffer_elements`, and gives the task's inputs

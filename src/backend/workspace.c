@@ -1,24 +1,12 @@
 #include "src/backend/workspace.h"
 
+#include "src/backend/layer.h"
 #include "src/core/memory.h"
 
 #include <sys/param.h>
 
 /* Cells come down through the pinned buffer, so it has at least this size. */
 #define LEAST_FETCH_BYTES (64 * KIB)
-
-/* Places are laid out one after another: first to find their size, with no memory yet. */
-struct layer {
-    char *base;
-    size_t end;
-};
-
-static void *reserve(struct layer *layer, size_t bytes)
-{
-    const size_t offset = layer->end;
-    layer->end += roundup(bytes, PLACE_ALIGNMENT);
-    return layer->base ? layer->base + offset : NULL;
-}
 
 /* All arrays go up through one buffer, which can then stay in the core's cache. It lies over the
  * addresses that the arrays have for tiles that run on the host. Returns its size. */
@@ -40,23 +28,23 @@ static size_t lay_out_host(struct workspace *workspace, struct layer layer)
     struct addresses *addresses = &workspace->host_addresses;
     addresses->program = &computation->program;
     workspace->landed =
-        reserve(&layer, setup->backend->is_device ? workspace_totals_bytes(workspace) : 0);
+        layer_reserve(&layer, setup->backend->is_device ? workspace_totals_bytes(workspace) : 0);
     const size_t after_landed = layer.end;
-    workspace->fetched.data = reserve(&layer, 0);
+    workspace->fetched.data = layer_reserve(&layer, 0);
     workspace->written =
-        computation->written == NO_STORE
-            ? NULL
-            : reserve(&layer, workspace_written_bytes(workspace, setup->tile_elements));
+        computation->written == NO_STORE || setup->kept
+            ? setup->kept
+            : layer_reserve(&layer, workspace_written_bytes(workspace, setup->tile_elements));
     struct layer arrays = layer;
     for (int i = 0; i < computation->arrays; i++)
-        addresses->array[i] =
-            array_is_resident(&computation->array[i])
-                ? (void *)computation->array[i].held
-                : reserve(&layer, setup->buffer_elements * workspace_item_bytes(workspace, i));
+        addresses->array[i] = array_is_resident(&computation->array[i])
+                                  ? (void *)computation->array[i].held
+                                  : layer_reserve(&layer, setup->buffer_elements *
+                                                              workspace_item_bytes(workspace, i));
     if (setup->backend->is_device) {
         const bool fetches = setup->planes || computation->task.keeps & KEEP_COUNTERS;
-        const size_t end =
-            arrays.end + lay_out_uploader(workspace, reserve(&arrays, 0), layer.end - arrays.end);
+        const size_t end = arrays.end + lay_out_uploader(workspace, layer_reserve(&arrays, 0),
+                                                         layer.end - arrays.end);
         workspace->fetched.bytes = MAX(end - after_landed, fetches ? LEAST_FETCH_BYTES : 0);
         workspace->shared = (struct buffer){layer.base, after_landed + workspace->fetched.bytes};
         layer.end = MAX(layer.end, roundup(workspace->shared.bytes, PLACE_ALIGNMENT));
@@ -65,7 +53,8 @@ static size_t lay_out_host(struct workspace *workspace, struct layer layer)
         addresses->store[i] =
             i == computation->written
                 ? workspace->written
-                : reserve(&layer, setup->buffer_elements * computation_store_bytes(computation, i));
+                : layer_reserve(&layer,
+                                setup->buffer_elements * computation_store_bytes(computation, i));
     return layer.end;
 }
 
@@ -78,12 +67,14 @@ static size_t lay_out_device(struct workspace *workspace, struct layer layer)
     *addresses = *setup->resident;
     for (int i = 0; i < computation->arrays; i++)
         if (workspace_item_bytes(workspace, i) > 0)
-            addresses->array[i] = reserve(&layer, elements * workspace_item_bytes(workspace, i));
+            addresses->array[i] =
+                layer_reserve(&layer, elements * workspace_item_bytes(workspace, i));
     for (int i = 0; i < STORE_COUNT; i++)
-        addresses->store[i] = reserve(&layer, elements * computation_store_bytes(computation, i));
-    workspace->scratch =
-        reserve(&layer, setup->backend->scratch_bytes(setup->backend, setup->planes, elements));
-    workspace->device_totals = reserve(&layer, workspace_totals_bytes(workspace));
+        addresses->store[i] =
+            layer_reserve(&layer, elements * computation_store_bytes(computation, i));
+    workspace->scratch = layer_reserve(
+        &layer, setup->backend->scratch_bytes(setup->backend, setup->planes, elements));
+    workspace->device_totals = layer_reserve(&layer, workspace_totals_bytes(workspace));
     return layer.end;
 }
 

@@ -21,6 +21,8 @@ struct workspace_setup {
     size_t tile_elements, buffer_elements; /* the most in a tile, and the room for each array */
     size_t launch_elements; /* the most that a device computes on at once; at least that room */
     struct phases *phases;
+    void
+        *kept; /* on a device: null, or where a tile's written elements go instead of to the host */
 
     /* Fills `data` with what a box of the region sees of an array. */
     bool (*read)(void *context, int array, const struct box *box, void *data, struct error *error);

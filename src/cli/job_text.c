@@ -163,10 +163,14 @@ void add_ran(struct table *table, const json *record)
 
 static void print_shares(const json *record)
 {
-    const json *chunks = json_at(record, "decoded_chunks"),
+    const json *decoded = json_at(record, "decoded_chunks"),
+               *encoded = json_at(record, "encoded_chunks"),
                *bytes = json_at(record, "computed_bytes");
-    printf("chunks decoded on GPUs: %s, on cores: %s\n", json_show_at(chunks, "gpu"),
-           json_show_at(chunks, "cpu"));
+    printf("chunks decoded on GPUs: %s, on cores: %s\n", json_show_at(decoded, "gpu"),
+           json_show_at(decoded, "cpu"));
+    if (json_number_at(encoded, "gpu") + json_number_at(encoded, "cpu") > 0)
+        printf("chunks encoded on GPUs: %s, on cores: %s\n", json_show_at(encoded, "gpu"),
+               json_show_at(encoded, "cpu"));
     printf("computed on GPUs: %s, on cores: %s; GPU memory per rank: %s\n",
            text_size((uint64_t)json_number_at(bytes, "gpu")).text,
            text_size((uint64_t)json_number_at(bytes, "cpu")).text,

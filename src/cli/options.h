@@ -75,6 +75,7 @@ enum option_id {
     OPTION_MEMORY,
     OPTION_DEVICE_MEMORY,
     OPTION_DECODE,
+    OPTION_ENCODE,
     OPTION_NO_FAST_PATH,
 
     OPTION_JSON,
@@ -93,7 +94,7 @@ _Static_assert(OPTION_COUNT <= 128, "an option_set has a bit for each option");
 #define OPTION(name) ((option_set)1 << OPTION_##name)
 #define HARDWARE_OPTIONS                                                                           \
     (OPTION(BACKEND) | OPTION(DEVICE) | OPTION(THREADS) | OPTION(MEMORY) | OPTION(DEVICE_MEMORY) | \
-     OPTION(DECODE))
+     OPTION(DECODE) | OPTION(ENCODE))
 #define EVERY_COMMANDS_OPTIONS                                                                     \
     (OPTION(JSON) | OPTION(VERBOSE) | OPTION(QUIET) | OPTION(HELP) | OPTION(VERSION))
 

@@ -5,7 +5,6 @@
 #include "src/expr/syntax.h"
 #include "src/study/bench.h"
 #include "src/write/output.h"
-#include "src/write/precision.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -29,7 +28,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
                        struct error *error)
 {
     static const char *const backends[] = {"auto", "cuda", "cpu"};
-    static const char *const decoders[] = {"auto", "gpu", "cpu"};
+    static const char *const places[] = {"auto", "gpu", "cpu"};
     static const char *const formats[FORMAT_COUNT] = {"table", "csv", "extrap"};
     struct request *request = &options->request;
     struct settings *settings = &options->settings;
@@ -89,8 +88,9 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         settings->backend = choice;
         return ok;
     case OPTION_DECODE:
-        ok = parse_choice(text, decoders, COUNT_OF(decoders), &choice, error);
-        settings->decode = choice;
+    case OPTION_ENCODE:
+        ok = parse_choice(text, places, COUNT_OF(places), &choice, error);
+        *(id == OPTION_DECODE ? &settings->decode : &settings->encode) = choice;
         return ok;
     case OPTION_FORMAT:
         ok = parse_choice(text, formats, FORMAT_COUNT, &choice, error);
@@ -372,8 +372,14 @@ static bool check_usage(const struct options *options, const struct command *com
         (!*options->request.reading.stack || strchr(options->request.reading.stack, '/')))
         return FAIL_USAGE(error, "--stack: '%s' cannot be the name of a dimension",
                           options->request.reading.stack);
-    if (options->settings.decode == DECODE_GPU && options->settings.backend == BACKEND_CPU)
+    if (options->settings.decode == WHERE_GPU && options->settings.backend == BACKEND_CPU)
         return FAIL_USAGE(error, "--decode gpu does not go with --backend cpu");
+    if (options->settings.encode == WHERE_GPU && options->settings.backend == BACKEND_CPU)
+        return FAIL_USAGE(error, "--encode gpu does not go with --backend cpu");
+    const struct compression *compression = &options->request.output.compression;
+    if (options->settings.encode == WHERE_GPU && compression->is_given &&
+        !compression_suits_device(compression->codec, compression->level))
+        return FAIL_USAGE(error, "--encode gpu is for --compress gzip at levels 1 to 4");
     if (options->given & OPTION(PARTS) && !(options->given & OPTION(WEAK)))
         return FAIL_USAGE(error, "--parts needs --weak");
     if (options->given & OPTION(FORMAT) && options->given & OPTION(JSON))
@@ -452,7 +458,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     char *words = text_command_line(argc - 1, argv + 1);
     *options = (struct options){
         .command = &sample_command,
-        .settings = {BACKEND_AUTO, NO_DEVICE, 0, DEFAULT_MEMORY, DECODE_AUTO, 0},
+        .settings = {BACKEND_AUTO, NO_DEVICE, 0, DEFAULT_MEMORY, WHERE_AUTO, WHERE_AUTO, 0},
 
         .command_line = text_format("cudist %s", words),
     };

@@ -22,8 +22,9 @@ static bool look_for_gpus(const struct settings *settings, struct gpu *gpus, str
         snprintf(mine->no_gpu, sizeof mine->no_gpu, "%.255s", error->text);
         if (settings->backend == BACKEND_CUDA)
             return FAIL_WITHIN(error, "--backend cuda needs a GPU");
-        if (settings->decode == DECODE_GPU)
-            return FAIL_WITHIN(error, "--decode gpu needs a GPU");
+        if (settings->decode == WHERE_GPU || settings->encode == WHERE_GPU)
+            return FAIL_WITHIN(error, "--%s gpu needs a GPU",
+                               settings->decode == WHERE_GPU ? "decode" : "encode");
         return settings->device == NO_DEVICE || FAIL_WITHIN(error, "--device needs a GPU");
     }
     for (int i = 0; i < view->count; i++) {
@@ -62,6 +63,7 @@ bool context_survey(struct context *context, const struct team *team,
     *context = (struct context){.team = team,
                                 .backend = &backend_cpu,
                                 .decode = settings->decode,
+                                .encode = settings->encode,
                                 .device_memory = settings->device_memory};
     context->memory = team_min(team, settings->memory);
     struct binding *mine = &context->mine;

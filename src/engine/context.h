@@ -7,15 +7,16 @@
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 
-/* Where chunks are decoded. Only with DECODE_AUTO do the cores also compute beside a device. */
-enum decode_choice { DECODE_AUTO, DECODE_GPU, DECODE_CPU };
+/* Where chunks are decoded or encoded. Only if decoding is left to cudist do the cores also compute
+ * beside a device. */
+enum where { WHERE_AUTO, WHERE_GPU, WHERE_CPU };
 
 struct settings {
     enum backend_choice backend;
     int device;  /* or NO_DEVICE, for the automatic choice */
     int threads; /* or 0, for the rank's share of its cores */
     uint64_t memory;
-    enum decode_choice decode;
+    enum where decode, encode;
     uint64_t device_memory; /* or 0, for a share of what is free */
 };
 
@@ -45,7 +46,7 @@ struct context {
     const struct backend *backend;
     bool borrows_backend; /* from the context that it is a part of */
     uint64_t memory;
-    enum decode_choice decode;
+    enum where decode, encode;
     uint64_t device_memory; /* the least budget of any rank on a device, or UINT64_MAX */
 
     /* If set, called often on rank 0's main thread during a job, and once when it is over. */

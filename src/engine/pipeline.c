@@ -56,8 +56,14 @@ bool pipeline_open(struct pipeline *pipeline, const struct context *context,
         .idle = PTHREAD_COND_INITIALIZER,
     };
     pipeline->worker = allocate(pipeline->workers, sizeof *pipeline->worker);
+    uint64_t room =
+        context->device_memory -
+        MIN(plan->device_bytes + residence_bytes(query->computation), context->device_memory);
     return residence_open(&pipeline->residence, context->backend, query->computation, error) &&
-           decode_queue_open(&pipeline->queue, context, query, plan, pipeline->workers, error);
+           encoding_terms_choose(&pipeline->shared.encoding, context, query, plan, sink, &room,
+                                 error) &&
+           decode_queue_open(&pipeline->queue, context, query, plan, pipeline->workers, room,
+                             error);
 }
 
 static void show_progress(const struct pipeline *pipeline, bool over)
@@ -181,7 +187,8 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
 {
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
     struct crew crew = {pipeline,
-                        {.cores_may_compute = pipeline->context->decode == DECODE_AUTO,
+                        {.cores_may_compute = pipeline->context->decode == WHERE_AUTO &&
+                                              !pipeline->shared.encoding.keeps_tiles,
                          .queue = &pipeline->queue,
                          .stopping = &pipeline->stopping,
                          .tile = tile,

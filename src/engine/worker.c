@@ -63,6 +63,10 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
     const struct query *query = shared->query;
     const struct plan *plan = shared->plan;
     const size_t stored = shared->stored_elements;
+    worker->shared = shared;
+    worker->reader = allocate(query->computation->arrays + 1, sizeof *worker->reader);
+    bool ok = device_encoder_open(&worker->encoder, shared->backend, &shared->encoding,
+                                  &worker->phases, error);
     const struct workspace_setup setup = {
         .backend = shared->backend,
         .computation = query->computation,
@@ -72,12 +76,10 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
         .buffer_elements = plan->buffer_elements,
         .launch_elements = plan->launch_elements,
         .phases = &worker->phases,
+        .kept = shared->encoding.keeps_tiles ? worker->encoder.device.data : NULL,
         .read = query_generates(query) ? read_generated : read_array,
         .context = worker,
     };
-    bool ok = true;
-    worker->shared = shared;
-    worker->reader = allocate(query->computation->arrays + 1, sizeof *worker->reader);
     for (int i = 0; ok && i < query->computation->arrays; i++)
         ok = array_reader_open(&worker->reader[i], query, i, &worker->phases, error);
     return ok && buffer_open(&worker->fetched, fetched_bytes(query), error) &&
@@ -92,6 +94,7 @@ void worker_close(struct worker *worker)
     if (!worker->shared)
         return;
     workspace_close(&worker->workspace);
+    device_encoder_close(&worker->encoder);
     accumulators_close(&worker->own);
     recount_close(&worker->recount);
     if (worker->writer)
@@ -115,19 +118,29 @@ static uint64_t digest_of(const struct output_format *format, int variable, cons
     return digest;
 }
 
-bool worker_write(struct worker *worker, const struct result_box *box, struct error *error)
+static bool finish_on_host(struct worker *worker, const struct result_box *box, struct error *error)
 {
     const struct query *query = worker->shared->query;
-    struct sink *sink = worker->shared->sink;
     phase_begin(PHASE_ENCODE);
     const bool ok = precision_apply(&query->format.variable[box->variable], box->data,
                                     box_count(&box->box), error);
     phase_end(&worker->phases, PHASE_ENCODE);
-    if (!ok)
-        return query_blame_inputs(query, error);
-    if (query->request->study.digest && query->request->output.path)
+    if (ok && query->request->study.digest && query->request->output.path)
         worker->digest ^= digest_of(&query->format, box->variable, &box->box, box->data);
-    return sink->write(sink, worker->writer, box, &worker->phases, error);
+    return ok || query_blame_inputs(query, error);
+}
+
+bool worker_write(struct worker *worker, const struct result_box *box, struct error *error)
+{
+    const struct output_format *format = &worker->shared->query->format;
+    struct sink *sink = worker->shared->sink;
+    if (box->data != worker->workspace.setup.kept && !finish_on_host(worker, box, error))
+        return false;
+    if (sink->write_encoded && format->variable->filters.count > 0)
+        worker->encoded_chunks += grid_over(&box->box, &format->chunk).count;
+    return worker->shared->encoding.batch_chunks > 0
+               ? device_encoder_write(&worker->encoder, box, sink, worker->writer, error)
+               : sink->write(sink, worker->writer, box, &worker->phases, error);
 }
 
 bool worker_flush(struct worker *worker, struct error *error)

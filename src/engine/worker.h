@@ -4,6 +4,7 @@
 
 #include "src/backend/workspace.h"
 #include "src/engine/array_reader.h"
+#include "src/engine/device/device_encoder.h"
 #include "src/reduce/recount.h"
 #include "src/write/sink.h"
 
@@ -16,6 +17,7 @@ struct worker_shared {
     struct sink *sink;                /* or null */
     struct share share;
     size_t stored_elements; /* the most that a worker stores at once */
+    struct encoding_terms encoding;
 
     uint64_t *histogram; /* the words of its one cell */
     atomic_uint_fast64_t bytes_done;
@@ -29,6 +31,7 @@ struct worker {
     const struct box *generated; /* the tile in `stored`, in a job that generates */
     struct buffer fetched;       /* a chunk as it is stored, in a job that copies those */
     void *writer;                /* the sink's */
+    struct device_encoder encoder;
 
     /* For a pass to use, with cells that are this worker's alone. */
     struct accumulators own;
@@ -37,7 +40,7 @@ struct worker {
     uint64_t missing;                     /* the elements missing from the cells that it finished */
     uint64_t recounted;                   /* those of the cells that it found in doubt */
     uint64_t device_chunks, device_bytes; /* that a device has decoded, and computed on, for it */
-    uint64_t copied_chunks;
+    uint64_t copied_chunks, encoded_chunks;
     uint64_t digest;
     struct phases phases;
 };

@@ -15,6 +15,8 @@ void measurements_add(struct measurements *sum, const struct measurements *more)
     sum->counts.chunks_in_parts += more->counts.chunks_in_parts;
     sum->counts.device_bytes += more->counts.device_bytes;
     sum->counts.copied_chunks += more->counts.copied_chunks;
+    sum->counts.encoded_chunks += more->counts.encoded_chunks;
+    sum->counts.encoded_on_device += more->counts.encoded_on_device;
     sum->counts.recounted += more->counts.recounted;
     add_range(&sum->busy, more->busy);
     add_range(&sum->device_decoding, more->device_decoding);
@@ -33,6 +35,8 @@ static void count_work(struct work_counts *counts, const struct worker *worker)
     counts->device_chunks += worker->device_chunks;
     counts->device_bytes += worker->device_bytes;
     counts->copied_chunks += worker->copied_chunks;
+    counts->encoded_chunks += worker->encoded_chunks;
+    counts->encoded_on_device += worker->encoder.device.data ? worker->encoded_chunks : 0;
     counts->recounted += worker->recounted;
 }
 
@@ -43,9 +47,11 @@ void outcome_measure(struct outcome *outcome, const struct pipeline *pipeline)
     struct measurements *measured = &outcome->measured;
     struct phases sum = {{0}};
     int threads = 0;
+    uint64_t encoders_bytes = 0;
     for (const struct worker *worker = pipeline->worker;
          worker < pipeline->worker + pipeline->workers; worker++) {
         threads += worker->shared != NULL;
+        encoders_bytes += worker->encoder.device.bytes;
         outcome->digest ^= worker->digest;
         count_work(&measured->counts, worker);
         for (int p = 0; p < PHASE_COUNT; p++)
@@ -65,6 +71,6 @@ void outcome_measure(struct outcome *outcome, const struct pipeline *pipeline)
     outcome->device_memory =
         team_max(team, pipeline->context->backend->is_device
                            ? pipeline->shared.plan->device_bytes + pipeline->queue.device.bytes +
-                                 pipeline->residence.memory.bytes
+                                 pipeline->residence.memory.bytes + encoders_bytes
                            : 0);
 }

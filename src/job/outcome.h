@@ -13,7 +13,8 @@ struct work_counts {
     uint64_t chunks_in_parts;            /* those of host_chunks whose inputs need no decoding */
     uint64_t device_bytes;               /* of the inputs, that devices computed on */
     uint64_t copied_chunks;              /* as they were stored */
-    uint64_t recounted;                  /* cells */
+    uint64_t encoded_chunks, encoded_on_device;
+    uint64_t recounted; /* cells */
 };
 
 /* What adds up over the stages of a job. Times are in seconds, and their ranges over the ranks. */

@@ -133,6 +133,8 @@ static void put_measurements(json *record, const struct job *job)
     json_put(record, "bytes", json_count(measured->bytes));
     json_put(record, "decoded_chunks",
              shares_record(chunks_read(&measured->counts), measured->counts.device_chunks));
+    json_put(record, "encoded_chunks",
+             shares_record(measured->counts.encoded_chunks, measured->counts.encoded_on_device));
     json_put(record, "computed_bytes",
              shares_record(measured->bytes, measured->counts.device_bytes));
     json_put(record, "disk_bytes", json_count(job->disk_bytes));

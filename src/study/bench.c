@@ -2,7 +2,7 @@
 
 #include "src/core/dtype.h"
 #include "src/reduce/combine.h"
-#include "src/study/inflate_trial.h"
+#include "src/study/gzip_trials.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -23,7 +23,13 @@ static const struct trial trials[] = {
     {"download", FORMULA_NONE, 0, 0, BASELINE_DOWNLOAD},
 };
 
-static const struct trial inflate_trial = {.name = "inflate"};
+static const struct trial inflate_trial = {.name = "inflate"}, deflate_trial = {.name = "deflate"};
+
+/* Their baseline runs on the cores. */
+static bool is_of_gzip(const struct trial *trial)
+{
+    return trial == &inflate_trial || trial == &deflate_trial;
+}
 
 static const struct {
     enum dtype type;
@@ -78,12 +84,12 @@ static json *row_record(const struct context *context, const struct testbed *bed
         json_put(entry, "seconds", spread_record(sample->kernel.seconds));
         put_rates(entry, rate(&sample->kernel), rate(&sample->baseline));
         own += rate(&sample->kernel) / sharers;
-        baseline += rate(&sample->baseline) / (trial == &inflate_trial ? 1 : sharers);
+        baseline += rate(&sample->baseline) / (is_of_gzip(trial) ? 1 : sharers);
     }
     json_put(row, "name", json_text(trial->name));
     json_put(row, "dtype", json_text(dtype_name(bed->type)));
     json_put(row, "data", json_text(bed->wide ? "wide" : "normal"));
-    const char *name = trial == &inflate_trial
+    const char *name = is_of_gzip(trial)
                            ? "libdeflate"
                            : bed->backend->baseline_name(bed->backend, trial->baseline);
     json_put(row, "baseline", baseline > 0 ? json_text(name) : NULL);
@@ -101,9 +107,9 @@ static bool run_row(const struct context *context, struct testbed *bed, const st
     struct sample mine = {0};
     for (int now = 0; now <= last_turn; now++) {
         bool ok = now != turn ||
-                  (trial == &inflate_trial
-                       ? inflate_trial_run(bed, context->mine.threads, repeats, &mine.kernel,
-                                           &mine.baseline, error)
+                  (is_of_gzip(trial)
+                       ? gzip_trial_run(bed, trial == &deflate_trial, context->mine.threads,
+                                        repeats, &mine.kernel, &mine.baseline, error)
                        : trial_run(bed, trial, repeats, &mine.kernel, &mine.baseline, error));
         team_rest(team);
         if (!team_agree(team, ok, error))
@@ -164,7 +170,8 @@ bool bench_run(const struct context *context, uint64_t bytes, int repeats, json 
             ok = run_row(context, &bed, &trials[t], repeats, rows, error);
     }
     ok = ok && team_agree(team, testbed_fill(&bed, DTYPE_FLOAT32, false, error), error) &&
-         run_row(context, &bed, &inflate_trial, repeats, rows, error);
+         run_row(context, &bed, &inflate_trial, repeats, rows, error) &&
+         run_row(context, &bed, &deflate_trial, repeats, rows, error);
     testbed_close(&bed);
     return ok && time_reduce(team, record, error);
 }

@@ -104,7 +104,8 @@ bool chunk_writer_copy(struct chunk_writer *writer, const struct encoded_chunk *
         return false;
     if (!is_large)
         memcpy((char *)writer->batch.data + writer->bytes, chunk->data, chunk->bytes);
-    add_entry(writer, &chunk->box, (struct chunk_entry){0, chunk->bytes, chunk->skipped, 0});
+    add_entry(writer, &chunk->box,
+              (struct chunk_entry){0, chunk->bytes, chunk->skipped, chunk->variable});
     return is_large ? write_entries(writer, chunk->data, phases, error)
                     : flush_if_full(writer, phases, error);
 }

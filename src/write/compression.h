@@ -23,6 +23,12 @@ struct filters {
 /* Takes "none", "gzip[:LEVEL]", "zstd[:LEVEL]" or "bslz4". */
 bool compression_parse(const char *text, struct compression *compression, struct error *error);
 
+/* A GPU's deflate compresses about as well as zlib's level 4. */
+static inline bool compression_suits_device(int codec, int level)
+{
+    return codec == FILTER_DEFLATE && level >= 1 && level <= 4;
+}
+
 static inline bool compression_needs_chunks(const struct compression *compression)
 {
     return compression->codec != 0 || compression->adds_checksum;

@@ -22,39 +22,31 @@ static bool narrow_to_halves(enum dtype type, char *data, size_t count, struct e
     return true;
 }
 
-/* Rounds to nearest, with ties to even. An element stays as it is if it is not finite or is
- * missing, or if it would become so. The loop has no branch, so that it vectorises. */
-PORTABLE void round_as(enum dtype type, int markers, const struct result_variable *variable,
-                       void *data, size_t count)
+PORTABLE void round_as(enum dtype type, int markers, struct bit_rounding rounding, void *data,
+                       size_t count)
 {
-    const int dropped = mantissa_bits(type) - variable->kept_bits;
-    const uint64_t below = (UINT64_C(1) << dropped) - 1,
-                   magnitude = UINT64_MAX >> (65 - 8 * dtype_size(type)),
-                   infinity = magnitude >> mantissa_bits(type) << mantissa_bits(type);
-    const double lowest = (double)variable->valid.lowest, highest = (double)variable->valid.highest;
-    const struct encoding encoding = variable->encoding;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t bits = element_load(type, data, i),
-                       rounded = (bits + below / 2 + (bits >> dropped & 1)) & ~below;
-        const double before = element_real(type, bits), after = element_real(type, rounded);
-        bool stays = ((bits & magnitude) >= infinity) | ((rounded & magnitude) >= infinity) |
-                     (before < lowest) | (before > highest) | (after < lowest) | (after > highest);
-        for (int k = 0; k < markers; k++)
-            stays |= (bits == encoding.marker[k]) | (rounded == encoding.marker[k]);
-        element_store(type, stays ? bits : rounded, data, i);
-    }
+    for (size_t i = 0; i < count; i++)
+        element_store(type, bits_rounded(type, markers, &rounding, element_load(type, data, i)),
+                      data, i);
 }
 
-static void round_elements(const struct result_variable *variable, void *data, size_t count)
+static void round_elements(struct bit_rounding rounding, void *data, size_t count)
 {
-    const enum dtype type = variable->encoding.type;
-    const int markers = variable->encoding.markers;
+    const enum dtype type = rounding.encoding.type;
+    const int markers = rounding.encoding.markers;
     if (type == DTYPE_FLOAT32 && markers == 0)
-        round_as(DTYPE_FLOAT32, 0, variable, data, count);
+        round_as(DTYPE_FLOAT32, 0, rounding, data, count);
     else if (type == DTYPE_FLOAT32 && markers == 1)
-        round_as(DTYPE_FLOAT32, 1, variable, data, count);
+        round_as(DTYPE_FLOAT32, 1, rounding, data, count);
     else
-        round_as(type, markers, variable, data, count);
+        round_as(type, markers, rounding, data, count);
+}
+
+struct bit_rounding precision_rounding(const struct result_variable *variable)
+{
+    const int all = mantissa_bits(variable->encoding.type), kept = variable->kept_bits;
+    return (struct bit_rounding){kept > 0 && kept < all ? all - kept : 0, variable->encoding,
+                                 (double)variable->valid.lowest, (double)variable->valid.highest};
 }
 
 bool precision_apply(const struct result_variable *variable, void *data, size_t count,
@@ -63,8 +55,9 @@ bool precision_apply(const struct result_variable *variable, void *data, size_t 
     const enum dtype type = variable->encoding.type;
     if (variable->computed != type && !narrow_to_halves(variable->computed, data, count, error))
         return false;
-    if (variable->kept_bits > 0 && variable->kept_bits < mantissa_bits(type))
-        round_elements(variable, data, count);
+    const struct bit_rounding rounding = precision_rounding(variable);
+    if (rounding.dropped > 0)
+        round_elements(rounding, data, count);
     if (variable->is_swapped)
         bytes_swap(data, count * dtype_size(type), dtype_size(type));
     return true;

@@ -2,13 +2,10 @@
  * to fewer bits, and turning their byte order. */
 #pragma once
 
+#include "kernels/common/bit_rounding.h"
 #include "src/write/result.h"
 
-/* The bits of a float type's mantissa, without the leading one. */
-static inline int mantissa_bits(enum dtype type)
-{
-    return type == DTYPE_FLOAT64 ? 52 : type == DTYPE_FLOAT32 ? 23 : 10;
-}
+struct bit_rounding precision_rounding(const struct result_variable *variable);
 
 /* Works in place. Fails if a finite value does not fit in float16. */
 bool precision_apply(const struct result_variable *variable, void *data, size_t count,

@@ -32,11 +32,12 @@ struct result_box {
     const bool *absent;
 };
 
-/* A chunk of the first variable that has been through the output's filters already. */
+/* A chunk that has been through the output's filters already. */
 struct encoded_chunk {
     struct box box;
     const void *data;
     uint32_t bytes, skipped; /* as in `struct stored_chunk` */
+    int variable;
 };
 
 /* Each kind of sink starts with this. Only `write` and `close` are never null. */

@@ -6,7 +6,9 @@
  * missing wait gives wrong results every time. New memory holds rubbish. It aborts on a kernel that
  * is given host memory, and on a copy to or from memory that is not pinned. */
 #include "kernels/decode/decode.h"
+#include "kernels/encode/encode.h"
 #include "src/backend/cpu/kernels.h"
+#include "src/backend/encoding.h"
 #include "src/backend/gpu.h"
 #include "src/core/memory.h"
 
@@ -21,7 +23,7 @@ struct event {
 };
 
 struct entry {
-    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW, DECODE, PLACE } kind;
+    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW, DECODE, PLACE, ENCODE } kind;
     void *to;
     const void *from;
     size_t bytes;
@@ -32,6 +34,7 @@ struct entry {
     enum dtype type;
     struct event awaited;
     struct placement placement;
+    struct encoding_batch batch;
     struct entry *next;
 };
 
@@ -157,6 +160,27 @@ static void run_place(const struct placement *box, char *out)
     }
 }
 
+/* The blocks run from the last to the first, since none may count on another. */
+static void run_encode(const struct encoding_batch *batch)
+{
+    struct encoding_batch copy = *batch;
+    size_t elements = 1;
+    for (int d = 0; d < batch->axes; d++)
+        elements *= batch->axis[d].size;
+    check(batch->elements, elements * batch->format.item_bytes, true);
+    check(batch->extent, encoding_batch_lay_out(&copy, NULL), true);
+    memset(batch->extent, 0, batch->result_bytes);
+    for (int step = 0; step < encoding_steps(&batch->format); step++) {
+        const size_t bytes = encoding_step_bytes(step);
+        void *memory = allocate(bytes, 1);
+        for (uint32_t block = batch->count * encoding_segments(&batch->format); block-- > 0;) {
+            thread_order += 85;
+            encode_segment(step, memset(memory, 0x5a, bytes), batch, block);
+        }
+        free(memory);
+    }
+}
+
 static void run_until(struct event event)
 {
     while (queues[event.queue].done < event.place) {
@@ -172,6 +196,8 @@ static void run_until(struct event event)
             run_decode(entry->to, entry->args.count, entry->bytes);
         } else if (entry->kind == PLACE) {
             run_place(&entry->placement, entry->to);
+        } else if (entry->kind == ENCODE) {
+            run_encode(&entry->batch);
         } else if (entry->kind == ZERO) {
             check(entry->to, entry->bytes, true);
             memset(entry->to, 0, entry->bytes);
@@ -380,6 +406,13 @@ static bool place(const struct backend *backend, const struct placement *box, vo
     return add(QUEUE_COMPUTE, &(struct entry){PLACE, .to = out, .placement = *box});
 }
 
+static bool encode(const struct backend *backend, enum queue queue,
+                   const struct encoding_batch *batch, struct error *error)
+{
+    (void)backend, (void)error;
+    return add(queue, &(struct entry){ENCODE, .batch = *batch});
+}
+
 static size_t chunks_at_once(const struct backend *backend)
 {
     (void)backend;
@@ -405,6 +438,7 @@ static const struct backend backend_mock = {
     .name = "mock",
     .is_device = true,
     .turn = &(struct spin_lock){0},
+    .encoders = &(atomic_uint){0},
     .buffer_bytes = 16 * KIB,
     .cells_buffer_bytes = 16 * KIB,
     .tile_bytes = 256 * KIB,
@@ -429,6 +463,7 @@ static const struct backend backend_mock = {
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,
+    .encode = encode,
     .bench_bytes = MIB,
     .baseline_name = baseline_name,
     .launch_baseline = launch_baseline,

@@ -4,6 +4,7 @@ import atexit
 import functools
 import json
 import os
+import re
 import select
 import shlex
 import subprocess
@@ -79,10 +80,18 @@ def _job(ranks):
     return process
 
 
+def _encoding(way, words):
+    """A device that is made to decode is also made to encode, unless its memory is cut down."""
+    takes_gzip = any(re.fullmatch("(--compress=)?gzip(:[1-4])?", word) for word in words)
+    is_cut = any(word.startswith("--device-memory") for word in words)
+    return ["--encode=gpu"] if way.decode == "gpu" and takes_gzip and not is_cut else []
+
+
 def _ask(way, arguments):
     argv = launch.words(
         "--json", "--quiet", "--backend", way.option, "--decode", way.decode, *arguments
     )
+    argv += _encoding(way, argv)
     mock = str(way.mock_mib) if way.backend == "mock" else None
     environment = {"CUDIST_SIMD": way.simd, "CUDIST_MOCK_DEVICE": mock}
     request = {"ranks": min(way.ranks, max(RANKS)), "environment": environment, "argv": argv}

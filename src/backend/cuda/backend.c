@@ -187,6 +187,13 @@ static bool place(const struct backend *backend, const struct placement *box, vo
     return on && CUDA(error, launch_place, on, box, out);
 }
 
+static bool encode(const struct backend *backend, enum queue queue,
+                   const struct encoding_batch *batch, struct error *error)
+{
+    return cuda_enter(backend, error) &&
+           CUDA(error, launch_encode, stream_of(backend, queue), batch);
+}
+
 static size_t chunks_at_once(const struct backend *backend)
 {
     return launch_decode_at_once(&cuda_device_of(backend)->launch);
@@ -222,6 +229,7 @@ static const struct backend backend_cuda = {
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,
+    .encode = encode,
     .bench_bytes = 4 * GIB,
     .baseline_name = cuda_baseline_name,
     .launch_baseline = cuda_launch_baseline,
@@ -235,6 +243,7 @@ bool gpu_start(int number, const struct backend **backend, struct error *error)
     struct launch *launch = &device->launch;
     *device = (struct cuda_device){backend_cuda, .number = number};
     device->base.turn = &device->turn;
+    device->base.encoders = &device->encoders;
     bool ok = CUDA(error, cudaSetDevice, number) &&
               CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield) &&
               CUDA(error, cudaDeviceGetAttribute, &launch->multiprocessors,

@@ -24,6 +24,7 @@ struct cuda_device {
     cudaStream_t stream[QUEUE_COUNT];
     struct launch launch;
     struct spin_lock turn;
+    atomic_uint encoders;
     struct cuda_baselines baselines;
 };
 

@@ -1,7 +1,5 @@
 #include "src/engine/device/decode_queue.h"
 
-#include "src/backend/residence.h"
-
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -29,7 +27,7 @@ static size_t list_bytes(const struct decode_queue *queue, size_t slots)
 
 /* Enough for two batches, each of which fills the device a whole number of times. */
 static size_t choose_slots(const struct decode_queue *queue, const struct context *context,
-                           const struct plan *plan, uint64_t workers, size_t resident_bytes)
+                           const struct plan *plan, uint64_t workers, uint64_t room)
 {
     uint64_t chunks = 0, bytes = 0;
     for (const struct slot_input *own = queue->layout.input;
@@ -43,13 +41,12 @@ static size_t choose_slots(const struct decode_queue *queue, const struct contex
     const uint64_t fillings = divide_up(BEST_BATCH_BYTES, at_once * (bytes / chunks));
     const uint64_t batch = MAX(MIN(fillings * at_once / chunks, MAX_BATCH_BYTES / bytes), 1);
     const uint64_t tiles = divide_up(plan->kept.count * plan->steps.count, context->team->ranks);
-    const uint64_t room =
-        context->device_memory - MIN(plan->device_bytes + resident_bytes, context->device_memory);
+
     const uint64_t slots = MIN(MIN(2 * MIN(batch, tiles), MAX_SLOTS),
                                room / (queue->layout.bytes + list_bytes(queue, 1)));
     const bool pays = batch_limit(slots) * chunks >= LEAST_CHUNKS_PER_WORKER * workers &&
                       tiles * bytes >= LEAST_BYTES_PER_WORKER * workers;
-    return pays || context->decode == DECODE_GPU ? MIN(slots, tiles) : 0;
+    return pays || context->decode == WHERE_GPU ? MIN(slots, tiles) : 0;
 }
 
 static void join_line(struct decode_queue *queue, struct slot *slot, enum slot_state state)
@@ -78,7 +75,7 @@ static struct slot *move_first(struct decode_queue *queue, enum slot_state from,
 
 bool decode_queue_open(struct decode_queue *queue, const struct context *context,
                        const struct query *query, const struct plan *plan, int workers,
-                       struct error *error)
+                       uint64_t room, struct error *error)
 {
     const struct backend *backend = context->backend;
     *queue = (struct decode_queue){.backend = backend,
@@ -86,11 +83,10 @@ bool decode_queue_open(struct decode_queue *queue, const struct context *context
 
                                    .lock = PTHREAD_MUTEX_INITIALIZER,
                                    .changed = PTHREAD_COND_INITIALIZER};
-    if (!backend->is_device || context->decode == DECODE_CPU)
+    if (!backend->is_device || context->decode == WHERE_CPU)
         return true;
-    queue->layout = slot_layout_for(query, plan, context->decode == DECODE_AUTO);
-    const size_t slots = choose_slots(queue, context, plan, workers,
-                                      residence_bytes(query->computation)),
+    queue->layout = slot_layout_for(query, plan, context->decode == WHERE_AUTO);
+    const size_t slots = choose_slots(queue, context, plan, workers, room),
                  slot_bytes = queue->layout.bytes;
     if (slots == 0)
         return true;
@@ -106,7 +102,7 @@ bool decode_queue_open(struct decode_queue *queue, const struct context *context
     if (!backend->open_memory(backend, &queue->device,
                               slots * slot_bytes + list_bytes(queue, slots), error)) {
         queue->device = (struct buffer){0};
-        return context->decode == DECODE_AUTO;
+        return context->decode == WHERE_AUTO;
     }
     queue->lists_on_device = (struct chunk_list *)((char *)queue->device.data + slots * slot_bytes);
     queue->slot = allocate(slots, sizeof *queue->slot);

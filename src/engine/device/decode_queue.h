@@ -52,11 +52,11 @@ struct decode_queue {
     double seconds; /* of all batches, on the device */
 };
 
-/* Takes what the plan leaves of the device's budget, or as much as the rank's tiles can use, or
+/* Takes the `room` that is left on the device, or as much as the rank's tiles can use, or
  * nothing if decoding there would not pay. Close it after a failure too. */
 bool decode_queue_open(struct decode_queue *queue, const struct context *context,
                        const struct query *query, const struct plan *plan, int workers,
-                       struct error *error);
+                       uint64_t room, struct error *error);
 void decode_queue_close(struct decode_queue *queue);
 
 /* For any worker. It gives a slot that is SLOT_FILLING, to be filled with a new tile, or

@@ -49,11 +49,11 @@ static bool copy_from(struct worker *worker, const struct access *dataset, const
                (can_tell && dataset->variable->file->format->chunks->stored_bytes(dataset->variable,
                                                                                   there) == 0);
     worker->copied_chunks += stored.bytes > 0;
-    return stored.bytes == 0 ||
-           worker->shared->sink->write_encoded(
-               worker->writer,
-               &(struct encoded_chunk){*chunk, worker->fetched.data, stored.bytes, stored.skipped},
-               &worker->phases, error);
+    return stored.bytes == 0 || worker->shared->sink->write_encoded(
+                                    worker->writer,
+                                    &(struct encoded_chunk){*chunk, worker->fetched.data,
+                                                            stored.bytes, stored.skipped, 0},
+                                    &worker->phases, error);
 }
 
 static bool take_chunk(struct worker *worker, const struct box *chunk, const struct box *tile,

@@ -70,9 +70,9 @@ static void leave_room_for_slots(const struct query *query, const struct context
     uint64_t elements = request->best_tile_elements;
     bool decodes = false;
     for (int i = 0; i < query->computation->arrays && context->backend->is_device &&
-                    context->decode != DECODE_CPU;
+                    context->decode != WHERE_CPU;
          i++) {
-        const struct input *input = slot_takes(query, i, context->decode == DECODE_AUTO);
+        const struct input *input = slot_takes(query, i, context->decode == WHERE_AUTO);
         if (!input)
             continue;
         const uint64_t per_chunk =

@@ -6,21 +6,6 @@
 
 #include <string.h>
 
-/* H5Tdetect_class takes a string of any length for a list only within another type. */
-bool h5_has_pointers(hid_t type)
-{
-    const H5T_class_t class = H5Tget_class(type);
-    bool has = class == H5T_VLEN || class == H5T_REFERENCE ||
-               (class == H5T_STRING && H5Tis_variable_str(type) > 0);
-    const int parts = class == H5T_COMPOUND ? H5Tget_nmembers(type) : class == H5T_ARRAY;
-    for (int i = 0; !has && i < parts; i++) {
-        hid_t part = class == H5T_ARRAY ? H5Tget_super(type) : H5Tget_member_type(type, i);
-        has = h5_has_pointers(part);
-        h5_close(part);
-    }
-    return has;
-}
-
 const char *h5_copy_at(const struct map *paths, const struct variable *near, uint64_t address)
 {
     return map_get(paths,

@@ -1,11 +1,9 @@
-/* Elements that point elsewhere: lists and strings of any length, and references. */
+/* Making the references in a copy lead to the copies of their objects. */
 #pragma once
 
 #include "src/format/format.h"
 
 #include <hdf5.h>
-
-bool h5_has_pointers(hid_t type);
 
 /* In `paths`, by the identity of their originals: that of the copy of the object at an address of
  * the file of `near`. Null if there is none. */

@@ -2,7 +2,6 @@
 
 #include "src/codec/codecs.h"
 #include "src/format/hdf5/library.h"
-#include "src/format/hdf5/pointers.h"
 #include "src/format/hdf5/types.h"
 
 #include <stdio.h>

@@ -24,3 +24,6 @@ hid_t h5_memory_type(const struct variable *variable, hid_t element);
 /* Takes `count` values that the library has read for `owner`, `stride` bytes apart. */
 bool h5_take_values(struct variable *owner, hid_t type, const char *data, size_t stride,
                     uint64_t count, struct values *values, struct error *error);
+
+/* Whether it holds lists or strings of any length, or references. */
+bool h5_has_pointers(hid_t type);

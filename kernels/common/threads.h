@@ -1,4 +1,4 @@
-/* The headers in this folder are the work of one block of GPU threads, written as a series of
+/* Decoding and encoding are the work of one block of GPU threads at a time, written as a series of
  * phases. In a phase every thread runs the same statement, and the next phase starts when all have
  * finished. As C for the host, a phase is a loop over the threads, so tests without a GPU run the
  * same code.
@@ -24,6 +24,9 @@ enum { BLOCK_THREADS = 256 };
 #define EACH_THREAD_SETTING(t, flag)                                                               \
     for (uint32_t t = threadIdx.x, once = 1; once; once = 0, (flag) = __syncthreads_or(flag))
 
+/* Work that counts as the start of the next phase, so that no thread waits after it. */
+#define EACH_THREAD_ALONE(t) for (uint32_t t = threadIdx.x, once = 1; once; once = 0)
+
 /* A thread's variable that lasts from phase to phase is `name[OWN(t)]` of `name[OWNERS]`. */
 enum { OWNERS = 1 };
 #define OWN(t) (0 * (t))
@@ -36,6 +39,16 @@ ON_BLOCK uint32_t atomic_add(uint32_t *target, uint32_t amount)
 ON_BLOCK void atomic_lower(uint32_t *target, uint32_t value)
 {
     atomicMin(target, value);
+}
+
+ON_BLOCK void atomic_raise(uint32_t *target, uint32_t value)
+{
+    atomicMax(target, value);
+}
+
+ON_BLOCK void atomic_or(uint32_t *target, uint32_t bits)
+{
+    atomicOr(target, bits);
 }
 
 /* Lets the compiler use the loads and stores for it. */
@@ -66,6 +79,17 @@ ON_BLOCK uint32_t bits_counted(uint32_t bits)
     return __popc(bits);
 }
 
+/* The places of the lowest and the highest bit that is set. There must be one. */
+ON_BLOCK uint32_t lowest_bit(uint32_t bits)
+{
+    return __ffs(bits) - 1;
+}
+
+ON_BLOCK uint32_t highest_bit(uint32_t bits)
+{
+    return 31 - __clz(bits);
+}
+
 /* The sum of the products of the two words' bytes. */
 ON_BLOCK uint32_t dot_of_bytes(uint32_t a, uint32_t b)
 {
@@ -85,6 +109,7 @@ static _Thread_local __attribute__((unused)) uint8_t thread_order;
     for (uint32_t turn = 0, t = thread_order; turn < BLOCK_THREADS; t = ++turn ^ thread_order)
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define EACH_THREAD_SETTING(t, flag) EACH_THREAD (t)
+#define EACH_THREAD_ALONE(t) EACH_THREAD (t)
 
 enum { OWNERS = BLOCK_THREADS };
 #define OWN(t) (t)
@@ -97,6 +122,16 @@ ON_BLOCK uint32_t atomic_add(uint32_t *target, uint32_t amount)
 ON_BLOCK void atomic_lower(uint32_t *target, uint32_t value)
 {
     *target = value < *target ? value : *target;
+}
+
+ON_BLOCK void atomic_raise(uint32_t *target, uint32_t value)
+{
+    *target = value > *target ? value : *target;
+}
+
+ON_BLOCK void atomic_or(uint32_t *target, uint32_t bits)
+{
+    *target |= bits;
 }
 
 ON_BLOCK void in_device_memory(const void *data)
@@ -126,6 +161,16 @@ ON_BLOCK uint32_t bits_counted(uint32_t bits)
     return __builtin_popcount(bits);
 }
 
+ON_BLOCK uint32_t lowest_bit(uint32_t bits)
+{
+    return __builtin_ctz(bits);
+}
+
+ON_BLOCK uint32_t highest_bit(uint32_t bits)
+{
+    return 31 - __builtin_clz(bits);
+}
+
 ON_BLOCK uint32_t dot_of_bytes(uint32_t a, uint32_t b)
 {
     uint32_t sum = 0;
@@ -149,6 +194,38 @@ ON_BLOCK uint32_t lesser(uint32_t a, uint32_t b)
 ON_BLOCK uint32_t low_bits(uint32_t bits, uint32_t count)
 {
     return bits & ~(UINT32_MAX << count);
+}
+
+enum { SCAN_GROUP = 16 };
+
+struct scan_memory {
+    uint32_t term[BLOCK_THREADS], group[BLOCK_THREADS / SCAN_GROUP];
+};
+
+/* After a phase in which each thread has set its term: gives each the sum of the terms before its
+ * own, and returns the sum of all. */
+ON_BLOCK uint32_t scan_terms(struct scan_memory *memory, uint32_t before[OWNERS])
+{
+    uint32_t total = 0;
+    EACH_THREAD (t) {
+        const uint32_t *group = memory->term + t / SCAN_GROUP * SCAN_GROUP;
+        uint32_t sum = 0;
+        UNROLLED
+        for (uint32_t i = 0; i < SCAN_GROUP - 1; i++)
+            sum += i < t % SCAN_GROUP ? group[i] : 0;
+        before[OWN(t)] = sum;
+        if (t % SCAN_GROUP == SCAN_GROUP - 1)
+            memory->group[t / SCAN_GROUP] = sum + memory->term[t];
+    }
+    EACH_THREAD (t) {
+        total = 0;
+        UNROLLED
+        for (uint32_t i = 0; i < BLOCK_THREADS / SCAN_GROUP; i++) {
+            before[OWN(t)] += i < t / SCAN_GROUP ? memory->group[i] : 0;
+            total += memory->group[i];
+        }
+    }
+    return total;
 }
 
 /* What one load or store of 8 or 16 bytes moves. */

@@ -2,7 +2,9 @@
  * term i of n counts n - i times. So the threads can take any terms in any order. */
 #pragma once
 
-#include "kernels/decode/threads.h"
+#include "kernels/common/threads.h"
+
+enum { ADLER_MODULUS = 65521, FLETCHER_MODULUS = 65535 };
 
 /* Within a phase, after one that has zeroed `sums`. */
 ON_BLOCK void add_share(uint32_t *sums, uint64_t plain, uint64_t weighted, uint32_t modulus)
@@ -21,10 +23,15 @@ ON_BLOCK void clear_sums(uint32_t *sums)
                 sums[t] = 0;
 }
 
+ON_BLOCK uint32_t adler32_from(const uint32_t *sums, uint32_t count)
+{
+    return (count + sums[1]) % ADLER_MODULUS << 16 | (1 + sums[0]) % ADLER_MODULUS;
+}
+
 /* Of at most MAX_DEVICE_CHUNK_BYTES, aligned to 16. `sums` is two words of shared memory. */
 ON_BLOCK uint32_t adler32_of(const uint8_t *data, uint32_t count, uint32_t *sums)
 {
-    enum { MODULUS = 65521, IN_FLIGHT = 4 };
+    enum { IN_FLIGHT = 4 };
     const uint32_t packets = count / 16;
     clear_sums(sums);
     EACH_THREAD (t) {
@@ -52,9 +59,9 @@ ON_BLOCK uint32_t adler32_of(const uint8_t *data, uint32_t count, uint32_t *sums
             plain += data[16 * packets + t];
             weighted += (uint64_t)data[16 * packets + t] * (count - 16 * packets - t);
         }
-        add_share(sums, plain, weighted, MODULUS);
+        add_share(sums, plain, weighted, ADLER_MODULUS);
     }
-    return (count + sums[1]) % MODULUS << 16 | (1 + sums[0]) % MODULUS;
+    return adler32_from(sums, count);
 }
 
 /* Bytes that HDF5's shuffle has put in `planes` planes of `plane_bytes`, with any that are left
@@ -71,28 +78,41 @@ ON_BLOCK uint32_t unshuffled_byte(const struct shuffled *bytes, uint32_t i)
     return bytes->data[element < bytes->plane_bytes ? plane * bytes->plane_bytes + element : i];
 }
 
-/* True if `count` bytes are followed by their Fletcher-32, as HDF5 computes and stores it. */
-ON_BLOCK bool fletcher32_holds(const struct shuffled *bytes, uint32_t count, uint32_t *sums)
+/* Sets `sums` from the terms `first` to before `end` of `count` bytes, which must be followed by
+ * one more that can be read. */
+ON_BLOCK void fletcher32_add(const struct shuffled *bytes, uint32_t count, uint32_t first,
+                             uint32_t end, uint32_t *sums)
 {
-    enum { MODULUS = 65535 };
     const uint32_t terms = (count + 1) / 2;
     clear_sums(sums);
     EACH_THREAD (t) {
         uint64_t plain = 0, weighted = 0;
-        SHARE_OF (t, i, terms) {
+        SHARE_OF (first + t, i, end) {
             const uint32_t high = unshuffled_byte(bytes, 2 * i),
                            low = unshuffled_byte(bytes, 2 * i + 1);
             const uint32_t term = high << 8 | (2 * i + 1 < count ? low : 0);
             plain += term;
             weighted += (uint64_t)term * (terms - i);
         }
-        add_share(sums, plain, weighted, MODULUS);
+        add_share(sums, plain, weighted, FLETCHER_MODULUS);
     }
-    /* HDF5 gives a multiple of the modulus as the modulus, unless all terms are zero. */
-    uint32_t computed = 0, stored = 0;
+}
+
+/* HDF5 gives a multiple of the modulus as the modulus, unless all terms are zero. */
+ON_BLOCK uint32_t fletcher32_from(const uint32_t *sums)
+{
+    uint32_t checksum = 0;
     for (uint32_t i = 0; i < 2 && sums[0] > 0; i++)
-        computed |= ((sums[i] + MODULUS - 1) % MODULUS + 1) << 16 * i;
+        checksum |= ((sums[i] + FLETCHER_MODULUS - 1) % FLETCHER_MODULUS + 1) << 16 * i;
+    return checksum;
+}
+
+/* True if `count` bytes are followed by their Fletcher-32, as HDF5 computes and stores it. */
+ON_BLOCK bool fletcher32_holds(const struct shuffled *bytes, uint32_t count, uint32_t *sums)
+{
+    uint32_t stored = 0;
+    fletcher32_add(bytes, count, 0, (count + 1) / 2, sums);
     for (uint32_t i = 0; i < 4; i++)
         stored |= unshuffled_byte(bytes, count + i) << 8 * i;
-    return stored == computed;
+    return stored == fletcher32_from(sums);
 }
