@@ -70,6 +70,7 @@ libcudist_a_SOURCES = \
 	src/array/headers.c src/array/headers.h \
 	src/array/input.c src/array/input.h \
 	src/array/joining.c src/array/joining.h \
+	src/array/likeness.c src/array/likeness.h \
 	src/array/members.c src/array/members.h \
 	src/array/opening.c src/array/opening.h \
 	src/array/operand.c src/array/operand.h \
@@ -239,6 +240,7 @@ libcudist_a_SOURCES = \
 	src/job/copy/copy.c src/job/copy/copy.h \
 	src/job/copy/cuts.c src/job/copy/cuts.h \
 	src/job/copy/forms.c src/job/copy/forms.h \
+	src/job/copy/indices.c src/job/copy/indices.h \
 	src/job/copy/items.c src/job/copy/items.h \
 	src/job/copy/others.c src/job/copy/others.h \
 	src/job/copy/rechunking.c src/job/copy/rechunking.h \
@@ -310,6 +312,7 @@ libcudist_a_SOURCES = \
 	src/write/coordinate_copy.c src/write/coordinate_copy.h \
 	src/write/copier.c src/write/copier.h \
 	src/write/csv.c src/write/csv.h \
+	src/write/csv_columns.c src/write/csv_columns.h \
 	src/write/dimensions.c src/write/dimensions.h \
 	src/write/encoder.c src/write/encoder.h \
 	src/write/file_sink.c src/write/file_sink.h \

@@ -44,6 +44,7 @@ script_tests = \
 	tests/test_selecting.py \
 		tests/test_series.py \
 	tests/test_copy.py \
+	tests/test_copy_meaning.py \
 	tests/test_copy_cuts.py \
 	tests/test_each.py \
 	tests/test_storing.py \

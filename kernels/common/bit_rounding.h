@@ -15,9 +15,9 @@ struct bit_rounding {
     double lowest, highest; /* what lies outside is missing */
 };
 
-/* To nearest, with ties to even. An element stays as it is if it is not finite or is missing, or if
- * it would become so. `type` and `markers` are the encoding's, and may be constants. There is no
- * branch, so that a loop vectorises. */
+/* To nearest, with ties to even. An element stays as it is if it is subnormal, not finite or
+ * missing, or if it would become so. `type` and `markers` are the encoding's, and may be constants.
+ * There is no branch, so that a loop vectorises. */
 PORTABLE uint64_t bits_rounded(enum dtype type, int markers, const struct bit_rounding *rounding,
                                uint64_t bits)
 {
@@ -26,9 +26,10 @@ PORTABLE uint64_t bits_rounded(enum dtype type, int markers, const struct bit_ro
                    infinity = magnitude >> mantissa_bits(type) << mantissa_bits(type),
                    rounded = (bits + below / 2 + (bits >> rounding->dropped & 1)) & ~below;
     const double before = element_real(type, bits), after = element_real(type, rounded);
-    bool stays = ((bits & magnitude) >= infinity) | ((rounded & magnitude) >= infinity) |
-                 (before < rounding->lowest) | (before > rounding->highest) |
-                 (after < rounding->lowest) | (after > rounding->highest);
+    bool stays = ((bits & infinity) == 0) | ((bits & magnitude) >= infinity) |
+                 ((rounded & magnitude) >= infinity) | (before < rounding->lowest) |
+                 (before > rounding->highest) | (after < rounding->lowest) |
+                 (after > rounding->highest);
     for (int k = 0; k < markers; k++)
         stays |= (bits == rounding->encoding.marker[k]) | (rounded == rounding->encoding.marker[k]);
     return stays ? bits : rounded;

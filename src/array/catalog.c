@@ -218,7 +218,9 @@ bool catalog_default(struct file *file, char **path, struct error *error)
         ok =
             FAIL(error, "%s: it has no numeric dataset; cudist ls shows what it holds", file->path);
     else if (ok && found.count > 1)
-        ok = FAIL(error, "%s: it has %zu numeric datasets, so name one as FILE:DATASET: %s%s",
+        ok = FAIL(error,
+                  "%s: it has %zu numeric datasets, so name one as FILE:DATASET, or several with "
+                  "--vars: %s%s",
                   file->path, found.count, list,
                   found.count > LISTED ? ", and more that cudist ls shows" : "");
     else if (ok)

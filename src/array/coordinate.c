@@ -170,8 +170,13 @@ static bool are_stored_alike(struct variable *a, struct variable *b)
     struct encoding encoding[2] = {{.type = a->layout.type}, {.type = b->layout.type}};
     struct conversion by;
     struct error ignored;
-    return conventions_read(a, &encoding[0], &ignored) &&
-           conventions_read(b, &encoding[1], &ignored) && a->layout.type == b->layout.type &&
+    if (!conventions_read(a, &encoding[0], &ignored) ||
+        !conventions_read(b, &encoding[1], &ignored))
+        return false;
+    const struct valid_range valid[2] = {conventions_valid_range(a, &encoding[0]),
+                                         conventions_valid_range(b, &encoding[1])};
+    return a->layout.type == b->layout.type && valid[0].lowest == valid[1].lowest &&
+           valid[0].highest == valid[1].highest &&
            encodings_mark_alike(&encoding[0], &encoding[1]) &&
            conventions_pack_alike(&encoding[0], &encoding[1]) &&
            find_conversion(a, b, &by, &ignored) && !conversion_changes(by);
@@ -246,6 +251,20 @@ static bool read_numbers(const struct coordinate *coordinate, struct variable *o
     return ok;
 }
 
+/* Its other axes must have the same lengths in every file, or a part of it would be lost. */
+static bool check_shape(const struct coordinate *coordinate, const struct box *shape,
+                        const struct box *wanted, struct error *error)
+{
+    bool fits = shape->ndim == wanted->ndim;
+    for (int d = 0; fits && d < shape->ndim; d++)
+        fits = d == coordinate->joined || shape->size[d] == coordinate->shape.size[d];
+    if (!fits)
+        return FAIL(error, "its shape %s does not continue %s in %s", box_describe(shape).text,
+                    box_describe(&coordinate->variable->layout.shape).text,
+                    coordinate->variable->file->path);
+    return box_holds(shape, wanted) || FAIL(error, "it is shorter than the variable");
+}
+
 /* With an `item_bytes` of 0, each file's reader gets `data` itself. */
 static bool read_joined(const struct coordinate *coordinate, file_reader *read, size_t item_bytes,
                         const struct box *box, void *data, struct error *error)
@@ -267,10 +286,9 @@ static bool read_joined(const struct coordinate *coordinate, file_reader *read, 
         const struct box shape = !own             ? there
                                  : item_bytes > 0 ? own->layout.shape
                                                   : decoded_shape(own, &own->layout.shape);
-        ok =
-            (own && (box_holds(&shape, &there) || FAIL(error, "it is shorter than the variable")) &&
-             read(coordinate, own, &there, item_bytes > 0 ? own_data : data, error)) ||
-            FAIL_WITHIN(error, "%s:%s", mapping->file, coordinate->variable->path);
+        ok = (own && check_shape(coordinate, &shape, &there, error) &&
+              read(coordinate, own, &there, item_bytes > 0 ? own_data : data, error)) ||
+             FAIL_WITHIN(error, "%s:%s", mapping->file, coordinate->variable->path);
         if (item_bytes > 0)
             box_copy(&part, item_bytes, &part, own_data, box, data);
         variable_close(own);

@@ -1,6 +1,7 @@
 #include "src/array/headers.h"
 
 #include "src/array/axis.h"
+#include "src/array/likeness.h"
 #include "src/cf/decoding.h"
 #include "src/cf/nexus.h"
 #include "src/cf/related.h"
@@ -276,7 +277,12 @@ static bool inspect_dataset(const struct inspection *inspection, struct variable
         parts_look_at(dataset, &layout->shape, &terms, input->options->raw, &member->traits, error);
     for (size_t i = 0; ok && i < inspection->references; i++)
         ok = check_coordinate(inspection, &inspection->reference[i], dataset, error);
-    return ok && (!inspection->times || read_times(inspection, dataset, header, error));
+    header->varying_scalars = likeness_varying_scalars(dataset, input->variable);
+    return ok &&
+           (input->options->raw || input->options->stack ||
+            likeness_check(dataset, input->variable, inspection->first_file,
+                           !input->options->by_position, error)) &&
+           (!inspection->times || read_times(inspection, dataset, header, error));
 }
 
 static long double saturation_of(const struct mapping *mapping)

@@ -8,9 +8,10 @@ struct header {
     struct member member;
     uint64_t
         length; /* along the axis that joins them: the variable's, or more if it has more times */
-    struct times times; /* empty unless the series has times, or its files share them */
-    int reductions;     /* over time, that the variable's `cell_methods` tell of */
-    char *units;        /* of the variable itself, or null */
+    struct times times;       /* empty unless the series has times, or its files share them */
+    int reductions;           /* over time, that the variable's `cell_methods` tell of */
+    uint64_t varying_scalars; /* see likeness.h */
+    char *units;              /* of the variable itself, or null */
 };
 
 /* Collective. Checks each file against the input's own dataset, which is the first. Unless

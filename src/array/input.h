@@ -65,6 +65,7 @@ struct series {
     struct shared_times shared;
     bool has_gaps; /* a variable is shorter than its dimension, and the rest is missing */
     char *warning; /* or null */
+    struct text_list varying; /* the paths of scalar coordinates that differ among the files */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */

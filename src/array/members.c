@@ -66,7 +66,8 @@ bool members_find(struct members *members, const struct team *team, const struct
 void members_hint_at_skipping(const char *file, const char *dataset, struct error *error)
 {
     if (catalog_lacks(file, dataset))
-        text_append(error->text, sizeof error->text, "; --skip-absent passes over such files");
+        text_append(error->text, sizeof error->text,
+                    "; --skip-absent passes over such files, and in copy --exclude leaves it out");
 }
 
 void members_free(struct members *members)

@@ -165,6 +165,22 @@ static struct timeline_rules rules_for(const struct input *input, struct joining
                                    may_be_events, are_events};
 }
 
+static void note_varying_scalars(struct input *input, const struct header *headers)
+{
+    struct text_list names = related_coordinates(input->variable);
+    uint64_t varying = 0;
+    for (size_t i = 0; i < input->members.files.count; i++)
+        varying |= headers[i].varying_scalars;
+    for (size_t i = 0; varying; i++, varying >>= 1) {
+        const struct variable *scalar = varying & 1 && i < names.count
+                                            ? related_variable(input->variable, names.text[i])
+                                            : NULL;
+        if (scalar)
+            text_list_add(&input->series->varying, "%s", scalar->path);
+    }
+    text_list_free(&names);
+}
+
 static bool join(struct input *input, struct joining joining, const struct header *headers,
                  struct error *error)
 {
@@ -180,6 +196,7 @@ static bool join(struct input *input, struct joining joining, const struct heade
                                   &headers[i].member.traits.status, true);
     }
     input->times.axis = joining.axis;
+    note_varying_scalars(input, headers);
     if (!check_units(input, headers, error)) {
         free(timeline.segment);
         return false;
@@ -269,6 +286,7 @@ void series_free(struct series *series)
         free(series->first_time_path);
         free(series->member);
         free(series->warning);
+        text_list_free(&series->varying);
     }
     free(series);
 }

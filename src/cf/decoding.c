@@ -1,6 +1,5 @@
 #include "src/cf/decoding.h"
 
-#include "kernels/decode/window.h"
 #include "src/cf/conventions.h"
 #include "src/cf/times.h"
 #include "src/format/file.h"

@@ -18,7 +18,7 @@ static const char *go_up(const char *name, char *path)
     return name;
 }
 
-struct variable *related_variable(struct variable *owner, const char *name)
+struct variable *related_dimension(struct variable *owner, const char *name)
 {
     char *own = text_copy(owner->path);
     struct variable *found = NULL;
@@ -32,7 +32,13 @@ struct variable *related_variable(struct variable *owner, const char *name)
         free(shown);
     }
     free(own);
-    return found && found->kind == VARIABLE_ARRAY && !found->is_bare ? found : NULL;
+    return found && found->kind == VARIABLE_ARRAY ? found : NULL;
+}
+
+struct variable *related_variable(struct variable *owner, const char *name)
+{
+    struct variable *found = related_dimension(owner, name);
+    return found && !found->is_bare ? found : NULL;
 }
 
 bool holds_dates(struct variable *variable)

@@ -10,6 +10,9 @@
  * group above. Null if there is none. */
 struct variable *related_variable(struct variable *owner, const char *name);
 
+/* The same, but it may also be a dimension without a coordinate. */
+struct variable *related_dimension(struct variable *owner, const char *name);
+
 /* The names of a variable's auxiliary coordinates. A scalar date is listed on the group instead,
  * where xarray reads it too, since CDO warns of it in a variable's list. The caller frees them. */
 struct text_list related_coordinates(struct variable *variable);

@@ -72,8 +72,9 @@ static bool take_auxiliary(struct variable *data, int ndim, struct times *times)
 {
     struct text_list names = related_coordinates(data);
     bool found = false;
-    for (size_t i = 0; !found && i < names.count; i++) {
-        struct variable *variable = related_variable(data, names.text[i]);
+    /* Of several dates, one that is called time comes first. */
+    for (size_t i = !text_list_has(&names, "time"); !found && i <= names.count; i++) {
+        struct variable *variable = related_variable(data, i == 0 ? "time" : names.text[i - 1]);
         found = holds_valid_times(variable) && variable->layout.shape.ndim == ndim &&
                 take_if_suited(data, variable, ndim, times);
     }

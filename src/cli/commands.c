@@ -19,7 +19,7 @@
 #define COPYING                                                                                    \
     (HARDWARE_OPTIONS | WRITING | EACH_FILE | OPTION(OUTPUT) | OPTION(VARS) | OPTION(SLICE) |      \
      OPTION(SEL) | OPTION(JOIN) | OPTION(STACK) | OPTION(OVERLAP) | OPTION(BY_POSITION) |          \
-     OPTION(NO_FAST_PATH))
+     OPTION(NO_FAST_PATH) | OPTION(EXCLUDE) | OPTION(OUT_DTYPE))
 #define GENERATING                                                                                 \
     (HARDWARE_OPTIONS | WRITING | OPTION(SHAPE) | OPTION(DTYPE) | OPTION(PATTERN) | OPTION(SEED))
 #define REPORTING (HARDWARE_OPTIONS | OPTION(WEAK) | OPTION(PLOT) | OPTION(FORCE) | OPTION(FORMAT))

@@ -390,6 +390,11 @@ static bool check_usage(const struct options *options, const struct command *com
         return FAIL_USAGE(error, "scale times one stage, so it does not take copy");
     if (command->operation.kind == OPERATION_COPY && !options->request.output.path)
         return FAIL_USAGE(error, "copy needs an output; name one with -o");
+    const bool is_hdf5 = output_kind_of(options->request.output.path) == OUTPUT_HDF5;
+    if (command->operation.kind == OPERATION_COPY && !is_hdf5 && options->given & OPTION(EXCLUDE))
+        return FAIL_USAGE(error, "a table or an array takes --vars, and not --exclude");
+    if (command->operation.kind == OPERATION_COPY && is_hdf5 && options->given & OPTION(OUT_DTYPE))
+        return FAIL_USAGE(error, "a copy of a file keeps its types; calc takes --out-dtype");
     if (options->given & OPTION(EACH) &&
         (!options->request.output.path || options->command != command ||
          command == &sample_command))

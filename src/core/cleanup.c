@@ -3,6 +3,7 @@
 #include "src/core/error.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -15,7 +16,9 @@
 enum { MAX_TRACKED = 32 };
 
 static char tracked_path[MAX_TRACKED][PATH_MAX];
-static atomic_bool tracking[MAX_TRACKED], speaking;
+static atomic_bool tracking[MAX_TRACKED], speaking, is_ending;
+static atomic_int being_created;
+
 /* Standard error may be a pipe that nobody reads, and the process must end all the same. */
 static bool can_speak(void)
 {
@@ -23,8 +26,13 @@ static bool can_speak(void)
     return poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, PATIENCE_MILLISECONDS) > 0;
 }
 
+/* The thread that is creating a file may be the one that the signal has stopped. */
 static void leave(const char *line)
 {
+    enum { PATIENCE_MILLISECONDS = 200 };
+    is_ending = true;
+    for (int waited = 0; being_created > 0 && waited < PATIENCE_MILLISECONDS; waited++)
+        poll(NULL, 0, 1);
     for (int slot = 0; slot < MAX_TRACKED; slot++)
         if (tracking[slot])
             unlink(tracked_path[slot]);
@@ -114,6 +122,19 @@ void cleanup_track(const char *path)
     assert(slot < MAX_TRACKED);
     snprintf(tracked_path[slot], PATH_MAX, "%s", path);
     tracking[slot] = true;
+}
+
+int cleanup_create(const char *path)
+{
+    int descriptor = -1;
+    being_created++;
+    cleanup_track(path);
+    if (!is_ending)
+        descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    being_created--;
+    while (is_ending)
+        pause();
+    return descriptor;
 }
 
 void cleanup_forget(const char *path)

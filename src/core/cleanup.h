@@ -14,6 +14,10 @@ void cleanup_silence(void);
 void cleanup_track(const char *path);
 void cleanup_forget(const char *path);
 
+/* Tracks a new file and opens it for writing, as open() does. Once another thread has begun to end
+ * the process, it does not return. */
+int cleanup_create(const char *path);
+
 /* Removes the tracked files, prints `line` and exits with status 1. The launcher then ends the
  * other ranks. */
 _Noreturn void cleanup_die(const char *line);

@@ -1,7 +1,6 @@
 /* How a variable's elements are stored. */
 #pragma once
 
-#include "kernels/decode/window.h"
 #include "src/codec/filter.h"
 #include "src/core/box.h"
 #include "src/core/error.h"

@@ -1,5 +1,7 @@
 #include "src/job/each_list.h"
 
+#include "src/array/catalog.h"
+#include "src/array/parts.h"
 #include "src/expr/syntax.h"
 #include "src/query/scope.h"
 #include "src/write/output.h"
@@ -8,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* The caller frees it. */
 static char *output_for(const struct each_list *list, const char *path)
@@ -96,6 +99,9 @@ static bool check_output(const struct each_list *list, const char *path, const s
                    (!other ||
                     FAIL_USAGE(error, "--each: %s and %s have one name, so their outputs would too",
                                other, path)) &&
+                   (output_kind_of(output) == OUTPUT_HDF5 ||
+                    FAIL_USAGE(error, "--each writes HDF5, which the name %s would hide; rename %s",
+                               output, path)) &&
                    (!exists || !map_get(inputs, identity_of(&status).text) ||
                     FAIL(error,
                          "%s is also an input, and is never replaced; write to another folder",
@@ -111,16 +117,55 @@ static bool check_output(const struct each_list *list, const char *path, const s
     return ok;
 }
 
+static void add_sources(const struct entry *entry, void *sources)
+{
+    struct error ignored;
+    if (!entry->variable)
+        return;
+    dependencies_add(sources, entry->variable, &ignored);
+    if (entry->variable->layout.storage == STORAGE_VIRTUAL)
+        parts_add_all_files(entry->variable, sources);
+}
+
+/* One job's output could replace a file that another's input leads to. */
+static void add_linked_files(const char *path, struct map *identities)
+{
+    struct dependencies sources = {0};
+    struct error ignored;
+    struct file *file = file_open(NULL, path, &ignored);
+    if (file)
+        catalog_walk(file, add_sources, &sources, &ignored);
+    for (size_t i = 0; i < sources.count; i++)
+        map_put(identities, identity_of(&sources.file[i].status).text, (void *)path);
+    dependencies_free(&sources);
+    file_close(file);
+}
+
+static bool replaces_any(const struct each_list *list)
+{
+    bool any = false;
+    for (size_t i = 0; list->request->output.force && !any && i < list->files.paths.count; i++) {
+        char *output = output_for(list, list->files.paths.text[i]);
+        any = access(output, F_OK) == 0;
+        free(output);
+    }
+    return any;
+}
+
 static bool check_outputs(const struct each_list *list, const struct text_list *inputs,
                           uint64_t *bytes, struct error *error)
 {
     const char *folder = list->request->output.path;
     struct map identities = {0}, names = {0};
     struct stat status;
+    const bool replaces = replaces_any(list);
     bool ok = true;
-    for (size_t i = 0; i < inputs->count; i++)
+    for (size_t i = 0; i < inputs->count; i++) {
         if (stat(inputs->text[i], &status) == 0)
             map_put(&identities, identity_of(&status).text, inputs->text[i]);
+        if (replaces)
+            add_linked_files(inputs->text[i], &identities);
+    }
     for (size_t i = 0; ok && i < list->files.paths.count; i++)
         ok = check_output(list, list->files.paths.text[i], &identities, &names, &bytes[i], error);
     map_free(&identities, NULL);

@@ -21,9 +21,14 @@ static bool name_output(struct job *job, struct error *error)
     const struct request *request = job->request;
     const bool has_several =
         request->input.variables || request->operation.figures == STATS_FIGURES;
-    return !request->output.path ||
-           output_name(&job->resources.output, request->output.path, has_several ? "/" : "/result",
-                       request->output.force, error);
+    if (!request->output.path ||
+        output_name(&job->resources.output, request->output.path, has_several ? "/" : "/result",
+                    request->output.force, error))
+        return true;
+    /* A copy is whatever its input's name says, as one of MATLAB's is. */
+    const char *ending = strrchr(request->output.path, '.');
+    return request->operation.kind == OPERATION_COPY && !request->input.variables &&
+           texts_equal(ending, strrchr(*request->input.operand, '.'));
 }
 
 static bool run_stages(struct job *job, struct error *error)

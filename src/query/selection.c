@@ -26,8 +26,10 @@ static bool find_coordinate(const struct use *use, const char *name, int hint,
     if (*own == NO_AXIS && coordinate_named(coordinate, use->input, name, NULL)) {
         *own = coordinate->shape.ndim == 1 ? coordinate->axis[0] : NO_AXIS;
         return coordinate->shape.ndim < 2 ||
-               FAIL_USAGE(error, "%s has several axes; use --where, as in --where '%s > 30'", name,
-                          name);
+               FAIL_USAGE(error,
+                          "%s has several axes; cut it with --slice, or in a computation use "
+                          "--where, as in --where '%s > 30'",
+                          name, name);
     }
     *own = *own != NO_AXIS ? *own : hint != NO_AXIS ? hint : axis_called(use, name, true);
     if (*own != NO_AXIS && !coordinate_of_axis(coordinate, use->input, *own))

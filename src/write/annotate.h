@@ -17,6 +17,8 @@ struct description {
 /* The version of what an output holds, in its `cudist_format` attribute. */
 enum { OUTPUT_FORMAT = 1 };
 
+#define HISTORY_ATTRIBUTES "cudist_format history source"
+
 /* Says what has made the file, before what the root of the input says. That may be null. The second
  * function adds the input's other attributes too. */
 bool annotate_history(struct new_variable *root, struct variable *from, const char *command_line,

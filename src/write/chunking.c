@@ -28,6 +28,8 @@ bool chunking_parse(const char *text, struct chunk_request *request, struct erro
     *request = (struct chunk_request){.kind = strchr(text, '=')          ? CHUNKS_BY_NAME
                                               : strpbrk(text, "kKmMgGB") ? CHUNKS_BY_SIZE
                                                                          : CHUNKS_BY_SHAPE};
+    if (strchr(text, '/'))
+        return FAIL_USAGE(error, "'%s' gives no lengths; write them as time=10,lat=32", text);
     if (request->kind == CHUNKS_BY_SIZE)
         return parse_size(text, 1, MAX_OUTPUT_CHUNK_BYTES, &request->bytes, error);
     if (request->kind == CHUNKS_BY_SHAPE)

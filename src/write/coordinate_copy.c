@@ -1,5 +1,6 @@
 #include "src/write/coordinate_copy.h"
 
+#include "src/cf/decoding.h"
 #include "src/cf/related.h"
 #include "src/write/longitudes.h"
 
@@ -48,7 +49,14 @@ static bool read_elements(void *context, const struct box *box, void *data, stru
     if (!coordinate_is_converted(copying->variable))
         return coordinate_elements(copying->variable, box, data, error);
     long double *values = allocate(box_count(box), sizeof *values);
-    const bool ok = coordinate_numbers(copying->variable, box, values, error);
+    const bool are_integers =
+        !copying->variable->dated_by && !dtype_is_float(decoded_type(copying->variable->variable));
+    bool ok = coordinate_numbers(copying->variable, box, values, error);
+    for (uint64_t i = 0; ok && are_integers && i < box_count(box); i++)
+        ok = !(fabsl(values[i]) > 0x1p53) || (double)values[i] == values[i] ||
+             FAIL(error,
+                  "its files store it in different ways, and float64 cannot hold its value %.0Lf",
+                  values[i]);
     for (uint64_t i = 0; ok && i < box_count(box); i++)
         element_store(type,
                       dtype_is_float(type) ? element_of_real(type, (double)values[i])

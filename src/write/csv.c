@@ -1,6 +1,7 @@
 #include "src/write/csv.h"
 
 #include "src/array/axis.h"
+#include "src/cf/related.h"
 #include "src/core/real.h"
 
 #include <inttypes.h>
@@ -14,22 +15,6 @@ uint64_t csv_bytes(const struct output_format *format)
     for (int d = 0; d < format->shape.ndim; d++)
         bytes += format->shape.size[d] * FOR_A_TEXT;
     return bytes;
-}
-
-/* The fewest digits that read back to the same number of its type. */
-static struct phrase number_text(enum dtype type, long double number)
-{
-    struct phrase shown;
-    if (!dtype_is_float(type) && number == truncl(number)) {
-        snprintf(shown.text, sizeof shown.text, "%.0Lf", number);
-        return shown;
-    }
-    for (int digits = 6; type == DTYPE_FLOAT32 && isfinite(number) && digits <= 9; digits++) {
-        snprintf(shown.text, sizeof shown.text, "%.*Lg", digits, number);
-        if (strtof(shown.text, NULL) == number)
-            return text_real(strtod(shown.text, NULL));
-    }
-    return text_real((double)number);
 }
 
 static void add_label(struct text_list *texts, const char *label)
@@ -89,12 +74,12 @@ static bool add_line(const struct axis_line *line, const struct provenance_axis 
                 texts, "%s",
                 isnan(values.number[i])
                     ? ""
-                    : number_text(values.type,
-                                  values.number[i] +
-                                      (axis->longitudes
-                                           ? longitude_shift(*axis->longitudes, values.number[i],
-                                                             values.type)
-                                           : 0))
+                    : csv_number_text(values.type,
+                                      values.number[i] +
+                                          (axis->longitudes
+                                               ? longitude_shift(*axis->longitudes,
+                                                                 values.number[i], values.type)
+                                               : 0))
                           .text);
     }
     if (values.kind == AXIS_TIMES)
@@ -189,32 +174,26 @@ bool csv_add(struct csv *csv, const struct output_format *format, const char *na
              struct error *error)
 {
     struct csv later = {0};
+    const bool is_first = csv->columns == 0;
     const bool ok =
-        add_axes(csv->columns > 0 ? &later : csv, &format->shape, provenance, error) &&
-        (csv->columns == 0 || have_same_axes(csv, &later) ||
-         FAIL(error,
-              "%s has other axes than %s, so they do not make one table; name fewer with --vars",
-              format->variable->name, csv->column->name));
+        add_axes(is_first ? csv : &later, &format->shape, provenance, error) &&
+        (is_first ? csv_add_auxiliaries(csv, provenance, error)
+                  : have_same_axes(csv, &later) ||
+                        FAIL(error,
+                             "%s has other axes than %s, so they do not make one table; name fewer "
+                             "with --vars",
+                             format->variable->name, csv->column[csv->coordinates].name));
     csv_free(&later);
     for (int i = 0; ok && i < format->variables; i++) {
         const struct result_variable *variable = &format->variable[i];
-        csv->column = array_with_room(csv->column, csv->columns, sizeof *csv->column);
-        csv->column[csv->columns++] = (struct csv_column){
-            text_copy(variable->name ? variable->name : name), variable->encoding.type,
-            memcpy(allocate(csv->rows + 1, sizeof *cells), cells + i * csv->rows,
-                   csv->rows * sizeof *cells)};
+        const struct input *dated = variable->description.calendar_from;
+        struct csv_column *column = csv_add_column(csv, variable->name ? variable->name : name,
+                                                   variable->encoding.type, csv->rows);
+        memcpy(column->cell, cells + i * csv->rows, csv->rows * sizeof *cells);
+        csv_take_dates(column, variable->description.units,
+                       dated ? calendar_of(dated->variable) : NULL);
     }
     return ok;
-}
-
-static struct phrase cell_text(const struct csv_column *column, uint64_t row)
-{
-    const enum dtype type = column->type;
-    const uint64_t bits = column->cell[row].bits;
-    return column->cell[row].absent
-               ? (struct phrase){""}
-               : number_text(type, dtype_is_float(type) ? (long double)element_real(type, bits)
-                                                        : (long double)element_integer(type, bits));
 }
 
 /* A row of one empty field is quoted, since readers skip empty lines. */
@@ -234,7 +213,7 @@ void csv_print(const struct csv *csv, FILE *stream)
             fprintf(stream, "%s%c",
                     fields == 1 && csv->column->cell[row].absent
                         ? "\"\""
-                        : cell_text(&csv->column[i], row).text,
+                        : csv_cell_text(&csv->column[i], row).text,
                     i + 1 < csv->columns ? ',' : '\n');
     }
 }

@@ -51,7 +51,11 @@ static bool keep(const struct listing *listing, const char *name, bool only_ask,
         *kept = exists && copier->provenance->results_are_fields;
         return exists || keep_external(copier, name, kept);
     }
-    *kept = exists && !is_result && copier_can_copy(copier, listing->seen, &variable);
+    const struct series *series = listing->seen.input->series;
+    const bool is_of_one_file = exists && series && !variable.input &&
+                                text_list_has(&series->varying, variable.variable->path);
+    *kept = exists && !is_result && !is_of_one_file &&
+            copier_can_copy(copier, listing->seen, &variable);
     if (!*kept || only_ask || !copier_name_is_free(copier, basename(name)))
         return true;
     struct new_variable *copy =

@@ -48,8 +48,7 @@ static bool create(struct temp_file *temp_file, const char *target, struct error
         return FAIL(error, "'%s' cannot be the name of an output", target);
     if (!temp_file_may_publish(temp_file, error))
         return false;
-    cleanup_track(temp_file->temporary);
-    int descriptor = open(temp_file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int descriptor = cleanup_create(temp_file->temporary);
     if (descriptor < 0)
         return FAIL(error, "%s: cannot create it: %s", target, strerror(errno));
     /* A private file stays private when it is replaced. */

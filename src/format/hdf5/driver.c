@@ -132,15 +132,19 @@ void driver_use(struct driver *driver, hid_t access)
         .read = read_bytes,
         .write = write_bytes,
         .truncate = set_size,
-        .fl_map = H5FD_FLMAP_DICHOTOMY,
+        /* Room that a string has left is never offered to a chunk. */
+        .fl_map = {H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_DRAW, H5FD_MEM_GHEAP,
+                   H5FD_MEM_SUPER, H5FD_MEM_SUPER},
     };
-    const hid_t id = H5FDregister(&class);
+    /* It stays registered, since the library still uses a class after it has let go of it. */
+    static hid_t id;
+    if (id <= 0)
+        id = H5FDregister(&class);
     H5Pset_driver(access, id, &driver);
-    H5FDunregister(id);
 }
 
-/* The library asks the driver for room unless it has freed some data before, which cudist never
- * makes it do. */
+/* The library asks the driver for room unless it has freed some data before. So cudist writes no
+ * chunk twice, and replaces no long attribute. */
 bool driver_index_chunk(struct driver *driver, hid_t dataset, const hsize_t *start,
                         uint32_t skipped, size_t bytes, uint64_t offset)
 {

@@ -207,6 +207,28 @@ static herr_t copy_attribute(hid_t object, const char *name, const H5A_info_t *i
     return !own->ok;
 }
 
+/* As netCDF-4 stores what netCDF-3 has: a text as its bytes, and nothing as a null dataspace. */
+static bool put_as_it_is(const struct variable *original, struct new_variable *copy,
+                         const struct attribute *attribute, struct error *error)
+{
+    const struct values *values = &attribute->values;
+    const bool is_text = values->kind == VALUES_STRINGS;
+    const hsize_t count = is_text ? values_start(values, values->count) : values->count;
+    if (original->is_dimension && text_has_word("CLASS NAME", attribute->name))
+        return FAIL(error, "netCDF-4 keeps the attribute %s of a dimension for itself; rename it",
+                    attribute->name);
+    hid_t type = H5Tcopy(is_text ? H5T_C_S1 : h5_native(values->type)),
+          space = count == 0 && !is_text ? H5Screate(H5S_NULL)
+                                         : H5Screate_simple(!is_text, &count, NULL);
+    if (is_text)
+        H5Tset_size(type, MAX(count, 1));
+    const bool ok =
+        new_attribute_put(copy, attribute->name, type, space, count > 0 ? values->data : "", error);
+    h5_close(space);
+    h5_close(type);
+    return ok;
+}
+
 static bool copy_from_other_format(struct variable *original, struct new_variable *copy,
                                    const char *lost, struct error *error)
 {
@@ -217,7 +239,7 @@ static bool copy_from_other_format(struct variable *original, struct new_variabl
     for (size_t i = 0; ok && i < original->attributes; i++) {
         const struct attribute *attribute = attribute_read(original, names[i], error);
         ok = attribute &&
-             (text_has_word(lost, names[i]) || new_attribute_copy(copy, attribute, error));
+             (text_has_word(lost, names[i]) || put_as_it_is(original, copy, attribute, error));
     }
     free((void *)names);
     return ok;
@@ -253,6 +275,18 @@ static bool read_stored(void *context, const struct box *box, void *data, struct
     return ok;
 }
 
+/* What pointers lead to may be of any size, so few are held at a time. But a chunk with filters is
+ * written whole. */
+static struct grid pieces_for(const struct variable *original, const struct new_variable *copy,
+                              size_t item_bytes)
+{
+    enum { MOST_POINTERS = 256 };
+    const struct layout *layout = &original->layout;
+    return !layout->has_pointers ? new_variable_pieces(copy, item_bytes)
+           : layout->filters > 0 ? new_variable_pieces(copy, MIB / MOST_POINTERS)
+                                 : grid_of_slabs(&copy->shape, MOST_POINTERS);
+}
+
 /* Elements with pointers are read one by one where some are left out, since each is allocated. */
 bool replica_copy_elements(struct replica *replica, struct variable *original,
                            const struct view *view, struct new_variable *copy, struct error *error)
@@ -262,7 +296,7 @@ bool replica_copy_elements(struct replica *replica, struct variable *original,
                                             replica->is_cut};
     const size_t item = H5Tget_size(own.type),
                  most = original->layout.has_pointers ? 1 : MAX(MIB / item, 1);
-    const struct grid pieces = new_variable_pieces(copy, item);
+    const struct grid pieces = pieces_for(original, copy, item);
     const struct view_source source = {item, view_unit(view, &original->layout.shape, item, most),
                                        allocate(most, item), read_stored, &own};
     bool ok = true;
@@ -283,6 +317,20 @@ bool replica_copy_elements(struct replica *replica, struct variable *original,
     return ok;
 }
 
+/* The library goes through all the chunks before it, so this pays only where they are few among
+ * very many places. */
+static struct box written_chunk(const struct variable *original, uint64_t number)
+{
+    struct box chunk = original->layout.chunk;
+    hsize_t start[MAX_NDIM] = {0};
+    hid_t space = H5Dget_space(original->handle);
+    H5Dget_chunk_info(original->handle, space, number, start, NULL, NULL, NULL);
+    for (int d = 0; d < chunk.ndim; d++)
+        chunk.start[d] = start[d];
+    h5_close(space);
+    return chunk;
+}
+
 bool replica_copy_chunks(struct variable *original, struct new_variable *copy, uint64_t *chunks,
                          struct error *error)
 {
@@ -290,8 +338,10 @@ bool replica_copy_chunks(struct variable *original, struct new_variable *copy, u
     const struct grid grid = grid_over(&original->layout.shape, &original->layout.chunk);
     bool ok = true;
     uint64_t left = stored_in->count_written(original);
-    for (uint64_t i = 0; ok && left > 0 && i < grid.count; i++) {
-        const struct box chunk = grid_whole_box(&grid, i);
+    const bool by_number =
+        saturated_product(left, left) / 64 < grid.count && left < grid.count / 64;
+    for (uint64_t i = 0, end = by_number ? left : grid.count; ok && left > 0 && i < end; i++) {
+        const struct box chunk = by_number ? written_chunk(original, i) : grid_whole_box(&grid, i);
         const uint64_t bytes = stored_in->stored_bytes(original, &chunk);
         if (bytes == 0)
             continue;

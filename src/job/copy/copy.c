@@ -1,6 +1,7 @@
 #include "src/job/copy/copy.h"
 
 #include "src/job/copy/forms.h"
+#include "src/job/copy/indices.h"
 #include "src/job/copy/others.h"
 #include "src/job/copy/skeleton.h"
 #include "src/job/copy/transfer.h"
@@ -36,7 +37,8 @@ static bool list_items(struct copy *copy, const char *path, const struct text_li
     items_free(&copy->items);
     if (!team_agree(team,
                     items_list(&copy->items, &copy->job->resources.files, path,
-                               copy->has_chosen ? chosen : NULL, error),
+                               copy->has_chosen ? chosen : NULL, copy->request.input.excluded,
+                               error),
                     error))
         return false;
     uint64_t seen[3] = {0, copy->items.file->status.st_size, copy->items.file->status.st_mtime};
@@ -97,7 +99,8 @@ bool copy_run(struct job *job, struct error *error)
         find_files(copy, &chosen, error) && find_items(copy, &chosen, error) &&
         cuts_select(&copy->cuts, &copy->items, &copy->request, &job->resources, &job->warnings,
                     error) &&
-        forms_find(copy, error) && others_check(copy, error) && write_copy(copy, error);
+        indices_check(copy, error) && forms_find(copy, error) && others_check(copy, error) &&
+        write_copy(copy, error);
     job->copied.files = copy->files.paths.count;
     for (size_t i = 0; i < copy->items.count; i++)
         job->copied.datasets += copy->items.item[i].kind == ITEM_ARRAY;

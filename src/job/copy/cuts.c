@@ -211,7 +211,9 @@ static bool note_cut(struct cuts *cuts, const struct use *use, int own, struct e
                             input,
                             input->series && cuts->series && own == input->parts.axis,
                             !picks_equal(&use->view.pick[own], &whole) ||
-                                axis_in(use->shifted, own)};
+                                axis_in(use->shifted, own),
+                            (input->times.path && input->times.axis == own) ||
+                                role_of_name(input->axis_name[own]) == ROLE_TIME};
     if (own < input_new_axes(input)) {
         cuts->stack = cuts->stack.guide ? cuts->stack : cut;
         return true;
@@ -247,14 +249,22 @@ static bool note_guide(struct cuts *cuts, struct text_list *warnings, struct err
     return ok;
 }
 
+/* A series may have several axes of time, each of which is joined. */
 static bool has_new_dimension(const struct cuts *cuts, const struct items *items,
-                              const struct item *item)
+                              const struct item *item, bool only_of_time)
 {
     struct error ignored;
     struct variable *variable = item_open(items, item, &ignored);
+    struct times times = {0};
+    const int of_time =
+        only_of_time && variable && !item->is_coordinate && time_variable_find(variable, &times)
+            ? times.axis
+            : NO_AXIS;
     bool has = false;
     for (int d = 0; variable && d < variable->layout.shape.ndim; d++)
-        has |= axis_name(variable, d) && !known_cut(cuts, variable, d);
+        has |= (!only_of_time || d == of_time) && axis_name(variable, d) &&
+               !known_cut(cuts, variable, d);
+    times_free(&times);
     variable_close(variable);
     return has;
 }
@@ -275,10 +285,10 @@ static bool check_all_taken(const struct cuts *cuts, const struct items *items,
                         items->file->path, selection->slice.item[i].name);
     for (size_t i = 0; ok && i < values.count; i++)
         ok = (i < MAX_VALUES && values_taken >> i & 1) ||
-             FAIL_USAGE(
-                 error,
-                 "%s: --sel %s: no array of numbers has such a coordinate; cudist ls shows them",
-                 items->file->path, values.text[i]);
+             FAIL_USAGE(error,
+                        "%s: --sel %s: no array of numbers has such a coordinate; cudist ls shows "
+                        "them, and a range is written lat=30:60",
+                        items->file->path, values.text[i]);
     text_list_free(&values);
     return ok;
 }
@@ -289,11 +299,11 @@ bool cuts_select(struct cuts *cuts, const struct items *items, const struct requ
     const struct team *team = resources->context->team;
     const bool selects = request->selection.slice.items > 0 || request->selection.by_value;
     bool ok = !cuts->guides || team_agree(team, note_guide(cuts, warnings, error), error);
-    if (!selects)
+    if (!selects && !cuts->series)
         return ok;
     struct candidate *candidates = list_candidates(items);
     for (const struct candidate *next = candidates; ok && next->fitness > 0; next++)
-        if (has_new_dimension(cuts, items, next->item))
+        if (has_new_dimension(cuts, items, next->item, !selects))
             ok = open_guide(cuts, items, next->item, request, resources, error) &&
                  team_agree(team, note_guide(cuts, warnings, error), error);
     free(candidates);

@@ -13,7 +13,7 @@ struct cut {
     uint64_t length;                     /* of the dimension, once it is joined */
     const struct longitudes *longitudes; /* that its own are brought into, or null */
     const struct input *guide;
-    bool is_joined, is_selected;
+    bool is_joined, is_selected, is_of_time;
 };
 
 struct cuts {

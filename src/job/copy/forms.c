@@ -4,7 +4,6 @@
 #include "src/core/dtype.h"
 #include "src/format/axes.h"
 #include "src/job/copy/shapes.h"
-#include "src/write/precision.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -100,13 +99,28 @@ static bool choose_filters(const struct copy *copy, struct variable *variable, s
     return *are_ours || is_lossless;
 }
 
+/* Whether or not any variable names it as a coordinate. Flags are labels too. */
+static bool is_position_or_label(struct variable *variable)
+{
+    struct variable *group = variable_group(variable);
+    struct text_list axes = text_words(attribute_text(group, "axes"), " ,:");
+    const enum role role = role_of_variable(variable, NULL);
+    const bool is =
+        holds_dates(variable) || role == ROLE_LATITUDE || role == ROLE_LONGITUDE ||
+        text_list_has(&axes, basename(variable->path)) || attribute_exists(variable, "axis") ||
+        attribute_exists(variable, "flag_values") || attribute_exists(variable, "flag_masks");
+    text_list_free(&axes);
+    variable_close(group);
+    return is;
+}
+
 static bool choose_rounding(const struct copy *copy, const struct item *item,
                             struct variable *variable, struct form *form, struct error *error)
 {
     const int bits = copy->request.output.kept_bits;
     const struct layout *layout = &form->layout;
     struct attribute_numbers before;
-    if (bits == 0 || item->is_coordinate || item->is_term || holds_dates(variable) ||
+    if (bits == 0 || item->is_coordinate || item->is_term || is_position_or_label(variable) ||
         !layout->numeric || !layout->standard_type || !dtype_is_float(layout->type) ||
         bits > mantissa_bits(layout->type))
         return true;
@@ -118,6 +132,10 @@ static bool choose_rounding(const struct copy *copy, const struct item *item,
     form->encoding = (struct encoding){.type = layout->type};
     const bool ok = conventions_read(variable, &form->encoding, error);
     form->valid = conventions_valid_range(variable, &form->encoding);
+    /* HDF5's own fill value stays too, although it marks nothing. */
+    if (layout->fill != 0 && form->encoding.markers < MAX_MARKERS &&
+        !encoding_marks(&form->encoding, layout->fill))
+        form->encoding.marker[form->encoding.markers++] = layout->fill;
     return ok;
 }
 
@@ -164,6 +182,14 @@ static bool choose_way(const struct copy *copy, const struct item *item, struct 
                               error);
     }
     layout->swapped &= own->storage != STORAGE_CLASSIC;
+    /* libhdf5 holds a chunk as it is stored and as it is read, and then the new one. */
+    const uint64_t held =
+        saturated_product(MAX(own->filters > 0 ? box_count(&own->chunk) : 0,
+                              layout->chunk.ndim > 0 ? box_count(&layout->chunk) : 0),
+                          3 * layout->stored_item_bytes);
+    if (form->way == BY_ELEMENTS && held > MAX(copy->job->resources.context->memory, 64 * MIB))
+        return FAIL(error, "one chunk does not fit in the memory budget; it needs --memory %s",
+                    text_size(roundup(held, MIB)).text);
     return form->way == BY_NOTHING || form->way == BY_CHUNKS || layout->chunk.ndim == 0 ||
            chunking_check_size(&layout->chunk, MAX(layout->stored_item_bytes, 1), error);
 }

@@ -2,6 +2,8 @@
 
 #include "src/array/catalog.h"
 #include "src/cf/related.h"
+#include "src/cf/time_variable.h"
+#include "src/diff/exclusion.h"
 #include "src/format/attribute.h"
 #include "src/format/axes.h"
 
@@ -79,7 +81,7 @@ static void want(struct file *file, struct variable *variable, const char *path,
 {
     static const char *const naming[] = {"bounds",        "climatology",   "grid_mapping",
                                          "cell_measures", "formula_terms", "ancillary_variables",
-                                         "quantization",  "geometry"};
+                                         "quantization",  "geometry",      "compress"};
     if (map_put(wanted, path, wanted) || variable->file != file)
         return;
     for (int d = 0; d < variable->layout.shape.ndim; d++) {
@@ -91,6 +93,14 @@ static void want(struct file *file, struct variable *variable, const char *path,
         if (labels)
             want(file, labels, labels->path, wanted);
     }
+    struct times times = {0};
+    if (time_variable_find(variable, &times))
+        for (int i = 0; i < 2; i++) {
+            const char *dated = i ? times.bounds_path : times.path;
+            if (dated && file_keep(file, dated))
+                want(file, file_keep(file, dated), dated, wanted);
+        }
+    times_free(&times);
     for (size_t i = 0; i <= COUNT_OF(naming); i++) {
         struct text_list names = i == 0 ? related_coordinates(variable)
                                         : text_words(attribute_text(variable, naming[i - 1]), " :");
@@ -100,6 +110,24 @@ static void want(struct file *file, struct variable *variable, const char *path,
                 want(file, named, named->path, wanted);
         }
         text_list_free(&names);
+    }
+}
+
+/* A ragged array needs the variable that says which row each element is in. */
+static void want_rows(const struct items *all, struct map *wanted)
+{
+    struct error ignored;
+    for (const struct item *item = all->item; item < all->item + all->count; item++) {
+        struct variable *rows = item->kind == ITEM_ARRAY ? item_open(all, item, &ignored) : NULL;
+        const char *samples = attribute_text(rows, "sample_dimension"),
+                   *instances = attribute_text(rows, "instance_dimension");
+        const struct variable *along = samples ? related_dimension(rows, samples)
+                                       : instances && rows->layout.shape.ndim > 0
+                                           ? axis_dimension(rows, 0)
+                                           : NULL;
+        if (along && map_get(wanted, along->path))
+            want(all->file, rows, item->path, wanted);
+        variable_close(rows);
     }
 }
 
@@ -143,6 +171,7 @@ static bool take_chosen(struct walk *walk, const struct text_list *chosen)
         variable_close(variable);
         free(stored);
     }
+    want_rows(&all, &wanted);
     for (const struct map_entry *entry = wanted.first; entry; entry = entry->next) {
         const struct variable *kept = map_get(&all.file->kept, entry->key);
         needs_dimensions |= kept && kept->is_dimension && kept->layout.shape.ndim > 1;
@@ -191,8 +220,58 @@ static void find_coordinates(struct items *items)
     text_list_free(&coordinates);
 }
 
+bool items_exclude(const struct text_list *patterns, const char *path)
+{
+    bool is_excluded = excludes_object(patterns, path, false);
+    for (const char *end = path; !is_excluded && (end = strchr(end + 1, '/'));) {
+        char *group = text_format("%.*s", (int)(end - path), path);
+        is_excluded = excludes_object(patterns, group, true);
+        free(group);
+    }
+    return is_excluded;
+}
+
+static void free_item(struct item *item)
+{
+    free(item->path);
+    free(item->target);
+    free(item->parent);
+}
+
+/* Dimensions stay, and so their groups, since variables of any group may lie along them. */
+static bool drop_excluded(struct items *items, const struct text_list *patterns,
+                          struct error *error)
+{
+    size_t kept = 0;
+    for (const struct item *item = items->item; item < items->item + items->count; item++) {
+        if (item->is_dimension && text_list_has(patterns, basename(item->path)))
+            return FAIL_USAGE(error, "--exclude %s: a dimension cannot be left out",
+                              basename(item->path));
+        if (item->kind == ITEM_HARD_LINK && !items_exclude(patterns, item->path) &&
+            items_exclude(patterns, item->target))
+            return FAIL_USAGE(error, "--exclude: %s is also called %s; leave out both or neither",
+                              item->target, item->path);
+    }
+    for (size_t i = 0; i < patterns->count; i++)
+        if (strchr(patterns->text[i], '@'))
+            return FAIL_USAGE(error, "--exclude %s: copy leaves out objects, and no attributes",
+                              patterns->text[i]);
+    for (size_t i = 0; i < items->count; i++) {
+        struct item *item = &items->item[i];
+        if (item->kind == ITEM_GROUP || item->is_dimension || !items_exclude(patterns, item->path))
+            items->item[kept++] = *item;
+        else
+            free_item(item);
+    }
+    items->has_excluded = kept < items->count;
+    items->is_whole &= !items->has_excluded;
+    items->count = kept;
+    return true;
+}
+
 bool items_list(struct items *items, struct open_files *shared, const char *path,
-                const struct text_list *chosen, struct error *error)
+                const struct text_list *chosen, const struct text_list *excluded,
+                struct error *error)
 {
     struct walk walk = {items, .error = error};
     *items = (struct items){file_open(shared, path, error), .is_whole = true,
@@ -200,6 +279,7 @@ bool items_list(struct items *items, struct open_files *shared, const char *path
     struct variable *root = items->file ? variable_open(items->file, "/", NULL, error) : NULL;
     bool ok = root && walk_object(&walk, root, "/");
     ok = root && chosen ? take_chosen(&walk, chosen) : ok;
+    ok = ok && drop_excluded(items, excluded, error);
     if (ok)
         find_coordinates(items);
     variable_close(root);
@@ -209,11 +289,8 @@ bool items_list(struct items *items, struct open_files *shared, const char *path
 
 void items_free(struct items *items)
 {
-    for (struct item *item = items->item; item < items->item + items->count; item++) {
-        free(item->path);
-        free(item->target);
-        free(item->parent);
-    }
+    for (struct item *item = items->item; item < items->item + items->count; item++)
+        free_item(item);
     free(items->item);
     file_close(items->file);
     *items = (struct items){0};

@@ -26,15 +26,19 @@ struct items {
     struct item *item;
     size_t count;
     bool is_whole; /* nothing is left out, and all lies in the file itself */
-    bool has_all_dimensions;
+    bool has_all_dimensions, has_excluded;
 };
 
 /* `chosen` is null for all, or has the paths of variables, which come with what describes them.
  * What an external link leads to is taken in its place, unless that is missing. Start from zeroed
  * items, and free them after a failure too. */
 bool items_list(struct items *items, struct open_files *shared, const char *path,
-                const struct text_list *chosen, struct error *error);
+                const struct text_list *chosen, const struct text_list *excluded,
+                struct error *error);
 void items_free(struct items *items);
+
+/* True if a pattern of --exclude matches the path, or a group on the way to it. */
+bool items_exclude(const struct text_list *patterns, const char *path);
 
 /* The caller closes it. Null after a failure. */
 struct variable *item_open(const struct items *items, const struct item *item, struct error *error);

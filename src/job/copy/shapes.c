@@ -1,5 +1,6 @@
 #include "src/job/copy/shapes.h"
 
+#include "src/array/series.h"
 #include "src/format/access.h"
 #include "src/query/defining.h"
 
@@ -60,7 +61,7 @@ static bool cut_view(const struct copy *copy, struct variable *variable, const s
     form->is_stacked = shape->ndim > variable->layout.shape.ndim;
     if (form->is_stacked && !copy->cuts.stack.guide)
         return FAIL(error, "it has one value in each file, while the others are joined along an "
-                           "axis; leave it out with --vars");
+                           "axis; leave it out with --exclude");
     for (int d = 0; d < shape->ndim; d++) {
         const struct cut *cut = d < form->is_stacked
                                     ? &copy->cuts.stack
@@ -70,7 +71,7 @@ static bool cut_view(const struct copy *copy, struct variable *variable, const s
             (cut->is_selected || !lacks_dimensions(variable)))
             return FAIL(error,
                         "it has %" PRIu64 " elements along axis %d, where %s has %" PRIu64
-                        "; leave it out with --vars",
+                        "; leave it out with --exclude",
                         shape->size[d], d, cut->guide->path, cut->length);
         if (cut && (cut->is_selected || variable->is_bare))
             form->view.pick[d] = cut->pick;
@@ -140,6 +141,25 @@ static void take_encoding(const struct query *query, const struct variable *vari
     form->lost = STORAGE_ATTRIBUTES;
 }
 
+/* A variable that has times of its own must come out in the order of its dimension. */
+static bool is_joined_like_others(const struct copy *copy, struct variable *variable,
+                                  const struct input *input, struct error *error)
+{
+    if (!copy->cuts.series || !input->series || input->series->members == 1)
+        return true;
+    const int axis = input->parts.axis;
+    const struct cut *cut =
+        input->series->stacked ? &copy->cuts.stack : cuts_along(&copy->cuts, variable, axis);
+    const bool has_dimension = input->series->stacked || axis_name(variable, axis);
+    const struct input *guide = cut && cut->guide && cut->is_joined ? cut->guide : NULL;
+    return !has_dimension ||
+           (guide && (input->series->has_gaps || guide->series->has_gaps ||
+                      series_run_alike(input, guide))) ||
+           FAIL(error,
+                "its files do not join in the way that those of %s do; leave it out with --exclude",
+                (guide ? guide : copy->cuts.series)->path);
+}
+
 /* Collective. For numbers that lie in several datasets, or are not all there. */
 static bool open_as_input(struct copy *copy, const struct item *item, struct variable *variable,
                           struct form *form, struct error *error)
@@ -150,13 +170,15 @@ static bool open_as_input(struct copy *copy, const struct item *item, struct var
     request.stage.guide = copy->cuts.series;
     request.output = (struct request_output){.path = "values"};
     form->way = BY_STAGE;
+    form->is_input = true;
     form->is_raw = false;
     bool ok = query_open(&query, &request,
                          &(struct query_resources){context->team, &copy->job->resources.files,
                                                    context->memory, context->device_memory},
                          error) &&
               team_agree(context->team,
-                         cut_view(copy, variable, &query.scope.input->shape, form, error) ||
+                         (cut_view(copy, variable, &query.scope.input->shape, form, error) &&
+                          is_joined_like_others(copy, variable, query.scope.input, error)) ||
                              FAIL_IN_ITEM(error, &copy->items, item),
                          error);
     if (ok) {
@@ -217,16 +239,19 @@ static bool find_alone(const struct copy *copy, const struct item *item, struct 
     if (!variable->is_bare && (layout->numeric || layout->is_text) &&
         (joined || is_time_of_stack(copy, item) || (moved && item->is_coordinate)))
         return open_as_coordinate(copy, item, variable,
-                                  moved && !joined ? moved->guide : copy->cuts.series, form, error);
+                                  joined  ? joined->guide
+                                  : moved ? moved->guide
+                                          : copy->cuts.series,
+                                  form, error);
     if (joined && !variable->is_bare)
         return FAIL(
             error,
-            "its type is %s, and only numbers and text can be joined; leave it out with --vars",
+            "its type is %s, and only numbers and text can be joined; leave it out with --exclude",
             layout->type_name);
     if (layout->storage == STORAGE_VIRTUAL)
         return FAIL(error,
                     "it is a virtual dataset of the type %s, and cudist follows only those of "
-                    "numbers; leave it out with --vars",
+                    "numbers; leave it out with --exclude",
                     layout->type_name);
     return cut_view(copy, variable, &layout->shape, form, error);
 }
@@ -235,8 +260,11 @@ bool shapes_find(struct copy *copy, const struct item *item, struct variable *va
                  struct form *form, struct error *error)
 {
     const struct layout *layout = &variable->layout;
+    const struct series *series = copy->cuts.series ? copy->cuts.series->series : NULL;
+    /* A scalar that differs among stacked files gets the new axis too. */
     const bool is_data = layout->numeric && !variable->is_bare && !is_time_of_stack(copy, item) &&
-                         (!item->is_coordinate || !copy->cuts.series);
+                         (!item->is_coordinate || !series ||
+                          (series->stacked && text_list_has(&series->varying, item->path)));
     const bool may_be_encoded = copy_is_cut(copy) || copy->request.output.compression.is_given ||
                                 copy->request.output.compression.adds_checksum ||
                                 copy->request.output.chunks.kind != CHUNKS_AS_USUAL ||

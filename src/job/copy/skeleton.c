@@ -10,6 +10,26 @@ static bool is_stacked(const struct copy *copy)
     return copy->cuts.series && copy->cuts.series->series->stacked;
 }
 
+/* Attributes that tell where and when the input lies, and so are wrong once it is cut. */
+#define SPAN_IN_TIME "time_coverage_start time_coverage_end time_coverage_duration"
+#define SPAN_IN_SPACE                                                                              \
+    "GeoTransform geospatial_bounds geospatial_lat_min geospatial_lat_max geospatial_lon_min "     \
+    "geospatial_lon_max geospatial_vertical_min geospatial_vertical_max"
+
+/* The caller frees them. */
+static char *outdated_attributes(const struct copy *copy)
+{
+    bool in_time = copy->cuts.series, in_space = false;
+    for (const struct map_entry *entry = copy->cuts.by_dimension.first; entry;
+         entry = entry->next) {
+        const struct cut *cut = entry->value;
+        const bool changes = cut->is_selected || cut->is_joined;
+        in_time |= changes && cut->is_of_time;
+        in_space |= changes && !cut->is_of_time;
+    }
+    return text_format("%s %s", in_time ? SPAN_IN_TIME : "", in_space ? SPAN_IN_SPACE : "");
+}
+
 /* Otherwise HDF5's attributes for dimensions are copied like any other. */
 static bool attaches_dimensions(const struct copy *copy, const struct variable *variable)
 {
@@ -60,22 +80,22 @@ static bool create(const struct copy *copy, struct replica *replica, size_t numb
     return ok;
 }
 
-/* The files' one time each has become a coordinate. Any other new axis has none. Null after a
- * failure. */
+/* The files' one time each has become a coordinate, and so has a scalar of the new axis's name.
+ * Null after a failure. */
 static struct new_variable *create_stack_dimension(const struct copy *copy, struct new_file *file,
                                                    struct error *error)
 {
     const struct input *series = copy->cuts.series;
+    char *path = path_within("/", *series->axis_name ? *series->axis_name : "file");
     struct new_variable *dimension =
-        series->series->has_times ? new_file_variable(file, series->times.path) : NULL;
-    const bool is_bare = !dimension;
+        new_file_variable(file, series->series->has_times ? series->times.path : path);
+    const bool is_bare = !dimension || dimension->shape.ndim != 1;
     if (is_bare) {
         const struct layout layout =
             layout_of_numbers(DTYPE_FLOAT32, &(struct box){1, {0}, {copy->cuts.stack.pick.count}});
-        char *path = path_within("/", *series->axis_name ? *series->axis_name : "file");
         dimension = new_variable_create(file, path, &layout, false, error);
-        free(path);
     }
+    free(path);
     return dimension && new_variable_make_dimension(dimension, is_bare, error) ? dimension : NULL;
 }
 
@@ -99,14 +119,14 @@ static void attach_dimensions(struct replica *replica, struct variable *variable
 static bool describe_array(const struct copy *copy, struct replica *replica,
                            struct variable *variable, const struct form *form,
                            struct new_variable *stack, struct new_variable *made,
-                           struct error *error)
+                           const char *outdated, struct error *error)
 {
     const bool attaches = attaches_dimensions(copy, variable),
                is_classic = variable->layout.storage == STORAGE_CLASSIC;
-    char *lost =
-        text_format("%s %s %s %s", form->lost, attaches ? "DIMENSION_LIST REFERENCE_LIST" : "",
-                    keeps_numbers(copy) ? "" : "_Netcdf4Dimid _Netcdf4Coordinates",
-                    form->is_stacked ? "DIMENSION_LABELS" : "");
+    char *lost = text_format("%s %s %s %s %s", outdated, form->lost,
+                             attaches ? "DIMENSION_LIST REFERENCE_LIST" : "",
+                             keeps_numbers(copy) ? "" : "_Netcdf4Dimid _Netcdf4Coordinates",
+                             form->is_stacked ? "DIMENSION_LABELS" : "");
     const bool ok =
         (!form->unpacks || !encoding_has_missing(&form->encoding) ||
          new_attribute_number(made, "_FillValue", form->encoding.type,
@@ -130,20 +150,26 @@ static bool describe(const struct copy *copy, struct replica *replica, size_t nu
                      struct new_variable *stack, struct error *error)
 {
     const struct item *item = &copy->items.item[number];
-    const bool tells_history = number == 0 && (copy_is_cut(copy) || copy->has_chosen ||
-                                               copy->request.output.kept_bits > 0);
+    const bool tells_history =
+        number == 0 && (copy_is_cut(copy) || copy->has_chosen || copy->items.has_excluded ||
+                        copy->request.output.kept_bits > 0);
     if (item->target)
         return true;
     struct variable *variable = item_open(&copy->items, item, error);
     struct new_variable *made = new_file_group(replica->file, item->path);
+    char *outdated = outdated_attributes(copy),
+         *lost = text_format("%s %s", outdated, tells_history ? HISTORY_ATTRIBUTES : "");
     const bool ok =
         variable &&
         ((item->kind == ITEM_ARRAY
-              ? describe_array(copy, replica, variable, copy->form[number], stack, made, error)
-              : replica_copy_attributes(replica, variable, made, "", error) &&
+              ? describe_array(copy, replica, variable, copy->form[number], stack, made, lost,
+                               error)
+              : replica_copy_attributes(replica, variable, made, lost, error) &&
                     (!tells_history ||
                      annotate_history(made, variable, copy->request.command_line, error))) ||
          FAIL_IN_ITEM(error, &copy->items, item));
+    free(lost);
+    free(outdated);
     variable_close(variable);
     return ok;
 }

@@ -16,8 +16,9 @@ struct form {
     } way;
     struct view view; /* of the input, which may have a new first axis */
     bool is_stacked, is_cut;
-    bool unpacks; /* the copy has the input's values, and not its elements */
-    bool is_raw;  /* its attributes need not be understood */
+    bool is_input; /* it was opened as any job's input is, with all its files */
+    bool unpacks;  /* the copy has the input's values, and not its elements */
+    bool is_raw;   /* its attributes need not be understood */
     struct coordinate_copy *coordinate;
     struct variable *held; /* for that, or null */
 
