@@ -92,7 +92,9 @@ def stacked_scalars():
         netcdf.write(f"d{n}.nc", {**shared, "time": scalar_date(n, 6), "issued": scalar_date(n)})
         netcdf.write(f"m{n}.nc", shared)
     batch.run("copy", "d?.nc", "-o", "all.nc")
-    tap.equal([stored("all.nc", name) for name in ("time", "issued", "height")], [[0, 24], [0, 24], 2])
+    tap.equal(
+        [stored("all.nc", name) for name in ("time", "issued", "height")], [[0, 24], [0, 24], 2]
+    )
     batch.run("copy", "m?.nc", "--stack=realization", "-o", "members.nc")
     with optional.module("netCDF4").Dataset("members.nc") as file:
         tap.equal(file["a"].dimensions, ("realization", "x"))
@@ -166,7 +168,9 @@ def auxiliary():
 def ragged():
     """ragged and gathered arrays are not cut along the dimensions that they count"""
     rows = ("station", np.int32([1, 2, 3]), {"sample_dimension": "obs"})
-    netcdf.write("r.nc", {"station": ("station", [1, 2, 3]), "rows": rows, "t": ("obs", np.ones(6))})
+    netcdf.write(
+        "r.nc", {"station": ("station", [1, 2, 3]), "rows": rows, "t": ("obs", np.ones(6))}
+    )
     for cut in "--sel=station=2:3", "--slice=obs=3:":
         batch.fails(1, ["rows", "sample_dimension"], "copy", "r.nc", cut, "-o", "cut.nc")
     batch.run("copy", "r.nc:t", "-o", "t.nc")
@@ -267,7 +271,11 @@ def table():
     variables = {
         "lat": ("y x", np.float32([[0.1, 0.2], [1.1, 1.2]]), {"units": "degrees_north"}),
         "z": ("y", [5.0, 6]),
-        "seen": ("y x", [[0, 1.5], [2, 3]], {"units": "days since 2001-01-01", "coordinates": "lat z"}),
+        "seen": (
+            "y x",
+            [[0, 1.5], [2, 3]],
+            {"units": "days since 2001-01-01", "coordinates": "lat z"},
+        ),
     }
     netcdf.write("a.nc", variables)
     tap.equal(

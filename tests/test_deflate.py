@@ -3,7 +3,6 @@
 import zlib
 
 import h5py
-
 import numpy as np
 from support import batch, deflate, optional, samples, tap
 
@@ -36,7 +35,9 @@ def encode(data, chunks, *options, way=None):
 def comes_back(parts):
     """Parts of one size are encoded as chunks. zlib reads them here, and libdeflate in cudist."""
     stored = encode(np.frombuffer(b"".join(parts), "u1"), [len(parts[0])])
-    tap.equal([zlib.decompress(chunk) == part for chunk, part in zip(stored, parts)], [True] * len(parts))
+    tap.equal(
+        [zlib.decompress(chunk) == part for chunk, part in zip(stored, parts)], [True] * len(parts)
+    )
     assert batch.compare("a.h5:x", "r.h5:result", way=CPU)["result"]["equal"]
     return stored
 
@@ -120,7 +121,9 @@ def kept_filters(filters):
     """a copy of big-endian floats with gzip and {0} is cut and rounded as on the cores"""
     data = np.random.default_rng(1).normal(size=(40, 90, 101)).astype(">f4")
     with h5py.File("a.h5", "w") as file:
-        file.create_dataset("x", data=data, chunks=(7, 50, 33), compression=2, fillvalue=3, **filters)
+        file.create_dataset(
+            "x", data=data, chunks=(7, 50, 33), compression=2, fillvalue=3, **filters
+        )
     job = ["copy", "a.h5", "--slice=1:,2:", "--keep-bits=9", "-o"]
     record = batch.run(*job, "r.h5", "--encode=gpu", way=device())
     tap.equal(record["encoded_chunks"], {"gpu": 6 * 2 * 4, "cpu": 0})

@@ -174,6 +174,43 @@ def disk(case):
         fails(prefix + launch.command(*ADD, *CPU, case[0], ranks=3), "out/c.h5", cause)
 
 
+@tap.each(
+    [
+        ["-o", "out/c.h5"],
+        ["-o", "out/c.h5", "--chunks=256x4x4", "--memory=4M"],
+        ["-o", "out", "--each", "--compress=gzip"],
+    ]
+)
+def copy_on_full_disk(options):
+    """a full disk fails copy {0}"""
+    prepare()
+    data = np.random.default_rng(1).random((256, 64, 64))
+    Array(data).save("frames.h5", chunks=(1, 64, 64), compression=1)
+    with mounted("rw") as prefix:
+        fails(
+            prefix + launch.command("copy", "frames.h5", "-f", *options, *CPU, ranks=3), "No space"
+        )
+
+
+@tap.each(["SIGTERM", "SIGKILL"])
+def each_is_ended(name):
+    """after {0}, what --each has finished is whole, and --resume does the rest"""
+    os.mkdir("in"), os.mkdir("out")
+    data = np.random.default_rng(1).random(1 << 15)
+    for number in range(150):
+        Array(data + number).save(f"in/{number}.h5")
+    job = ["copy", "in/*.h5", "--each", "--compress=gzip:9", "-o", "out", "--backend=cpu"]
+    process = launch.start(launch.command(*job, "--threads=8", "--memory=1G"))
+    while not list(Path("out").glob("*.h5")) and process.poll() is None:
+        time.sleep(0.002)
+    process.send_signal(getattr(signal, name))
+    launch.finish(process)
+    assert name == "SIGKILL" or not list(Path("out").glob("*partial*"))
+    launch.text(*job, "--resume")
+    for number in range(150):
+        assert np.array_equal(netcdf.read(f"out/{number}.h5").data, data + number)
+
+
 @tap.each(LAYOUTS)
 def size_limit(layout):
     """the file size limit fails a write ({0})"""

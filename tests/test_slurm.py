@@ -252,4 +252,28 @@ def cancelled(launcher):
     assert Path("c.h5").read_bytes() == before
 
 
+@tap.test
+def writers():
+    """on four nodes each rank writes its share of a compressed output, and sends only sizes"""
+    data = np.random.default_rng(1).integers(0, 999, (128, 256, 256)).astype("f4")
+    Array(data).save("a.h5", chunks=(1, 256, 256))
+    traced = """cat /proc/net/dev >before$SLURM_PROCID
+        CUDIST_TRACE=1 "$@" 2>trace$SLURM_PROCID && cat /proc/net/dev >after$SLURM_PROCID"""
+    job = [launch.BUILD / "tests/faulty", "copy", "a.h5", "--compress=gzip", "-o", "c.h5", *CPU]
+    login("srun", "--mpi=pmix", "-N4", "-n4", "sh", "-c", traced, "sh", *job)
+    with h5py.File("c.h5") as file:
+        [stored] = file.values()
+        assert np.array_equal(stored, data)
+        share = stored.id.get_storage_size() / 4
+    for rank in range(4):
+        sizes = re.findall(r"wrote \d+ (\d+)", Path(f"trace{rank}").read_text())
+        assert 0.9 * share < sum(map(int, sizes)) < 1.1 * share
+    received = [
+        sum(map(int, re.findall(r"(?m)^ *(?!lo:)\S+: *(\d+)", Path(name).read_text())))
+        for name in ("before0", "after0")
+    ]
+    print(f"# rank 0 received {received[1] - received[0]} bytes; a share is {share:.0f}")
+    assert 0 < received[1] - received[0] < share / 10
+
+
 tap.main()
