@@ -45,14 +45,16 @@ static int axis_along(struct variable *data, struct variable *variable)
 /* The time at which a forecast began is not that of its values. */
 static bool holds_valid_times(struct variable *variable)
 {
-    return holds_dates(variable) && !attribute_starts_with(variable, "standard_name", "forecast");
+    return variable && holds_dates(variable) &&
+           !attribute_starts_with(variable, "standard_name", "forecast");
 }
 
 /* As WRF and MPAS name them. */
 static bool holds_dates_as_text(const struct variable *variable)
 {
     const char *name = variable ? basename(variable->path) : "";
-    return (text_has_word("Times xtime", name) ||
+    return variable &&
+           (text_has_word("Times xtime", name) ||
             strncmp(name, MPAS_START, strlen(MPAS_START)) == 0) &&
            variable->layout.is_text;
 }
