@@ -114,6 +114,7 @@ enum study_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_EXTRAP, FORMAT_COUNT };
 
 struct command;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): order is by topic. */
 struct options {
     const struct command *command;
     option_set given;

@@ -89,15 +89,16 @@ static bool compare_shared_field(const struct object_pair *pair, const char *nam
                                  struct error *error)
 {
     struct variable *field[2] = {NULL, NULL};
+    for (int side = 0; side < 2 && (side == 0 || *field); side++)
+        field[side] =
+            variable_open(pair->object[side]->file, pair->object[side]->path, name, error);
     bool ok = true;
-    for (int side = 0; ok && side < 2; side++)
-        ok = (field[side] =
-                  variable_open(pair->object[side]->file, pair->object[side]->path, name, error)) ||
-             pair_take_failure(pair, FOUND_DATASET, path, error);
-    if (ok && suit_job(field) && is_name_of_field(field[0]) && is_name_of_field(field[1]))
+    if (!field[0] || !field[1])
+        ok = pair_take_failure(pair, FOUND_DATASET, path, error);
+    else if (suit_job(field) && is_name_of_field(field[0]) && is_name_of_field(field[1]))
         findings_add(pair->findings, FOUND_NUMBERS, path, NULL);
     else
-        ok = ok && compare_here(pair, field, path, error);
+        ok = compare_here(pair, field, path, error);
     variable_close(field[0]);
     variable_close(field[1]);
     return ok;

@@ -100,9 +100,11 @@ static bool parts_equal(const struct values *const values[2], const uint64_t ind
 {
     bool equal = true;
     for (const struct values *part = values[0]->part;
-         equal && part < values[0]->part + values[0]->parts; part++)
-        equal = values_equal((const struct values *[]){part, partner_of(part, values[1])}, index,
-                             tolerance, shown);
+         equal && part < values[0]->part + values[0]->parts; part++) {
+        const struct values *partner = partner_of(part, values[1]);
+        equal = partner &&
+                values_equal((const struct values *[]){part, partner}, index, tolerance, shown);
+    }
     return equal;
 }
 

@@ -244,8 +244,8 @@ struct variable *file_keep(struct file *file, const char *path)
         return variable;
     *map_slot(&file->kept, path) = variable;
     variable->is_kept = variable->file == file;
-    if (variable->is_kept)
-        variable_close(variable);
+    variable->users -= variable->is_kept;
+    file->users -= variable->is_kept;
     return variable;
 }
 

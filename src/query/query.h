@@ -14,6 +14,7 @@
 /* A result along axes with more cells than this must go to a file. */
 enum { MAX_PRINTED_CELLS = 10000 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): order is by topic. */
 struct query {
     const struct request *request;
     struct scope scope;

@@ -433,12 +433,14 @@ static bool launch_baseline(const struct backend *backend, enum dtype type, cons
                                               .args = {.count = count, .input = {a, b}}});
 }
 
+static atomic_uint encoders;
+
 /* The sizes are small, so that small cases have several pieces and launches per tile. */
 static const struct backend backend_mock = {
     .name = "mock",
     .is_device = true,
     .turn = &(struct spin_lock){0},
-    .encoders = &(atomic_uint){0},
+    .encoders = &encoders,
     .buffer_bytes = 16 * KIB,
     .cells_buffer_bytes = 16 * KIB,
     .tile_bytes = 256 * KIB,

@@ -327,7 +327,7 @@ static uint64_t best_elements(const struct plan_request *request)
 static void lengthen_for_groups(const struct planner *planner, int workers, struct box *tile)
 {
     const struct plan_request *request = planner->request;
-    if (request->groups_met < MANY_GROUPS)
+    if (request->groups_met < MANY_GROUPS || request->cell_bytes == 0)
         return;
     const uint64_t budget =
                        budget_share(MIN(request->budget, request->device_budget), SHARE_GROUPS),

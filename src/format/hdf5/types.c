@@ -172,7 +172,7 @@ static void take_strings(const struct items *items, struct values *values)
     for (uint64_t i = 0; i < items->count; i++) {
         const char *text = item_at(items, i);
         if (varies)
-            memcpy((void *)&text, text, sizeof text);
+            memcpy((void *)&text, text, sizeof(char *));
         size_t length = varies                        ? (text ? strlen(text) : 0)
                         : padding == H5T_STR_NULLTERM ? strnlen(text, size)
                                                       : size;

@@ -97,8 +97,9 @@ static void want(struct file *file, struct variable *variable, const char *path,
     if (time_variable_find(variable, &times))
         for (int i = 0; i < 2; i++) {
             const char *dated = i ? times.bounds_path : times.path;
-            if (dated && file_keep(file, dated))
-                want(file, file_keep(file, dated), dated, wanted);
+            struct variable *dates = dated ? file_keep(file, dated) : NULL;
+            if (dates)
+                want(file, dates, dated, wanted);
         }
     times_free(&times);
     for (size_t i = 0; i <= COUNT_OF(naming); i++) {
@@ -122,10 +123,10 @@ static void want_rows(const struct items *all, struct map *wanted)
         const char *samples = attribute_text(rows, "sample_dimension"),
                    *instances = attribute_text(rows, "instance_dimension");
         const struct variable *along = samples ? related_dimension(rows, samples)
-                                       : instances && rows->layout.shape.ndim > 0
+                                       : instances && rows && rows->layout.shape.ndim > 0
                                            ? axis_dimension(rows, 0)
                                            : NULL;
-        if (along && map_get(wanted, along->path))
+        if (rows && along && map_get(wanted, along->path))
             want(all->file, rows, item->path, wanted);
         variable_close(rows);
     }
