@@ -364,7 +364,7 @@ kernel_includes = \
 	kernels/launch.h \
 	kernels/slices.cuh
 kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
-		kernels/encode.o kernels/positions.o kernels/program.o kernels/products.o \
+	kernels/encode.o kernels/positions.o kernels/program.o kernels/products.o \
 	kernels/sum.o: $(kernel_includes)
 
 .cu.o:
@@ -378,6 +378,7 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/
 	docs/installing.md docs/json.md docs/numbers.md docs/performance.md docs/recipes.md \
 	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
 		docs/copying.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
+	docs/internals/deflate.md \
 	docs/internals/inflate.md
 man_MANS = docs/cudist.1
 EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate

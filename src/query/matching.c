@@ -1,7 +1,5 @@
 #include "src/query/matching.h"
 
-#include <sys/param.h>
-
 static const char *name_at(const struct use *use, int position)
 {
     const int own = use->own_axis[position];
@@ -119,7 +117,7 @@ static bool place_use(struct domain *domain, struct use *use, struct error *erro
         place_where(have_one_name, use, placed, &partners);
         place_where(have_one_role, use, placed, &partners);
     }
-    for (int p = use->ndim - 1, q = MIN(MAX(primary->ndim, 1), MAX_NDIM) - 1; p >= 0; p--) {
+    for (int p = use->ndim - 1, q = primary->ndim - 1; p >= 0 && q >= 0 && q < MAX_NDIM; p--) {
         if (partners.of[p] != NO_AXIS)
             continue;
         while (q > 0 && axis_in(partners.taken, q))

@@ -3,6 +3,7 @@
 python3 tests/benchmarks/writing.py FILE...
 
 Each file is one that fields.py has written. A cell is GB/s of decoded data, by the whole process.
+With a GPU, the jobs with gzip also run under --encode gpu, and the kernel is timed alone.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import statistics
 import sys
 import tempfile
 import time
+import zlib
 from pathlib import Path
 
 import h5py
@@ -34,6 +36,8 @@ def jobs(path, shape):
         "nccopy": (["nccopy", "-d4", "-s", path, "out"], 1),
         "h5repack": (["h5repack", "-f", "SHUF", "-f", "GZIP=4", path, "out"], 1),
     }
+    for name in ["gzip", "gzip --each"] if not launch.gpu_absence() else []:
+        found[f"{name}, GPU"] = ([*found[name][0], "--encode=gpu"], found[name][1])
     return {name: job for name, job in found.items() if shutil.which(job[0][0])}
 
 
@@ -45,6 +49,19 @@ def seconds_of(argv):
     return time.perf_counter() - start
 
 
+def time_kernel(path):
+    """On copies of the first frame, which tests/benchmarks/deflate.c takes on standard input."""
+    launch.output(["make", "-s", "-C", str(launch.BUILD), "tests/deflate"])
+    with h5py.File(path) as file:
+        frame = file["result"][0]
+    frame.tofile("frame")
+    with open("frame") as raw:
+        argv = launch.words(launch.BUILD / "tests/deflate", frame.itemsize, *frame.shape)
+        rate, stored = map(float, launch.output(argv, stdin=raw).split())
+    by_zlib = len(zlib.compress(frame.view("u1").reshape(-1, frame.itemsize).T.tobytes(), 4))
+    print(f"  {'kernel':18}{rate:7.3f} GB/s, {stored / by_zlib:.2f} of zlib's size")
+
+
 def measure(path):
     with h5py.File(path) as file:
         size, shape = file["result"].nbytes, file["result"].shape
@@ -52,13 +69,15 @@ def measure(path):
     for number in range(EACH_FILES):
         shutil.copy(path, f"in/{number}.h5")
     print(Path(path).stem)
+    if not launch.gpu_absence():
+        time_kernel(path)
     for name, (argv, times) in jobs(path, shape).items():
         repeat = OPTIONS.repeat if argv[0] == launch.CUDIST else 1
         seconds = statistics.median(seconds_of(argv) for _ in range(repeat))
         output = "out/0.h5" if times > 1 else "out"
         launch.text("compare", f"{path}:/result", f"{output}:/result", "--raw", "--memory=2G")
         rate, ratio = 1e-9 * times * size / seconds, size / os.path.getsize(output)
-        print(f"  {name:14}{rate:7.3f} GB/s, ratio {ratio:.2f}", flush=True)
+        print(f"  {name:18}{rate:7.3f} GB/s, ratio {ratio:.2f}", flush=True)
 
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
