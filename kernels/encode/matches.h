@@ -47,10 +47,9 @@ ON_BLOCK uint32_t *choice_at(struct search_memory *memory, uint32_t in_window)
     return &memory->choice[in_window + in_window / SPAN_BYTES];
 }
 
-/* Of the first three. */
 ON_BLOCK uint32_t hash_of(uint32_t bytes)
 {
-    return (bytes << 8) * 0x9e3779b1 >> (32 - HASH_BITS);
+    return bytes * 0x9e3779b1 >> (32 - HASH_BITS);
 }
 
 /* Of a run, only the start is entered. That gives the longest match, and spares the threads from
