@@ -260,7 +260,7 @@ def writers():
     traced = """cat /proc/net/dev >before$SLURM_PROCID
         CUDIST_TRACE=1 "$@" 2>trace$SLURM_PROCID && cat /proc/net/dev >after$SLURM_PROCID"""
     job = [launch.BUILD / "tests/faulty", "copy", "a.h5", "--compress=gzip", "-o", "c.h5", *CPU]
-    login("srun", "--mpi=pmix", "-N4", "-n4", "sh", "-c", traced, "sh", *job)
+    login("srun", "--mpi=pmix", "-K", "-N4", "-n4", "sh", "-c", traced, "sh", *job)
     with h5py.File("c.h5") as file:
         [stored] = file.values()
         assert np.array_equal(stored, data)

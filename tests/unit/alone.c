@@ -36,7 +36,7 @@ static uint64_t run(const struct context *context, const struct request *request
 int main(void)
 {
     const struct team team = team_alone();
-    const struct settings settings = {BACKEND_CPU, NO_DEVICE, 2, 64 * MIB, WHERE_AUTO, 0};
+    const struct settings settings = {BACKEND_CPU, NO_DEVICE, .threads = 2, .memory = 64 * MIB};
     char folder[] = "/tmp/cudist-alone-XXXXXX";
     struct context context;
     struct error error;
