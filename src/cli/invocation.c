@@ -6,6 +6,8 @@
 #include "src/record/record.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 /* Ranks that share a GPU while another idles have been launched wrongly. */
 static void note_idle_gpus(const struct context *context, json *record)
@@ -68,21 +70,30 @@ bool invocation_run(struct invocation *invocation, const struct options *options
     return true;
 }
 
+/* Open MPI 5's launcher takes an unfinished line of standard output for the start of the next line
+ * of standard error. So warnings come first, and it gets a moment to read them. */
+static void print_warnings(const json *warnings)
+{
+    int unread = 0;
+    for (size_t i = 0; i < json_length(warnings); i++)
+        say("warning: %s", json_show(json_item(warnings, i)));
+    for (int tries = 0; tries < 200 && json_length(warnings) > 0 &&
+                        ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0;
+         tries++)
+        usleep(1000);
+}
+
 static bool print(struct invocation *invocation, struct error *error)
 {
     const struct options *options = invocation->options;
-    json *warnings = json_at(invocation->record, "warnings");
+    print_warnings(json_at(invocation->record, "warnings"));
     if (options->given & OPTION(JSON))
         puts(json_show(invocation->record));
     else if (invocation->printed.columns > 0)
         csv_print(&invocation->printed, stdout);
     else
         options->command->print(invocation->record, options);
-    if (!print_flush(error))
-        return false;
-    for (size_t i = 0; i < json_length(warnings); i++)
-        say("warning: %s", json_show(json_item(warnings, i)));
-    return true;
+    return print_flush(error);
 }
 
 static bool deliver(struct invocation *invocation, struct error *error)

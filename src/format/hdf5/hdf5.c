@@ -140,6 +140,10 @@ static bool find(struct variable *variable, struct error *error)
     variable->handle = H5Oopen(id_of(variable->file), variable->path, access);
     const bool is_open = variable->handle >= 0 || FAIL_H5(error, "cannot open it");
     h5_close(access);
+    char *target = NULL;
+    if (!is_open && file_link(variable->file, variable->path, &target) == LINK_EXTERNAL)
+        text_append(error->text, sizeof error->text, "; it is a link to %s", target);
+    free(target);
     if (!is_open || (variable->links.count > 0 && !move_to_linked_file(variable, error)))
         return false;
     const H5I_type_t kind = H5Iget_type(variable->handle);
