@@ -63,6 +63,7 @@ ARFLAGS = cr
 noinst_LIBRARIES = libcudist.a
 libcudist_a_SOURCES = \
 	$(portable_includes) \
+	src/array/areas.c src/array/areas.h \
 	src/array/axis.c src/array/axis.h \
 	src/array/catalog.c src/array/catalog.h \
 	src/array/coordinate.c src/array/coordinate.h \
@@ -115,10 +116,13 @@ libcudist_a_SOURCES = \
 	src/cf/calendar.c src/cf/calendar.h \
 	src/cf/clock.c src/cf/clock.h \
 	src/cf/conventions.c src/cf/conventions.h \
+	src/cf/date_keys.c src/cf/date_keys.h \
 	src/cf/decoding.c src/cf/decoding.h \
+	src/cf/durations.c src/cf/durations.h \
 	src/cf/nexus.c src/cf/nexus.h \
 	src/cf/related.c src/cf/related.h \
 	src/cf/role.c src/cf/role.h \
+	src/cf/sphere.c src/cf/sphere.h \
 	src/cf/time_variable.c src/cf/time_variable.h \
 	src/cf/times.c src/cf/times.h \
 	src/cf/units.c src/cf/units.h \
@@ -201,6 +205,7 @@ libcudist_a_SOURCES = \
 	src/engine/schedule.c src/engine/schedule.h \
 	src/engine/worker.c src/engine/worker.h \
 	src/expr/graph.c src/expr/graph.h \
+	src/expr/stage_terms.c src/expr/stage_terms.h \
 	src/expr/syntax.c src/expr/syntax.h \
 	src/expr/typing.c src/expr/typing.h \
 	src/format/access.c src/format/access.h \
@@ -251,12 +256,16 @@ libcudist_a_SOURCES = \
 	src/job/each.c src/job/each.h \
 	src/job/each_list.c src/job/each_list.h \
 	src/job/histogram.c src/job/histogram.h \
+	src/job/inner_stage.c src/job/inner_stage.h \
 	src/job/job.c src/job/job.h \
 	src/job/outcome.c src/job/outcome.h \
 	src/job/run.c src/job/run.h \
+	src/job/scratch.c src/job/scratch.h \
 	src/job/stage.c src/job/stage.h \
+	src/job/staging.c src/job/staging.h \
 	src/job/variables.c src/job/variables.h \
 	src/job/warnings.c src/job/warnings.h \
+	src/job/window_pass.c src/job/window_pass.h \
 	src/query/alignment.c src/query/alignment.h \
 	src/query/arrays.c src/query/arrays.h \
 	src/query/choice.c src/query/choice.h \
@@ -268,14 +277,19 @@ libcudist_a_SOURCES = \
 	src/query/domain.c src/query/domain.h \
 	src/query/expression_units.c src/query/expression_units.h \
 	src/query/groups.c src/query/groups.h \
+	src/query/inner.c src/query/inner.h \
 	src/query/location.c src/query/location.h \
 	src/query/lowering.c src/query/lowering.h \
 	src/query/matching.c src/query/matching.h \
+	src/query/measures.c src/query/measures.h \
+	src/query/nearest.c src/query/nearest.h \
 	src/query/query.c src/query/query.h \
 	src/query/request.h \
 	src/query/result_axes.c src/query/result_axes.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/selection.c src/query/selection.h \
+	src/query/slicing.c src/query/slicing.h \
+	src/query/stage_result.h \
 	src/query/storing.c src/query/storing.h \
 	src/record/findings.c src/record/findings.h \
 	src/record/inputs.c src/record/inputs.h \
@@ -294,6 +308,7 @@ libcudist_a_SOURCES = \
 	src/reduce/quantiles.c src/reduce/quantiles.h \
 	src/reduce/recount.c src/reduce/recount.h \
 	src/reduce/reduction.c src/reduce/reduction.h \
+	src/reduce/window.c src/reduce/window.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
 	src/study/curve_plot.c \

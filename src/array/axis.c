@@ -64,7 +64,7 @@ bool axis_line_read(const struct axis_line *line, uint64_t first, uint64_t count
         return read_labels(variable, &coordinate->pick, &coordinate->labels, error);
     coordinate->number = allocate(count, sizeof *coordinate->number);
     coordinate->type = coordinate_value_type(variable);
-    coordinate->units = text_copy(attribute_text(variable->variable, "units"));
+    coordinate->units = text_copy(units_of_coordinate(variable->variable));
     if (!coordinate_numbers_along(variable, &line->view, first, count, coordinate->number, error))
         return false;
     axis_values_take_dates(coordinate, calendar_of(variable->variable));

@@ -90,6 +90,23 @@ bool coordinate_named(struct coordinate *coordinate, const struct input *input, 
     return true;
 }
 
+bool coordinate_of_role(struct coordinate *coordinate, const struct input *input, enum role role)
+{
+    char *name = related_of_role(input->variable, role);
+    *coordinate = (struct coordinate){0};
+    const bool has = name && coordinate_named(coordinate, input, name, NULL);
+    free(name);
+    return has;
+}
+
+bool coordinates_lie_alike(const struct coordinate *a, const struct coordinate *b)
+{
+    bool alike = box_equal(&a->shape, &b->shape);
+    for (int d = 0; alike && d < a->shape.ndim; d++)
+        alike = a->axis[d] == b->axis[d] && a->axis[d] != NO_AXIS;
+    return alike;
+}
+
 bool coordinate_of_dimension(struct coordinate *coordinate, const struct input *input, int axis)
 {
     if (axis < input_new_axes(input))

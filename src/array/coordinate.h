@@ -31,6 +31,12 @@ struct coordinate coordinate_of_variable(struct variable *variable);
 bool coordinate_named(struct coordinate *coordinate, const struct input *input, const char *name,
                       const struct coordinate *parent);
 
+/* Its auxiliary latitudes or longitudes. */
+bool coordinate_of_role(struct coordinate *coordinate, const struct input *input, enum role role);
+
+/* True if the two have one shape, along the same axes of the input. */
+bool coordinates_lie_alike(const struct coordinate *a, const struct coordinate *b);
+
 /* The variable of the axis's dimension. */
 bool coordinate_of_dimension(struct coordinate *coordinate, const struct input *input, int axis);
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <libdeflate.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,6 +63,19 @@ bool input_axis_is_unlimited(const struct input *input, int axis)
     return own >= 0 && input->axis_name[axis] && axis_in(input->variable->layout.unlimited, own);
 }
 
+static bool shift_times(struct input *input, struct error *error)
+{
+    const char *text = input->options->shift_text;
+    char *name = text_format("%.*s", (int)strcspn(text, "="), text);
+    const bool are_meant = input_times_are_called(input, name);
+    free(name);
+    if (are_meant && !times_are_dates(&input->times, error))
+        return FAIL_IN_INPUT(error, input);
+    if (are_meant)
+        times_shift(&input->times, input->options->shift);
+    return true;
+}
+
 bool input_times(struct input *input, bool *has, struct error *error)
 {
     struct times *times = &input->times;
@@ -73,6 +87,9 @@ bool input_times(struct input *input, bool *has, struct error *error)
             return FAIL_IN_INPUT(error, input);
         }
     }
+    if (times->are_read && !times->is_shifted && input->options->shift_text &&
+        !shift_times(input, error))
+        return false;
     *has = times->are_read && times->count >= input->shape.size[times->axis];
     input->lacks_times = !times->are_read;
     if (input->lacks_times)

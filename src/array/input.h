@@ -41,6 +41,10 @@ struct input_options {
     /* Null, or the axes that are paired as they lie, with commas between. Empty for all. */
     const char *by_position;
 
+    /* Unless this is null, the times of that name are moved. */
+    const char *shift_text; /* as in "time=-1h" */
+    struct time_shift shift;
+
     /* For a series: the axis that joins its files, or the name of a new one. Both may be null. */
     const char *join, *stack;
     enum overlap overlap;

@@ -83,9 +83,8 @@ static const char *units_of(const struct input *input)
     if (input->options->raw &&
         (attribute_exists(variable, "scale_factor") || attribute_exists(variable, "add_offset")))
         return NULL;
-    return attribute_text(attribute_exists(variable, "units") ? variable
-                                                              : related_times_of_bounds(variable),
-                          "units");
+    return units_of_coordinate(
+        attribute_exists(variable, "units") ? variable : related_times_of_bounds(variable));
 }
 
 bool input_join(struct input *input, const struct input *guide, const struct team *team,

@@ -1,6 +1,7 @@
 #include "src/cf/related.h"
 
 #include "src/cf/clock.h"
+#include "src/cf/date_keys.h"
 #include "src/format/attribute.h"
 #include "src/format/axes.h"
 #include "src/format/file.h"
@@ -41,9 +42,31 @@ struct variable *related_variable(struct variable *owner, const char *name)
     return found && !found->is_bare ? found : NULL;
 }
 
-bool holds_dates(struct variable *variable)
+char *related_of_role(struct variable *variable, enum role role)
+{
+    struct text_list names = text_words(attribute_text(variable, "coordinates"), " ");
+    char *found = NULL;
+    for (size_t i = 0; !found && i < names.count; i++) {
+        struct variable *other = related_variable(variable, names.text[i]);
+        if (other && other->layout.numeric && role_of_variable(other, names.text[i]) == role)
+            found = text_copy(names.text[i]);
+    }
+    text_list_free(&names);
+    return found;
+}
+
+const char *units_of_coordinate(struct variable *variable)
 {
     const char *units = attribute_text(variable, "units");
+    return units && texts_equal(units, date_key_units(basename(variable->path))) &&
+                   variable->layout.type == DTYPE_INT32
+               ? NULL
+               : units;
+}
+
+bool holds_dates(struct variable *variable)
+{
+    const char *units = units_of_coordinate(variable);
     return units && units_are_dates(units);
 }
 
@@ -89,6 +112,6 @@ const char *calendar_of(struct variable *variable)
 enum role role_of_variable(struct variable *variable, const char *name)
 {
     return role_of(&(struct role_evidence){
-        name, attribute_text(variable, "units"), attribute_text(variable, "standard_name"),
+        name, units_of_coordinate(variable), attribute_text(variable, "standard_name"),
         attribute_text(variable, "axis"), attribute_text(variable, "positive")});
 }

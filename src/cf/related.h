@@ -17,8 +17,14 @@ struct variable *related_dimension(struct variable *owner, const char *name);
  * where xarray reads it too, since CDO warns of it in a variable's list. The caller frees them. */
 struct text_list related_coordinates(struct variable *variable);
 
+/* The name of the first of those that has numbers and this role, or null. The caller frees it. */
+char *related_of_role(struct variable *variable, enum role role);
+
 /* For the bounds of a time coordinate, that coordinate. Otherwise null. */
 struct variable *related_times_of_bounds(struct variable *variable);
+
+/* Its `units`, or null. Those of date_key_units are only for CDO, and do not count. */
+const char *units_of_coordinate(struct variable *variable);
 
 /* False for a null variable. */
 bool holds_dates(struct variable *variable);

@@ -182,7 +182,7 @@ bool time_variable_find(struct variable *data, struct times *times)
 bool time_variable_find_durations(struct variable *data, struct times *times)
 {
     struct variable *dimension = axis_dimension(data, 0);
-    const char *units = attribute_text(dimension, "units");
+    const char *units = units_of_coordinate(dimension);
     const bool found = units && units_measure_time(units) && dimension->layout.numeric &&
                        dimension->layout.shape.ndim == 1;
     if (found)

@@ -27,6 +27,43 @@ instant times_bound(const struct times *times, uint64_t index, int side)
     return side ? MAX(a, b) : MIN(a, b);
 }
 
+bool time_shift_parse(const char *text, struct time_shift *shift, struct error *error)
+{
+    char *unit;
+    const long double number = strtold(text, &unit);
+    char *units = text_format("%s since 2000-01-01", unit + strspn(unit, " "));
+    struct clock clock;
+    const bool ok = unit > text && *unit && fabsl(number) < 1e6L &&
+                    clock_parse(units, NULL, &clock, error) &&
+                    (clock.months == 0 || number == truncl(number));
+    free(units);
+    if (ok)
+        *shift = clock.months > 0
+                     ? (struct time_shift){0, (int64_t)number * clock.months}
+                     : (struct time_shift){
+                           clock_instant(&clock, number, DTYPE_FLOAT64) - clock.epoch, 0};
+    return ok || FAIL_USAGE(error, "'%s' is not a length of time such as -1h, 30min, 1d or 6months",
+                            text);
+}
+
+void times_shift(struct times *times, struct time_shift shift)
+{
+    struct sequence *const all[] = {&times->value, &times->bounds[0], &times->bounds[1]};
+    for (int k = 0; k < 3; k++) {
+        struct sequence moved = {0};
+        for (uint64_t i = 0; i < all[k]->count; i++) {
+            const instant when = sequence_at(all[k], i);
+            sequence_add(&moved, when == NO_INSTANT  ? when
+                                 : shift.months != 0 ? calendar_add_months(times->clock.calendar,
+                                                                           when, shift.months)
+                                                     : when + shift.length);
+        }
+        sequence_free(all[k]);
+        *all[k] = moved;
+    }
+    times->is_shifted = true;
+}
+
 bool times_rise(const struct times *times)
 {
     bool rise = true;

@@ -18,6 +18,7 @@ struct times {
 
     /* What they are, once they are read. Dates as text get units that cudist makes up. */
     bool are_read, has_bounds;
+    bool is_shifted;        /* from what the file has, by --shift */
     char *units, *calendar; /* the second may be null */
     struct clock clock;
     instant precision; /* of the least precise */
@@ -32,6 +33,18 @@ static inline instant times_at(const struct times *times, uint64_t index)
 
 /* The earlier bound of a step for side 0, and the later for 1. Without bounds both are its time. */
 instant times_bound(const struct times *times, uint64_t index, int side);
+
+/* A length of time, or a number of the calendar's months. */
+struct time_shift {
+    instant length;
+    int64_t months;
+};
+
+/* Reads "-1h", "30 min" or "6 months". */
+bool time_shift_parse(const char *text, struct time_shift *shift, struct error *error);
+
+/* Moves times that are dates, and their bounds. */
+void times_shift(struct times *times, struct time_shift shift);
 
 /* True if each is later than the one before, and none is missing. */
 bool times_rise(const struct times *times);

@@ -6,7 +6,7 @@
     (HARDWARE_OPTIONS | OPTION(SLICE) | OPTION(SEL) | OPTION(WHERE) | OPTION(BY) | OPTION(JOIN) |  \
      OPTION(STACK) | OPTION(OVERLAP) | OPTION(MISSING) | OPTION(VALID_RANGE) | OPTION(RAW) |       \
      OPTION(SKIP_NAN) | OPTION(NO_FAST_PATH) | OPTION(SKIP_ABSENT) | OPTION(BY_POSITION) |         \
-     OPTION(IGNORE_UNITS) | OPTION(DTYPE))
+     OPTION(IGNORE_UNITS) | OPTION(DTYPE) | OPTION(NEAREST) | OPTION(SHIFT))
 #define WRITING                                                                                    \
     (OPTION(FORCE) | OPTION(CHUNKS) | OPTION(COMPRESS) | OPTION(CHECKSUM) | OPTION(KEEP_BITS))
 #define EACH_FILE (OPTION(EACH) | OPTION(RESUME))
@@ -19,7 +19,7 @@
 #define COPYING                                                                                    \
     (HARDWARE_OPTIONS | WRITING | EACH_FILE | OPTION(OUTPUT) | OPTION(VARS) | OPTION(SLICE) |      \
      OPTION(SEL) | OPTION(JOIN) | OPTION(STACK) | OPTION(OVERLAP) | OPTION(BY_POSITION) |          \
-     OPTION(NO_FAST_PATH) | OPTION(EXCLUDE) | OPTION(OUT_DTYPE))
+     OPTION(NO_FAST_PATH) | OPTION(EXCLUDE) | OPTION(OUT_DTYPE) | OPTION(NEAREST))
 #define GENERATING                                                                                 \
     (HARDWARE_OPTIONS | WRITING | OPTION(SHAPE) | OPTION(DTYPE) | OPTION(PATTERN) | OPTION(SEED))
 #define REPORTING (HARDWARE_OPTIONS | OPTION(WEAK) | OPTION(PLOT) | OPTION(FORCE) | OPTION(FORMAT))
@@ -59,6 +59,15 @@ const struct command commands[] = {
     {"div", "A B", "A / B, element by element",
      "Divides A by the array or number B, and prints the count and sum of the result.",
      "div era.nc:u era.nc:v -o ratio.nc", ARITHMETIC("/")},
+    {"anomaly", "A", "A less its mean over time, or its climatology",
+     "Subtracts from an array or an expression its mean over time or other axes.\nWith --by, each "
+     "time "
+     "has the mean of its month, day or season taken from it.",
+     "anomaly era.nc:t2m --by time.month --base 2001:2002 -o anomaly.nc",
+     JOB(1, 1,
+         COMPUTING | OPTION(EXPRESSION) | OPTION(VARS) | OPTION(AXIS) | OPTION(WEIGHTS) |
+             OPTION(BASE),
+         OPERATION_CALCULATE, 1, NULL, FIGURE(SUM))},
     {"sum", "A", "the sum, of everything or along axes",
      "Gives the exact sum of an array or an expression, of all of it or along axes.",
      "sum -e 't2m > 303.15' era.nc --axis time -o hot.nc",

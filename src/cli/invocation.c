@@ -72,12 +72,14 @@ bool invocation_run(struct invocation *invocation, const struct options *options
 
 /* Open MPI 5's launcher takes an unfinished line of standard output for the start of the next line
  * of standard error. So warnings come first, and it gets a moment to read them. */
-static void print_warnings(const json *warnings)
+static void print_remarks(const json *warnings, const json *notes)
 {
     int unread = 0;
+    for (size_t i = 0; i < json_length(notes); i++)
+        say("note: %s", json_show(json_item(notes, i)));
     for (size_t i = 0; i < json_length(warnings); i++)
         say("warning: %s", json_show(json_item(warnings, i)));
-    for (int tries = 0; tries < 200 && json_length(warnings) > 0 &&
+    for (int tries = 0; tries < 200 && json_length(warnings) + json_length(notes) > 0 &&
                         ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0;
          tries++)
         usleep(1000);
@@ -86,7 +88,8 @@ static void print_warnings(const json *warnings)
 static bool print(struct invocation *invocation, struct error *error)
 {
     const struct options *options = invocation->options;
-    print_warnings(json_at(invocation->record, "warnings"));
+    print_remarks(json_at(invocation->record, "warnings"),
+                  invocation->printed.columns > 0 ? json_at(invocation->record, "notes") : NULL);
     if (options->given & OPTION(JSON))
         puts(json_show(invocation->record));
     else if (invocation->printed.columns > 0)

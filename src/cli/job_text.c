@@ -218,6 +218,10 @@ void print_job(const json *record, const struct options *options)
     add_result(&table, "", json_at(record, "result"),
                &(struct notes){json_at(record, "positions"), json_at(record, "labels"),
                                json_at(record, "coordinates")});
+    for (size_t i = 0; i < json_length(json_at(record, "notes")); i++) {
+        table_cell(&table, "note");
+        table_cell(&table, "%s", json_show(json_item(json_at(record, "notes"), i)));
+    }
     add_ran(&table, record);
     table_print(&table);
     if (options->given & OPTION(VERBOSE))

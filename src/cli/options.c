@@ -20,6 +20,7 @@ const struct option_info option_table[OPTION_COUNT] = {
                       "generate TYPE, or convert the operands to it before computing"},
     [OPTION_AXIS] = {"axis", 0, "LIST", "reduce these axes only: indices or dimension names"},
     [OPTION_BY] = {"by", 0, "DIM.KEY", "group times, as by time.month or time.year"},
+    [OPTION_BASE] = {"base", 0, "PERIOD", "take an anomaly's mean from these times: 1981:2010"},
     [OPTION_WEIGHTS] = {"weights", 0, "EXPR", "weight by an operand or an expression"},
     [OPTION_KEEP_DIMS] = {"keep-dims", 0, NULL, "keep the reduced axes, with length 1"},
     [OPTION_MIN_COUNT] = {"min-count", 0, "N", "a result from fewer than N values is missing"},
@@ -37,6 +38,8 @@ const struct option_info option_table[OPTION_COUNT] = {
 
     [OPTION_SLICE] = {"slice", 0, "SLICE", "select by index, as in 0:100,5 or time=::12"},
     [OPTION_SEL] = {"sel", 0, "LIST", "select by value, as in lat=30:60,time=2001"},
+    [OPTION_NEAREST] = {"nearest", 0, NULL, "let a single value of --sel take the nearest point"},
+    [OPTION_SHIFT] = {"shift", 0, "DIM=TIME", "move the times first, as in time=-1h"},
     [OPTION_WHERE] = {"where", 0, "EXPR", "leave out the elements where this is false"},
 
     [OPTION_BY_POSITION] = {"by-position", 0, "[DIMS]", "pair these axes, or all, as they lie"},

@@ -22,6 +22,7 @@ enum option_id {
     OPTION_DTYPE,
     OPTION_AXIS,
     OPTION_BY,
+    OPTION_BASE,
     OPTION_WEIGHTS,
     OPTION_KEEP_DIMS,
     OPTION_MIN_COUNT,
@@ -39,6 +40,8 @@ enum option_id {
 
     OPTION_SLICE,
     OPTION_SEL,
+    OPTION_NEAREST,
+    OPTION_SHIFT,
     OPTION_WHERE,
 
     OPTION_BY_POSITION,

@@ -42,6 +42,8 @@ static bool take_value(struct options *options, enum option_id id, const char *t
                                               [OPTION_SLICE] = &request->selection.slice_text,
                                               [OPTION_SEL] = &request->selection.by_value,
                                               [OPTION_WHERE] = &request->selection.where,
+                                              [OPTION_SHIFT] = &request->reading.shift_text,
+                                              [OPTION_BASE] = &request->anomaly.base,
                                               [OPTION_JOIN] = &request->reading.join,
                                               [OPTION_STACK] = &request->reading.stack,
                                               [OPTION_PLOT] = &options->plot};
@@ -67,6 +69,10 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_BY_POSITION:
         request->reading.by_position = text ? text : "";
         return !text || *text || FAIL_USAGE(error, "name the dimensions, as in lat,lon");
+    case OPTION_SHIFT:
+        return strchr(text, '=')
+                   ? time_shift_parse(strchr(text, '=') + 1, &request->reading.shift, error)
+                   : FAIL_USAGE(error, "name the dimension too, as in time=-1h");
     case OPTION_EXCLUDE:
         text_list_add(&options->excluded, "%s", text);
         return *text || FAIL_USAGE(error, "give a pattern, such as '/timing/*' or @date");
@@ -216,7 +222,7 @@ static bool take_option(struct options *options, int code, const char *word, cha
                           id == OPTION_VARS ? "names"
                           : id == OPTION_Q  ? "quantiles"
                                             : "axes");
-    if (again & (OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(BY)))
+    if (again & (OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(BY) | OPTION(SHIFT) | OPTION(BASE)))
         return FAIL_USAGE(error, "--%s is given twice; give one%s", option_table[id].name,
                           id == OPTION_WHERE ? ", with 'and' between the conditions" : "");
     options->given |= (option_set)1 << id;
@@ -418,6 +424,7 @@ static void complete_request(struct options *options, const struct command *comm
     request->reduction.keep_dims = given & OPTION(KEEP_DIMS);
     request->conversion.typed = given & OPTION(DTYPE);
     request->output.compression.adds_checksum = given & OPTION(CHECKSUM);
+    request->selection.nearest = given & OPTION(NEAREST);
     request->reading.raw = given & OPTION(RAW);
     request->reading.skip_nan = given & OPTION(SKIP_NAN);
     request->reading.library_only = given & OPTION(NO_FAST_PATH);
@@ -431,13 +438,17 @@ static void complete_request(struct options *options, const struct command *comm
     request->input.operands = options->operand_count;
     if (!command->operation.figures)
         return;
+    request->anomaly.is_wanted = command->options & OPTION(BASE);
+    if (request->anomaly.is_wanted && !request->reduction.axes && !request->reduction.by)
+        request->reduction.axes = "time";
     /* A table or an array has no room for the rest of a file. */
     if (request->operation.kind == OPERATION_COPY &&
         output_kind_of(request->output.path) != OUTPUT_HDF5)
         request->operation.kind = OPERATION_CALCULATE;
     else if (request->operation.kind == OPERATION_GENERATE)
         request->output.path = options->operands[0];
-    else if (request->operation.kind == OPERATION_CALCULATE && !request->operation.symbol) {
+    else if (request->operation.kind == OPERATION_CALCULATE && !request->operation.symbol &&
+             !request->anomaly.is_wanted) {
         request->input.expression[request->input.expressions++] = *request->input.operand++;
         request->input.operands--;
     }

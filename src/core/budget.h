@@ -12,6 +12,7 @@ enum budget_share {
     SHARE_GROUPS,         /* tiles that are lengthened for many groups, and again their cells */
     SHARE_BATCHES,        /* the chunks that the workers collect before they write them */
     SHARE_TABLE,          /* a result that is to be written as CSV */
+    SHARE_STAGE_RESULTS,  /* those of inner stages; every stage of such a job has only the rest */
     SHARE_RECHUNKING,     /* a box that holds whole chunks of both the input and the output */
     SHARE_COUNTERS,       /* the tables of quantiles and histograms */
     SHARE_COLLECTED_CELL, /* one cell whose values are collected rather than counted */

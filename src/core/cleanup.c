@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Each of up to 16 jobs has its output, and perhaps a file between two passes. */
-enum { MAX_TRACKED = 32 };
+enum { MAX_TRACKED = 64 };
 
 static char tracked_path[MAX_TRACKED][PATH_MAX];
 static atomic_bool tracking[MAX_TRACKED], speaking, is_ending;

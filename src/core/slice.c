@@ -32,7 +32,7 @@ static void take_name(const char **at, char name[MAX_NAME + 1])
 
 static bool read_item(const char **at, struct slice_item *item, struct error *error)
 {
-    *item = (struct slice_item){ITEM_RANGE, OPEN_END, OPEN_END, 1, ""};
+    *item = slice_of_all();
     if (take_word(at, "..."))
         item->kind = ITEM_ELLIPSIS;
     else if (take_word(at, "None"))
@@ -87,6 +87,22 @@ int slice_positions(const struct slice *slice)
     for (int i = 0; i < slice->items; i++)
         count += slice->item[i].kind <= ITEM_INDEX && !*slice->item[i].name;
     return count;
+}
+
+bool slices_equal(const struct slice *a, const struct slice *b)
+{
+    bool equal = a && b ? a->items == b->items : a == b;
+    for (int i = 0; equal && a && b && i < a->items; i++) {
+        const struct slice_item *x = &a->item[i], *y = &b->item[i];
+        equal = x->kind == y->kind && x->start == y->start && x->stop == y->stop &&
+                x->step == y->step && strcmp(x->name, y->name) == 0;
+    }
+    return equal;
+}
+
+struct slice_item slice_of_all(void)
+{
+    return (struct slice_item){ITEM_RANGE, OPEN_END, OPEN_END, 1, ""};
 }
 
 bool slice_takes_all(const struct slice_item *item)

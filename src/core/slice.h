@@ -26,6 +26,12 @@ bool slice_parse(const char *text, struct slice *slice, struct error *error);
 /* The items that take an axis by their place. */
 int slice_positions(const struct slice *slice);
 
+/* Either may be null. */
+bool slices_equal(const struct slice *a, const struct slice *b);
+
+/* The item ":". */
+struct slice_item slice_of_all(void);
+
 /* True for ":", which leaves an axis as it is. */
 bool slice_takes_all(const struct slice_item *item);
 

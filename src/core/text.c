@@ -204,6 +204,13 @@ bool text_list_has(const struct text_list *list, const char *text)
     return false;
 }
 
+void text_list_merge(struct text_list *list, const struct text_list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (!text_list_has(list, more->text[i]))
+            text_list_add(list, "%s", more->text[i]);
+}
+
 bool text_lists_equal(const struct text_list *a, const struct text_list *b)
 {
     bool equal = a->count == b->count;

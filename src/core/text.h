@@ -54,6 +54,10 @@ struct text_list {
 
 void text_list_add(struct text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
 bool text_list_has(const struct text_list *list, const char *text);
+
+/* Adds those of `more` that the list lacks. */
+void text_list_merge(struct text_list *list, const struct text_list *more);
+
 bool text_lists_equal(const struct text_list *a, const struct text_list *b);
 void text_list_free(struct text_list *list);
 

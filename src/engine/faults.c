@@ -44,7 +44,8 @@ static bool check_markers(const struct query *query, const struct totals *totals
                       dtype_name(dtype_wider(type)));
 }
 
-static bool check_flags(const struct totals *totals, struct error *error)
+static bool check_flags(const struct request *request, const struct totals *totals,
+                        struct error *error)
 {
     if (totals->flagged[FLAG_UNDEFINED] > 0)
         return FAIL(error, "an integer is divided by zero, or raised to a negative power; convert "
@@ -55,6 +56,9 @@ static bool check_flags(const struct totals *totals, struct error *error)
     if (totals->flagged[FLAG_NEGATIVE_WEIGHT] > 0)
         return FAIL(error, "a weight is negative, which var and std do not take; in float32 so is "
                            "the cosine of 90 degrees, for which write cos(radians(float64(lat)))");
+    if (totals->flagged[FLAG_INEXACT] > 0 && request_window(request))
+        return FAIL(error, "a window adds in float64, which does not hold one of these integers; "
+                           "float64(x) takes them rounded");
     return totals->flagged[FLAG_INEXACT] == 0 ||
            FAIL(error, "an unpacked value has more than the 106 bits that cudist holds of one; in "
                        "an expression, float64(NAME) takes the values rounded to float64");
@@ -62,7 +66,7 @@ static bool check_flags(const struct totals *totals, struct error *error)
 
 bool faults_check(const struct query *query, const struct totals *totals, struct error *error)
 {
-    return (check_flags(totals, error) && check_fit(query->request, totals, error) &&
-            check_markers(query, totals, error)) ||
+    return (check_flags(query->request, totals, error) &&
+            check_fit(query->request, totals, error) && check_markers(query, totals, error)) ||
            query_blame_inputs(query, error);
 }

@@ -1,5 +1,6 @@
 #include "src/expr/syntax.h"
 
+#include "src/core/map.h"
 #include "src/core/memory.h"
 #include "src/core/text.h"
 
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* A tree has room for three copies of each node: for a value, its mask and its weights. */
 enum { SPARE_NODES = 8 };
 
 struct parser {
@@ -14,20 +16,65 @@ struct parser {
     const char *text, *at;
     int nesting;
     struct error *error;
+    struct map steps; /* the nodes that have been given names */
 };
 
 struct syntax *syntax_add(struct syntax_tree *tree, struct syntax node, const char *name)
 {
     if (!tree->node)
-        tree->node = allocate(MAX_SYNTAX_NODES + SPARE_NODES, sizeof node);
+        tree->node = allocate(3 * MAX_SYNTAX_NODES + SPARE_NODES, sizeof node);
     node.name = name ? text_copy(name) : NULL;
     tree->node[tree->nodes] = node;
     return &tree->node[tree->nodes++];
 }
 
+bool *syntax_needed(const struct syntax_tree *tree, const struct syntax *root)
+{
+    bool *needed = allocate(tree->nodes, sizeof *needed);
+    needed[root - tree->node] = true;
+    for (ptrdiff_t n = root - tree->node; n >= 0; n--)
+        for (int i = 0; needed[n] && !tree->node[n].stage && i < tree->node[n].arguments; i++)
+            needed[tree->node[n].argument[i] - tree->node] = true;
+    return needed;
+}
+
+struct syntax *syntax_copy(struct syntax_tree *tree, const struct syntax_tree *from,
+                           const struct syntax *root)
+{
+    bool *needed = syntax_needed(from, root);
+    int *place = allocate(from->nodes, sizeof *place);
+    for (int n = 0; n < from->nodes; n++) {
+        struct syntax node = from->node[n];
+        if (!needed[n])
+            continue;
+        if (node.stage) {
+            node.kind = SYNTAX_NAME;
+            node.arguments = 0;
+            node.stage = NULL;
+        }
+        for (int i = 0; i < node.arguments; i++)
+            node.argument[i] = &tree->node[place[node.argument[i] - from->node]];
+        if (node.index)
+            node.index = memcpy(allocate(1, sizeof *node.index), node.index, sizeof *node.index);
+        place[n] = tree->nodes;
+        syntax_add(tree, node, node.name);
+    }
+    free(place);
+    free(needed);
+    return &tree->node[tree->nodes - 1];
+}
+
+static void free_terms(struct stage_terms *terms)
+{
+    if (terms)
+        stage_terms_free(terms);
+    free(terms);
+}
+
 void syntax_free(struct syntax_tree *tree)
 {
     for (int i = 0; i < tree->nodes; i++) {
+        free_terms(tree->node[i].stage);
         free(tree->node[i].name);
         free(tree->node[i].index);
     }
@@ -61,8 +108,7 @@ static struct syntax *add(const struct parser *parser, const char *at, struct sy
     node.text = parser->text;
     node.at = at;
     if (parser->tree->nodes >= MAX_SYNTAX_NODES)
-        return fail(parser,
-                    "the expressions are past the limit of 1024 names, numbers and operations");
+        return fail(parser, TOO_MANY_NODES);
     return syntax_add(parser->tree, node, name);
 }
 
@@ -165,7 +211,8 @@ static struct syntax *unexpected(struct parser *parser, const char *expected)
                   {"=", "a comparison is written =="},
                   {"if", "write where(CONDITION, A, B) for if and else"},
                   {"[", "only a name can be indexed"},
-                  {"!", "write not, or ~"}};
+                  {"!", "write not, or ~"},
+                  {";", "only a step, NAME = EXPR, ends with a semicolon"}};
     for (size_t i = 0; i < COUNT_OF(habits); i++) {
         if (TAKE(parser, habits[i].symbol)) {
             parser->at -= strlen(habits[i].symbol);
@@ -197,20 +244,111 @@ static bool parse_brackets(struct parser *parser, struct syntax *node)
     return TAKE(parser, "]") || fail(parser, "expected , or ]");
 }
 
+/* Takes NAME= and gives the name, or null. The caller frees it. */
+static char *take_keyword(struct parser *parser)
+{
+    skip_blanks(parser);
+    const char *start = parser->at;
+    const size_t length = syntax_name_length(start);
+    parser->at += length;
+    if (length > 0 && texts_equal(TAKE(parser, "==", "="), "="))
+        return text_format("%.*s", (int)length, start);
+    parser->at = start;
+    return NULL;
+}
+
+/* Takes a name, a number or a text in quotes. The caller frees it. */
+static char *take_word(struct parser *parser)
+{
+    const char *quote = TAKE(parser, "\"", "'"), *start = parser->at;
+    const size_t length = strcspn(start, quote ? quote : " \t\r\n,()[];=*/<>\"'");
+    if (quote ? !start[length] : length == 0) {
+        fail(parser, quote ? "this text has no closing quote" : "expected an axis or a number");
+        return NULL;
+    }
+    parser->at += length + (quote != NULL);
+    return text_format("%.*s", (int)length, start);
+}
+
+static bool parse_term(struct parser *parser, struct syntax *node)
+{
+    char *keyword = take_keyword(parser), *word = NULL;
+    const struct syntax place = {.text = parser->text, .at = parser->at};
+    bool ok;
+    if (texts_equal(keyword, "weights") && node->arguments == 1) {
+        ok = (node->argument[node->arguments++] = nested(parser, 0)) != NULL;
+    } else {
+        word = take_word(parser);
+        ok = word && (stage_terms_take(node->stage, keyword, word, parser->error) ||
+                      syntax_blame(&place, parser->error));
+    }
+    free(word);
+    free(keyword);
+    return ok;
+}
+
+/* diff(x, DIM) is x - shift(x, DIM, 1). */
+static struct syntax *parse_stage(struct parser *parser, const char *at, struct stage_terms terms)
+{
+    struct syntax node = {SYNTAX_STAGE,
+                          parser->text,
+                          at,
+                          .arguments = 1,
+                          .argument = {nested(parser, 0)},
+                          .stage = memcpy(allocate(1, sizeof terms), &terms, sizeof terms)};
+    bool ok = *node.argument != NULL;
+    while (ok && TAKE(parser, ","))
+        ok = parse_term(parser, &node);
+    ok = ok && (TAKE(parser, ")") || unexpected(parser, "expected , or )")) &&
+         (stage_terms_finish(node.stage, node.arguments > 1, parser->error) ||
+          syntax_blame(&node, parser->error));
+    char *spelling = text_format("%.*s", (int)(parser->at - at), at);
+    struct syntax *added = ok ? add(parser, at, node, spelling) : NULL;
+    free(spelling);
+    if (!added)
+        free_terms(node.stage);
+    return added && terms.is_difference ? call(parser, at, "-", *node.argument, added) : added;
+}
+
+static struct syntax *parse_position(struct parser *parser, const char *at)
+{
+    char *axis = take_word(parser);
+    struct syntax *added = axis && (TAKE(parser, ")") || fail(parser, "write index(DIM)"))
+                               ? add(parser, at, (struct syntax){.kind = SYNTAX_INDEX}, axis)
+                               : NULL;
+    free(axis);
+    return added;
+}
+
+static struct syntax *parse_named(struct parser *parser, const char *at, const char *name)
+{
+    struct syntax node = {.kind = SYNTAX_NAME}, *added = NULL;
+    struct stage_terms terms;
+    const bool is_call = TAKE(parser, "(") != NULL;
+    if (is_call && stage_terms_begin(&terms, name))
+        return parse_stage(parser, at, terms);
+    if (is_call && strcmp(name, "index") == 0)
+        return parse_position(parser, at);
+    if (!is_call && map_get(&parser->steps, name))
+        return *parser->at == '[' ? fail(parser, "a step cannot be indexed; index the names in it")
+                                  : map_get(&parser->steps, name);
+    if (is_call ? parse_arguments(parser, &node)
+                : !TAKE(parser, "[") || parse_brackets(parser, &node))
+        added = add(parser, at, node, name);
+    if (!added)
+        free(node.index);
+    return added;
+}
+
 /* NumPy's functions may be written with their module. */
 static struct syntax *parse_name(struct parser *parser)
 {
     const char *at = parser->at, *start = at + (strncmp(at, "np.", 3) == 0 ? 3 : 0);
     parser->at += syntax_name_length(at);
     char *name = text_format("%.*s", (int)(parser->at - MIN(start, parser->at)), start);
-    struct syntax node = {.kind = SYNTAX_NAME}, *added = NULL;
-    if (TAKE(parser, "(") ? parse_arguments(parser, &node)
-                          : !TAKE(parser, "[") || parse_brackets(parser, &node))
-        added = add(parser, at, node, name);
-    if (!added)
-        free(node.index);
+    struct syntax *node = parse_named(parser, at, name);
     free(name);
-    return added;
+    return node;
 }
 
 static struct syntax *parse_atom(struct parser *parser)
@@ -273,13 +411,26 @@ static struct syntax *parse_level(struct parser *parser, int level)
     return left;
 }
 
+/* Each is NAME = EXPR; */
+static bool parse_steps(struct parser *parser)
+{
+    bool ok = true;
+    for (char *name; ok && strchr(parser->at, ';') && (name = take_keyword(parser)); free(name)) {
+        struct syntax *value = parse_level(parser, 0);
+        ok = value && (TAKE(parser, ";") || unexpected(parser, "expected an operator or ;"));
+        *map_slot(&parser->steps, name) = value;
+    }
+    return ok;
+}
+
 bool syntax_parse(struct syntax_tree *tree, const char *text, struct syntax **root,
                   struct error *error)
 {
-    struct parser parser = {tree, text, text, 0, error};
+    struct parser parser = {tree, text, text, .error = error};
     if (strlen(text) > MAX_EXPRESSION_LENGTH)
         return FAIL_USAGE(error, "an expression has at most %d characters", MAX_EXPRESSION_LENGTH);
-    *root = parse_level(&parser, 0);
+    *root = parse_steps(&parser) ? parse_level(&parser, 0) : NULL;
+    map_free(&parser.steps, NULL);
     skip_blanks(&parser);
     return *root && (!*parser.at || unexpected(&parser, "expected an operator"));
 }

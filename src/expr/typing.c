@@ -316,6 +316,34 @@ static bool classify(struct call *call)
     return true;
 }
 
+static bool is_infinite(struct call *call)
+{
+    struct graph *graph = call->graph;
+    struct value value;
+    if (!take_as(call, *call->argument, DTYPE_FLOAT64, &value))
+        return false;
+    call->result = graph_binary(graph, OP_EQUAL, graph_unary(graph, OP_ABS, value),
+                                graph_real(graph, DTYPE_FLOAT64, INFINITY));
+    return true;
+}
+
+/* As in NumPy, it keeps the type. A NaN stays one, and either zero gives 0. */
+static bool sign(struct call *call)
+{
+    struct graph *graph = call->graph;
+    struct value value = typing_value(graph, *call->argument);
+    const enum dtype type = value.type;
+    value.is_truth = false;
+    const struct value zero = graph_cast(graph, graph_integer(graph, DTYPE_INT8, 0), type, 0),
+                       above =
+                           graph_cast(graph, graph_binary(graph, OP_LESS, zero, value), type, 0),
+                       below =
+                           graph_cast(graph, graph_binary(graph, OP_LESS, value, zero), type, 0);
+    call->result = graph_ternary(graph, OP_WHERE, graph_binary(graph, OP_EQUAL, value, value),
+                                 graph_binary(graph, OP_SUB, above, below), value);
+    return true;
+}
+
 static bool to_truth(struct call *call)
 {
     call->result = truth_of(call, 0);
@@ -376,6 +404,8 @@ static const struct callable {
     {"where", 3, where, OP_WHERE, UNITS_BRANCHES, NULL},
     {"isnan", 1, classify, OP_NOT_EQUAL, UNITS_NONE, NULL},
     {"isfinite", 1, classify, OP_EQUAL, UNITS_NONE, NULL},
+    {"isinf", 1, is_infinite, OP_EQUAL, UNITS_NONE, NULL},
+    {"sign", 1, sign, OP_LESS, UNITS_NONE, NULL},
     {"ismissing", 1, classify, OP_IS_MISSING, UNITS_NONE, NULL},
     {"radians", 1, angle, OP_MUL, UNITS_UNKNOWN, "deg2rad"},
     {"degrees", 1, angle, OP_DIV, UNITS_UNKNOWN, "rad2deg"},
@@ -407,13 +437,14 @@ static const struct callable *find(const struct syntax *node)
 bool typing_check_call(const struct syntax *node, struct error *error)
 {
     const struct callable *callable = find(node);
-    char list[512] = "";
+    char list[768] = "";
     for (size_t i = 0; i < COUNT_OF(callables); i++)
         if (syntax_name_length(callables[i].name) > 0 && callables[i].build != logic)
             text_append(list, sizeof list, "%s, ", callables[i].name);
+    stage_terms_list_functions(list, sizeof list);
     if (!callable)
         return FAIL_AT(error, node,
-                       "unknown function %s; the functions are %sand types such as float64",
+                       "unknown function %s; the functions are %sindex, and types such as float64",
                        node->name, list);
     return callable->arguments == node->arguments ||
            FAIL_AT(error, node, "%s takes %d argument%s", node->name, callable->arguments,

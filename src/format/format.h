@@ -17,6 +17,10 @@
  * coordinate. */
 #define NOT_A_COORDINATE "_nc4_non_coord_"
 
+/* A path within this folder stands for a file that the process has open, and that may have no name.
+ */
+#define OPEN_DESCRIPTORS "/proc/self/fd/"
+
 /* A file that is open for reading. */
 struct file {
     const struct format *format;

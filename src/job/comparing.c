@@ -1,5 +1,7 @@
 #include "src/job/comparing.h"
 
+#include "src/job/staging.h"
+
 #include "src/diff/exclusion.h"
 #include "src/diff/objects.h"
 #include "src/diff/walk.h"
@@ -19,7 +21,7 @@ static void report(struct job *job, const struct finding *finding)
 /* Arrays that cannot be paired are a finding, and no failure. */
 static bool compare_arrays(struct job *job, const struct request *request, struct error *error)
 {
-    if (job_run_stage(job, request, error))
+    if (staging_run(job, request, error))
         return true;
     if (error->status == STATUS_DIFFERENT)
         report(job, &(struct finding){(char *)request->stage.variable, FOUND_DATASET,

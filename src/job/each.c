@@ -31,9 +31,8 @@ static void add_job(struct job *all, const struct job *job)
     measurements_add(&all->measured, &job->measured);
     all->sync_seconds += job->sync_seconds;
     all->copied.files++;
-    for (size_t i = 0; i < job->warnings.count; i++)
-        if (!text_list_has(&all->warnings, job->warnings.text[i]))
-            text_list_add(&all->warnings, "%s", job->warnings.text[i]);
+    text_list_merge(&all->warnings, &job->warnings);
+    text_list_merge(&all->notes, &job->notes);
 }
 
 /* Collective over the context's team. */

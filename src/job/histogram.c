@@ -1,15 +1,16 @@
 #include "src/job/histogram.h"
 
+#include "src/job/staging.h"
 #include "src/reduce/edges.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
 /* Sets the extremes of the values, or 0 and 1 if there are none. Either may be infinite or NaN. */
-static bool find_range(struct job *job, bool finite_only, double range[2], struct error *error)
+static bool find_range(struct job *job, struct request request, bool finite_only, double range[2],
+                       struct error *error)
 {
     const struct team *team = job->resources.context->team;
-    struct request request = *job->request;
     struct stage extremes;
     request.operation.figures = FIGURE(MIN) | FIGURE(MAX);
     request.output.path = NULL;
@@ -41,15 +42,19 @@ static bool find_range(struct job *job, bool finite_only, double range[2], struc
  * is done only if an extreme turns out not to be finite. */
 bool histogram_run(struct job *job, struct error *error)
 {
-    struct request request = *job->request;
+    struct staging staging;
     double range[2], *edges = NULL;
+    const bool is_ready = staging_begin(&staging, job, job->request, error);
+    struct request request = staging.request;
     const bool has_edges =
-        request.reduction.edges ||
-        (find_range(job, false, range, error) &&
-         (both_finite(range[0], range[1]) || find_range(job, true, range, error)) &&
-         edges_between(range[0], range[1], request.reduction.bins, &edges, error));
+        is_ready &&
+        (request.reduction.edges ||
+         (find_range(job, request, false, range, error) &&
+          (both_finite(range[0], range[1]) || find_range(job, request, true, range, error)) &&
+          edges_between(range[0], range[1], request.reduction.bins, &edges, error)));
     request.reduction.edges = edges ? edges : request.reduction.edges;
     const bool ok = has_edges && job_run_stage(job, &request, error);
+    staging_end(&staging);
     free(edges);
     return ok;
 }

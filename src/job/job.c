@@ -7,6 +7,8 @@ static void note_inputs(struct job *job, const struct scope *scope)
 {
     for (const struct input *input = scope->input; input < scope->input + scope->inputs; input++) {
         const struct dependencies *files = &input->dependencies;
+        if (scope->about[input - scope->input].result)
+            continue;
         const double share =
             (double)box_count(&input->region) / fmax((double)box_count(&input->shape), 1);
         job->has_uncounted_reads |=
@@ -35,6 +37,24 @@ static void add_to_comparison(struct comparison *compared, const struct stage *s
     compared->datasets++;
 }
 
+static void count_in(struct job *job, const struct stage *stage)
+{
+    measurements_add(&job->measured, &stage->outcome.measured);
+    note_inputs(job, &stage->query.scope);
+    if (job->resources.context->team->rank != 0)
+        return;
+    warnings_of_stage(stage, &job->warnings);
+    text_list_merge(&job->notes, &stage->query.domain.notes);
+}
+
+void job_add_inner_stage(struct job *job, const struct stage *stage, bool is_in_memory)
+{
+    count_in(job, stage);
+    job->preparing_passes += stage->outcome.passes;
+    if (job->resources.context->team->rank == 0 && job->observer.inner_stage_done)
+        job->observer.inner_stage_done(job->observer.own, stage, is_in_memory);
+}
+
 bool job_run_stage(struct job *job, const struct request *request, struct error *error)
 {
     struct stage stage;
@@ -42,16 +62,16 @@ bool job_run_stage(struct job *job, const struct request *request, struct error 
     if (ok) {
         job->stages++;
         job->digest ^= stage.outcome.digest;
-        measurements_add(&job->measured, &stage.outcome.measured);
-        note_inputs(job, &stage.query.scope);
+        count_in(job, &stage);
     }
     if (ok && job->resources.context->team->rank == 0) {
-        warnings_of_stage(&stage, &job->warnings);
+
         if (stage.query.reduction.keeps & KEEP_DIFFERENCES)
             add_to_comparison(&job->compared, &stage);
         if (job->observer.stage_done)
             job->observer.stage_done(job->observer.own, &stage);
     }
+    job->preparing_passes = 0;
     stage_close(&stage);
     return ok;
 }
@@ -62,5 +82,6 @@ void job_close(struct job *job)
     open_files_close(&job->resources.files);
     text_list_free(&job->resources.results);
     text_list_free(&job->warnings);
+    text_list_free(&job->notes);
     dependencies_free(&job->inputs);
 }

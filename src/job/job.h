@@ -9,10 +9,11 @@
 #include "src/query/request.h"
 
 /* Who is told of the parts of a job's result, on rank 0 and in their order. A stage is closed
- * right afterwards, so that a job of thousands holds one at a time. Either function may be null. */
+ * right afterwards, so that a job of thousands holds one at a time. Each function may be null. */
 struct job_observer {
     void *own; /* the observer's */
     void (*stage_done)(void *own, const struct stage *stage);
+    void (*inner_stage_done)(void *own, const struct stage *stage, bool is_in_memory);
     void (*found)(void *own,
                   const struct finding *finding); /* by a comparison, other than in a stage */
 };
@@ -32,6 +33,7 @@ struct job {
     struct stage_resources resources;
 
     struct text_list warnings;
+    struct text_list notes; /* on how the request was understood */
     struct comparison compared;
     struct {
         uint64_t files, datasets, passed_over;
@@ -39,7 +41,7 @@ struct job {
     struct measurements measured;
     uint64_t stages;
     uint64_t digest;
-    uint64_t preparing_passes; /* spent on a later stage's parameters, such as hist's range */
+    uint64_t preparing_passes; /* before the next stage: of its inner ones, or for hist's range */
     double work_seconds, sync_seconds;
 
     /* For telling whether the page cache had the inputs. */
@@ -51,5 +53,8 @@ struct job {
 
 /* Collective. Runs a stage whose result is part of the job's, and tells the observer. */
 bool job_run_stage(struct job *job, const struct request *request, struct error *error);
+
+/* Counts in a stage whose result is for later ones, and tells the observer. */
+void job_add_inner_stage(struct job *job, const struct stage *stage, bool is_in_memory);
 
 void job_close(struct job *job);

@@ -3,6 +3,7 @@
 #include "src/job/comparing.h"
 #include "src/job/copy/copy.h"
 #include "src/job/histogram.h"
+#include "src/job/staging.h"
 #include "src/job/variables.h"
 
 #include <fenv.h>
@@ -40,8 +41,7 @@ static bool run_stages(struct job *job, struct error *error)
         return comparing_run(job, error);
     if (request->operation.figures == FIGURE(HISTOGRAM))
         return histogram_run(job, error);
-    return request->input.variables ? variables_run(job, error)
-                                    : job_run_stage(job, request, error);
+    return request->input.variables ? variables_run(job, error) : staging_run(job, request, error);
 }
 
 bool job_run(struct job *job, const struct request *request, const struct context *context,

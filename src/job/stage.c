@@ -6,6 +6,7 @@
 #include "src/query/defining.h"
 #include "src/query/result_axes.h"
 #include "src/query/storing.h"
+#include "src/write/csv.h"
 #include "src/write/file_sink.h"
 
 #include <inttypes.h>
@@ -16,6 +17,8 @@ static bool ranks_see_the_same(const struct scope *scope, const struct context *
 {
     for (int i = 0; i < scope->inputs && context->team->ranks > 1; i++) {
         struct input_identity identity;
+        if (scope->about[i].result)
+            continue;
         if (!team_agree(context->team, input_identify(&scope->input[i], &identity, error), error))
             return false;
         const int rank = team_first_different(context->team, &identity, sizeof identity);
@@ -32,7 +35,7 @@ static bool ranks_see_the_same(const struct scope *scope, const struct context *
 static bool check_operands(const struct scope *scope, const struct output *output,
                            struct error *error)
 {
-    for (int i = 0; i < scope->operands; i++)
+    for (int i = 0; i < scope->operands && !output->is_scratch; i++)
         if (file_set_includes(&scope->operand[i].files, output->name.file))
             return FAIL(error, ALSO_AN_INPUT, output->name.file);
     return true;
@@ -130,16 +133,22 @@ static bool compute(struct stage *stage, const struct context *context, struct e
     return ok;
 }
 
-bool stage_run(struct stage *stage, const struct request *request,
-               struct stage_resources *resources, struct error *error)
+bool stage_open(struct stage *stage, const struct request *request,
+                struct stage_resources *resources, struct error *error)
 {
     const struct context *context = resources->context;
     const struct query_resources for_query = {context->team, &resources->files, context->memory,
                                               context->device_memory};
     *stage = (struct stage){0};
-    if (!query_open(&stage->query, request, &for_query, error) ||
-        !ranks_see_the_same(&stage->query.scope, context, error) ||
-        !planning_make(&stage->query, context, resources->output.name.file, &stage->plan, error))
+    return query_open(&stage->query, request, &for_query, error) &&
+           ranks_see_the_same(&stage->query.scope, context, error);
+}
+
+bool stage_compute(struct stage *stage, struct stage_resources *resources, struct error *error)
+{
+    const struct context *context = resources->context;
+    const struct request *request = stage->query.request;
+    if (!planning_make(&stage->query, context, resources->output.name.file, &stage->plan, error))
         return false;
     const bool describes = context->team->rank == 0 && request->output.path;
     struct provenance provenance =
@@ -152,6 +161,12 @@ bool stage_run(struct stage *stage, const struct request *request,
                         error);
     result_provenance_free(&provenance);
     return ok;
+}
+
+bool stage_run(struct stage *stage, const struct request *request,
+               struct stage_resources *resources, struct error *error)
+{
+    return stage_open(stage, request, resources, error) && stage_compute(stage, resources, error);
 }
 
 void stage_close(struct stage *stage)

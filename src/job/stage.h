@@ -24,4 +24,10 @@ struct stage {
 /* Collective. The request must outlive the stage. Close the stage after a failure too. */
 bool stage_run(struct stage *stage, const struct request *request,
                struct stage_resources *resources, struct error *error);
+
+/* The two halves of that: the first opens the query, and so tells the shape of the result. */
+bool stage_open(struct stage *stage, const struct request *request,
+                struct stage_resources *resources, struct error *error);
+bool stage_compute(struct stage *stage, struct stage_resources *resources, struct error *error);
+
 void stage_close(struct stage *stage);

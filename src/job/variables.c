@@ -2,6 +2,7 @@
 
 #include "src/array/axis.h"
 #include "src/array/catalog.h"
+#include "src/job/staging.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -133,7 +134,7 @@ bool variables_run(struct job *job, struct error *error)
     for (size_t i = 0; ok && i < paths.count; i++) {
         request.stage = (struct request_stage){paths.text[i], name_of(paths.text[i], keeps_groups),
                                                .is_one_of_many = paths.count > 1};
-        ok = job_run_stage(job, &request, error);
+        ok = staging_run(job, &request, error);
     }
     text_list_free(&paths);
     return ok;

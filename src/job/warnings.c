@@ -42,8 +42,7 @@ void warnings_of_stage(const struct stage *stage, struct text_list *warnings)
     const struct query *query = &stage->query;
     const int64_t changed = stage->outcome.totals->flagged[FLAG_CHANGED];
     struct text_list own = {0};
-    for (size_t i = 0; i < query->domain.warnings.count; i++)
-        text_list_add(&own, "%s", query->domain.warnings.text[i]);
+    text_list_merge(&own, &query->domain.warnings);
     if (changed > 0)
         text_list_add(&own,
                       "--dtype %s changed the operands' values in %" PRId64
@@ -54,8 +53,6 @@ void warnings_of_stage(const struct stage *stage, struct text_list *warnings)
         if (input->series && input->series->warning)
             text_list_add(&own, "%s", input->series->warning);
     note_repeated_decodes(stage, &own);
-    for (size_t i = 0; i < own.count; i++)
-        if (!text_list_has(warnings, own.text[i]))
-            text_list_add(warnings, "%s", own.text[i]);
+    text_list_merge(warnings, &own);
     text_list_free(&own);
 }

@@ -2,7 +2,6 @@
 
 #include "src/array/axis.h"
 #include "src/array/series.h"
-#include "src/cf/related.h"
 #include "src/format/file.h"
 
 #include <stdlib.h>
@@ -79,14 +78,7 @@ static bool open_auxiliary(const struct side *side, enum role role, struct coord
                            struct axis_line *line)
 {
     const struct use *use = side->use;
-    struct text_list names = text_words(attribute_text(use->input->variable, "coordinates"), " ");
-    bool found = false;
-    *variable = (struct coordinate){0};
-    for (size_t i = 0; !found && i < names.count; i++)
-        found = coordinate_named(variable, use->input, names.text[i], NULL) &&
-                variable->variable->layout.numeric &&
-                role_of_variable(variable->variable, names.text[i]) == role;
-    text_list_free(&names);
+    bool found = coordinate_of_role(variable, use->input, role);
     *line = (struct axis_line){NULL, variable, {.ndim = variable->shape.ndim}, role};
     int along = 0;
     for (int d = 0; found && d < variable->shape.ndim; d++) {

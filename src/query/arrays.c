@@ -144,13 +144,25 @@ static struct box box_around(const struct box *a, const struct box *b)
     return both;
 }
 
+/* A measure reads nothing of its input, which is surveyed for it only if nothing else uses that. */
+static bool is_surveyed(const struct domain *domain, const struct use *use)
+{
+    for (const struct use *other = domain->use; other < domain->use + domain->uses; other++)
+        if (use->measure != MEASURE_NONE && other->measure == MEASURE_NONE &&
+            other->input == use->input)
+            return false;
+    return true;
+}
+
 static bool survey_inputs(const struct domain *domain, size_t budget, struct error *error)
 {
     const struct use *end = domain->use + domain->uses;
     for (const struct use *use = domain->use; use < end; use++) {
         struct box region = view_bounds(&use->view, NULL);
-        bool is_first = true;
+        bool is_first = is_surveyed(domain, use);
         for (const struct use *other = domain->use; other < end; other++) {
+            if (!is_surveyed(domain, other))
+                continue;
             const struct box bounds = view_bounds(&other->view, NULL);
             is_first &= other >= use || other->input != use->input;
             if (other->input == use->input)
@@ -176,7 +188,8 @@ static struct array with_columns(const struct domain *domain, const struct use *
     for (const struct use *other = domain->use; other < domain->use + domain->uses; other++) {
         struct view moved = other->view;
         moved.pick[last].start = use->view.pick[last].start;
-        if (other->input == use->input && views_equal(&moved, &use->view)) {
+        if (other->input == use->input && other->measure == MEASURE_NONE &&
+            views_equal(&moved, &use->view)) {
             low = MIN(low, other->view.pick[last].start);
             high = MAX(high, other->view.pick[last].start);
         }
@@ -343,7 +356,8 @@ bool arrays_open(struct arrays *arrays, const struct domain *domain, size_t budg
     if (!survey_inputs(domain, budget, error))
         return false;
     for (int i = 0; i < domain->uses; i++)
-        loaded[i] = read_use(arrays, domain, graph, &domain->use[i]);
+        if (domain->use[i].measure == MEASURE_NONE)
+            loaded[i] = read_use(arrays, domain, graph, &domain->use[i]);
     bool ok = check_axes(arrays, error);
     for (int i = 0; ok && i < arrays->count; i++)
         ok = hold(arrays, &arrays->source[i], error);

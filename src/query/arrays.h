@@ -30,8 +30,9 @@ struct loaded {
     struct value scale, offset;  /* if the input is packed */
 };
 
-/* Surveys the inputs and says what each use loads. `budget` is the rank's memory, and `room` what
- * may be held of it. Start from zeroed arrays, and close them after a failure too. */
+/* Surveys the inputs and says what each use loads, unless it is a measure. `budget` is the rank's
+ * memory, and `room` what may be held of it. Start from zeroed arrays, and close them after a
+ * failure too. */
 bool arrays_open(struct arrays *arrays, const struct domain *domain, size_t budget, size_t room,
                  struct graph *graph, struct loaded *loaded, struct error *error);
 void arrays_close(struct arrays *arrays);

@@ -1,6 +1,7 @@
 #include "src/query/choice.h"
 
 #include "src/cf/related.h"
+#include "src/core/parse.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -15,6 +16,7 @@ void choice_free(struct choice *choice)
 {
     sequence_free(&choice->positions);
     free(choice->has);
+    free(choice->taken);
 }
 
 /* The two least and the two greatest of some values. */
@@ -91,13 +93,78 @@ static bool parse_period(struct choice *choice, enum calendar calendar, struct e
     return ok;
 }
 
+/* A date stands for the middle of the period that it names. */
+static void choose_nearest_date(struct choice *choice, const struct axis_values *coordinate,
+                                const struct extent *extent)
+{
+    const struct times *times = coordinate->times;
+    const instant wanted = (choice->from + choice->to) / 2;
+    instant least = LATEST_INSTANT;
+    uint64_t best = 0;
+    for (uint64_t i = 0; i < coordinate->count; i++) {
+        const instant when = times_middle(times, pick_index(&coordinate->pick, i)),
+                      distance = MAX(when - wanted, wanted - when);
+        best = distance < least ? i : best;
+        least = MIN(least, distance);
+    }
+    if (least == LATEST_INSTANT || runs_past(extent, (long double)wanted, (long double)wanted))
+        return;
+    sequence_add(&choice->positions, best);
+    choice->taken =
+        text_copy(times_describe(times, times_at(times, pick_index(&coordinate->pick, best))).text);
+}
+
+static bool parse_key(const struct choice *choice, const char *text, int64_t *value,
+                      struct error *error)
+{
+    static const uint64_t lowest[KEY_COUNT] = {1, 0, 1, 0, 1},
+                          highest[KEY_COUNT] = {12, 3, 366, 23, 31, INT32_MAX};
+    uint64_t count = 0;
+    int season = 0;
+    const bool ok = choice->key == KEY_SEASON ? parse_choice(text, season_names, 4, &season, error)
+                                              : parse_count(text, lowest[choice->key],
+                                                            highest[choice->key], &count, error);
+    *value = (int64_t)count + season;
+    return ok;
+}
+
+/* A range that falls goes round, as the months 11:2 do. A day is one of any month. */
+static bool choose_by_key(struct choice *choice, const struct axis_values *coordinate,
+                          struct error *error)
+{
+    const struct times *times = coordinate->times;
+    int64_t range[2] = {INT64_MIN, INT64_MAX};
+    char *end[2];
+    split_ends(choice->value, strchr(choice->value, ':'), end);
+    const bool ok = (choice->key <= KEY_YEAR ||
+                     FAIL_USAGE(error, "select by dates instead, as in time=2001-06:2001-08")) &&
+                    (!*end[0] || parse_key(choice, end[0], &range[0], error)) &&
+                    (!*end[1] || parse_key(choice, end[1], &range[1], error)),
+               goes_round = range[0] > range[1] && choice->key != KEY_YEAR;
+    for (uint64_t i = 0; ok && i < coordinate->count; i++) {
+        const instant when = times_middle(times, pick_index(&coordinate->pick, i));
+        if (when == NO_INSTANT)
+            continue;
+        int64_t value = date_key_of(choice->key, times->clock.calendar, when);
+        value = choice->key == KEY_DAY ? value % 100 : value;
+        if (goes_round ? value >= range[0] || value <= range[1]
+                       : value >= MIN(range[0], range[1]) && value <= MAX(range[0], range[1]))
+            sequence_add(&choice->positions, i);
+    }
+    free(end[0]);
+    free(end[1]);
+    return ok;
+}
+
 static bool choose_dates(struct choice *choice, const struct axis_values *coordinate,
                          struct error *error)
 {
     const struct times *times = coordinate->times;
     struct extent extent = EMPTY_EXTENT;
     instant least = LATEST_INSTANT, most = NO_INSTANT;
-    if (!times_are_dates(times, error) || !parse_period(choice, times->clock.calendar, error))
+    if (!times_are_dates(times, error) ||
+        !(choice->has_key ? choose_by_key(choice, coordinate, error)
+                          : parse_period(choice, times->clock.calendar, error)))
         return false;
     for (uint64_t i = 0; i < coordinate->count; i++) {
         const instant when = times_middle(times, pick_index(&coordinate->pick, i));
@@ -109,7 +176,11 @@ static bool choose_dates(struct choice *choice, const struct axis_values *coordi
         least = MIN(least, when);
         most = MAX(most, when);
     }
+    const bool is_one_date = !choice->has_key && !range_colon(choice->value);
+    if (choice->takes_nearest && is_one_date && choice->positions.count == 0)
+        choose_nearest_date(choice, coordinate, &extent);
     choice->overruns =
+        !choice->has_key && !choice->taken &&
         runs_past(&extent, choice->from == -LATEST_INSTANT ? NAN : (long double)choice->from,
                   choice->to == LATEST_INSTANT ? NAN : (long double)choice->to);
     choice->has = least > most ? NULL
@@ -174,7 +245,8 @@ struct chosen_longitude {
 struct sweep {
     long double range[2];
     struct extent extent;
-    long double nearest, last;
+    long double nearest, distance, last;
+    uint64_t nearest_position;
     bool rises, falls;
     struct chosen_longitude *longitude;
 };
@@ -197,8 +269,13 @@ static void sweep_piece(struct choice *choice, const struct axis_values *piece, 
         }
         if (is_in)
             sequence_add(&choice->positions, first + i);
-        if (fabsl(value - low) < fabsl(sweep->nearest - low))
+        const long double distance =
+            fabsl(choice->has_longitudes ? remainderl(value - low, 360) : value - low);
+        if (distance < sweep->distance) {
             sweep->nearest = value;
+            sweep->distance = distance;
+            sweep->nearest_position = first + i;
+        }
         sweep->rises |= value > sweep->last;
         sweep->falls |= value < sweep->last;
         sweep->last = value;
@@ -250,7 +327,8 @@ static bool runs_past_longitudes(const struct sweep *sweep, const struct chosen_
  */
 static bool choose_numbers(struct choice *choice, const struct axis_line *line, struct error *error)
 {
-    struct sweep sweep = {.extent = EMPTY_EXTENT, .nearest = INFINITY, .last = NAN};
+    struct sweep sweep = {
+        .extent = EMPTY_EXTENT, .nearest = INFINITY, .distance = INFINITY, .last = NAN};
     choice->has_longitudes = line->role == ROLE_LONGITUDE;
     choice->single = !strchr(choice->value, ':');
     bool ok = parse_range(choice, choice->has_longitudes, sweep.range, error);
@@ -272,6 +350,17 @@ static bool choose_numbers(struct choice *choice, const struct axis_line *line, 
                           ? text_format("%.*Lg to %.*Lg, and its nearest value is %.*Lg", digits,
                                         low, digits, high, digits, sweep.nearest)
                           : text_format("%.*Lg to %.*Lg", digits, low, digits, high);
+    /* A longitude is set against the grid in the turn of its nearest value. */
+    const long double wanted = choice->has_longitudes
+                                   ? sweep.nearest - remainderl(sweep.nearest - *sweep.range, 360)
+                                   : *sweep.range;
+    if (choice->takes_nearest && choice->single && choice->positions.count == 0 &&
+        isfinite(sweep.distance) && !runs_past(&sweep.extent, wanted, wanted)) {
+        sequence_add(&choice->positions, sweep.nearest_position);
+        choice->has_longitudes = false;
+        choice->taken = text_format("%.*Lg", digits, sweep.nearest);
+        return ok;
+    }
     if (sweep.longitude && is_axis)
         sort_longitudes(choice, sweep.longitude);
     choice->overruns =
@@ -282,11 +371,13 @@ static bool choose_numbers(struct choice *choice, const struct axis_line *line, 
     return ok;
 }
 
-bool choice_make(struct choice *choice, const struct axis_line *line, struct error *error)
+static bool choose_one(struct choice *choice, const struct axis_line *line, struct error *error)
 {
     const struct coordinate *variable = line->variable;
+    if (choice->has_key && !line->times && !holds_dates(variable->variable))
+        return FAIL_USAGE(error, "it holds no dates");
     if (!line->times && variable->variable->layout.numeric && !holds_dates(variable->variable)) {
-        choice->own_units = attribute_text(variable->variable, "units");
+        choice->own_units = units_of_coordinate(variable->variable);
         return (axis_line_is_whole(line) || FAIL(error, "it is shorter than the variable")) &&
                choose_numbers(choice, line, error);
     }
@@ -300,4 +391,62 @@ bool choice_make(struct choice *choice, const struct axis_line *line, struct err
         ok = choose_dates(choice, &whole, error);
     axis_values_free(&whole);
     return ok;
+}
+
+/* Values come in the order of the list, and dates in their own. Each counts once. */
+static void add_positions(struct choice *choice, const struct choice *item, bool *is_taken,
+                          bool are_dates)
+{
+    for (uint64_t i = 0; i < item->positions.count; i++) {
+        const uint64_t position = (uint64_t)sequence_at(&item->positions, i);
+        if (!is_taken[position] && !are_dates)
+            sequence_add(&choice->positions, position);
+        is_taken[position] = true;
+    }
+    char *before = choice->taken;
+    if (item->taken)
+        choice->taken =
+            text_format("%s%s%s", before ? before : "", before ? " and " : "", item->taken);
+    free(item->taken ? before : NULL);
+    choice->overruns |= item->overruns;
+    choice->own_units = item->own_units;
+}
+
+/* A list keeps its axis. If one of its items selects nothing, so does the list. */
+static bool choose_list(struct choice *choice, const struct axis_line *line, struct error *error)
+{
+    char *inner = text_format("%.*s", (int)strlen(choice->value) - 2, choice->value + 1);
+    struct text_list items = text_words(inner, ",");
+    const bool are_dates = line->times || holds_dates(line->variable->variable);
+    bool *is_taken = allocate(choice->pick.count + 1, sizeof *is_taken), ok = true, has_all = true;
+    for (size_t i = 0; ok && has_all && i < items.count; i++) {
+        char *value = text_trimmed(items.text[i]);
+        struct choice item = {choice->name,        value,       choice->units,
+                              choice->has_key,     choice->key, choice->takes_nearest,
+                              .pick = choice->pick};
+        ok = choose_one(&item, line, error);
+        has_all = item.positions.count > 0;
+        add_positions(choice, &item, is_taken, are_dates);
+        free(choice->has);
+        choice->has = has_all || !item.has ? text_copy(item.has)
+                                           : text_format("%s; it lacks %s", item.has, value);
+        choice_free(&item);
+        free(value);
+    }
+    for (uint64_t i = 0; are_dates && i < choice->pick.count; i++)
+        if (is_taken[i])
+            sequence_add(&choice->positions, i);
+    if (!has_all)
+        sequence_free(&choice->positions);
+    free(is_taken);
+    text_list_free(&items);
+    free(inner);
+    return ok;
+}
+
+bool choice_make(struct choice *choice, const struct axis_line *line, struct error *error)
+{
+    const char *value = choice->value;
+    return (*value == '[' && value[strlen(value) - 1] == ']' ? choose_list
+                                                             : choose_one)(choice, line, error);
 }

@@ -3,16 +3,22 @@
 
 #include "src/array/axis.h"
 #include "src/cf/calendar.h"
+#include "src/cf/date_keys.h"
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct choice {
     const char *name, *value;
     const char *units; /* that the value is in, or null for those of the coordinate */
+    bool has_key;      /* the value is a part of dates, as in time.month=6:8: */
+    enum date_key key;
+    bool takes_nearest;
+    const char *text, *option; /* the whole item and where it was given, for messages */
 
     struct pick pick;          /* of the axis so far */
     struct sequence positions; /* in that, of what is chosen */
     bool single;               /* a value and no range, which drops the axis */
     char *has;                 /* what the coordinate spans, for a message */
+    char *taken;               /* under `takes_nearest`: the value that was nearest, or null */
     bool overruns;             /* the range runs more than a step past that */
 
     instant from, to; /* of dates; `to` is just past the last */

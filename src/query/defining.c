@@ -6,8 +6,10 @@
 #include "src/query/comparison.h"
 #include "src/query/conversion.h"
 #include "src/query/description.h"
+#include "src/query/inner.h"
 #include "src/query/lowering.h"
 #include "src/query/matching.h"
+#include "src/query/measures.h"
 #include "src/query/selection.h"
 #include "src/query/storing.h"
 
@@ -28,25 +30,43 @@ static bool define_pattern(struct query *query, struct error *error)
 }
 
 /* A node without a text stands for an operand. */
-static struct syntax *add_operand(struct query *query)
+static struct syntax *add_operand(struct syntax_tree *tree, int position)
 {
-    return syntax_add(&query->tree, (struct syntax){.kind = SYNTAX_NAME}, "the operand");
+    return syntax_add(tree, (struct syntax){SYNTAX_NAME, .operand = position}, "the operand");
+}
+
+/* The query's tree gets only what the root needs, and nothing of a step that is never used. */
+static bool parse_into(struct query *query, const char *text, struct syntax **root,
+                       struct error *error)
+{
+    struct syntax_tree own = {0};
+    const bool ok =
+        syntax_parse(&own, text, root, error) &&
+        (query->tree.nodes + own.nodes <= MAX_SYNTAX_NODES || FAIL_USAGE(error, TOO_MANY_NODES));
+    *root = ok ? syntax_copy(&query->tree, &own, *root) : NULL;
+    syntax_free(&own);
+    return ok;
 }
 
 /* Collective. --where and --weights take an operand or an expression. `*operand` is set for the
  * first.
  */
 static bool parse_option(struct query *query, const char *option, const char *text,
-                         struct syntax **root, const char **operand, struct error *error)
+                         const struct syntax *parsed, struct syntax **root, const char **operand,
+                         struct error *error)
 {
     bool is_operand = false;
+    if (parsed) {
+        *root = syntax_copy(&query->tree, query->request->stage.tree, parsed);
+        return true;
+    }
     if (text && !scope_takes_as_operand(&query->scope, text, &is_operand, error))
         return FAIL_WITHIN(error, "%s", option);
     if (is_operand) {
         *operand = text;
-        *root = add_operand(query);
+        *root = add_operand(&query->tree, 0);
     }
-    return !text || is_operand || syntax_parse(&query->tree, text, root, error) ||
+    return !text || is_operand || parse_into(query, text, root, error) ||
            FAIL_WITHIN(error, "%s", option);
 }
 
@@ -58,28 +78,41 @@ static bool check_calls(const struct syntax_tree *tree, struct error *error)
     return ok;
 }
 
-/* Their nodes come first in the tree, then those of the mask, and last those of the weights. */
-static bool parse_values(struct query *query, struct error *error)
+bool query_parse_values(const struct request *request, struct syntax_tree *tree,
+                        struct syntax *value[2], struct error *error)
 {
-    const struct request *request = query->request;
-    struct syntax **value = query->value;
     const int first = request->input.operand_leads && request->operation.values == 2 &&
                       request->input.expressions == 1;
-    for (int i = 0; i < request->operation.values; i++) {
+    for (int i = 0, operands = 0; i < request->operation.values; i++) {
         if (i < first || i >= first + request->input.expressions)
-            value[i] = add_operand(query);
-        else if (!syntax_parse(&query->tree, request->input.expression[i - first], &value[i],
-                               error))
+            value[i] = add_operand(tree, operands++);
+        else if (!syntax_parse(tree, request->input.expression[i - first], &value[i], error))
             return false;
     }
     if (request->operation.symbol) {
         value[0] = syntax_add(
-            &query->tree,
-            (struct syntax){SYNTAX_CALL, .arguments = 2, .argument = {value[0], value[1]}},
+            tree, (struct syntax){SYNTAX_CALL, .arguments = 2, .argument = {value[0], value[1]}},
             request->operation.symbol);
         value[1] = NULL;
     }
-    return check_calls(&query->tree, error);
+    return check_calls(tree, error);
+}
+
+/* Their nodes come first in the query's tree, then those of the mask, and last those of the
+ * weights. */
+static bool take_values(struct query *query, struct error *error)
+{
+    const struct request_stage *stage = &query->request->stage;
+    struct syntax_tree own = {0};
+    struct syntax *parsed[2] = {NULL, NULL};
+    const bool ok = stage->tree || query_parse_values(query->request, &own, parsed, error);
+    for (int i = 0; ok && i < 2; i++) {
+        const struct syntax *root = stage->tree ? stage->value[i] : parsed[i];
+        query->value[i] =
+            root ? syntax_copy(&query->tree, stage->tree ? stage->tree : &own, root) : NULL;
+    }
+    syntax_free(&own);
+    return ok;
 }
 
 /* A coordinate within an expression, as in t * cos(lat), is not what --missing is about. */
@@ -89,19 +122,28 @@ static void note_value(struct query *query, const struct syntax *node, struct in
                        (node == query->value[0] || !node->text || !input->variable->is_dimension);
 }
 
-static bool add_uses(struct query *query, const int *input_of, struct error *error)
+/* What a name in the tree stands for. */
+struct meaning {
+    int input;
+    enum measure measure;
+};
+
+static bool add_uses(struct query *query, const struct meaning *meaning, struct error *error)
 {
     for (int i = 0; i < query->tree.nodes; i++) {
         struct syntax *node = &query->tree.node[i];
         if (node->kind != SYNTAX_NAME)
             continue;
-        struct input *input = &query->scope.input[input_of[i]];
-        note_value(query, node, input);
+        struct input *input = &query->scope.input[meaning[i].input];
+        if (meaning[i].measure == MEASURE_NONE)
+            note_value(query, node, input);
+        else if (!measure_index(input, meaning[i].measure, node, error))
+            return false;
         if (!input->options->raw && input->variable->is_bare)
             return FAIL(error,
                         "%s:%s is a netCDF dimension without a variable, so it has no values",
                         input->name.file, input->name.dataset);
-        if (!domain_add_use(&query->domain, input, node, error))
+        if (!domain_add_use(&query->domain, input, node, meaning[i].measure, error))
             return false;
         query->domain.use[node->use].is_value |= query_is_of_values(query, node);
     }
@@ -114,28 +156,35 @@ static bool open_inputs(struct query *query, const struct query_resources *resou
 {
     const struct request *request = query->request;
     const char *option_operands[2] = {NULL, NULL};
-    if (!parse_values(query, error) || !scope_open(&query->scope, request, resources, error) ||
-        !parse_option(query, "--where", request->selection.where, &query->where,
-                      &option_operands[0], error) ||
-        !parse_option(query, "--weights", request->reduction.weights, &query->weights,
-                      &option_operands[1], error) ||
+    if (!take_values(query, error) || !scope_open(&query->scope, request, resources, error) ||
+        !parse_option(query, "--where", request->selection.where, request->stage.where,
+                      &query->where, &option_operands[0], error) ||
+        !parse_option(query, "--weights", request->reduction.weights, request->stage.weights,
+                      &query->weights, &option_operands[1], error) ||
         !check_calls(&query->tree, error))
         return false;
-    int *input_of = allocate(query->tree.nodes, sizeof *input_of);
+    struct meaning *meaning = allocate(query->tree.nodes, sizeof *meaning);
     bool ok = true;
-    for (int i = 0, place = 0; ok && i < query->tree.nodes; i++) {
+    for (int i = 0; ok && i < query->tree.nodes; i++) {
         struct syntax *node = &query->tree.node[i];
+        int *input = &meaning[i].input;
         if (node->kind != SYNTAX_NAME)
             continue;
-        ok = node->text ? scope_resolve(&query->scope, node, &input_of[i], error)
+        meaning[i].measure = measure_named(&query->scope, node);
+        ok = node->text || node->result ? meaning[i].measure != MEASURE_NONE ||
+                                              scope_resolve(&query->scope, node, input, error)
              : node == query->where || node == query->weights
                  ? scope_take_text(&query->scope, option_operands[node == query->weights], node,
-                                   &input_of[i], error)
-                 : scope_take_operand(&query->scope, place++, node, &input_of[i], error);
+                                   input, error)
+                 : scope_take_operand(&query->scope, node->operand, node, input, error);
     }
+    for (int i = 0; ok && i < query->tree.nodes; i++)
+        ok = meaning[i].measure == MEASURE_NONE ||
+             measure_find_input(&query->scope, &query->tree.node[i], &meaning[i].measure,
+                                &meaning[i].input, error);
     ok = ok && scope_join(&query->scope, error) &&
-         team_agree(resources->team, add_uses(query, input_of, error), error);
-    free(input_of);
+         team_agree(resources->team, add_uses(query, meaning, error), error);
+    free(meaning);
     return ok;
 }
 
@@ -145,11 +194,30 @@ static bool about_primary(const struct query *query, struct error *error)
     return query->domain.primary && FAIL_IN_INPUT(error, query->domain.primary->input);
 }
 
+/* A shift that moves nothing is a mistake. Other variables or stages may have the times. */
+static bool check_shift(const struct query *query, struct error *error)
+{
+    const struct request *request = query->request;
+    bool moves =
+        !request->reading.shift_text || request->stage.is_one_of_many || request->stage.call;
+    for (int i = 0; !moves && i < query->scope.inputs; i++) {
+        bool has_times;
+        if (!input_times(&query->scope.input[i], &has_times, error))
+            return false;
+        moves = query->scope.about[i].result ? query->scope.about[i].result->is_shifted
+                                             : query->scope.input[i].times.is_shifted;
+    }
+    return moves || FAIL_USAGE(error, "--shift %s: no input has times of that name",
+                               request->reading.shift_text);
+}
+
 /* A name that no axis has would pair nothing, and is a mistake. Other variables may have it. */
 static bool check_by_position(const struct query *query, struct error *error)
 {
     const char *list = query->request->reading.by_position;
-    char *copy = list && !query->request->stage.is_one_of_many ? text_copy(list) : NULL,
+    char *copy = list && !query->request->stage.is_one_of_many && !query->request->stage.tree
+                     ? text_copy(list)
+                     : NULL,
          *rest = copy;
     bool ok = true;
     int axis;
@@ -177,28 +245,34 @@ static bool define_domain(struct query *query, struct error *error)
     struct domain *domain = &query->domain;
     const bool calculates = request->operation.kind == OPERATION_CALCULATE,
                compares = request->operation.figures == FIGURE(COMPARISON);
-    if ((request->reduction.by &&
+    inner_restore_axes(domain);
+    if (!groups_mark_results(domain, error) ||
+        (request->reduction.by &&
          !groups_begin(&query->groups, request->reduction.by, domain, calculates, error)) ||
         !conversion_find(query, error))
         return false;
     if (!matching_apply(domain, error))
         return as_unfit(query, error);
-    if (!check_by_position(query, error) || (compares && !(comparison_check_axes(query, error) &&
-                                                           comparison_check_units(query, error))))
+    if (!check_shift(query, error) || !check_by_position(query, error) ||
+        (compares &&
+         !(comparison_check_axes(query, error) && comparison_check_units(query, error))))
         return false;
     if (compares)
         comparison_pair_coordinates(query);
     if (request->stage.view)
         memcpy(domain->use->view.pick, request->stage.view->pick, sizeof domain->use->view.pick);
     alignment_begin(domain);
-    if (!domain_slice(domain, &request->selection.slice, error) ||
-        !selection_apply(domain, request->selection.by_value, error))
+    if ((request->stage.call && !inner_prepare_selection(query, error)) ||
+        !selection_apply(domain, &request->selection, error))
         return about_primary(query, error);
     if (!alignment_finish(domain, error))
         return as_unfit(query, error);
     if ((request->reduction.by && !groups_form(&query->groups, domain, error)) ||
-        (compares && !comparison_check_shapes(query, error)) || !domain_settle(domain, error))
+        !groups_look_up(domain, error) || (compares && !comparison_check_shapes(query, error)) ||
+        !domain_settle(domain, error))
         return false;
+    if (request_window(request) && !inner_place_window(query, error))
+        return about_primary(query, error);
     if (!request->reduction.by || calculates)
         return true;
     query->grouped = query->groups.use->view.axis[query->groups.use->input->times.axis];
@@ -319,6 +393,23 @@ static bool define_axes(struct query *query, struct error *error)
                       box_describe(&cells).text);
 }
 
+/* A plain mean gives the small cells near the poles as much say as the large ones. */
+static void hint_at_weights(struct query *query)
+{
+    struct domain *domain = &query->domain;
+    if (query->request->operation.figures != FIGURE(MEAN) || query->weights)
+        return;
+    for (int d = 0; d < domain->shape.ndim; d++)
+        if (domain->along[d] &&
+            domain->along[d]->role[use_axis_along(domain->along[d], d)] == ROLE_LATITUDE &&
+            domain->shape.size[d] > 1 && (!query->along_axes || axis_in(query->reduced, d)))
+            text_list_add(&domain->notes,
+                          "this mean over latitudes counts all cells alike; %s goes by their size",
+                          query->request->stage.call && query->request->stage.call->text
+                              ? "weights=area"
+                              : "--weights area");
+}
+
 static bool define_job(struct query *query, const struct query_resources *resources,
                        struct error *error)
 {
@@ -337,6 +428,7 @@ static bool define_job(struct query *query, const struct query_resources *resour
         (!query->along_axes && reduction_needs_cells(&query->reduction) &&
          !define_axes(query, error)))
         return false;
+    hint_at_weights(query);
     query->format.shape = result_shape(query);
     return storing_define(query, error);
 }

@@ -3,6 +3,7 @@
 #include "src/core/real.h"
 #include "src/query/conversion.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { METHODS_BYTES = 8192 };
@@ -95,6 +96,12 @@ static bool add_reduced_names(const struct query *query, char methods[METHODS_BY
     return any || horizontal;
 }
 
+/* True for a window that has a method: any but a shift. */
+static bool slides(const struct query *query)
+{
+    return request_window(query->request) && request_window(query->request)->kind != WINDOW_SHIFT;
+}
+
 /* As CF has it: "time: mean", after what was done before. */
 static char *cell_methods(const struct query *query, const struct input *input, const char *method)
 {
@@ -109,7 +116,13 @@ static char *cell_methods(const struct query *query, const struct input *input, 
         text_append(notes, sizeof notes, ", weighted");
     if (query->request->operation.figures == FIGURE(QUANTILE) && quantiles->count == 1)
         text_append(notes, sizeof notes, ", q=%s", text_real(fraction_value(*quantiles->q)).text);
-    if (method && add_reduced_names(query, methods))
+    if (slides(query) && window_is_cumulative(request_window(query->request)))
+        text_append(notes, sizeof notes, ", cumulative");
+    else if (slides(query))
+        text_append(notes, sizeof notes, ", rolling over %" PRIu64 " steps",
+                    window_length(request_window(query->request)));
+    if (method && (slides(query) ? add_name(query, query->window_axis, methods)
+                                 : add_reduced_names(query, methods)))
         text_append(methods, sizeof methods, *notes ? "%s (comment:%s)" : "%s%s", method,
                     notes + (*notes != '\0'));
     return *methods ? text_trimmed(methods) : NULL;
@@ -135,8 +148,9 @@ static struct description describe(const struct query *query, enum figure figure
                                                       [FIGURE_QUANTILE] = "quantile"};
     const struct request *request = query->request;
     const struct syntax *root = query->value[0];
-    const bool is_bare =
-        root->kind == SYNTAX_NAME && !figure_is_count_or_index(figure) && figure != FIGURE_DOT;
+    const bool is_bare = root->kind == SYNTAX_NAME &&
+                         query->domain.use[root->use].measure == MEASURE_NONE &&
+                         !figure_is_count_or_index(figure) && figure != FIGURE_DOT;
     const struct input *input = is_bare ? query->domain.use[root->use].input : NULL;
     const struct expression_units units = conversion_units_of(query, figure);
     char *text = units_text(&query->domain, &units);
@@ -144,7 +158,7 @@ static struct description describe(const struct query *query, enum figure figure
     return (struct description){
         .units = text,
         .cell_methods = cell_methods(query, input,
-                                     !query->along_axes                       ? NULL
+                                     !query->along_axes && !slides(query)     ? NULL
                                      : figure == FIGURE_DOT && query->weights ? "sum"
                                                                               : methods[figure]),
         .calendar_from =
@@ -164,7 +178,9 @@ void description_write(struct query *query)
     for (int i = 0; i < query->format.variables && query->value[0] && query->request->output.path;
          i++)
         query->format.variable[i].description =
-            describe(query, query->along_axes ? query->reduction.figure[i] : FIGURE_MEAN);
+            describe(query, query->along_axes            ? query->reduction.figure[i]
+                            : query->request->stage.call ? query->request->stage.call->stage->figure
+                                                         : FIGURE_MEAN);
 }
 
 char *description_units(const struct query *query)

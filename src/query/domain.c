@@ -15,6 +15,8 @@ void domain_close(struct domain *domain)
     free(domain->table);
     free(domain->use);
     text_list_free(&domain->warnings);
+    text_list_free(&domain->notes);
+    text_list_free(&domain->selected);
 }
 
 static bool index_axis(struct use *use, int own, const struct slice_item *item, struct error *error)
@@ -76,16 +78,17 @@ static bool apply_brackets(struct use *use, const struct slice *index, struct er
 
 static bool uses_equal(const struct use *a, const struct use *b)
 {
-    return a->input == b->input && a->ndim == b->ndim && a->indexed == b->indexed &&
-           views_equal(&a->view, &b->view) &&
+    return a->input == b->input && a->measure == b->measure && a->ndim == b->ndim &&
+           a->indexed == b->indexed && views_equal(&a->view, &b->view) &&
            memcmp(a->own_axis, b->own_axis, sizeof a->own_axis) == 0;
 }
 
 bool domain_add_use(struct domain *domain, struct input *input, struct syntax *node,
-                    struct error *error)
+                    enum measure measure, struct error *error)
 {
     static const struct slice whole;
-    struct use use = {input, node, view_of_shape(&input->shape), .looked_up = NO_AXIS};
+    struct use use = {
+        input, node, node->result, measure, view_of_shape(&input->shape), .looked_up = NO_AXIS};
     if (!apply_brackets(&use, node->index ? node->index : &whole, error))
         return syntax_blame(node, error);
     for (node->use = 0; node->use < domain->uses; node->use++)
@@ -180,50 +183,22 @@ bool domain_find_axis(const struct domain *domain, const char *option, const cha
                                *known ? known : "; its axes have no names, so give indices");
 }
 
-static bool slice_axis(struct domain *domain, int axis, const struct slice_item *item,
-                       struct error *error)
+bool use_has_selected(const struct use *use, const char *item)
 {
-    const uint64_t length = domain->shape.size[axis];
-    bool empties = false;
-    for (struct use *use = domain->use; use < domain->use + domain->uses; use++) {
-        const int own = use_axis_along(use, axis);
-        if (own != NO_AXIS && !slice_apply(item, &use->view.pick[own], error))
-            return FAIL_WITHIN(error, "--slice");
-        empties |= own != NO_AXIS && length > 0 && use->view.pick[own].count == 0;
-    }
-    if (empties)
-        return FAIL(error, "--slice selects nothing of axis %d, which has length %" PRIu64, axis,
-                    length);
-    if (slice_overruns(item, length))
-        text_list_add(&domain->warnings,
-                      "--slice runs past the end of axis %d, which has length %" PRIu64, axis,
-                      length);
-    domain->dropped |= (axis_mask)(item->kind == ITEM_INDEX) << axis;
-    return true;
+    return use->result && text_list_has(&use->result->selected, item);
 }
 
-bool domain_slice(struct domain *domain, const struct slice *slice, struct error *error)
+bool domain_has_selected(const struct domain *domain, const char *item)
 {
-    const int unmentioned = domain->shape.ndim - slice_positions(slice);
-    axis_mask sliced = 0;
-    int next = 0;
-    if (unmentioned < 0)
-        return FAIL_USAGE(error, "--slice has %d axes, but the shape is %s", slice_positions(slice),
-                          box_describe(&domain->shape).text);
-    for (const struct slice_item *item = slice->item; item < slice->item + slice->items; item++) {
-        int axis = next;
-        next += item->kind == ITEM_ELLIPSIS ? unmentioned : !*item->name;
-        if (item->kind == ITEM_ELLIPSIS)
-            continue;
-        if (*item->name && !domain_find_axis(domain, "--slice", item->name, &axis, error))
-            return false;
-        if (axis_in(sliced, axis))
-            return FAIL_USAGE(error, "--slice names axis %d twice", axis);
-        sliced |= (axis_mask)1 << axis;
-        if (!slice_axis(domain, axis, item, error))
-            return false;
-    }
-    return true;
+    bool has = false;
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++)
+        has |= use_has_selected(use, item);
+    return has;
+}
+
+void domain_drop(struct domain *domain, int axis)
+{
+    domain->dropped |= (axis_mask)1 << axis & ~domain->consumed;
 }
 
 void domain_narrow(struct domain *domain, struct use *use, int own,

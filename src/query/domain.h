@@ -6,25 +6,33 @@
 #include "src/cf/axis_values.h"
 #include "src/cf/role.h"
 #include "src/core/box.h"
-#include "src/core/slice.h"
 #include "src/expr/syntax.h"
+#include "src/query/stage_result.h"
 
 enum { MAX_USES = 64 };
+
+/* See measures.h. */
+enum measure { MEASURE_NONE, MEASURE_AREA, MEASURE_DURATION };
 
 /* An input as one name with its brackets, or one operand, takes it. */
 struct use {
     struct input *input;
     const struct syntax *node;
+    const struct stage_result *result; /* that the input is, or null */
+    enum measure measure;              /* that it has in place of the input's values */
     struct view view;
     int ndim;                 /* after its brackets */
     int own_axis[MAX_NDIM];   /* for each of those; NO_AXIS for a new one */
-    int looked_up;            /* its own axis that --by picks from, or NO_AXIS */
+    int looked_up;            /* its own axis that is picked from, or NO_AXIS; */
+    enum date_key key;        /* by this key */
+    const struct use *timed;  /* of the times of this use */
     const char *stands_for;   /* the name of the axis that that one is matched with */
     enum role role[MAX_NDIM]; /* of each of its own axes */
 
     /* Sets of its own axes. */
     axis_mask indexed;          /* by its brackets, other than with ":" */
     axis_mask fixed;            /* by --slice or --sel */
+    axis_mask narrowed;         /* by --sel */
     axis_mask reordered, apart; /* see alignment.h */
     axis_mask gives_coordinate; /* to the result, although it is not the primary */
     axis_mask shifted;          /* --sel has brought their longitudes into this range: */
@@ -43,9 +51,20 @@ struct domain {
     const struct use *primary;         /* the first with the most axes, or null */
     bool by_name;                      /* every axis was matched by its name or its role */
     axis_mask dropped;                 /* by a single index; until domain_settle */
-    struct sequence **table;           /* that picks point to */
+    axis_mask sliced;
+    struct text_list selected; /* see selection.h */
+
+    /* What an inner stage may select. */
+    bool is_inner;
+    axis_mask consumed;   /* it reduces or runs along these, so a single value does not drop them */
+    axis_mask unselected; /* later stages need these whole, */
+    axis_mask reached;    /* and these with so many more steps before and after the selection: */
+    uint64_t reach[MAX_NDIM][2];
+
+    struct sequence **table; /* that picks point to */
     size_t tables;
     struct text_list warnings;
+    struct text_list notes; /* on what the selection and the groups have come to */
 };
 
 /* Start from a zeroed domain, and close it after a failure too. Its uses are added, and their axes
@@ -54,12 +73,25 @@ void domain_close(struct domain *domain);
 
 /* Sets the node's `use`. */
 bool domain_add_use(struct domain *domain, struct input *input, struct syntax *node,
-                    struct error *error);
+                    enum measure measure, struct error *error);
 
 /* Sets its lengths, names and `along` from its uses. */
 void domain_describe_axes(struct domain *domain);
 
-bool domain_slice(struct domain *domain, const struct slice *slice, struct error *error);
+/* True if an earlier stage has applied this item of the selection to the use, or to any use. */
+bool use_has_selected(const struct use *use, const char *item);
+bool domain_has_selected(const struct domain *domain, const char *item);
+
+/* For an axis of which one position has been selected. */
+void domain_drop(struct domain *domain, int axis);
+
+/* Those of its values, or null. */
+static inline const char *use_units(const struct use *use)
+{
+    return use->measure == MEASURE_AREA       ? "m2"
+           : use->measure == MEASURE_DURATION ? "s"
+                                              : use->input->units;
+}
 
 /* The use's own axis for one of the domain's. NO_AXIS if it is broadcast
  * or looked up there. */

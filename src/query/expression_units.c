@@ -17,15 +17,17 @@ static struct expression_units units_of_use(const struct domain *domain, int use
     const struct input *input = domain->use[use].input;
     struct expression_units units = none;
     int first = 0;
-    units.is_stated = units_are_stated(input->units);
+    const char *text = use_units(&domain->use[use]);
+    units.is_stated = units_are_stated(text);
     units.has_unstated = !units.is_stated;
     if (!units.is_stated)
         return units;
-    while (!texts_equal(domain->use[first].input->units, input->units))
+    while (!texts_equal(use_units(&domain->use[first]), text))
         first++;
-    units.power[first] = strcmp(input->units, "1") != 0;
-    units.dates = units_are_dates(input->units) ? input : NULL;
+    units.power[first] = strcmp(text, "1") != 0;
+    units.dates = units_are_dates(text) ? input : NULL;
     units.is_difference =
+        domain->use[use].measure == MEASURE_NONE &&
         attribute_starts_with(input->variable, "units_metadata", "temperature: difference");
     return units;
 }
@@ -47,7 +49,7 @@ static char *spell(const struct domain *domain, const struct expression_units *u
     for (int i = 0; i < UNITS_FACTORS; i++) {
         const char *text = units->power[i] == 0 ? NULL
                            : i == GIVEN_UNITS   ? units->given
-                                                : domain->use[i].input->units;
+                                                : use_units(&domain->use[i]);
         /* Units that were given for dates keep their epoch. */
         const bool has_epoch =
             text && units_are_dates(text) && (i != GIVEN_UNITS || units->is_difference);

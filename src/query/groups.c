@@ -7,28 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-const char *const date_key_names[KEY_COUNT] = {"month", "season",    "dayofyear", "hour",
-                                               "year",  "yearmonth", "date"};
-const char *const season_names[4] = {"DJF", "MAM", "JJA", "SON"};
-
-static int64_t key_of(enum date_key key, enum calendar calendar, instant when)
-{
-    const int64_t day = instant_day_number(when);
-    const struct date date = calendar_date(calendar, when);
-    const int64_t year = calendar_written_year(calendar, date.year);
-    const int64_t values[] = {
-        [KEY_MONTH] = date.month,
-        [KEY_SEASON] = date.month % 12 / 3,
-        [KEY_DAY_OF_YEAR] = day - calendar_day_number(calendar, date.year, 1, 1) + 1,
-        [KEY_HOUR] = (int64_t)((when - day * DAY) / HOUR),
-        [KEY_YEAR] = year,
-        [KEY_YEAR_MONTH] = year * 100 + date.month,
-        [KEY_DATE] = (year * 100 + date.month) * 100 + date.day,
-        [KEY_MONTH_DAY] = date.month * 100 + date.day,
-    };
-    return values[key];
-}
-
 /* Gives the keys of the times that a use picks. Most steps have the key of the one before, which
  * then takes no calendar to find. */
 struct keys {
@@ -49,7 +27,7 @@ static bool key_at(struct keys *keys, uint64_t position, int64_t *value, struct 
             (when == NO_INSTANT &&
              !FAIL(error, "its time at index %" PRIu64 " is missing, or no date", index)))
             return FAIL_IN_INPUT(error, input);
-        keys->value = key_of(keys->key, times->clock.calendar, when);
+        keys->value = date_key_of(keys->key, times->clock.calendar, when);
         keys->from =
             instant_day_number(when) * DAY + (keys->key == KEY_HOUR ? keys->value * HOUR : 0);
         keys->to = keys->from + (keys->key == KEY_HOUR ? HOUR : DAY);
@@ -109,7 +87,7 @@ static bool read_seasons(enum date_key key, const struct coordinate *coordinate,
 /* Numbers that count from elsewhere would shift every step to the wrong one. */
 static bool check_key(enum date_key key, long double number, struct error *error)
 {
-    static const int least[] = {1, 0, 1, 0}, most[] = {12, 3, 366, 23};
+    static const int least[] = {1, 0, 1, 0, 101}, most[] = {12, 3, 366, 23, 1231};
     return key >= KEY_YEAR ||
            (number >= least[key] && number <= most[key] && number == truncl(number)) ||
            FAIL(error, "its coordinate %s has %Lg, but --by counts from %d to %d",
@@ -160,21 +138,21 @@ static bool keeps_axis(const struct use *use, int own)
 static bool has_times(const struct use *use, bool *has, struct error *error)
 {
     bool ok = input_times(use->input, has, error);
-    *has = ok && *has && keeps_axis(use, use->input->times.axis);
+    *has = ok && *has && keeps_axis(use, use->input->times.axis) && use->looked_up == NO_AXIS;
     return ok;
 }
 
 /* A daily climatology that has dates, as CDO's, holds 1 March whether that is day 60 or 61. */
-static enum date_key key_for_dates(const struct groups *groups)
+static enum date_key key_for_dates(enum date_key key)
 {
-    return groups->key == KEY_DAY_OF_YEAR ? KEY_MONTH_DAY : groups->key;
+    return key == KEY_DAY_OF_YEAR ? KEY_DAY : key;
 }
 
 static bool count_keys(const struct groups *groups, const struct use *use, uint64_t *count,
                        struct error *error)
 {
     int64_t *keys;
-    const bool ok = distinct_keys(key_for_dates(groups), use, &keys, count, error);
+    const bool ok = distinct_keys(key_for_dates(groups->key), use, &keys, count, error);
     free(keys);
     return ok;
 }
@@ -208,15 +186,62 @@ static bool find_grouped(struct groups *groups, const struct domain *domain, boo
                                      groups->dimension);
 }
 
+static void look_up_by(struct use *use, enum date_key key, const struct use *timed)
+{
+    use->key = key;
+    use->timed = timed;
+    use->stands_for = timed->input->axis_name[timed->input->times.axis];
+}
+
+int groups_axis_of_result(const struct use *use)
+{
+    if (!use->result || !use->result->is_grouped)
+        return NO_AXIS;
+    const bool is_pooled = date_key_pools_years(use->result->key);
+    for (int d = 0; d < use->view.ndim; d++)
+        if (is_pooled ? input_axis_is_called(use->input, d, date_key_names[use->result->key])
+                      : input_has_times_along(use->input, d))
+            return d;
+    return NO_AXIS;
+}
+
+/* The keys that do not pool years are listed from the coarsest to the finest. */
+static int fineness(const struct use *use)
+{
+    return groups_axis_of_result(use) == NO_AXIS ? KEY_COUNT : (int)use->result->key;
+}
+
+/* The mask or the weights do not make the values finer. */
+bool groups_mark_results(struct domain *domain, struct error *error)
+{
+    struct use *const end = domain->use + domain->uses;
+    for (struct use *use = domain->use; use < end; use++) {
+        const struct use *finest = use;
+        const int own = groups_axis_of_result(use);
+        for (const struct use *other = domain->use; own != NO_AXIS && other < end; other++) {
+            bool has;
+            if (!has_times(other, &has, error))
+                return false;
+            if (has && (other->is_value || !use->is_value) && fineness(other) > fineness(finest))
+                finest = other;
+        }
+        if (finest != use) {
+            use->looked_up = own;
+            look_up_by(use, use->result->key, finest);
+        }
+    }
+    return true;
+}
+
 /* An operand with times is looked up if it has each key once, as a climatology has. */
 static bool mark_lookup(const struct groups *groups, struct use *use, bool by_own_times,
                         struct error *error)
 {
     const struct input *grouped = groups->use->input;
     bool has = false;
-    if (use->input == grouped)
+    if (use->input == grouped || use->looked_up != NO_AXIS)
         return true;
-    use->stands_for = grouped->axis_name[grouped->times.axis];
+    look_up_by(use, groups->key, groups->use);
     if (!has_times(use, &has, error))
         return false;
     for (int d = 0; d < use->view.ndim && !has; d++)
@@ -266,36 +291,38 @@ static uint64_t index_among(const int64_t *sorted, uint64_t count, int64_t key)
 static bool refuse_key(const struct use *use, enum date_key key, int64_t value, struct error *error)
 {
     char what[64] = "";
-    if (key == KEY_MONTH_DAY)
+    if (key == KEY_DAY)
         text_append(what, sizeof what, "day %d of month %d", (int)(value % 100),
                     (int)(value / 100));
-    else if (key == KEY_SEASON)
-        text_append(what, sizeof what, "the season %s", season_names[value]);
     else
-        text_append(what, sizeof what, "the %s %" PRId64, date_key_names[key], value);
+        text_append(what, sizeof what, "the %s %s", date_key_names[key],
+                    date_key_show(key, value).text);
+    if (use->result)
+        return FAIL(error, "%s has nothing for %s; give it a period that has that, with sel= or --base",
+                    use->input->name.file, what);
     return FAIL(error, "--by: %s:%s has nothing for %s", use->input->name.file,
                 use->input->name.dataset, what);
 }
 
 /* Gives the use one position for each step: the last that has the step's key. */
-static bool look_up(const struct groups *groups, struct domain *domain, struct use *use,
-                    struct error *error)
+static bool look_up(struct domain *domain, struct use *use, struct error *error)
 {
+    const struct use *timed = use->timed;
     struct pick *pick = &use->view.pick[use->looked_up];
-    const uint64_t steps = time_count(groups->use);
+    const uint64_t steps = time_count(timed);
     const bool has_own_times =
         use->input->times.are_read && use->input->times.axis == use->looked_up;
-    const enum date_key key = has_own_times ? key_for_dates(groups) : groups->key;
+    const enum date_key key = has_own_times ? key_for_dates(use->key) : use->key;
     int64_t *held, wanted;
     bool ok = (has_own_times ? keys_of_times : keys_of_dimension)(key, use, &held, error) &&
-              (use->view.axis[use->looked_up] == groups->axis ||
+              (use->view.axis[use->looked_up] == timed->view.axis[timed->input->times.axis] ||
                FAIL(error, "--by: the axes of %s:%s do not match those of the times",
                     use->input->name.file, use->input->name.dataset));
     int64_t *sorted =
         memcpy(allocate(pick->count + 1, sizeof *held), held, pick->count * sizeof *held);
     const uint64_t count = make_distinct(sorted, pick->count);
     uint64_t *of_key = allocate(count + 1, sizeof *of_key);
-    struct keys keys = {key, groups->use, .value = 0};
+    struct keys keys = {key, timed, .value = 0};
     struct sequence positions = {0};
     for (uint64_t i = 0; i < pick->count; i++)
         of_key[index_among(sorted, count, held[i])] = i;
@@ -312,6 +339,27 @@ static bool look_up(const struct groups *groups, struct domain *domain, struct u
     free(sorted);
     free(held);
     return ok;
+}
+
+/* Of the first and the last season. */
+static void note_short_seasons(const struct groups *groups, struct domain *domain)
+{
+    struct keys keys = {KEY_MONTH, groups->use, .value = 0};
+    unsigned months[2] = {0, 0};
+    struct error ignored;
+    for (uint64_t i = 0; i < groups->of_step.count; i++) {
+        const uint64_t group = (uint64_t)sequence_at(&groups->of_step, i);
+        int64_t month;
+        if ((group == 0 || group == groups->count - 1) && key_at(&keys, i, &month, &ignored))
+            months[group > 0] |= 1u << month;
+    }
+    for (int end = 0; end < 2; end++)
+        if (months[end] && __builtin_popcount(months[end]) < 3)
+            text_list_add(
+                &domain->notes, "the %s season, %s, has only %d of its months",
+                end ? "last" : "first",
+                date_key_show(groups->key, groups->key_value[end ? groups->count - 1 : 0]).text,
+                __builtin_popcount(months[end]));
 }
 
 bool groups_form(struct groups *groups, struct domain *domain, struct error *error)
@@ -332,8 +380,16 @@ bool groups_form(struct groups *groups, struct domain *domain, struct error *err
         sequence_add(&groups->of_step, group);
         groups->steps[group]++;
     }
+    if (ok && groups->key == KEY_YEAR_SEASON)
+        note_short_seasons(groups, domain);
+    return ok;
+}
+
+bool groups_look_up(struct domain *domain, struct error *error)
+{
+    bool ok = true;
     for (struct use *use = domain->use; ok && use < domain->use + domain->uses; use++)
-        ok = use->looked_up == NO_AXIS || look_up(groups, domain, use, error);
+        ok = use->looked_up == NO_AXIS || look_up(domain, use, error);
     return ok;
 }
 

@@ -2,23 +2,8 @@
  */
 #pragma once
 
+#include "src/cf/date_keys.h"
 #include "src/query/domain.h"
-
-/* The first four pool all years. The rest give a coarser time. */
-enum date_key {
-    KEY_MONTH,
-    KEY_SEASON,
-    KEY_DAY_OF_YEAR,
-    KEY_HOUR,
-    KEY_YEAR,
-    KEY_YEAR_MONTH,
-    KEY_DATE,
-    KEY_COUNT,
-    KEY_MONTH_DAY = KEY_COUNT /* only for looking up, as 100 times the month plus the day */
-};
-
-extern const char *const date_key_names[KEY_COUNT];
-extern const char *const season_names[4];
 
 struct groups {
     enum date_key key;
@@ -39,11 +24,19 @@ struct groups {
 bool groups_begin(struct groups *groups, const char *text, struct domain *domain, bool by_own_times,
                   struct error *error);
 
-/* Once the domain is selected from, but before it is settled. */
+/* Before that, and without --by too: marks the grouped results of stages, where another use has
+ * finer times to look them up by. */
+bool groups_mark_results(struct domain *domain, struct error *error);
+
+/* The own axis of such a result that has its groups. NO_AXIS for any other use. */
+int groups_axis_of_result(const struct use *use);
+
+/* Once the domain is selected from, but before it is settled. The second is for every domain. */
 bool groups_form(struct groups *groups, struct domain *domain, struct error *error);
+bool groups_look_up(struct domain *domain, struct error *error);
 void groups_free(struct groups *groups);
 
 static inline bool groups_pool_years(const struct groups *groups)
 {
-    return groups->key < KEY_YEAR;
+    return date_key_pools_years(groups->key);
 }

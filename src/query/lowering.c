@@ -6,6 +6,7 @@
 #include "src/query/comparison.h"
 #include "src/query/compile.h"
 #include "src/query/conversion.h"
+#include "src/query/measures.h"
 #include "src/write/output.h"
 
 #include <stdlib.h>
@@ -49,6 +50,42 @@ static bool is_in_mask(const struct query *query, const struct syntax *node)
     return query->where && !query_is_of_values(query, node) && node <= query->where;
 }
 
+/* Each element's index along an axis of the domain, in the whole input. Sets the length of that. */
+static struct value load_indices(struct lowering *lowering, int axis, uint64_t *limit)
+{
+    struct query *query = lowering->query;
+    const struct use *primary = query->domain.primary,
+                     *use = primary && use_axis_along(primary, axis) != NO_AXIS
+                                ? primary
+                                : query->domain.along[axis];
+    *limit = use ? use->input->shape.size[use_axis_along(use, axis)] : 1;
+    return use ? arrays_load_indices(&query->arrays, lowering->graph, use,
+                                     use_axis_along(use, axis))
+               : graph_integer(lowering->graph, DTYPE_INT64, 0);
+}
+
+static bool type_index(struct lowering *lowering, const struct syntax *node, struct error *error)
+{
+    uint64_t limit;
+    int axis;
+    if (!domain_find_axis(&lowering->query->domain, "index", node->name, &axis, error))
+        return syntax_blame(node, error);
+    *typed_of(lowering, node) = (struct typed){.value = load_indices(lowering, axis, &limit)};
+    return true;
+}
+
+/* True for a name that stands for the values of an input, and not for a measure of it. */
+static bool is_input(const struct query *query, const struct syntax *node)
+{
+    return node->kind == SYNTAX_NAME && query->domain.use[node->use].measure == MEASURE_NONE;
+}
+
+static bool takes_dtype(const struct query *query, const struct syntax *node)
+{
+    return query->request->conversion.typed && query_is_of_values(query, node) && !node->result &&
+           (node->kind == SYNTAX_NUMBER || is_input(query, node));
+}
+
 /* --dtype converts every input of the values, and for an integer type a number that stands as an
  * operand. */
 static bool type_nodes(struct lowering *lowering, struct error *error)
@@ -63,12 +100,14 @@ static bool type_nodes(struct lowering *lowering, struct error *error)
         if (node->kind == SYNTAX_CALL &&
             !typing_call(lowering->graph, node, argument, is_in_mask(query, node), typed, error))
             return false;
-        if (node->kind == SYNTAX_CALL)
+        if (node->kind == SYNTAX_INDEX && !type_index(lowering, node, error))
+            return false;
+        if (node->kind == SYNTAX_CALL || node->kind == SYNTAX_INDEX)
             continue;
         *typed = node->kind == SYNTAX_NUMBER
                      ? (struct typed){.is_number = true, .number = node->number}
                      : (struct typed){.value = lowering->loaded[node->use].value};
-        if (request->conversion.typed && query_is_of_values(query, node) &&
+        if (takes_dtype(query, node) &&
             (!typed->is_number || (!node->text && !dtype_is_float(request->conversion.type))))
             *typed = (struct typed){.value = convert(lowering->graph,
                                                      typing_value(lowering->graph, *typed),
@@ -197,6 +236,22 @@ static struct reduction_terms terms_of(const struct query *query, struct value v
     return terms;
 }
 
+/* A window's results take the places of its values in the stage's file. So those are written in the
+ * results' type, which needs room for a marker. */
+static struct value as_window_takes_it(const struct lowering *lowering, struct value value)
+{
+    const struct query *query = lowering->query;
+    const struct window *window = request_window(query->request);
+    if (window->kind == WINDOW_RUN_LENGTH)
+        return graph_cast(lowering->graph, typing_mask_truth(lowering->graph, value),
+                          query->domain.shape.size[query->window_axis] <= INT32_MAX ? DTYPE_INT32
+                                                                                    : DTYPE_INT64,
+                          0);
+    return graph_cast(lowering->graph, value,
+                      window_adds(window) ? DTYPE_FLOAT64 : dtype_with_marker(value.type).type,
+                      FLAG(INEXACT));
+}
+
 /* Where nothing can be missing, the elements that are written are those that are summed. */
 static bool lower_calculation(struct lowering *lowering, struct error *error)
 {
@@ -222,7 +277,8 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
     if (request->conversion.output_typed && !(writes_halves(query) && dtype_is_float(value.type)))
         value = convert(lowering->graph, value,
                         writes_halves(query) ? DTYPE_FLOAT32 : request->conversion.output_type, 0);
-    value = apply_where(lowering, value);
+    value = request_window(request) ? as_window_takes_it(lowering, value)
+                                    : apply_where(lowering, value);
     if (writes_npy(query) && !dtype_is_float(value.type) &&
         graph_flags(lowering->graph, value) & LEFT_OUT) {
         if (!check_npy_type(query, value.type, error))
@@ -234,7 +290,8 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
     store_input(lowering, 0, value);
     *written = (struct encoding){.type = value.type};
     computation->written = request->output.path ? STORE_FIRST : NO_STORE;
-    if (request->output.path && graph_flags(lowering->graph, value) & LEFT_OUT) {
+    if (request_window(request) ||
+        (request->output.path && graph_flags(lowering->graph, value) & LEFT_OUT)) {
         choose_marker(query, written);
         computation->written = STORE_WRITTEN;
         lowering->goals.stored[STORE_WRITTEN] = value;
@@ -251,14 +308,14 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
 static const struct loaded *bare_use(const struct lowering *lowering, const struct syntax *node)
 {
     const struct query *query = lowering->query;
-    const bool is_changed = (query->request->conversion.typed && query_is_of_values(query, node)) ||
-                            is_converted(query, node);
-    return node->kind == SYNTAX_NAME && !is_changed ? &lowering->loaded[node->use] : NULL;
+    return is_input(query, node) && !takes_dtype(query, node) && !is_converted(query, node)
+               ? &lowering->loaded[node->use]
+               : NULL;
 }
 
 static const struct input *bare_input(const struct query *query, const struct syntax *node)
 {
-    return node->kind == SYNTAX_NAME ? query->domain.use[node->use].input : NULL;
+    return is_input(query, node) ? query->domain.use[node->use].input : NULL;
 }
 
 static bool suits_task(const struct lowering *lowering, const struct syntax *node)
@@ -313,7 +370,7 @@ static void note_nans(struct lowering *lowering, struct value value)
     struct graph *graph = lowering->graph;
     struct value any = {.node = NO_NODE};
     for (const struct syntax *node = query->tree.node; node <= query->value[0]; node++) {
-        if (node->kind != SYNTAX_NAME || !bare_input(query, node)->stated.nan_missing)
+        if (!is_input(query, node) || !bare_input(query, node)->stated.nan_missing)
             continue;
         const struct value element = lowering->loaded[node->use].element,
                            is_nan = graph_binary(graph, OP_NOT_EQUAL, element, element);
@@ -427,17 +484,9 @@ static void lower_pair(struct lowering *lowering, struct reduction_terms *terms)
 static void lower_indices(struct lowering *lowering, struct reduction_terms *terms)
 {
     struct query *query = lowering->query;
-    const int axis = __builtin_ctz(query->reduced);
-    const struct use *primary = query->domain.primary,
-                     *use = primary && use_axis_along(primary, axis) != NO_AXIS
-                                ? primary
-                                : query->domain.along[axis];
-    terms->index_limit = use ? use->input->shape.size[use_axis_along(use, axis)] : 1;
     query->computation->task.inputs = 2;
-    store_input(
-        lowering, 1,
-        use ? arrays_load_indices(&query->arrays, lowering->graph, use, use_axis_along(use, axis))
-            : graph_integer(lowering->graph, DTYPE_INT64, 0));
+    store_input(lowering, 1,
+                load_indices(lowering, __builtin_ctz(query->reduced), &terms->index_limit));
 }
 
 /* Brings dates to one side's units. Returns the side that it has changed, or a negative number. */
@@ -540,14 +589,25 @@ static void lower_generation(struct query *query)
     query->reduction = reduction_for(&terms, &computation->task);
 }
 
-/* Among many variables, a marker may be meant for only some. */
+static bool load_measures(struct lowering *lowering, struct error *error)
+{
+    struct query *query = lowering->query;
+    bool ok = true;
+    for (int i = 0; ok && i < query->domain.uses; i++)
+        ok = query->domain.use[i].measure == MEASURE_NONE ||
+             measure_load(&query->arrays, lowering->graph, &query->domain.use[i],
+                          &lowering->loaded[i].value, error);
+    return ok;
+}
+
+/* Among many variables or stages, a marker may be meant for only some. */
 static bool check_markers(const struct query *query, struct error *error)
 {
     const struct attribute_numbers *markers = &query->request->reading.markers.numbers;
-    unsigned met = 0;
-    for (int i = 0; i < query->scope.inputs; i++)
-        met |= query->scope.input[i].markers_met;
-    for (int i = 0; i < markers->count && !query->request->stage.is_one_of_many; i++)
+    const unsigned met = scope_markers_met(&query->scope);
+    for (int i = 0;
+         i < markers->count && !query->request->stage.is_one_of_many && !query->request->stage.call;
+         i++)
         if (!(met >> i & 1))
             return FAIL_USAGE(error,
                               "--missing %.*Lg: no element of the values can equal that, as it is "
@@ -570,7 +630,8 @@ bool lower_query(struct query *query, const struct query_resources *resources, s
                   &query->arrays, &query->domain, resources->memory,
                   budget_share(MIN(resources->memory, resources->device_memory), SHARE_HELD_ARRAYS),
                   &query->graph, lowering->loaded, error) &&
-              check_markers(query, error) && type_nodes(lowering, error) &&
+              load_measures(lowering, error) && check_markers(query, error) &&
+              type_nodes(lowering, error) &&
               (kind != OPERATION_CALCULATE || lower_calculation(lowering, error));
     if (ok && kind == OPERATION_REDUCE)
         ok = lower_reduction(lowering, error);

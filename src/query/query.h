@@ -41,9 +41,11 @@ struct query {
     /* Along axes the result is an array for each figure. Otherwise it is the figures' values, and
      * any output holds the elements. */
     bool along_axes;
-    axis_mask reduced, dropped;  /* the result lacks the dropped axes */
-    int grouped;                 /* the reduced axis that has a cell for each group, or NO_AXIS */
-    uint64_t layers;             /* the length of a new first axis, for quantiles or bins; or 0 */
+    axis_mask reduced, dropped; /* the result lacks the dropped axes */
+    int grouped;                /* the reduced axis that has a cell for each group, or NO_AXIS */
+    int window_axis;            /* if the request has a window */
+    uint64_t window_stride; /* where --sel has left gaps along that: the step between the others */
+    uint64_t layers;        /* the length of a new first axis, for quantiles or bins; or 0 */
     struct output_format format; /* describes the result even if there is no file */
 };
 

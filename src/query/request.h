@@ -5,6 +5,7 @@
 #include "src/array/input.h"
 #include "src/core/pattern.h"
 #include "src/core/slice.h"
+#include "src/expr/syntax.h"
 #include "src/reduce/reduction.h"
 #include "src/write/chunking.h"
 #include "src/write/compression.h"
@@ -31,6 +32,10 @@ struct request_input {
 struct request_selection {
     struct slice slice;
     const char *slice_text, *by_value, *where;
+    bool nearest;
+
+    /* For an inner stage: its sel=, those of the calls around it, and what messages call them. */
+    const char *own, *inherited, *own_option;
 };
 
 struct request_conversion {
@@ -49,6 +54,13 @@ struct request_reduction {
     double atol, rtol;
     bool keep_dims, has_min_count;
     bool finite_only; /* other values count as missing */
+};
+
+/* For `anomaly`. Its job moves `by` and `weights` here from the reduction, since they are for the
+ * mean. */
+struct request_anomaly {
+    bool is_wanted;
+    const char *base, *by, *weights;
 };
 
 struct request_output {
@@ -72,11 +84,18 @@ struct request_study {
     bool digest;     /* also hash the elements that are written */
 };
 
-/* What a job that has a stage for each variable sets in its copy of the request. */
+/* What a job of several stages sets in its copy of the request for each. */
 struct request_stage {
     const char *variable; /* the dataset of the operands that name none */
     const char *name;     /* of its result, within the output's group */
     bool is_one_of_many;
+
+    /* Where expressions have stages: the job's tree, and the roots in it that take the place of the
+     * request's texts. A null root leaves that to the text. */
+    const struct syntax_tree *tree;
+    const struct syntax *value[2], *where, *weights;
+    const struct syntax *call; /* that an inner stage computes, or null for the last stage */
+    bool selects_late;         /* an inner stage selects only along the axes that it consumes */
 
     /* Those of a copy. Each may be null. */
     const struct input *guide;          /* whose way of joining the files it follows */
@@ -93,8 +112,16 @@ struct request {
     struct request_selection selection;
     struct request_conversion conversion;
     struct request_reduction reduction;
+    struct request_anomaly anomaly;
     struct request_output output;
     struct request_generation generation;
     struct request_study study;
     struct request_stage stage;
 };
+
+/* That of an inner stage along one axis, or null. */
+static inline const struct window *request_window(const struct request *request)
+{
+    const struct syntax *call = request->stage.call;
+    return call && stage_is_window(call->stage) ? &call->stage->window : NULL;
+}

@@ -18,6 +18,12 @@ static bool is_pooled(const struct query *query, int axis)
     return axis == query->grouped && groups_pool_years(&query->groups);
 }
 
+static bool is_unlimited(const struct use *use, int own)
+{
+    return use->result ? axis_in(use->result->unlimited, own)
+                       : input_axis_is_unlimited(use->input, own);
+}
+
 /* A time that was reduced is always one, so that such results can be appended to each other. So are
  * groups, and quantiles where there is no time: CDO can take no other new axis beside a height. */
 axis_mask result_unlimited_axes(const struct query *query)
@@ -30,7 +36,7 @@ axis_mask result_unlimited_axes(const struct query *query)
         if (axis_in(query->dropped, d))
             continue;
         if (d == query->grouped || (use && domain->name[d] &&
-                                    (input_axis_is_unlimited(use->input, use_axis_along(use, d)) ||
+                                    (is_unlimited(use, use_axis_along(use, d)) ||
                                      (axis_in(query->reduced, d) && times_along(query, d)))))
             unlimited |= (axis_mask)1 << position;
         position++;
@@ -119,7 +125,7 @@ static struct provenance_axis provenance_of_axis(const struct query *query, int 
     if (is_pooled(query, d)) {
         axis.name = date_key_names[query->groups.key];
         axis.coordinate = keys_of_groups(&query->groups);
-    } else if (times && (axis.reduced || times->is_text)) {
+    } else if (times && (axis.reduced || times->is_text || times->is_shifted)) {
         axis.coordinate = times_of_cells(query, d, &axis, times);
     }
     return axis;
@@ -155,7 +161,8 @@ struct provenance result_provenance(const struct query *query)
         query->request->operation.figures == FIGURE(MEAN) && query->request->stage.name;
     provenance.primary = primary->input;
     provenance.view = &primary->view;
-    provenance.fixed = query->domain.uses == 1 ? UINT32_MAX : primary->fixed;
+    provenance.fixed =
+        query->domain.uses == 1 && primary->measure == MEASURE_NONE ? UINT32_MAX : primary->fixed;
     provenance.ndim = query->domain.shape.ndim;
     for (int d = 0; d < provenance.ndim; d++)
         provenance.axis[d] = provenance_of_axis(query, d);

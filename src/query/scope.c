@@ -35,7 +35,8 @@ static bool read_operand(const struct scope *scope, const char *text, struct sco
 
 static bool has_expressions(const struct request *request)
 {
-    return request->input.expressions > 0 || request->selection.where || request->reduction.weights;
+    return request->input.expressions > 0 || request->selection.where ||
+           request->reduction.weights || request->stage.tree;
 }
 
 /* Without expressions, such a text can only have been meant as a file. */
@@ -129,14 +130,17 @@ void scope_close(struct scope *scope)
 }
 
 static bool open_input(struct scope *scope, const struct file_set *files, const char *dataset,
-                       bool by_name, int *input, struct error *error)
+                       bool by_name, const struct stage_result *result, int *input,
+                       struct error *error)
 {
     const struct input_request request = {
-        files, dataset, by_name, &scope->request->reading, scope->files, scope->budget};
+        files,        dataset,      by_name, result ? &result->reading : &scope->request->reading,
+        scope->files, scope->budget};
     if (scope->inputs == MAX_INPUTS)
         return FAIL_USAGE(error, "a job has at most %d inputs", MAX_INPUTS);
     *input = scope->inputs++;
     scope->about[*input].files = files;
+    scope->about[*input].result = result;
     return input_open(&scope->input[*input], scope->team, &request, error);
 }
 
@@ -159,7 +163,7 @@ static bool take(struct scope *scope, struct scope_operand *operand, struct synt
     }
     bool ok = operand->input >= 0 ||
               open_input(scope, &operand->files, by_name ? scope->request->stage.variable : dataset,
-                         by_name, &operand->input, error);
+                         by_name, NULL, &operand->input, error);
     *input = operand->input;
     return ok;
 }
@@ -329,6 +333,44 @@ static bool refuse_name(const struct scope *scope, const struct syntax *node, st
                                      : "");
 }
 
+static bool open_once(struct scope *scope, const struct file_set *files, const char *path,
+                      const struct stage_result *result, int *input, struct error *error)
+{
+    int known = 0;
+    for (int i = scope->inputs - 1; i >= 0; i--)
+        if (scope->about[i].files == files && texts_equal(scope->input[i].name.dataset, path))
+            known = i + 1;
+    *input = (int)from_rank_0(scope->team, known) - 1;
+    return *input >= 0 || open_input(scope, files, path, true, result, input, error);
+}
+
+bool scope_open_variable(struct scope *scope, const struct file_set *files, const char *path,
+                         int *input, struct error *error)
+{
+    return open_once(scope, files, path, NULL, input, error);
+}
+
+bool scope_open_beside(struct scope *scope, const char *path, int *input, struct error *error)
+{
+    return open_once(scope, scope->about[*input].files, path, scope->about[*input].result, input,
+                     error);
+}
+
+bool scope_knows(const struct scope *scope, const char *name)
+{
+    return from_rank_0(scope->team, scope->team->rank == 0 &&
+                                        (is_bound(scope, name) || first_with(scope, name)));
+}
+
+unsigned scope_markers_met(const struct scope *scope)
+{
+    unsigned met = 0;
+    for (int i = 0; i < scope->inputs; i++)
+        met |= scope->about[i].result ? scope->about[i].result->markers_met
+                                      : scope->input[i].markers_met;
+    return met;
+}
+
 static bool find_variable(struct scope *scope, struct syntax *node, int *input, struct error *error)
 {
     const struct team *team = scope->team;
@@ -340,15 +382,11 @@ static bool find_variable(struct scope *scope, struct syntax *node, int *input, 
         return false;
     const struct file_set *files = &scope->operand[owner].files;
     char *path = look_up(scope, &scope->operand[owner], node->name, &is_coordinate);
-    int known = 0;
-    for (int i = scope->inputs - 1; i >= 0; i--)
-        if (scope->about[i].files == files && texts_equal(scope->input[i].name.dataset, path))
-            known = i + 1;
-    *input = (int)from_rank_0(team, known) - 1;
+
     ok = team_agree(team,
                     path || FAIL(error, "%s is not the same file on every rank", files->name.file),
                     error) &&
-         (*input >= 0 || open_input(scope, files, path, true, input, error));
+         scope_open_variable(scope, files, path, input, error);
     free(path);
     return ok;
 }
@@ -426,6 +464,9 @@ bool scope_join(struct scope *scope, struct error *error)
 
 bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct error *error)
 {
+    const struct stage_result *result = node->result;
+    if (result)
+        return open_once(scope, &result->files, result->dataset, result, input, error);
     if (!resolve(scope, node, input, error))
         return false;
     if (*input >= 0 && !scope->about[*input].name)

@@ -5,6 +5,7 @@
 #include "src/expr/syntax.h"
 #include "src/format/file.h"
 #include "src/query/request.h"
+#include "src/query/stage_result.h"
 
 enum { MAX_INPUTS = 16 };
 
@@ -34,7 +35,8 @@ struct scope {
     int inputs;
     struct {
         const struct file_set *files;
-        char *name; /* that an expression calls it by, or null */
+        char *name;                        /* that an expression calls it by, or null */
+        const struct stage_result *result; /* that it is, or null */
     } about[MAX_INPUTS];
 };
 
@@ -57,6 +59,18 @@ bool scope_take_operand(struct scope *scope, int position, struct syntax *node, 
 bool scope_take_text(struct scope *scope, const char *text, struct syntax *node, int *input,
                      struct error *error);
 bool scope_resolve(struct scope *scope, struct syntax *node, int *input, struct error *error);
+
+/* True if the name is bound, or a variable of one of the files. */
+bool scope_knows(const struct scope *scope, const char *name);
+
+/* These set `*input` to the variable at a path in some files, or in those of that input. */
+bool scope_open_variable(struct scope *scope, const struct file_set *files, const char *path,
+                         int *input, struct error *error);
+bool scope_open_beside(struct scope *scope, const char *path, int *input, struct error *error);
+
+/* The user's markers that an element of any input can equal, in this stage or an earlier one. Not
+ * collective. */
+unsigned scope_markers_met(const struct scope *scope);
 
 /* Once all inputs are open, joins the files of each. Inputs of the same files are joined alike. */
 bool scope_join(struct scope *scope, struct error *error);

@@ -1,11 +1,21 @@
-/* --sel: selecting from the domain by the values of coordinates. */
+/* --slice and --sel: selecting from the domain by index, and by the values of coordinates.
+ *
+ * An inner stage applies the items that it can, and the domain's `selected` lists them. Later
+ * stages then apply those to their other inputs only. */
 #pragma once
 
 #include "src/query/domain.h"
+#include "src/query/request.h"
 
-/* For a domain whose alignment has begun. `text` is null, or as in
- * "lat=30:60,level=500,time=2001:2003-06". The first use that has a coordinate chooses the
+/* For a domain whose alignment has begun. The first use that has a coordinate chooses the
  * positions, and the others take the same, unless the alignment has set them apart.
  *
  * It fails if it leaves nothing, or leaves times that only some files of a stack have. */
-bool selection_apply(struct domain *domain, const char *text, struct error *error);
+bool selection_apply(struct domain *domain, const struct request_selection *selection,
+                     struct error *error);
+
+/* The items of a text such as "lat=30:60,level=[850,500]", which may be null. */
+struct text_list selection_items(const char *text);
+
+/* What an item selects by: "time" of "time=2001" or "time.month=6". The caller frees it. */
+char *selection_coordinate(const char *item);

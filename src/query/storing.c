@@ -1,10 +1,10 @@
 #include "src/query/storing.h"
 
+#include "kernels/common/bit_rounding.h"
 #include "src/core/dtype.h"
 #include "src/query/description.h"
 #include "src/query/result_axes.h"
 #include "src/write/output.h"
-#include "src/write/precision.h"
 
 #include <sys/param.h>
 
@@ -144,20 +144,36 @@ static void name_variables(struct query *query)
             format->variables > 1 ? reduction_name(&query->reduction, i) : "");
 }
 
-const char *storing_kept_name(const struct query *query)
+static const char *name_of_use(const struct use *use)
+{
+    const struct input *input = use->input;
+    if (use->result)
+        return use->result->kept_name;
+    return !input->variable->is_netcdf || input->variable->is_dimension || input->field ||
+                   input->members.by_pattern || use->measure != MEASURE_NONE
+               ? NULL
+               : basename(input->path);
+}
+
+const char *storing_name_of_values(const struct query *query)
 {
     const char *name = NULL;
     for (const struct use *use = query->domain.use; use < query->domain.use + query->domain.uses;
          use++) {
-        const struct input *input = use->input;
         if (!use->is_value)
             continue;
-        if (!input->variable->is_netcdf || input->variable->is_dimension || input->field ||
-            input->members.by_pattern || (name && strcmp(name, basename(input->path)) != 0))
+        if (!name_of_use(use) || (name && strcmp(name, name_of_use(use)) != 0))
             return NULL;
-        name = basename(input->path);
+        name = name_of_use(use);
     }
-    return query->format.variable->name || query->format.existing ? NULL : name;
+    return name;
+}
+
+const char *storing_kept_name(const struct query *query)
+{
+    return query->format.variable->name || query->format.existing || query->request->stage.call
+               ? NULL
+               : storing_name_of_values(query);
 }
 
 bool storing_define(struct query *query, struct error *error)
@@ -170,7 +186,8 @@ bool storing_define(struct query *query, struct error *error)
     }
     name_variables(query);
     description_write(query);
-    format->unlimited = request->output.path && output_kind_of(request->output.path) == OUTPUT_HDF5
+    format->unlimited = request->output.path && !request->stage.call &&
+                                output_kind_of(request->output.path) == OUTPUT_HDF5
                             ? result_unlimited_axes(query)
                             : 0;
     for (int i = 0; i < format->variables; i++)

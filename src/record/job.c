@@ -83,15 +83,43 @@ static void put_result(json *record, const struct stage *stage, bool is_dataset_
     put_part(map, "coordinates", own->name, notes.coordinates);
 }
 
+/* One that several stages read alike stands once. */
+static void put_inputs(json *record, const struct query *query)
+{
+    json *inputs = json_within(record, "inputs", json_list);
+    for (int i = 0; i < query->scope.inputs; i++) {
+        json *input = query->scope.about[i].result ? NULL : input_record(query, i);
+        bool is_new = input != NULL;
+        for (size_t k = 0; is_new && query->request->stage.tree && k < json_length(inputs); k++)
+            is_new = !json_object_equal(input, json_item(inputs, k));
+        if (is_new)
+            json_add(inputs, input);
+        else
+            json_object_put(input);
+    }
+}
+
+static void take_inner_stage(void *own, const struct stage *stage, bool is_in_memory)
+{
+    json *record = ((struct recorder *)own)->record;
+    const struct query *query = &stage->query;
+    put_inputs(record, query);
+    json *map = json_add(json_within(record, "stages", json_list), json_map());
+    json_put(map, "call", json_text(query->request->stage.call->name));
+    json_put(map, "shape", json_sizes(query->format.shape.size, query->format.shape.ndim));
+    json_put(map, "kept_in", json_text(is_in_memory ? "memory" : "file"));
+    json_put(map, "passes", json_count(stage->outcome.passes));
+    json_put(map, "chunks_read", json_count(chunks_read(&stage->outcome.measured.counts)));
+}
+
 /* The options and the plan are those of the first stage. */
 static void take_stage(void *own, const struct stage *stage)
 {
     const struct recorder *recorder = own;
     const struct job *job = recorder->job;
     const struct query *query = &stage->query;
-    json *record = recorder->record, *inputs = json_within(record, "inputs", json_list);
-    for (int i = 0; i < query->scope.inputs; i++)
-        json_add(inputs, input_record(query, i));
+    json *record = recorder->record;
+    put_inputs(record, query);
     if (job->stages == 1 || job->preparing_passes > 0) {
         json_put(record, "options", options_record(query));
         json_put(record, "plan", plan_record(stage, job->preparing_passes));
@@ -168,13 +196,16 @@ bool record_job(json *record, struct job *job, const struct request *request,
 {
     struct recorder recorder = {record, job};
     const bool only_writes = request->operation.kind == OPERATION_COPY || request->output.each;
-    if (!(request->output.each
-              ? each_run(job, request, context, error)
-              : job_run(job, request, context,
-                        (struct job_observer){&recorder, take_stage, take_finding}, error)))
+    if (!(request->output.each ? each_run(job, request, context, error)
+                               : job_run(job, request, context,
+                                         (struct job_observer){&recorder, take_stage,
+                                                               take_inner_stage, take_finding},
+                                         error)))
         return false;
     for (size_t i = 0; i < job->warnings.count; i++)
         record_warn(record, "%s", job->warnings.text[i]);
+    for (size_t i = 0; i < job->notes.count; i++)
+        json_add(json_within(record, "notes", json_list), json_text(job->notes.text[i]));
     if (job->compared.of_files)
         record_comparison(record, &job->compared);
     if (only_writes)

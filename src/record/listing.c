@@ -111,7 +111,7 @@ static void put_least_and_greatest(json *map, struct variable *variable)
                                2,
                                allocate(2, sizeof *values),
                                decoded_type(variable),
-                               .units = text_copy(attribute_text(variable, "units"))};
+                               .units = text_copy(units_of_coordinate(variable))};
     struct error ignored;
     bool ok = true;
     ends.number[0] = ends.number[1] = NAN;
@@ -149,7 +149,7 @@ static void add_coordinate(struct listing *listing, struct variable *variable)
     json *map = json_add(listing->coordinates, json_map());
     json_put(map, "dataset", json_text(variable->path));
     put_range(map, variable);
-    json_put(map, "units", json_text(attribute_text(variable, "units")));
+    json_put(map, "units", json_text(units_of_coordinate(variable)));
     if (holds_dates(variable))
         json_put(map, "calendar",
                  json_text(calendar_of(variable) ? calendar_of(variable) : "standard"));
@@ -224,7 +224,7 @@ static void add_entry(const struct entry *entry, void *context)
     if (!variable)
         return;
     put_layout(map, variable);
-    json_put(map, "units", json_text(attribute_text(variable, "units")));
+    json_put(map, "units", json_text(units_of_coordinate(variable)));
     json_put(map, "attributes", attributes_record(variable));
     struct variable *group = entry->is_external ? NULL : variable_group(variable);
     add_group(listing, group);

@@ -20,7 +20,9 @@ static void put_texts(json *map, const struct request *request)
         {"weights", request->reduction.weights},
         {"slice", slice_is_box(&request->selection.slice) ? NULL : request->selection.slice_text},
         {"sel", request->selection.by_value},
-        {"by", request->reduction.by},
+        {"shift", request->reading.shift_text},
+        {"by", request->anomaly.is_wanted ? request->anomaly.by : request->reduction.by},
+        {"base", request->anomaly.base},
         {"by_position", request->reading.by_position},
         {"to_units", request->conversion.to_units},
         {"join", request->reading.join},
@@ -89,6 +91,8 @@ json *options_record(const struct query *query)
         json_put(map, "seed", json_count(request->generation.seed));
     }
     put_texts(map, request);
+    if (request->selection.nearest)
+        json_put(map, "nearest", json_flag(true));
     if (request->reduction.keep_dims)
         json_put(map, "keep_dims", json_flag(true));
     if (request->reduction.ddof > 0)

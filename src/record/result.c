@@ -3,7 +3,6 @@
 #include "src/core/real.h"
 #include "src/query/location.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* Nested lists, as NumPy's tolist gives them. `next` moves past the cells taken. */
@@ -169,11 +168,8 @@ static json *named_label(const char *name, const char *value)
 
 static json *group_label(const struct groups *groups, uint64_t group)
 {
-    struct phrase key;
-    snprintf(key.text, sizeof key.text, "%" PRId64, groups->key_value[group]);
-    return named_label(date_key_names[groups->key], groups->key == KEY_SEASON
-                                                        ? season_names[groups->key_value[group]]
-                                                        : key.text);
+    return named_label(date_key_names[groups->key],
+                       date_key_show(groups->key, groups->key_value[group]).text);
 }
 
 /* For each axis of a printed result, what its cells stand for. Null if that is just their own

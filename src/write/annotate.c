@@ -83,7 +83,7 @@ bool annotate_file(struct new_variable *root, struct variable *from, const char 
                    struct error *error)
 {
     struct error ignored;
-    bool ok = annotate_history(root, from, command_line, error);
+    bool ok = !command_line || annotate_history(root, from, command_line, error);
     for (size_t i = 0; ok && from && i < from->attributes; i++) {
         const char *name = from->attribute[i].name;
         if (*name != '_' && strcmp(name, "coordinates") != 0 && !map_get(&root->texts, name) &&

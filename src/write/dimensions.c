@@ -1,5 +1,6 @@
 #include "src/write/dimensions.h"
 
+#include "src/cf/date_keys.h"
 #include "src/format/file.h"
 #include "src/write/copier.h"
 #include "src/write/references.h"
@@ -75,9 +76,13 @@ static struct new_variable *write_new_coordinate(const struct copier *copier, in
     const bool unlimited = axis_in(copier->unlimited, d);
     if (made->label)
         return write_values(copier, name, layout_of_texts(0, &shape), unlimited, made->label);
-    if (made->key)
-        return write_values(copier, name, layout_of_numbers(DTYPE_INT32, &shape), unlimited,
-                            made->key);
+    if (made->key) {
+        struct new_variable *keys = write_values(
+            copier, name, layout_of_numbers(DTYPE_INT32, &shape), unlimited, made->key);
+        return keys && new_attribute_text(keys, "units", date_key_units(name), copier->error)
+                   ? keys
+                   : NULL;
+    }
     struct new_variable *variable = write_values(
         copier, name, layout_of_numbers(DTYPE_FLOAT64, &shape), unlimited, made->value);
     return variable && describe_times(axis, variable, copier->error) ? variable : NULL;

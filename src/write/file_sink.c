@@ -78,6 +78,11 @@ static void close_sink(struct sink *sink)
     free(own);
 }
 
+uint64_t file_sink_offset(const struct sink *sink)
+{
+    return *((const struct file_sink *)sink)->placed.offset;
+}
+
 bool file_sink_open(struct sink **sink, const struct sink_terms *terms, struct output *output,
                     const struct provenance *provenance, struct error *error)
 {

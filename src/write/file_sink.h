@@ -9,3 +9,6 @@
  * the sink after a failure too. */
 bool file_sink_open(struct sink **sink, const struct sink_terms *terms, struct output *output,
                     const struct provenance *provenance, struct error *error);
+
+/* Where the first variable starts in the file, if it is contiguous. */
+uint64_t file_sink_offset(const struct sink *sink);

@@ -6,6 +6,7 @@
 #include "src/format/io.h"
 #include "src/format/lock.h"
 #include "src/write/annotate.h"
+#include "src/write/csv.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,16 +77,26 @@ bool output_create_empty(struct output *output, uint64_t user_block, struct erro
             FAIL_IN_OUTPUT(error, output));
 }
 
+bool output_check_target(const struct output *output, struct error *error)
+{
+    struct temp_file trial = {.replace = false};
+    const bool ok = !output->name.file || output_is_printed(output) ||
+                    temp_file_create(&trial, output->name.file, output->replace, error);
+    temp_file_discard(&trial);
+    return ok;
+}
+
 bool output_create(struct output *output, const struct provenance *provenance, struct error *error)
 {
-    for (int i = 0; i < provenance->inputs; i++)
+    for (int i = 0; i < provenance->inputs && !output->is_scratch; i++)
         if (input_depends_on(&provenance->input[i], output->name.file))
             return FAIL(error, ALSO_AN_INPUT, output->name.file);
-    if (output->descriptor > 0 || output_is_printed(output))
+    if ((output->descriptor > 0 && !output->is_scratch) || output_is_printed(output))
         return true;
     struct variable *from =
         provenance->primary ? file_keep(provenance->primary->variable->file, "/") : NULL;
-    return output_create_empty(output, 0, error) &&
+    return (output->is_scratch ? new_file_create(&output->file, output->descriptor, 0, error)
+                               : output_create_empty(output, 0, error)) &&
            (output->kind != OUTPUT_HDF5 ||
             annotate_file(new_file_group(&output->file, "/"), from, provenance->command_line,
                           error) ||
@@ -94,6 +105,8 @@ bool output_create(struct output *output, const struct provenance *provenance, s
 
 bool output_attach(struct output *output, struct error *error)
 {
+    if (output->is_scratch)
+        return true;
     cleanup_track(output->temp_file.temporary);
     if (output->descriptor > 0)
         return true;

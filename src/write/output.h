@@ -5,7 +5,7 @@
 #include "src/array/operand.h"
 #include "src/core/error.h"
 #include "src/format/hdf5/new_file.h"
-#include "src/write/csv.h"
+#include "src/write/csv_columns.h"
 #include "src/write/provenance.h"
 #include "src/write/temp_file.h"
 
@@ -21,6 +21,7 @@ struct output {
     bool
         names_dataset; /* the user has, and so may not expect the rest of the file to be replaced */
     bool replace;
+    bool is_scratch; /* an inner stage's: every rank has its descriptor, and it never gets a name */
     struct temp_file temp_file;
     struct new_file file; /* on rank 0 */
     struct csv csv;       /* on rank 0, in place of that */
@@ -41,6 +42,10 @@ static inline bool output_is_printed(const struct output *output)
 void output_rename(struct output *output, const char *name);
 
 #define ALSO_AN_INPUT "%s is also an input, and is never replaced; write to another file"
+
+/* For a job that has much to do before it creates its output: fails if that could not be put in
+ * place. */
+bool output_check_target(const struct output *output, struct error *error);
 
 /* On rank 0, for each stage. The first call creates the file. It never replaces an input, nor other
  * variables than one that the user has named. */

@@ -5,6 +5,7 @@
 #include "src/engine/device/slot.h"
 #include "src/reduce/counters.h"
 #include "src/write/chunk_writer.h"
+#include "src/write/csv.h"
 #include "src/write/output.h"
 
 #include <inttypes.h>

@@ -69,6 +69,13 @@ static herr_t set_end(H5FD_t *file, H5FD_mem_t kind, haddr_t end)
     return 0;
 }
 
+static herr_t get_descriptor(H5FD_t *file, hid_t access, void **descriptor)
+{
+    (void)access;
+    *descriptor = &driver_of(file)->descriptor;
+    return 0;
+}
+
 static haddr_t get_size(const H5FD_t *file, H5FD_mem_t kind)
 {
     (void)kind;
@@ -129,6 +136,7 @@ void driver_use(struct driver *driver, hid_t access)
         .get_eoa = get_end,
         .set_eoa = set_end,
         .get_eof = get_size,
+        .get_handle = get_descriptor,
         .read = read_bytes,
         .write = write_bytes,
         .truncate = set_size,

@@ -1,6 +1,6 @@
 /* The file driver under a new file. It lets cudist choose where everything lies, and lets the
  * library index a chunk that someone else writes: H5Dwrite_chunk would allocate and write it in one
- * call, on one rank. */
+ * call, on one rank. It also reads a file of which there is only a descriptor. */
 #pragma once
 
 #include "src/format/hdf5/space.h"

@@ -2,6 +2,7 @@
 
 #include "src/format/hdf5/attributes.h"
 #include "src/format/hdf5/chunks.h"
+#include "src/format/hdf5/driver.h"
 #include "src/format/hdf5/elements.h"
 #include "src/format/hdf5/filters.h"
 #include "src/format/hdf5/library.h"
@@ -50,13 +51,32 @@ static bool adopt_file(struct file *file, hid_t id, struct error *error)
     return true;
 }
 
+/* The library's own driver opens no file that has no name. */
+static bool open_descriptor(struct file *file, struct error *error)
+{
+    struct driver *driver = allocate(1, sizeof *driver);
+    const hid_t access = H5Pcopy(h5_file_access());
+    driver->descriptor = file->descriptor;
+    driver_use(driver, access);
+    const bool ok = adopt_file(file, H5Fopen(file->path, H5F_ACC_RDONLY, access), error);
+    ((struct h5_file *)file->handle)->driver = driver;
+    h5_close(access);
+    return ok;
+}
+
 static bool open_file(struct file *file, struct error *error)
 {
-    close(file->descriptor);
-    if (!has_memory_to_open())
+    const bool is_descriptor = strncmp(file->path, OPEN_DESCRIPTORS, strlen(OPEN_DESCRIPTORS)) == 0,
+               has_memory = has_memory_to_open();
+    if (!is_descriptor || !has_memory)
+        close(file->descriptor);
+    if (!has_memory)
         return FAIL(error, "cannot open it: out of memory");
     h5_lock();
-    const bool ok = adopt_file(file, H5Fopen(file->path, H5F_ACC_RDONLY, h5_file_access()), error);
+    const bool ok =
+        is_descriptor
+            ? open_descriptor(file, error)
+            : adopt_file(file, H5Fopen(file->path, H5F_ACC_RDONLY, h5_file_access()), error);
     h5_unlock();
     return ok || (strstr(error->text, "signature not found") &&
                   FAIL(error, "not an HDF5 or netCDF file"));
@@ -68,6 +88,9 @@ static void close_file(struct file *file)
     if (own) {
         map_free(&own->paths, free);
         h5_close(own->id);
+        if (own->driver)
+            close(own->driver->descriptor);
+        free(own->driver);
     }
     free(own);
 }
@@ -141,7 +164,7 @@ static bool find(struct variable *variable, struct error *error)
     const bool is_open = variable->handle >= 0 || FAIL_H5(error, "cannot open it");
     h5_close(access);
     char *target = NULL;
-    if (!is_open && file_link(variable->file, variable->path, &target) == LINK_EXTERNAL)
+    if (!is_open && link_at(variable->file, variable->path, &target) == LINK_EXTERNAL)
         text_append(error->text, sizeof error->text, "; it is a link to %s", target);
     free(target);
     if (!is_open || (variable->links.count > 0 && !move_to_linked_file(variable, error)))

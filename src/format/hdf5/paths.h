@@ -4,12 +4,14 @@
 
 #include "src/core/map.h"
 #include "src/format/format.h"
+#include "src/format/hdf5/driver.h"
 
 #include <hdf5.h>
 
 /* What a `struct file` of this format has as its handle. */
 struct h5_file {
     hid_t id;
+    struct driver *driver; /* or null, for the library's own */
     bool is_netcdf;
     struct map paths; /* by the group that was searched and the address */
 };

@@ -97,8 +97,7 @@ bool copy_run(struct job *job, struct error *error)
          FAIL_USAGE(error,
                     "copy keeps the names of the datasets, so its output is a file alone")) &&
         find_files(copy, &chosen, error) && find_items(copy, &chosen, error) &&
-        cuts_select(&copy->cuts, &copy->items, &copy->request, &job->resources, &job->warnings,
-                    error) &&
+        cuts_select(&copy->cuts, &copy->items, &copy->request, job, error) &&
         indices_check(copy, error) && forms_find(copy, error) && others_check(copy, error) &&
         write_copy(copy, error);
     job->copied.files = copy->files.paths.count;

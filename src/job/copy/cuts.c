@@ -5,6 +5,7 @@
 #include "src/cf/time_variable.h"
 #include "src/format/axes.h"
 #include "src/query/defining.h"
+#include "src/query/selection.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,14 +75,6 @@ static bool goes_by(const struct request *request, struct variable *variable, co
     return goes;
 }
 
-/* The caller frees it. */
-static char *name_in(const char *item)
-{
-    char *start = text_format("%.*s", (int)strcspn(item, "="), item), *name = text_trimmed(start);
-    free(start);
-    return name;
-}
-
 /* The first guide takes the items of --slice that go by position, and in a series every item, since
  * files of one time each have no time axis of their own. */
 static void take_selection(struct guide *guide, const struct request *request,
@@ -89,7 +82,7 @@ static void take_selection(struct guide *guide, const struct request *request,
 {
     const struct slice *slice = &request->selection.slice;
     struct slice *own = &guide->request.selection.slice;
-    struct text_list values = text_words(request->selection.by_value, ",");
+    struct text_list values = selection_items(request->selection.by_value);
     struct times lone = {0};
     const bool has_lone_time = is_first && (time_variable_find(variable, &lone) ||
                                             time_variable_find_lone(variable, &lone));
@@ -103,7 +96,7 @@ static void take_selection(struct guide *guide, const struct request *request,
         }
     }
     for (size_t i = 0; i < values.count && i < MAX_VALUES; i++) {
-        char *name = name_in(values.text[i]), *before = guide->by_value;
+        char *name = selection_coordinate(values.text[i]), *before = guide->by_value;
         if (goes_by(request, variable, name) || (has_lone_time && times_are_called(&lone, name))) {
             guide->by_value =
                 text_format("%s%s%s", before ? before : "", before ? "," : "", values.text[i]);
@@ -113,6 +106,7 @@ static void take_selection(struct guide *guide, const struct request *request,
         free(name);
     }
     guide->request.selection.by_value = guide->by_value;
+    guide->request.selection.nearest = request->selection.nearest;
     times_free(&lone);
     text_list_free(&values);
 }
@@ -234,18 +228,17 @@ static bool note_cut(struct cuts *cuts, const struct use *use, int own, struct e
     return true;
 }
 
-static bool note_guide(struct cuts *cuts, struct text_list *warnings, struct error *error)
+static bool note_guide(struct cuts *cuts, struct job *job, struct error *error)
 {
     const struct domain *domain = &cuts->guides->query.domain;
     const struct series *series = domain->use->input->series;
     bool ok = true;
     for (int own = 0; ok && own < domain->use->view.ndim; own++)
         ok = note_cut(cuts, domain->use, own, error);
-    for (size_t i = 0; i < domain->warnings.count; i++)
-        if (!text_list_has(warnings, domain->warnings.text[i]))
-            text_list_add(warnings, "%s", domain->warnings.text[i]);
-    if (series && series->warning && !text_list_has(warnings, series->warning))
-        text_list_add(warnings, "%s", series->warning);
+    text_list_merge(&job->warnings, &domain->warnings);
+    text_list_merge(&job->notes, &domain->notes);
+    if (series && series->warning && !text_list_has(&job->warnings, series->warning))
+        text_list_add(&job->warnings, "%s", series->warning);
     return ok;
 }
 
@@ -272,7 +265,7 @@ static bool has_new_dimension(const struct cuts *cuts, const struct items *items
 static bool check_all_taken(const struct cuts *cuts, const struct items *items,
                             const struct request_selection *selection, struct error *error)
 {
-    struct text_list values = text_words(selection->by_value, ",");
+    struct text_list values = selection_items(selection->by_value);
     uint64_t items_taken = 0, values_taken = 0;
     bool ok = true;
     for (const struct guide *guide = cuts->guides; guide; guide = guide->next) {
@@ -294,18 +287,19 @@ static bool check_all_taken(const struct cuts *cuts, const struct items *items,
 }
 
 bool cuts_select(struct cuts *cuts, const struct items *items, const struct request *request,
-                 struct stage_resources *resources, struct text_list *warnings, struct error *error)
+                 struct job *job, struct error *error)
 {
+    struct stage_resources *resources = &job->resources;
     const struct team *team = resources->context->team;
     const bool selects = request->selection.slice.items > 0 || request->selection.by_value;
-    bool ok = !cuts->guides || team_agree(team, note_guide(cuts, warnings, error), error);
+    bool ok = !cuts->guides || team_agree(team, note_guide(cuts, job, error), error);
     if (!selects && !cuts->series)
         return ok;
     struct candidate *candidates = list_candidates(items);
     for (const struct candidate *next = candidates; ok && next->fitness > 0; next++)
         if (has_new_dimension(cuts, items, next->item, !selects))
             ok = open_guide(cuts, items, next->item, request, resources, error) &&
-                 team_agree(team, note_guide(cuts, warnings, error), error);
+                 team_agree(team, note_guide(cuts, job, error), error);
     free(candidates);
     return ok && check_all_taken(cuts, items, &request->selection, error);
 }

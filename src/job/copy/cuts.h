@@ -6,7 +6,7 @@
 #pragma once
 
 #include "src/job/copy/items.h"
-#include "src/job/stage.h"
+#include "src/job/job.h"
 
 struct cut {
     struct pick pick;
@@ -31,8 +31,7 @@ bool cuts_join(struct cuts *cuts, const struct items *items, const struct reques
 
 /* Collective. Finds the rest, from the items of the file that starts any series. */
 bool cuts_select(struct cuts *cuts, const struct items *items, const struct request *request,
-                 struct stage_resources *resources, struct text_list *warnings,
-                 struct error *error);
+                 struct job *job, struct error *error);
 void cuts_free(struct cuts *cuts);
 
 /* Null for an axis that stays as it is. */

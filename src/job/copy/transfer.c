@@ -70,7 +70,7 @@ static bool run_in_two_passes(struct copy *copy, const struct request *request,
         (struct request_stage){.variable = MIDDLE_PATH, .is_one_of_many = true, .format = last};
     copy->job->preparing_passes = 1;
     ok = ok && job_run_stage(copy->job, &second, error);
-    copy->job->preparing_passes = 0;
+
     open_files_close(&copy->job->resources.files);
     open_files_close(&resources.files);
     temp_file_discard(&resources.output.temp_file);

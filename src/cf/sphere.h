@@ -1,0 +1,25 @@
+/* Distances and areas on the Earth, taken as a sphere of the radius that CDO uses. They have the
+ * same bits on every machine. Angles are in degrees. */
+#pragma once
+
+#include <stddef.h>
+
+#define EARTH_RADIUS 6371000.0
+
+struct direction {
+    double x, y, z;
+};
+
+double sphere_sine(double degrees);
+struct direction sphere_direction(double latitude, double longitude);
+
+/* The straight distance on a sphere of radius 1, and what that is along the Earth in metres. */
+double sphere_chord(struct direction a, struct direction b);
+double sphere_metres(double chord);
+
+/* The point that lies as far beyond `centre` as `point` lies before it. */
+struct direction sphere_mirror(struct direction point, struct direction centre);
+struct direction sphere_middle(const struct direction *point, size_t count);
+
+/* In square metres, of a polygon whose sides are great circles. A corner may be repeated. */
+double sphere_polygon_area(const struct direction *corner, size_t corners);
