@@ -266,6 +266,7 @@ libcudist_a_SOURCES = \
 	src/job/variables.c src/job/variables.h \
 	src/job/warnings.c src/job/warnings.h \
 	src/job/window_pass.c src/job/window_pass.h \
+	src/query/abscissa.c src/query/abscissa.h \
 	src/query/alignment.c src/query/alignment.h \
 	src/query/arrays.c src/query/arrays.h \
 	src/query/choice.c src/query/choice.h \
@@ -304,6 +305,7 @@ libcudist_a_SOURCES = \
 	src/reduce/edges.c src/reduce/edges.h \
 	src/reduce/estimate.h \
 	src/reduce/finish.c src/reduce/finish.h \
+	src/reduce/moments.c src/reduce/moments.h \
 	src/reduce/narrowing.c src/reduce/narrowing.h \
 	src/reduce/quantiles.c src/reduce/quantiles.h \
 	src/reduce/recount.c src/reduce/recount.h \
@@ -392,7 +394,7 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/
 	docs/comparing.md docs/decoding.md docs/distributions.md docs/expressions.md docs/files.md \
 	docs/installing.md docs/json.md docs/numbers.md docs/performance.md docs/recipes.md \
 	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
-		docs/copying.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
+	docs/analyses.md docs/copying.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
 	docs/internals/deflate.md \
 	docs/internals/inflate.md
 man_MANS = docs/cudist.1

@@ -18,7 +18,7 @@ _cudist() {
     done
     case $before in
     --backend) words='auto cuda cpu' ;;
-    --by) words=$(printf 'time.%s ' month season dayofyear hour year yearmonth date) ;;
+    --by) words=$(printf 'time.%s ' month season day dayofyear hour year yearseason yearmonth date) ;;
     --compress) words='gzip zstd bslz4 none' ;;
     --decode | --encode) words='auto gpu cpu' ;;
     --dtype | --out-dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;

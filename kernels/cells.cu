@@ -46,8 +46,12 @@ __device__ __forceinline__ void merge_warp(cell *mine)
         }
         if (KEEPS & KEEP_PRODUCTS)
             other.products = from_lane_above(mine->products, distance);
-        if (KEEPS & KEEP_WEIGHTED_SQUARES)
+        if (KEEPS & (KEEP_WEIGHTED_SQUARES | KEEP_MOMENTS))
             other.squares = from_lane_above(mine->squares, distance);
+        if (KEEPS & KEEP_MOMENTS) {
+            other.second_sum = from_lane_above(mine->second_sum, distance);
+            other.second_squares = from_lane_above(mine->second_squares, distance);
+        }
         if (KEEPS & KEEP_EXTREMES) {
             other.lowest = from_lane_above(mine->lowest, distance);
             other.highest = from_lane_above(mine->highest, distance);
@@ -151,9 +155,9 @@ struct SmallIntegers {
 template <unsigned MOST>
 struct General {
     static constexpr unsigned KEEPS = MOST;
-    static constexpr int BLOCKS_PER_MULTIPROCESSOR = MOST == KEEP_ANY       ? 2
-                                                     : MOST & KEEP_PRODUCTS ? 3
-                                                                            : 4;
+    static constexpr int BLOCKS_PER_MULTIPROCESSOR = MOST == KEEP_ANY || MOST == KEEP_PAIR ? 2
+                                                     : MOST & KEEP_PRODUCTS                ? 3
+                                                                                           : 4;
     static constexpr unsigned DEPTH = MOST == KEEP_ANY ? 1 : 4; /* steps that are loaded at once */
 
     static __device__ __forceinline__ cell walk(const task &work, const axis_set &steps,
@@ -296,5 +300,7 @@ cudaError_t launch_cells(const launch *on, const kernel_args *args)
         return start<General<KEEP_WEIGHTED_MEAN>>(on, args);
     if (keeps == (KEEP_WEIGHTED_MEAN | KEEP_HALVES))
         return start<General<KEEP_WEIGHTED_MEAN | KEEP_HALVES>>(on, args);
+    if (keeps == KEEP_PAIR)
+        return start<General<KEEP_PAIR>>(on, args);
     return start<General<KEEP_ANY>>(on, args);
 }

@@ -37,6 +37,10 @@ tests_deflate_LDFLAGS = $(tests_batch_LDFLAGS)
 unit_tests = tests/unit/alone tests/unit/sequence tests/unit/assign tests/unit/queue tests/unit/mutations tests/unit/plan
 script_tests = \
 	tests/test_sum.py \
+	tests/test_stages.py \
+	tests/test_windows.py \
+	tests/test_trends.py \
+	tests/test_analyses.py \
 	tests/test_elementwise.py \
 	tests/test_expressions.py \
 	tests/test_functions.py \

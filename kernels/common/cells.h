@@ -33,7 +33,8 @@ PORTABLE uint32_t axis_offset(const struct axis_set *set, uint32_t index)
 /* One cell's accumulators. All zeros is the empty state. The keys are as in `struct totals`, except
  * that a NaN makes both NAN_KEY. */
 struct cell {
-    struct running sum, products, squares; /* the last are the weighted ones */
+    struct running sum, products, squares; /* the last are weighted, or those of a pair's first */
+    struct running second_sum, second_squares;
     uint64_t lowest, highest;
     uint64_t missing, nans;
     uint64_t at; /* the complement of the lowest index that has the highest key */
@@ -47,7 +48,9 @@ enum plane {
     PLANE_SUM, /* the levels, then `lost` */
     PLANE_PRODUCTS = PLANE_SUM + SUM_LEVELS + 1,
     PLANE_SQUARES = PLANE_PRODUCTS + PRODUCT_LEVELS + 1,
-    PLANE_LOWEST = PLANE_SQUARES + PRODUCT_LEVELS + 1,
+    PLANE_SECOND_SUM = PLANE_SQUARES + PRODUCT_LEVELS + 1,
+    PLANE_SECOND_SQUARES = PLANE_SECOND_SUM + SUM_LEVELS + 1,
+    PLANE_LOWEST = PLANE_SECOND_SQUARES + PRODUCT_LEVELS + 1,
     PLANE_HIGHEST,
     PLANE_MISSING,
     PLANE_NANS,
@@ -139,8 +142,13 @@ PORTABLE struct cell cell_load(unsigned keeps, const struct cells *cells, size_t
         cell.sum = running_load(SUM_LEVELS, cells->plane + PLANE_SUM, index);
     if (keeps & KEEP_PRODUCTS)
         cell.products = running_load(PRODUCT_LEVELS, cells->plane + PLANE_PRODUCTS, index);
-    if (keeps & KEEP_WEIGHTED_SQUARES)
+    if (keeps & (KEEP_WEIGHTED_SQUARES | KEEP_MOMENTS))
         cell.squares = running_load(PRODUCT_LEVELS, cells->plane + PLANE_SQUARES, index);
+    if (keeps & KEEP_MOMENTS) {
+        cell.second_sum = running_load(SUM_LEVELS, cells->plane + PLANE_SECOND_SUM, index);
+        cell.second_squares =
+            running_load(PRODUCT_LEVELS, cells->plane + PLANE_SECOND_SQUARES, index);
+    }
     if (keeps & KEEP_EXTREMES) {
         cell.lowest = plane_word(cells->plane[PLANE_LOWEST], index);
         cell.highest = plane_word(cells->plane[PLANE_HIGHEST], index);
@@ -160,8 +168,13 @@ PORTABLE void cell_store(unsigned keeps, const struct cell *cell, const struct c
         running_store(SUM_LEVELS, &cell->sum, cells->plane + PLANE_SUM, index);
     if (keeps & KEEP_PRODUCTS)
         running_store(PRODUCT_LEVELS, &cell->products, cells->plane + PLANE_PRODUCTS, index);
-    if (keeps & KEEP_WEIGHTED_SQUARES)
+    if (keeps & (KEEP_WEIGHTED_SQUARES | KEEP_MOMENTS))
         running_store(PRODUCT_LEVELS, &cell->squares, cells->plane + PLANE_SQUARES, index);
+    if (keeps & KEEP_MOMENTS) {
+        running_store(SUM_LEVELS, &cell->second_sum, cells->plane + PLANE_SECOND_SUM, index);
+        running_store(PRODUCT_LEVELS, &cell->second_squares, cells->plane + PLANE_SECOND_SQUARES,
+                      index);
+    }
     if (keeps & KEEP_EXTREMES) {
         plane_put_word(cells->plane[PLANE_LOWEST], index, cell->lowest);
         plane_put_word(cells->plane[PLANE_HIGHEST], index, cell->highest);
@@ -198,8 +211,12 @@ PORTABLE void cell_merge(unsigned keeps, struct cell *into, const struct cell *f
         running_merge(SUM_LEVELS, &into->sum, &from->sum);
     if (keeps & KEEP_PRODUCTS)
         running_merge(PRODUCT_LEVELS, &into->products, &from->products);
-    if (keeps & KEEP_WEIGHTED_SQUARES)
+    if (keeps & (KEEP_WEIGHTED_SQUARES | KEEP_MOMENTS))
         running_merge(PRODUCT_LEVELS, &into->squares, &from->squares);
+    if (keeps & KEEP_MOMENTS) {
+        running_merge(SUM_LEVELS, &into->second_sum, &from->second_sum);
+        running_merge(PRODUCT_LEVELS, &into->second_squares, &from->second_squares);
+    }
     if (keeps & KEEP_INDEX)
         into->at = at_of_highest(into->highest, into->at, from->highest, from->at);
     if (keeps & KEEP_EXTREMES) {
@@ -326,6 +343,11 @@ PORTABLE void cell_take(unsigned keeps, struct cell *cell, const struct task *ta
         running_add_weighted_square(&cell->squares, factor, value);
     if (keeps & KEEP_PRODUCTS)
         running_add_halves_product(&cell->products, value, factor);
+    if (keeps & KEEP_MOMENTS) {
+        running_add(SUM_LEVELS, &cell->second_sum, 0, factor.high);
+        running_add_product(&cell->squares, value.high, value.high);
+        running_add_product(&cell->second_squares, factor.high, factor.high);
+    }
     if (keeps & KEEP_EXTREMES) {
         uint64_t key = element_key(first->type, x);
         cell->lowest = larger_key(cell->lowest, is_nan ? NAN_KEY : ~key);

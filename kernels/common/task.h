@@ -29,6 +29,11 @@ enum keep {
     KEEP_POSITIONS = 1024,
     KEEP_DIFFERENCES = 2048,
     KEEP_COUNTERS = 4096,
+
+    /* Only cells take this, with KEEP_SUM and KEEP_PRODUCTS, for two inputs that doubles hold: the
+     * sum of the second, and the squares of each. */
+    KEEP_MOMENTS = 8192,
+    KEEP_PAIR = KEEP_SUM | KEEP_PRODUCTS | KEEP_MOMENTS,
 };
 
 /* With both KEEP_WEIGHTS and KEEP_HALVES, the second input is the weights, and the lower halves
@@ -153,14 +158,15 @@ PORTABLE struct term term_of_factor(const struct encoding *encoding, uint64_t bi
  * 2^SQUARES_SHIFT, and their `products` the large ones, divided by that. */
 enum { SQUARES_SHIFT = 1100 };
 
-/* A comparison has the sums of each input, and their dot product, behind its own totals. */
+/* A comparison has the sums of each input, and their dot product, behind its own totals. So do the
+ * moments of pairs. */
 enum { TOTALS_OF_FIRST = 1, TOTALS_OF_SECOND, TOTALS_OF_BOTH, MAX_TOTALS };
 
 PORTABLE int task_totals(const struct task *task)
 {
-    return task->keeps & KEEP_DIFFERENCES        ? MAX_TOTALS
-           : task->keeps & KEEP_WEIGHTED_SQUARES ? 2
-                                                 : 1;
+    return task->keeps & (KEEP_DIFFERENCES | KEEP_MOMENTS) ? MAX_TOTALS
+           : task->keeps & KEEP_WEIGHTED_SQUARES           ? 2
+                                                           : 1;
 }
 
 /* Adds weight * value * again, where the last two are the value or its halves. Terms that are not
@@ -204,6 +210,26 @@ PORTABLE double task_lower_half(const struct task *task, const void *const *inpu
                                 size_t index)
 {
     return task->inputs > which ? ((const double *)input[which])[index] : 0;
+}
+
+/* What totals_take is to other tasks, for one with KEEP_MOMENTS. Only a recount needs it. */
+PORTABLE void totals_take_moments(struct totals totals[MAX_TOTALS], const struct task *task,
+                                  const void *const *input, size_t index)
+{
+    struct term term[2];
+    for (int i = 0; i < 2; i++) {
+        const uint64_t bits = element_load(task->input[i].type, input[i], index);
+        if (element_is_missing(&task->input[i], bits)) {
+            totals->missing++;
+            return;
+        }
+        term[i] = term_of_factor(&task->input[i], bits);
+    }
+    for (int i = 0; i < 2; i++) {
+        exact_add(&totals[TOTALS_OF_FIRST + i].sum, term[i]);
+        exact_add_product(&totals[TOTALS_OF_FIRST + i].products, term[i], term[i]);
+    }
+    exact_add_product(&totals[TOTALS_OF_BOTH].products, term[0], term[1]);
 }
 
 /* Reduces the element at `index` in integer arithmetic. This defines every reduction; the fast

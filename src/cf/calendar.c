@@ -115,6 +115,14 @@ static instant start_of_month(enum calendar calendar, int64_t year, int64_t mont
            calendar_day_number(calendar, year + (month - 1 - within) / 12, (int)within + 1, 1);
 }
 
+instant calendar_mean_year(enum calendar calendar)
+{
+    enum { CYCLE = 400 };
+    return (calendar_day_number(calendar, 2000 + CYCLE, 1, 1) -
+            calendar_day_number(calendar, 2000, 1, 1)) *
+           DAY / CYCLE;
+}
+
 instant calendar_add_months(enum calendar calendar, instant when, int64_t months)
 {
     const struct date date = calendar_date(calendar, when);

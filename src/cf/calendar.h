@@ -57,6 +57,9 @@ struct date calendar_date(enum calendar calendar, instant when);
 /* The year as it is written. In the standard and Julian calendars, -1 comes right before 1. */
 int64_t calendar_written_year(enum calendar calendar, int64_t year);
 
+/* The length of its years on average. The standard calendar's is the Gregorian one. */
+instant calendar_mean_year(enum calendar calendar);
+
 /* The same time of day and day of the month, or the last day of a month that is too short. */
 instant calendar_add_months(enum calendar calendar, instant when, int64_t months);
 

@@ -35,6 +35,7 @@
 
 #define COUNTING ((REDUCING) & ~OPTION(TO_UNITS))
 #define INDEXING (COUNTING & ~(OPTION(OUT_DTYPE) | OPTION(UNITS)))
+#define PAIRING (COUNTING & ~OPTION(UNITS))
 #define UNGROUPED ((READING & ~OPTION(BY)) | OPTION(EXPRESSION))
 #define BINNING                                                                                    \
     (UNGROUPED | EACH_FILE | OPTION(OUTPUT) | OPTION(FORCE) | OPTION(PLOT) | OPTION(BINS) |        \
@@ -100,6 +101,20 @@ const struct command commands[] = {
     {"dot", "A B", "the sum of the products, of everything or along axes",
      "Gives the exact sum of the products of two arrays or expressions, in all or along axes.",
      "dot era.nc:u era.nc:v --axis time -o flux.nc", REDUCTION(2, 0, FIGURE(DOT))},
+    {"trend", "A", "a line by least squares: slope, intercept and stderr",
+     "Fits a line to an array or an expression along time or another axis.\nAgainst dates, the "
+     "slope is per "
+     "year, and the intercept is the value at their epoch.",
+     "trend era.nc:t2m --axis time -o trend.nc",
+     JOB(1, 1, PAIRING, OPERATION_REDUCE, 1, NULL, TREND_FIGURES)},
+    {"cov", "A B", "the covariance, of everything or along axes",
+     "Gives the covariance of two arrays or expressions, in all or along axes.",
+     "cov era.nc:u era.nc:v --axis time --ddof 1 -o stress.nc",
+     JOB(2, 2, PAIRING | OPTION(DDOF), OPERATION_REDUCE, 2, NULL, FIGURE(COV))},
+    {"corr", "A B", "Pearson's correlation, of everything or along axes",
+     "Gives Pearson's correlation of two arrays or expressions, in all or along axes.",
+     "corr era.nc:u era.nc:v --axis time -o corr.nc",
+     JOB(2, 2, PAIRING, OPERATION_REDUCE, 2, NULL, FIGURE(CORR))},
     {"argmin", "A", "the index of the minimum",
      "Gives the lowest index at which an array or an expression has its least value.",
      "argmin era.nc:t2m --axis time -o when.nc",

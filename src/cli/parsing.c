@@ -439,7 +439,8 @@ static void complete_request(struct options *options, const struct command *comm
     if (!command->operation.figures)
         return;
     request->anomaly.is_wanted = command->options & OPTION(BASE);
-    if (request->anomaly.is_wanted && !request->reduction.axes && !request->reduction.by)
+    if ((request->anomaly.is_wanted || request->operation.figures == TREND_FIGURES) &&
+        !request->reduction.axes && !request->reduction.by)
         request->reduction.axes = "time";
     /* A table or an array has no room for the rest of a file. */
     if (request->operation.kind == OPERATION_COPY &&

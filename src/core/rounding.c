@@ -273,36 +273,98 @@ struct rounded round_weighted_variance(enum dtype type, const struct totals tota
     return root ? nearest_root(type, variance) : nearest(type, variance);
 }
 
-/* count * products - a * b */
-static void set_covariance(mpfr_t value, const struct exact *products, const struct exact *a,
-                           const struct exact *b, uint64_t count)
+/* A precision at which nothing below is rounded: products of up to four sums, and some counts. */
+static int bits_for_pairs(const struct totals totals[MAX_TOTALS])
 {
-    MPFR_DECL_INIT(first, SUM_BITS);
-    MPFR_DECL_INIT(second, SUM_BITS);
-    set_exact(first, a);
-    set_exact(second, b);
-    set_exact(value, products);
+    struct span all = {0, 0};
+    for (int i = TOTALS_OF_FIRST; i <= TOTALS_OF_BOTH; i++) {
+        const struct span of_sum = span_of(&totals[i].sum),
+                          of_products = span_of(&totals[i].products);
+        all.low = MIN(all.low, MIN(2 * of_sum.low, of_products.low));
+        all.high = MAX(all.high, MAX(2 * of_sum.high, of_products.high + 64));
+    }
+    return 2 * (all.high - all.low) + 256;
+}
+
+/* count * products - the product of the sums, for two of a pair's sides, which may be the same. */
+static void set_spread(mpfr_t value, const struct totals totals[MAX_TOTALS], int side, int other,
+                       uint64_t count)
+{
+    MPFR_DECL_INIT(first, mpfr_get_prec(value));
+    MPFR_DECL_INIT(second, mpfr_get_prec(value));
+    set_exact(first, &totals[side].sum);
+    set_exact(second, &totals[other].sum);
+    set_exact(value, &totals[side == other ? side : TOTALS_OF_BOTH].products);
     mpfr_mul(first, first, second, MPFR_RNDN);
     mpfr_mul_ui(value, value, count, MPFR_RNDN);
     mpfr_sub(value, value, first, MPFR_RNDN);
+    if (!mpfr_number_p(first))
+        mpfr_set_nan(value);
 }
 
-static struct rounded round_correlation(const struct totals *a, const struct totals *b,
-                                        const struct exact *products, uint64_t count)
+struct rounded round_line(enum dtype type, const struct totals totals[MAX_TOTALS], uint64_t count,
+                          enum line_figure figure, double unit)
 {
-    MPFR_DECL_INIT(above, SQUARE_BITS);
-    MPFR_DECL_INIT(below, SQUARE_BITS);
+    const int bits = bits_for_pairs(totals);
+    MPFR_DECL_INIT(above, bits);
+    MPFR_DECL_INIT(below, bits);
+    MPFR_DECL_INIT(term, bits);
+    MPFR_DECL_INIT(odd, ODD_BITS);
+    set_spread(above, totals, TOTALS_OF_FIRST, TOTALS_OF_SECOND, count);
+    set_spread(below, totals, TOTALS_OF_SECOND, TOTALS_OF_SECOND, count);
+    if (mpfr_zero_p(below) && !mpfr_nan_p(above))
+        return (struct rounded){.kind = ROUNDED_ABSENT};
+    if (figure == LINE_INTERCEPT) {
+        set_exact(term, &totals[TOTALS_OF_SECOND].sum);
+        mpfr_mul(above, above, term, MPFR_RNDN);
+        set_exact(term, &totals[TOTALS_OF_FIRST].sum);
+        mpfr_fms(above, term, below, above, MPFR_RNDN);
+        mpfr_mul_ui(below, below, count, MPFR_RNDN);
+    } else if (figure == LINE_STDERR) {
+        set_spread(term, totals, TOTALS_OF_FIRST, TOTALS_OF_FIRST, count);
+        mpfr_sqr(above, above, MPFR_RNDN);
+        mpfr_fms(above, term, below, above, MPFR_RNDN);
+        mpfr_mul_d(above, above, unit, MPFR_RNDN);
+        mpfr_sqr(below, below, MPFR_RNDN);
+        mpfr_mul_ui(below, below, count - 2, MPFR_RNDN);
+    }
+    mpfr_mul_d(above, above, figure == LINE_INTERCEPT ? 1 : unit, MPFR_RNDN);
+    quotient_to_odd(odd, above, below);
+    return figure == LINE_STDERR ? nearest_root(type, odd) : nearest(type, odd);
+}
+
+struct rounded round_covariance(enum dtype type, const struct totals totals[MAX_TOTALS],
+                                uint64_t count, uint64_t ddof)
+{
+    const int bits = bits_for_pairs(totals);
+    MPFR_DECL_INIT(spread, bits);
+    MPFR_DECL_INIT(odd, ODD_BITS);
+    set_spread(spread, totals, TOTALS_OF_FIRST, TOTALS_OF_SECOND, count);
+    divide_to_odd(odd, spread, count, count - ddof);
+    return nearest(type, odd);
+}
+
+struct rounded round_correlation(enum dtype type, const struct totals totals[MAX_TOTALS],
+                                 uint64_t count)
+{
+    const int bits = bits_for_pairs(totals);
+    MPFR_DECL_INIT(above, bits);
+    MPFR_DECL_INIT(below, bits);
     MPFR_DECL_INIT(square, ODD_BITS);
-    set_covariance(above, &a->products, &a->sum, &a->sum, count);
-    set_covariance(below, &b->products, &b->sum, &b->sum, count);
+    MPFR_DECL_INIT(root, ODD_BITS - 1);
+    MPFR_DECL_INIT(odd, ODD_BITS);
+    set_spread(above, totals, TOTALS_OF_FIRST, TOTALS_OF_FIRST, count);
+    set_spread(below, totals, TOTALS_OF_SECOND, TOTALS_OF_SECOND, count);
     mpfr_mul(below, below, above, MPFR_RNDN);
     if (mpfr_zero_p(below))
         return (struct rounded){.kind = ROUNDED_ABSENT};
-    set_covariance(above, products, &a->sum, &b->sum, count);
-    const uint64_t sign = mpfr_sgn(above) < 0 ? SIGN_BIT : 0;
+    set_spread(above, totals, TOTALS_OF_FIRST, TOTALS_OF_SECOND, count);
+    const bool is_negative = mpfr_signbit(above);
     mpfr_sqr(above, above, MPFR_RNDN);
     quotient_to_odd(square, above, below);
-    return element(nearest_root(DTYPE_FLOAT64, square).bits | sign);
+    mark_inexact(odd, root, mpfr_sqrt(root, square, MPFR_RNDZ));
+    mpfr_setsign(odd, odd, is_negative, MPFR_RNDN);
+    return nearest(type, odd);
 }
 
 struct pair_figures round_pairs(const struct totals totals[MAX_TOTALS], uint64_t count)
@@ -322,7 +384,7 @@ struct pair_figures round_pairs(const struct totals totals[MAX_TOTALS], uint64_t
     divide_to_odd(mean, sum, count, 1);
     return (struct pair_figures){
         round_sum(DTYPE_FLOAT64, &differences, &(struct encoding){0}, count, count),
-        nearest_root(DTYPE_FLOAT64, mean), round_correlation(a, b, products, count)};
+        nearest_root(DTYPE_FLOAT64, mean), round_correlation(DTYPE_FLOAT64, totals, count)};
 }
 
 /* Only an element that is -0.0 itself keeps that sign. */

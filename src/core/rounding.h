@@ -38,6 +38,19 @@ struct rounded round_weighted_mean(enum dtype type, const struct totals *totals,
 struct rounded round_weighted_variance(enum dtype type, const struct totals totals[2],
                                        const struct encoding *encoding, uint64_t ddof, bool root);
 
+/* For the moments of `count` pairs. The line gives the first of a pair from the second by least
+ * squares, and is absent if all seconds are equal. Its slope and the standard error of that are per
+ * `unit`; the error needs three pairs. Pearson's coefficient is absent if either side is constant.
+ */
+enum line_figure { LINE_SLOPE, LINE_INTERCEPT, LINE_STDERR };
+
+struct rounded round_line(enum dtype type, const struct totals totals[MAX_TOTALS], uint64_t count,
+                          enum line_figure figure, double unit);
+struct rounded round_covariance(enum dtype type, const struct totals totals[MAX_TOTALS],
+                                uint64_t count, uint64_t ddof);
+struct rounded round_correlation(enum dtype type, const struct totals totals[MAX_TOTALS],
+                                 uint64_t count);
+
 /* Of a comparison's `count` pairs: the mean of a - b, the root of that of its square, and Pearson's
  * coefficient. They are absent without pairs, and the last also if either side is constant. */
 struct pair_figures {

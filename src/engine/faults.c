@@ -56,9 +56,12 @@ static bool check_flags(const struct request *request, const struct totals *tota
     if (totals->flagged[FLAG_NEGATIVE_WEIGHT] > 0)
         return FAIL(error, "a weight is negative, which var and std do not take; in float32 so is "
                            "the cosine of 90 degrees, for which write cos(radians(float64(lat)))");
-    if (totals->flagged[FLAG_INEXACT] > 0 && request_window(request))
-        return FAIL(error, "a window adds in float64, which does not hold one of these integers; "
-                           "float64(x) takes them rounded");
+    if (totals->flagged[FLAG_INEXACT] > 0 &&
+        (request_window(request) || request->operation.figures & PAIR_FIGURES))
+        return FAIL(error,
+                    "%s works in float64, which does not hold one of these integers; in an "
+                    "expression, float64(x) takes them rounded",
+                    request->command);
     return totals->flagged[FLAG_INEXACT] == 0 ||
            FAIL(error, "an unpacked value has more than the 106 bits that cudist holds of one; in "
                        "an expression, float64(NAME) takes the values rounded to float64");

@@ -52,7 +52,9 @@ bool stage_terms_begin(struct stage_terms *terms, const char *function)
         *terms = (struct stage_terms){row->name,
                                       row->figure,
                                       {.kind = row->window},
-                                      .is_difference = strcmp(function, "diff") == 0};
+                                      .is_difference = strcmp(function, "diff") == 0,
+                                      .has_quantile = row->figure == FIGURE_MEDIAN,
+                                      .quantile = {1, 2}};
     return row != NULL;
 }
 

@@ -21,7 +21,7 @@ static bool name_output(struct job *job, struct error *error)
 {
     const struct request *request = job->request;
     const bool has_several =
-        request->input.variables || request->operation.figures == STATS_FIGURES;
+        request->input.variables || __builtin_popcount(request->operation.figures) > 1;
     if (!request->output.path ||
         output_name(&job->resources.output, request->output.path, has_several ? "/" : "/result",
                     request->output.force, error))

@@ -67,6 +67,23 @@ int arrays_add_computed(struct arrays *arrays, const struct encoding *encoding, 
     return -1;
 }
 
+double *arrays_hold_doubles(struct arrays *arrays, struct graph *graph, axis_mask axes,
+                            struct value *value, struct error *error)
+{
+    const struct encoding plain = {.type = DTYPE_FLOAT64};
+    const struct box shape = box_flatten(&arrays->shape, ~axes);
+    const int number = arrays_add_computed(arrays, &plain, axes);
+    if (number < 0) {
+        error_set(error, STATUS_FAILED,
+                  "what its coordinates give takes %s, and may have a quarter of the memory "
+                  "budget; give more with --memory",
+                  text_size(box_count(&shape) * sizeof(double)).text);
+        return NULL;
+    }
+    *value = graph_load(graph, number, 0, &plain, axes);
+    return arrays->source[number].held.data;
+}
+
 bool array_source_read(const struct array_source *source, struct reader *reader,
                        const struct box *box, void *data, struct error *error)
 {

@@ -42,6 +42,11 @@ void arrays_close(struct arrays *arrays);
 int arrays_add_computed(struct arrays *arrays, const struct encoding *encoding, axis_mask axes);
 void arrays_remove_last(struct arrays *arrays);
 
+/* The same for values that come of coordinates. Gives the elements for the caller to fill in, or
+ * null. */
+double *arrays_hold_doubles(struct arrays *arrays, struct graph *graph, axis_mask axes,
+                            struct value *value, struct error *error);
+
 /* Each element's index along one of a use's own axes, in the whole of its input. */
 struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, const struct use *use,
                                  int own);

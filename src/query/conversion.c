@@ -1,6 +1,7 @@
 #include "src/query/conversion.h"
 
 #include "src/cf/related.h"
+#include "src/query/abscissa.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,17 @@ static struct expression_units units_of_figure(const struct query *query, enum f
 {
     if (figure_is_count_or_index(figure))
         return (struct expression_units){.state = UNITS_ARE_UNKNOWN};
-    if (figure == FIGURE_DOT)
+    if (figure == FIGURE_CORR)
+        return units_given("1");
+    if (figure == FIGURE_INTERCEPT)
+        return units;
+    if (figure == FIGURE_SLOPE || figure == FIGURE_STDERR) {
+        const char *per = abscissa_of(query).units;
+        units.is_difference = true;
+        return per ? units_times(units, units_raised(units_given(per), -1))
+                   : units_raised(units, 1);
+    }
+    if (figure == FIGURE_DOT || figure == FIGURE_COV)
         return units_times(units,
                            *units_of(query, query->weights ? query->weights : query->value[1]));
     units.is_difference |= is_variance(figure) || figure == FIGURE_STD;

@@ -380,6 +380,9 @@ static bool define_axes(struct query *query, struct error *error)
         __builtin_popcount(query->reduced & every) != 1)
         return FAIL_USAGE(error, "%s gives an index along one axis; name just one with --axis",
                           request->command);
+    if (request->operation.figures == TREND_FIGURES &&
+        __builtin_popcount(query->reduced & every) != 1)
+        return FAIL_USAGE(error, "a trend runs along one axis; name just one with --axis");
     if (query->layers > 0 && __builtin_popcount(~query->dropped & every) == MAX_NDIM)
         return FAIL_USAGE(error, "an array has at most %d axes, and the quantiles take one",
                           MAX_NDIM);

@@ -150,7 +150,8 @@ static struct description describe(const struct query *query, enum figure figure
     const struct syntax *root = query->value[0];
     const bool is_bare = root->kind == SYNTAX_NAME &&
                          query->domain.use[root->use].measure == MEASURE_NONE &&
-                         !figure_is_count_or_index(figure) && figure != FIGURE_DOT;
+                         !figure_is_count_or_index(figure) && !query->value[1] &&
+                         figure != FIGURE_DOT && !figure_in(PAIR_FIGURES, figure);
     const struct input *input = is_bare ? query->domain.use[root->use].input : NULL;
     const struct expression_units units = conversion_units_of(query, figure);
     char *text = units_text(&query->domain, &units);

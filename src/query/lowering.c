@@ -3,6 +3,7 @@
 #include "src/core/budget.h"
 #include "src/core/dtype.h"
 #include "src/expr/typing.h"
+#include "src/query/abscissa.h"
 #include "src/query/comparison.h"
 #include "src/query/compile.h"
 #include "src/query/conversion.h"
@@ -480,6 +481,42 @@ static void lower_pair(struct lowering *lowering, struct reduction_terms *terms)
     task->input[0].packed &= !terms->packing.packed;
 }
 
+/* A double must hold each side of a pair. `node` is null if the value is not just that node's. */
+static void take_moment_input(struct lowering *lowering, int input, const struct syntax *node,
+                              struct value value)
+{
+    if (dtype_is_64_bit_integer(value.type))
+        store_input(lowering, input,
+                    graph_cast(lowering->graph, value, DTYPE_FLOAT64, FLAG(INEXACT)));
+    else if (!node || !take_directly(lowering, input, node))
+        store_input(lowering, input, value);
+}
+
+static bool lower_moments(struct lowering *lowering, struct reduction_terms *terms,
+                          struct error *error)
+{
+    struct query *query = lowering->query;
+    const struct value first = apply_where(lowering, value_of(lowering, query->value[0]));
+    struct value second = query->value[1] ? value_of(lowering, query->value[1]) : first;
+    uint64_t limit;
+    if (!query->value[1]) {
+        if (!abscissa_load(query, &second, error))
+            return false;
+        if (second.node == NO_NODE)
+            second = load_indices(lowering, __builtin_ctz(query->reduced), &limit);
+        terms->slope_unit = abscissa_of(query).unit;
+    }
+    query->computation->task.inputs = 2;
+    take_moment_input(lowering, 0, query->where ? NULL : query->value[0], first);
+    take_moment_input(lowering, 1, query->value[1], second);
+    lowering->goals.tallied = graph_join(lowering->graph, first, second);
+    for (int i = 0; i < 2; i++)
+        if (lowering->goals.stored[i].node != NO_NODE)
+            lowering->goals.tallied =
+                graph_join(lowering->graph, lowering->goals.tallied, lowering->goals.stored[i]);
+    return true;
+}
+
 /* The second input is each element's index along the one axis that is reduced. */
 static void lower_indices(struct lowering *lowering, struct reduction_terms *terms)
 {
@@ -548,12 +585,16 @@ static bool lower_reduction(struct lowering *lowering, struct error *error)
     struct reduction_terms terms = terms_of(query, value_of(lowering, query->value[0]));
     terms.is_converted = query->request->conversion.output_typed;
     terms.converted_type = query->request->conversion.output_type;
-    if (terms.figures == FIGURE(COMPARISON))
+    if (terms.figures & PAIR_FIGURES) {
+        if (!lower_moments(lowering, &terms, error))
+            return false;
+    } else if (terms.figures == FIGURE(COMPARISON)) {
         lower_comparison(lowering);
-    else if (query->weights || query->value[1])
+    } else if (query->weights || query->value[1]) {
         lower_pair(lowering, &terms);
-    else
+    } else {
         lower_single(lowering, &terms);
+    }
     if (terms.figures & INDEX_FIGURES && query->along_axes)
         lower_indices(lowering, &terms);
     query->reduction = reduction_for(&terms, &query->computation->task);

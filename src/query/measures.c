@@ -131,21 +131,12 @@ bool measure_index(struct input *input, enum measure measure, struct syntax *nod
 static double *hold(struct arrays *arrays, struct graph *graph, const struct use *use,
                     axis_mask own, struct value *value, struct error *error)
 {
-    const struct encoding plain = {.type = DTYPE_FLOAT64};
+
     axis_mask axes = 0;
     for (int d = 0; d < use->view.ndim; d++)
         axes |=
             axis_in(own, d) && use->view.axis[d] != NO_AXIS ? (axis_mask)1 << use->view.axis[d] : 0;
-    const int number = arrays_add_computed(arrays, &plain, axes);
-    if (number < 0) {
-        error_set(error, STATUS_FAILED,
-                  "the values of %s do not fit in a quarter of the memory budget; give more with "
-                  "--memory",
-                  use->node->name);
-        return NULL;
-    }
-    *value = graph_load(graph, number, 0, &plain, axes);
-    return arrays->source[number].held.data;
+    return arrays_hold_doubles(arrays, graph, axes, value, error);
 }
 
 /* On a regular grid, an area is the product of a factor for each axis. */

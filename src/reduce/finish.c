@@ -3,8 +3,10 @@
 #include "src/reduce/finish.h"
 
 #include "src/core/dtype.h"
+#include "src/core/memory.h"
 #include "src/core/simd.h"
 #include "src/reduce/estimate.h"
+#include "src/reduce/moments.h"
 
 #include <float.h>
 #include <sys/param.h>
@@ -17,6 +19,7 @@ struct strip {
     size_t cells;
     uint64_t steps;
     const double *sum[SUM_LEVELS + 1], *products[PRODUCT_LEVELS + 1], *squares[PRODUCT_LEVELS + 1];
+    const double *second_sum[SUM_LEVELS + 1], *second_squares[PRODUCT_LEVELS + 1];
     const uint64_t *lowest, *highest, *missing, *nans, *at;
     double count[STRIP];
 };
@@ -24,8 +27,10 @@ struct strip {
 /* One figure of a strip. */
 struct column {
     uint64_t bits[STRIP];
-    uint64_t unsure[STRIP];
+    uint64_t unsure[STRIP]; /* 0 or 1, and perhaps this bit: */
 };
+
+enum { SURELY_ABSENT = 2 };
 
 enum formula {
     FORMULA_SUM,
@@ -217,6 +222,33 @@ static void estimate_reals(enum figure figure, const struct strip *strip, struct
         estimate_any(figure, strip, column);
 }
 
+static struct moments moments_at(const struct strip *strip, size_t i)
+{
+    return (struct moments){running_at(SUM_LEVELS, strip->sum, i),
+                            running_at(SUM_LEVELS, strip->second_sum, i),
+                            running_at(PRODUCT_LEVELS, strip->squares, i),
+                            running_at(PRODUCT_LEVELS, strip->second_squares, i),
+                            running_at(PRODUCT_LEVELS, strip->products, i),
+                            strip->count[i]};
+}
+
+/* A NaN or an infinity among the pairs makes every figure NaN. */
+static void estimate_moments(enum figure figure, const struct strip *strip, struct column *column)
+{
+    for (size_t i = 0; i < strip->cells; i++) {
+        const struct moments moments = moments_at(strip, i);
+        const bool is_nan = both_finite(moments.a.lost, moments.b.lost) &&
+                            !both_finite(moments.a.level[0], moments.b.level[0]);
+        bool is_absent = false;
+        const double value =
+            is_nan || moments.count == 0
+                ? NAN
+                : moments_estimate(figure, &moments, &strip->reduction->terms, &is_absent);
+        column->bits[i] = element_of_real(DTYPE_FLOAT64, value);
+        column->unsure[i] = is_absent ? SURELY_ABSENT : !is_nan && isnan(value);
+    }
+}
+
 /* Three levels below 2^61 add up within 64 bits. */
 static void add_integers(int levels, const double *const *plane, size_t cells,
                          struct column *column)
@@ -294,6 +326,8 @@ static void fill_column(const struct strip *strip, int index, struct column *col
             column->bits[i] = ~strip->at[i];
     else if (figure == FIGURE_MIN || figure == FIGURE_MAX)
         take_extremes(strip, index, column);
+    else if (reduction->keeps & KEEP_MOMENTS)
+        estimate_moments(figure, strip, column);
     else if (dtype_is_float(reduction_usual_type(reduction, index)))
         estimate_reals(figure, strip, column);
     else if (figure == FIGURE_SUM)
@@ -330,11 +364,35 @@ bool finish_value(const struct reduction *reduction, int index, struct rounded v
                       dtype_name(result->type));
 }
 
+static bool exact_moments(const struct strip *strip, size_t i, struct totals totals[MAX_TOTALS])
+{
+    const struct moments moments = moments_at(strip, i);
+    const struct {
+        const struct running *from;
+        struct exact *to;
+    } sums[] = {{&moments.a, &totals[TOTALS_OF_FIRST].sum},
+                {&moments.aa, &totals[TOTALS_OF_FIRST].products},
+                {&moments.b, &totals[TOTALS_OF_SECOND].sum},
+                {&moments.bb, &totals[TOTALS_OF_SECOND].products},
+                {&moments.ab, &totals[TOTALS_OF_BOTH].products}};
+    bool are_exact = true;
+    memset(totals, 0, MAX_TOTALS * sizeof *totals);
+    totals->missing = (int64_t)strip->missing[i];
+    for (size_t s = 0; s < COUNT_OF(sums); s++) {
+        are_exact &= sums[s].from->lost == 0 && is_finite(sums[s].from->level[0]);
+        for (int k = 0; k < PRODUCT_LEVELS; k++)
+            exact_add(sums[s].to, term_of_real(sums[s].from->level[k]));
+    }
+    return are_exact;
+}
+
 /* False if the sums that the figure needs have lost something. */
 static bool exact_sums(const struct strip *strip, enum figure figure, size_t i,
-                       struct totals totals[2])
+                       struct totals totals[MAX_TOTALS])
 {
     const unsigned keeps = strip->reduction->keeps;
+    if (keeps & KEEP_MOMENTS)
+        return exact_moments(strip, i, totals);
     const bool needs_products = figure_in(PRODUCT_FIGURES, figure) || keeps & KEEP_WEIGHTS;
     if ((figure_in(SUMMED_FIGURES, figure) && strip->sum[SUM_LEVELS][i] != 0) ||
         (needs_products && strip->products[PRODUCT_LEVELS][i] != 0) ||
@@ -380,8 +438,9 @@ static bool settle_column(const struct strip *strip, int index, struct column *c
     if (!any && result->markers == 0 && strip->steps >= least)
         return true;
     for (size_t i = 0; i < strip->cells; i++) {
-        struct totals totals[2];
-        if (strip->steps - strip->missing[i] < least || has_no_weight(strip, i)) {
+        struct totals totals[MAX_TOTALS];
+        if (strip->steps - strip->missing[i] < least || has_no_weight(strip, i) ||
+            column->unsure[i] & SURELY_ABSENT) {
             state[i] |= 1u << index;
             column->bits[i] = filler;
         } else if (!column->unsure[i]) {
@@ -423,8 +482,12 @@ static void open_strip(const struct accumulators *accumulators, size_t first, si
     strip->missing = plane[PLANE_MISSING];
     strip->nans = plane[PLANE_NANS];
     strip->at = plane[PLANE_AT];
-    for (int k = 0; k <= PRODUCT_LEVELS; k++)
+    for (int k = 0; k <= SUM_LEVELS; k++)
+        strip->second_sum[k] = plane[PLANE_SECOND_SUM + k];
+    for (int k = 0; k <= PRODUCT_LEVELS; k++) {
         strip->squares[k] = plane[PLANE_SQUARES + k];
+        strip->second_squares[k] = plane[PLANE_SECOND_SQUARES + k];
+    }
     strip->steps = accumulators_steps(accumulators, first);
     const int64_t steps = (int64_t)strip->steps;
     for (size_t i = 0; i < cells && !host.plane[PLANE_MISSING]; i++)

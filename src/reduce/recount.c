@@ -59,7 +59,11 @@ void recount_take(struct recount *recount, const struct task *task, const struct
         struct totals *totals = &recount->totals[i * recount->per_cell];
         spin_lock(&recount->lock[i % RECOUNT_LOCKS]);
         for (uint32_t step = 0; step < axes->steps.count; step++) {
-            totals_take(totals, task, input, base + axis_offset(&axes->steps, step));
+            const size_t index = base + axis_offset(&axes->steps, step);
+            if (task->keeps & KEEP_MOMENTS)
+                totals_take_moments(totals, task, input, index);
+            else
+                totals_take(totals, task, input, index);
             for (int k = 0; k < recount->per_cell &&
                             recount->taken[i] % STEPS_PER_CARRY == STEPS_PER_CARRY - 1;
                  k++)

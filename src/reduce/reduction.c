@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 const char *const figure_names[FIGURE_KINDS] = {
-    "count",  "missing",  "nan_count", "min",    "max",    "sum",
-    "mean",   "variance", "std",       "norm",   "var",    "dot",
-    "argmin", "argmax",   "quantile",  "median", "counts", "comparison"};
+    "count", "missing", "nan_count", "min",      "max",    "sum",       "mean",      "variance",
+    "std",   "norm",    "var",       "dot",      "slope",  "intercept", "stderr",    "cov",
+    "corr",  "argmin",  "argmax",    "quantile", "median", "counts",    "comparison"};
 
 /* A negative scale turns the lowest element into the highest value. */
 bool reduction_takes_highest(const struct reduction *reduction, enum figure figure)
@@ -16,6 +16,8 @@ bool reduction_takes_highest(const struct reduction *reduction, enum figure figu
 static unsigned keeps_for(const struct reduction *reduction, enum figure figure)
 {
     const struct reduction_terms *terms = &reduction->terms;
+    if (figure_in(PAIR_FIGURES, figure))
+        return KEEP_PAIR;
     /* A weighted sum of packed values has the offset times the sum of the weights in it. */
     if (terms->weighted && figure == FIGURE_DOT && (terms->packing.packed || terms->has_halves))
         return KEEP_WEIGHTED_MEAN;
@@ -122,6 +124,8 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
                                  (double)MAX(reduction->terms.most_steps, 1));
     if (keeps & KEEP_WEIGHTED_SQUARES)
         planes |= sum_planes(PLANE_SQUARES, PRODUCT_LEVELS, INFINITY);
+    if (keeps & KEEP_MOMENTS)
+        planes |= (1u << PLANE_LOWEST) - 1;
     if (keeps & KEEP_PRODUCTS)
         planes |= sum_planes(PLANE_PRODUCTS, PRODUCT_LEVELS,
                              largest_sum * integer_bound(task, task->inputs > 1));
@@ -176,7 +180,7 @@ const char *reduction_name(const struct reduction *reduction, int index)
 
 bool reduction_needs_cells(const struct reduction *reduction)
 {
-    return reduction->keeps & ((KEEP_ANY & ~KEEP_ALL) | KEEP_COUNTERS);
+    return reduction->keeps & ((KEEP_ANY & ~KEEP_ALL) | KEEP_COUNTERS | KEEP_MOMENTS);
 }
 
 bool reduction_divides_by_weights(const struct reduction *reduction)
@@ -199,6 +203,9 @@ uint64_t reduction_least_count(const struct reduction *reduction, int index)
         return terms->has_min_count ? terms->min_count : terms->most_steps > 0;
     case FIGURE_HISTOGRAM:
         return terms->min_count;
+    case FIGURE_STDERR:
+        return MAX(terms->min_count, 3);
+    case FIGURE_COV:
     case FIGURE_VARIANCE:
     case FIGURE_VAR:
     case FIGURE_STD:
@@ -211,7 +218,7 @@ uint64_t reduction_least_count(const struct reduction *reduction, int index)
 bool reduction_may_be_absent(const struct reduction *reduction, int index)
 {
     const uint64_t least = reduction_least_count(reduction, index);
-    return reduction_divides_by_weights(reduction) ||
+    return reduction_divides_by_weights(reduction) || reduction->keeps & KEEP_MOMENTS ||
            (least > 0 &&
             (reduction->planes >> PLANE_MISSING & 1 || reduction->terms.least_steps < least));
 }
@@ -256,6 +263,14 @@ struct rounded reduction_value(const struct reduction *reduction, int index,
                         : round_sum(type, &totals->sum, values, count, count);
     case FIGURE_NORM:
         return round_norm(type, totals, values, count);
+    case FIGURE_SLOPE:
+    case FIGURE_INTERCEPT:
+    case FIGURE_STDERR:
+        return round_line(type, totals, count, figure - FIGURE_SLOPE, reduction->terms.slope_unit);
+    case FIGURE_COV:
+        return round_covariance(type, totals, count, ddof);
+    case FIGURE_CORR:
+        return round_correlation(type, totals, count);
     default:
         return weighted ? round_weighted_variance(type, totals, values, ddof, figure == FIGURE_STD)
                         : round_variance(type, totals, values, count, ddof, figure == FIGURE_STD);

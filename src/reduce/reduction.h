@@ -20,6 +20,12 @@ enum figure {
     FIGURE_NORM,
     FIGURE_VAR, /* the variance under the name of its own command */
     FIGURE_DOT,
+    /* These come of the moments of pairs. */
+    FIGURE_SLOPE,
+    FIGURE_INTERCEPT,
+    FIGURE_STDERR,
+    FIGURE_COV,
+    FIGURE_CORR,
     /* These come of something other than sums and extremes. */
     FIGURE_ARGMIN,
     FIGURE_ARGMAX,
@@ -41,6 +47,8 @@ typedef unsigned figure_set;
 #define SUMMED_FIGURES (FIGURE(SUM) | FIGURE(MEAN) | PRODUCT_FIGURES)
 #define STATS_FIGURES                                                                              \
     ((COUNT_FIGURES | EXTREME_FIGURES | SUMMED_FIGURES) & ~(FIGURE(VAR) | FIGURE(DOT)))
+#define TREND_FIGURES (FIGURE(SLOPE) | FIGURE(INTERCEPT) | FIGURE(STDERR))
+#define PAIR_FIGURES (TREND_FIGURES | FIGURE(COV) | FIGURE(CORR))
 #define INDEX_FIGURES (FIGURE(ARGMIN) | FIGURE(ARGMAX))
 #define SELECTED_FIGURES (FIGURE(QUANTILE) | FIGURE(MEDIAN))
 
@@ -70,6 +78,7 @@ struct reduction_terms {
     bool has_halves;                  /* see KEEP_HALVES */
     struct encoding packing;          /* of weighted values, which the task takes as stored */
     uint64_t least_steps, most_steps; /* the elements per cell */
+    double slope_unit;                /* a trend's slope is per so much of the second input */
     uint64_t index_limit;             /* every index of an extreme is below it */
 };
 

@@ -69,5 +69,11 @@ def write():
         file["frames"][:, 3, 4] = 65535
     with h5py.File("dark.h5", "w") as file:
         file["dark"] = rng.integers(20, size=(16, 16)).astype("f4")
+    for path, lowest in [("darks.h5", 0), ("flats.h5", 100)]:
+        with h5py.File(path, "w") as file:
+            file["frames"] = rng.integers(lowest, lowest + 20, (4, 16, 16)).astype("u2")
+    for path, days in [("rain.nc", np.arange(730) + 0.5), ("hourly.nc", np.arange(1, 49) / 24)]:
+        rain = ("time cell", rng.gamma(0.5, 4, (len(days), 3)).astype("f4"), {"units": "mm"})
+        netcdf.write(path, {"time": netcdf.days(days, "2001-01-01"), "pr": rain})
     solver("before.h5", False)
     solver("after.h5", True)

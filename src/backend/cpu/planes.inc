@@ -118,7 +118,7 @@ KERNEL void take_one_by_one(const struct task *task, const struct cells *row,
 {
     for (size_t i = 0; i < count; i++) {
         struct cell cell = cell_load(task->keeps, row, i);
-        cell_take(KEEP_ANY, &cell, task, step_load(KEEP_ANY, task, input, i));
+        cell_take(KEEP_ANY | KEEP_MOMENTS, &cell, task, step_load(KEEP_ANY, task, input, i));
         cell_store(task->keeps, &cell, row, i);
     }
 }
@@ -295,6 +295,12 @@ KERNEL void row_take(const struct task *task, const struct cells *row, const voi
         add_lower_halves(task->keeps, row, x, y, count);
     if (task->keeps & KEEP_WEIGHTED_SQUARES)
         add_weighted_squares(row->plane + PLANE_SQUARES, y, x, x, count);
+    if (task->keeps & KEEP_MOMENTS) {
+        add_to_planes(SUM_LEVELS, row->plane + PLANE_SECOND_SUM, 0, y, count);
+        add_products_to_planes(row->plane + PLANE_SQUARES, x, x, is_short(first, true), count);
+        add_products_to_planes(row->plane + PLANE_SECOND_SQUARES, y, y, is_short(last, true),
+                               count);
+    }
     for (int p = PLANE_LOWEST; p <= PLANE_HIGHEST; p++) {
         uint64_t flip = p == PLANE_LOWEST ? UINT64_MAX : 0;
         if (row->plane[p] && dtype_is_64_bit_integer(first->type))
@@ -319,6 +325,9 @@ KERNEL void row_merge(const struct cells *into, const struct cells *from, size_t
     merge_planes(SUM_LEVELS, into->plane + PLANE_SUM, from->plane + PLANE_SUM, count);
     merge_planes(PRODUCT_LEVELS, into->plane + PLANE_PRODUCTS, from->plane + PLANE_PRODUCTS, count);
     merge_planes(PRODUCT_LEVELS, into->plane + PLANE_SQUARES, from->plane + PLANE_SQUARES, count);
+    merge_planes(SUM_LEVELS, into->plane + PLANE_SECOND_SUM, from->plane + PLANE_SECOND_SUM, count);
+    merge_planes(PRODUCT_LEVELS, into->plane + PLANE_SECOND_SQUARES,
+                 from->plane + PLANE_SECOND_SQUARES, count);
     uint64_t *at = into->plane[PLANE_AT];
     for (size_t i = 0; i < count && at; i++)
         at[i] = at_of_highest(plane_word(into->plane[PLANE_HIGHEST], i), at[i],

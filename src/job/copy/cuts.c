@@ -65,7 +65,11 @@ const struct cut *cuts_along(const struct cuts *cuts, struct variable *variable,
 /* By an axis, or by an auxiliary coordinate along one. */
 static bool goes_by(const struct request *request, struct variable *variable, const char *name)
 {
-    struct variable *auxiliary = related_variable(variable, name);
+    char *by_role = request->selection.nearest && role_of_name(name) != ROLE_NONE
+                        ? related_of_role(variable, role_of_name(name))
+                        : NULL;
+    struct variable *auxiliary = related_variable(variable, by_role ? by_role : name);
+    free(by_role);
     bool goes =
         texts_equal(request->reading.stack, name) || variable_has_axis(variable, name, true);
     for (int d = 0;
