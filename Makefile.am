@@ -305,7 +305,7 @@ libcudist_a_SOURCES = \
 	src/reduce/edges.c src/reduce/edges.h \
 	src/reduce/estimate.h \
 	src/reduce/finish.c src/reduce/finish.h \
-	src/reduce/moments.c src/reduce/moments.h \
+	src/reduce/moments.h \
 	src/reduce/narrowing.c src/reduce/narrowing.h \
 	src/reduce/quantiles.c src/reduce/quantiles.h \
 	src/reduce/recount.c src/reduce/recount.h \

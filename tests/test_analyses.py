@@ -70,16 +70,22 @@ def anomalies():
     close(got, cdo("ymonsub", "a.nc", "-ymonmean", "-selyear,2001/2002", "a.nc"), 1e-6)
     for key, operator in [("month", "ymonsub"), ("day", "ydaysub")]:
         batch.run("mean", "a.nc:x", f"--by=time.{key}", "-fo", "clim.nc")
-        close(cudist("anomaly", "a.nc:x", f"--by=time.{key}"), cdo(operator, "a.nc", "clim.nc"), 1e-6)
+        close(
+            cudist("anomaly", "a.nc:x", f"--by=time.{key}"), cdo(operator, "a.nc", "clim.nc"), 1e-6
+        )
 
 
 @tap.test
 def nino():
     """Niño 3.4 is a dated CSV"""
-    x = monthly(lat=range(-10, 11, 2), lon=range(180, 260, 5)).sel(lat=slice(-5, 5), lon=slice(190, 240))
+    x = monthly(lat=range(-10, 11, 2), lon=range(180, 260, 5)).sel(
+        lat=slice(-5, 5), lon=slice(190, 240)
+    )
     means = x.weighted(np.cos(np.radians(x.lat))).mean(["lat", "lon"]).groupby("time.month")
     expected = (means - means.mean()).rolling(time=5).mean()
-    expression = "m = mean(x, lat, lon, weights=area); rolling_mean(m - mean(m, time.month), time, 5)"
+    expression = (
+        "m = mean(x, lat, lon, weights=area); rolling_mean(m - mean(m, time.month), time, 5)"
+    )
     batch.run("calc", expression, "a.nc", "--sel=lat=-5:5,lon=190:240", "-o", "n.csv", way=THREE)
     with open("n.csv") as file:
         rows = list(csv.DictReader(file))
@@ -94,7 +100,9 @@ def trend():
     expected = cdo("detrend", "a.nc")
     detrend = "t = time - mean(time, time); a = x - mean(x, time); a - t * mean(t*a, time) / mean(t*t, time)"
     close(cudist("calc", detrend, "a.nc"), expected, 1e-5)
-    close(cudist("trend", "a.nc:x", name="slope"), 365.2425 * cdo("trend", "a.nc", "first.nc"), 1e-6)
+    close(
+        cudist("trend", "a.nc:x", name="slope"), 365.2425 * cdo("trend", "a.nc", "first.nc"), 1e-6
+    )
 
 
 @tap.test
@@ -113,16 +121,24 @@ def winters():
     command = ["mean", "a.nc:x", "--sel=time.season=DJF", "--by=time.yearseason"]
     close(cudist(*command), cdo("-selseason,DJF", "-seasmean", "a.nc"), 1e-6)
     text = launch.text(*command)
-    assert "first season, 2001-DJF, has only 2" in text and "last season, 2005-DJF, has only 1" in text
+    assert (
+        "first season, 2001-DJF, has only 2" in text and "last season, 2005-DJF, has only 1" in text
+    )
 
 
 @tap.test
 def weighted_years():
     """yearly means weighted by the months' lengths are those of cdo yearmonmean"""
     monthly()
-    close(cudist("mean", "a.nc:x", "--by=time.year", "--weights=duration"), cdo("yearmonmean", "a.nc"), 1e-6)
+    close(
+        cudist("mean", "a.nc:x", "--by=time.year", "--weights=duration"),
+        cdo("yearmonmean", "a.nc"),
+        1e-6,
+    )
     x = daily()
-    got = cudist("mean", "-e", "mean(x, time.yearmonth)", "a.nc", "--by=time.year", "--weights=duration")
+    got = cudist(
+        "mean", "-e", "mean(x, time.yearmonth)", "a.nc", "--by=time.year", "--weights=duration"
+    )
     close(got, x.groupby("time.year").mean())
 
 
@@ -204,7 +220,10 @@ def station():
     curvilinear(True)
     expected = cdo("remapnn,lon=12.3_lat=41.9", "a.nc")
     close(cudist("calc", "t", "a.nc", "--sel=lat=41.9,lon=12.3", "--nearest"), expected)
-    close(cudist("calc", "cumsum(t, time)", "a.nc", "--sel=lat=41.9,lon=12.3", "--nearest"), expected.cumsum())
+    close(
+        cudist("calc", "cumsum(t, time)", "a.nc", "--sel=lat=41.9,lon=12.3", "--nearest"),
+        expected.cumsum(),
+    )
     batch.run("copy", "a.nc", "--sel=lat=41.9,lon=12.3", "--nearest", "-fo", "copy.nc")
     close(values_of("copy.nc", "t"), expected)
     batch.fails(1, ["outside its grid"], "sum", "a.nc:t", "--sel=lat=-60,lon=100", "--nearest")
@@ -232,13 +251,17 @@ def simulation_and_detector():
     """a Reynolds stress and a flat-field correction are xarray's"""
     xarray, rng = optional.module("xarray"), np.random.default_rng(4)
     names = ("u", "v", "raw", "dark", "flat")
-    data = xarray.Dataset({n: (("t", "y", "x"), k + rng.random((9, 5, 5))) for k, n in enumerate(names)})
+    data = xarray.Dataset(
+        {n: (("t", "y", "x"), k + rng.random((9, 5, 5))) for k, n in enumerate(names)}
+    )
     data.to_netcdf("a.nc")
     stress = xarray.cov(data.u, data.v, "t", ddof=0)
     close(cudist("cov", "a.nc:u", "a.nc:v", "--axis=t"), stress)
     close(cudist("mean", "-e", "(u - mean(u, t)) * (v - mean(v, t))", "a.nc", "--axis=t"), stress)
     gain = data.flat.mean("t") - data.dark.mean("t")
-    got = cudist("calc", "d = mean(dark, 0); g = mean(flat, 0) - d; (raw - d) / g * mean(g)", "a.nc")
+    got = cudist(
+        "calc", "d = mean(dark, 0); g = mean(flat, 0) - d; (raw - d) / g * mean(g)", "a.nc"
+    )
     close(got, (data.raw - data.dark.mean("t")) / gain * gain.mean())
 
 
@@ -301,8 +324,13 @@ def stated_areas():
 def durations():
     """a duration comes of bounds or of even steps, and uneven steps without bounds are refused"""
     x = ("time", [1.0, 1, 1])
-    bounded = {"time": netcdf.days([1, 3, 9], bounds="b"), "b": ("time n", [[0.0, 2], [2, 5], [5, 12]])}
-    close(cudist("calc", "x * duration", netcdf.write("a.nc", {**bounded, "x": x})) / 86400, [2, 3, 7])
+    bounded = {
+        "time": netcdf.days([1, 3, 9], bounds="b"),
+        "b": ("time n", [[0.0, 2], [2, 5], [5, 12]]),
+    }
+    close(
+        cudist("calc", "x * duration", netcdf.write("a.nc", {**bounded, "x": x})) / 86400, [2, 3, 7]
+    )
     netcdf.write("a.nc", {"time": netcdf.days([0, 0.25, 1]), "x": x})
     close(cudist("calc", "duration", "a.nc"), [21600] * 3)
     netcdf.write("a.nc", {"time": netcdf.days([0, 2, 5]), "x": x})
@@ -314,7 +342,10 @@ def hint():
     """a mean over latitudes without weights names --weights area"""
     monthly()
     assert "--weights area" in launch.text("mean", "a.nc:x")
-    assert "--weights area" in launch.execute(launch.command("mean", "a.nc:x", "--axis=lat", "-o", "-")).stderr
+    assert (
+        "--weights area"
+        in launch.execute(launch.command("mean", "a.nc:x", "--axis=lat", "-o", "-")).stderr
+    )
     for options in (["--axis=time"], ["--weights=area"], ["--sel=lat=15"]):
         assert "notes" not in batch.run("mean", "a.nc:x", *options)
 

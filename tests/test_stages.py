@@ -149,7 +149,14 @@ def coarser_times():
     """a grouped result stays as it is, unless something beside it has finer times"""
     x = opened(write()).x
     monthly = x.resample(time="MS").mean()
-    check(monthly.groupby("time.year").max(), "max", "-e", "mean(x, time.yearmonth)", "a.nc", "--by=time.year")
+    check(
+        monthly.groupby("time.year").max(),
+        "max",
+        "-e",
+        "mean(x, time.yearmonth)",
+        "a.nc",
+        "--by=time.year",
+    )
     expected = monthly.groupby("time.year") - x.groupby("time.year").mean()
     check(expected, "calc", "mean(x, time.yearmonth) - mean(x, time.year)", "a.nc")
     expected = x.groupby("time.month") - x.groupby("time.month").mean().max("lon")
@@ -169,16 +176,26 @@ def passes():
 @tap.test
 def series():
     """stages take a series, --vars, --each, --stack and the options that mark values"""
-    parts = [opened(write(f"s{n}.nc", range(365 * n, 365 * n + 365, 5), seed=n)).x for n in range(2)]
+    parts = [
+        opened(write(f"s{n}.nc", range(365 * n, 365 * n + 365, 5), seed=n)).x for n in range(2)
+    ]
     x = optional.module("xarray").concat(parts, "time")
     check(x - x.mean("time"), "anomaly", "s?.nc", "--vars=x")
     marked = x.where(x != 7)
     check(marked.mean("time").max("lon"), "calc", "max(mean(x, time), lon)", "s?.nc", "--missing=7")
     batch.run("anomaly", "s?.nc:x", "--each", "-o", "out", way=THREE)
     got = netcdf.read("out/s1.nc")
-    np.testing.assert_allclose(np.where(got.missing(), np.nan, got.data), parts[1] - parts[1].mean("time"))
+    np.testing.assert_allclose(
+        np.where(got.missing(), np.nan, got.data), parts[1] - parts[1].mean("time")
+    )
     members = np.stack([opened(write(f"m{n}.nc", seed=n)).x for n in range(2)])
-    check(members - np.nanmean(np.ma.masked_invalid(members), 0).filled(np.nan), "anomaly", "m?.nc:x", "--stack=member", "--axis=member")
+    check(
+        members - np.nanmean(np.ma.masked_invalid(members), 0).filled(np.nan),
+        "anomaly",
+        "m?.nc:x",
+        "--stack=member",
+        "--axis=member",
+    )
 
 
 @tap.test
@@ -188,7 +205,9 @@ def output():
     batch.run("calc", "rolling_mean(mean(x, lon), time, 3)", "a.nc", "-fo", "r.nc", way=THREE)
     with optional.module("netCDF4").Dataset("r.nc") as file:
         tap.equal((file["x"].dimensions, file["x"].units), (("time", "lat"), "K"))
-        tap.equal(file["x"].cell_methods, "longitude: mean time: mean (comment: rolling over 3 steps)")
+        tap.equal(
+            file["x"].cell_methods, "longitude: mean time: mean (comment: rolling over 3 steps)"
+        )
         assert file.dimensions["time"].isunlimited() and file.history.count("cudist") == 1
     batch.fails(1, ["r.nc exists"], "anomaly", "a.nc:x", "-o", "r.nc")
     batch.fails(1, ["also an input"], "calc", "mean(x, time)", "a.nc", "-fo", "a.nc")
@@ -221,7 +240,13 @@ def small_functions():
         check(np.sign(data), "calc", "sign(x)", "a.h5", way=way)
         check(np.array([0, 1]), "calc", "sign(x)", "b.h5", way=way)
         check(np.isinf(data) + np.arange(3), "calc", "isinf(x) + index(1)", "a.h5", way=way)
-    check((np.isinf(data) + np.arange(3))[:, 1:], "calc", "isinf(x) + index(1)", "a.h5", "--slice=:,1:")
+    check(
+        (np.isinf(data) + np.arange(3))[:, 1:],
+        "calc",
+        "isinf(x) + index(1)",
+        "a.h5",
+        "--slice=:,1:",
+    )
 
 
 @tap.each(

@@ -91,7 +91,9 @@ def pairs(name):
     for rng in samples.rounds(24):
         shape, is_series = random_shape(rng), rng.integers(2)
         (x, a), (y, b) = random_variable(rng, shape), random_variable(rng, shape[: 2 - is_series])
-        netcdf.write("a.nc", {"x": ("step cell", *x), "y": ("step" if is_series else "step cell", *y)})
+        netcdf.write(
+            "a.nc", {"x": ("step cell", *x), "y": ("step" if is_series else "step cell", *y)}
+        )
         b = np.broadcast_to(b.reshape(shape[0], -1), shape)
         ddof = int(rng.integers(3)) if name == "cov" else 0
         command = [name, "a.nc:x", "a.nc:y", *([f"--ddof={ddof}"] if ddof else [])]

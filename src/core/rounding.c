@@ -303,7 +303,7 @@ static void set_spread(mpfr_t value, const struct totals totals[MAX_TOTALS], int
 }
 
 struct rounded round_line(enum dtype type, const struct totals totals[MAX_TOTALS], uint64_t count,
-                          enum line_figure figure, double unit)
+                          enum line_figure figure, struct slope_unit unit)
 {
     const int bits = bits_for_pairs(totals);
     MPFR_DECL_INIT(above, bits);
@@ -324,11 +324,14 @@ struct rounded round_line(enum dtype type, const struct totals totals[MAX_TOTALS
         set_spread(term, totals, TOTALS_OF_FIRST, TOTALS_OF_FIRST, count);
         mpfr_sqr(above, above, MPFR_RNDN);
         mpfr_fms(above, term, below, above, MPFR_RNDN);
-        mpfr_mul_d(above, above, unit, MPFR_RNDN);
+
         mpfr_sqr(below, below, MPFR_RNDN);
         mpfr_mul_ui(below, below, count - 2, MPFR_RNDN);
     }
-    mpfr_mul_d(above, above, figure == LINE_INTERCEPT ? 1 : unit, MPFR_RNDN);
+    for (int i = 0; i < (figure == LINE_STDERR ? 2 : figure == LINE_SLOPE); i++) {
+        mpfr_mul_d(above, above, unit.above, MPFR_RNDN);
+        mpfr_mul_d(below, below, unit.below, MPFR_RNDN);
+    }
     quotient_to_odd(odd, above, below);
     return figure == LINE_STDERR ? nearest_root(type, odd) : nearest(type, odd);
 }

@@ -44,8 +44,13 @@ struct rounded round_weighted_variance(enum dtype type, const struct totals tota
  */
 enum line_figure { LINE_SLOPE, LINE_INTERCEPT, LINE_STDERR };
 
+/* A quotient, since a year is no whole number of days. */
+struct slope_unit {
+    double above, below;
+};
+
 struct rounded round_line(enum dtype type, const struct totals totals[MAX_TOTALS], uint64_t count,
-                          enum line_figure figure, double unit);
+                          enum line_figure figure, struct slope_unit unit);
 struct rounded round_covariance(enum dtype type, const struct totals totals[MAX_TOTALS],
                                 uint64_t count, uint64_t ddof);
 struct rounded round_correlation(enum dtype type, const struct totals totals[MAX_TOTALS],

@@ -26,45 +26,57 @@ static bool find_coordinate(const struct use *use, int own, struct coordinate *c
            coordinate->variable->layout.numeric;
 }
 
-/* The largest tick of which all the times are whole numbers, so that a double holds them exactly.
- */
-static instant tick_of(const struct times *times, const struct pick *pick)
-{
-    instant tick = SECOND;
-    for (uint64_t i = 0; i < pick->count; i++)
-        while (tick > SECOND / 1000000 &&
-               (times_at(times, pick_index(pick, i)) - times->clock.epoch) % tick != 0)
-            tick /= 1000;
-    return tick;
-}
-
-struct abscissa abscissa_of(const struct query *query)
+const char *abscissa_units(const struct query *query)
 {
     int own;
     struct coordinate coordinate;
     const struct use *use = use_of(query, &own);
-    const struct times *dates = dates_of(use, own);
-    if (dates) {
-        const instant ticks =
-            calendar_mean_year(dates->clock.calendar) / tick_of(dates, &use->view.pick[own]);
-        return (struct abscissa){"year", (double)ticks};
-    }
-    return (struct abscissa){
-        find_coordinate(use, own, &coordinate) ? units_of_coordinate(coordinate.variable) : NULL,
-        1};
+    return dates_of(use, own)                       ? "year"
+           : find_coordinate(use, own, &coordinate) ? units_of_coordinate(coordinate.variable)
+                                                    : NULL;
 }
 
-static bool read_dates(const struct times *dates, const struct pick *pick, double *values,
-                       struct error *error)
+static instant common_divisor(instant a, instant b)
 {
-    const instant tick = tick_of(dates, pick);
+    while (b != 0) {
+        const instant rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return MAX(a, -a);
+}
+
+/* Dates count from their epoch, in the largest tick of which all are whole numbers. A double then
+ * holds them exactly, unless they have more digits than any file's. */
+static bool read_dates(const struct times *dates, const struct pick *pick, double *values,
+                       struct slope_unit *unit, struct error *error)
+{
+    const instant year = calendar_mean_year(dates->clock.calendar);
+    instant tick = DAY;
     for (uint64_t i = 0; i < pick->count; i++) {
         const instant when = times_at(dates, pick_index(pick, i));
         if (when == NO_INSTANT)
             return FAIL(error, "one of its times is missing");
-        values[i] = (double)((long double)(when - dates->clock.epoch) / (long double)tick);
+        tick = common_divisor(when - dates->clock.epoch, tick);
     }
+    for (uint64_t i = 0; i < pick->count; i++) {
+        const instant ticks = (times_at(dates, pick_index(pick, i)) - dates->clock.epoch) / tick;
+        values[i] = (double)ticks;
+    }
+    const instant common = common_divisor(year, tick), above = year / common, below = tick / common;
+    *unit = (struct slope_unit){(double)above, (double)below};
     return true;
+}
+
+static double whole_bound(const double *values, uint64_t count)
+{
+    double bound = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        if (values[i] != trunc(values[i]))
+            return 0;
+        bound = fmax(bound, fabs(values[i]));
+    }
+    return bound;
 }
 
 /* Longitudes are those that the selection has shifted into its range. */
@@ -88,18 +100,26 @@ static bool read_numbers(const struct use *use, int own, const struct coordinate
     return true;
 }
 
-bool abscissa_load(struct query *query, struct value *value, struct error *error)
+/* The products of two float32 are exact, which spares the kernels half their work. */
+bool abscissa_load(struct query *query, struct value *value, struct reduction_terms *terms,
+                   struct error *error)
 {
     int own;
     struct coordinate coordinate;
     const struct use *use = use_of(query, &own);
     const struct times *dates = dates_of(use, own);
     *value = (struct value){.node = NO_NODE};
+    terms->slope_unit = (struct slope_unit){1, 1};
     if (box_count(&query->domain.shape) == 0 || (!dates && !find_coordinate(use, own, &coordinate)))
         return true;
     double *values = arrays_hold_doubles(&query->arrays, &query->graph,
                                          (axis_mask)1 << use->view.axis[own], value, error);
-    return (values && (dates ? read_dates(dates, &use->view.pick[own], values, error)
-                             : read_numbers(use, own, &coordinate, values, error))) ||
-           FAIL_IN_INPUT(error, use->input);
+    if (!values ||
+        !(dates ? read_dates(dates, &use->view.pick[own], values, &terms->slope_unit, error)
+                : read_numbers(use, own, &coordinate, values, error)))
+        return FAIL_IN_INPUT(error, use->input);
+    terms->whole_bound = whole_bound(values, use->view.pick[own].count);
+    if (terms->whole_bound > 0 && terms->whole_bound <= 0x1p24)
+        *value = graph_cast(&query->graph, *value, DTYPE_FLOAT32, 0);
+    return true;
 }

@@ -4,13 +4,10 @@
 
 #include "src/query/query.h"
 
-struct abscissa {
-    const char *units; /* that the slope is per, or null */
-    double unit;       /* how many of the values make one of those */
-};
+/* For a query whose axes are defined. The units that the slope is per, or null. */
+const char *abscissa_units(const struct query *query);
 
-/* For a query whose axes are defined. */
-struct abscissa abscissa_of(const struct query *query);
-
-/* Holds the values, unless they are the indices; `*value` then has no node. */
-bool abscissa_load(struct query *query, struct value *value, struct error *error);
+/* Holds the values, unless they are the indices; `*value` then has no node. Sets the terms'
+ * `slope_unit` and `whole_bound`. */
+bool abscissa_load(struct query *query, struct value *value, struct reduction_terms *terms,
+                   struct error *error);

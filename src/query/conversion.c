@@ -1,7 +1,6 @@
 #include "src/query/conversion.h"
 
 #include "src/cf/related.h"
-#include "src/query/abscissa.h"
 
 #include <stdlib.h>
 
@@ -25,16 +24,11 @@ static struct expression_units units_of_figure(const struct query *query, enum f
         return units_given("1");
     if (figure == FIGURE_INTERCEPT)
         return units;
-    if (figure == FIGURE_SLOPE || figure == FIGURE_STDERR) {
-        const char *per = abscissa_of(query).units;
-        units.is_difference = true;
-        return per ? units_times(units, units_raised(units_given(per), -1))
-                   : units_raised(units, 1);
-    }
     if (figure == FIGURE_DOT || figure == FIGURE_COV)
         return units_times(units,
                            *units_of(query, query->weights ? query->weights : query->value[1]));
-    units.is_difference |= is_variance(figure) || figure == FIGURE_STD;
+    units.is_difference |=
+        is_variance(figure) || figure == FIGURE_STD || figure_in(TREND_FIGURES, figure);
     return figure_is_among_values(figure) ? units
                                           : units_raised(units, is_variance(figure) ? 2 : 1);
 }

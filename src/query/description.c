@@ -1,6 +1,7 @@
 #include "src/query/description.h"
 
 #include "src/core/real.h"
+#include "src/query/abscissa.h"
 #include "src/query/conversion.h"
 
 #include <inttypes.h>
@@ -134,6 +135,18 @@ static bool is_temperature(const char *units)
     return units && units_convert(units, "K", &ignored);
 }
 
+/* Takes over the units of the values. UDUNITS would turn "K year-1" into a factor and seconds. */
+static char *units_of_slope(const struct query *query, char *values)
+{
+    const char *per = abscissa_units(query);
+    if (!values || !units_are_stated(per) || strcmp(per, "1") == 0)
+        return values;
+    char *text =
+        text_format(per[strcspn(per, " */.^0123456789")] ? "%s (%s)-1" : "%s %s-1", values, per);
+    free(values);
+    return text;
+}
+
 /* Only a bare input is still what its names say. */
 static struct description describe(const struct query *query, enum figure figure)
 {
@@ -155,6 +168,8 @@ static struct description describe(const struct query *query, enum figure figure
     const struct input *input = is_bare ? query->domain.use[root->use].input : NULL;
     const struct expression_units units = conversion_units_of(query, figure);
     char *text = units_text(&query->domain, &units);
+    if (figure == FIGURE_SLOPE || figure == FIGURE_STDERR)
+        text = units_of_slope(query, text);
     const struct input *dates = query->units[root - query->tree.node].dates;
     return (struct description){
         .units = text,

@@ -500,11 +500,10 @@ static bool lower_moments(struct lowering *lowering, struct reduction_terms *ter
     struct value second = query->value[1] ? value_of(lowering, query->value[1]) : first;
     uint64_t limit;
     if (!query->value[1]) {
-        if (!abscissa_load(query, &second, error))
+        if (!abscissa_load(query, &second, terms, error))
             return false;
         if (second.node == NO_NODE)
             second = load_indices(lowering, __builtin_ctz(query->reduced), &limit);
-        terms->slope_unit = abscissa_of(query).unit;
     }
     query->computation->task.inputs = 2;
     take_moment_input(lowering, 0, query->where ? NULL : query->value[0], first);

@@ -178,8 +178,54 @@ PORTABLE void estimate_weighted(enum formula formula, const struct strip *strip,
         estimate_weighted_as(formula, false, strip, column);
 }
 
+PORTABLE struct moments moments_at(const struct strip *strip, size_t i)
+{
+    return (struct moments){running_at(SUM_LEVELS, strip->sum, i),
+                            running_at(SUM_LEVELS, strip->second_sum, i),
+                            running_at(PRODUCT_LEVELS, strip->squares, i),
+                            running_at(PRODUCT_LEVELS, strip->second_squares, i),
+                            running_at(PRODUCT_LEVELS, strip->products, i),
+                            strip->count[i]};
+}
+
+/* A NaN or an infinity among the pairs makes every figure NaN. */
+PORTABLE void estimate_moments_as(enum figure figure, const struct strip *restrict strip,
+                                  struct column *restrict column)
+{
+    const struct reduction_terms *terms = &strip->reduction->terms;
+    const struct slope_unit unit = terms->slope_unit;
+    const double ddof = (double)terms->ddof;
+    for (size_t i = 0, cells = strip->cells; i < cells; i++) {
+        const struct moments moments = moments_at(strip, i);
+        const bool known = both_finite(moments.a.lost, moments.b.lost),
+                   special = known & !both_finite(moments.a.level[0], moments.b.level[0]);
+        bool is_absent;
+        const double value = moments_estimate(figure, moments, ddof, unit, &is_absent);
+        column->bits[i] = element_of_real(DTYPE_FLOAT64, special ? NAN : value);
+        column->unsure[i] = special ? 0 : is_absent ? SURELY_ABSENT : value != value;
+    }
+}
+
+PORTABLE void estimate_moments(enum figure figure, const struct strip *strip, struct column *column)
+{
+    if (figure == FIGURE_SLOPE)
+        estimate_moments_as(FIGURE_SLOPE, strip, column);
+    else if (figure == FIGURE_INTERCEPT)
+        estimate_moments_as(FIGURE_INTERCEPT, strip, column);
+    else if (figure == FIGURE_STDERR)
+        estimate_moments_as(FIGURE_STDERR, strip, column);
+    else if (figure == FIGURE_COV)
+        estimate_moments_as(FIGURE_COV, strip, column);
+    else
+        estimate_moments_as(FIGURE_CORR, strip, column);
+}
+
 PORTABLE void estimate_any(enum figure figure, const struct strip *strip, struct column *column)
 {
+    if (strip->reduction->keeps & KEEP_MOMENTS) {
+        estimate_moments(figure, strip, column);
+        return;
+    }
     if (strip->reduction->keeps & KEEP_WEIGHTS) {
         if (figure == FIGURE_DOT)
             estimate_weighted(FORMULA_DOT, strip, column);
@@ -220,33 +266,6 @@ static void estimate_reals(enum figure figure, const struct strip *strip, struct
         estimate_avx2(figure, strip, column);
     else
         estimate_any(figure, strip, column);
-}
-
-static struct moments moments_at(const struct strip *strip, size_t i)
-{
-    return (struct moments){running_at(SUM_LEVELS, strip->sum, i),
-                            running_at(SUM_LEVELS, strip->second_sum, i),
-                            running_at(PRODUCT_LEVELS, strip->squares, i),
-                            running_at(PRODUCT_LEVELS, strip->second_squares, i),
-                            running_at(PRODUCT_LEVELS, strip->products, i),
-                            strip->count[i]};
-}
-
-/* A NaN or an infinity among the pairs makes every figure NaN. */
-static void estimate_moments(enum figure figure, const struct strip *strip, struct column *column)
-{
-    for (size_t i = 0; i < strip->cells; i++) {
-        const struct moments moments = moments_at(strip, i);
-        const bool is_nan = both_finite(moments.a.lost, moments.b.lost) &&
-                            !both_finite(moments.a.level[0], moments.b.level[0]);
-        bool is_absent = false;
-        const double value =
-            is_nan || moments.count == 0
-                ? NAN
-                : moments_estimate(figure, &moments, &strip->reduction->terms, &is_absent);
-        column->bits[i] = element_of_real(DTYPE_FLOAT64, value);
-        column->unsure[i] = is_absent ? SURELY_ABSENT : !is_nan && isnan(value);
-    }
 }
 
 /* Three levels below 2^61 add up within 64 bits. */
@@ -326,8 +345,7 @@ static void fill_column(const struct strip *strip, int index, struct column *col
             column->bits[i] = ~strip->at[i];
     else if (figure == FIGURE_MIN || figure == FIGURE_MAX)
         take_extremes(strip, index, column);
-    else if (reduction->keeps & KEEP_MOMENTS)
-        estimate_moments(figure, strip, column);
+
     else if (dtype_is_float(reduction_usual_type(reduction, index)))
         estimate_reals(figure, strip, column);
     else if (figure == FIGURE_SUM)

@@ -124,8 +124,14 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
                                  (double)MAX(reduction->terms.most_steps, 1));
     if (keeps & KEEP_WEIGHTED_SQUARES)
         planes |= sum_planes(PLANE_SQUARES, PRODUCT_LEVELS, INFINITY);
-    if (keeps & KEEP_MOMENTS)
-        planes |= (1u << PLANE_LOWEST) - 1;
+    if (keeps & KEEP_MOMENTS) {
+        const double second =
+                         reduction->terms.whole_bound > 0 ? reduction->terms.whole_bound : INFINITY,
+                     second_sum = second * (double)MAX(reduction->terms.most_steps, 1);
+        planes |= ((1u << PLANE_SECOND_SUM) - 1) |
+                  sum_planes(PLANE_SECOND_SUM, SUM_LEVELS, second_sum) |
+                  sum_planes(PLANE_SECOND_SQUARES, PRODUCT_LEVELS, second_sum * second);
+    }
     if (keeps & KEEP_PRODUCTS)
         planes |= sum_planes(PLANE_PRODUCTS, PRODUCT_LEVELS,
                              largest_sum * integer_bound(task, task->inputs > 1));

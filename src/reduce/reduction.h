@@ -78,8 +78,9 @@ struct reduction_terms {
     bool has_halves;                  /* see KEEP_HALVES */
     struct encoding packing;          /* of weighted values, which the task takes as stored */
     uint64_t least_steps, most_steps; /* the elements per cell */
-    double slope_unit;                /* a trend's slope is per so much of the second input */
-    uint64_t index_limit;             /* every index of an extreme is below it */
+    struct slope_unit slope_unit;     /* a trend's slope is per so much of the second input */
+    double whole_bound;   /* if that is whole numbers, none is larger in magnitude; otherwise 0 */
+    uint64_t index_limit; /* every index of an extreme is below it */
 };
 
 struct reduction {

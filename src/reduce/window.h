@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/common/element.h"
+#include "kernels/common/exact.h"
 
 enum window_kind {
     WINDOW_NONE,
@@ -40,8 +41,8 @@ static inline bool window_adds(const struct window *window)
            window->kind == WINDOW_CUMULATIVE_SUM;
 }
 
-/* The windows of some columns. Values and results have one encoding, which is float64's for a
- * window that adds. */
+/* The windows of some columns. Values and results have one encoding, which has one marker at most,
+ * and is float64's for a window that adds. */
 struct windows {
     struct window window;
     struct encoding encoding;
@@ -50,7 +51,15 @@ struct windows {
 
     uint64_t *ring;   /* the elements in the window, as a row for each step */
     uint64_t *suffix; /* for extremes: rows of keys */
-    struct window_column *column;
+
+    /* For each column. */
+    uint64_t *count;  /* of the values in the window, or of the steps of a run */
+    uint64_t *prefix; /* for extremes: a key */
+
+    /* A sum is exactly high + low + rest. Ordinary values leave no rest, which is then null. It
+     * also counts the terms that are not finite. */
+    double *high, *low;
+    struct exact **rest;
 };
 
 /* The most that one column takes. */

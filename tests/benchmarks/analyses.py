@@ -25,7 +25,12 @@ from support import launch, netcdf  # noqa: E402
 JOBS = {
     "sum": (["sum", "a.nc:x", "--axis=time"], None, "timsum -selname,x a.nc", 1),
     "trend": (["trend", "a.nc:x"], "slope", "trend -selname,x a.nc first.nc", 365),
-    "corr": (["corr", "a.nc:x", "a.nc:y", "--axis=time"], None, "timcor -selname,x a.nc -selname,y a.nc", 1),
+    "corr": (
+        ["corr", "a.nc:x", "a.nc:y", "--axis=time"],
+        None,
+        "timcor -selname,x a.nc -selname,y a.nc",
+        1,
+    ),
     "yearly maximum of a rolling sum": (
         ["max", "-e", "rolling_sum(x, time, 5)", "a.nc", "--by=time.year"],
         None,
@@ -44,14 +49,20 @@ JOBS = {
 def write(frames):
     rng, shape = np.random.default_rng(0), (frames, 361, 720)
     lat, lon = np.linspace(-90, 90, 361), np.arange(720) / 2
-    smooth = (250 + 50 * np.cos(np.radians(lat))[:, None] + 5 * np.sin(np.radians(3 * lon))).astype("f4")
+    smooth = (250 + 50 * np.cos(np.radians(lat))[:, None] + 5 * np.sin(np.radians(3 * lon))).astype(
+        "f4"
+    )
     variables = {
         "time": netcdf.days(np.arange(frames) + 0.5, "2001-01-01", calendar="noleap"),
         "lat": ("lat", lat, {"units": "degrees_north"}),
         "lon": ("lon", lon, {"units": "degrees_east"}),
     }
     for name in "xy":
-        variables[name] = ("time lat lon", smooth + rng.standard_normal(shape, "f4"), {"units": "K"})
+        variables[name] = (
+            "time lat lon",
+            smooth + rng.standard_normal(shape, "f4"),
+            {"units": "K"},
+        )
     layout = {"zlib": True, "complevel": 1, "chunksizes": (1, 361, 720)}
     netcdf.write("a.nc", variables, unlimited=["time"], layout=dict.fromkeys("xy", layout))
     return 4 * int(np.prod(shape))
@@ -68,7 +79,9 @@ def measure(size):
     print(f"{'':32}{'seconds':>8}{'GB/s':>8}{'of sum':>8}{'passes':>8}{'CDO':>8}")
     sum_rate = None
     for name, (arguments, variable, operators, factor) in JOBS.items():
-        argv = launch.command(*arguments, "--json", "-q", "--backend", OPTIONS.backend, "-fo", "r.nc")
+        argv = launch.command(
+            *arguments, "--json", "-q", "--backend", OPTIONS.backend, "-fo", "r.nc"
+        )
         runs = [timed(argv) for _ in range(OPTIONS.repeat)]
         records = [json.loads(text) for _, text in runs]
         work = statistics.median(record["seconds"]["work"] for record in records)
