@@ -1,4 +1,4 @@
-"""Whole analyses in one command, against CDO or xarray, and the selections and measures they use."""
+"""Whole analyses in one command, against CDO or xarray, with their selections and measures."""
 
 import csv
 import shutil
@@ -98,7 +98,8 @@ def trend():
     """a trend map and a detrended field are those of cdo trend and detrend"""
     daily()
     expected = cdo("detrend", "a.nc")
-    detrend = "t = time - mean(time, time); a = x - mean(x, time); a - t * mean(t*a, time) / mean(t*t, time)"
+    detrend = "t = time - mean(time, time); a = x - mean(x, time); "
+    detrend += "a - t * mean(t*a, time) / mean(t*t, time)"
     close(cudist("calc", detrend, "a.nc"), expected, 1e-5)
     close(
         cudist("trend", "a.nc:x", name="slope"), 365.2425 * cdo("trend", "a.nc", "first.nc"), 1e-6
