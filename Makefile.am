@@ -278,6 +278,7 @@ libcudist_a_SOURCES = \
 	src/query/domain.c src/query/domain.h \
 	src/query/expression_units.c src/query/expression_units.h \
 	src/query/groups.c src/query/groups.h \
+	src/query/handover.c src/query/handover.h \
 	src/query/inner.c src/query/inner.h \
 	src/query/location.c src/query/location.h \
 	src/query/lowering.c src/query/lowering.h \
@@ -286,9 +287,11 @@ libcudist_a_SOURCES = \
 	src/query/nearest.c src/query/nearest.h \
 	src/query/query.c src/query/query.h \
 	src/query/request.h \
+	src/query/resolving.c src/query/resolving.h \
 	src/query/result_axes.c src/query/result_axes.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/selection.c src/query/selection.h \
+	src/query/selector.c src/query/selector.h \
 	src/query/slicing.c src/query/slicing.h \
 	src/query/stage_result.h \
 	src/query/storing.c src/query/storing.h \

@@ -136,6 +136,8 @@ def weighted_years():
         cdo("yearmonmean", "a.nc"),
         1e-6,
     )
+    shutil.copy("r.nc", "years.nc")
+    close(cudist("calc", "duration / 86400", "years.nc"), [365, 365, 365, 366, 365, 365])
     x = daily()
     got = cudist(
         "mean", "-e", "mean(x, time.yearmonth)", "a.nc", "--by=time.year", "--weights=duration"

@@ -276,4 +276,16 @@ def writers():
     assert 0 < received[1] - received[0] < share / 10
 
 
+@tap.test
+def stages():
+    """on four nodes, stages pass their results through memory and files, and leave none"""
+    data = np.random.default_rng(2).integers(0, 999, (64, 128, 128))
+    Array(data.astype("f4")).save("a.h5", chunks=(1, 128, 128))
+    job = [launch.CUDIST, "sum", "-e", "cumsum(x - min(x, 0), 0)", "a.h5", "--memory=4M", "--json"]
+    record = json.loads(login("srun", "--mpi=pmix", "-K", "-N4", "-n4", *job, *CPU))
+    tap.equal(record["result"]["sum"], (data - data.min(0)).cumsum(0).sum())
+    tap.equal([stage["kept_in"] for stage in record["stages"]], ["memory", "file"])
+    tap.equal(os.listdir(), ["a.h5"])
+
+
 tap.main()

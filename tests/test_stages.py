@@ -79,6 +79,8 @@ def unnamed_axes():
         expected = (data - means.astype("f8")) * data.max(second, keepdims=True)
         for way in batch.some_ways(rng):
             check(expected, "calc", f"(x - mean(x, {first})) * max(x, {second})", "a.h5", way=way)
+    check(data - data.max((1, 2), keepdims=True), "calc", "x - max(max(x, 2), 1)", "a.h5")
+    check(data - data.max(2, keepdims=True), "calc", "x - shift(max(x, 2), 0, 0)", "a.h5")
     check(data.sum(1).max(1), "calc", "max(sum(x, 1), 1)", "a.h5")
     check(data.sum(2) - data.sum((1, 2))[:, None], "calc", "sum(x, 2) - sum(x, 1, 2)", "a.h5")
 
@@ -107,7 +109,7 @@ def base():
     expected = (x.groupby("time.month") - climate).sel(time="2003", lat=15)
     command = ["anomaly", "a.nc:x", "--by=time.month", "--sel=time=2003,lat=15"]
     record = check(expected, *command, "--base=2001:2002")
-    tap.equal((record["stages"][0]["shape"], record["plan"]["passes"]), ([12, 6], 2))
+    tap.equal((record["stages"][0]["shape"], record["plan"]["passes"]), ([12, 1, 6], 2))
     expression = "x - mean(x, time.month, sel='time=2001:2002')"
     check(expected, "calc", expression, "a.nc", "--slice=time=146:,lat=2")
     batch.fails(1, ["--base time=1981:1990 selects nothing", "2001"], *command, "--base=1981:1990")
@@ -140,6 +142,8 @@ def masks():
     x = data.x.where(data.land > 0)
     check(x - x.mean(["lat", "lon"]), "anomaly", "a.nc:x", "--axis=lat,lon", "--where=land")
     check(x.mean(["lat", "lon"]) * 2, "calc", "mean(x, lat, lon) * 2", "a.nc", "--where=land")
+    expected = cells("sum", "-e", "area * 1", "--where=land")
+    tap.equal(cells("sum", "-e", "area * max(land)", "--where=land"), expected)
     above = data.x.where(data.x > data.x.mean("time"))
     check(above.mean("time"), "mean", "a.nc:x", "--axis=time", "--where=x > mean(x, time)")
 
@@ -266,6 +270,75 @@ def mistakes(case):
     """a mistake is refused with its place and the words: {0[1]}"""
     write()
     batch.fails(2, [case[1], "<HERE>"], "calc", case[0], "a.nc", "-o", "never.nc", way=THREE)
+
+
+def cells(*arguments):
+    record = batch.run(*arguments, "a.nc", "-fo", "r.nc", way=THREE)
+    tap.equal(record["warnings"], [], arguments)
+    return netcdf.cells("r.nc")
+
+
+@tap.each(["--sel=lon=[0,60,240]", "--slice=lat=2::-1", "--sel=lat=15,time=[2001-01,2001-04]"])
+def measures_beside_results(option):
+    """under {0}, a result's area, duration and indices are those in the whole input"""
+    write()
+    for early, late in [
+        ("sum(max(x * area, time))", "sum(max(x, time) * area)"),
+        ("sum(max(x * duration, lon))", "sum(max(x, lon) * duration)"),
+        (
+            "sum(max(x + index(time) * index(lon), lat))",
+            "sum(max(x, lat) + index(time) * index(lon))",
+        ),
+    ]:
+        tap.equal(cells("calc", late, option), cells("calc", early, option), late)
+    for axes in ([], ["--axis=lon"]):
+        plain = batch.run("argmax", "a.nc:x", option, *axes)["result"]
+        tap.equal(
+            batch.run("argmax", "-e", "shift(x, time, 0)", "a.nc", option, *axes)["result"], plain
+        )
+
+
+@tap.test
+def durations_of_groups():
+    """a group lasts as long as its selected steps"""
+    write(days=range(1095))
+    expression = "0 * max(x, time.year, lat, lon) + duration / 86400"
+    tap.equal(cells("calc", expression, "--sel=time.season=JJA"), [92] * 3)
+    tap.equal(cells("calc", expression, "--sel=time=2001-12:2003-01"), [31, 365, 31])
+
+
+@tap.test
+def windows_over_groups():
+    """a window over groups reads beyond --sel, and a short first or last group is no gap"""
+    write(days=range(1095))
+    months = "rolling_mean(mean(x, time.yearmonth), time, 3, min_count=1)"
+    whole = cells("calc", months)
+    tap.equal(cells("calc", months, "--sel=time=2002"), whole[12:24])
+    tap.equal(cells("calc", months, "--slice=time=365:1095")[2:], whole[14:])
+    tap.equal(len(cells("calc", "diff(mean(x, time.yearseason), time)")), 13)
+    index = "m = mean(x, lat, lon); rolling_mean(m - mean(m, time.month), time, 3)"
+    tap.equal(cells("calc", index, "--sel=time.month=2")[:28], cells("calc", index)[31:59])
+
+
+@tap.test
+def keys_beside_keys():
+    """two results of one key are paired by it, and a key that is too fine is refused"""
+    x = opened(write()).x
+    july, may = (x[x.time.dt.month == month].groupby("time.year").mean() for month in (7, 5))
+    expression = "mean(x, time.year, sel='time.month=7') - mean(x, time.year, sel='time.month=5')"
+    check(july - may, "calc", expression, "a.nc")
+    batch.fails(2, ["too coarse"], "calc", "mean(x, time.year) - mean(x, time.month)", "a.nc")
+    batch.fails(2, ["too coarse"], "mean", "-e", "sum(x, time.year)", "a.nc", "--by=time.month")
+
+
+@tap.test
+def misleading():
+    """a sum is not converted to a scale with another zero, nor are days shifted onto each other"""
+    write(days=range(60))
+    batch.fails(1, ["different zeros"], "calc", "cumsum(x, time)", "a.nc", "--to-units=degC")
+    batch.fails(1, ["months differ"], "sum", "a.nc:x", "--shift=time=1month")
+    doubling = "a = mean(x, time.date);" + 40 * "a = shift(a, time, 1) + shift(a, time, 2);"
+    batch.fails(2, ["at most 32 stages"], "calc", doubling + "a", "a.nc", "--where=land")
 
 
 @tap.test

@@ -168,6 +168,7 @@ def beyond_selection(expression):
     whole = calc(expression)[0]
     for options, expected in [
         (["--sel=time=2000-02"], whole[30:60]),
+        (["--sel=time=2000-01-01"], whole[:1]),
         (["--sel=time=2001-12"], whole[-30:]),
         (["--sel=time.month=3"], whole[60:90] + whole[420:450]),
         (["--slice=time=100:200:7"], whole[100:200:7]),
@@ -191,6 +192,8 @@ def within_selection():
     """cumsum and run_length start with the selection, and a run ends where that skips"""
     daily(range(720), np.ones(720))
     tap.equal(calc("cumsum(x, time)", "--sel=time.month=3")[0], list(range(1, 61)))
+    for option in ("--slice=time=2:8", "--sel=time=2000-01-03:2000-01-08"):
+        tap.equal(calc("shift(cumsum(x, time) + x, time, 1)", option)[0], [None, 2, 3, 4, 5, 6])
     tap.equal(calc("run_length(x, time)", "--sel=time.month=3")[0], 2 * list(range(1, 31)))
 
 
@@ -221,6 +224,21 @@ def mistakes(case):
     """{0[0]} is refused with its place"""
     daily(range(5))
     batch.fails(2, [case[1], "<HERE>"], "calc", case[0], "a.h5", "-o", "never.h5")
+
+
+@tap.test
+def seam():
+    """a window runs across the seam where the selection does"""
+    lon = ("lon", 45.0 * np.arange(8), {"units": "degrees_east"})
+    netcdf.write("a.h5", {"lon": lon, "x": ("lon", 2.0 ** np.arange(8))})
+    tap.equal(calc("rolling_sum(x, lon, 3, center=True)", "--sel=lon=-45:45")[0], [193, 131, 7])
+
+
+@tap.test
+def marker():
+    """a sum that equals the marker of missing values is refused"""
+    oracle.Array(np.full(3, 9.969209968386869e36 / 2)).save("a.h5")
+    batch.fails(1, ["default fill"], "calc", "rolling_sum(x, 0, 2)", "a.h5")
 
 
 @tap.test

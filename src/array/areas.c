@@ -239,13 +239,16 @@ static bool open_mesh(struct input *input, struct mesh *mesh, struct error *erro
                 "weight by a variable that has the areas");
 }
 
-bool areas_of_cells(struct input *input, const struct view *view, double *areas,
+bool areas_of_cells(struct input *input, const struct view *view, bool is_cut, double *areas,
                     struct error *error)
 {
     enum { PIECE = 8192 };
     struct mesh mesh;
     if (!open_mesh(input, &mesh, error))
         return false;
+    if (is_cut && !mesh.has_bounds)
+        return FAIL(error, "area: its grid has no bounds, and the selection has left out its "
+                           "neighbours; use area within the reduction");
     const int across = mesh.centres->axis[mesh.column_axis],
               down = mesh.row_axis == NO_AXIS ? NO_AXIS : mesh.centres->axis[mesh.row_axis];
     const struct pick rows = down == NO_AXIS ? pick_range(0, 1) : view->pick[down],

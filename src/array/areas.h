@@ -17,6 +17,7 @@ double areas_unit(bool has_longitudes);
 bool areas_widths(struct input *input, int axis, const struct pick *pick, double *widths,
                   struct error *error);
 
-/* For any other grid: in square metres, for the cells that the view sees, in the target's order. */
-bool areas_of_cells(struct input *input, const struct view *view, double *areas,
+/* For any other grid: in square metres, for the cells that the view sees, in the target's order. An
+ * input that `is_cut` out of a grid needs bounds. */
+bool areas_of_cells(struct input *input, const struct view *view, bool is_cut, double *areas,
                     struct error *error);

@@ -71,9 +71,14 @@ static bool shift_times(struct input *input, struct error *error)
     free(name);
     if (are_meant && !times_are_dates(&input->times, error))
         return FAIL_IN_INPUT(error, input);
+    const bool did_rise = are_meant && times_rise(&input->times);
     if (are_meant)
         times_shift(&input->times, input->options->shift);
-    return true;
+    return !did_rise || times_rise(&input->times) ||
+           FAIL(error,
+                "--shift %s would give several steps of %s:%s one time, since months differ in "
+                "length; shift by days",
+                text, input->name.file, input->name.dataset);
 }
 
 bool input_times(struct input *input, bool *has, struct error *error)

@@ -1,14 +1,15 @@
 #include "src/cf/durations.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* What the steps of a whole axis have in common. */
 struct spacing {
-    instant shortest;    /* distance between two */
-    bool is_even;        /* every distance is a multiple of that */
-    int64_t months;      /* the fewest from one step to the next */
-    bool bounds_are_cut; /* they leave small gaps, as where they are the first and last of finer
-                            times */
+    instant shortest;      /* distance between two */
+    bool is_even;          /* every distance is a multiple of that */
+    int64_t months, years; /* the fewest changes of those from one step to the next */
+    bool bounds_are_cut;   /* they leave small gaps, as where they are the first and last of finer
+                              times */
     bool bounds_are_empty;
 };
 
@@ -26,14 +27,15 @@ static instant distance_to(const struct times *times, uint64_t index)
 
 static struct spacing spacing_of(const struct times *times)
 {
-    struct spacing spacing = {LATEST_INSTANT, times->count > 1, times->count > 1 ? INT64_MAX : 0,
-                              false, false};
+    struct spacing spacing = {LATEST_INSTANT, times->count > 1, INT64_MAX, INT64_MAX, false, false};
     for (uint64_t i = 0; i < times->count; i++) {
         spacing.bounds_are_empty |= times_bound(times, i, 0) == times_bound(times, i, 1);
         if (i == 0)
             continue;
         const instant gap = times_bound(times, i, 0) - times_bound(times, i - 1, 1);
         const int64_t months = month_of(times, i) - month_of(times, i - 1);
+        spacing.years =
+            MIN(spacing.years, llabs(month_of(times, i) / 12 - month_of(times, i - 1) / 12));
         spacing.shortest = MIN(spacing.shortest, distance_to(times, i));
         spacing.months = MIN(spacing.months, MAX(months, -months));
         spacing.bounds_are_cut |= gap > MAX(times->precision, SECOND) &&
@@ -67,16 +69,16 @@ bool durations_find(const struct times *times, const struct pick *pick, double *
     const bool by_bounds = times->has_bounds && !times->is_climatology &&
                            !spacing.bounds_are_empty && !spacing.bounds_are_cut,
                by_calendar = (spacing.months == 1 && spacing.shortest >= 27 * DAY) ||
-                             (spacing.months == 12 && spacing.shortest >= 354 * DAY);
+                             (spacing.years == 1 && spacing.shortest >= 354 * DAY);
     if (!by_bounds && !by_calendar && !spacing.is_even)
         return FAIL(error, "duration: its times have no bounds that meet, and are neither evenly "
                            "spaced nor one for each month or year");
     for (uint64_t i = 0; i < pick->count; i++) {
         const uint64_t index = pick_index(pick, i);
-        const instant length = by_bounds
-                                   ? times_bound(times, index, 1) - times_bound(times, index, 0)
-                               : by_calendar ? calendar_length(times, index, (int)spacing.months)
-                                             : spacing.shortest;
+        const instant length =
+            by_bounds     ? times_bound(times, index, 1) - times_bound(times, index, 0)
+            : by_calendar ? calendar_length(times, index, spacing.months == 1 ? 1 : 12)
+                          : spacing.shortest;
         seconds[i] = (double)((long double)length / SECOND);
     }
     return true;

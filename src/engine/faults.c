@@ -30,7 +30,8 @@ static bool check_markers(const struct query *query, const struct totals *totals
     const enum dtype type = query->format.variable[0].encoding.type;
     if (totals->collisions == 0)
         return true;
-    if (query->computation->written != STORE_WRITTEN)
+    if (query->computation->written != STORE_WRITTEN ||
+        (query->request->stage.call && !dtype_is_float(type)))
         return FAIL(error, "a 64-bit integer equals the one that cudist marks missing ones with; "
                            "convert it with float64(x)");
     return dtype_is_float(type)

@@ -1,10 +1,9 @@
 #include "src/job/inner_stage.h"
 
 #include "src/job/window_pass.h"
-#include "src/query/inner.h"
+#include "src/query/handover.h"
 #include "src/write/file_sink.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* The last stage may never open these inputs. */
@@ -32,7 +31,9 @@ static void describe_results(struct inner_stage *inner, const struct query *quer
                                                  .valid_range = RANGE_OFF,
                                                  .by_position = reading->by_position};
         inner->figure[i] = query->reduction.figure[i];
-        inner_describe_result(query, result);
+        handover_describe(
+            query, query->along_axes ? inner->figure[i] : query->request->stage.call->stage->figure,
+            result);
     }
 }
 
@@ -94,12 +95,7 @@ struct stage_result *inner_stage_result(struct inner_stage *inner, enum figure f
 
 void inner_stage_close(struct inner_stage *inner)
 {
-    for (struct stage_result *result = inner->result; result < inner->result + inner->results;
-         result++) {
-        file_set_free(&result->files);
-        text_list_free(&result->selected);
-        free(result->dataset);
-        free(result->kept_name);
-    }
+    for (int i = 0; i < inner->results; i++)
+        handover_free(&inner->result[i]);
     scratch_close(&inner->scratch);
 }

@@ -3,7 +3,7 @@
 #include "src/core/budget.h"
 #include "src/core/parse.h"
 #include "src/job/inner_stage.h"
-#include "src/query/defining.h"
+#include "src/query/resolving.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -137,21 +137,47 @@ static struct stage_result *find_result(const struct staging *staging, const str
     return NULL;
 }
 
-/* False if all that the root is made of has come through a reduction, which has applied --where.
- * Constants and measures count only if there is nothing else. */
+enum {
+    HAS_ELEMENTS = 1,
+    HAS_REDUCTION = 2,
+    HAS_GROUPS = 4,      /* a reduction to a coarser time, */
+    HAS_SLID_GROUPS = 8, /* and a window over that */
+};
+
+static bool coarsens_times(const struct stage_terms *terms)
+{
+    enum date_key key;
+    size_t length;
+    return terms->by && date_key_split(terms->by, &length, &key) && !date_key_pools_years(key);
+}
+
+/* What the root is made of, as far back as the reductions. */
+static unsigned makeup_of(const struct staging *staging, const struct syntax *root)
+{
+    const struct syntax *nodes = staging->tree.node;
+    unsigned *makeup = allocate(staging->tree.nodes, sizeof *makeup);
+    for (const struct syntax *node = nodes; node <= root; node++) {
+        unsigned *own = &makeup[node - nodes];
+        for (int i = 0; i < node->arguments; i++)
+            *own |= makeup[node->argument[i] - nodes];
+        if (node->stage && !stage_is_window(node->stage))
+            *own = HAS_REDUCTION | (*own & HAS_SLID_GROUPS) |
+                   (coarsens_times(node->stage) ? HAS_GROUPS : *own & HAS_GROUPS);
+        else if (node->stage && *own & HAS_GROUPS && !window_is_cumulative(&node->stage->window))
+            *own |= HAS_SLID_GROUPS;
+        else if (node->kind == SYNTAX_INDEX ||
+                 (node->kind == SYNTAX_NAME && !text_has_word("pi nan inf", node->name)))
+            *own = HAS_ELEMENTS;
+    }
+    const unsigned found = makeup[root - nodes];
+    free(makeup);
+    return found;
+}
+
+/* False if all of it has come through a reduction, which has applied --where. */
 static bool needs_mask(const struct staging *staging, const struct syntax *root)
 {
-    bool *needed = syntax_needed(&staging->tree, root), needs = false, has_stage = false;
-    for (int n = 0; !needs && n < staging->tree.nodes; n++) {
-        const struct syntax *node = &staging->tree.node[n];
-        has_stage |= needed[n] && node->stage;
-        if (needed[n] && node->stage)
-            needs = stage_is_window(node->stage) && needs_mask(staging, *node->argument);
-        else if (needed[n] && node->kind == SYNTAX_NAME)
-            needs = !text_has_word("pi nan inf area duration", node->name);
-    }
-    free(needed);
-    return needs || !has_stage;
+    return (makeup_of(staging, root) & (HAS_ELEMENTS | HAS_REDUCTION)) != HAS_REDUCTION;
 }
 
 static bool run_call(struct staging *staging, const struct syntax *call, figure_set figures,
@@ -270,18 +296,19 @@ static bool run_call(struct staging *staging, const struct syntax *call, figure_
     return ok;
 }
 
-static bool counts_axes(const struct syntax *node)
+static bool mentions(const struct request *request, const char *word)
 {
-    struct text_list words = text_words(node->stage ? node->stage->axes : NULL, ",");
-    bool counts = node->kind == SYNTAX_INDEX;
-    int axis;
-    for (size_t i = 0; i < words.count; i++)
-        counts |= parse_axis_number(words.text[i], 0, &axis);
-    text_list_free(&words);
-    return counts;
+    const char *const texts[] = {request->input.expression[0], request->input.expression[1],
+                                 request->selection.where, request->reduction.weights,
+                                 request->anomaly.weights};
+    bool does = false;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        does |= texts[i] && strstr(texts[i], word);
+    return does;
 }
 
-/* Selecting early would change the numbers of axes and the indices along them. */
+/* An axis that goes by its number is another in each stage, so those cannot tell where to select.
+ */
 static bool choose_selecting(struct staging *staging, struct error *error)
 {
     struct request *request = &staging->request;
@@ -289,7 +316,11 @@ static bool choose_selecting(struct staging *staging, struct error *error)
     request->stage.selects_late = by_position;
     for (const struct syntax *node = staging->tree.node;
          node < staging->tree.node + staging->tree.nodes; node++) {
-        request->stage.selects_late |= counts_axes(node);
+        int axis;
+        request->stage.selects_late |= node->stage && stage_is_window(node->stage) &&
+                                       parse_axis_number(node->stage->axes, 0, &axis);
+        request->stage.slides_over_groups |=
+            node->stage && makeup_of(staging, node) & HAS_SLID_GROUPS;
         if (by_position && node->stage &&
             (!stage_is_window(node->stage) || window_is_cumulative(&node->stage->window)))
             return FAIL_AT(
@@ -309,7 +340,7 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
     struct request_stage *last = &staging->request.stage;
     *staging = (struct staging){*request, job, context, *context,
                                 .room = budget_share(context->memory, SHARE_STAGE_RESULTS)};
-    if (!query_parse_values(request, &staging->tree, staging->value, error))
+    if (!resolving_parse_values(request, &staging->tree, staging->value, error))
         return false;
     staging->where = parse_if_staged(&staging->tree, request->selection.where);
     staging->weights = parse_if_staged(&staging->tree, request->reduction.weights);
@@ -321,6 +352,8 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
     staging->context.memory -= staging->room;
     job->resources.context = &staging->context;
     last->tree = &staging->tree;
+    last->has_areas = mentions(request, "area");
+    last->has_durations = mentions(request, "duration");
     const struct setting values = {NULL, request->selection.where != NULL};
     const bool masks = needs_mask(staging, staging->value[0]) ||
                        (staging->value[1] && needs_mask(staging, staging->value[1]));

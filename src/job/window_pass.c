@@ -3,6 +3,7 @@
 #include "src/format/io.h"
 #include "src/format/lock.h"
 #include "src/query/inner.h"
+#include "src/reduce/finish.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -48,7 +49,7 @@ static bool move_rows(const struct strip *strip, bool writes, uint64_t first, ui
                  ? io_write(all->descriptor, rows + r * row_bytes, together * row_bytes, at, error)
                  : io_read(all->descriptor, rows + r * row_bytes, together * row_bytes, at, error);
     }
-    return ok;
+    return ok || FAIL_WITHIN(error, "the temporary file of a window");
 }
 
 /* A result lags behind the last value that it needs, so it only replaces one that has been read. */
@@ -76,6 +77,7 @@ static bool run_strip(const struct strip *strip, char *rows, struct error *error
         ok = ok && move_rows(strip, true, first + early - lag, count - early,
                              rows + early * row_bytes, error);
     }
+    ok = ok && (!windows.has_collided || FAIL(error, COLLISION_TEXT));
     windows_close(&windows);
     return ok;
 }
@@ -121,7 +123,7 @@ static bool run_threads(struct strips *strips, int threads, struct error *error)
     }
     formats_take_back(times_locked);
     free(runner);
-    return ok || FAIL_WITHIN(error, "the temporary file of a window");
+    return ok;
 }
 
 /* In memory, each rank works on its own copy. A file is left to the first node, since the strips

@@ -12,6 +12,7 @@ struct choice {
     bool has_key;      /* the value is a part of dates, as in time.month=6:8: */
     enum date_key key;
     bool takes_nearest;
+    bool has_reach;            /* the steps around it that windows need are taken too */
     const char *text, *option; /* the whole item and where it was given, for messages */
 
     struct pick pick;          /* of the axis so far */

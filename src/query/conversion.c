@@ -101,7 +101,11 @@ static bool convert(struct query *query, struct error *error)
         query->conversion.shift = 0;
 
     free(from);
-    return ok;
+    return ok &&
+           (query->conversion.shift == 0 || !domain_has_totals(&query->domain) ||
+            FAIL(error,
+                 "--to-units: the two scales have different zeros, so a sum cannot be converted; "
+                 "convert the values within it, as in sum(t - 273.15, time)"));
 }
 
 bool conversion_find(struct query *query, struct error *error)

@@ -11,8 +11,4 @@ bool query_open(struct query *query, const struct request *request,
 bool query_open_domain(struct query *query, const struct request *request,
                        const struct query_resources *resources, struct error *error);
 
-/* Adds the request's one or two values to a tree, from its expressions and its operands. */
-bool query_parse_values(const struct request *request, struct syntax_tree *tree,
-                        struct syntax *value[2], struct error *error);
-
 void query_close(struct query *query);

@@ -196,9 +196,42 @@ bool domain_has_selected(const struct domain *domain, const char *item)
     return has;
 }
 
+bool domain_has_selected_along(const struct domain *domain, const char *item, int axis)
+{
+    bool has = false;
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++)
+        has |= use_has_selected(use, item) && use_axis_along(use, axis) != NO_AXIS;
+    return has;
+}
+
+bool use_is_cut(const struct use *use, int own)
+{
+    const struct result_axis *axis = use->result ? &use->result->axis[own] : NULL;
+    return axis && !(pick_is_range(&axis->origin) && axis->origin.count == axis->whole_length);
+}
+
+uint64_t use_whole_length(const struct use *use, int own)
+{
+    return use->result ? use->result->axis[own].whole_length : use->input->shape.size[own];
+}
+
+uint64_t use_whole_index(const struct use *use, int own, uint64_t index)
+{
+    return use->result ? pick_index(&use->result->axis[own].origin, index) : index;
+}
+
+bool domain_has_totals(const struct domain *domain)
+{
+    bool has = false;
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++)
+        has |= use->is_value && use->result && use->result->is_total;
+    return has;
+}
+
 void domain_drop(struct domain *domain, int axis)
 {
-    domain->dropped |= (axis_mask)1 << axis & ~domain->consumed;
+    *(domain->is_inner ? &domain->single : &domain->dropped) |=
+        (axis_mask)1 << axis & ~domain->consumed;
 }
 
 void domain_narrow(struct domain *domain, struct use *use, int own,

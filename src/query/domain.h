@@ -52,6 +52,7 @@ struct domain {
     bool by_name;                      /* every axis was matched by its name or its role */
     axis_mask dropped;                 /* by a single index; until domain_settle */
     axis_mask sliced;
+    axis_mask lacking;         /* of the axes that there were before earlier stages reduced them */
     struct text_list selected; /* see selection.h */
 
     /* What an inner stage may select. */
@@ -60,6 +61,9 @@ struct domain {
     axis_mask unselected; /* later stages need these whole, */
     axis_mask reached;    /* and these with so many more steps before and after the selection: */
     uint64_t reach[MAX_NDIM][2];
+    axis_mask keeps_period;   /* along these it selects only by parts of dates, */
+    unsigned unselected_keys; /* and never by these; a bit for each */
+    axis_mask single;         /* what the last stage is to drop */
 
     struct sequence **table; /* that picks point to */
     size_t tables;
@@ -81,6 +85,17 @@ void domain_describe_axes(struct domain *domain);
 /* True if an earlier stage has applied this item of the selection to the use, or to any use. */
 bool use_has_selected(const struct use *use, const char *item);
 bool domain_has_selected(const struct domain *domain, const char *item);
+
+/* True if that is so of a use which has this axis. The others must then be cut just as it was. */
+bool domain_has_selected_along(const struct domain *domain, const char *item, int axis);
+
+/* A stage's result may be a part of the input that it came from. These tell of that whole input. */
+bool use_is_cut(const struct use *use, int own);
+uint64_t use_whole_length(const struct use *use, int own);
+uint64_t use_whole_index(const struct use *use, int own, uint64_t index);
+
+/* True if a value is the result of a stage that has summed. */
+bool domain_has_totals(const struct domain *domain);
 
 /* For an axis of which one position has been selected. */
 void domain_drop(struct domain *domain, int axis);

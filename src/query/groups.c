@@ -211,7 +211,22 @@ static int fineness(const struct use *use)
     return groups_axis_of_result(use) == NO_AXIS ? KEY_COUNT : (int)use->result->key;
 }
 
-/* The mask or the weights do not make the values finer. */
+/* A year has no one month, although its middle has. */
+static bool check_resolution(enum date_key key, const struct use *timed, struct error *error)
+{
+    static const int needed[KEY_COUNT] = {[KEY_MONTH] = KEY_YEAR_MONTH,
+                                          [KEY_SEASON] = KEY_YEAR_SEASON,
+                                          [KEY_DAY_OF_YEAR] = KEY_DATE,
+                                          [KEY_DAY] = KEY_DATE,
+                                          [KEY_HOUR] = KEY_COUNT};
+    return fineness(timed) >= needed[key] ||
+           FAIL_USAGE(error, "%s has one value for each %s, which is too coarse to go by the %s",
+                      timed->input->name.file, date_key_names[timed->result->key],
+                      date_key_names[key]);
+}
+
+/* The mask or the weights do not make the values finer. Two results of one key are paired by that,
+ * since their times differ if they are of other months. */
 bool groups_mark_results(struct domain *domain, struct error *error)
 {
     struct use *const end = domain->use + domain->uses;
@@ -222,10 +237,16 @@ bool groups_mark_results(struct domain *domain, struct error *error)
             bool has;
             if (!has_times(other, &has, error))
                 return false;
-            if (has && (other->is_value || !use->is_value) && fineness(other) > fineness(finest))
+            const bool is_earlier_twin = other < use && finest == use &&
+                                         other->input != use->input &&
+                                         fineness(other) == fineness(use);
+            if (has && (other->is_value || !use->is_value) &&
+                (fineness(other) > fineness(finest) || is_earlier_twin))
                 finest = other;
         }
         if (finest != use) {
+            if (!check_resolution(use->result->key, finest, error))
+                return false;
             use->looked_up = own;
             look_up_by(use, use->result->key, finest);
         }
@@ -268,7 +289,8 @@ bool groups_begin(struct groups *groups, const char *text, struct domain *domain
         return FAIL_WITHIN(error, "--by");
     groups->key = key;
     groups->dimension = text_format("%.*s", (int)(dot - text), text);
-    if (!find_grouped(groups, domain, by_own_times, error))
+    if (!find_grouped(groups, domain, by_own_times, error) ||
+        !check_resolution(groups->key, groups->use, error))
         return false;
     for (struct use *use = domain->use; use < domain->use + domain->uses; use++) {
         if (!mark_lookup(groups, use, by_own_times, error))
@@ -298,7 +320,8 @@ static bool refuse_key(const struct use *use, enum date_key key, int64_t value, 
         text_append(what, sizeof what, "the %s %s", date_key_names[key],
                     date_key_show(key, value).text);
     if (use->result)
-        return FAIL(error, "%s has nothing for %s; give it a period that has that, with sel= or --base",
+        return FAIL(error,
+                    "%s has nothing for %s; give it a period that has that, with sel= or --base",
                     use->input->name.file, what);
     return FAIL(error, "--by: %s:%s has nothing for %s", use->input->name.file,
                 use->input->name.dataset, what);

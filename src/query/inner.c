@@ -1,8 +1,5 @@
 #include "src/query/inner.h"
 
-#include "src/query/result_axes.h"
-#include "src/query/storing.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -19,24 +16,39 @@ static axis_mask axes_among(const struct use *use, int ndim)
     return use->ndim >= ndim ? first_axes(ndim) : 0;
 }
 
+static axis_mask axes_of_all(const struct domain *domain, int ndim)
+{
+    axis_mask axes = 0;
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++)
+        axes |= axes_among(use, ndim);
+    return axes;
+}
+
+static void restore_axes(const struct domain *domain, struct use *use)
+{
+    const axis_mask wanted = axes_of_all(domain, use->result->ndim);
+    use->ndim = 0;
+    for (int d = 0, own = 0; d < use->result->ndim; d++)
+        if (axis_in(wanted, d))
+            use->own_axis[use->ndim++] = axis_in(use->result->dropped, d) ? NO_AXIS : own++;
+}
+
 void inner_restore_axes(struct domain *domain)
 {
     struct use *const end = domain->use + domain->uses;
     bool all_are_named = true;
+    int before = 0, now = 0;
     for (const struct use *use = domain->use; use < end; use++)
         for (int p = 0; p < use->ndim; p++)
             all_are_named &= use->own_axis[p] != NO_AXIS && use->input->axis_name[use->own_axis[p]];
-    for (struct use *use = domain->use; use < end && !all_are_named; use++) {
-        if (!use->result || use->ndim == 0)
-            continue;
-        axis_mask wanted = 0;
-        for (const struct use *other = domain->use; other < end; other++)
-            wanted |= axes_among(other, use->result->ndim);
-        use->ndim = 0;
-        for (int d = 0, own = 0; d < use->result->ndim; d++)
-            if (axis_in(wanted, d))
-                use->own_axis[use->ndim++] = axis_in(use->result->dropped, d) ? NO_AXIS : own++;
+    for (struct use *use = domain->use; use < end; use++) {
+        if (use->result && use->ndim > 0 && use->measure == MEASURE_NONE && !all_are_named)
+            restore_axes(domain, use);
+        before = MAX(before, use->result ? use->result->ndim : 0);
+        now = MAX(now, use->ndim);
     }
+    const axis_mask present = axes_of_all(domain, before);
+    domain->lacking = __builtin_popcount(present) == now ? first_axes(before) & ~present : 0;
 }
 
 static bool find_own_axis(const struct query *query, const char *word, int *axis,
@@ -69,29 +81,57 @@ static bool find_own_axes(const struct query *query, axis_mask *axes, struct err
     return ok;
 }
 
+static axis_mask axes_of_times(const struct domain *domain)
+{
+    axis_mask axes = 0;
+    for (int d = 0; d < domain->shape.ndim; d++)
+        if (domain->along[d] &&
+            domain->along[d]->role[use_axis_along(domain->along[d], d)] == ROLE_TIME)
+            axes |= (axis_mask)1 << d;
+    return axes;
+}
+
+/* Returns the axes that any window of the job runs along. */
+static axis_mask add_reaches(struct domain *domain, const struct syntax_tree *tree)
+{
+    struct error ignored;
+    axis_mask axes = 0;
+    for (const struct syntax *node = tree->node; node < tree->node + tree->nodes; node++) {
+        int axis;
+        if (!node->stage || !stage_is_window(node->stage) ||
+            !domain_find_axis(domain, "", node->stage->axes, &axis, &ignored))
+            continue;
+        axes |= (axis_mask)1 << axis;
+        domain->reach[axis][0] += node->stage->window.before;
+        domain->reach[axis][1] += node->stage->window.after;
+    }
+    return axes;
+}
+
+/* A window over groups such as years needs whole groups beyond the selected period. One over values
+ * that look a climatology up needs months that were not selected, which leaves the others as they
+ * are. */
 bool inner_prepare_selection(struct query *query, struct error *error)
 {
     const struct request_stage *stage = &query->request->stage;
     const struct window *window = &stage->call->stage->window;
+    const struct groups *groups = &query->groups;
     struct domain *domain = &query->domain;
-    struct error ignored;
     if (!find_own_axes(query, &domain->consumed, error))
         return false;
     if (window->kind != WINDOW_NONE && !window_is_cumulative(window))
         domain->consumed = 0;
+    const axis_mask windowed = add_reaches(domain, stage->tree), times = axes_of_times(domain);
     domain->is_inner = true;
+    domain->reached = windowed & ~domain->consumed;
     domain->unselected = stage->selects_late ? ~domain->consumed : 0;
-    for (const struct syntax *node = stage->tree->node;
-         node < stage->tree->node + stage->tree->nodes; node++) {
-        int axis;
-        if (node->stage && stage_is_window(node->stage) &&
-            domain_find_axis(domain, "", node->stage->axes, &axis, &ignored) &&
-            !axis_in(domain->consumed, axis)) {
-            domain->reached |= (axis_mask)1 << axis;
-            domain->reach[axis][0] += node->stage->window.before;
-            domain->reach[axis][1] += node->stage->window.after;
-        }
-    }
+    if (stage->slides_over_groups)
+        domain->keeps_period =
+            groups->use && !groups_pool_years(groups) ? times : times & ~domain->consumed;
+    if (groups->use && windowed & times && (groups->key == KEY_MONTH || groups->key == KEY_DAY))
+        domain->unselected_keys = 1u << KEY_MONTH | 1u << KEY_SEASON;
+    if (groups->use && windowed & times && groups->key == KEY_SEASON)
+        domain->unselected_keys = 1u << KEY_SEASON;
     return true;
 }
 
@@ -120,7 +160,8 @@ static uint64_t least_distance(const struct pick *pick)
     return least;
 }
 
-/* A gap is a step half as long again as the shortest. That lets the lengths of months pass. */
+/* A gap is a step half as long again as the shortest. That lets the lengths of months pass. The
+ * first and the last of some means may be of part of a period, which makes their steps short. */
 static bool check_gaps(const struct query *query, const struct times *times, struct error *error)
 {
     const struct pick *pick = window_pick(query);
@@ -132,15 +173,15 @@ static bool check_gaps(const struct query *query, const struct times *times, str
                       length = MAX(step, -step);
         if (inner_window_jumps(query, i))
             continue;
-        shortest = MIN(shortest, length);
+        if (!times->has_bounds || pick->count < 4 || (i > 1 && i + 1 < pick->count))
+            shortest = MIN(shortest, length);
         at = length > longest ? i : at;
         longest = MAX(longest, length);
     }
     return 2 * longest <= 3 * shortest ||
            FAIL(error,
                 "%s would reach across a gap in time, from %s to %s; select a period without one, "
-                "or "
-                "count steps as they lie with --by-position time",
+                "or count steps as they lie with --by-position time",
                 query->request->stage.call->stage->function,
                 times_describe(times, times_at(times, pick_index(pick, at - 1))).text,
                 times_describe(times, times_at(times, pick_index(pick, at))).text);
@@ -152,50 +193,20 @@ bool inner_place_window(struct query *query, struct error *error)
     const struct window *window = &terms->window;
     if (!find_own_axis(query, terms->axes, &query->window_axis, error))
         return false;
-    const uint64_t length = query->domain.shape.size[query->window_axis];
+    const struct use *use = query->domain.along[query->window_axis];
+    const int own = use ? use_axis_along(use, query->window_axis) : NO_AXIS;
+    const uint64_t length = use && !axis_in(use->indexed, own)
+                                ? use_whole_length(use, own)
+                                : query->domain.shape.size[query->window_axis];
     if (window_length(window) > MAX(length, 1))
         return FAIL_USAGE(error,
                           "%s takes %" PRIu64 " steps, but %s has only %" PRIu64
                           "; make the window shorter",
                           terms->function, window_length(window), terms->axes, length);
-    const struct use *use = query->domain.along[query->window_axis];
-    const int own = use ? use_axis_along(use, query->window_axis) : NO_AXIS;
     if (use && axis_in(use->narrowed, own) && window_pick(query)->table)
         query->window_stride = least_distance(window_pick(query));
     const bool spans_steps = window_length(window) > 1 || window->kind == WINDOW_RUN_LENGTH;
     return !spans_steps || !use || !input_has_times_along(use->input, own) ||
            input_axis_is_by_position(use->input, own, ROLE_TIME) ||
            check_gaps(query, &use->input->times, error);
-}
-
-/* A grouped result that nothing has looked up hands its key on, with its axis. */
-static void describe_groups(const struct query *query, struct stage_result *result)
-{
-    const struct domain *domain = &query->domain;
-    result->is_grouped = query->grouped != NO_AXIS;
-    result->key = query->groups.key;
-    for (int d = 0; d < domain->shape.ndim && !result->is_grouped; d++) {
-        const struct use *use = domain->along[d];
-        if (use && !axis_in(query->reduced, d) &&
-            use_axis_along(use, d) == groups_axis_of_result(use)) {
-            result->is_grouped = true;
-            result->key = use->result->key;
-        }
-    }
-}
-
-void inner_describe_result(const struct query *query, struct stage_result *result)
-{
-    result->kept_name = text_copy(storing_name_of_values(query));
-    for (size_t i = 0; i < query->domain.selected.count; i++)
-        text_list_add(&result->selected, "%s", query->domain.selected.text[i]);
-    describe_groups(query, result);
-    result->ndim = query->domain.shape.ndim;
-    result->dropped = query->dropped;
-    result->unlimited = result_unlimited_axes(query);
-    for (int i = 0; i < query->scope.inputs; i++)
-        result->is_shifted |= query->scope.about[i].result
-                                  ? query->scope.about[i].result->is_shifted
-                                  : query->scope.input[i].times.is_shifted;
-    result->markers_met = scope_markers_met(&query->scope);
 }

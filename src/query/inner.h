@@ -4,7 +4,7 @@
 #include "src/query/query.h"
 
 /* Before the axes are matched. A result whose axes have no names gets back those that were reduced,
- * with length 1, as far as the other uses have them. */
+ * with length 1, as far as the other uses have them. Sets the domain's `lacking`. */
 void inner_restore_axes(struct domain *domain);
 
 /* Then, before anything is selected: finds the stage's own axes, and tells the domain how far later
@@ -16,6 +16,3 @@ bool inner_place_window(struct query *query, struct error *error);
 
 /* True if the selection has left out the step before this position along the window's axis. */
 bool inner_window_jumps(const struct query *query, uint64_t position);
-
-/* Sets all but the result's file, dataset and reading. */
-void inner_describe_result(const struct query *query, struct stage_result *result);

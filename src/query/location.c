@@ -22,16 +22,19 @@ static struct shown_coordinate show(struct input *input, int own, struct pick pi
     return shown;
 }
 
-static void add_axis(struct location *location, struct input *input, int own, uint64_t index)
+static void add_axis(struct location *location, const struct use *use, int own, uint64_t position)
 {
-    location->index[location->ndim] = index;
-    location->coordinate[location->ndim++] = show(input, own, pick_range(index, 1));
+    const uint64_t index = use ? pick_index(&use->view.pick[own], position) : position;
+    location->index[location->ndim] = use ? use_whole_index(use, own, index) : index;
+    location->coordinate[location->ndim++] =
+        show(use ? use->input : NULL, own, pick_range(index, 1));
 }
 
 uint64_t location_index(const struct query *query, int axis, uint64_t position)
 {
     const struct use *use = query->domain.along[axis];
-    return use ? pick_index(&use->view.pick[use_axis_along(use, axis)], position) : position;
+    const int own = use ? use_axis_along(use, axis) : NO_AXIS;
+    return use ? use_whole_index(use, own, pick_index(&use->view.pick[own], position)) : position;
 }
 
 struct shown_coordinate location_coordinate(const struct query *query, int axis)
@@ -55,13 +58,11 @@ void location_of_element(const struct query *query, uint64_t element, struct loc
     }
     for (int own = 0; spans && own < primary->view.ndim; own++) {
         const int d = primary->view.axis[own];
-        add_axis(location, primary->input, own,
-                 pick_index(&primary->view.pick[own], d == NO_AXIS ? 0 : position[d]));
+        add_axis(location, primary, own, d == NO_AXIS ? 0 : position[d]);
     }
     for (int d = 0; !spans && d < domain->shape.ndim; d++) {
         const struct use *use = domain->along[d];
-        add_axis(location, use ? use->input : NULL, use ? use_axis_along(use, d) : NO_AXIS,
-                 location_index(query, d, position[d]));
+        add_axis(location, use, use ? use_axis_along(use, d) : NO_AXIS, position[d]);
     }
 }
 

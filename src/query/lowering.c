@@ -52,17 +52,29 @@ static bool is_in_mask(const struct query *query, const struct syntax *node)
 }
 
 /* Each element's index along an axis of the domain, in the whole input. Sets the length of that. */
-static struct value load_indices(struct lowering *lowering, int axis, uint64_t *limit)
+static bool load_indices(struct lowering *lowering, int axis, struct value *value, uint64_t *limit,
+                         struct error *error)
 {
     struct query *query = lowering->query;
     const struct use *primary = query->domain.primary,
                      *use = primary && use_axis_along(primary, axis) != NO_AXIS
                                 ? primary
                                 : query->domain.along[axis];
-    *limit = use ? use->input->shape.size[use_axis_along(use, axis)] : 1;
-    return use ? arrays_load_indices(&query->arrays, lowering->graph, use,
-                                     use_axis_along(use, axis))
-               : graph_integer(lowering->graph, DTYPE_INT64, 0);
+    const int own = use ? use_axis_along(use, axis) : NO_AXIS;
+    *limit = use ? use_whole_length(use, own) : 1;
+    if (!use || !use_is_cut(use, own) || box_count(&query->domain.shape) == 0) {
+        *value = use ? arrays_load_indices(&query->arrays, lowering->graph, use, own)
+                     : graph_integer(lowering->graph, DTYPE_INT64, 0);
+        return true;
+    }
+    double *indices =
+        arrays_hold_doubles(&query->arrays, lowering->graph, (axis_mask)1 << axis, value, error);
+    if (!indices)
+        return false;
+    for (uint64_t i = 0; i < use->view.pick[own].count; i++)
+        indices[i] = (double)use_whole_index(use, own, pick_index(&use->view.pick[own], i));
+    *value = graph_cast(lowering->graph, *value, DTYPE_INT64, 0);
+    return true;
 }
 
 static bool type_index(struct lowering *lowering, const struct syntax *node, struct error *error)
@@ -71,8 +83,7 @@ static bool type_index(struct lowering *lowering, const struct syntax *node, str
     int axis;
     if (!domain_find_axis(&lowering->query->domain, "index", node->name, &axis, error))
         return syntax_blame(node, error);
-    *typed_of(lowering, node) = (struct typed){.value = load_indices(lowering, axis, &limit)};
-    return true;
+    return load_indices(lowering, axis, &typed_of(lowering, node)->value, &limit, error);
 }
 
 /* True for a name that stands for the values of an input, and not for a measure of it. */
@@ -502,8 +513,9 @@ static bool lower_moments(struct lowering *lowering, struct reduction_terms *ter
     if (!query->value[1]) {
         if (!abscissa_load(query, &second, terms, error))
             return false;
-        if (second.node == NO_NODE)
-            second = load_indices(lowering, __builtin_ctz(query->reduced), &limit);
+        if (second.node == NO_NODE &&
+            !load_indices(lowering, __builtin_ctz(query->reduced), &second, &limit, error))
+            return false;
     }
     query->computation->task.inputs = 2;
     take_moment_input(lowering, 0, query->where ? NULL : query->value[0], first);
@@ -517,12 +529,17 @@ static bool lower_moments(struct lowering *lowering, struct reduction_terms *ter
 }
 
 /* The second input is each element's index along the one axis that is reduced. */
-static void lower_indices(struct lowering *lowering, struct reduction_terms *terms)
+static bool lower_indices(struct lowering *lowering, struct reduction_terms *terms,
+                          struct error *error)
 {
     struct query *query = lowering->query;
+    struct value indices;
+    if (!load_indices(lowering, __builtin_ctz(query->reduced), &indices, &terms->index_limit,
+                      error))
+        return false;
     query->computation->task.inputs = 2;
-    store_input(lowering, 1,
-                load_indices(lowering, __builtin_ctz(query->reduced), &terms->index_limit));
+    store_input(lowering, 1, indices);
+    return true;
 }
 
 /* Brings dates to one side's units. Returns the side that it has changed, or a negative number. */
@@ -594,8 +611,9 @@ static bool lower_reduction(struct lowering *lowering, struct error *error)
     } else {
         lower_single(lowering, &terms);
     }
-    if (terms.figures & INDEX_FIGURES && query->along_axes)
-        lower_indices(lowering, &terms);
+    if (terms.figures & INDEX_FIGURES && query->along_axes &&
+        !lower_indices(lowering, &terms, error))
+        return false;
     query->reduction = reduction_for(&terms, &query->computation->task);
     if (writes_npy(query) && query->reduction.figures == 1 &&
         !dtype_is_float(query->reduction.result->type) &&

@@ -30,7 +30,8 @@ static bool has_measure(struct variable *variable, enum measure measure)
     return has;
 }
 
-/* A stage's result may have lost the neighbours of its cells, so for areas it comes last. */
+/* A stage's result may have lost the neighbours of a curvilinear grid's cells, so for areas it
+ * comes last. */
 static int find_among_inputs(const struct scope *scope, enum measure measure)
 {
     int found = -1;
@@ -127,6 +128,22 @@ bool measure_index(struct input *input, enum measure measure, struct syntax *nod
                            input->name.dataset, node->name);
 }
 
+bool measure_extents(const struct use *use, int own, double *extent, struct error *error)
+{
+    const struct pick *pick = &use->view.pick[own];
+    const double *handed = use->result ? use->result->axis[own].extent : NULL;
+    const bool has_times = input_has_times_along(use->input, own);
+    if (!use->result)
+        return has_times ? durations_find(&use->input->times, pick, extent, error)
+                         : use->role[own] != ROLE_TIME &&
+                               areas_widths(use->input, own, pick, extent, error);
+    for (uint64_t i = 0; handed && i < pick->count; i++)
+        extent[i] = handed[pick_index(pick, i)];
+    return handed ||
+           FAIL(error, "the %s of its input have no bounds, and no spacing to tell %s by",
+                has_times ? "times" : "coordinates", has_times ? "a duration" : "an area");
+}
+
 /* Holds an array along some of the use's own axes, and gives its elements to be filled in. */
 static double *hold(struct arrays *arrays, struct graph *graph, const struct use *use,
                     axis_mask own, struct value *value, struct error *error)
@@ -146,7 +163,10 @@ static bool load_areas(struct arrays *arrays, struct graph *graph, const struct 
     const axis_mask axes = areas_axes(use->input);
     if (!areas_are_regular(use->input)) {
         double *areas = hold(arrays, graph, use, axes, value, error);
-        return areas && areas_of_cells(use->input, &use->view, areas, error);
+        bool is_cut = false;
+        for (int d = 0; d < use->view.ndim; d++)
+            is_cut |= axis_in(axes, d) && use_is_cut(use, d);
+        return areas && areas_of_cells(use->input, &use->view, is_cut, areas, error);
     }
     *value = graph_real(graph, DTYPE_FLOAT64, areas_unit(__builtin_popcount(axes) == 2));
     for (int d = 0; d < use->view.ndim; d++) {
@@ -154,7 +174,7 @@ static bool load_areas(struct arrays *arrays, struct graph *graph, const struct 
         if (!axis_in(axes, d))
             continue;
         double *widths = hold(arrays, graph, use, (axis_mask)1 << d, &factor, error);
-        if (!widths || !areas_widths(use->input, d, &use->view.pick[d], widths, error))
+        if (!widths || !measure_extents(use, d, widths, error))
             return false;
         *value = graph_binary(graph, OP_MUL, *value, factor);
     }
@@ -172,6 +192,6 @@ bool measure_load(struct arrays *arrays, struct graph *graph, const struct use *
     if (use->measure == MEASURE_AREA)
         return load_areas(arrays, graph, use, value, error) || FAIL_IN_INPUT(error, use->input);
     double *seconds = hold(arrays, graph, use, (axis_mask)1 << times->axis, value, error);
-    return (seconds && durations_find(times, &use->view.pick[times->axis], seconds, error)) ||
+    return (seconds && measure_extents(use, times->axis, seconds, error)) ||
            FAIL_IN_INPUT(error, use->input);
 }

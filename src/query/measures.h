@@ -18,6 +18,9 @@ bool measure_find_input(struct scope *scope, const struct syntax *node, enum mea
 bool measure_index(struct input *input, enum measure measure, struct syntax *node,
                    struct error *error);
 
+/* For what a use picks along its times, latitudes or longitudes: the durations, or areas_widths. */
+bool measure_extents(const struct use *use, int own, double *extent, struct error *error);
+
 /* For a use of a settled domain: computes and holds the values. */
 bool measure_load(struct arrays *arrays, struct graph *graph, const struct use *use,
                   struct value *value, struct error *error);

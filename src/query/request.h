@@ -94,8 +94,10 @@ struct request_stage {
      * request's texts. A null root leaves that to the text. */
     const struct syntax_tree *tree;
     const struct syntax *value[2], *where, *weights;
-    const struct syntax *call; /* that an inner stage computes, or null for the last stage */
-    bool selects_late;         /* an inner stage selects only along the axes that it consumes */
+    const struct syntax *call;     /* that an inner stage computes, or null for the last stage */
+    bool selects_late;             /* an inner stage selects only along the axes that it consumes */
+    bool slides_over_groups;       /* a window of the job runs over a coarser time, such as years */
+    bool has_areas, has_durations; /* the job may ask for these of a stage's result */
 
     /* Those of a copy. Each may be null. */
     const struct input *guide;          /* whose way of joining the files it follows */

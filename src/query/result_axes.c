@@ -20,7 +20,7 @@ static bool is_pooled(const struct query *query, int axis)
 
 static bool is_unlimited(const struct use *use, int own)
 {
-    return use->result ? axis_in(use->result->unlimited, own)
+    return use->result ? use->result->axis[own].is_unlimited
                        : input_axis_is_unlimited(use->input, own);
 }
 

@@ -362,6 +362,12 @@ bool scope_knows(const struct scope *scope, const char *name)
                                         (is_bound(scope, name) || first_with(scope, name)));
 }
 
+bool scope_is_shifted(const struct scope *scope, int input)
+{
+    const struct stage_result *result = scope->about[input].result;
+    return result ? result->is_shifted : scope->input[input].times.is_shifted;
+}
+
 unsigned scope_markers_met(const struct scope *scope)
 {
     unsigned met = 0;

@@ -72,5 +72,9 @@ bool scope_open_beside(struct scope *scope, const char *path, int *input, struct
  * collective. */
 unsigned scope_markers_met(const struct scope *scope);
 
+/* True if --shift has moved the times of the input, or of one that it is a result of. Not
+ * collective. */
+bool scope_is_shifted(const struct scope *scope, int input);
+
 /* Once all inputs are open, joins the files of each. Inputs of the same files are joined alike. */
 bool scope_join(struct scope *scope, struct error *error);

@@ -1,220 +1,12 @@
 #include "src/query/selection.h"
 
-#include "src/array/axis.h"
-#include "src/cf/related.h"
 #include "src/core/parse.h"
-#include "src/query/choice.h"
 #include "src/query/nearest.h"
+#include "src/query/selector.h"
 #include "src/query/slicing.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-
-/* The use's own axis of this name, or else the one of the role that the name stands for. */
-static int axis_called(const struct use *use, const char *name, bool by_role)
-{
-    for (int own = 0; own < use->view.ndim; own++)
-        if (by_role ? role_of_name(name) != ROLE_NONE && use->role[own] == role_of_name(name)
-                    : input_axis_is_called(use->input, own, name))
-            return own;
-    return NO_AXIS;
-}
-
-/* Finds the coordinate that a name means, if the use has one, and gives the own axis that it lies
- * along. `hint` is the axis to take if the use knows no such name, or NO_AXIS. */
-static bool find_coordinate(const struct use *use, const char *name, int hint,
-                            struct coordinate *coordinate, int *own, struct error *error)
-{
-    *coordinate = (struct coordinate){0};
-    *own = axis_called(use, name, false);
-    if (*own == NO_AXIS && coordinate_named(coordinate, use->input, name, NULL)) {
-        *own = coordinate->shape.ndim == 1 ? coordinate->axis[0] : NO_AXIS;
-        return coordinate->shape.ndim < 2 ||
-               FAIL_USAGE(error,
-                          "%s has several axes; cut it with --slice, find a point with --nearest, "
-                          "or in a computation use "
-                          "--where, as in --where '%s > 30'",
-                          name, name);
-    }
-    *own = *own != NO_AXIS ? *own : hint != NO_AXIS ? hint : axis_called(use, name, true);
-    if (*own != NO_AXIS && !coordinate_of_axis(coordinate, use->input, *own))
-        *own = NO_AXIS;
-    return true;
-}
-
-/* Sets `*own` to the use's axis that the choice is along, or NO_AXIS if it has no such coordinate.
- */
-static bool choose_for(const struct use *use, int hint, struct choice *choice, int *own,
-                       struct error *error)
-{
-    const struct times *times = &use->input->times;
-    struct coordinate coordinate;
-    bool has_times = false;
-    if (!input_times(use->input, &has_times, error))
-        return false;
-    const bool means_time =
-        has_times && (input_times_are_called(use->input, choice->name) || hint == times->axis);
-    *own = times->axis;
-    coordinate = (struct coordinate){0};
-    bool ok = means_time || find_coordinate(use, choice->name, hint, &coordinate, own, error);
-    if (*own != NO_AXIS && (use->view.axis[*own] == NO_AXIS || *own == use->looked_up))
-        *own = NO_AXIS;
-    if (ok && *own != NO_AXIS) {
-        const bool is_auxiliary =
-            !means_time && hint == NO_AXIS && !coordinate.variable->is_dimension;
-        choice->pick = use->view.pick[*own];
-        const struct axis_line line =
-            means_time
-                ? axis_line_of_times(times, choice->pick)
-                : axis_line_of(&coordinate, choice->pick,
-                               is_auxiliary ? role_of_variable(coordinate.variable, choice->name)
-                                            : use->role[*own]);
-        ok = choice_make(choice, &line, error);
-    }
-    return ok;
-}
-
-static bool check_choice(struct domain *domain, const struct use *use, const struct choice *choice,
-                         struct error *error)
-{
-    const struct operand *name = &use->input->name;
-    if (choice->positions.count == 0)
-        return FAIL(error, "%s %s selects nothing%s%s; the coordinate %s%s", choice->option,
-                    choice->text, use == domain->primary ? "" : " of ",
-                    use == domain->primary ? "" : name->file,
-                    choice->has ? "goes from " : "has no values", choice->has ? choice->has : "");
-    if (choice->overruns)
-        text_list_add(&domain->warnings,
-                      "%s %s runs past the data: in %s the coordinate goes from %s", choice->option,
-                      choice->text, name->file, choice->has);
-    return true;
-}
-
-/* A stack of files with different periods needs a selection that ends where they part. */
-static void note_shared_times(struct use *use, int own, const struct choice *choice)
-{
-    const struct series *series = use->input->series;
-    if (series && series->shared.are_partial && own == use->input->parts.partial_axis &&
-        choice->from < choice->to)
-        use->fits_stack =
-            choice->from > series->shared.before && choice->to <= series->shared.after;
-}
-
-/* All from the first position to the last, and as far beyond them as later windows reach. */
-static void take_with_reach(const struct domain *domain, struct use *use, int own,
-                            const struct sequence *positions)
-{
-    const uint64_t *reach = domain->reach[use->view.axis[own]];
-    uint64_t low = UINT64_MAX, high = 0;
-    for (uint64_t i = 0; i < positions->count; i++) {
-        low = MIN(low, (uint64_t)sequence_at(positions, i));
-        high = MAX(high, (uint64_t)sequence_at(positions, i));
-    }
-    low -= MIN(low, reach[0]);
-    use->view.pick[own] = pick_part(&use->view.pick[own], low, 1,
-                                    MIN(high + 1 + reach[1], use->view.pick[own].count) - low);
-}
-
-static void take_choice(struct domain *domain, struct use *use, int own,
-                        const struct choice *choice)
-{
-    if (axis_in(domain->reached, use->view.axis[own])) {
-        take_with_reach(domain, use, own, &choice->positions);
-        note_shared_times(use, own, choice);
-        return;
-    }
-    use->narrowed |= (axis_mask)1 << own;
-    domain_narrow(domain, use, own, &choice->positions);
-    note_shared_times(use, own, choice);
-    if (choice->has_longitudes) {
-        use->longitudes = choice->longitudes;
-        use->shifted |= (axis_mask)1 << own;
-    }
-}
-
-/* A use that is set apart has other coordinates than the first one, so it chooses by its own. So
- * does one of another length, if it can. */
-static bool follow(struct domain *domain, struct use *use, int axis, bool is_apart,
-                   const struct choice *first, struct error *error)
-{
-    const int own = use_axis_along(use, axis);
-    if (own == NO_AXIS)
-        return true;
-    const bool is_as_long = use->view.pick[own].count == first->pick.count;
-    struct choice choice = {
-        first->name, first->value,         first->own_units,    first->has_key,
-        first->key,  first->takes_nearest, .text = first->text, .option = first->option};
-    int along = NO_AXIS;
-    bool ok = (is_as_long && !is_apart && !axis_in(use->apart, own)) ||
-              axis_in(use->indexed, own) || choose_for(use, own, &choice, &along, error) ||
-              FAIL_WITHIN(error, "%s %s", first->option, first->name);
-    if (ok && along == own)
-        ok = check_choice(domain, use, &choice, error);
-    else if (ok && !is_as_long)
-        ok = FAIL(error, "%s:%s has %s %s, and another length than the input that --sel goes by",
-                  use->input->name.file, use->input->name.dataset,
-                  axis_in(use->indexed, own) ? "an index along" : "no coordinate", first->name);
-    if (ok)
-        take_choice(domain, use, own, along == own ? &choice : first);
-    choice_free(&choice);
-    return ok;
-}
-
-/* One NAME=VALUE. */
-struct item {
-    const char *text, *option;
-    char *name, *value;
-    bool has_key, takes_nearest;
-    enum date_key key;
-    int axis; /* of the domain, or NO_AXIS if no use has such a coordinate */
-    bool is_taken;
-};
-
-static bool select_by(struct domain *domain, const struct item *item, struct error *error)
-{
-    struct choice choice = {item->name,
-                            item->value,
-                            NULL,
-                            item->has_key,
-                            item->key,
-                            item->takes_nearest,
-                            .text = item->text,
-                            .option = item->option};
-    struct use *chooser = domain->use, *end = domain->use + domain->uses;
-    int axis, own = NO_AXIS;
-    bool ok = true;
-    while (ok && chooser < end && own == NO_AXIS) {
-        ok = use_has_selected(chooser, item->text) ||
-             choose_for(chooser, NO_AXIS, &choice, &own, error) ||
-             FAIL_WITHIN(error, "%s %s", item->option, item->name);
-        chooser += own == NO_AXIS;
-    }
-    if (ok && own == NO_AXIS) {
-        choice_free(&choice);
-        if (!domain_has_selected(domain, item->text))
-            return domain_find_axis(domain, item->option, item->name, &axis, error) &&
-                   FAIL_USAGE(error, "%s: %s has no coordinate; --slice selects by index",
-                              item->option, item->name);
-        text_list_add(&domain->selected, "%s", item->text);
-        return true;
-    }
-    ok = ok && check_choice(domain, chooser, &choice, error);
-    axis = ok ? chooser->view.axis[own] : NO_AXIS;
-    for (struct use *use = domain->use; ok && use < end; use++)
-        ok = use == chooser || use_has_selected(use, item->text) ||
-             follow(domain, use, axis, axis_in(chooser->apart, own), &choice, error);
-    if (ok)
-        take_choice(domain, chooser, own, &choice);
-    if (ok && choice.taken)
-        text_list_add(&domain->notes, "the nearest to %s is %s", item->text, choice.taken);
-    if (ok && !axis_in(domain->reached, axis)) {
-        text_list_add(&domain->selected, "%s", item->text);
-        if (choice.single && choice.positions.count == 1)
-            domain_drop(domain, axis);
-    }
-    choice_free(&choice);
-    return ok;
-}
 
 struct text_list selection_items(const char *text)
 {
@@ -230,48 +22,15 @@ struct text_list selection_items(const char *text)
     return items;
 }
 
-static struct item item_of(const char *text)
-{
-    const size_t before = strcspn(text, "=");
-    char *left = text_format("%.*s", (int)before, text);
-    struct item item = {text, .name = text_trimmed(left),
-                        .value = text_trimmed(text + before + (text[before] != '\0'))};
-    size_t length;
-    item.has_key = date_key_split(item.name, &length, &item.key);
-    if (item.has_key)
-        item.name[length] = '\0';
-    free(left);
-    return item;
-}
-
 char *selection_coordinate(const char *text)
 {
-    const struct item item = item_of(text);
+    const struct selector item = selector_parse(text);
     free(item.value);
     return item.name;
 }
 
-static int axis_selected_by(const struct domain *domain, const char *name)
-{
-    struct error ignored;
-    struct coordinate coordinate;
-    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++) {
-        const struct input *input = use->input;
-        bool has_times = false;
-        int own = NO_AXIS;
-        if (input_times(use->input, &has_times, &ignored) && has_times &&
-            input_times_are_called(input, name))
-            own = input->times.axis;
-        else if (!find_coordinate(use, name, NO_AXIS, &coordinate, &own, &ignored))
-            own = NO_AXIS;
-        if (own != NO_AXIS && own != use->looked_up && use->view.axis[own] != NO_AXIS)
-            return use->view.axis[own];
-    }
-    return NO_AXIS;
-}
-
 struct items {
-    struct item *item;
+    struct selector *item;
     size_t count;
     size_t required, own; /* the first ones: of the stage's own sel=, and also of those around it */
 };
@@ -282,11 +41,11 @@ static bool add_items(struct items *items, const struct domain *domain,
 {
     for (size_t i = 0; i < texts->count; i++) {
         items->item = array_with_room(items->item, items->count, sizeof *items->item);
-        struct item *item = &items->item[items->count++];
-        *item = item_of(texts->text[i]);
+        struct selector *item = &items->item[items->count++];
+        *item = selector_parse(texts->text[i]);
         item->option = option;
         item->takes_nearest = nearest;
-        item->axis = axis_selected_by(domain, item->name);
+        item->axis = selector_find_axis(domain, item->name);
         if (!*item->name || !*item->value)
             return FAIL_USAGE(error, "%s: '%s' is not a selection such as lat=30:60,level=500",
                               option, item->text);
@@ -295,23 +54,23 @@ static bool add_items(struct items *items, const struct domain *domain,
 }
 
 /* The first of a stage's own items takes the place of later ones of its kind along its axis. */
-static bool is_replaced(const struct items *items, const struct item *item)
+static bool is_replaced(const struct items *items, const struct selector *item)
 {
     bool is = false;
-    for (const struct item *own = items->item; own < MIN(item, items->item + items->own); own++)
+    for (const struct selector *own = items->item; own < MIN(item, items->item + items->own); own++)
         is |= own->axis == item->axis && own->axis != NO_AXIS && own->has_key == item->has_key &&
               (!own->has_key || own->key == item->key);
     return is;
 }
 
 /* The item that gives one value for the use's auxiliary coordinate of this role, or null. */
-static struct item *item_for(const struct items *items, const struct use *use, enum role role,
-                             struct coordinate *coordinate, double *degrees)
+static struct selector *item_for(const struct items *items, const struct use *use, enum role role,
+                                 struct coordinate *coordinate, double *degrees)
 {
     struct error ignored;
     if (!coordinate_of_role(coordinate, use->input, role) || coordinate->shape.ndim == 0)
         return NULL;
-    for (struct item *item = items->item; item < items->item + items->count; item++)
+    for (struct selector *item = items->item; item < items->item + items->count; item++)
         if (item->takes_nearest && !use_has_selected(use, item->text) &&
             (role_of_name(item->name) == role ||
              strcmp(item->name, basename(coordinate->variable->path)) == 0) &&
@@ -345,8 +104,9 @@ static bool select_point(struct domain *domain, const struct items *items, struc
         struct coordinate coordinate[2];
         struct nearest_point point;
         double wanted[2];
-        struct item *latitude = item_for(items, use, ROLE_LATITUDE, &coordinate[0], &wanted[0]),
-                    *longitude = item_for(items, use, ROLE_LONGITUDE, &coordinate[1], &wanted[1]);
+        struct selector *latitude = item_for(items, use, ROLE_LATITUDE, &coordinate[0], &wanted[0]),
+                        *longitude =
+                            item_for(items, use, ROLE_LONGITUDE, &coordinate[1], &wanted[1]);
         if (!latitude || !longitude || !coordinates_lie_alike(&coordinate[0], &coordinate[1]))
             continue;
         latitude->is_taken = longitude->is_taken = true;
@@ -369,22 +129,32 @@ static bool select_point(struct domain *domain, const struct items *items, struc
 }
 
 /* An inner stage leaves to later ones what it has no coordinate for, and what they need whole. */
-static bool take_item(struct domain *domain, const struct items *items, const struct item *item,
-                      struct error *error)
+static bool is_left_for_later(const struct domain *domain, const struct selector *item)
 {
-    const bool is_replaced_here = is_replaced(items, item);
-    if (is_replaced_here && axis_in(domain->consumed, item->axis))
-        text_list_add(&domain->selected, "%s", item->text);
-    if (item->is_taken || is_replaced_here)
-        return true;
+    const bool is_period = !item->has_key || item->key == KEY_YEAR;
     struct error ignored;
     int axis;
-    const bool is_left = item->axis != NO_AXIS
-                             ? axis_in(domain->unselected, item->axis)
-                             : domain->is_inner && !domain_has_selected(domain, item->text) &&
-                                   !(domain_find_axis(domain, "", item->name, &axis, &ignored) &&
-                                     axis_in(domain->consumed, axis));
-    return (is_left && item >= items->item + items->required) || select_by(domain, item, error);
+    if (item->axis != NO_AXIS)
+        return axis_in(domain->unselected | (is_period ? domain->keeps_period : domain->reached),
+                       item->axis) &&
+               !domain_has_selected_along(domain, item->text, item->axis);
+    return domain->is_inner && !domain_has_selected(domain, item->text) &&
+           !(domain_find_axis(domain, "", item->name, &axis, &ignored) &&
+             axis_in(domain->consumed, axis));
+}
+
+static bool take_item(struct domain *domain, const struct items *items, const struct selector *item,
+                      struct error *error)
+{
+    const size_t place = item - items->item;
+    const bool is_passed_over = is_replaced(items, item) ||
+                                (place >= items->own && item->has_key && item->axis != NO_AXIS &&
+                                 domain->unselected_keys >> item->key & 1);
+    if (is_passed_over && axis_in(domain->consumed, item->axis))
+        text_list_add(&domain->selected, "%s", item->text);
+    return item->is_taken || is_passed_over ||
+           (place >= items->required && is_left_for_later(domain, item)) ||
+           selector_apply(domain, item, error);
 }
 
 static bool check_stacks(const struct domain *domain, struct error *error)
@@ -407,6 +177,14 @@ static bool check_stacks(const struct domain *domain, struct error *error)
                     times_describe(&input->times, input->series->shared.last).text);
     }
     return true;
+}
+
+static void drop_single_axes(struct domain *domain)
+{
+    for (const struct use *use = domain->use; use < domain->use + domain->uses; use++)
+        for (int own = 0; use->result && own < use->view.ndim; own++)
+            if (use->result->axis[own].is_single && use->view.axis[own] != NO_AXIS)
+                domain_drop(domain, use->view.axis[own]);
 }
 
 /* Unlike the job's selection, that of the stage itself is never left to a later stage. */
@@ -433,13 +211,14 @@ bool selection_apply(struct domain *domain, const struct request_selection *sele
     }
     ok = ok && slicing_apply(domain, &selection->slice, replaced, error) &&
          select_point(domain, &items, error);
-    for (struct item *item = items.item; item < items.item + items.count; item++)
+    for (struct selector *item = items.item; item < items.item + items.count; item++)
         ok = ok && take_item(domain, &items, item, error);
-    for (struct item *item = items.item; item < items.item + items.count; item++) {
+    for (struct selector *item = items.item; item < items.item + items.count; item++) {
         free(item->name);
         free(item->value);
     }
     free(items.item);
+    drop_single_axes(domain);
     for (int i = 0; i < 3; i++)
         text_list_free(&texts[i]);
     return ok && check_stacks(domain, error);

@@ -7,10 +7,8 @@
 #include "src/query/domain.h"
 #include "src/query/request.h"
 
-/* For a domain whose alignment has begun. The first use that has a coordinate chooses the
- * positions, and the others take the same, unless the alignment has set them apart.
- *
- * It fails if it leaves nothing, or leaves times that only some files of a stack have. */
+/* For a domain whose alignment has begun. It fails if it leaves nothing, or leaves times that only
+ * some files of a stack have. */
 bool selection_apply(struct domain *domain, const struct request_selection *selection,
                      struct error *error);
 

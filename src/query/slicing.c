@@ -47,7 +47,10 @@ static bool take_item(struct domain *domain, int axis, const struct slice_item *
     } else {
         const axis_mask bit = (axis_mask)1 << axis;
         domain->sliced |= bit;
-        domain->unselected |= domain->reached & bit & ~replaced;
+        if (domain_has_selected_along(domain, label, axis))
+            domain->unselected &= ~bit;
+        else
+            domain->unselected |= domain->reached & bit & ~replaced;
         is_applied = replaced & bit ? domain->consumed & bit : !(domain->unselected & bit);
         ok = !is_applied || replaced & bit || slice_axis(domain, axis, item, label, error);
     }

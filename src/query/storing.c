@@ -147,7 +147,7 @@ static void name_variables(struct query *query)
 static const char *name_of_use(const struct use *use)
 {
     const struct input *input = use->input;
-    if (use->result)
+    if (use->result && use->measure == MEASURE_NONE)
         return use->result->kept_name;
     return !input->variable->is_netcdf || input->variable->is_dimension || input->field ||
                    input->members.by_pattern || use->measure != MEASURE_NONE

@@ -28,6 +28,7 @@ void windows_open(struct windows *windows, const struct window *window,
                          *encoding,
                          columns,
                          0,
+                         false,
                          allocate(held, sizeof *windows->ring),
                          takes_extremes(window) ? allocate(held, sizeof *windows->suffix) : NULL,
                          allocate(columns, sizeof *windows->count),
@@ -212,6 +213,7 @@ static void take_sum(struct windows *windows, uint64_t *row)
     const uint64_t filler = encoding_filler(&windows->encoding),
                    min_count = windows->window.min_count;
     struct sum_step step;
+    bool collides = false;
     for (size_t first = 0; first < windows->columns; first += BLOCK) {
         const size_t columns = MIN(BLOCK, windows->columns - first);
         const uint64_t *count = windows->count + first;
@@ -224,11 +226,13 @@ static void take_sum(struct windows *windows, uint64_t *row)
                 step_exactly(windows, first + i, &step, i);
                 step.result[i] = double_of_bits(element_of_real(DTYPE_FLOAT64, step.result[i]));
             }
+            collides |= count[i] >= min_count && bits_of_double(step.result[i]) == filler;
             row[first + i] = count[i] < min_count ? filler : bits_of_double(step.result[i]);
         }
         memcpy(windows->high + first, step.high, columns * sizeof *step.high);
         memcpy(windows->low + first, step.low, columns * sizeof *step.low);
     }
+    windows->has_collided |= collides && !windows->encoding.nan_missing;
 }
 
 /* The greatest key is the extreme's. A NaN has the greatest of all, and what is missing the least.

@@ -47,7 +47,8 @@ struct windows {
     struct window window;
     struct encoding encoding;
     size_t columns;
-    uint64_t steps; /* that have been taken */
+    uint64_t steps;    /* that have been taken */
+    bool has_collided; /* a sum has come out as the number that marks missing ones */
 
     uint64_t *ring;   /* the elements in the window, as a row for each step */
     uint64_t *suffix; /* for extremes: rows of keys */
