@@ -261,6 +261,7 @@ def small_functions():
         ("mean(x, time, ddof=1)", "it takes weights"),
         ("mean(x, time, sel='lat=0:9)", "closing quote"),
         ("quantile(x, time, 0.9)", "q="),
+        ("mean(x, weights=x, weights=3)", "one weights="),
         ("a = x; a[0]", "cannot be indexed"),
         ("a = x; a;", "only a step"),
         ("+".join(f"mean(x + {n}, time) + max(x, time)" for n in range(33)), "at most 32 stages"),

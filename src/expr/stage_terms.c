@@ -111,6 +111,8 @@ bool stage_terms_take(struct stage_terms *terms, const char *keyword, const char
     if (!text_has_word(keywords, keyword))
         return FAIL_USAGE(error, "%s does not take %s=%s%s", terms->function, keyword,
                           *keywords ? "; it takes " : "", keywords);
+    if (strcmp(keyword, "weights") == 0)
+        return FAIL_USAGE(error, "give one weights=, with the product of the two");
     if (strcmp(keyword, "sel") == 0) {
         const bool is_first = !terms->sel;
         terms->sel = is_first ? text_copy(text) : terms->sel;

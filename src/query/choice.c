@@ -418,7 +418,8 @@ static bool choose_list(struct choice *choice, const struct axis_line *line, str
     char *inner = text_format("%.*s", (int)strlen(choice->value) - 2, choice->value + 1);
     struct text_list items = text_words(inner, ",");
     const bool are_dates = line->times || holds_dates(line->variable->variable);
-    bool *is_taken = allocate(choice->pick.count + 1, sizeof *is_taken), ok = true, has_all = true;
+    bool *is_taken = allocate(choice->pick.count + 1, sizeof *is_taken), has_all = true,
+         ok = items.count > 0 || FAIL_USAGE(error, "the list is empty");
     for (size_t i = 0; ok && has_all && i < items.count; i++) {
         char *value = text_trimmed(items.text[i]);
         struct choice item = {choice->name,        value,       choice->units,

@@ -26,9 +26,9 @@ static uint64_t run(const struct context *context, const struct request *request
     struct job job;
     struct error error;
     uint64_t sum = 0;
-    const bool ok =
-        job_run(&job, request, context, (struct job_observer){&sum, keep_sum, NULL, NULL}, &error) &&
-        temp_file_publish(&job.resources.output.temp_file, &error);
+    const bool ok = job_run(&job, request, context,
+                            (struct job_observer){&sum, keep_sum, NULL, NULL}, &error) &&
+                    temp_file_publish(&job.resources.output.temp_file, &error);
     job_close(&job);
     return ok ? sum : 0;
 }
