@@ -155,8 +155,8 @@ static bool read_row(const struct mesh *mesh, uint64_t row, uint64_t first, uint
     return ok;
 }
 
-/* Of the middle one of three points in a line, or of the outer one that `place` says, its neighbour
- * on one side. Past the end of the line, that is a mirror image. */
+/* The point before (-1), at (0) or after (1) a place in a line. Past its end, that is a mirror
+ * image. */
 static struct direction neighbour(const struct direction *line, uint64_t count, uint64_t place,
                                   int side)
 {
@@ -170,7 +170,7 @@ static double area_among_centres(struct direction *const rows[3], uint64_t row_c
 {
     struct direction around[3][3], corner[4];
     for (int x = 0; x < 3; x++) {
-        struct direction line[3];
+        struct direction line[3] = {{0, 0, 0}};
         for (uint64_t r = 0; r < row_count; r++)
             line[r] = neighbour(rows[r], count, column, x - 1);
         for (int y = 0; y < 3; y++)

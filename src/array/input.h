@@ -22,6 +22,7 @@ enum overlap { OVERLAP_REFUSED, OVERLAP_FIRST, OVERLAP_LAST, OVERLAP_COUNT };
 
 extern const char *const overlap_names[OVERLAP_COUNT]; /* the first has none */
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct input_options {
     bool raw, skip_nan, skip_absent;
     bool library_only;   /* never take the fast path */

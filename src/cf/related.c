@@ -58,7 +58,7 @@ char *related_of_role(struct variable *variable, enum role role)
 const char *units_of_coordinate(struct variable *variable)
 {
     const char *units = attribute_text(variable, "units");
-    return units && texts_equal(units, date_key_units(basename(variable->path))) &&
+    return variable && units && texts_equal(units, date_key_units(basename(variable->path))) &&
                    variable->layout.type == DTYPE_INT32
                ? NULL
                : units;

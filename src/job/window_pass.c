@@ -134,7 +134,7 @@ bool window_pass_run(const struct query *query, const struct context *context,
     const struct team *all = context->team,
                       sharers = scratch->is_in_memory ? team_alone() : team_of_node(all);
     const struct box *shape = &query->format.shape;
-    const struct window *window = request_window(query->request);
+    const struct window *window = &query->request->stage.call->stage->window;
     const uint64_t column_bytes = windows_column_bytes(window),
                    memory = team_min(all, context->memory);
     if (box_count(shape) == 0)

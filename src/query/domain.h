@@ -15,6 +15,7 @@ enum { MAX_USES = 64 };
 enum measure { MEASURE_NONE, MEASURE_AREA, MEASURE_DURATION };
 
 /* An input as one name with its brackets, or one operand, takes it. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct use {
     struct input *input;
     const struct syntax *node;

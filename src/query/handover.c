@@ -95,8 +95,8 @@ void handover_describe(const struct query *query, enum figure figure, struct sta
     result->ndim = domain->shape.ndim + __builtin_popcount(domain->lacking);
     result->dropped = domain->lacking;
     for (int d = 0, own = 0; d < result->ndim; d++)
-        if (!axis_in(domain->lacking, d))
-            result->dropped |= (axis_mask)axis_in(query->dropped, own++) << d;
+        if (!axis_in(domain->lacking, d) && axis_in(query->dropped, own++))
+            result->dropped |= (axis_mask)1 << d;
     result->is_total = figure == FIGURE_SUM || domain_has_totals(domain);
     for (int i = 0; i < query->scope.inputs; i++)
         result->is_shifted |= scope_is_shifted(&query->scope, i);
