@@ -117,14 +117,14 @@ static bool place_use(struct domain *domain, struct use *use, struct error *erro
         place_where(have_one_name, use, placed, &partners);
         place_where(have_one_role, use, placed, &partners);
     }
-    axis_mask unplaced = (axis_mask)((UINT64_C(1) << primary->ndim) - 1) & ~partners.taken;
-    for (int p = use->ndim - 1; p >= 0 && unplaced; p--) {
-        if (partners.of[p] != NO_AXIS)
+    for (int p = use->ndim, q = primary->ndim; p > 0 && q > 0;) {
+        if (partners.of[--p] != NO_AXIS)
             continue;
-        const axis_mask last = UINT32_C(1) << 31 >> __builtin_clz(unplaced);
-        partners.of[p] = __builtin_ctz(last);
-        partners.taken |= last;
-        unplaced &= ~last;
+        do
+            q--;
+        while (q > 0 && axis_in(partners.taken, q));
+        partners.of[p] = q;
+        partners.taken |= (axis_mask)1 << q;
         by_rule |= (axis_mask)1 << p;
     }
     domain->by_name &= use == primary || by_rule == 0;
