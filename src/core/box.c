@@ -271,7 +271,13 @@ void box_fill(const struct box *part, enum dtype type, uint64_t bits, const stru
         return;
     size_t item = dtype_size(type), bytes = run.length * item;
     char *first = (char *)data + run.to * item;
-    element_store(type, bits, first, 0);
+    union {
+        uint16_t two;
+        uint32_t four;
+        uint64_t eight;
+    } element;
+    element_store(type, bits, &element, 0);
+    memcpy(first, &element, item);
     for (size_t done = item; done < bytes; done *= 2)
         memcpy(first + done, first, MIN(done, bytes - done));
     while (runs_next(&run))

@@ -113,6 +113,6 @@ bool runs_next(struct runs *runs);
 void box_copy(const struct box *part, uint64_t item_bytes, const struct box *from,
               const void *source, const struct box *to, void *target);
 
-/* Sets every element of `part` in an array that is stored as `outer`. */
+/* Sets every element of `part` in an array that is stored as `outer`, and need not be aligned. */
 void box_fill(const struct box *part, enum dtype type, uint64_t bits, const struct box *outer,
               void *data);
