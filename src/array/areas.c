@@ -139,7 +139,7 @@ static bool read_row(const struct mesh *mesh, uint64_t row, uint64_t first, uint
                      struct direction **points, struct error *error)
 {
     const struct coordinate *source = mesh->has_bounds ? mesh->bounds : mesh->centres;
-    struct box box = box_flatten(&source->shape, ((axis_mask)1 << mesh->centres->shape.ndim) - 1);
+    struct box box = box_flatten(&source->shape, first_axes(mesh->centres->shape.ndim));
     box.start[mesh->column_axis] = first;
     box.size[mesh->column_axis] = count;
     if (mesh->row_axis != NO_AXIS)

@@ -28,18 +28,20 @@ static instant distance_to(const struct times *times, uint64_t index)
 static struct spacing spacing_of(const struct times *times)
 {
     struct spacing spacing = {LATEST_INSTANT, times->count > 1, INT64_MAX, INT64_MAX, false, false};
+    int64_t month = 0;
     for (uint64_t i = 0; i < times->count; i++) {
+        const int64_t month_before = month;
+        month = month_of(times, i);
         spacing.bounds_are_empty |= times_bound(times, i, 0) == times_bound(times, i, 1);
         if (i == 0)
             continue;
         const instant gap = times_bound(times, i, 0) - times_bound(times, i - 1, 1);
-        const int64_t months = month_of(times, i) - month_of(times, i - 1);
-        spacing.years =
-            MIN(spacing.years, llabs(month_of(times, i) / 12 - month_of(times, i - 1) / 12));
-        spacing.shortest = MIN(spacing.shortest, distance_to(times, i));
-        spacing.months = MIN(spacing.months, MAX(months, -months));
+        const instant distance = distance_to(times, i);
+        spacing.years = MIN(spacing.years, llabs(month / 12 - month_before / 12));
+        spacing.shortest = MIN(spacing.shortest, distance);
+        spacing.months = MIN(spacing.months, llabs(month - month_before));
         spacing.bounds_are_cut |= gap > MAX(times->precision, SECOND) &&
-                                  2 * gap <= distance_to(times, i) + DAY / 8 * (spacing.months > 0);
+                                  2 * gap <= distance + DAY / 8 * (spacing.months > 0);
     }
     for (uint64_t i = 1; i < times->count && spacing.shortest > 0; i++)
         spacing.is_even &= distance_to(times, i) % spacing.shortest == 0;

@@ -24,6 +24,22 @@ static inline bool axis_in(axis_mask mask, int axis)
     return mask >> axis & 1;
 }
 
+static inline axis_mask first_axes(int count)
+{
+    return (axis_mask)((UINT64_C(1) << count) - 1);
+}
+
+/* The greatest, which is never negative. */
+static inline int128 common_divisor(int128 a, int128 b)
+{
+    while (b != 0) {
+        const int128 rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a < 0 ? -a : a;
+}
+
 static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
 {
     return amount / unit + (amount % unit != 0);

@@ -1,5 +1,6 @@
 #include "src/core/sequence.h"
 
+#include "src/core/box.h"
 #include "src/core/memory.h"
 
 #include <stdlib.h>
@@ -7,16 +8,6 @@
 
 enum { BLOCK = 4096 };
 typedef unsigned __int128 distance;
-
-static int128 common_divisor(int128 a, int128 b)
-{
-    while (b != 0) {
-        const int128 rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a < 0 ? -a : a;
-}
 
 /* Overwrites the values. The line goes through the first two, unless it would then leave the range
  * of the type. */

@@ -6,16 +6,6 @@
 
 #include <unistd.h>
 
-/* The last stage may never open these inputs. */
-static bool check_output(const struct job *job, const struct scope *scope, struct error *error)
-{
-    const char *output = job->resources.output.name.file;
-    for (int i = 0; output && i < scope->inputs; i++)
-        if (input_depends_on(&scope->input[i], output))
-            return FAIL(error, ALSO_AN_INPUT, output);
-    return true;
-}
-
 static void describe_results(struct inner_stage *inner, const struct query *query)
 {
     const struct input_options *reading = &query->request->reading;
@@ -64,9 +54,12 @@ bool inner_stage_run(struct inner_stage *inner, struct job *job, const struct re
     const struct team *team = job->resources.context->team;
     const struct output *output = &job->resources.output;
     struct stage stage;
-    bool ok =
-        stage_open(&stage, request, &job->resources, error) &&
-        team_agree(team, team->rank != 0 || check_output(job, &stage.query.scope, error), error);
+    const struct scope *scope = &stage.query.scope; /* the last stage may never open its inputs */
+    bool ok = stage_open(&stage, request, &job->resources, error) &&
+              team_agree(team,
+                         team->rank != 0 ||
+                             output_check_inputs(output, scope->input, scope->inputs, error),
+                         error);
     const struct output_format *format = &stage.query.format;
     const uint64_t bytes =
         ok ? box_count(&format->shape) * output_item_bytes(format) * format->variables : 0;

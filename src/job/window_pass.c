@@ -142,7 +142,7 @@ bool window_pass_run(const struct query *query, const struct context *context,
     if (column_bytes + BLOCK_BYTES > memory)
         return FAIL(error, "one such window takes %s; give at least --memory %s",
                     text_size(column_bytes).text, text_size(2 * (column_bytes + BLOCK_BYTES)).text);
-    const struct box inside = box_flatten(shape, ((axis_mask)2 << query->window_axis) - 1);
+    const struct box inside = box_flatten(shape, first_axes(query->window_axis + 1));
     const uint64_t threads =
         MIN(team_min(all, context->mine.threads), memory / (column_bytes + BLOCK_BYTES));
     struct strips strips = {query,

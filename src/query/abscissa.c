@@ -8,7 +8,7 @@
 static const struct use *use_of(const struct query *query, int *own)
 {
     const int axis = __builtin_ctz(query->reduced);
-    const struct use *use = axis == query->grouped ? query->groups.use : query->domain.along[axis];
+    const struct use *use = query_use_along(query, axis);
     *own = use ? use_axis_along(use, axis) : NO_AXIS;
     return use;
 }
@@ -34,16 +34,6 @@ const char *abscissa_units(const struct query *query)
     return dates_of(use, own)                       ? "year"
            : find_coordinate(use, own, &coordinate) ? units_of_coordinate(coordinate.variable)
                                                     : NULL;
-}
-
-static instant common_divisor(instant a, instant b)
-{
-    while (b != 0) {
-        const instant rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return MAX(a, -a);
 }
 
 /* Dates count from their epoch, in the largest tick of which all are whole numbers. A double then

@@ -214,7 +214,7 @@ static bool define_axes(struct query *query, struct error *error)
     query->dropped = request->reduction.keep_dims ? 0 : query->reduced & ~grouped;
     query->layers = layers_of(request);
     const int ndim = query->domain.shape.ndim;
-    const axis_mask every = (axis_mask)((UINT64_C(1) << ndim) - 1);
+    const axis_mask every = first_axes(ndim);
     if (request->operation.figures & INDEX_FIGURES &&
         __builtin_popcount(query->reduced & every) != 1)
         return FAIL_USAGE(error, "%s gives an index along one axis; name just one with --axis",

@@ -12,7 +12,7 @@ enum { METHODS_BYTES = 8192 };
 /* True if the output has neither a dimension nor a scalar coordinate for the axis. */
 static bool is_gone(const struct query *query, int axis)
 {
-    const struct use *use = axis == query->grouped ? query->groups.use : query->domain.along[axis];
+    const struct use *use = query_use_along(query, axis);
     if (axis == query->grouped)
         return groups_pool_years(&query->groups);
     return axis_in(query->dropped, axis) &&

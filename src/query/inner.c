@@ -3,11 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static axis_mask first_axes(int count)
-{
-    return (axis_mask)((UINT64_C(1) << count) - 1);
-}
-
 /* Of the `ndim` axes of a stage's domain, those that the use may have. */
 static axis_mask axes_among(const struct use *use, int ndim)
 {

@@ -148,7 +148,6 @@ bool measure_extents(const struct use *use, int own, double *extent, struct erro
 static double *hold(struct arrays *arrays, struct graph *graph, const struct use *use,
                     axis_mask own, struct value *value, struct error *error)
 {
-
     axis_mask axes = 0;
     for (int d = 0; d < use->view.ndim; d++)
         axes |=

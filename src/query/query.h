@@ -54,6 +54,12 @@ static inline const struct box *query_region(const struct query *query)
     return &query->computation->region;
 }
 
+/* The use that gives an axis its coordinate, or that is grouped along it. It may be null. */
+static inline const struct use *query_use_along(const struct query *query, int axis)
+{
+    return axis == query->grouped ? query->groups.use : query->domain.along[axis];
+}
+
 static inline bool query_generates(const struct query *query)
 {
     return query->request->operation.kind == OPERATION_GENERATE;

@@ -8,7 +8,7 @@
 /* The times along an axis of the domain, or null. */
 static const struct times *times_along(const struct query *query, int axis)
 {
-    const struct use *use = axis == query->grouped ? query->groups.use : query->domain.along[axis];
+    const struct use *use = query_use_along(query, axis);
     return use && input_has_times_along(use->input, use_axis_along(use, axis)) ? &use->input->times
                                                                                : NULL;
 }
@@ -111,7 +111,7 @@ static struct new_coordinate keys_of_groups(const struct groups *groups)
 
 static struct provenance_axis provenance_of_axis(const struct query *query, int d)
 {
-    const struct use *use = d == query->grouped ? query->groups.use : query->domain.along[d];
+    const struct use *use = query_use_along(query, d);
     struct provenance_axis axis = {
         query->domain.name[d],
         use ? use->input : NULL,

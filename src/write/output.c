@@ -86,11 +86,19 @@ bool output_check_target(const struct output *output, struct error *error)
     return ok;
 }
 
+bool output_check_inputs(const struct output *output, const struct input *input, int inputs,
+                         struct error *error)
+{
+    for (int i = 0; i < inputs && output->name.file && !output->is_scratch; i++)
+        if (input_depends_on(&input[i], output->name.file))
+            return FAIL(error, ALSO_AN_INPUT, output->name.file);
+    return true;
+}
+
 bool output_create(struct output *output, const struct provenance *provenance, struct error *error)
 {
-    for (int i = 0; i < provenance->inputs && !output->is_scratch; i++)
-        if (input_depends_on(&provenance->input[i], output->name.file))
-            return FAIL(error, ALSO_AN_INPUT, output->name.file);
+    if (!output_check_inputs(output, provenance->input, provenance->inputs, error))
+        return false;
     if ((output->descriptor > 0 && !output->is_scratch) || output_is_printed(output))
         return true;
     struct variable *from =

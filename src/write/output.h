@@ -47,6 +47,10 @@ void output_rename(struct output *output, const char *name);
  * place. */
 bool output_check_target(const struct output *output, struct error *error);
 
+/* Fails if it would replace a file that one of the inputs depends on. */
+bool output_check_inputs(const struct output *output, const struct input *input, int inputs,
+                         struct error *error);
+
 /* On rank 0, for each stage. The first call creates the file. It never replaces an input, nor other
  * variables than one that the user has named. */
 bool output_create(struct output *output, const struct provenance *provenance, struct error *error);

@@ -51,16 +51,6 @@ static uint64_t saturated_sum(uint64_t a, uint64_t b)
     return a + b < a ? UINT64_MAX : a + b;
 }
 
-static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
-{
-    while (b != 0) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* A side that cuts no chunk is a common multiple of theirs. Where the least is more than four times
  * the longest, as for 100 and 101, the longest serves, and some chunks are decoded twice. */
 static void find_unit(struct planner *planner, int d)
@@ -69,7 +59,7 @@ static void find_unit(struct planner *planner, int d)
     uint64_t floor = request->output_chunk ? request->output_chunk->size[d] : 1, unit = floor;
     for (int i = 0; request->input_chunk[i]; i++) {
         uint64_t side = request->input_chunk[i]->size[d];
-        uint64_t multiple = saturated_product(unit / greatest_common_divisor(unit, side), side);
+        uint64_t multiple = saturated_product(unit / (uint64_t)common_divisor(unit, side), side);
         unit = multiple <= 4 * MAX(unit, side) ? multiple : roundup(MAX(unit, side), floor);
     }
     /* Chunks of the output start with the region; chunks of the inputs start with the array. */
@@ -225,8 +215,7 @@ static double decodes(const struct planner *planner, const struct box *tile)
         double product = 1;
         for (int d = 0; d < tile->ndim; d++) {
             uint64_t side = chunk->size[d], step = tile->size[d], span = planner->span[d];
-            uint64_t common =
-                greatest_common_divisor(greatest_common_divisor(side, step), tile->start[d]);
+            uint64_t common = (uint64_t)common_divisor(common_divisor(side, step), tile->start[d]);
             double tiles = 1 + (double)(MIN(side, span) - MIN(common, span)) / (double)step;
             product *= fmin(tiles, (double)divide_up(span, step));
         }
