@@ -28,5 +28,7 @@ fi
 # srun does not inherit the cores per task from the job, and refuses cores per GPU without a GPU.
 [[ ! $SLURM_CPUS_PER_TASK ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 [[ $gpus ]] || unset SLURM_CPUS_PER_GPU
+# With a tree, SLURM now and then lets ranks leave MPI_Init too early, which crashes another.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 read -ra launcher <<<"${CUDIST_LAUNCHER:-srun --mpi=${SLURM_MPI_TYPE:-pmix} --kill-on-bad-exit}"
 exec "${launcher[@]}" "${CUDIST:-cudist}" --backend cuda "$@"
