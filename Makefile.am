@@ -41,6 +41,7 @@ portable_includes = \
 	kernels/common/positions.h \
 	kernels/common/program.h \
 	kernels/common/running.h \
+		kernels/common/sparse_map.h \
 	kernels/common/task.h \
 	kernels/common/threads.h \
 	kernels/common/trigonometry.h \
@@ -66,6 +67,7 @@ libcudist_a_SOURCES = \
 	src/array/areas.c src/array/areas.h \
 	src/array/axis.c src/array/axis.h \
 	src/array/catalog.c src/array/catalog.h \
+	src/array/cell_edges.c src/array/cell_edges.h \
 	src/array/coordinate.c src/array/coordinate.h \
 	src/array/copies.c src/array/copies.h \
 	src/array/headers.c src/array/headers.h \
@@ -94,6 +96,7 @@ libcudist_a_SOURCES = \
 	src/backend/cpu/counting.inc \
 	src/backend/cpu/differences.inc \
 	src/backend/cpu/kernels.h src/backend/cpu/kernels.inc \
+	src/backend/cpu/maps.inc \
 	src/backend/cpu/plain.inc \
 	src/backend/cpu/planes.inc \
 	src/backend/cpu/portable.c \
@@ -110,6 +113,7 @@ libcudist_a_SOURCES = \
 	src/backend/placement.c src/backend/placement.h \
 	src/backend/residence.c src/backend/residence.h \
 	src/backend/running.c src/backend/running.h \
+	src/backend/sparse_map.c src/backend/sparse_map.h \
 	src/backend/uploader.c src/backend/uploader.h \
 	src/backend/workspace.c src/backend/workspace.h \
 	src/cf/axis_values.c src/cf/axis_values.h \
@@ -202,6 +206,7 @@ libcudist_a_SOURCES = \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan/plan.c src/engine/plan/plan.h \
 	src/engine/plan/planning.c src/engine/plan/planning.h \
+	src/engine/plan/targets.c src/engine/plan/targets.h \
 	src/engine/schedule.c src/engine/schedule.h \
 	src/engine/worker.c src/engine/worker.h \
 	src/expr/graph.c src/expr/graph.h \
@@ -258,6 +263,7 @@ libcudist_a_SOURCES = \
 	src/job/histogram.c src/job/histogram.h \
 	src/job/inner_stage.c src/job/inner_stage.h \
 	src/job/job.c src/job/job.h \
+	src/job/label_search.c src/job/label_search.h \
 	src/job/outcome.c src/job/outcome.h \
 	src/job/run.c src/job/run.h \
 	src/job/scratch.c src/job/scratch.h \
@@ -270,6 +276,7 @@ libcudist_a_SOURCES = \
 	src/query/alignment.c src/query/alignment.h \
 	src/query/arrays.c src/query/arrays.h \
 	src/query/choice.c src/query/choice.h \
+	src/query/coarsening.c src/query/coarsening.h \
 	src/query/comparison.c src/query/comparison.h \
 	src/query/compile.c src/query/compile.h \
 	src/query/conversion.c src/query/conversion.h \
@@ -280,12 +287,15 @@ libcudist_a_SOURCES = \
 	src/query/groups.c src/query/groups.h \
 	src/query/handover.c src/query/handover.h \
 	src/query/inner.c src/query/inner.h \
+	src/query/labels.c src/query/labels.h \
 	src/query/location.c src/query/location.h \
 	src/query/lowering.c src/query/lowering.h \
+	src/query/map_targets.h \
 	src/query/matching.c src/query/matching.h \
 	src/query/measures.c src/query/measures.h \
 	src/query/nearest.c src/query/nearest.h \
 	src/query/query.c src/query/query.h \
+	src/query/regridding.c src/query/regridding.h \
 	src/query/request.h \
 	src/query/resolving.c src/query/resolving.h \
 	src/query/result_axes.c src/query/result_axes.h \
@@ -293,6 +303,7 @@ libcudist_a_SOURCES = \
 	src/query/selection.c src/query/selection.h \
 	src/query/selector.c src/query/selector.h \
 	src/query/slicing.c src/query/slicing.h \
+	src/query/source_grid.c src/query/source_grid.h \
 	src/query/stage_result.h \
 	src/query/storing.c src/query/storing.h \
 	src/record/findings.c src/record/findings.h \
@@ -314,6 +325,10 @@ libcudist_a_SOURCES = \
 	src/reduce/recount.c src/reduce/recount.h \
 	src/reduce/reduction.c src/reduce/reduction.h \
 	src/reduce/window.c src/reduce/window.h \
+	src/regrid/link_table.c src/regrid/link_table.h \
+	src/regrid/target_grid.c src/regrid/target_grid.h \
+	src/regrid/weight_file.c src/regrid/weight_file.h \
+	src/regrid/weights.c src/regrid/weights.h \
 	src/study/bench.c src/study/bench.h \
 	src/study/curve.c src/study/curve.h \
 	src/study/curve_plot.c \
@@ -339,6 +354,7 @@ libcudist_a_SOURCES = \
 	src/write/gather.c src/write/gather.h \
 	src/write/longitudes.c src/write/longitudes.h \
 	src/write/memory_sink.c src/write/memory_sink.h \
+	src/write/new_coordinates.c src/write/new_coordinates.h \
 	src/write/npy.c src/write/npy.h \
 	src/write/output.c src/write/output.h \
 	src/write/placed.c src/write/placed.h \
@@ -361,12 +377,14 @@ libcudist_a_SOURCES += \
 	kernels/encode.cu \
 	kernels/device.cuh \
 	kernels/digits.cuh \
-	kernels/launch.h \
+		kernels/launch.h \
+	kernels/maps.cu \
 	kernels/positions.cu \
 	kernels/program.cu \
 	kernels/products.cu \
 	kernels/slices.cuh \
-	kernels/sum.cu \
+		kernels/sum.cu \
+	kernels/warp_cells.cuh \
 	src/backend/cuda/backend.c \
 	src/backend/cuda/baselines.c \
 	src/backend/cuda/cuda.h \
@@ -382,9 +400,10 @@ kernel_includes = \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
-	kernels/slices.cuh
+		kernels/slices.cuh \
+	kernels/warp_cells.cuh
 kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
-	kernels/encode.o kernels/positions.o kernels/program.o kernels/products.o \
+	kernels/encode.o kernels/maps.o kernels/positions.o kernels/program.o kernels/products.o \
 	kernels/sum.o: $(kernel_includes)
 
 .cu.o:

@@ -3,7 +3,7 @@
  * A cell's steps are cut into segments. Where they lie side by side in memory, a warp takes a
  * segment; otherwise one thread does, and its neighbours take the neighbouring cells. Either way a
  * warp reads adjacent elements. Where a cell has several segments, a second kernel merges them. */
-#include "kernels/device.cuh"
+#include "kernels/warp_cells.cuh"
 
 namespace
 {
@@ -19,51 +19,6 @@ struct Segments {
     unsigned threads; /* on each: 1 or WARP */
     unsigned per_cell;
 };
-
-template <class T>
-__device__ __forceinline__ T from_lane_above(const T &mine, int distance)
-{
-    uint64_t words[sizeof(T) / sizeof(uint64_t)];
-    T other;
-    memcpy(words, &mine, sizeof words);
-#pragma unroll
-    for (uint64_t &word : words)
-        word = __shfl_down_sync(WHOLE_WARP, word, distance);
-    memcpy(&other, words, sizeof other);
-    return other;
-}
-
-/* Leaves the whole warp's cell in its first lane. */
-template <unsigned KEEPS>
-__device__ __forceinline__ void merge_warp(cell *mine)
-{
-    for (int distance = WARP / 2; distance > 0; distance /= 2) {
-        cell other = {};
-        if (KEEPS & KEEP_SUM) {
-            other.sum.level[0] = from_lane_above(mine->sum.level[0], distance);
-            other.sum.level[1] = from_lane_above(mine->sum.level[1], distance);
-            other.sum.lost = from_lane_above(mine->sum.lost, distance);
-        }
-        if (KEEPS & KEEP_PRODUCTS)
-            other.products = from_lane_above(mine->products, distance);
-        if (KEEPS & (KEEP_WEIGHTED_SQUARES | KEEP_MOMENTS))
-            other.squares = from_lane_above(mine->squares, distance);
-        if (KEEPS & KEEP_MOMENTS) {
-            other.second_sum = from_lane_above(mine->second_sum, distance);
-            other.second_squares = from_lane_above(mine->second_squares, distance);
-        }
-        if (KEEPS & KEEP_EXTREMES) {
-            other.lowest = from_lane_above(mine->lowest, distance);
-            other.highest = from_lane_above(mine->highest, distance);
-        }
-        if (KEEPS & KEEP_NANS)
-            other.nans = from_lane_above(mine->nans, distance);
-        if (KEEPS & KEEP_INDEX)
-            other.at = from_lane_above(mine->at, distance);
-        other.missing = from_lane_above(mine->missing, distance);
-        cell_merge(KEEPS, mine, &other);
-    }
-}
 
 /* Calls `take` for every `stride`th of a cell's evenly spaced steps, from `step` on, with up to 64
  * bytes in flight. */

@@ -26,6 +26,7 @@ cudaError_t launch_stats(const struct launch *launch, const struct kernel_args *
 cudaError_t launch_dot(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_compare(const struct launch *launch, const struct kernel_args *args);
 cudaError_t launch_count(const struct launch *launch, const struct kernel_args *args);
+cudaError_t launch_map(const struct launch *launch, const struct kernel_args *args);
 
 /* See kernel_searches. launch_compare calls it by itself, before it overwrites its inputs. */
 cudaError_t launch_positions(const struct launch *launch, const struct kernel_args *args);

@@ -45,6 +45,7 @@ script_tests = \
 	tests/test_expressions.py \
 	tests/test_functions.py \
 	tests/test_weights.py \
+	tests/test_regrid.py \
 	tests/test_selecting.py \
 		tests/test_series.py \
 	tests/test_copy.py \
@@ -64,6 +65,7 @@ script_tests = \
 	tests/test_times.py \
 	tests/test_units.py \
 	tests/test_joining.py \
+	tests/test_maps.py \
 	tests/test_meaning.py \
 	tests/test_histogram.py \
 	tests/test_quantiles.py \

@@ -14,7 +14,7 @@ NORTH, EAST = {"units": "degrees_north"}, {"units": "degrees_east"}
 def cdo(*arguments):
     if not shutil.which("cdo"):
         raise tap.Skip("cdo is not installed")
-    launch.output(["cdo", "-s", "-O", "-b", "F64", *arguments, "cdo.nc"])
+    launch.output(["cdo", "-L", "-s", "-O", "-b", "F64", *arguments, "cdo.nc"])
     return values_of("cdo.nc")
 
 

@@ -21,7 +21,7 @@ def tool(*words, env=None, quiet=True):
 
 
 def cdo(*words):
-    tool("cdo", "-O", "-f", "nc4", "-b", "F64", "--double", *words, "cdo.nc")
+    tool("cdo", "-L", "-O", "-f", "nc4", "-b", "F64", "--double", *words, "cdo.nc")
     return values("cdo.nc")
 
 

@@ -9,41 +9,6 @@ from support import batch, corpus, netcdf, oracle, samples, tap
 from support.oracle import Array, shown
 
 
-def weighted(name, x, w, ddof, integer):
-    """Of the values and weights that count."""
-    if not x:
-        return None
-    finite = all(math.isfinite(v) for v in x + w)
-    products = oracle.total(
-        [
-            Fraction(a) * Fraction(b) if math.isfinite(a) and math.isfinite(b) else a * b
-            for a, b in zip(x, w)
-        ]
-    )
-    weights = oracle.total([Fraction(b) if math.isfinite(b) else b for b in w])
-    if name == "sum":
-        return int(products) if integer else oracle.nearest(products)
-    if weights == 0 or (name != "mean" and weights <= ddof):
-        return None
-    if not finite:
-        divisor = weights if isinstance(weights, float) else 1 if weights > 0 else -1
-        return products / divisor if name == "mean" else math.nan
-    if name == "mean":
-        return oracle.nearest(products / weights)
-    variance = sum(Fraction(b) * (Fraction(a) - products / weights) ** 2 for a, b in zip(x, w)) / (
-        weights - ddof
-    )
-    return oracle.nearest(variance) if name == "var" else oracle.root(variance)
-
-
-def exact_values(array):
-    """Packed elements are unpacked without any rounding."""
-    if not array.packed:
-        return array.operand()
-    values = array.values(np.ones(array.data.shape, bool))
-    return np.array(values, object).reshape(array.data.shape)
-
-
 @tap.each(["sum", "mean", "var", "std"])
 def random(name):
     """a weighted {0} is exact over types, shapes, layouts, masks and axes"""
@@ -74,11 +39,11 @@ def random(name):
         keep = ~(x.missing() | w.missing()) & (mask | (not masked))
         values, weights, keep = (
             np.moveaxis(np.broadcast_to(part, shape), axes, range(-len(axes), 0))
-            for part in (exact_values(x), exact_values(w), keep)
+            for part in (oracle.exact_values(x), oracle.exact_values(w), keep)
         )
         expected = np.empty(keep.shape[: len(shape) - len(axes)], object)
         for cell in np.ndindex(expected.shape):
-            expected[cell] = weighted(
+            expected[cell] = oracle.weighted(
                 name,
                 values[cell][keep[cell]].tolist(),
                 weights[cell][keep[cell]].tolist(),
@@ -120,9 +85,9 @@ def packed(name):
             part = Array(rng.integers(-32000, 32000, (2, 5)).astype("i2"), packing)
             variables = {"t": ("time lat", part.data, packing), "w": ("lat", weights)}
             netcdf.write(f"{day}.nc", {**variables, "time": netcdf.days([2 * day, 2 * day + 1])})
-            values += exact_values(part).tolist()
-        by_step = [weighted(name, row, weights.tolist(), 0, False) for row in values]
-        whole = weighted(name, sum(values, []), weights.tolist() * 6, 0, False)
+            values += oracle.exact_values(part).tolist()
+        by_step = [oracle.weighted(name, row, weights.tolist(), 0, False) for row in values]
+        whole = oracle.weighted(name, sum(values, []), weights.tolist() * 6, 0, False)
         for way in batch.some_ways(rng):
             for options, expected in (([], whole), (["--axis=lat"], by_step)):
                 record = batch.run(name, "?.nc:t", "--weights=w", *options, way=way)
@@ -138,7 +103,7 @@ def fixed_weights(name):
     Array(x).save("x.h5", chunks=(1, 12, 30), compression="gzip")
     Array(w).save("w.h5"), Array(mask).save("m.h5")
     weights = np.broadcast_to(w, mask.shape)[mask].tolist()
-    expected = [weighted(name, frame[mask].tolist(), weights, 0, False) for frame in x]
+    expected = [oracle.weighted(name, frame[mask].tolist(), weights, 0, False) for frame in x]
     for way in batch.ways():
         words = [name, "x.h5", "--weights=w.h5", "--where=m.h5", "--axis=1,2", "--threads=2"]
         tap.equal(
@@ -171,7 +136,7 @@ def many_steps(kind):
         keep = ~(arrays[0].missing() | arrays[1].missing())
         axis, name = int(shape[0] == 3), samples.pick(rng, ["sum", "mean"])
         expected = [
-            weighted(name, values[kept].tolist(), weights[kept].tolist(), 0, False)
+            oracle.weighted(name, values[kept].tolist(), weights[kept].tolist(), 0, False)
             for values, weights, kept in zip(*(np.moveaxis(a, axis, 1) for a in (x, w, keep)))
         ]
         for way in batch.ways():
@@ -194,7 +159,7 @@ def small_beside_large(dtype):
         x = np.array([large, middle, small * scale, -scale, -middle, -large], "f4")
         w = np.array([heavy, heavy, light, small * light, heavy, heavy])
         Array(x).save("x.h5"), Array(w).save("w.h5")
-        expected = [weighted("mean", a.tolist(), b.tolist(), 0, False) for a, b in zip(x.T, w.T)]
+        expected = [oracle.weighted("mean", a.tolist(), b.tolist(), 0, False) for a, b in zip(x.T, w.T)]
         for way in batch.ways():
             words = ["mean", "x.h5", "--weights=w.h5", "--axis=0", "--out-dtype=f8"]
             batch.run(*words, "-fo", "r.h5", way=way)
@@ -215,7 +180,7 @@ def past_two_levels(case):
     Array(np.outer(np.array(w, "f8"), np.ones(128))).save("w.h5")
     for way in batch.ways():
         batch.run("mean", "x.h5", "--weights=w.h5", "--axis=0", "-fo", "r.h5", way=way)
-        tap.equal(netcdf.cells("r.h5"), [weighted("mean", x, w, 0, False)] * 128, way)
+        tap.equal(netcdf.cells("r.h5"), [oracle.weighted("mean", x, w, 0, False)] * 128, way)
 
 
 @tap.each([("?", 2**63 + 5), ("u1", 0x9E3779B97F4A7C15)])

@@ -54,6 +54,7 @@ enum plane {
     PLANE_HIGHEST,
     PLANE_MISSING,
     PLANE_NANS,
+    PLANE_STEPS, /* where a map scatters, the elements that a cell has been sent */
     PLANE_AT,
     PLANE_COUNT,
 };

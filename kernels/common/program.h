@@ -8,8 +8,9 @@
 enum { MAX_ARRAYS = 16, MAX_INSTRUCTIONS = 256, MAX_REGISTERS = 24 };
 
 /* A store has the number of the task's input that it is for. A job that writes its elements has
- * only one such input, so the next store is free for what it writes. */
-enum { STORE_FIRST, STORE_WRITTEN, STORE_COUNT = 4 };
+ * only one such input, so the next store is free for what it writes. The last is for the keys of a
+ * sparse map. */
+enum { STORE_FIRST, STORE_WRITTEN, STORE_KEYS = MAX_TASK_INPUTS, STORE_COUNT };
 
 enum op {
     /* `a` is an array, `b` a spare register, and the constant a column. */

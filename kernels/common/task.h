@@ -52,6 +52,9 @@ struct task {
     struct encoding input[MAX_TASK_INPUTS];
     unsigned keeps;
     double atol, rtol; /* of a comparison */
+    /* The second input is no array, but the weights of a sparse map's links. Those of missing
+     * values are summed too: in a cell's second sum, or in the sum of the next totals. */
+    bool has_links;
 };
 
 enum { FLAG_KINDS = 16 };
@@ -164,9 +167,9 @@ enum { TOTALS_OF_FIRST = 1, TOTALS_OF_SECOND, TOTALS_OF_BOTH, MAX_TOTALS };
 
 PORTABLE int task_totals(const struct task *task)
 {
-    return task->keeps & (KEEP_DIFFERENCES | KEEP_MOMENTS) ? MAX_TOTALS
-           : task->keeps & KEEP_WEIGHTED_SQUARES           ? 2
-                                                           : 1;
+    return task->keeps & (KEEP_DIFFERENCES | KEEP_MOMENTS)          ? MAX_TOTALS
+           : task->keeps & KEEP_WEIGHTED_SQUARES || task->has_links ? 2
+                                                                    : 1;
 }
 
 /* Adds weight * value * again, where the last two are the value or its halves. Terms that are not

@@ -1,13 +1,11 @@
 #include "src/array/areas.h"
 
 #include "src/array/axis.h"
+#include "src/array/cell_edges.h"
 #include "src/cf/sphere.h"
-#include "src/format/attribute.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-
-enum { MAX_CORNERS = 64 };
 
 static axis_mask axes_of_role(struct input *input, enum role role)
 {
@@ -42,56 +40,6 @@ double areas_unit(bool has_longitudes)
     return EARTH_RADIUS * EARTH_RADIUS * (has_longitudes ? M_PI / 180 : 2 * M_PI);
 }
 
-/* False unless it has bounds of its own shape, with one more axis for the corners. */
-static bool find_bounds(const struct input *input, const struct coordinate *of,
-                        struct coordinate *bounds)
-{
-    const char *name = attribute_text(of->variable, "bounds");
-    bool has = name && coordinate_named(bounds, input, name, of) &&
-               bounds->variable->layout.numeric && bounds->shape.ndim == of->shape.ndim + 1 &&
-               bounds->shape.size[of->shape.ndim] <= MAX_CORNERS;
-    for (int d = 0; has && d < of->shape.ndim; d++)
-        has = bounds->shape.size[d] == of->shape.size[d];
-    return has;
-}
-
-/* Unstructured grids state theirs in radians. */
-static bool read_degrees(const struct coordinate *coordinate, const struct coordinate *units_from,
-                         const struct box *box, long double *degrees, struct error *error)
-{
-    const bool in_radians = attribute_starts_with(units_from->variable, "units", "rad");
-    const bool ok = coordinate_numbers(coordinate, box, degrees, error);
-    for (uint64_t i = 0, count = box_count(box); in_radians && i < count; i++)
-        degrees[i] *= 180 / M_PIl;
-    return ok;
-}
-
-/* The edges lie halfway between the centres, and as far beyond the outer ones. A longitude that has
- * come round to the first one again gets no width. */
-static bool edges_from_centres(const long double *centre, uint64_t count, bool are_longitudes,
-                               long double *edge, struct error *error)
-{
-    long double before = 0, travelled = 0;
-    if (count < 2)
-        return FAIL(error, "area: an axis of one cell needs bounds");
-    for (uint64_t i = 0; i < count; i++) {
-        const uint64_t next = MIN(i + 1, count - 1);
-        const long double stride = centre[next] - centre[next - 1],
-                          step = are_longitudes && fabsl(stride) > 180 ? remainderl(stride, 360)
-                                                                       : stride;
-        before = i == 0 ? step : before;
-        if (!(step / before > 0.3L && step / before < 3.3L))
-            return FAIL(error, "area: its %s have no bounds, and their steps jump at %Lg",
-                        are_longitudes ? "longitudes" : "latitudes", centre[i]);
-        const bool repeats = are_longitudes && fabsl(travelled) > 360 - fabsl(step) / 4;
-        edge[2 * i] = centre[i] - (repeats ? 0 : before / 2);
-        edge[2 * i + 1] = centre[i] + (repeats ? 0 : step / 2);
-        before = step;
-        travelled += step;
-    }
-    return true;
-}
-
 static double width_between(const long double edge[2], bool are_longitudes)
 {
     const double width = (double)fabsl(edge[1] - edge[0]);
@@ -101,29 +49,29 @@ static double width_between(const long double edge[2], bool are_longitudes)
                 sphere_sine((double)fmaxl(-90, fminl(edge[0], 90))));
 }
 
+/* Without bounds, a longitude that has come round to the first one again gets no width. */
+static bool comes_round(const struct cell_edges *cells, uint64_t index)
+{
+    const long double *own = cells->edge + 2 * index;
+    return !cells->are_stated && fabsl(own[1] - own[0]) * (long double)index > 180 &&
+           fabsl(remainderl(cells->centre[index] - cells->centre[0], 360)) <
+               fabsl(own[1] - own[0]) / 4;
+}
+
 bool areas_widths(struct input *input, int axis, const struct pick *pick, double *widths,
                   struct error *error)
 {
     const bool are_longitudes = axis_role(input, axis) == ROLE_LONGITUDE;
-    const uint64_t count = input->shape.size[axis];
-    struct coordinate centres, bounds;
-    if (!coordinate_of_dimension(&centres, input, axis) || *centres.shape.size != count ||
-        count > MAX_REORDERED)
-        return FAIL(error, "area: its dimension %s has no coordinate to go by",
-                    input->axis_name[axis]);
-    long double *edge = allocate(3 * count, sizeof *edge), *centre = edge + 2 * count;
-    bool ok = find_bounds(input, &centres, &bounds) && bounds.shape.size[1] == 2
-                  ? read_degrees(&bounds, &centres, &bounds.shape, edge, error)
-                  : read_degrees(&centres, &centres, &centres.shape, centre, error) &&
-                        edges_from_centres(centre, count, are_longitudes, edge, error);
+    struct cell_edges cells;
+    const bool ok = cell_edges_of_axis(&cells, input, axis, error);
     for (uint64_t i = 0; ok && i < pick->count; i++) {
-        const long double *own = edge + 2 * pick_index(pick, i);
-        widths[i] = width_between(own, are_longitudes);
-        ok = isfinite(own[0] + own[1]) ||
-             FAIL(error, "area: the bounds of %s are missing", input->axis_name[axis]);
+        const uint64_t index = pick_index(pick, i);
+        widths[i] = are_longitudes && comes_round(&cells, index)
+                        ? 0
+                        : width_between(cells.edge + 2 * index, are_longitudes);
     }
-    free(edge);
-    return ok;
+    cell_edges_free(&cells);
+    return ok || FAIL_WITHIN(error, "area");
 }
 
 /* A grid with auxiliary latitudes and longitudes, as rows along its last axis. */
@@ -146,8 +94,8 @@ static bool read_row(const struct mesh *mesh, uint64_t row, uint64_t first, uint
         box.start[mesh->row_axis] = row;
     count = box_count(&box);
     long double *degrees = allocate(2 * count, sizeof *degrees);
-    const bool ok = read_degrees(&source[0], &mesh->centres[0], &box, degrees, error) &&
-                    read_degrees(&source[1], &mesh->centres[1], &box, degrees + count, error);
+    const bool ok = coordinate_degrees(&source[0], &mesh->centres[0], &box, degrees, error) &&
+                    coordinate_degrees(&source[1], &mesh->centres[1], &box, degrees + count, error);
     *points = allocate(count, sizeof **points);
     for (uint64_t i = 0; ok && i < count; i++)
         (*points)[i] = sphere_direction((double)degrees[i], (double)degrees[count + i]);
@@ -227,8 +175,8 @@ static bool open_mesh(struct input *input, struct mesh *mesh, struct error *erro
         }
     }
     mesh->rows = mesh->row_axis == NO_AXIS ? 1 : mesh->centres->shape.size[mesh->row_axis];
-    mesh->has_bounds = find_bounds(input, &mesh->centres[0], &mesh->bounds[0]) &&
-                       find_bounds(input, &mesh->centres[1], &mesh->bounds[1]) &&
+    mesh->has_bounds = coordinate_bounds(input, &mesh->centres[0], &mesh->bounds[0]) &&
+                       coordinate_bounds(input, &mesh->centres[1], &mesh->bounds[1]) &&
                        box_equal(&mesh->bounds[0].shape, &mesh->bounds[1].shape);
     mesh->corners = mesh->has_bounds ? mesh->bounds->shape.size[mesh->centres->shape.ndim] : 4;
     return (mesh->has_bounds

@@ -1,6 +1,7 @@
 #include "src/array/input.h"
 
 #include "src/cf/time_variable.h"
+#include "src/format/file.h"
 
 #include <errno.h>
 #include <libdeflate.h>
@@ -20,6 +21,14 @@ struct mapping input_mapping(const struct input *input, size_t number, const str
                             .found = true,
                             .bounds = input->shape,
                             .member = member};
+}
+
+bool input_is_netcdf(const struct input *input)
+{
+    struct variable *variable = input->variable;
+    return variable->is_netcdf ||
+           (variable->layout.shape.ndim > 0 && axis_dimension(variable, 0) &&
+            attribute_exists(file_keep(variable->file, "/"), "cudist_format"));
 }
 
 bool input_axis_is_called(const struct input *input, int axis, const char *name)

@@ -140,6 +140,9 @@ static inline int input_new_axes(const struct input *input)
     return input->series && input->series->stacked;
 }
 
+/* True too for cudist's own outputs with dimensions, which lack the marks of netCDF's library. */
+bool input_is_netcdf(const struct input *input);
+
 /* True for its name or its label. */
 bool input_axis_is_called(const struct input *input, int axis, const char *name);
 

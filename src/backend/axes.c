@@ -73,7 +73,7 @@ bool cell_runs_next(struct cell_runs *runs)
     struct box run = *slab;
     if (runs->done == (d == NO_AXIS ? 1 : slab->size[d]))
         return false;
-    runs->first_cell = map->first + first_cell_of(slab, runs->tile, map->reduced);
+    runs->first_cell = map->first;
     if (d != NO_AXIS) {
         const uint64_t first = slab->start[d] + runs->done, group = group_at(map, first);
         for (run.size[d] = 1; runs->done + run.size[d] < slab->size[d] &&
@@ -84,7 +84,33 @@ bool cell_runs_next(struct cell_runs *runs)
         for (int inner = d + 1; inner < slab->ndim; inner++)
             runs->offset *= slab->size[inner];
     }
-    runs->axes = axes_of(&run, slab, map->reduced);
+    if (map->sparse) {
+        const struct map_launch launch = {map->region, slab, &run, &map->cells, map->reduced};
+        runs->first_cell += sparse_map_arguments(map->sparse, &launch, &runs->mapped);
+    } else {
+        runs->first_cell += first_cell_of(slab, runs->tile, map->reduced);
+        runs->axes = axes_of(&run, slab, map->reduced);
+    }
     runs->done += d == NO_AXIS ? 1 : run.size[d];
     return true;
+}
+
+struct kernel_args cell_run_arguments(struct cell_runs *runs, const struct kernel_args *slab,
+                                      const void *table)
+{
+    const struct task *task = slab->task;
+    const bool is_mapped = runs->map->sparse != NULL;
+    struct kernel_args args = {.task = task,
+                               .count = slab->count - runs->offset,
+                               .scratch = slab->scratch,
+                               .axes = is_mapped ? NULL : &runs->axes,
+                               .map = is_mapped ? &runs->mapped : NULL,
+                               .first_cell = runs->first_cell};
+    runs->mapped.table = table;
+    for (int i = 0; i < task->inputs; i++)
+        args.input[i] =
+            (const char *)slab->input[i] + runs->offset * dtype_size(task->input[i].type);
+    if (is_mapped && runs->mapped.table_items > 0)
+        args.input[INPUT_KEYS] = (const uint64_t *)slab->input[INPUT_KEYS] + runs->offset;
+    return args;
 }

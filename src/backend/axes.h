@@ -2,6 +2,8 @@
 #pragma once
 
 #include "kernels/common/cells.h"
+#include "kernels/common/kernel.h"
+#include "src/backend/sparse_map.h"
 #include "src/core/box.h"
 #include "src/core/sequence.h"
 
@@ -18,6 +20,10 @@ struct cell_map {
     const struct sequence *group_of; /* for each index along it, from `first_index` on */
     uint64_t first_index, first_group, groups;
     size_t group_cells;
+    /* With a sparse map the cells are not just the tile's, but this box of the region's. */
+    const struct sparse_map *sparse;
+    const struct box *region;
+    struct box cells;
 };
 
 /* The ranges of a tile whose steps are not passed over. With a null map that is the whole tile.
@@ -36,7 +42,13 @@ struct cell_runs {
     const struct box *tile, *slab;
     uint64_t done; /* indices along the grouped axis */
     struct axes axes;
+    struct map_args mapped;    /* in place of those, with a sparse map */
     size_t offset, first_cell; /* of the run: in the slab's elements, and in the cells */
 };
 
 bool cell_runs_next(struct cell_runs *runs);
+
+/* The arguments for the current run, from those for its slab. They point into `runs`, and lack the
+ * accumulators. `table` is the sparse map's. */
+struct kernel_args cell_run_arguments(struct cell_runs *runs, const struct kernel_args *slab,
+                                      const void *table);

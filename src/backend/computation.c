@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-_Static_assert((int)STORE_COUNT == MAX_TASK_INPUTS, "a program can store each input of a task");
+_Static_assert((int)STORE_KEYS == INPUT_KEYS, "a store has the number of its input");
 
 size_t array_element_bytes(const struct array *array)
 {
@@ -161,6 +161,7 @@ void computation_arguments(const struct computation *computation, const struct a
         args->input[i] = i < 2 && computation->direct[i] != NO_ARRAY
                              ? addresses->array[computation->direct[i]]
                              : addresses->store[i];
+    args->input[INPUT_KEYS] = addresses->store[STORE_KEYS];
     if (computation->task.keeps & KEEP_POSITIONS)
         args->numbering = numbering_of(&computation->region, slab);
     if (!has_program)

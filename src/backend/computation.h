@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/common/kernel.h"
+#include "src/backend/sparse_map.h"
 #include "src/core/view.h"
 
 enum { NO_ARRAY = -1, NO_STORE = -1 };
@@ -32,6 +33,7 @@ struct computation {
     bool stores[STORE_COUNT];
     int written; /* the store whose elements go to a file, or NO_STORE */
     struct task task;
+    struct sparse_map map;
     int direct[2]; /* for the task's first inputs: the array, or NO_ARRAY if the program stores it
                     */
 };
@@ -74,6 +76,7 @@ struct box computation_own_box(const struct computation *computation, int array,
 struct addresses {
     const struct program *program;
     void *array[MAX_ARRAYS], *store[STORE_COUNT];
+    const void *map_table;
 };
 
 /* Sets `program` for a slab of the region, and in `args` all but the totals and the cells. */

@@ -1,44 +1,55 @@
 #include "src/backend/residence.h"
 
+#include "src/backend/layer.h"
 #include "src/backend/uploader.h"
-
-#include <sys/param.h>
 
 static size_t resident_bytes(const struct array *array)
 {
     return array_is_resident(array) ? array_held_bytes(array) : 0;
 }
 
-/* A native operation needs no program. */
+enum { PLACE_OF_TABLE = MAX_ARRAYS, PLACE_OF_PROGRAM, PLACES };
+
+/* Gives their size. A native operation needs no program. */
+static size_t lay_out(const struct computation *computation, struct layer layer,
+                      struct upload uploads[PLACES])
+{
+    const bool has_program =
+        computation->program.instructions > 0 && computation->native == OP_LOAD;
+    memset(uploads, 0, PLACES * sizeof *uploads);
+    for (int i = 0; i < computation->arrays; i++)
+        uploads[i] = (struct upload){NULL, computation->array[i].held,
+                                     resident_bytes(&computation->array[i])};
+    uploads[PLACE_OF_TABLE] =
+        (struct upload){NULL, computation->map.table.data, computation->map.table.bytes};
+    uploads[PLACE_OF_PROGRAM] =
+        (struct upload){NULL, &computation->program, has_program ? sizeof computation->program : 0};
+    for (int i = 0; i < PLACES; i++)
+        uploads[i].to = layer_reserve(&layer, uploads[i].bytes);
+    return layer.end;
+}
+
 size_t residence_bytes(const struct computation *computation)
 {
-    if (computation->program.instructions == 0 || computation->native != OP_LOAD)
-        return 0;
-    size_t bytes = roundup(sizeof computation->program, PLACE_ALIGNMENT);
-    for (int i = 0; i < computation->arrays; i++)
-        bytes += roundup(resident_bytes(&computation->array[i]), PLACE_ALIGNMENT);
-    return bytes;
+    struct upload uploads[PLACES];
+    return lay_out(computation, (struct layer){0}, uploads);
 }
 
 bool residence_open(struct residence *residence, const struct backend *backend,
                     const struct computation *computation, struct error *error)
 {
-    struct upload uploads[1 + MAX_ARRAYS];
+    struct upload uploads[PLACES];
     *residence = (struct residence){.backend = backend};
     if (!backend->is_device || residence_bytes(computation) == 0)
         return true;
     if (!backend->open_memory(backend, &residence->memory, residence_bytes(computation), error))
         return false;
-    uploads[0] =
-        (struct upload){residence->memory.data, &computation->program, sizeof computation->program};
-    residence->addresses.program = residence->memory.data;
-    for (int i = 0; i < computation->arrays; i++) {
-        residence->addresses.array[i] =
-            (char *)uploads[i].to + roundup(uploads[i].bytes, PLACE_ALIGNMENT);
-        uploads[i + 1] = (struct upload){residence->addresses.array[i], computation->array[i].held,
-                                         resident_bytes(&computation->array[i])};
-    }
-    return upload_now(backend, uploads, 1 + computation->arrays, error);
+    lay_out(computation, (struct layer){residence->memory.data, 0}, uploads);
+    for (int i = 0; i < computation->arrays; i++)
+        residence->addresses.array[i] = uploads[i].to;
+    residence->addresses.map_table = uploads[PLACE_OF_TABLE].to;
+    residence->addresses.program = uploads[PLACE_OF_PROGRAM].to;
+    return upload_now(backend, uploads, PLACES, error);
 }
 
 void residence_close(struct residence *residence)

@@ -1,4 +1,5 @@
-/* What stays in a device's memory for a whole job: the program, and the resident arrays. */
+/* What stays in a device's memory for a whole job: the program, the resident arrays, and the table
+ * of a sparse map. */
 #pragma once
 
 #include "src/backend/backend.h"

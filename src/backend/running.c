@@ -113,8 +113,8 @@ struct launching {
     struct kernel_args args;
 };
 
-static bool launch(const struct backend *backend, const struct launching *launching,
-                   struct error *error)
+static bool launch(const struct backend *backend, const struct addresses *addresses,
+                   const struct launching *launching, struct error *error)
 {
     const struct kernel_args *whole = &launching->args;
     const struct cell_target *target = launching->target;
@@ -124,18 +124,10 @@ static bool launch(const struct backend *backend, const struct launching *launch
                                                                                      *whole, error);
     for (struct cell_runs run = {&target->map, launching->tile, launching->slab, .done = 0};
          ok && cell_runs_next(&run);) {
-        struct kernel_args args = {.task = whole->task,
-                                   .count = whole->count - run.offset,
-                                   .scratch = whole->scratch,
-                                   .axes = &run.axes,
-                                   .cells = backend->is_device ? target->cells : target->host_cells,
-                                   .counting = backend->is_device ? target->counting
-                                                                  : target->host_counting,
-                                   .first_cell = run.first_cell,
-                                   .locks = target->locks};
-        for (int i = 0; i < args.task->inputs; i++)
-            args.input[i] =
-                (const char *)whole->input[i] + run.offset * dtype_size(args.task->input[i].type);
+        struct kernel_args args = cell_run_arguments(&run, whole, addresses->map_table);
+        args.cells = backend->is_device ? target->cells : target->host_cells;
+        args.counting = backend->is_device ? target->counting : target->host_counting;
+        args.locks = target->locks;
         ok = backend->launch(backend, &args, error);
     }
     return ok;
@@ -165,7 +157,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
     bool ok = (!uploaded || backend->follow(backend, QUEUE_COMPUTE, uploaded, error)) &&
               backend->mark(backend, QUEUE_COMPUTE, event[EVENT_LAUNCHED], error) &&
               place_decoded(workspace, launching->tile, launching->slab, error) &&
-              launch(backend, launching, error) &&
+              launch(backend, &workspace->device_addresses, launching, error) &&
               backend->mark(backend, QUEUE_COMPUTE, event[EVENT_COMPUTED], error) &&
               (!written ||
                (backend->follow(backend, QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
@@ -202,20 +194,21 @@ static bool run_on_host(struct workspace *workspace, struct launching *launching
         return false;
     launching->args.totals = workspace->totals;
     phase_begin(PHASE_KERNEL);
-    bool ok = launch(&backend_cpu, launching, error);
+    bool ok = launch(&backend_cpu, &workspace->host_addresses, launching, error);
     phase_end(workspace->setup.phases, PHASE_KERNEL);
     return ok;
 }
 
-bool workspace_load(struct workspace *workspace, const struct box *slab,
-                    const void *input[MAX_TASK_INPUTS], struct error *error)
+bool workspace_load(struct workspace *workspace, const struct box *slab, struct kernel_args *loaded,
+                    struct error *error)
 {
     struct launching launching = {.slab = slab};
     struct totals ignored = {0};
     if (!read_to_host(workspace, &launching, NULL, error))
         return false;
     launching.args.totals = &ignored;
-    memcpy(input, launching.args.input, sizeof launching.args.input);
+    *loaded = (struct kernel_args){.task = launching.args.task, .count = launching.args.count};
+    memcpy(loaded->input, launching.args.input, sizeof loaded->input);
     return evaluate(&backend_cpu, launching.args, error);
 }
 

@@ -1,7 +1,6 @@
 /* Running a computation on tiles in a workspace, and fetching what it has left there. */
 #pragma once
 
-#include "kernels/common/task.h"
 #include "src/backend/workspace.h"
 #include "src/core/box.h"
 
@@ -13,10 +12,10 @@ bool workspace_run(struct workspace *workspace, const struct box *tile,
 /* Waits until all that was run is done, and `totals` and `written` are complete. */
 bool workspace_drain(struct workspace *workspace, struct error *error);
 
-/* For a drained workspace: reads a slab of at most `buffer_elements`, and gives the task's inputs
- * for it in host memory. Nothing is added to the totals. */
-bool workspace_load(struct workspace *workspace, const struct box *slab,
-                    const void *input[MAX_TASK_INPUTS], struct error *error);
+/* For a drained workspace: reads a slab of at most `buffer_elements`, and gives the task and its
+ * inputs for it in host memory. Nothing is added to the totals. */
+bool workspace_load(struct workspace *workspace, const struct box *slab, struct kernel_args *loaded,
+                    struct error *error);
 
 /* Copies cells from a device to the same planes on the host, or with `merge` adds them to those.
  * Every workspace that added to them, and this one, must be drained. */

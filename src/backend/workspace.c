@@ -27,6 +27,7 @@ static size_t lay_out_host(struct workspace *workspace, struct layer layer)
     const struct computation *computation = setup->computation;
     struct addresses *addresses = &workspace->host_addresses;
     addresses->program = &computation->program;
+    addresses->map_table = computation->map.table.data;
     workspace->landed =
         layer_reserve(&layer, setup->backend->is_device ? workspace_totals_bytes(workspace) : 0);
     const size_t after_landed = layer.end;

@@ -72,7 +72,7 @@ struct scales {
     long double *key[2];
     long double precision; /* of both together */
     bool is_exact;         /* they are whole numbers without units, which name things */
-    bool is_cyclic;
+    bool is_cyclic, are_degrees;
 };
 
 /* How far a number may be from the one that was meant: a rounding of float32, even where that was
@@ -108,7 +108,8 @@ static struct scales scales_of(const struct axis_values *a, const struct axis_va
     struct scales scales = {
         a->count,
         {allocate(a->count, sizeof(long double)), allocate(a->count, sizeof(long double))},
-        .is_cyclic = a->role == ROLE_LONGITUDE && b->role == ROLE_LONGITUDE};
+        .is_cyclic = a->role == ROLE_LONGITUDE && b->role == ROLE_LONGITUDE,
+        .are_degrees = a->role == ROLE_LATITUDE || a->role == ROLE_LONGITUDE};
     if (a->kind == AXIS_TIMES) {
         for (uint64_t i = 0; i < 2 * a->count; i++) {
             const instant when = time_at(i % 2 ? b : a, middles, i / 2);
@@ -162,6 +163,9 @@ static uint64_t *order_of(void *values, uint64_t count,
     return order;
 }
 
+/* A tenth of a millimetre on the Earth. Angles that have been through radians are no closer. */
+#define LEAST_DEGREES 1e-9L
+
 /* For each value of the first coordinate, how far the second's may be from it. Its spacing is the
  * distance to the nearest other value. The caller frees them. */
 static long double *tolerances_of(const struct scales *scales)
@@ -176,6 +180,7 @@ static long double *tolerances_of(const struct scales *scales)
         tolerance[order[i]] = spacing > 0 && isfinite(spacing)
                                   ? fmaxl(spacing / 100, fminl(scales->precision, spacing / 2))
                                   : scales->precision;
+        tolerance[order[i]] = fmaxl(tolerance[order[i]], scales->are_degrees ? LEAST_DEGREES : 0);
     }
     free(order);
     return tolerance;

@@ -44,6 +44,12 @@ double sphere_metres(double chord)
     return 2 * EARTH_RADIUS * real_atan2(chord, sqrt(fmax(4 - chord * chord, 0)));
 }
 
+double sphere_foot(double latitude, double beside)
+{
+    const struct direction point = sphere_direction(latitude, beside);
+    return beside == 0 ? latitude : real_atan2(point.z, point.x) * (180 / M_PI);
+}
+
 struct direction sphere_mirror(struct direction point, struct direction centre)
 {
     const double twice = 2 * dot(point, centre);

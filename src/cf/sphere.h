@@ -17,6 +17,9 @@ struct direction sphere_direction(double latitude, double longitude);
 double sphere_chord(struct direction a, struct direction b);
 double sphere_metres(double chord);
 
+/* The latitude at which a meridian comes nearest to a point that lies so many degrees beside it. */
+double sphere_foot(double latitude, double beside);
+
 /* The point that lies as far beyond `centre` as `point` lies before it. */
 struct direction sphere_mirror(struct direction point, struct direction centre);
 struct direction sphere_middle(const struct direction *point, size_t count);

@@ -4,6 +4,7 @@
 #include "src/core/real.h"
 #include "src/core/text.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -55,8 +56,8 @@ void bars_print(const json *edges, const json *counts)
     const size_t bins = json_length(counts);
     const int digits = digits_for(edges);
     char(*shown)[32] = allocate(bins + 1, sizeof *shown);
-    size_t width[3] = {strlen("from"), strlen("to"), 0};
-    double most = 1;
+    size_t width[3] = {strlen("from"), strlen("to"), strlen("count")};
+    double most = DBL_MIN;
     for (size_t i = 0; i <= bins; i++) {
         const size_t length =
             stpcpy(shown[i], show_edge(json_object_get_double(json_item(edges, i)), digits).text) -
@@ -64,14 +65,14 @@ void bars_print(const json *edges, const json *counts)
         width[0] = MAX(width[0], i < bins ? length : 0);
         width[1] = MAX(width[1], i > 0 ? length : 0);
         most = fmax(most, json_number(json_item(counts, i)));
+        width[2] = MAX(width[2], i < bins ? strlen(json_show(json_item(counts, i))) : 0);
     }
-    width[2] = MAX((size_t)snprintf(NULL, 0, "%.0f", most), strlen("count"));
     putchar('\n');
     print_row((const char *[]){"from", "to", "count"}, width, 0);
     for (size_t i = 0; i < bins; i++) {
-        const double count = json_number(json_item(counts, i));
+        const double share = fmax(json_number(json_item(counts, i)), 0) / most;
         print_row((const char *[]){shown[i], shown[i + 1], json_show(json_item(counts, i))}, width,
-                  (size_t)ceil(BAR_WIDTH * count / most));
+                  (size_t)ceil(BAR_WIDTH * share));
     }
     free(shown);
 }

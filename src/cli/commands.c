@@ -16,6 +16,10 @@
 #define REDUCING                                                                                   \
     (COMPUTING | OPTION(EXPRESSION) | OPTION(VARS) | OPTION(AXIS) | OPTION(KEEP_DIMS) |            \
      OPTION(MIN_COUNT))
+#define MAPPING (OPTION(LABELS) | OPTION(COARSEN))
+#define REGRIDDING                                                                                 \
+    ((COMPUTING & ~OPTION(BY)) | OPTION(EXPRESSION) | OPTION(VARS) | OPTION(TO) | OPTION(MAP) |    \
+     OPTION(METHOD) | OPTION(MIN_VALID))
 #define COPYING                                                                                    \
     (HARDWARE_OPTIONS | WRITING | EACH_FILE | OPTION(OUTPUT) | OPTION(VARS) | OPTION(SLICE) |      \
      OPTION(SEL) | OPTION(JOIN) | OPTION(STACK) | OPTION(OVERLAP) | OPTION(BY_POSITION) |          \
@@ -31,7 +35,7 @@
 #define ARITHMETIC(symbol)                                                                         \
     JOB(2, 2, COMPUTING | OPTION(VARS), OPERATION_CALCULATE, 2, symbol, FIGURE(SUM))
 #define REDUCTION(values, options, figures)                                                        \
-    JOB(values, values, REDUCING | (options), OPERATION_REDUCE, values, NULL, figures)
+    JOB(values, values, REDUCING | MAPPING | (options), OPERATION_REDUCE, values, NULL, figures)
 
 #define COUNTING ((REDUCING) & ~OPTION(TO_UNITS))
 #define INDEXING (COUNTING & ~(OPTION(OUT_DTYPE) | OPTION(UNITS)))
@@ -39,7 +43,7 @@
 #define UNGROUPED ((READING & ~OPTION(BY)) | OPTION(EXPRESSION))
 #define BINNING                                                                                    \
     (UNGROUPED | EACH_FILE | OPTION(OUTPUT) | OPTION(FORCE) | OPTION(PLOT) | OPTION(BINS) |        \
-     OPTION(RANGE) | OPTION(EDGES) | OPTION(TO_UNITS))
+     OPTION(RANGE) | OPTION(EDGES) | OPTION(TO_UNITS) | OPTION(WEIGHTS))
 #define COMPARING (UNGROUPED | OPTION(VARS) | OPTION(ATOL) | OPTION(RTOL) | OPTION(EXCLUDE))
 
 const struct command commands[] = {
@@ -94,7 +98,7 @@ const struct command commands[] = {
     {"count", "A", "the number of values that are not missing",
      "Counts the values of an array or an expression that are not missing, in all or along axes.",
      "count era.nc:t2m --where 't2m < 273.15'",
-     JOB(1, 1, COUNTING, OPERATION_REDUCE, 1, NULL, FIGURE(COUNT))},
+     JOB(1, 1, COUNTING | MAPPING, OPERATION_REDUCE, 1, NULL, FIGURE(COUNT))},
     {"stats", "A", "counts, extremes, sum, mean, variance, std and norm",
      "Gives the counts, extremes, sum, mean, variance, standard deviation and norm in one pass.",
      "stats era.nc --vars u,v", REDUCTION(1, OPTION(DDOF), STATS_FIGURES)},
@@ -110,11 +114,11 @@ const struct command commands[] = {
     {"cov", "A B", "the covariance, of everything or along axes",
      "Gives the covariance of two arrays or expressions, in all or along axes.",
      "cov era.nc:u era.nc:v --axis time --ddof 1 -o stress.nc",
-     JOB(2, 2, PAIRING | OPTION(DDOF), OPERATION_REDUCE, 2, NULL, FIGURE(COV))},
+     JOB(2, 2, PAIRING | MAPPING | OPTION(DDOF), OPERATION_REDUCE, 2, NULL, FIGURE(COV))},
     {"corr", "A B", "Pearson's correlation, of everything or along axes",
      "Gives Pearson's correlation of two arrays or expressions, in all or along axes.",
      "corr era.nc:u era.nc:v --axis time -o corr.nc",
-     JOB(2, 2, PAIRING, OPERATION_REDUCE, 2, NULL, FIGURE(CORR))},
+     JOB(2, 2, PAIRING | MAPPING, OPERATION_REDUCE, 2, NULL, FIGURE(CORR))},
     {"argmin", "A", "the index of the minimum",
      "Gives the lowest index at which an array or an expression has its least value.",
      "argmin era.nc:t2m --axis time -o when.nc",
@@ -127,7 +131,8 @@ const struct command commands[] = {
      "Gives the exact median of an array or an expression, of all of it or along axes.",
      "median era.nc:t2m --axis time -o median.nc", REDUCTION(1, 0, FIGURE(MEDIAN))},
     {"quantile", "A", "quantiles, of everything or along axes",
-     "Gives exact quantiles of an array or an expression, of all of it or along axes.",
+     "Gives exact quantiles of an array or an expression, of all of it or along axes.\nThe "
+     "--method is linear (the default), lower, higher or nearest.",
      "quantile era.nc:t2m --q 0.05,0.95 --axis time -o tails.nc",
      REDUCTION(1, OPTION(Q) | OPTION(METHOD), FIGURE(QUANTILE))},
     {"hist",
@@ -142,6 +147,11 @@ const struct command commands[] = {
      {OPERATION_REDUCE, 1, NULL, FIGURE(HISTOGRAM)},
      run_histogram,
      print_histogram},
+    {"regrid", "A", "bring a field to another grid",
+     "Brings an array or an expression to another grid of latitudes and longitudes.\nThe --method "
+     "is conservative (the default), bilinear or nearest.",
+     "regrid era.nc:t2m --to 30x30 -o regridded.nc",
+     JOB(1, 1, REGRIDDING, OPERATION_REDUCE, 1, NULL, FIGURE(MEAN))},
     {"compare",
      "A B",
      "whether two arrays or files differ, and where",

@@ -26,8 +26,15 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_MIN_COUNT] = {"min-count", 0, "N", "a result from fewer than N values is missing"},
     [OPTION_DDOF] = {"ddof", 0, "N", "divide a variance by the count less N (default 0)"},
 
+    [OPTION_LABELS] = {"labels", 0, "EXPR", "reduce for each whole number that this has"},
+    [OPTION_COARSEN] = {"coarsen", 0, "BLOCKS", "reduce blocks, as in 10,2,2 or time=10"},
+    [OPTION_TO] = {"to", 0, "GRID", "the new grid: steps such as 1x1, r360x180, or a file"},
+    [OPTION_MAP] = {"map", 0, "FILE", "apply SCRIP's or ESMF's weights"},
+    [OPTION_MIN_VALID] = {"min-valid", 0, "X",
+                          "the share of a cell that needs values (default 0.5)"},
+
     [OPTION_Q] = {"q", 0, "LIST", "the quantiles, from 0 to 1, as in 0.5,0.95"},
-    [OPTION_METHOD] = {"method", 0, "NAME", "linear (default), lower, higher or nearest"},
+    [OPTION_METHOD] = {"method", 0, "NAME", "how to get a value between those that there are"},
     [OPTION_BINS] = {"bins", 0, "N", "so many bins of one width (default 10)"},
     [OPTION_RANGE] = {"range", 0, "LO:HI", "the range of the bins (default: that of the values)"},
     [OPTION_EDGES] = {"edges", 0, "LIST", "the edges of the bins, as in 0,1,10,100"},
@@ -93,6 +100,7 @@ const struct option_info option_table[OPTION_COUNT] = {
 const char *const option_headings[OPTION_COUNT] = {
     [OPTION_OUTPUT] = "Output",
     [OPTION_EXPRESSION] = "What to compute",
+    [OPTION_LABELS] = "Regions, blocks and grids",
     [OPTION_Q] = "Quantiles and histograms",
     [OPTION_ATOL] = "Comparing",
     [OPTION_SLICE] = "Selecting",

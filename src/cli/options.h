@@ -28,6 +28,12 @@ enum option_id {
     OPTION_MIN_COUNT,
     OPTION_DDOF,
 
+    OPTION_LABELS,
+    OPTION_COARSEN,
+    OPTION_TO,
+    OPTION_MAP,
+    OPTION_MIN_VALID,
+
     OPTION_Q,
     OPTION_METHOD,
     OPTION_BINS,
@@ -134,7 +140,7 @@ struct options {
     uint64_t size;
     int repeat, parts;
     struct counts ranks;
-    const char *plot;
+    const char *plot, *method;
     enum study_format format;
     char *command_line;
     uint32_t fingerprint; /* of the words that say what to do, as opposed to on which hardware */

@@ -46,6 +46,11 @@ static bool take_value(struct options *options, enum option_id id, const char *t
                                               [OPTION_BASE] = &request->anomaly.base,
                                               [OPTION_JOIN] = &request->reading.join,
                                               [OPTION_STACK] = &request->reading.stack,
+                                              [OPTION_LABELS] = &request->map.labels,
+                                              [OPTION_COARSEN] = &request->map.blocks,
+                                              [OPTION_TO] = &request->map.grid,
+                                              [OPTION_MAP] = &request->map.weight_file,
+                                              [OPTION_METHOD] = &options->method,
                                               [OPTION_PLOT] = &options->plot};
     int choice = 0;
     bool ok = true;
@@ -216,13 +221,14 @@ static bool take_option(struct options *options, int code, const char *word, cha
     }
     const option_set again = options->given & (option_set)1 << id;
     if (again & (OPTION(AXIS) | OPTION(SLICE) | OPTION(SEL) | OPTION(VARS) | OPTION(Q) |
-                 OPTION(BY_POSITION)))
+                 OPTION(BY_POSITION) | OPTION(COARSEN)))
         return FAIL_USAGE(error, "--%s is given twice; give one, with commas between the %s",
                           option_table[id].name,
                           id == OPTION_VARS ? "names"
                           : id == OPTION_Q  ? "quantiles"
                                             : "axes");
-    if (again & (OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(BY) | OPTION(SHIFT) | OPTION(BASE)))
+    if (again & (OPTION(WHERE) | OPTION(WEIGHTS) | OPTION(BY) | OPTION(SHIFT) | OPTION(BASE) |
+                 OPTION(LABELS)))
         return FAIL_USAGE(error, "--%s is given twice; give one%s", option_table[id].name,
                           id == OPTION_WHERE ? ", with 'and' between the conditions" : "");
     options->given |= (option_set)1 << id;
@@ -341,7 +347,8 @@ static bool check_usage(const struct options *options, const struct command *com
         {OPTION_VARS, OPTION_EXPRESSION}, {OPTION_JOIN, OPTION_STACK},
         {OPTION_EACH, OPTION_JOIN},       {OPTION_EACH, OPTION_STACK},
         {OPTION_EACH, OPTION_PLOT},       {OPTION_RESUME, OPTION_FORCE},
-        {OPTION_EDGES, OPTION_BINS},      {OPTION_EDGES, OPTION_RANGE}};
+        {OPTION_EDGES, OPTION_BINS},      {OPTION_EDGES, OPTION_RANGE},
+        {OPTION_LABELS, OPTION_COARSEN},  {OPTION_METHOD, OPTION_MAP}};
     option_set stray = options->given & ~(allowed | EVERY_COMMANDS_OPTIONS);
     for (int id = 0; id < OPTION_COUNT; id++)
         if (stray >> id & 1)
@@ -351,7 +358,7 @@ static bool check_usage(const struct options *options, const struct command *com
     const int expressions = options->request.input.expressions,
               count = options->operand_count + expressions;
     const bool takes_more = options->given & (OPTION(EXPRESSION) | OPTION(WHERE) | OPTION(WEIGHTS) |
-                                              OPTION(VARS) | OPTION(EACH));
+                                              OPTION(LABELS) | OPTION(VARS) | OPTION(EACH));
     const bool too_many = (takes_more ? expressions : count) > command->most_operands;
     if (too_many && !takes_more && allowed & ~options->given & OPTION(Q) &&
         options->given & OPTION(QUIET))
@@ -390,6 +397,8 @@ static bool check_usage(const struct options *options, const struct command *com
         return FAIL_USAGE(error, "--parts needs --weak");
     if (options->given & OPTION(FORMAT) && options->given & OPTION(JSON))
         return FAIL_USAGE(error, "--format and --json each choose the output; give one");
+    if (allowed & OPTION(TO) && !request_regrids(&options->request))
+        return FAIL_USAGE(error, "regrid needs a grid, such as --to 1x1, or weights for --map");
     if (allowed & OPTION(SHAPE) & ~options->given)
         return FAIL_USAGE(error, "%s needs a shape, such as --shape 4096x4096", command->name);
     if (command->operation.kind == OPERATION_COPY && options->command != command)

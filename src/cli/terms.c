@@ -113,15 +113,13 @@ static bool take_tolerance(const char *text, double *tolerance, struct error *er
 static bool take(struct options *options, enum option_id id, char *text, struct error *error)
 {
     struct request *request = &options->request;
-    int method = 0;
     switch (id) {
     case OPTION_Q:
         return take_quantiles(options, text, error);
-    case OPTION_METHOD:
-        if (!parse_choice(text, quantile_method_names, METHOD_COUNT, &method, error))
-            return false;
-        request->reduction.quantiles.method = method;
-        return true;
+    case OPTION_MIN_VALID:
+        return parse_fraction(text, &request->map.min_valid, error) &&
+               (request->map.min_valid.below <= UINT64_C(1) << 53 ||
+                FAIL_USAGE(error, "give at most 15 places"));
     case OPTION_BINS:
         return parse_count(text, 1, MAX_BINS, &request->reduction.bins, error);
     case OPTION_RANGE:
@@ -149,11 +147,28 @@ bool terms_take(struct options *options, enum option_id id, const char *text, st
     return ok;
 }
 
+static bool take_method(const char *text, struct request *request, struct error *error)
+{
+    const bool regrids = request_regrids(request);
+    int method = 0;
+    const bool ok = parse_choice(text, regrids ? regrid_method_names : quantile_method_names,
+                                 regrids ? REGRID_METHODS : METHOD_COUNT, &method, error);
+    if (regrids)
+        request->map.method = method;
+    else
+        request->reduction.quantiles.method = method;
+    return ok || FAIL_WITHIN(error, "--method");
+}
+
 bool terms_complete(struct options *options, struct error *error)
 {
     static const struct fraction half = {1, 2};
     struct request *request = &options->request;
     const figure_set figures = request->operation.figures;
+    if (options->method && !take_method(options->method, request, error))
+        return false;
+    if (!(options->given & OPTION(MIN_VALID)))
+        request->map.min_valid = half;
     if (figures == FIGURE(MEDIAN))
         request->reduction.quantiles = (struct quantiles){1, &half, METHOD_LINEAR};
     if (figures == FIGURE(QUANTILE) && !options->q)

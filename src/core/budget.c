@@ -17,7 +17,8 @@ uint64_t budget_share(uint64_t budget, enum budget_share share)
         [SHARE_OF_FREE_MEMORY] = {3, 4},  [SHARE_BESIDE_SLOTS] = {1, 2},
         [SHARE_LAUNCHES] = {1, 8},        [SHARE_BATCHES] = {1, 8},
         [SHARE_TABLE] = {1, 4},           [SHARE_RECHUNKING] = {1, 8},
-        [SHARE_STAGE_RESULTS] = {1, 4},
+        [SHARE_STAGE_RESULTS] = {1, 4},   [SHARE_MAP] = {1, 2},
+        [SHARE_TARGETS] = {1, 2},
     };
     return budget / shares[share].below * shares[share].above;
 }

@@ -10,6 +10,8 @@ enum budget_share {
     SHARE_LEAST_INDEX,    /* what an index can count on: that of one of many open sources */
     SHARE_RECOUNT,        /* always left for recounting cells */
     SHARE_GROUPS,         /* tiles that are lengthened for many groups, and again their cells */
+    SHARE_MAP,            /* the labels or the links of a sparse map */
+    SHARE_TARGETS,        /* of what that and the like leave: the cells that one tile adds to */
     SHARE_BATCHES,        /* the chunks that the workers collect before they write them */
     SHARE_TABLE,          /* a result that is to be written as CSV */
     SHARE_STAGE_RESULTS,  /* those of inner stages; every stage of such a job has only the rest */

@@ -242,6 +242,17 @@ struct rounded round_weighted_mean(enum dtype type, const struct totals *totals,
     return nearest(type, mean);
 }
 
+bool share_is_under(const struct exact *part, const struct exact *rest, struct fraction share)
+{
+    MPFR_DECL_INIT(has, SUM_BITS);
+    MPFR_DECL_INIT(lacks, SUM_BITS);
+    set_exact(has, part);
+    set_exact(lacks, rest);
+    mpfr_mul_ui(has, has, share.below - share.above, MPFR_RNDN);
+    mpfr_mul_ui(lacks, lacks, share.above, MPFR_RNDN);
+    return !mpfr_zero_p(lacks) && mpfr_less_p(has, lacks);
+}
+
 /* (weights * squares - products^2) * scale^2 / (weights * (weights - ddof)) */
 struct rounded round_weighted_variance(enum dtype type, const struct totals totals[2],
                                        const struct encoding *encoding, uint64_t ddof, bool root)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/common/task.h"
+#include "src/core/parse.h"
 #include "src/core/text.h"
 
 /* An element, unless there is none, or it is beyond the type. Only float64 takes such a value, as
@@ -63,6 +64,9 @@ struct pair_figures {
 };
 
 struct pair_figures round_pairs(const struct totals totals[MAX_TOTALS], uint64_t count);
+
+/* True if `part` is under that share of itself and the rest together. */
+bool share_is_under(const struct exact *part, const struct exact *rest, struct fraction share);
 
 /* The value of an element_key. */
 struct rounded round_key(enum dtype type, uint64_t key, const struct encoding *encoding);

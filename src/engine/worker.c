@@ -202,22 +202,21 @@ bool worker_total(struct worker *worker, const struct box *tile, struct error *e
            (!written || (worker_drain(worker, error) && write_tile(worker, tile, written, error)));
 }
 
-/* Reads the piece only if the round has any of its cells. */
+/* Reads the piece only if the round has any of the cells that it may reach. */
 static bool recount_piece(struct worker *worker, struct cell_runs run, struct recount *recount,
                           struct error *error)
 {
-    const struct task *task = &worker->shared->query->computation->task;
-    const void *input[MAX_TASK_INPUTS] = {NULL};
+    struct kernel_args loaded = {0};
     while (cell_runs_next(&run)) {
-        const void *at[MAX_TASK_INPUTS] = {NULL};
-        if (!recount_meets(recount, run.first_cell, run.axes.cells.count))
+        if (!recount_meets(recount, run.first_cell,
+                           run.map->sparse ? box_count(&run.map->cells) : run.axes.cells.count))
             continue;
-        if (!*input && !workspace_load(&worker->workspace, run.slab, input, error))
+        if (!loaded.task && !workspace_load(&worker->workspace, run.slab, &loaded, error))
             return false;
-        for (int i = 0; i < task->inputs && i < MAX_TASK_INPUTS; i++)
-            at[i] = (const char *)input[i] + run.offset * dtype_size(task->input[i].type);
+        const struct kernel_args args =
+            cell_run_arguments(&run, &loaded, worker->workspace.host_addresses.map_table);
         phase_begin(PHASE_COMBINE);
-        recount_take(recount, task, &run.axes, run.first_cell, at);
+        recount_take(recount, &args);
         phase_end(&worker->phases, PHASE_COMBINE);
     }
     return true;

@@ -37,8 +37,8 @@ struct worker {
     struct accumulators own;
     struct recount recount;
 
-    uint64_t missing;                     /* the elements missing from the cells that it finished */
-    uint64_t recounted;                   /* those of the cells that it found in doubt */
+    uint64_t values;    /* the elements that count in the cells that it finished */
+    uint64_t recounted; /* those of the cells that it found in doubt */
     uint64_t device_chunks, device_bytes; /* that a device has decoded, and computed on, for it */
     uint64_t copied_chunks, encoded_chunks;
     uint64_t digest;

@@ -48,7 +48,7 @@ static bool find_series(struct each_list *list, const struct team *team, struct 
     const struct request_input *input = &request->input;
     const bool merges = request->operation.kind == OPERATION_COPY ||
                         (request->operation.values == 1 && input->expressions == 0 &&
-                         !request->selection.where && !request->reduction.weights);
+                         !request_has_option_operands(request));
     bool ok = !merges || file_set_of_operands(&list->files, team, input->operand, input->operands,
                                               input->lists, error);
     list->operands = merges ? input->operands : 1;

@@ -6,6 +6,7 @@
 #include "src/query/defining.h"
 #include "src/query/result_axes.h"
 #include "src/query/storing.h"
+#include "src/reduce/edges.h"
 #include "src/write/csv.h"
 #include "src/write/file_sink.h"
 
@@ -116,7 +117,7 @@ static bool compute(struct stage *stage, const struct context *context, struct e
     bool ok = pipeline_open(&pipeline, context, query, &stage->plan, stage->sink, error);
     if (query->request->reduction.edges)
         pipeline.shared.histogram = outcome->histogram =
-            allocate(query->request->reduction.bins + 3, sizeof(uint64_t));
+            allocate(histogram_counters(query->request->reduction.bins), sizeof(uint64_t));
     ok = team_agree(context->team, ok, error) && pass_run(&pipeline, outcome->totals, error) &&
          team_agree(context->team, inputs_unchanged(&query->scope, error), error);
     if (ok) {

@@ -3,6 +3,7 @@
 #include "src/core/budget.h"
 #include "src/core/parse.h"
 #include "src/job/inner_stage.h"
+#include "src/job/label_search.h"
 #include "src/query/resolving.h"
 
 #include <stdlib.h>
@@ -201,8 +202,8 @@ static bool run_with_others(struct staging *staging, const struct syntax *call, 
 
 /* The roots of one query. Each may be null. */
 struct roots {
-    const struct syntax *node[4];
-    struct setting setting[4];
+    const struct syntax *node[5];
+    struct setting setting[5];
 };
 
 /* Runs the stages that a query takes, and then gives each call its result. A call may stand in
@@ -258,6 +259,8 @@ static struct request request_for(const struct staging *staging, const struct sy
                 : (struct request_reduction){0};
     request.output = (struct request_output){.path = "result.nc"};
     request.study = (struct request_study){0};
+    request.map = (struct request_map){0};
+    request.stage.labels = NULL;
     request.stage.name = NULL;
     request.stage.value[0] = *call->argument;
     request.stage.value[1] = NULL;
@@ -299,8 +302,8 @@ static bool run_call(struct staging *staging, const struct syntax *call, figure_
 static bool mentions(const struct request *request, const char *word)
 {
     const char *const texts[] = {request->input.expression[0], request->input.expression[1],
-                                 request->selection.where, request->reduction.weights,
-                                 request->anomaly.weights};
+                                 request->selection.where,     request->reduction.weights,
+                                 request->anomaly.weights,     request->map.labels};
     bool does = false;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         does |= texts[i] && strstr(texts[i], word);
@@ -344,6 +347,7 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
         return false;
     staging->where = parse_if_staged(&staging->tree, request->selection.where);
     staging->weights = parse_if_staged(&staging->tree, request->reduction.weights);
+    staging->labels = parse_if_staged(&staging->tree, request->map.labels);
     if (request->anomaly.is_wanted)
         subtract_mean(staging);
     if (!has_stages(&staging->tree))
@@ -357,9 +361,9 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
     const struct setting values = {NULL, request->selection.where != NULL};
     const bool masks = needs_mask(staging, staging->value[0]) ||
                        (staging->value[1] && needs_mask(staging, staging->value[1]));
-    const struct roots roots = {
-        {staging->value[0], staging->value[1], staging->weights, masks ? staging->where : NULL},
-        {values, values, values}};
+    const struct roots roots = {{staging->value[0], staging->value[1], staging->weights,
+                                 masks ? staging->where : NULL, staging->labels},
+                                {values, values, values}};
     const bool ok =
         choose_selecting(staging, error) &&
         team_agree(context->team,
@@ -370,6 +374,7 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
     last->value[1] = roots.node[1];
     last->weights = roots.node[2];
     last->where = roots.node[3];
+    last->labels = roots.node[4];
     staging->request.selection.where = masks ? request->selection.where : NULL;
     return ok;
 }
@@ -392,8 +397,13 @@ void staging_end(struct staging *staging)
 bool staging_run(struct job *job, const struct request *request, struct error *error)
 {
     struct staging staging;
-    const bool ok =
-        staging_begin(&staging, job, request, error) && job_run_stage(job, &staging.request, error);
+    int64_t *labels = NULL;
+    bool ok = staging_begin(&staging, job, request, error) &&
+              (!request->map.labels || label_search_run(job, &staging.request, &labels,
+                                                        &staging.request.stage.label_count, error));
+    staging.request.stage.label = labels;
+    ok = ok && job_run_stage(job, &staging.request, error);
+    free(labels);
     staging_end(&staging);
     return ok;
 }

@@ -15,8 +15,9 @@ struct staging {
     uint64_t room;               /* that is left of that */
 
     struct syntax_tree tree;
-    struct syntax *value[2], *where, *weights; /* the last two only if they have stages */
-    int *first_alike;                          /* for each node, the first that has its value */
+    struct syntax *value[2], *where, *weights,
+        *labels;      /* the last three only if they have stages */
+    int *first_alike; /* for each node, the first that has its value */
     struct finished_stage *finished;
     int stages;
 };
@@ -26,5 +27,5 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
                    struct error *error);
 void staging_end(struct staging *staging);
 
-/* Collective. Those two around job_run_stage. */
+/* Collective. Those two around job_run_stage, and the search for any labels. */
 bool staging_run(struct job *job, const struct request *request, struct error *error);

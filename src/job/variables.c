@@ -2,20 +2,38 @@
 
 #include "src/array/axis.h"
 #include "src/array/catalog.h"
+#include "src/cf/related.h"
 #include "src/job/staging.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
+
+static bool has_grid(struct variable *variable)
+{
+    char *name = related_of_role(variable, ROLE_LATITUDE);
+    const struct variable *auxiliary = name ? related_variable(variable, name) : NULL;
+    free(name);
+    return (auxiliary && auxiliary->layout.shape.ndim > 0) ||
+           (variable_has_axis(variable, "lat", false) && variable_has_axis(variable, "lon", false));
+}
 
 /* The axis of --stack is one that every variable will have. */
 static bool has_reduced_axes(const struct request *request, struct file *file, const char *path)
 {
     struct text_list axes = text_words(request->reduction.axes, ", ");
     const char *by = request->reduction.by, *dot = by ? strrchr(by, '.') : NULL;
+    struct text_list blocks = text_words(request->map.blocks, ", ");
+    for (size_t i = 0; i < blocks.count; i++)
+        if (strchr(blocks.text[i], '='))
+            text_list_add(&axes, "%.*s", (int)strcspn(blocks.text[i], "="), blocks.text[i]);
+        else
+            text_list_add(&axes, "%zu", i);
+    text_list_free(&blocks);
     if (dot)
         text_list_add(&axes, "%.*s", (int)(dot - by), by);
-    struct variable *variable = axes.count > 0 ? variable_open(file, path, NULL, NULL) : NULL;
-    bool has = true;
+    struct variable *variable =
+        axes.count > 0 || request_regrids(request) ? variable_open(file, path, NULL, NULL) : NULL;
+    bool has = !variable || !request_regrids(request) || has_grid(variable);
     for (size_t i = 0; variable && has && i < axes.count; i++)
         has = variable_has_axis(
             variable, texts_equal(axes.text[i], request->reading.stack) ? "0" : axes.text[i],

@@ -210,6 +210,9 @@ static bool refuse(const struct side *a, const struct side *b, const char *text,
     if (a->has_times)
         text_append(error->text, sizeof error->text,
                     ", --sel takes a period that both have, and --by looks up a climatology");
+    else if (a->use->role[a->own] >= ROLE_LATITUDE && a->has_coordinate && b->has_coordinate)
+        text_append(error->text, sizeof error->text,
+                    ", and cudist regrid brings one to the other's grid");
     else if (!a->has_coordinate || !b->has_coordinate)
         text_append(error->text, sizeof error->text,
                     ", and an index such as x[::-1] reverses one that lies the other way round");

@@ -2,17 +2,21 @@
 
 #include "src/core/dtype.h"
 #include "src/query/alignment.h"
+#include "src/query/coarsening.h"
 #include "src/query/comparison.h"
 #include "src/query/conversion.h"
 #include "src/query/description.h"
 #include "src/query/inner.h"
+#include "src/query/labels.h"
 #include "src/query/lowering.h"
 #include "src/query/matching.h"
+#include "src/query/regridding.h"
 #include "src/query/resolving.h"
 #include "src/query/selection.h"
 #include "src/query/storing.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 
 static bool define_pattern(struct query *query, struct error *error)
@@ -126,6 +130,8 @@ static bool take_part(struct query *query, struct error *error)
     uint64_t *longest = NULL;
     if (query->request->reduction.by)
         return FAIL_USAGE(error, "--weak does not go with --by");
+    if (query->request->map.labels || request_regrids(query->request))
+        return FAIL_USAGE(error, "--weak does not go with --labels or regrid");
     for (int d = 0; d < query->domain.shape.ndim; d++) {
         uint64_t *size = &query->domain.shape.size[d];
         bool divides = *size >= parts && *size % parts * 50 <= *size;
@@ -137,13 +143,9 @@ static bool take_part(struct query *query, struct error *error)
     if (!longest || *longest < parts)
         return FAIL(error, "--weak cannot cut the shape %s into %" PRIu64 " parts",
                     box_describe(&query->domain.shape).text, parts);
-    *longest = *longest / parts * part;
+    domain_shorten(&query->domain, (int)(longest - query->domain.shape.size),
+                   *longest / parts * part);
     query->pattern.elements = box_count(&query->domain.shape);
-    for (struct use *use = query->domain.use; use < query->domain.use + query->domain.uses; use++) {
-        const int own = view_own_axis(&use->view, (int)(longest - query->domain.shape.size));
-        if (own != NO_AXIS)
-            use->view.pick[own].count = *longest;
-    }
     return true;
 }
 
@@ -203,15 +205,57 @@ static uint64_t layers_of(const struct request *request)
     return request->operation.figures == FIGURE(HISTOGRAM) ? request->reduction.bins : 0;
 }
 
-static bool define_axes(struct query *query, struct error *error)
+/* A kernel is told of so many axes at most. */
+static bool check_mapped_axes(const struct query *query, struct error *error)
+{
+    int long_axes = 0;
+    for (int d = 0; d < query->domain.shape.ndim; d++)
+        long_axes += query->domain.shape.size[d] > 1;
+    return long_axes <= MAX_AXIS_GROUPS ||
+           FAIL_USAGE(error, "this job takes at most %d axes that are longer than 1",
+                      MAX_AXIS_GROUPS);
+}
+
+static bool weighs_bins(const struct request *request)
+{
+    return request->operation.figures == FIGURE(HISTOGRAM) && (request->reduction.weights);
+}
+
+static bool has_map(const struct request *request)
+{
+    return request->map.labels || request->map.blocks || request_regrids(request) ||
+           weighs_bins(request);
+}
+
+static bool define_map(struct query *query, const struct query_resources *resources,
+                       struct error *error)
+{
+    const struct request *request = query->request;
+    const bool ok =
+        check_mapped_axes(query, error) &&
+        (request->map.labels    ? labels_define(query, error)
+         : request->map.blocks  ? coarsening_define(query, error) || about_primary(query, error)
+         : weighs_bins(request) ? bins_define(query, error)
+                                : regridding_define(query, resources, error));
+    define_region(query);
+    return ok;
+}
+
+static bool define_axes(struct query *query, const struct query_resources *resources,
+                        struct error *error)
 {
     const struct request *request = query->request;
     const axis_mask grouped = query->grouped == NO_AXIS ? 0 : (axis_mask)1 << query->grouped;
     query->along_axes = true;
     if (request->reduction.axes && !find_reduced(query, request->reduction.axes, error))
         return false;
-    query->reduced = request->reduction.axes || grouped ? query->reduced | grouped : UINT32_MAX;
-    query->dropped = request->reduction.keep_dims ? 0 : query->reduced & ~grouped;
+    query->reduced = request->reduction.axes || grouped || has_map(request)
+                         ? query->reduced | grouped
+                         : UINT32_MAX;
+    if (has_map(request) && !define_map(query, resources, error))
+        return false;
+    const axis_mask mapped = weighs_bins(request) ? 0 : query->computation->map.axes;
+    query->dropped = request->reduction.keep_dims ? 0 : query->reduced & ~(grouped | mapped);
     query->layers = layers_of(request);
     const int ndim = query->domain.shape.ndim;
     const axis_mask every = first_axes(ndim);
@@ -239,7 +283,8 @@ static bool define_axes(struct query *query, struct error *error)
 static void hint_at_weights(struct query *query)
 {
     struct domain *domain = &query->domain;
-    if (query->request->operation.figures != FIGURE(MEAN) || query->weights)
+    if (query->request->operation.figures != FIGURE(MEAN) || query->weights ||
+        request_regrids(query->request))
         return;
     for (int d = 0; d < domain->shape.ndim; d++)
         if (domain->along[d] &&
@@ -260,19 +305,37 @@ static bool define_job(struct query *query, const struct query_resources *resour
     if (!(query_generates(query) ? define_pattern : define_domain)(query, error) ||
         (request->study.parts > 0 && !take_part(query, error)))
         return false;
+    if (request->stage.finds_labels)
+        labels_narrow_domain(query);
     define_region(query);
+    if (request->stage.finds_labels) {
+        query->format.shape = query->domain.shape;
+        return lower_query(query, resources, error);
+    }
     const bool has_axes =
-        request->reduction.axes || request->reduction.by || request->output.path ||
-        request->reduction.keep_dims || request->conversion.output_typed ||
+        has_map(request) || request->reduction.axes || request->reduction.by ||
+        request->output.path || request->reduction.keep_dims || request->conversion.output_typed ||
         (request->operation.figures & INDEX_FIGURES && query->domain.shape.ndim == 1);
-    if ((reduces && has_axes && !define_axes(query, error)) ||
+    if ((reduces && has_axes && !define_axes(query, resources, error)) ||
         !lower_query(query, resources, error) ||
         (!query->along_axes && reduction_needs_cells(&query->reduction) &&
-         !define_axes(query, error)))
+         !define_axes(query, resources, error)))
         return false;
     hint_at_weights(query);
     query->format.shape = result_shape(query);
     return storing_define(query, error);
+}
+
+/* Collective. Each rank has read a map's files for itself. */
+static bool check_same_map(const struct query *query, const struct team *team, struct error *error)
+{
+    const struct buffer *table = &query->computation->map.table;
+    if (!request_regrids(query->request) || team->ranks == 1)
+        return true;
+    const uint32_t sum = libdeflate_crc32(0, table->data, table->bytes);
+    const int rank = team_first_different(team, &sum, sizeof sum);
+    return rank == 0 ||
+           FAIL(error, "the grid or the weights are not the same file on rank 0 and rank %d", rank);
 }
 
 static void begin(struct query *query, const struct request *request)
@@ -287,7 +350,8 @@ bool query_open(struct query *query, const struct request *request,
 {
     begin(query, request);
     return (query_generates(query) || resolving_open_inputs(query, resources, error)) &&
-           team_agree(resources->team, define_job(query, resources, error), error);
+           team_agree(resources->team, define_job(query, resources, error), error) &&
+           check_same_map(query, resources->team, error);
 }
 
 bool query_open_domain(struct query *query, const struct request *request,
@@ -303,6 +367,11 @@ void query_close(struct query *query)
     description_free(query);
     for (int i = 0; i < query->format.variables; i++)
         free(query->format.variable[i].name);
+    for (int d = 0; d < MAX_NDIM; d++)
+        new_coordinate_free(&query->targets.coordinate[d]);
+    target_grid_free(&query->targets.grid);
+    if (query->computation)
+        buffer_close(&query->computation->map.table);
     free(query->computation);
     free(query->units);
     arrays_close(&query->arrays);

@@ -160,7 +160,11 @@ static struct description describe(const struct query *query, enum figure figure
                                                       [FIGURE_MEDIAN] = "median",
                                                       [FIGURE_QUANTILE] = "quantile"};
     const struct request *request = query->request;
+    const bool weighs_bins = query->computation->map.kind == MAP_BINS;
     const struct syntax *root = query->value[0];
+    if (weighs_bins)
+        return (struct description){
+            .units = units_text(&query->domain, &query->units[query->weights - query->tree.node])};
     const bool is_bare = root->kind == SYNTAX_NAME &&
                          query->domain.use[root->use].measure == MEASURE_NONE &&
                          !figure_is_count_or_index(figure) && !query->value[1] &&
@@ -173,16 +177,17 @@ static struct description describe(const struct query *query, enum figure figure
     const struct input *dates = query->units[root - query->tree.node].dates;
     return (struct description){
         .units = text,
-        .cell_methods = cell_methods(query, input,
-                                     !query->along_axes && !slides(query)     ? NULL
-                                     : figure == FIGURE_DOT && query->weights ? "sum"
-                                                                              : methods[figure]),
+        .cell_methods =
+            cell_methods(query, input,
+                         (!query->along_axes && !slides(query)) || request_regrids(request) ? NULL
+                         : figure == FIGURE_DOT && query->weights                           ? "sum"
+                                                                  : methods[figure]),
         .calendar_from =
             units.dates || (request->conversion.to_units && figure_is_among_values(figure)) ? dates
                                                                                             : NULL,
         .long_name_from = input,
         .has_standard_name = figure_is_among_values(figure),
-        .keeps_attributes = input && input->variable->is_netcdf && figure_is_among_values(figure) &&
+        .keeps_attributes = input && input_is_netcdf(input) && figure_is_among_values(figure) &&
                             !request->conversion.to_units && !request->conversion.units,
         .is_temperature_difference = units.is_difference && is_temperature(text),
     };

@@ -164,11 +164,13 @@ static axis_mask axes_called(const struct domain *domain, const char *word, bool
 bool domain_find_axis(const struct domain *domain, const char *option, const char *word, int *axis,
                       struct error *error)
 {
-    const int ndim = domain->shape.ndim;
+    const int ndim = domain->shape.ndim, numbered = ndim - (domain->added != 0);
     char known[1024] = "";
-    if (parse_axis_number(word, ndim, axis))
+    if (parse_axis_number(word, numbered, axis)) {
+        *axis += *axis != NO_AXIS && domain->added & first_axes(*axis + 1);
         return *axis != NO_AXIS ||
-               FAIL_USAGE(error, "%s %s is out of range for %d axes", option, word, ndim);
+               FAIL_USAGE(error, "%s %s is out of range for %d axes", option, word, numbered);
+    }
     axis_mask found = axes_called(domain, word, false);
     if (!found && role_of_name(word) != ROLE_NONE)
         found = axes_called(domain, word, true);
@@ -181,6 +183,35 @@ bool domain_find_axis(const struct domain *domain, const char *option, const cha
         return FAIL_USAGE(error, "%s: several axes are called '%s'; give an index", option, word);
     return found || FAIL_USAGE(error, "%s: it has no dimension '%s'%s", option, word,
                                *known ? known : "; its axes have no names, so give indices");
+}
+
+void domain_shorten(struct domain *domain, int axis, uint64_t length)
+{
+    domain->shape.size[axis] = length;
+    for (struct use *use = domain->use; use < domain->use + domain->uses; use++) {
+        const int own = view_own_axis(&use->view, axis);
+        if (own != NO_AXIS)
+            use->view.pick[own].count = length;
+    }
+}
+
+bool domain_add_axis(struct domain *domain, int axis, struct error *error)
+{
+    if (domain->shape.ndim == MAX_NDIM)
+        return FAIL_USAGE(error, "an array has at most %d axes, and this job adds one", MAX_NDIM);
+    for (int d = domain->shape.ndim++; d > axis; d--) {
+        domain->shape.size[d] = domain->shape.size[d - 1];
+        domain->name[d] = domain->name[d - 1];
+        domain->along[d] = domain->along[d - 1];
+    }
+    domain->shape.size[axis] = 1;
+    domain->name[axis] = NULL;
+    domain->along[axis] = NULL;
+    domain->added = (axis_mask)1 << axis;
+    for (struct use *use = domain->use; use < domain->use + domain->uses; use++)
+        for (int own = 0; own < use->view.ndim; own++)
+            use->view.axis[own] += use->view.axis[own] >= axis;
+    return true;
 }
 
 bool use_has_selected(const struct use *use, const char *item)
@@ -283,6 +314,10 @@ static bool refuse_shapes(const struct domain *domain, const struct use *a, cons
 {
     char *first = describe_use(a), *second = describe_use(b);
     error_set(error, STATUS_FAILED, "the shapes differ: %s, but %s; ", first, second);
+    const int own = use_axis_along(a, axis);
+    if (domain->by_name && own != NO_AXIS && a->role[own] >= ROLE_LATITUDE)
+        text_append(error->text, sizeof error->text,
+                    "cudist regrid brings one to the other's grid; or ");
     if (domain->by_name)
         text_append(error->text, sizeof error->text,
                     "select the same part of %s from both with --sel or --slice%s",

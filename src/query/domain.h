@@ -53,6 +53,7 @@ struct domain {
     bool by_name;                      /* every axis was matched by its name or its role */
     axis_mask dropped;                 /* by a single index; until domain_settle */
     axis_mask sliced;
+    axis_mask added;           /* for a map's targets; users' numbers for axes pass over it */
     axis_mask lacking;         /* of the axes that there were before earlier stages reduced them */
     struct text_list selected; /* see selection.h */
 
@@ -122,6 +123,11 @@ struct box use_shape(const struct use *use);
 /* Narrows the pick of one of a use's own axes to these positions in it. */
 void domain_narrow(struct domain *domain, struct use *use, int own,
                    const struct sequence *positions);
+
+/* For a settled domain. The first keeps only the first so many positions along an axis, and the
+ * second puts a new axis of length 1 in a place. */
+void domain_shorten(struct domain *domain, int axis, uint64_t length);
+bool domain_add_axis(struct domain *domain, int axis, struct error *error);
 
 /* Checks the lengths, and takes out the dropped axes. */
 bool domain_settle(struct domain *domain, struct error *error);

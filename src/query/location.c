@@ -1,5 +1,7 @@
 #include "src/query/location.h"
 
+#include "src/write/csv_columns.h"
+
 #include "src/array/axis.h"
 
 /* A coordinate that cannot be read is left out. */
@@ -42,6 +44,15 @@ struct shown_coordinate location_coordinate(const struct query *query, int axis)
     const struct use *use = query->domain.along[axis];
     const int own = use ? use_axis_along(use, axis) : NO_AXIS;
     return use ? show(use->input, own, use->view.pick[own]) : (struct shown_coordinate){0};
+}
+
+struct shown_coordinate location_of_targets(const struct query *query, int axis)
+{
+    const struct new_coordinate *made = &query->targets.coordinate[axis];
+    struct shown_coordinate shown = {query_axis_name(query, axis), .are_numbers = !made->times};
+    for (uint64_t i = 0; made->value && i < query->computation->map.targets[axis]; i++)
+        text_list_add(&shown.texts, "%s", new_coordinate_text(made, i).text);
+    return shown;
 }
 
 void location_of_element(const struct query *query, uint64_t element, struct location *location)

@@ -27,3 +27,6 @@ uint64_t location_index(const struct query *query, int axis, uint64_t position);
 
 /* At every position along such an axis. The caller frees the texts. */
 struct shown_coordinate location_coordinate(const struct query *query, int axis);
+
+/* The same for the targets along a mapped axis. */
+struct shown_coordinate location_of_targets(const struct query *query, int axis);

@@ -7,6 +7,7 @@
 #include "src/query/comparison.h"
 #include "src/query/compile.h"
 #include "src/query/conversion.h"
+#include "src/query/labels.h"
 #include "src/query/measures.h"
 #include "src/write/output.h"
 
@@ -234,7 +235,7 @@ static struct reduction_terms terms_of(const struct query *query, struct value v
         .edges = request->reduction.edges,
         .type = value.type,
         .is_truth = value.is_truth,
-        .weighted = query->weights != NULL,
+        .weighted = query->weights && !(figures & EXTREME_FIGURES),
         .least_steps = box_count(&steps),
         .most_steps = box_count(&steps)};
     if (query->grouped != NO_AXIS && query->groups.count > 0) {
@@ -246,6 +247,35 @@ static struct reduction_terms terms_of(const struct query *query, struct value v
         }
     }
     return terms;
+}
+
+/* A map changes the steps that a cell has, and what the figure is of. */
+static void take_map(const struct query *query, struct reduction_terms *terms)
+{
+    const struct sparse_map *map = &query->computation->map;
+    terms->map = map->kind;
+    for (int d = 0; d < query->domain.shape.ndim && map->kind == MAP_BLOCKS; d++) {
+        const uint64_t length = query->domain.shape.size[d];
+        if (!query_is_mapped(query, d) || length == 0)
+            continue;
+        terms->most_steps = terms->most_steps / length * map->block[d];
+        terms->least_steps = terms->least_steps / length * ((length - 1) % map->block[d] + 1);
+    }
+    /* A label that occurs need not do so in every group. */
+    if (map->kind == MAP_LABELS)
+        terms->least_steps =
+            terms->least_steps > 0 &&
+            !(query->grouped != NO_AXIS && axis_in(labels_axes(query), query->grouped));
+    if (map->kind == MAP_BINS)
+        *terms = (struct reduction_terms){FIGURE(SUM), .has_min_count = true, .map = MAP_BINS,
+                                          .most_steps = terms->most_steps};
+    if (map->kind != MAP_LINKS)
+        return;
+    terms->least_steps = terms->most_steps = map->most_links;
+    terms->weighted = true;
+    terms->min_valid = query->request->map.min_valid;
+    if (!terms->is_converted && terms->type == DTYPE_FLOAT32)
+        terms->is_converted = true, terms->converted_type = DTYPE_FLOAT32;
 }
 
 /* A window's results take the places of its values in the stage's file. So those are written in the
@@ -396,9 +426,9 @@ static void note_nans(struct lowering *lowering, struct value value)
 }
 
 /* A bare input is reduced as it is stored, and unpacked in the final rounding. */
-static void lower_single(struct lowering *lowering, struct reduction_terms *terms)
+static void lower_single(struct lowering *lowering, const struct syntax *node,
+                         struct reduction_terms *terms)
 {
-    const struct syntax *node = lowering->query->value[0];
     const struct loaded *loaded = bare_use(lowering, node);
     const struct input *input = bare_input(lowering->query, node);
     struct task *task = &lowering->query->computation->task;
@@ -449,7 +479,7 @@ static void take_packed_exactly(struct lowering *lowering, struct reduction_term
 {
     const struct query *query = lowering->query;
     const struct loaded *values = bare_use(lowering, query->value[0]),
-                        *weights = bare_use(lowering, query->weights);
+                        *weights = query->weights ? bare_use(lowering, query->weights) : NULL;
     const bool values_vary = values && bare_input(query, query->value[0])->packing_varies,
                weights_are_packed = weights && (weights->encoding.packed ||
                                                 bare_input(query, query->weights)->packing_varies);
@@ -490,6 +520,70 @@ static void lower_pair(struct lowering *lowering, struct reduction_terms *terms)
     if (task->inputs > LOWER_WEIGHTS || !take_directly(lowering, 1, second))
         store_input(lowering, 1, y);
     task->input[0].packed &= !terms->packing.packed;
+}
+
+/* The weights come with the links. */
+static void lower_linked(struct lowering *lowering, struct reduction_terms *terms)
+{
+    const struct query *query = lowering->query;
+    struct task *task = &query->computation->task;
+    struct value x = value_of(lowering, query->value[0]);
+    task->inputs = 2;
+    task->has_links = true;
+    task->input[1] = (struct encoding){.type = DTYPE_FLOAT64};
+    take_packed_exactly(lowering, terms, &x, NULL);
+    lowering->goals.tallied = x = apply_where(lowering, x);
+    if (query->where || !take_directly(lowering, 0, query->value[0]))
+        store_input(lowering, 0, x);
+    task->input[0].packed = false;
+}
+
+static void store_keys(struct lowering *lowering, int store, struct value keys)
+{
+    lowering->goals.stored[store] = keys;
+    lowering->goals.encoding[store] = dtype_with_marker(keys.type);
+}
+
+/* The sum of the weights, by the bin of each value. */
+static void lower_weighted_bins(struct lowering *lowering, struct reduction_terms *terms)
+{
+    const struct query *query = lowering->query;
+    const struct loaded *loaded = bare_use(lowering, query->value[0]);
+    const struct value weights = value_of(lowering, query->weights),
+                       values = loaded && bare_input(query, query->value[0])->packing_varies
+                                    ? upper_half(lowering->graph, loaded)
+                                    : value_of(lowering, query->value[0]);
+    terms->type = weights.type;
+    terms->is_truth = weights.is_truth;
+    lower_single(lowering, query->weights, terms);
+    store_keys(lowering, STORE_KEYS, graph_cast(lowering->graph, values, DTYPE_FLOAT64, 0));
+    lowering->goals.tallied = graph_join(lowering->graph, lowering->goals.tallied, values);
+}
+
+/* A NaN is no label, just as a missing value is none. */
+static struct value labels_of(const struct lowering *lowering)
+{
+    struct graph *graph = lowering->graph;
+    struct value labels = value_of(lowering, lowering->query->labels);
+    if (dtype_is_float(labels.type))
+        labels = graph_flag(graph, labels, graph_binary(graph, OP_NOT_EQUAL, labels, labels),
+                            FLAG(MISSING));
+    return labels_are_masked(lowering->query) ? flag_outside(lowering, labels, FLAG(MISSING))
+                                              : labels;
+}
+
+/* The labels are written as a calculation's elements are. Floats stay floats, to be checked. */
+static void lower_label_search(struct lowering *lowering)
+{
+    struct query *query = lowering->query;
+    const struct value labels = labels_of(lowering);
+    const enum dtype type = dtype_is_float(labels.type) ? DTYPE_FLOAT64 : DTYPE_INT64;
+    lowering->goals.tallied = graph_cast(lowering->graph, labels, type, 0);
+    store_keys(lowering, STORE_WRITTEN, lowering->goals.tallied);
+    query->computation->written = STORE_WRITTEN;
+    query->format.variables = 1;
+    *query->format.variable =
+        (struct result_variable){.encoding = dtype_with_marker(type), .computed = type};
 }
 
 /* A double must hold each side of a pair. `node` is null if the value is not just that node's. */
@@ -601,15 +695,23 @@ static bool lower_reduction(struct lowering *lowering, struct error *error)
     struct reduction_terms terms = terms_of(query, value_of(lowering, query->value[0]));
     terms.is_converted = query->request->conversion.output_typed;
     terms.converted_type = query->request->conversion.output_type;
-    if (terms.figures & PAIR_FIGURES) {
+    take_map(query, &terms);
+    if (query->labels)
+        store_keys(lowering, STORE_KEYS,
+                   graph_cast(lowering->graph, labels_of(lowering), DTYPE_INT64, 0));
+    if (terms.map == MAP_LINKS) {
+        lower_linked(lowering, &terms);
+    } else if (terms.map == MAP_BINS) {
+        lower_weighted_bins(lowering, &terms);
+    } else if (terms.figures & PAIR_FIGURES) {
         if (!lower_moments(lowering, &terms, error))
             return false;
     } else if (terms.figures == FIGURE(COMPARISON)) {
         lower_comparison(lowering);
-    } else if (query->weights || query->value[1]) {
+    } else if (terms.weighted || query->value[1]) {
         lower_pair(lowering, &terms);
     } else {
-        lower_single(lowering, &terms);
+        lower_single(lowering, query->value[0], &terms);
     }
     if (terms.figures & INDEX_FIGURES && query->along_axes &&
         !lower_indices(lowering, &terms, error))
@@ -691,7 +793,9 @@ bool lower_query(struct query *query, const struct query_resources *resources, s
               load_measures(lowering, error) && check_markers(query, error) &&
               type_nodes(lowering, error) &&
               (kind != OPERATION_CALCULATE || lower_calculation(lowering, error));
-    if (ok && kind == OPERATION_REDUCE)
+    if (ok && query->request->stage.finds_labels)
+        lower_label_search(lowering);
+    else if (ok && kind == OPERATION_REDUCE)
         ok = lower_reduction(lowering, error);
     if (ok && kind == OPERATION_GENERATE)
         lower_generation(query);

@@ -39,6 +39,9 @@ struct box query_cells(const struct query *query)
     struct box cells = box_flatten(query_region(query), query->reduced);
     if (query->grouped != NO_AXIS)
         cells.size[query->grouped] = query->groups.count;
+    for (int d = 0; d < cells.ndim; d++)
+        if (query_is_mapped(query, d))
+            cells.size[d] = query->computation->map.targets[d];
     return cells;
 }
 
@@ -53,12 +56,34 @@ struct box query_result_box(const struct query *query, const struct box *box, ui
     return layered;
 }
 
-struct box query_output_chunk(const struct query *query)
+static struct box chunk_on_region(const struct query *query)
 {
     struct box chunk = {.ndim = query_region(query)->ndim};
     for (int d = 0, axis = query->layers > 0; d < chunk.ndim; d++)
         chunk.size[d] = axis_in(query->dropped, d) ? 1 : query->format.chunk.size[axis++];
+    return chunk;
+}
+
+struct box query_output_chunk(const struct query *query)
+{
+    const struct box chunk = chunk_on_region(query);
     return box_flatten(&chunk, query->reduced);
+}
+
+/* A histogram is stored in one go. */
+struct box query_target_chunk(const struct query *query)
+{
+    const struct sparse_map *map = &query->computation->map;
+    const struct box chunk = query->format.chunked ? chunk_on_region(query) : query_cells(query);
+    return box_flatten(&chunk,
+                       query->format.chunked || map->kind == MAP_BINS ? ~map->axes : UINT32_MAX);
+}
+
+const char *query_axis_name(const struct query *query, int axis)
+{
+    if (axis == query->grouped && groups_pool_years(&query->groups))
+        return date_key_names[query->groups.key];
+    return query->targets.name[axis] ? query->targets.name[axis] : query->domain.name[axis];
 }
 
 uint64_t query_chunk_groups(const struct query *query)

@@ -6,6 +6,7 @@
 #include "src/query/arrays.h"
 #include "src/query/expression_units.h"
 #include "src/query/groups.h"
+#include "src/query/map_targets.h"
 #include "src/query/request.h"
 #include "src/query/scope.h"
 #include "src/reduce/reduction.h"
@@ -19,7 +20,7 @@ struct query {
     const struct request *request;
     struct scope scope;
     struct syntax_tree tree;
-    struct syntax *value[2], *where, *weights; /* those that it lacks are null */
+    struct syntax *value[2], *where, *weights, *labels; /* those that it lacks are null */
     struct domain domain;
     struct groups groups;           /* without --by, they have no `use` */
     struct expression_units *units; /* of each node of the tree */
@@ -43,6 +44,7 @@ struct query {
     bool along_axes;
     axis_mask reduced, dropped; /* the result lacks the dropped axes */
     int grouped;                /* the reduced axis that has a cell for each group, or NO_AXIS */
+    struct map_targets targets; /* of the computation's map */
     int window_axis;            /* if the request has a window */
     uint64_t window_stride; /* where --sel has left gaps along that: the step between the others */
     uint64_t layers;        /* the length of a new first axis, for quantiles or bins; or 0 */
@@ -58,6 +60,11 @@ static inline const struct box *query_region(const struct query *query)
 static inline const struct use *query_use_along(const struct query *query, int axis)
 {
     return axis == query->grouped ? query->groups.use : query->domain.along[axis];
+}
+
+static inline bool query_is_mapped(const struct query *query, int axis)
+{
+    return axis_in(query->computation->map.axes, axis);
 }
 
 static inline bool query_generates(const struct query *query)
@@ -85,7 +92,8 @@ const struct array_source *query_source(const struct query *query, int array);
 /* The input that tiles read the array from, or null. */
 const struct input *query_input_of(const struct query *query, int array);
 
-/* All the cells, on the region's axes. The reduced ones have length 1, or that of the groups. */
+/* All the cells, on the region's axes. The reduced ones have length 1, or that of the groups or of
+ * a map's targets. */
 struct box query_cells(const struct query *query);
 
 /* The part of the result that a box of those is, or for elements a box of the region. The layer
@@ -97,6 +105,12 @@ struct box query_result_box(const struct query *query, const struct box *box, ui
 struct box query_output_chunk(const struct query *query);
 uint64_t query_chunk_groups(const struct query *query);
 uint64_t query_chunk_layers(const struct query *query);
+
+/* The targets that are stored together, along the mapped axes. It has length 1 along the others. */
+struct box query_target_chunk(const struct query *query);
+
+/* What the result calls one of the domain's axes, or null. */
+const char *query_axis_name(const struct query *query, int axis);
 
 /* Puts the names of the inputs in front of the error's text, and returns false. */
 bool query_blame_inputs(const struct query *query, struct error *error);

@@ -7,6 +7,7 @@
 #include "src/core/slice.h"
 #include "src/expr/syntax.h"
 #include "src/reduce/reduction.h"
+#include "src/regrid/weights.h"
 #include "src/write/chunking.h"
 #include "src/write/compression.h"
 #include "src/write/result.h"
@@ -56,6 +57,15 @@ struct request_reduction {
     bool finite_only; /* other values count as missing */
 };
 
+/* What sends elements to other cells than those of their own axes. A job has one such at most. */
+struct request_map {
+    const char *labels, *blocks;
+    /* For `regrid`, which has one of the first two or both. */
+    const char *grid, *weight_file;
+    enum regrid_method method;
+    struct fraction min_valid;
+};
+
 /* For `anomaly`. Its job moves `by` and `weights` here from the reduction, since they are for the
  * mean. */
 struct request_anomaly {
@@ -93,11 +103,16 @@ struct request_stage {
     /* Where expressions have stages: the job's tree, and the roots in it that take the place of the
      * request's texts. A null root leaves that to the text. */
     const struct syntax_tree *tree;
-    const struct syntax *value[2], *where, *weights;
+    const struct syntax *value[2], *where, *weights, *labels;
     const struct syntax *call;     /* that an inner stage computes, or null for the last stage */
     bool selects_late;             /* an inner stage selects only along the axes that it consumes */
     bool slides_over_groups;       /* a window of the job runs over a coarser time, such as years */
     bool has_areas, has_durations; /* the job may ask for these of a stage's result */
+
+    /* With --labels, one stage finds those that occur, and the next has them in rising order. */
+    bool finds_labels;
+    const int64_t *label;
+    uint64_t label_count;
 
     /* Those of a copy. Each may be null. */
     const struct input *guide;          /* whose way of joining the files it follows */
@@ -114,12 +129,24 @@ struct request {
     struct request_selection selection;
     struct request_conversion conversion;
     struct request_reduction reduction;
+    struct request_map map;
     struct request_anomaly anomaly;
     struct request_output output;
     struct request_generation generation;
     struct request_study study;
     struct request_stage stage;
 };
+
+static inline bool request_regrids(const struct request *request)
+{
+    return request->map.grid || request->map.weight_file;
+}
+
+/* True if an option has an expression or an operand, whose names other operands may be for. */
+static inline bool request_has_option_operands(const struct request *request)
+{
+    return request->selection.where || request->reduction.weights || request->map.labels;
+}
 
 /* That of an inner stage along one axis, or null. */
 static inline const struct window *request_window(const struct request *request)

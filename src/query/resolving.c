@@ -24,8 +24,8 @@ static bool parse_into(struct query *query, const char *text, struct syntax **ro
     return ok;
 }
 
-/* Collective. --where and --weights take an operand or an expression. `*operand` is set for the
- * first.
+/* Collective. --where, --weights and --labels take an operand or an expression. `*operand` is set
+ * for the first.
  */
 static bool parse_option(struct query *query, const char *option, const char *text,
                          const struct syntax *parsed, struct syntax **root, const char **operand,
@@ -74,8 +74,8 @@ bool resolving_parse_values(const struct request *request, struct syntax_tree *t
     return check_calls(tree, error);
 }
 
-/* Their nodes come first in the query's tree, then those of the mask, and last those of the
- * weights. */
+/* Their nodes come first in the query's tree, then those of the mask, the weights and the labels.
+ */
 static bool take_values(struct query *query, struct error *error)
 {
     const struct request_stage *stage = &query->request->stage;
@@ -131,12 +131,14 @@ bool resolving_open_inputs(struct query *query, const struct query_resources *re
                            struct error *error)
 {
     const struct request *request = query->request;
-    const char *option_operands[2] = {NULL, NULL};
+    const char *option_operands[3] = {NULL, NULL, NULL};
     if (!take_values(query, error) || !scope_open(&query->scope, request, resources, error) ||
         !parse_option(query, "--where", request->selection.where, request->stage.where,
                       &query->where, &option_operands[0], error) ||
         !parse_option(query, "--weights", request->reduction.weights, request->stage.weights,
                       &query->weights, &option_operands[1], error) ||
+        !parse_option(query, "--labels", request->map.labels, request->stage.labels, &query->labels,
+                      &option_operands[2], error) ||
         !check_calls(&query->tree, error))
         return false;
     struct meaning *meaning = allocate(query->tree.nodes, sizeof *meaning);
@@ -147,12 +149,14 @@ bool resolving_open_inputs(struct query *query, const struct query_resources *re
         if (node->kind != SYNTAX_NAME)
             continue;
         meaning[i].measure = measure_named(&query->scope, node);
-        ok = node->text || node->result ? meaning[i].measure != MEASURE_NONE ||
-                                              scope_resolve(&query->scope, node, input, error)
-             : node == query->where || node == query->weights
-                 ? scope_take_text(&query->scope, option_operands[node == query->weights], node,
-                                   input, error)
-                 : scope_take_operand(&query->scope, node->operand, node, input, error);
+        ok =
+            node->text || node->result ? meaning[i].measure != MEASURE_NONE ||
+                                             scope_resolve(&query->scope, node, input, error)
+            : node == query->where || node == query->weights || node == query->labels
+                ? scope_take_text(&query->scope,
+                                  option_operands[(node != query->where) + (node == query->labels)],
+                                  node, input, error)
+                : scope_take_operand(&query->scope, node->operand, node, input, error);
     }
     for (int i = 0; ok && i < query->tree.nodes; i++)
         ok = meaning[i].measure == MEASURE_NONE ||

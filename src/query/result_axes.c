@@ -35,7 +35,7 @@ axis_mask result_unlimited_axes(const struct query *query)
         const struct use *use = domain->along[d];
         if (axis_in(query->dropped, d))
             continue;
-        if (d == query->grouped || (use && domain->name[d] &&
+        if (d == query->grouped || (use && domain->name[d] && !query->targets.name[d] &&
                                     (is_unlimited(use, use_axis_along(use, d)) ||
                                      (axis_in(query->reduced, d) && times_along(query, d)))))
             unlimited |= (axis_mask)1 << position;
@@ -53,7 +53,7 @@ static struct new_coordinate numbers_of(const struct times *times, const instant
         number[i] = (double)clock_number(&times->clock, value[i]);
     for (uint64_t i = 0; bounds && i < 2 * count; i++)
         pairs[i] = (double)clock_number(&times->clock, bounds[i]);
-    return (struct new_coordinate){number, pairs, times, NULL, NULL};
+    return (struct new_coordinate){number, pairs, .times = times};
 }
 
 static void widen(instant span[2], instant when)
@@ -98,11 +98,11 @@ static struct new_coordinate times_of_cells(const struct query *query, int axis,
 
 static struct new_coordinate keys_of_groups(const struct groups *groups)
 {
-    int32_t *value = groups->key == KEY_SEASON ? NULL : allocate(groups->count + 1, sizeof *value);
+    int64_t *value = groups->key == KEY_SEASON ? NULL : allocate(groups->count + 1, sizeof *value);
     const char **label = value ? NULL : allocate(groups->count + 1, sizeof *label);
     for (uint64_t i = 0; i < groups->count; i++) {
         if (value)
-            value[i] = (int32_t)groups->key_value[i];
+            value[i] = groups->key_value[i];
         else
             label[i] = season_names[groups->key_value[i]];
     }
@@ -111,19 +111,21 @@ static struct new_coordinate keys_of_groups(const struct groups *groups)
 
 static struct provenance_axis provenance_of_axis(const struct query *query, int d)
 {
-    const struct use *use = query_use_along(query, d);
+    const struct use *use = query->targets.name[d] ? NULL : query_use_along(query, d);
     struct provenance_axis axis = {
-        query->domain.name[d],
+        query_axis_name(query, d),
         use ? use->input : NULL,
         use ? &use->view : NULL,
         axis_in(query->reduced, d),
         axis_in(query->dropped, d),
         query_cells(query).size[d],
         {0},
-        use && axis_in(use->shifted, use_axis_along(use, d)) ? &use->longitudes : NULL};
+        use && axis_in(use->shifted, use_axis_along(use, d)) ? &use->longitudes : NULL,
+        query_is_mapped(query, d)};
     const struct times *times = query->domain.shape.size[d] > 0 ? times_along(query, d) : NULL;
-    if (is_pooled(query, d)) {
-        axis.name = date_key_names[query->groups.key];
+    if (axis.is_mapped) {
+        axis.coordinate = query->targets.coordinate[d];
+    } else if (is_pooled(query, d)) {
         axis.coordinate = keys_of_groups(&query->groups);
     } else if (times && (axis.reduced || times->is_text || times->is_shifted)) {
         axis.coordinate = times_of_cells(query, d, &axis, times);
@@ -159,6 +161,15 @@ struct provenance result_provenance(const struct query *query)
         return provenance;
     provenance.results_are_fields =
         query->request->operation.figures == FIGURE(MEAN) && query->request->stage.name;
+    const struct target_grid *grid = &query->targets.grid;
+    provenance.is_regridded = request_regrids(query->request);
+    if (provenance.is_regridded && !grid->is_rectilinear)
+        provenance.grid = (struct new_grid){
+            grid->shape,
+            {query->computation->map.target_axis[0], query->computation->map.target_axis[1]},
+            {grid->centre[0], grid->centre[1]},
+            {grid->corner[0], grid->corner[1]},
+            grid->corners};
     provenance.primary = primary->input;
     provenance.view = &primary->view;
     provenance.fixed =
@@ -174,10 +185,7 @@ void result_provenance_free(struct provenance *provenance)
     free(provenance->layers.value);
     free(provenance->layers.bounds);
     free(provenance->layers.units);
-    for (int d = 0; d < provenance->ndim; d++) {
-        free((void *)provenance->axis[d].coordinate.value);
-        free((void *)provenance->axis[d].coordinate.bounds);
-        free((void *)provenance->axis[d].coordinate.key);
-        free((void *)provenance->axis[d].coordinate.label);
-    }
+    for (int d = 0; d < provenance->ndim; d++)
+        if (!provenance->axis[d].is_mapped)
+            new_coordinate_free(&provenance->axis[d].coordinate);
 }

@@ -35,8 +35,8 @@ static bool read_operand(const struct scope *scope, const char *text, struct sco
 
 static bool has_expressions(const struct request *request)
 {
-    return request->input.expressions > 0 || request->selection.where ||
-           request->reduction.weights || request->stage.tree;
+    return request->input.expressions > 0 || request_has_option_operands(request) ||
+           request->stage.tree;
 }
 
 /* Without expressions, such a text can only have been meant as a file. */

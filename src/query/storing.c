@@ -21,7 +21,8 @@ static bool chunk_like_input(const struct query *query, uint64_t room, struct bo
     const struct box *unit = primary ? &primary->input->needs.unit : NULL,
                      cells = query_cells(query);
     struct box own = box_flatten(&cells, UINT32_MAX);
-    if (!unit || !query->along_axes || !primary->input->needs.decodes || unit->ndim == 0)
+    if (!unit || !query->along_axes || query->computation->map.kind != MAP_NONE ||
+        !primary->input->needs.decodes || unit->ndim == 0)
         return false;
     for (int d = 0; d < own.ndim; d++) {
         const int axis = view_own_axis(&primary->view, d);
@@ -77,11 +78,10 @@ static struct chunked_array result_array(const struct query *query)
         array.name[position++] = query->request->reduction.edges ? "bin" : "quantile";
     for (int d = 0; d < query->domain.shape.ndim; d++) {
         const struct use *use = query->domain.along[d];
-        const bool is_pooled = d == query->grouped && groups_pool_years(&query->groups);
+
         if (axis_in(query->dropped, d))
             continue;
-        array.name[position] =
-            is_pooled ? date_key_names[query->groups.key] : query->domain.name[d];
+        array.name[position] = query_axis_name(query, d);
         array.role[position++] = use ? use->role[use_axis_along(use, d)] : ROLE_NONE;
     }
     return array;
@@ -149,7 +149,7 @@ static const char *name_of_use(const struct use *use)
     const struct input *input = use->input;
     if (use->result && use->measure == MEASURE_NONE)
         return use->result->kept_name;
-    return !input->variable->is_netcdf || input->variable->is_dimension || input->field ||
+    return !input_is_netcdf(input) || input->variable->is_dimension || input->field ||
                    input->members.by_pattern || use->measure != MEASURE_NONE
                ? NULL
                : basename(input->path);

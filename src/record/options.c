@@ -18,6 +18,13 @@ static void put_texts(json *map, const struct request *request)
         {"second_expression", request->input.expression[1]},
         {"where", request->selection.where},
         {"weights", request->reduction.weights},
+        {"labels", request->map.labels},
+        {"coarsen", request->map.blocks},
+        {"to", request->map.grid},
+        {"map", request->map.weight_file},
+        {"method", request->map.grid && !request->map.weight_file
+                       ? regrid_method_names[request->map.method]
+                       : NULL},
         {"slice", slice_is_box(&request->selection.slice) ? NULL : request->selection.slice_text},
         {"sel", request->selection.by_value},
         {"shift", request->reading.shift_text},
@@ -44,6 +51,8 @@ static void put_terms(json *map, const struct query *query)
         json_put(map, "method",
                  json_text(quantile_method_names[request->reduction.quantiles.method]));
     }
+    if (request_regrids(request))
+        json_put(map, "min_valid", json_real(fraction_value(request->map.min_valid)));
     if (figures == FIGURE(HISTOGRAM))
         json_put(map, "bins", json_count(request->reduction.bins));
     if (figures == FIGURE(COMPARISON)) {
@@ -83,7 +92,7 @@ json *options_record(const struct query *query)
                               request->output.path || request->reduction.keep_dims)) {
         json *axes = json_put(map, "axis", json_list());
         for (int d = 0; d < query->domain.shape.ndim; d++)
-            if (axis_in(query->reduced, d))
+            if (axis_in(query->reduced & ~query->domain.added, d))
                 json_add(axes, json_count(d));
     }
     if (query_generates(query)) {

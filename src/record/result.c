@@ -3,6 +3,7 @@
 #include "src/core/real.h"
 #include "src/query/location.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Nested lists, as NumPy's tolist gives them. `next` moves past the cells taken. */
@@ -128,15 +129,19 @@ static void put_comparison(struct figures *figures, const struct stage *stage)
 
 static void put_histogram(json *result, const struct stage *stage)
 {
-    const uint64_t bins = stage->query.request->reduction.bins,
+    const struct query *query = &stage->query;
+    const uint64_t bins = query->request->reduction.bins,
                    *table = stage->outcome.histogram + FIRST_TABLE;
-    json_put(result, "nan_count", json_count(stage->outcome.histogram[NAN_COUNTER]));
-    json_put(result, "below", json_count(table[0]));
-    json_put(result, "above", json_count(table[bins + 1]));
+    const enum dtype type = query->reduction.result->type;
+    json_put(result, "nan_count", json_element(type, stage->outcome.histogram[NAN_COUNTER]));
+    json_put(result, "below", json_element(type, table[0]));
+    json_put(result, "above", json_element(type, table[bins + 1]));
     json *edges = json_put(result, "edges", json_list());
     for (uint64_t i = 0; i <= bins; i++)
         json_add(edges, json_real(stage->query.request->reduction.edges[i]));
-    json_put(result, "counts", json_sizes(table + 1, (int)bins));
+    json *counts = json_put(result, "counts", json_list());
+    for (uint64_t i = 1; i <= bins; i++)
+        json_add(counts, json_element(type, table[i]));
 }
 
 /* A figure called `count` or `missing` takes the place of the total. */
@@ -146,7 +151,8 @@ static void put_figures(json *result, const struct stage *stage)
     const struct reduction *reduction = &query->reduction;
     const struct kept_cell *next = stage->outcome.cells;
     for (int i = 0; i < reduction->figures; i++) {
-        const char *name = reduction_name(reduction, i);
+        const char *name =
+            request_regrids(query->request) ? "values" : reduction_name(reduction, i);
         const enum dtype type = reduction->result[i].type;
         if (next)
             json_put(result, name, cells_record(&query->format.shape, 0, type, &next));
@@ -172,6 +178,13 @@ static json *group_label(const struct groups *groups, uint64_t group)
                        date_key_show(groups->key, groups->key_value[group]).text);
 }
 
+static json *key_label(int64_t key)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%" PRId64, key);
+    return named_label("label", text);
+}
+
 /* For each axis of a printed result, what its cells stand for. Null if that is just their own
  * index. */
 static json *labels_record(const struct query *query)
@@ -186,11 +199,13 @@ static json *labels_record(const struct query *query)
                         text_real(fraction_value(query->request->reduction.quantiles.q[i])).text));
     for (int d = 0; d < cells.ndim; d++) {
         json *list = axis_in(query->dropped, d) ? NULL : json_add(labels, json_list());
+        const int64_t *keys = query->targets.coordinate[d].key;
         for (uint64_t i = 0; list && i < cells.size[d]; i++) {
             const uint64_t index = axis_in(query->reduced, d) ? i : location_index(query, d, i);
-            json_add(list,
-                     d == query->grouped ? group_label(&query->groups, i) : json_count(index));
-            are_needed |= index != i;
+            json_add(list, d == query->grouped ? group_label(&query->groups, i)
+                           : keys              ? key_label(keys[i])
+                                               : json_count(index));
+            are_needed |= index != i || keys;
         }
     }
     if (!are_needed)
@@ -207,8 +222,10 @@ static json *coordinates_record(const struct query *query)
     if (query->layers > 0)
         json_add(axes, NULL);
     for (int d = 0; d < query->domain.shape.ndim; d++) {
-        struct shown_coordinate shown = axis_in(query->reduced, d) ? (struct shown_coordinate){0}
-                                                                   : location_coordinate(query, d);
+        struct shown_coordinate shown = query_is_mapped(query, d) ? location_of_targets(query, d)
+                                        : axis_in(query->reduced, d)
+                                            ? (struct shown_coordinate){0}
+                                            : location_coordinate(query, d);
         json *axis = shown.texts.count > 0 ? json_map() : NULL;
         if (!axis_in(query->dropped, d))
             json_add(axes, axis);
@@ -245,7 +262,8 @@ struct result_notes record_result(json *result, const struct stage *stage)
         put_comparison(&figures, stage);
         return (struct result_notes){figures.positions, NULL, NULL};
     }
-    put_counts(result, stage);
+    if (!request_regrids(query->request))
+        put_counts(result, stage);
     (stage->outcome.histogram ? put_histogram : put_figures)(result, stage);
     if (query->reduction.keeps & KEEP_POSITIONS)
         put_extreme_positions(&figures, stage);

@@ -10,9 +10,10 @@ static size_t plane_count(const struct reduction *reduction)
     return __builtin_popcount(reduction->planes);
 }
 
+/* No figure takes over the plane of the steps, since a recount needs those. */
 static size_t host_planes(const struct reduction *reduction)
 {
-    return MAX(plane_count(reduction), (size_t)reduction->figures);
+    return MAX(plane_count(reduction), reduction->figures + (reduction->planes >> PLANE_STEPS & 1));
 }
 
 size_t accumulators_cell_bytes(const struct reduction *reduction)
@@ -31,7 +32,10 @@ bool accumulators_open(struct accumulators *accumulators, const struct reduction
     if (!buffer_open(&accumulators->memory, stride * accumulators_cell_bytes(reduction), error))
         return false;
     uint64_t *words = accumulators->memory.data;
-    accumulators->added = accumulators->host = cells_in(words, reduction->planes, stride);
+    accumulators->host = cells_in(words, reduction->planes, stride);
+    if (accumulators->host.plane[PLANE_STEPS])
+        accumulators->host.plane[PLANE_STEPS] = words + (host_planes(reduction) - 1) * stride;
+    accumulators->added = accumulators->host;
     for (int i = 0; i < reduction->figures; i++)
         accumulators->finished[i] = words + i * stride;
     accumulators->state = (cell_state *)(words + host_planes(reduction) * stride);

@@ -22,13 +22,15 @@ struct accumulators {
     size_t stride; /* from one plane to the next */
     bool used;
 
-    /* Where cells differ in their steps: those of each run of `run_cells`. Otherwise null. */
+    /* Where groups differ in their steps: those of each run of `run_cells`. Otherwise null. */
     const uint64_t *steps;
     size_t run_cells;
 };
 
 static inline uint64_t accumulators_steps(const struct accumulators *accumulators, size_t cell)
 {
+    if (accumulators->host.plane[PLANE_STEPS])
+        return plane_word(accumulators->host.plane[PLANE_STEPS], cell);
     return accumulators->steps ? accumulators->steps[cell / accumulators->run_cells]
                                : accumulators->reduction->terms.most_steps;
 }

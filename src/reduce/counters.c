@@ -1,5 +1,7 @@
 #include "src/reduce/counters.h"
 
+#include "src/reduce/edges.h"
+
 #include "src/backend/uploader.h"
 #include "src/core/budget.h"
 
@@ -94,19 +96,6 @@ static bool open_on_device(struct counters *counters, struct error *error)
             backend->open_memory(backend, &counters->device_bounds, counters->bounds.bytes, error));
 }
 
-/* Bins count as even if even_edge gives their edges, and bins_above_first of each is within 0.25 of
- * its number. Then no other edge can lie between a value and the nearest by that measure. */
-static void set_edges(struct counters *counters, const double *edges, uint64_t bins)
-{
-    const struct even_bins even = even_bins_over(*edges, edges[bins], bins);
-    memcpy(counters->bounds.data, edges, (bins + 1) * sizeof *edges);
-    for (uint64_t i = 0; i <= bins; i++)
-        if ((i < bins && edges[i] != even_edge(&even, (double)i)) ||
-            !(fabs(bins_above_first(&even, edges[i]) - (double)i) < 0.25))
-            return;
-    counters->host.even = even;
-}
-
 bool counters_open(struct counters *counters, const struct reduction *reduction,
                    const struct backend *backend, size_t room, size_t runs, size_t run_cells,
                    struct error *error)
@@ -133,8 +122,10 @@ bool counters_open(struct counters *counters, const struct reduction *reduction,
         .run_prefixes = bounds_of(reduction) * stride,
         .words = counters->words.data,
         .bounds = counters->bounds.data};
-    if (terms->bins && runs > 0)
-        set_edges(counters, terms->edges, terms->bins);
+    if (terms->bins && runs > 0) {
+        memcpy(counters->bounds.data, terms->edges, (terms->bins + 1) * sizeof *terms->edges);
+        counters->host.even = edges_as_even(terms->edges, terms->bins);
+    }
     return open_on_device(counters, error);
 }
 

@@ -32,3 +32,15 @@ bool edges_rise(const double *edges, uint64_t bins, struct error *error)
                               text_real(edges[i + 1]).text, text_real(edges[i]).text);
     return true;
 }
+
+/* Bins count as even if even_edge gives their edges, and bins_above_first of each is within 0.25 of
+ * its number. Then no other edge can lie between a value and the nearest by that measure. */
+struct even_bins edges_as_even(const double *edges, uint64_t bins)
+{
+    const struct even_bins even = even_bins_over(*edges, edges[bins], bins);
+    for (uint64_t i = 0; i <= bins; i++)
+        if ((i < bins && edges[i] != even_edge(&even, (double)i)) ||
+            !(fabs(bins_above_first(&even, edges[i]) - (double)i) < 0.25))
+            return (struct even_bins){0};
+    return even;
+}

@@ -17,7 +17,7 @@ enum { STRIP = 256 };
 struct strip {
     const struct reduction *reduction;
     size_t cells;
-    uint64_t steps;
+    uint64_t steps[STRIP];
     const double *sum[SUM_LEVELS + 1], *products[PRODUCT_LEVELS + 1], *squares[PRODUCT_LEVELS + 1];
     const double *second_sum[SUM_LEVELS + 1], *second_squares[PRODUCT_LEVELS + 1];
     const uint64_t *lowest, *highest, *missing, *nans, *at;
@@ -27,7 +27,8 @@ struct strip {
 /* One figure of a strip. */
 struct column {
     uint64_t bits[STRIP];
-    uint64_t unsure[STRIP]; /* 0 or 1, and perhaps this bit: */
+    uint64_t is_exact[STRIP]; /* nothing was rounded off, as far as is known */
+    uint64_t unsure[STRIP];   /* 0 or 1, and perhaps this bit: */
 };
 
 enum { SURELY_ABSENT = 2 };
@@ -71,6 +72,11 @@ PORTABLE double not_finite_figure(enum formula formula, bool packed, double leve
     return formula == FORMULA_NORM ? fabs(value) : value;
 }
 
+PORTABLE bool is_one_double(struct running x)
+{
+    return (x.level[1] == 0) & (x.lost == 0);
+}
+
 /* With constants for `formula` and `packed`, the loop is vectorised. */
 PORTABLE void estimate_as(enum formula formula, bool packed, const struct strip *strip,
                           struct column *restrict column)
@@ -82,8 +88,10 @@ PORTABLE void estimate_as(enum formula formula, bool packed, const struct strip 
                  *p1 = own->products[1], *p2 = own->products[2], *p3 = own->products[3];
     for (size_t i = 0, cells = own->cells; i < cells; i++) {
         struct running sum = {{s0[i], s1[i], 0}, s2[i]}, products = {{p0[i], p1[i], p2[i]}, p3[i]};
-        double value = nearest_or_nan(
-            estimate(formula, packed, sum, products, own->count[i], ddof, scale, offset));
+        const struct running figure =
+            estimate(formula, packed, sum, products, own->count[i], ddof, scale, offset);
+        double value = nearest_or_nan(figure);
+        column->is_exact[i] = is_one_double(figure);
         bool by_products = formula == FORMULA_DOT || formula == FORMULA_NORM;
         double level = by_products ? products.level[0] : sum.level[0];
         bool known = is_finite(by_products ? products.lost : sum.lost);
@@ -119,6 +127,10 @@ PORTABLE bool divide_plainly(bool by_count, const struct strip *strip,
         column->bits[i] = element_of_real(DTYPE_FLOAT64, first[i] == 0 ? 0 : value);
         column->unsure[i] = 0;
     }
+    const bool is_converted = strip->reduction->terms.is_converted;
+    for (size_t i = 0; i < cells && is_converted; i++)
+        column->is_exact[i] =
+            !by_count | (fma(first[i] / strip->count[i], strip->count[i], -first[i]) == 0);
     return true;
 }
 
@@ -154,6 +166,7 @@ PORTABLE void estimate_weighted_as(enum formula formula, bool packed,
         if (formula == FORMULA_STD)
             figure = root_of(normalised(SUM_LEVELS, figure));
         const double value = nearest_or_nan(figure);
+        column->is_exact[i] = is_one_double(figure);
         const bool weighs = formula == FORMULA_MEAN || formula == FORMULA_DOT
                                 ? fabs(w.level[0]) > 4 * w.lost
                                 : w.level[0] > 2 * ddof + 4 * w.lost;
@@ -303,8 +316,8 @@ static void take_extremes(const struct strip *strip, int index, struct column *c
     }
 }
 
-/* Rounding a second time is right unless the first has landed on a tie. Those, and whatever does
- * not plainly fit, are left unsure. */
+/* Rounding a second time is right unless the first has moved the value onto a tie. Those, and
+ * whatever does not plainly fit, are left unsure. */
 static void convert_column(enum dtype from, enum dtype to, size_t cells, struct column *column)
 {
     for (size_t i = 0; i < cells; i++) {
@@ -314,16 +327,39 @@ static void convert_column(enum dtype from, enum dtype to, size_t cells, struct 
         if (to == DTYPE_FLOAT32)
             sure &= size == 0 || value != value ||
                     (size >= 0x1p-126 && size <= FLT_MAX &&
-                     (bits_of_double(value) & 0x1fffffff) != 0x10000000);
+                     (column->is_exact[i] || (bits_of_double(value) & 0x1fffffff) != 0x10000000));
         else if (to == DTYPE_FLOAT16)
-            sure &= size == 0 || value != value ||
-                    (size >= 0x1p-14 && size <= 65504 &&
-                     (bits_of_double(value) & 0x3ffffffffff) != 0x20000000000);
+            sure &=
+                size == 0 || value != value ||
+                (size >= 0x1p-14 && size <= 65504 &&
+                 (column->is_exact[i] || (bits_of_double(value) & 0x3ffffffffff) != 0x20000000000));
         else if (!dtype_is_float(to))
-            sure = sure && fabs(value - whole) != 0.5 && dtype_holds(to, (int64_t)whole);
+            sure = sure && (column->is_exact[i] || fabs(value - whole) != 0.5) &&
+                   dtype_holds(to, (int64_t)whole);
         column->unsure[i] |= !sure;
         column->bits[i] = dtype_is_float(to) ? element_of_real(to, value)
                                              : element_of_integer(to, sure ? (int64_t)whole : 0);
+    }
+}
+
+/* What share_is_under would say, from the weights of the values and those of the missing ones. */
+static void check_shares(const struct strip *strip, struct column *column)
+{
+    const struct fraction least = strip->reduction->terms.min_valid;
+    for (size_t i = 0; i < strip->cells; i++) {
+        const struct running lacks = running_at(SUM_LEVELS, strip->second_sum, i);
+        if (least.above == 0 || (lacks.level[0] == 0 && is_one_double(lacks)))
+            continue;
+        struct running excess = scaled((double)(least.below - least.above), SUM_LEVELS,
+                                       running_at(SUM_LEVELS, strip->sum, i));
+        add_scaled(&excess, -(double)least.above, SUM_LEVELS, lacks);
+        excess = normalised(PRODUCT_LEVELS, excess);
+        /* Negative weights may cancel. */
+        if (!(fabs(excess.level[0]) >= 4 * excess.lost) ||
+            !(fabs(lacks.level[0]) > fabs(lacks.level[1]) + 4 * lacks.lost))
+            column->unsure[i] = 1;
+        else if (excess.level[0] < 0)
+            column->unsure[i] = SURELY_ABSENT;
     }
 }
 
@@ -334,9 +370,11 @@ static void fill_column(const struct strip *strip, int index, struct column *col
     const size_t cells = strip->cells;
     if (!figure_in(SUMMED_FIGURES, figure) || reduction->keeps & KEEP_INDEX)
         memset(column->unsure, 0, sizeof column->unsure);
+    if (reduction->result[index].type != reduction_usual_type(reduction, index))
+        memset(column->is_exact, 0, sizeof column->is_exact);
     if (figure == FIGURE_COUNT)
         for (size_t i = 0; i < cells; i++)
-            column->bits[i] = strip->steps - strip->missing[i];
+            column->bits[i] = strip->steps[i] - strip->missing[i];
     else if (figure == FIGURE_MISSING || figure == FIGURE_NAN_COUNT)
         memcpy(column->bits, figure == FIGURE_MISSING ? strip->missing : strip->nans,
                cells * sizeof *column->bits);
@@ -355,6 +393,8 @@ static void fill_column(const struct strip *strip, int index, struct column *col
     if (reduction->result[index].type != reduction_usual_type(reduction, index))
         convert_column(reduction_usual_type(reduction, index), reduction->result[index].type, cells,
                        column);
+    if (reduction->terms.map == MAP_LINKS)
+        check_shares(strip, column);
 }
 
 bool finish_value(const struct reduction *reduction, int index, struct rounded value,
@@ -414,7 +454,7 @@ static bool exact_sums(const struct strip *strip, enum figure figure, size_t i,
     const bool needs_products = figure_in(PRODUCT_FIGURES, figure) || keeps & KEEP_WEIGHTS;
     if ((figure_in(SUMMED_FIGURES, figure) && strip->sum[SUM_LEVELS][i] != 0) ||
         (needs_products && strip->products[PRODUCT_LEVELS][i] != 0) ||
-        strip->squares[PRODUCT_LEVELS][i] != 0)
+        strip->squares[PRODUCT_LEVELS][i] != 0 || strip->second_sum[SUM_LEVELS][i] != 0)
         return false;
     totals[0] = (struct totals){.missing = (int64_t)strip->missing[i],
                                 .highest = strip->highest[i],
@@ -428,8 +468,11 @@ static bool exact_sums(const struct strip *strip, enum figure figure, size_t i,
         exact_add(&totals->sum, term_of_real(strip->sum[k][i]));
     for (int k = 0; k < PRODUCT_LEVELS; k++)
         exact_add(&totals->products, term_of_real(strip->products[k][i]));
-    if (keeps & KEEP_WEIGHTED_SQUARES)
+    const bool has_links = strip->reduction->terms.map == MAP_LINKS;
+    if (keeps & KEEP_WEIGHTED_SQUARES || has_links)
         totals[1] = (struct totals){0};
+    for (int k = 0; k < SUM_LEVELS && has_links; k++)
+        exact_add(&totals[1].sum, term_of_real(strip->second_sum[k][i]));
     for (int k = 0; k < PRODUCT_LEVELS && keeps & KEEP_WEIGHTED_SQUARES; k++)
         add_weighted_square(&totals[1], term_of_real(strip->squares[k][i]), term_of_integer(1, 0),
                             term_of_integer(1, 0));
@@ -452,12 +495,12 @@ static bool settle_column(const struct strip *strip, int index, struct column *c
     const uint64_t filler = encoding_filler(result);
     uint64_t any = 0;
     for (size_t i = 0; i < strip->cells; i++)
-        any |= column->unsure[i] | strip->missing[i];
-    if (!any && result->markers == 0 && strip->steps >= least)
+        any |= column->unsure[i] | strip->missing[i] | (strip->steps[i] < least);
+    if (!any && result->markers == 0)
         return true;
     for (size_t i = 0; i < strip->cells; i++) {
         struct totals totals[MAX_TOTALS];
-        if (strip->steps - strip->missing[i] < least || has_no_weight(strip, i) ||
+        if (strip->steps[i] - strip->missing[i] < least || has_no_weight(strip, i) ||
             column->unsure[i] & SURELY_ABSENT) {
             state[i] |= 1u << index;
             column->bits[i] = filler;
@@ -469,7 +512,7 @@ static bool settle_column(const struct strip *strip, int index, struct column *c
         } else if (!exact_sums(strip, reduction->figure[index], i, totals)) {
             state[i] |= CELL_IN_DOUBT;
         } else {
-            const struct rounded value = reduction_value(reduction, index, totals, strip->steps);
+            const struct rounded value = reduction_value(reduction, index, totals, strip->steps[i]);
             state[i] |= (value.kind == ROUNDED_ABSENT) << index;
             if (!finish_value(reduction, index, value, &column->bits[i], error))
                 return false;
@@ -506,12 +549,14 @@ static void open_strip(const struct accumulators *accumulators, size_t first, si
         strip->squares[k] = plane[PLANE_SQUARES + k];
         strip->second_squares[k] = plane[PLANE_SECOND_SQUARES + k];
     }
-    strip->steps = accumulators_steps(accumulators, first);
-    const int64_t steps = (int64_t)strip->steps;
-    for (size_t i = 0; i < cells && !host.plane[PLANE_MISSING]; i++)
-        strip->count[i] = (double)steps;
-    for (size_t i = 0; i < cells && host.plane[PLANE_MISSING]; i++)
-        strip->count[i] = (double)(steps - (int64_t)strip->missing[i]);
+    const uint64_t alike = accumulators_steps(accumulators, first), *own = host.plane[PLANE_STEPS];
+    for (size_t i = 0; i < cells; i++)
+        strip->steps[i] = own ? own[i] : alike;
+    const bool counts_vary = own || host.plane[PLANE_MISSING];
+    for (size_t i = 0; i < cells && !counts_vary; i++)
+        strip->count[i] = (double)alike;
+    for (size_t i = 0; i < cells && counts_vary; i++)
+        strip->count[i] = (double)(int64_t)(strip->steps[i] - strip->missing[i]);
 }
 
 bool finish_cells(const struct accumulators *accumulators, size_t first, size_t count,
@@ -529,13 +574,13 @@ bool finish_cells(const struct accumulators *accumulators, size_t first, size_t 
             if (!settle_column(&strip, f, &column[f], state, error))
                 return false;
         }
-        uint64_t missing = 0;
+        uint64_t values = 0;
         uint16_t in_doubt = 0;
         for (size_t i = 0; i < cells; i++)
-            missing += strip.missing[i];
+            values += strip.steps[i] - strip.missing[i];
         for (size_t i = 0; i < cells; i++)
             in_doubt += state[i] / CELL_IN_DOUBT;
-        counts->missing += missing;
+        counts->values += values;
         counts->in_doubt += in_doubt;
         for (int f = 0; f < figures; f++)
             memcpy(accumulators->finished[f] + at, column[f].bits, cells * sizeof(uint64_t));

@@ -9,11 +9,11 @@
     "that value as a missing_value, or use --raw"
 
 struct finish_counts {
-    uint64_t missing;  /* elements */
+    uint64_t values;   /* the elements that are not missing */
     uint64_t in_doubt; /* cells */
 };
 
-/* Finishes `count` cells of as many steps from `first` on, or marks them as in doubt, and adds to
+/* Finishes `count` cells of one run from `first` on, or marks them as in doubt, and adds to
  * `counts`. Fails if a value does not fit its result's type, or equals its marker. Threads may take
  * separate ranges.
  */

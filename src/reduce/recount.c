@@ -50,28 +50,97 @@ bool recount_meets(const struct recount *recount, size_t first, size_t count)
     return position_of(recount, first) < position_of(recount, first + count);
 }
 
-void recount_take(struct recount *recount, const struct task *task, const struct axes *axes,
-                  size_t first, const void *const *input)
+/* The position of a cell in the list, or the list's length if it is not there. */
+static size_t find_cell(const struct recount *recount, size_t cell)
 {
-    const size_t end = position_of(recount, first + axes->cells.count);
+    const size_t position = position_of(recount, cell);
+    return position < recount->count && recount->cell[position] == cell ? position : recount->count;
+}
+
+/* For the cell at a position whose lock is held. */
+static void take_step(struct recount *recount, size_t position, const struct task *task,
+                      const void *const *input, size_t index)
+{
+    struct totals *totals = &recount->totals[position * recount->per_cell];
+    const int64_t missing = totals->missing;
+    if (task->keeps & KEEP_MOMENTS)
+        totals_take_moments(totals, task, input, index);
+    else
+        totals_take(totals, task, input, index);
+    if (task->has_links && totals->missing > missing)
+        exact_add(&totals[1].sum, term_of_real(*(const double *)input[1]));
+    if (++recount->taken[position] % STEPS_PER_CARRY == 0)
+        for (int k = 0; k < recount->per_cell; k++)
+            totals_carry(&totals[k]);
+}
+
+static struct spin_lock *lock_of(struct recount *recount, size_t position)
+{
+    return &recount->lock[position % RECOUNT_LOCKS];
+}
+
+static void take_along_axes(struct recount *recount, const struct kernel_args *args)
+{
+    const struct axes *axes = args->axes;
+    const size_t first = args->first_cell, end = position_of(recount, first + axes->cells.count);
     for (size_t i = position_of(recount, first); i < end; i++) {
         const uint32_t base = axis_offset(&axes->cells, (uint32_t)(recount->cell[i] - first));
-        struct totals *totals = &recount->totals[i * recount->per_cell];
-        spin_lock(&recount->lock[i % RECOUNT_LOCKS]);
-        for (uint32_t step = 0; step < axes->steps.count; step++) {
-            const size_t index = base + axis_offset(&axes->steps, step);
-            if (task->keeps & KEEP_MOMENTS)
-                totals_take_moments(totals, task, input, index);
-            else
-                totals_take(totals, task, input, index);
-            for (int k = 0; k < recount->per_cell &&
-                            recount->taken[i] % STEPS_PER_CARRY == STEPS_PER_CARRY - 1;
-                 k++)
-                totals_carry(&totals[k]);
-            recount->taken[i]++;
-        }
-        spin_unlock(&recount->lock[i % RECOUNT_LOCKS]);
+        spin_lock(lock_of(recount, i));
+        for (uint32_t step = 0; step < axes->steps.count; step++)
+            take_step(recount, i, args->task, args->input, base + axis_offset(&axes->steps, step));
+        spin_unlock(lock_of(recount, i));
     }
+}
+
+static void take_scattered(struct recount *recount, const struct kernel_args *args)
+{
+    for (struct map_walk walk = map_walk_from(args->map, 0); walk.number < args->map->count;) {
+        uint32_t offset;
+        const uint64_t cell = map_walk_next(args->map, args->input[INPUT_KEYS], &walk, &offset);
+        const size_t i =
+            cell == NO_CELL ? recount->count : find_cell(recount, args->first_cell + cell);
+        if (i == recount->count)
+            continue;
+        spin_lock(lock_of(recount, i));
+        take_step(recount, i, args->task, args->input, offset);
+        spin_unlock(lock_of(recount, i));
+    }
+}
+
+static void take_link(struct recount *recount, size_t position, const struct kernel_args *args,
+                      const struct linked_cell *linked, uint64_t link)
+{
+    const struct task *task = args->task;
+    uint32_t offset;
+    double weight;
+    if (!link_source(args->map, linked, (uint32_t)(link / linked->inners),
+                     (uint32_t)(link % linked->inners), &offset, &weight))
+        return;
+    const double lower = task_lower_half(task, args->input, LOWER_VALUES, offset);
+    const void *const input[MAX_TASK_INPUTS] = {
+        (const char *)args->input[0] + offset * dtype_size(task->input[0].type), &weight, &lower};
+    take_step(recount, position, task, input, 0);
+}
+
+static void take_gathered(struct recount *recount, const struct kernel_args *args)
+{
+    for (uint64_t number = 0; number < map_linked_cells(args->map); number++) {
+        const struct linked_cell linked = map_linked_cell(args->map, number);
+        const size_t i = find_cell(recount, args->first_cell + linked.cell);
+        if (i == recount->count)
+            continue;
+        spin_lock(lock_of(recount, i));
+        for (uint64_t link = 0; link < (uint64_t)linked.outers * linked.inners; link++)
+            take_link(recount, i, args, &linked, link);
+        spin_unlock(lock_of(recount, i));
+    }
+}
+
+void recount_take(struct recount *recount, const struct kernel_args *args)
+{
+    (!args->map                     ? take_along_axes
+     : args->map->kind == MAP_LINKS ? take_gathered
+                                    : take_scattered)(recount, args);
 }
 
 bool recount_finish(const struct recount *recount, size_t first, size_t count,

@@ -3,6 +3,7 @@
  * or tie, or come near overflow or underflow. */
 #pragma once
 
+#include "kernels/common/kernel.h"
 #include "src/reduce/accumulators.h"
 
 enum { RECOUNT_LOCKS = 64 };
@@ -32,9 +33,8 @@ void recount_choose(struct recount *recount, const struct accumulators *accumula
 /* True if the round has any of the `count` cells from `first` on. */
 bool recount_meets(const struct recount *recount, size_t first, size_t count);
 
-/* Takes the round's elements from a box whose cells start at `first`. For any thread. */
-void recount_take(struct recount *recount, const struct task *task, const struct axes *axes,
-                  size_t first, const void *const *input);
+/* Takes the round's elements from those that a kernel would add to cells. For any thread. */
+void recount_take(struct recount *recount, const struct kernel_args *args);
 
 /* Finishes `count` of the round's cells, once all their elements are taken. */
 bool recount_finish(const struct recount *recount, size_t first, size_t count,

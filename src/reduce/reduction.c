@@ -139,6 +139,12 @@ static plane_set planes_for(const struct reduction *reduction, const struct task
               (keeps & KEEP_HIGHEST ? 1u << PLANE_HIGHEST : 0) |
               (keeps & KEEP_NANS ? 1u << PLANE_NANS : 0) |
               (keeps & KEEP_INDEX ? 1u << PLANE_AT : 0);
+    if (reduction_scatters(reduction) && !(keeps & KEEP_COUNTERS))
+        planes |= 1u << PLANE_STEPS;
+    if (task->has_links)
+        return planes | (encoding_has_missing(&task->input[0])
+                             ? sum_planes(PLANE_SECOND_SUM, SUM_LEVELS, INFINITY)
+                             : 0);
     for (int i = 0; i < task->inputs; i++)
         planes |= encoding_has_missing(&task->input[i]) ? 1u << PLANE_MISSING : 0;
     return planes;
@@ -186,7 +192,8 @@ const char *reduction_name(const struct reduction *reduction, int index)
 
 bool reduction_needs_cells(const struct reduction *reduction)
 {
-    return reduction->keeps & ((KEEP_ANY & ~KEEP_ALL) | KEEP_COUNTERS | KEEP_MOMENTS);
+    return reduction->terms.map != MAP_NONE ||
+           reduction->keeps & ((KEEP_ANY & ~KEEP_ALL) | KEEP_COUNTERS | KEEP_MOMENTS);
 }
 
 bool reduction_divides_by_weights(const struct reduction *reduction)
@@ -243,7 +250,9 @@ struct rounded reduction_value(const struct reduction *reduction, int index,
     const enum dtype type = reduction->result[index].type;
     const uint64_t count = steps - totals->missing, ddof = reduction->terms.ddof;
     const bool weighted = reduction->terms.weighted;
-    if (count < reduction_least_count(reduction, index))
+    if (count < reduction_least_count(reduction, index) ||
+        (reduction->terms.map == MAP_LINKS &&
+         share_is_under(&totals[0].sum, &totals[1].sum, reduction->terms.min_valid)))
         return (struct rounded){.kind = ROUNDED_ABSENT};
     switch (figure) {
     case FIGURE_COUNT:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/common/cells.h"
+#include "kernels/common/sparse_map.h"
 #include "src/reduce/quantiles.h"
 
 #include <sys/param.h>
@@ -71,13 +72,16 @@ struct reduction_terms {
     struct quantiles quantiles;
     uint64_t bins; /* of a histogram, or 0 */
     const double *edges;
+    enum map_kind map;
+    struct fraction
+        min_valid; /* with links: the least share of their weight that must have values */
 
     /* What the values are. */
     enum dtype type; /* which may be narrower than the task's */
     bool is_truth;
     bool has_halves;                  /* see KEEP_HALVES */
     struct encoding packing;          /* of weighted values, which the task takes as stored */
-    uint64_t least_steps, most_steps; /* the elements per cell */
+    uint64_t least_steps, most_steps; /* the elements per cell, or bounds on them */
     struct slope_unit slope_unit;     /* a trend's slope is per so much of the second input */
     double whole_bound;   /* if that is whole numbers, none is larger in magnitude; otherwise 0 */
     uint64_t index_limit; /* every index of an extreme is below it */
@@ -109,6 +113,12 @@ enum dtype reduction_usual_type(const struct reduction *reduction, int index);
 
 /* True if the kernels for whole arrays cannot keep what it needs. */
 bool reduction_needs_cells(const struct reduction *reduction);
+
+/* True if a map scatters the elements, so that the steps of a cell are known only afterwards. */
+static inline bool reduction_scatters(const struct reduction *reduction)
+{
+    return reduction->terms.map != MAP_NONE && reduction->terms.map != MAP_LINKS;
+}
 
 /* True if it divides by the sum of its weights, and so is absent where that is 0. */
 bool reduction_divides_by_weights(const struct reduction *reduction);

@@ -162,7 +162,8 @@ static void cut_part(int index, const struct computation *computation,
                                                    : NULL,
                                         {(char *)bed->array[ARRAY_FIRST].data + offset,
                                          (char *)bed->array[ARRAY_SECOND].data + offset},
-                                        {part->mapped}};
+                                        {part->mapped},
+                                        NULL};
     part->args =
         (struct kernel_args){.count = share, .input = {addresses.array[0], addresses.array[1]}};
     if (computation)

@@ -47,14 +47,11 @@ static void add_new_coordinate(const struct provenance_axis *axis, struct text_l
         if (made->label)
             add_label(texts, made->label[i]);
         else if (made->key)
-            text_list_add(texts, "%" PRId32, made->key[i]);
+            text_list_add(texts, "%" PRId64, made->key[i]);
         else
-            text_list_add(texts, "%s",
-                          times_describe(made->times, clock_instant(&made->times->clock,
-                                                                    made->value[i], DTYPE_FLOAT64))
-                              .text);
+            text_list_add(texts, "%s", new_coordinate_text(made, i).text);
     }
-    if (made->value)
+    if (made->times)
         give_dates_one_form(texts);
 }
 

@@ -22,6 +22,14 @@ struct phrase csv_number_text(enum dtype type, long double number)
     return text_real((double)number);
 }
 
+struct phrase new_coordinate_text(const struct new_coordinate *coordinate, uint64_t index)
+{
+    const struct times *times = coordinate->times;
+    const double value = coordinate->value[index];
+    return times ? times_describe(times, clock_instant(&times->clock, value, DTYPE_FLOAT64))
+                 : csv_number_text(coordinate->is_float32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64, value);
+}
+
 struct csv_column *csv_add_column(struct csv *csv, const char *name, enum dtype type,
                                   uint64_t count)
 {
@@ -133,8 +141,25 @@ static bool add_auxiliary(struct csv *csv, const struct provenance *provenance, 
     return ok;
 }
 
+/* Only where its axes follow one another. */
+static void add_new_grid(struct csv *csv, const struct provenance *provenance)
+{
+    const struct new_grid *grid = &provenance->grid;
+    const int ndim = grid->shape.ndim;
+    for (int i = 0; i < 2 && ndim > 0 && grid->axis[ndim - 1] == grid->axis[0] + ndim - 1; i++) {
+        struct csv_column *column =
+            csv_add_column(csv, i ? "lon" : "lat", DTYPE_FLOAT64, box_count(&grid->shape));
+        for (uint64_t k = 0; k < column->count; k++)
+            column->cell[k].bits = bits_of_double(grid->centre[i][k]);
+        for (int axis = grid->axis[0] + ndim; axis < provenance->ndim; axis++)
+            column->repeats *= provenance->axis[axis].dropped ? 1 : provenance->axis[axis].length;
+        csv->coordinates++;
+    }
+}
+
 bool csv_add_auxiliaries(struct csv *csv, const struct provenance *provenance, struct error *error)
 {
+    add_new_grid(csv, provenance);
     struct text_list names = provenance->primary
                                  ? related_coordinates(provenance->primary->variable)
                                  : (struct text_list){0};

@@ -36,3 +36,6 @@ bool csv_add_auxiliaries(struct csv *csv, const struct provenance *provenance, s
 /* The fewest digits that read back to the same number of its type. */
 struct phrase csv_number_text(enum dtype type, long double number);
 struct phrase csv_cell_text(const struct csv_column *column, uint64_t row);
+
+/* One of its values, as a date or a number. */
+struct phrase new_coordinate_text(const struct new_coordinate *coordinate, uint64_t index);

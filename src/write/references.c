@@ -130,12 +130,24 @@ static bool copy_coordinates(const struct copier *copier, struct seen seen, cons
             new_attribute_text(copier->group, "coordinates", lists[1].kept, copier->error));
 }
 
+/* True for an attribute of the input that a map has left without meaning. */
+static bool describes_old_cells(const struct provenance *provenance, const char *attribute)
+{
+    bool is_mapped = false;
+    for (int d = 0; d < provenance->ndim; d++)
+        is_mapped |= provenance->axis[d].is_mapped;
+    return provenance->is_regridded ||
+           (is_mapped && !keeps_cells(provenance) && strcmp(attribute, "cell_measures") == 0);
+}
+
 /* A formula is of no use without all its terms. */
 static bool copy_list(const struct copier *copier, struct seen seen, const struct coordinate *from,
                       const char *attribute, struct new_variable *to)
 {
     const bool is_formula = strcmp(attribute, "formula_terms") == 0;
-    const char *text = attribute_text(from ? from->variable : seen.input->variable, attribute);
+    const char *text = from || !describes_old_cells(copier->provenance, attribute)
+                           ? attribute_text(from ? from->variable : seen.input->variable, attribute)
+                           : NULL;
     struct listing listing = {
         copier, seen, is_formula ? NULL : from, is_formula, strcmp(attribute, "cell_measures") == 0,
         ""};

@@ -13,7 +13,7 @@ import shutil
 import statistics
 import sys
 import tempfile
-import time
+
 from pathlib import Path
 
 import numpy as np
@@ -68,11 +68,7 @@ def write(frames):
     return 4 * int(np.prod(shape))
 
 
-def timed(argv):
-    start = time.perf_counter()
-    done = launch.finish(launch.start(launch.words(*argv)), 3600)
-    assert done.returncode == 0, done.stderr
-    return time.perf_counter() - start, done.stdout
+
 
 
 def measure(size):
@@ -82,7 +78,7 @@ def measure(size):
         argv = launch.command(
             *arguments, "--json", "-q", "--backend", OPTIONS.backend, "-fo", "r.nc"
         )
-        runs = [timed(argv) for _ in range(OPTIONS.repeat)]
+        runs = [launch.timed(argv) for _ in range(OPTIONS.repeat)]
         records = [json.loads(text) for _, text in runs]
         work = statistics.median(record["seconds"]["work"] for record in records)
         rate = 1e-9 * size * len(records[0]["inputs"]) / work
@@ -90,7 +86,7 @@ def measure(size):
         row = f"{name:32}{statistics.median(seconds for seconds, _ in runs):8.2f}{rate:8.2f}"
         row += f"{rate / sum_rate:8.2f}{records[0]['plan']['passes']:8}"
         if shutil.which("cdo"):
-            seconds, _ = timed(["cdo", "-s", "-L", "-O", "-b", "F64", *operators.split(), "cdo.nc"])
+            seconds, _ = launch.timed(["cdo", "-s", "-L", "-O", "-b", "F64", *operators.split(), "cdo.nc"])
             got, expected = netcdf.read("r.nc", variable).data, netcdf.read("cdo.nc", "x").data
             np.testing.assert_allclose(got.squeeze(), factor * expected.squeeze(), 1e-4, 1e-4)
             row += f"{seconds:8.2f}"

@@ -31,6 +31,7 @@ struct entry {
     struct program_args program;
     struct task task;
     struct axes axes;
+    struct map_args map;
     enum dtype type;
     struct event awaited;
     struct placement placement;
@@ -87,16 +88,30 @@ static void check_program(const struct program_args *args, const struct task *ta
     }
 }
 
+static void check_map(const struct map_args *map, const struct kernel_args *args)
+{
+    if (map->kind != MAP_BLOCKS)
+        check(map->table, map->table_items * sizeof(uint64_t), true);
+    if (map->table_items > 0)
+        check(args->input[INPUT_KEYS], args->count * sizeof(uint64_t), true);
+    for (int p = 0; p < PLANE_COUNT; p++)
+        if (args->cells.plane[p])
+            check(args->cells.plane[p], args->first_cell * sizeof(uint64_t), true);
+}
+
 static void run_kernel(struct entry *entry)
 {
     struct kernel_args *args = &entry->args;
     const struct task *task = args->task = &entry->task;
     for (int i = 0; i < task->inputs; i++)
-        check(args->input[i], args->count * dtype_size(task->input[i].type), true);
+        if (i != 1 || !task->has_links)
+            check(args->input[i], args->count * dtype_size(task->input[i].type), true);
     if (args->program)
         check_program(args->program = &entry->program, task, args->count);
     if (args->axes)
         args->axes = &entry->axes;
+    else if (args->map)
+        check_map(args->map = &entry->map, args);
     else
         check(args->totals, task_totals(task) * sizeof *args->totals, true);
     if (task->keeps & KEEP_COUNTERS && args->axes) {
@@ -289,6 +304,8 @@ static bool launch(const struct backend *backend, const struct kernel_args *args
         entry.program = *args->program;
     if (args->axes)
         entry.axes = *args->axes;
+    if (args->map)
+        entry.map = *args->map;
     return add(QUEUE_COMPUTE, &entry);
 }
 

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from .tap import Skip, equal
@@ -72,6 +73,14 @@ def output(argv, **options):
     done = execute(argv, **options)
     equal(done.returncode, 0, f"{argv}: {done.stdout}{done.stderr}")
     return done.stdout
+
+
+def timed(argv):
+    """For benchmarks: the seconds that a command takes, and what it prints."""
+    began = time.perf_counter()
+    done = finish(start(words(*argv)), 3600)
+    assert done.returncode == 0, done.stderr
+    return time.perf_counter() - began, done.stdout
 
 
 def text(*arguments, ranks=None, program=CUDIST, **options):

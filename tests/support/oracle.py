@@ -231,3 +231,46 @@ def quantile(values, q, method, integer):
     if _not_finite([low, high]):
         return total([low, high])
     return nearest(Fraction(low) + (Fraction(high) - Fraction(low)) * (place % 1))
+
+
+def weighted(name, x, w, ddof, integer):
+    """Of the values and weights that count."""
+    if not x:
+        return None
+    finite = all(math.isfinite(v) for v in x + w)
+    products = total(
+        [
+            Fraction(a) * Fraction(b) if math.isfinite(a) and math.isfinite(b) else a * b
+            for a, b in zip(x, w)
+        ]
+    )
+    weights = total([Fraction(b) if math.isfinite(b) else b for b in w])
+    if name == "sum":
+        return int(products) if integer else nearest(products)
+    if weights == 0 or (name != "mean" and weights <= ddof):
+        return None
+    if not finite:
+        divisor = weights if isinstance(weights, float) else 1 if weights > 0 else -1
+        return products / divisor if name == "mean" else math.nan
+    if name == "mean":
+        return nearest(products / weights)
+    variance = sum(Fraction(b) * (Fraction(a) - products / weights) ** 2 for a, b in zip(x, w)) / (
+        weights - ddof
+    )
+    return nearest(variance) if name == "var" else root(variance)
+
+
+def exact_values(array):
+    """Packed elements are unpacked without any rounding."""
+    if not array.packed:
+        return array.operand()
+    values = array.values(np.ones(array.data.shape, bool))
+    return np.array(values, object).reshape(array.data.shape)
+
+
+def nearest_float32(value):
+    """Of a fraction, or of a float that is not finite."""
+    if isinstance(value, float) or value == 0:
+        return float(value)
+    unit = Fraction(2) ** (max(math.frexp(float(value))[1], -125) - 24)
+    return math.copysign(round(value / unit) * unit, value)

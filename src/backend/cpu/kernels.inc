@@ -19,6 +19,7 @@
 #include "src/backend/cpu/steps.inc"
 #include "src/backend/cpu/weighted.inc"
 #include "src/backend/cpu/cells.inc"
+#include "src/backend/cpu/maps.inc"
 #include "src/backend/cpu/plain.inc"
 /* clang-format on */
 
@@ -51,6 +52,10 @@ KERNEL void run(const struct kernel_args *args)
 {
     const bool searches = kernel_searches(args);
     struct search search = {0};
+    if (args->map) {
+        map_cells(args);
+        return;
+    }
     if (args->axes) {
         (kernel_for(args) == KERNEL_COUNT ? count_cells : reduce_cells)(args);
         return;

@@ -70,6 +70,7 @@ static bool launch(const struct backend *backend, const struct kernel_args *args
         [KERNEL_CELLS] = launch_cells,     [KERNEL_SUM] = launch_sum,
         [KERNEL_STATS] = launch_stats,     [KERNEL_DOT] = launch_dot,
         [KERNEL_COMPARE] = launch_compare, [KERNEL_COUNT] = launch_count,
+        [KERNEL_MAP] = launch_map,
     };
     const struct launch *on = cuda_enter(backend, error);
     const enum kernel kernel = kernel_for(args);

@@ -93,7 +93,9 @@ static bool store_part(struct worker *worker, uint64_t index, void *context, str
 
 bool band_store(struct band *band, const struct finished *finished, struct error *error)
 {
-    const struct box largest = box_flatten(&band->plan->kept.first, band->plan->reduced);
+    const struct box largest =
+        box_flatten(&band->plan->kept.first,
+                    band->plan->reduced & ~band->pipeline->shared.query->computation->map.axes);
     struct storing storing = {band, finished, plan_stored_boxes(band->plan, &largest).count};
     pipeline_run(band->pipeline, 0, band_leads(band) ? band->tiles.runs * storing.parts_per_run : 0,
                  store_part, &storing);

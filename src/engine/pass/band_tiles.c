@@ -2,24 +2,48 @@
 
 #include <stdlib.h>
 
-/* Tiles go across the band first, so that workers at work together add to different cells. */
+struct cell_map cell_map_of(const struct query *query, const struct plan *plan, uint64_t k)
+{
+    const struct sparse_map *sparse = &query->computation->map;
+    const int d = query->grouped;
+    struct cell_map map = {.reduced = plan->reduced,
+                           .grouped = d,
+                           .sparse = sparse->kind == MAP_NONE ? NULL : sparse,
+                           .region = query_region(query),
+                           .cells = grid_box(&plan->kept, k)};
+    if (d != NO_AXIS) {
+        map.group_of = &query->groups.of_step;
+        map.first_index = map.region->start[d];
+        map.first_group = map.cells.start[d] - map.first_index;
+        map.groups = plan->box_groups;
+        map.group_cells = plan->tile_cells;
+        map.cells.size[d] = 1;
+    }
+    return map;
+}
+
+static struct grid steps_of_box(const struct query *query, const struct plan *plan, uint64_t k)
+{
+    if (!plan->cuts_targets)
+        return plan->steps;
+    const struct box cells = grid_box(&plan->kept, k),
+                     sources =
+                         sparse_map_sources(&query->computation->map, &plan->steps.region, &cells);
+    return grid_over(&sources, &plan->steps.first);
+}
+
+/* Tiles go across the band first, so that workers at work together add to different cells. A box
+ * may have fewer tiles than another, and then its last numbers give empty ones. */
 static struct box numbered_tile(const struct band_tiles *tiles, uint64_t number,
                                 struct cell_map *map)
 {
-    const struct query *query = tiles->query;
     const struct plan *plan = tiles->plan;
-    const uint64_t box = number % tiles->boxes;
-    const int d = query->grouped;
-    *map = (struct cell_map){
-        .reduced = plan->reduced, .first = box * plan->box_groups * plan->tile_cells, .grouped = d};
-    if (d != NO_AXIS) {
-        map->group_of = &query->groups.of_step;
-        map->first_index = query_region(query)->start[d];
-        map->first_group = grid_box(&plan->kept, tiles->first + box).start[d] - map->first_index;
-        map->groups = plan->box_groups;
-        map->group_cells = plan->tile_cells;
-    }
-    return plan_tile(plan, tiles->first + box, number / tiles->boxes);
+    const uint64_t box = number % tiles->boxes, j = number / tiles->boxes;
+    const struct grid steps = steps_of_box(tiles->query, plan, tiles->first + box);
+    *map = cell_map_of(tiles->query, plan, tiles->first + box);
+    map->first = box * plan->box_groups * plan->tile_cells;
+    return j < steps.count ? plan_tile_among(plan, &steps, tiles->first + box, j)
+                           : (struct box){.ndim = plan->steps.region.ndim};
 }
 
 /* Without the steps at either end that it would pass over, so that a device decodes none of them.
@@ -61,19 +85,24 @@ struct band_tiles band_tiles_of(const struct query *query, const struct plan *pl
     struct band_tiles tiles = {
         query, plan, first, boxes, boxes * plan->steps.count, boxes * plan->box_groups, NULL, NULL};
     const int d = query->grouped;
-    if (d == NO_AXIS)
+    if (d == NO_AXIS && !plan->cuts_targets)
         return tiles;
-    const struct box others = box_flatten(&plan->steps.region, (axis_mask)1 << d);
-    uint64_t *listed = NULL, count = 0;
-    for (uint64_t number = 0; number < tiles.count; number++) {
+    uint64_t *listed = NULL, count = 0, most = 0;
+    for (uint64_t k = first; k < first + boxes; k++)
+        most = MAX(most, steps_of_box(query, plan, k).count);
+    for (uint64_t number = 0; number < boxes * most; number++) {
         struct cell_map map;
-        if (band_tile(&tiles, number, &map).size[d] > 0) {
+        const struct box tile = band_tile(&tiles, number, &map);
+        if (box_count(&tile) > 0) {
             listed = array_with_room(listed, count, sizeof *listed);
             listed[count++] = number;
         }
     }
     tiles.listed = listed;
     tiles.count = count;
+    if (d == NO_AXIS || reduction_scatters(&query->reduction))
+        return tiles;
+    const struct box others = box_flatten(&plan->steps.region, (axis_mask)1 << d);
     tiles.steps = allocate(tiles.runs, sizeof *tiles.steps);
     for (uint64_t run = 0; run < tiles.runs; run++) {
         const struct box cells = band_cells(&tiles, run);

@@ -12,11 +12,14 @@ struct band_tiles {
     uint64_t first, boxes;
     uint64_t count, runs;
 
-    /* Null without groups. With them, only the tiles that have steps of their box's groups count.
-     */
+    /* Null unless a box has only some of the groups or of a map's targets. Then only the tiles that
+     * have steps of its cells count. */
     uint64_t *listed;
-    uint64_t *steps; /* of each run's cells */
+    uint64_t *steps; /* of each run's cells; null without groups */
 };
+
+/* For the tiles of one box of `kept`, whose accumulators come first. */
+struct cell_map cell_map_of(const struct query *query, const struct plan *plan, uint64_t k);
 
 struct band_tiles band_tiles_of(const struct query *query, const struct plan *plan, uint64_t first,
                                 uint64_t boxes);

@@ -42,7 +42,7 @@ static bool finish(struct worker *worker, const struct accumulators *accumulator
     phase_begin(PHASE_COMBINE);
     bool ok = finish_cells(accumulators, first, count, &counts, error);
     phase_end(&worker->phases, PHASE_COMBINE);
-    worker->missing += counts.missing;
+    worker->values += counts.values;
     worker->recounted += counts.in_doubt;
     *in_doubt = counts.in_doubt;
     return ok || query_blame_inputs(worker->shared->query, error);
@@ -58,8 +58,8 @@ static bool finish_recounted(struct worker *worker, const struct recount *recoun
     return ok || query_blame_inputs(worker->shared->query, error);
 }
 
-static bool recount_alone(struct worker *worker, const struct box *tile, uint64_t in_doubt,
-                          struct error *error)
+static bool recount_alone(struct worker *worker, const struct box *tile, const struct cell_map *map,
+                          uint64_t in_doubt, struct error *error)
 {
     const struct plan *plan = worker->shared->plan;
     struct recount *recount = &worker->recount;
@@ -68,9 +68,7 @@ static bool recount_alone(struct worker *worker, const struct box *tile, uint64_
             return false;
         recount_choose(recount, &worker->own, start);
         start = recount->cell[recount->count - 1];
-        if (!worker_recount(worker, tile,
-                            &(struct cell_map){.reduced = plan->reduced, .grouped = NO_AXIS},
-                            recount, error) ||
+        if (!worker_recount(worker, tile, map, recount, error) ||
             !finish_recounted(worker, recount, 0, recount->count, &worker->own, error))
             return false;
     }
@@ -90,18 +88,17 @@ static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struc
     const struct box tile = plan_tile(plan, k, 0), cells = grid_box(&plan->kept, k);
     const size_t count = box_count(&cells);
     struct accumulators *own = &worker->own;
+    const struct cell_map map = cell_map_of(worker->shared->query, plan, k);
     uint64_t in_doubt;
     (void)context;
     bool ok = open_own(worker, plan->tile_cells, error) &&
               accumulators_clear(own, count, !workspace_uses_device(&worker->workspace), error) &&
               worker_add(worker, &tile,
-                         &(struct cell_target){{.reduced = plan->reduced, .grouped = NO_AXIS},
-                                               .cells = own->added,
-                                               .host_cells = own->host},
+                         &(struct cell_target){map, .cells = own->added, .host_cells = own->host},
                          error) &&
               worker_drain(worker, error) && fetch(worker, own, 0, count, false, error) &&
               finish(worker, own, 0, count, &in_doubt, error) &&
-              recount_alone(worker, &tile, in_doubt, error);
+              recount_alone(worker, &tile, &map, in_doubt, error);
     const struct grid parts = plan_stored_boxes(plan, &cells);
     const struct finished finished = accumulators_finished(own);
     for (uint64_t i = 0; ok && i < parts.count; i++) {

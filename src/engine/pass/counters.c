@@ -3,6 +3,7 @@
 #include "src/backend/running.h"
 #include "src/cluster/reducing.h"
 #include "src/engine/pass/band.h"
+#include "src/engine/pass/store_cells.h"
 #include "src/reduce/narrowing.h"
 
 #include <stdlib.h>
@@ -97,10 +98,8 @@ static bool narrow_range(struct worker *worker, uint64_t index, void *context, s
     phase_begin(PHASE_COMBINE);
     bool ok = narrow_cells(&band->counters, first, count, &own, error);
     phase_end(&worker->phases, PHASE_COMBINE);
-    const uint64_t steps = base->tiles.steps ? base->tiles.steps[first / base->plan->tile_cells]
-                                             : query->reduction.terms.most_steps;
     if (band->counters.host.known_bits == 0 && band_leads(base))
-        worker->missing += count * steps - own.counted;
+        worker->values += own.counted;
     pthread_mutex_lock(&band->lock);
     band->candidates = MAX(band->candidates, own.candidates);
     pthread_mutex_unlock(&band->lock);
@@ -136,27 +135,14 @@ static bool select_band(struct band *base, struct error *error)
                       error);
 }
 
-static bool store_histogram(struct worker *worker, uint64_t index, void *context,
-                            struct error *error)
+static bool store_counts(struct worker *worker, uint64_t index, void *context, struct error *error)
 {
     const struct counters *counters = &((struct counted_band *)context)->counters;
-    const struct query *query = worker->shared->query;
-    const size_t words = FIRST_TABLE + counters->host.table_words;
-    uint64_t *counts =
-        memcpy(worker->shared->histogram, counters->host.words, words * sizeof *counts);
+    const uint64_t *words = counters->host.words;
     (void)index;
-    worker->missing += box_count(query_region(query));
-    for (size_t i = 0; i < words; i++)
-        worker->missing -= counts[i];
-    if (!query->request->output.path)
-        return true;
-    void *elements = allocate(query->layers, sizeof *counts);
-    for (uint64_t i = 0; i < query->layers; i++)
-        element_store(query->reduction.result->type, counts[FIRST_TABLE + 1 + i], elements, i);
-    const bool ok =
-        worker_write(worker, &(struct result_box){0, query->format.shape, elements, NULL}, error);
-    free(elements);
-    return ok;
+    for (size_t i = 0; i < FIRST_TABLE + counters->host.table_words; i++)
+        worker->values += words[i];
+    return store_histogram(worker, words, error);
 }
 
 static bool bin_band(struct band *base, struct error *error)
@@ -165,7 +151,7 @@ static bool bin_band(struct band *base, struct error *error)
     counters_begin(&band->counters, 1);
     if (!count_pass(band, UINT64_MAX, error))
         return false;
-    pipeline_run(base->pipeline, 0, band_leads(base), store_histogram, band);
+    pipeline_run(base->pipeline, 0, band_leads(base), store_counts, band);
     return true;
 }
 

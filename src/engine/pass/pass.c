@@ -28,16 +28,21 @@ static bool store_only_cell(struct worker *worker, uint64_t index, void *totals,
     return query_blame_inputs(query, error);
 }
 
-/* Where a search has gone over the elements of cells, it has counted the missing ones too. */
+/* Whatever counts in no cell is missing. Where a search has gone over the elements of cells, it has
+ * counted the missing ones too. */
 static void gather_totals(struct pipeline *pipeline, struct totals totals[MAX_TOTALS])
 {
     const struct team *team = pipeline->context->team;
-    const struct task *task = &pipeline->shared.query->computation->task;
+    const struct query *query = pipeline->shared.query;
+    const struct task *task = &query->computation->task;
     phase_begin(PHASE_COMBINE);
     pipeline_keep_totals(pipeline, true);
     memcpy(totals, pipeline->totals, sizeof pipeline->totals);
-    for (int i = 0; i < pipeline->workers && !(task->keeps & KEEP_POSITIONS); i++)
-        totals->missing += (int64_t)pipeline->worker[i].missing;
+    if (query_has_cells(query) && !(task->keeps & KEEP_POSITIONS)) {
+        totals->missing += team->rank == 0 ? (int64_t)box_count(query_region(query)) : 0;
+        for (int i = 0; i < pipeline->workers; i++)
+            totals->missing -= (int64_t)pipeline->worker[i].values;
+    }
     combine_totals(team, totals, task_totals(task));
     if (task->keeps & KEEP_POSITIONS)
         combine_positions(team, pipeline->totals->position);

@@ -1,5 +1,7 @@
 #include "src/engine/pass/store_cells.h"
 
+#include "src/reduce/edges.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -53,6 +55,21 @@ static void narrow_groups(const struct worker *worker, const uint64_t *words, st
     }
 }
 
+bool store_histogram(struct worker *worker, const uint64_t *words, struct error *error)
+{
+    const struct query *query = worker->shared->query;
+    memcpy(worker->shared->histogram, words, histogram_counters(query->layers) * sizeof *words);
+    if (!query->request->output.path)
+        return true;
+    void *elements = allocate(query->layers, sizeof *words);
+    for (uint64_t i = 0; i < query->layers; i++)
+        element_store(query->reduction.result->type, words[FIRST_TABLE + 1 + i], elements, i);
+    const bool ok =
+        worker_write(worker, &(struct result_box){0, query->format.shape, elements, NULL}, error);
+    free(elements);
+    return ok;
+}
+
 /* A result has several figures or several layers, never both. */
 bool store_cells(struct worker *worker, const struct finished *finished, size_t first,
                  const struct box *box, const struct box *part, struct error *error)
@@ -60,6 +77,8 @@ bool store_cells(struct worker *worker, const struct finished *finished, size_t 
     const struct query *query = worker->shared->query;
     const struct box all = query_cells(query);
     const int d = query->grouped, count = MAX(query->reduction.figures, (int)query->layers);
+    if (query->computation->map.kind == MAP_BINS)
+        return store_histogram(worker, finished->words + first, error);
     struct box outer = *part;
     if (d != NO_AXIS)
         outer.size[d] = MIN(query_chunk_groups(query), all.start[d] + all.size[d] - part->start[d]);

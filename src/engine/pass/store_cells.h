@@ -9,3 +9,6 @@
  * too. */
 bool store_cells(struct worker *worker, const struct finished *finished, size_t first,
                  const struct box *box, const struct box *part, struct error *error);
+
+/* Stores all the counters of a histogram, as elements that are zero-extended. */
+bool store_histogram(struct worker *worker, const uint64_t *words, struct error *error);

@@ -5,6 +5,7 @@
 #include "src/core/budget.h"
 #include "src/core/memory.h"
 #include "src/core/sorted.h"
+#include "src/engine/plan/targets.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -44,6 +45,8 @@ struct planner {
     bool aligned;             /* there is one */
     bool whole_tiles;         /* no tile is read in pieces */
     uint64_t piece_elements;  /* the buffer's size for a tile that is */
+    struct box targets;       /* of a sparse map, that a tile adds to */
+    bool shares_targets;      /* so the workers need a band */
 };
 
 static uint64_t saturated_sum(uint64_t a, uint64_t b)
@@ -67,7 +70,8 @@ static void find_unit(struct planner *planner, int d)
     planner->floor[d] = floor;
     planner->span[d] = roundup(MAX(skipped + request->region.size[d], 1), floor);
     planner->unit.start[d] = request->region.start[d] - skipped;
-    planner->unit.size[d] = MIN(unit, planner->span[d]);
+    planner->unit.size[d] =
+        axis_in(request->spanned, d) ? planner->span[d] : MIN(unit, planner->span[d]);
 }
 
 static struct planner planner_for(const struct plan_request *request)
@@ -84,9 +88,18 @@ static struct planner planner_for(const struct plan_request *request)
     return planner;
 }
 
-static uint64_t cells_of(const struct planner *planner, const struct box *tile)
+static struct box cell_box(const struct planner *planner, const struct box *tile)
 {
     struct box cells = box_flatten(tile, planner->request->reduced);
+    for (int d = 0; d < cells.ndim; d++)
+        if (axis_in(planner->request->mapped, d))
+            cells.size[d] = planner->targets.size[d];
+    return cells;
+}
+
+static uint64_t cells_of(const struct planner *planner, const struct box *tile)
+{
+    const struct box cells = cell_box(planner, tile);
     return box_count(&cells);
 }
 
@@ -98,7 +111,7 @@ static bool needs_band(const struct planner *planner, const struct box *tile)
         if (axis_in(request->reduced, d) &&
             (tile->size[d] < planner->span[d] || request->region.size[d] == 0))
             return true;
-    return request->groups > 0 || request->always_band;
+    return request->groups > 0 || request->always_band || planner->shares_targets;
 }
 
 /* A worker holds one decoded chunk of each input. Pieces follow the tile's row-major order, which
@@ -133,16 +146,18 @@ static struct box stored_box(const struct planner *planner, const struct box *ti
 {
     if (planner->request->cell_bytes == 0)
         return *tile;
-    struct box chunks = box_flatten(tile, planner->request->reduced);
-    uint64_t limit = STORED_CELLS;
+    const struct plan_request *request = planner->request;
+    struct box chunks = cell_box(planner, tile);
+    uint64_t limit = STORED_CELLS, side[MAX_NDIM] = {0};
     for (int d = 0; d < chunks.ndim; d++) {
-        assert(planner->floor[d] > 0);
-        chunks.size[d] /= planner->floor[d];
-        limit /= planner->floor[d];
+        side[d] = axis_in(request->mapped, d) ? request->target_chunk.size[d] : planner->floor[d];
+        assert(side[d] > 0);
+        chunks.size[d] = divide_up(chunks.size[d], side[d]);
+        limit /= side[d];
     }
     struct box stored = grid_of_slabs(&chunks, MAX(limit, 1)).first;
     for (int d = 0; d < stored.ndim; d++)
-        stored.size[d] *= planner->floor[d];
+        stored.size[d] *= side[d];
     return stored;
 }
 
@@ -354,6 +369,24 @@ static void grow(const struct planner *planner, int workers, struct box *tile)
         lengthen(planner, &usual, d, any, tile);
 }
 
+/* The cells that a box of `kept` has for each of a map's targets count against the room for those,
+ * unless cutting the targets would only repeat the work. */
+static void choose_targets(struct planner *planner)
+{
+    const struct plan_request *request = planner->request;
+    const struct box kept = box_flatten(&planner->unit, request->reduced);
+    const uint64_t least_kept = request->map_is_local   ? box_count(&kept)
+                                : request->output_chunk ? box_count(request->output_chunk)
+                                                        : 1;
+    const uint64_t budget = MIN(request->budget - MIN(request->rank_bytes, request->budget),
+                                request->device_budget),
+                   room = budget_share(budget, SHARE_TARGETS) / request->cell_bytes /
+                          least_groups(request);
+    planner->targets = targets_of_a_box(request, best_elements(request), room / least_kept);
+    planner->shares_targets = !box_equal(&planner->targets, &request->targets) ||
+                              box_count(&request->targets) > room / request->workers;
+}
+
 static double accepted_decodes(const struct planner *planner)
 {
     double of_unit = decodes(planner, &planner->unit);
@@ -390,7 +423,7 @@ static void stack_frames(struct planner *planner, int workers, struct box *tile)
 {
     const struct plan_request *request = planner->request;
     const uint64_t cells = cells_of(planner, tile);
-    if (!request->input_chunk[0] || !needs_band(planner, tile) ||
+    if (!request->input_chunk[0] || !needs_band(planner, tile) || request->mapped ||
         cells <= request->best_buffer_elements)
         return;
     const uint64_t frames = box_count(&request->region) / request->ranks / cells;
@@ -440,6 +473,20 @@ static void note_repeated_decodes(const struct planner *planner, const struct bo
     if (units > 0 && decodes(planner, tile) > accepted_decodes(planner))
         plan->wanted_budgets =
             budgets_for(planner, &planner->unit, (int)MIN((uint64_t)request->workers, units));
+}
+
+static void note_cut_targets(const struct planner *planner, struct plan *plan)
+{
+    const struct plan_request *request = planner->request;
+    struct planner roomy = *planner;
+    roomy.targets = targets_of_a_box(request, best_elements(request), UINT64_MAX);
+    roomy.shares_targets = true;
+    const uint64_t needed =
+        saturated_product(bytes_needed(&roomy, &planner->unit, plan->workers), 2);
+    if (!box_equal(&roomy.targets, &planner->targets) && needed < MAX_ARRAY_BYTES)
+        text_append(plan->wanted_budgets.text, sizeof plan->wanted_budgets.text,
+                    "--memory %" PRIu64 "M%s", budget_leaving(needed) / MIB,
+                    request->device_budget < needed ? " and as much --device-memory" : "");
 }
 
 /* If each rank owns boxes of `kept`, the last to finish has ceil(boxes / ranks) of them, which is
@@ -524,13 +571,22 @@ static void plan_band(const struct plan_request *request, uint64_t *spare, struc
     plan->split = should_split(request, plan);
     uint64_t own_tiles = divide_up(plan->kept.count, plan->split ? 1 : request->ranks);
     plan->band_tiles = MAX(MIN(fitting / plan->box_groups, own_tiles), 1);
+    /* Keys send a worker all over its box, so then it needs a copy, and else just a box of its own.
+     */
+    const bool needs_copies =
+        request->keeps_bands_small && !request->map_is_local && !request->spanned;
+    if (request->keeps_bands_small)
+        plan->band_tiles =
+            MIN(plan->band_tiles, MAX(SMALL_BAND_CELLS / (plan->box_groups * plan->tile_cells),
+                                      needs_copies ? 1 : 4 * (uint64_t)plan->workers));
     const uint64_t more = plan->band_tiles * tile_bytes - least_groups(request) * group_bytes;
     plan->device_bytes += more;
     *spare -= more;
     uint64_t copies = plan->workers * plan->band_tiles * tile_bytes;
     plan->band_per_worker =
         plan->workers > 1 && copies <= *spare &&
-        plan->band_tiles * plan->box_groups * plan->tile_cells <= SMALL_BAND_CELLS;
+        (needs_copies ||
+         plan->band_tiles * plan->box_groups * plan->tile_cells <= SMALL_BAND_CELLS);
     *spare -= plan->band_per_worker ? copies : 0;
 }
 
@@ -547,17 +603,31 @@ static bool refuse(const struct planner *planner, struct error *error)
 bool plan_make(const struct plan_request *request, struct plan *plan, struct error *error)
 {
     struct planner planner = planner_for(request);
-    const struct box kept = box_flatten(&request->region, request->reduced);
+    struct box kept = box_flatten(&request->region, request->reduced);
     const struct box steps = box_flatten(&request->region, ~request->reduced);
     struct box tile = {0};
     *plan = (struct plan){.reduced = request->reduced, .box_groups = 1};
+    if (request->mapped)
+        choose_targets(&planner);
     while (!choose_tile(&planner, &tile, &plan->workers)) {
-        if (planner.piece_elements <= LEAST_PIECE_ELEMENTS)
+        if (planner.piece_elements > LEAST_PIECE_ELEMENTS)
+            planner.piece_elements /= 2;
+        else if (request->mapped && targets_halve(request, &planner.targets))
+            planner.shares_targets = true;
+        else
             return refuse(&planner, error);
-        planner.piece_elements /= 2;
     }
     stack_frames(&planner, plan->workers, &tile);
-    plan->kept = grid_over(&kept, &tile);
+    struct box box = tile;
+    for (int d = 0; d < kept.ndim; d++) {
+        if (axis_in(request->mapped, d)) {
+            kept.size[d] = request->targets.size[d];
+            box.start[d] = kept.start[d];
+            box.size[d] = planner.targets.size[d];
+        }
+    }
+    plan->cuts_targets = request->mapped && !box_equal(&planner.targets, &request->targets);
+    plan->kept = grid_over(&kept, &box);
     plan->steps = grid_over(&steps, &tile);
     follow_cuts(&planner, &tile, plan);
     plan->tile_elements = box_count(&tile);
@@ -566,6 +636,8 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
     plan->launch_elements = launch_elements(&planner, &tile);
     plan->stored = stored_box(&planner, &tile);
     note_repeated_decodes(&planner, &tile, plan);
+    if (plan->cuts_targets && !*plan->wanted_budgets.text)
+        note_cut_targets(&planner, plan);
     uint64_t spare = usable_budget(request) - bytes_needed(&planner, &tile, plan->workers);
     plan->device_bytes = device_bytes_needed(&planner, &tile, plan->workers);
     if (needs_band(&planner, &tile))
@@ -581,7 +653,13 @@ void plan_free(struct plan *plan)
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j)
 {
-    struct box tile = grid_box(&plan->kept, k), step = grid_box(&plan->steps, j);
+    return plan_tile_among(plan, &plan->steps, k, j);
+}
+
+struct box plan_tile_among(const struct plan *plan, const struct grid *steps, uint64_t k,
+                           uint64_t j)
+{
+    struct box tile = grid_box(&plan->kept, k), step = grid_box(steps, j);
     for (int d = 0; d < tile.ndim; d++) {
         if (axis_in(plan->reduced, d)) {
             tile.start[d] = step.start[d];

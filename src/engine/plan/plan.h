@@ -31,8 +31,16 @@ struct plan_request {
     uint64_t groups_met;   /* about so many by one chunk of the input */
     uint64_t chunk_groups; /* in one chunk of the output, so that they must be in one band; or 0 */
 
+    /* A sparse map gives some of the reduced axes several cells, its targets. The two boxes have
+     * their number, and how many of them must be stored together. Along other axes they have 1. */
+    axis_mask mapped;
+    struct box targets, target_chunk;
+    bool map_is_local; /* see sparse_map_is_local */
+    axis_mask spanned; /* a part of these axes takes as long to compute on as all */
+
     /* What suits the back end. */
     uint64_t best_tile_elements, best_buffer_elements, best_tile_cells, best_tile_steps;
+    bool keeps_bands_small; /* those of a map */
 
     /* The memory of a rank, and of each worker, whatever the tiles are. */
     uint64_t rank_bytes, worker_bytes;
@@ -53,6 +61,9 @@ struct plan {
     axis_mask reduced;
     struct grid kept, steps;
     uint64_t *edges; /* of one of those, or null */
+    /* Along mapped axes `kept` has the targets. If a box has only some, only the steps around their
+     * sources count for it. */
+    bool cuts_targets;
 
     /* With groups, `kept` has one index for each along their axis, and a box has `box_groups` of
      * them. Each of those has `tile_cells`. Without groups this is 1. */
@@ -82,6 +93,10 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
 void plan_free(struct plan *plan);
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j);
+
+/* The same with another grid in place of the plan's `steps`. */
+struct box plan_tile_among(const struct plan *plan, const struct grid *steps, uint64_t k,
+                           uint64_t j);
 
 /* The boxes in which the cells of a box of `kept` are stored. */
 struct grid plan_stored_boxes(const struct plan *plan, const struct box *cells);

@@ -103,13 +103,29 @@ static void describe_groups(const struct query *query, struct plan_request *requ
     }
 }
 
+/* Links that are not separable are all gone through for each piece. */
+static void describe_map(const struct query *query, struct plan_request *request)
+{
+    const struct sparse_map *map = &query->computation->map;
+    const struct box cells = query_cells(query);
+    request->mapped = map->axes;
+    request->targets = box_flatten(&cells, ~map->axes);
+    request->target_chunk = query_target_chunk(query);
+    request->map_is_local = sparse_map_is_local(map);
+    request->spanned = map->kind == MAP_LINKS && !map->is_separable ? query->reduced : 0;
+    request->whole_tiles |= request->spanned != 0;
+    request->rank_bytes += map->table.bytes;
+}
+
 /* A worker that finishes a tile's cells alone has to wait for the device each time, behind a whole
  * batch if that decodes. Where cells have so many steps, a band of them costs little. */
 static bool band_spares_waiting(const struct query *query, const struct backend *backend)
 {
     enum { MANY_STEPS = 256 };
     return backend->is_device && query_has_cells(query) &&
-           query->reduction.terms.least_steps >= MANY_STEPS;
+           (reduction_scatters(&query->reduction)
+                ? query->reduction.terms.most_steps
+                : query->reduction.terms.least_steps) >= MANY_STEPS;
 }
 
 /* Returns a cell's room. The cells of a chunk should be in one band, and so should a few rows. */
@@ -123,7 +139,11 @@ static size_t describe_counters(const struct query *query, struct plan_request *
     for (int i = 0; request->input_chunk[i]; i++) {
         uint64_t unit = request->groups_alternate ? request->groups : 1;
         for (int d = 0; d < cells.ndim; d++)
-            unit *= axis_in(query->reduced, d)
+            unit *= axis_in(request->mapped, d) && !request->map_is_local ? cells.size[d]
+                    : axis_in(request->mapped, d)
+                        ? divide_up(MIN(request->input_chunk[i]->size[d], request->region.size[d]),
+                                    query->computation->map.block[d])
+                    : axis_in(query->reduced, d)
                         ? 1
                         : MIN(request->input_chunk[i]->size[d], cells.size[d]);
         wanted.unit_cells = MAX(wanted.unit_cells, unit);
@@ -182,6 +202,8 @@ bool planning_make(const struct query *query, const struct context *context, con
 
     request.always_band = team_max(team, band_spares_waiting(query, backend));
     describe_groups(query, &request);
+    describe_map(query, &request);
+    request.keeps_bands_small = request.mapped && !team_max(team, backend->is_device);
     request.device_item_bytes = team_max(team, device_item_bytes(query, backend));
     leave_room_for_slots(query, context, &request);
     request.rank_bytes = team_max(team, request.rank_bytes);
