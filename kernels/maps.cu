@@ -153,8 +153,9 @@ __global__ void __launch_bounds__(THREADS)
             for (uint32_t inner = shares_inner ? member : 0; inner < linked.inners;
                  inner += shares_inner ? threads : 1) {
                 uint32_t offset;
-                double weight;
-                if (!link_source(&map, &linked, outer, inner, &offset, &weight))
+                const map_link a = linked.outer[outer], b = linked.inner[inner];
+                const double weight = a.weight * b.weight;
+                if (!link_source(map.source, linked.offset, a, b, &offset))
                     continue;
                 const step_elements step = {
                     element_load(stored->type, inputs.data[0], offset), bits_of_double(weight),

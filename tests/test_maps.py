@@ -81,7 +81,9 @@ def labels(name):
         axes = [d for d in range(len(shape)) if rng.random() < 0.2]
         kept = [d for d in range(len(shape)) if not varies[d] and d not in axes]
         occur = sorted(set(labels.flat) - {None})
-        number = np.vectorize(lambda label, occur=occur: -1 if label is None else occur.index(label))
+        number = np.vectorize(
+            lambda label, occur=occur: -1 if label is None else occur.index(label)
+        )
         number, index = np.broadcast_to(number(labels), shape), np.indices(shape)
         cells = (*(shape[d] for d in kept), len(occur))
         cell_of = np.ravel_multi_index([*(index[d] for d in kept), np.maximum(number, 0)], cells)
@@ -100,7 +102,9 @@ def blocks(name):
         axes = [d for d in range(len(shape)) if block[d] == 1 and rng.random() < 0.3]
         kept = [d for d in range(len(shape)) if d not in axes]
         cells, index = tuple(-(-shape[d] // block[d]) for d in kept), np.indices(shape)
-        cell_of = np.ravel_multi_index([index[d] // block[d] for d in kept] or [index[0] * 0], cells or [1])
+        cell_of = np.ravel_multi_index(
+            [index[d] // block[d] for d in kept] or [index[0] * 0], cells or [1]
+        )
         options = [f"--coarsen={','.join(map(str, block))}"]
         options += [f"--axis={','.join(map(str, axes))}"] * bool(axes)
         arrays = samples.array(rng, shape), samples.array(rng, shape)
@@ -143,7 +147,9 @@ def links():
         source = samples.pick(rng, [(7, 9), (40,), (2, 300)])
         target = samples.pick(rng, [(3, 4), (5,), (9, 11)])
         count = samples.pick(rng, [10, 200, 700])
-        sources, targets = (rng.integers(math.prod(shape), size=count) for shape in (source, target))
+        sources, targets = (
+            rng.integers(math.prod(shape), size=count) for shape in (source, target)
+        )
         weights = samples.pick(
             rng, [rng.random(count), np.ones(count), 2.0 ** rng.integers(-200, 1, count)]
         )
@@ -183,7 +189,9 @@ def histograms():
         for way in batch.some_ways(rng):
             words = ["hist", "x.h5", "--weights=w.h5", *options, *samples.resources(rng)]
             got = batch.run(*words, "-fo", "h.h5", way=way)["result"]
-            tap.equal(shown([got["below"], *got["counts"], got["above"]]), shown(sums), (words, way))
+            tap.equal(
+                shown([got["below"], *got["counts"], got["above"]]), shown(sums), (words, way)
+            )
             tap.equal((got["edges"], got["count"]), (edges, keep.sum()))
             tap.equal(shown(netcdf.read("h.h5").data.tolist()), shown(sums[1:-1]))
 
@@ -318,7 +326,11 @@ def refusals():
         words = ["sum", "many.h5", "--labels=many.h5", "--memory=4M", "-o", "r.nc"]
         batch.fails(1, ["more than 52428 different", "--memory"], *words, way=way)
     for links, shapes, phrase in [
-        ([[24], [0], [1.0]], [(4, 6), (2,)], "25 in src_address, which is out of the range 1 to 24"),
+        (
+            [[24], [0], [1.0]],
+            [(4, 6), (2,)],
+            "25 in src_address, which is out of the range 1 to 24",
+        ),
         ([[0], [-1], [1.0]], [(4, 6), (2,)], "0 in dst_address"),
         ([[0], [0], [np.nan]], [(4, 6), (2,)], "not a finite number"),
         ([[0], [0], [1.0, 0, 0]], [(4, 6), (2,)], "3 weights for each link"),

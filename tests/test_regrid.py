@@ -58,7 +58,11 @@ def agree(got, expected, context, where=True):
     tap.equal(got.shape, expected.shape, context)
     scale = np.nanmax(abs(expected))
     same = np.isclose(got, expected, 2**-23, scale * 2**-30, equal_nan=True)
-    assert (same | ~np.asarray(where)).all(), (context, np.argwhere(~same & where)[:5], (~same).sum())
+    assert (same | ~np.asarray(where)).all(), (
+        context,
+        np.argwhere(~same & where)[:5],
+        (~same).sum(),
+    )
 
 
 def check_against_cdo(source, name, target, method, *options):
@@ -138,7 +142,9 @@ def conserves():
                 words = ["-e", constant, "a.nc", "--to", target, "--method", method, "-fo", "c.nc"]
                 batch.run("regrid", *words)
                 got = netcdf.read("c.nc").data
-                assert (got == got.dtype.type(0.1)).all() and got.itemsize == (4 if "32" in constant else 8)
+                assert (got == got.dtype.type(0.1)).all() and got.itemsize == (
+                    4 if "32" in constant else 8
+                )
 
 
 @tap.each(OPERATORS)
@@ -162,7 +168,12 @@ def same_bits(method):
             options = samples.resources(rng, "1M") + samples.output_layout(rng, (3, 3, 3))
             batch.run("regrid", "moved.nc:t", *words, *options, "-fo", "r.nc", way=way)
             got = netcdf.read("r.nc").data
-            assert got.tobytes() == expected.transpose(order).tobytes(), (source, target, options, way)
+            assert got.tobytes() == expected.transpose(order).tobytes(), (
+                source,
+                target,
+                options,
+                way,
+            )
 
 
 @tap.test
@@ -242,7 +253,11 @@ def whole_files():
             "z": ("z", [10.0, 20], {"units": "m", "positive": "up"}),
             "latitude": ("latitude", lat, NORTH),
             "longitude": ("longitude", lon, EAST),
-            "u": ("time z latitude longitude", rng.integers(99, size=(1, 2, 50, 45), dtype="i2"), packing),
+            "u": (
+                "time z latitude longitude",
+                rng.integers(99, size=(1, 2, 50, 45), dtype="i2"),
+                packing,
+            ),
             "p": ("time latitude longitude", rng.random((1, 50, 45), "f4"), {"long_name": "rain"}),
             "zonal": ("time latitude", np.zeros((1, 50))),
         }
@@ -271,13 +286,17 @@ def write_other_grid(path, kind):
         return np.degrees([np.arcsin(c), np.arctan2(b, a)])
 
     centres, edges = turned((y[1:] + y[:-1]) / 2, (x[1:] + x[:-1]) / 2), turned(y, x)
-    corners = np.stack([edges[:, :-1, :-1], edges[:, :-1, 1:], edges[:, 1:, 1:], edges[:, 1:, :-1]], -1)
+    corners = np.stack(
+        [edges[:, :-1, :-1], edges[:, :-1, 1:], edges[:, 1:, 1:], edges[:, 1:, :-1]], -1
+    )
     rng, names = np.random.default_rng(2), "j i"
     data = rng.random((2, 24, 40), "f4") + 1
     data[:, 5:12, 3:15] = 1e20
     if kind == "unstructured":
         order, names = rng.permutation(960), "ncells"
-        centres, corners, data = (a.reshape(2, 960, *a.shape[3:])[:, order] for a in (centres, corners, data))
+        centres, corners, data = (
+            a.reshape(2, 960, *a.shape[3:])[:, order] for a in (centres, corners, data)
+        )
     variables = {
         "time": netcdf.days([0, 1]),
         "lat": (names, centres[0], {**NORTH, "bounds": "lat_v", "standard_name": "latitude"}),
@@ -293,12 +312,18 @@ def write_other_grid(path, kind):
 def cdo_weights(kind):
     """--map agrees with cdo remap, from and to a grid that is {0}"""
     write_other_grid("other.nc", kind), write_field("regular.nc", "seam")
-    for source, target in [("other.nc", "regular.nc"), ("regular.nc", "other.nc"), ("other.nc",) * 2]:
+    for source, target in [
+        ("other.nc", "regular.nc"),
+        ("regular.nc", "other.nc"),
+        ("other.nc",) * 2,
+    ]:
         for operator in ("gencon", "gendis"):
             cdo(f"{operator},{target}", source, "w.nc")
             cdo(f"remap,{target},w.nc", source, "cdo.nc")
             for way in batch.ways():
-                batch.run("regrid", f"{source}:t", "--map=w.nc", "--min-valid=0", "-fo", "r.nc", way=way)
+                batch.run(
+                    "regrid", f"{source}:t", "--map=w.nc", "--min-valid=0", "-fo", "r.nc", way=way
+                )
                 agree(values_of("r.nc", "t"), values_of("cdo.nc", "t"), (source, operator, way))
         assert np.allclose(values_of("r.nc", "lat"), values_of(target, "lat"), 0, 1e-9)
         assert ("lonlat" if target == "regular.nc" else kind) in cdo("griddes", "r.nc")
@@ -323,8 +348,17 @@ def nco_weights(kind):
         "grid_corner_lon": ("grid_size grid_corners", lon.reshape(-1, 4), degrees),
     }
     netcdf.write("from.nc", scrip)
-    run_tool("ncks", "-O", "--rgr", "latlon=18,36#lat_typ=uni#lon_typ=grn_ctr#scrip=to.nc", "a.nc", "unused.nc")
-    run_tool("ncks", "-O", "--grd_src=from.nc", "--grd_dst=to.nc", "--map_fl=w.nc", "a.nc", "unused.nc")
+    run_tool(
+        "ncks",
+        "-O",
+        "--rgr",
+        "latlon=18,36#lat_typ=uni#lon_typ=grn_ctr#scrip=to.nc",
+        "a.nc",
+        "unused.nc",
+    )
+    run_tool(
+        "ncks", "-O", "--grd_src=from.nc", "--grd_dst=to.nc", "--map_fl=w.nc", "a.nc", "unused.nc"
+    )
     run_tool("ncks", "--map=w.nc", "--rnr_thr=0", "-v", "t", "a.nc", "nco.nc")
     batch.run("regrid", "a.nc:t", "--map=w.nc", "--min-valid=0", "-o", "r.nc")
     got, expected = values_of("r.nc", "t"), values_of("nco.nc", "t")
@@ -342,7 +376,9 @@ def other_weights():
     cdo("gencon,r8x4", "a.nc", "w.nc")
     for grid in [(lat[::-1], lon), (lat, lon + 180)]:
         write_field("b.nc", grid)
-        batch.fails(1, ["another grid", "cell 1 lies at lat=-88.21"], "regrid", "b.nc:t", "--map=w.nc")
+        batch.fails(
+            1, ["another grid", "cell 1 lies at lat=-88.21"], "regrid", "b.nc:t", "--map=w.nc"
+        )
     batch.fails(1, ["another grid"], "regrid", "a.nc:t", "--map=w.nc", "--sel=lat=0:90")
     batch.fails(1, ["its target is 4x8"], "regrid", "a.nc:t", "--map=w.nc", "--to=r8x5")
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from fractions import Fraction
 
 import numpy as np
 from support import batch, corpus, netcdf, oracle, samples, tap
@@ -159,7 +158,9 @@ def small_beside_large(dtype):
         x = np.array([large, middle, small * scale, -scale, -middle, -large], "f4")
         w = np.array([heavy, heavy, light, small * light, heavy, heavy])
         Array(x).save("x.h5"), Array(w).save("w.h5")
-        expected = [oracle.weighted("mean", a.tolist(), b.tolist(), 0, False) for a, b in zip(x.T, w.T)]
+        expected = [
+            oracle.weighted("mean", a.tolist(), b.tolist(), 0, False) for a, b in zip(x.T, w.T)
+        ]
         for way in batch.ways():
             words = ["mean", "x.h5", "--weights=w.h5", "--axis=0", "--out-dtype=f8"]
             batch.run(*words, "-fo", "r.h5", way=way)

@@ -30,10 +30,10 @@ struct map_axis {
 
 /* A cell has a link for each pair of one from the outer list and one from the inner. Their indices
  * add up, and their weights multiply. Between rectilinear grids the lists are those of the
- * latitudes and the longitudes. Otherwise the outer one has all the links, and the inner one a
+ * latitudes and the longitudes. Otherwise the inner one has all the links, and the outer one a
  * neutral link. */
 struct map_link {
-    uint32_t index[2]; /* along the two source axes */
+    uint32_t index[2]; /* along the two source axes; an outer link's second is 0 */
     double weight;
 };
 
@@ -57,7 +57,8 @@ struct map_args {
     uint32_t count;
     int axes;
     struct map_axis axis[MAX_AXIS_GROUPS];
-    /* For labels and bins, the first has those that the launch has cells for. */
+    /* For labels and bins, the first has those that the launch has cells for. A target grid of one
+     * axis is a single row. */
     struct map_range target[2], source[2];
     struct link_list list[2];
     uint64_t most_links; /* of one cell */
@@ -153,6 +154,11 @@ PORTABLE uint64_t map_walk_next(const struct map_args *map, const void *keys, st
     return walk->target == NO_CELL ? NO_CELL : walk->cell + walk->target;
 }
 
+PORTABLE bool map_is_separable(const struct map_args *map)
+{
+    return map->list[0].per_target[0] != 0;
+}
+
 /* A cell of a map that gathers. */
 struct linked_cell {
     uint64_t cell;
@@ -191,15 +197,12 @@ PORTABLE struct linked_cell map_linked_cell(const struct map_args *map, uint64_t
     return linked;
 }
 
-/* False if the link's source lies outside the launch. */
-PORTABLE bool link_source(const struct map_args *map, const struct linked_cell *linked,
-                          uint32_t outer, uint32_t inner, uint32_t *offset, double *weight)
+/* `base` is the cell's own offset. False if the source lies outside the launch. */
+PORTABLE bool link_source(const struct map_range source[2], uint32_t base, struct map_link outer,
+                          struct map_link inner, uint32_t *offset)
 {
-    const struct map_link *a = &linked->outer[outer], *b = &linked->inner[inner];
-    const uint32_t y = a->index[0] + b->index[0] - map->source[0].first,
-                   x = a->index[1] + b->index[1] - map->source[1].first;
-    *offset =
-        linked->offset + y * (uint32_t)map->source[0].stride + x * (uint32_t)map->source[1].stride;
-    *weight = a->weight * b->weight;
-    return y < map->source[0].size && x < map->source[1].size;
+    const uint32_t y = outer.index[0] + inner.index[0] - source[0].first,
+                   x = inner.index[1] - source[1].first;
+    *offset = base + y * (uint32_t)source[0].stride + x * (uint32_t)source[1].stride;
+    return y < source[0].size && x < source[1].size;
 }

@@ -122,7 +122,8 @@ uint64_t sparse_map_arguments(const struct sparse_map *map, const struct map_lau
             axis.cell_stride = cell_stride;
             first_cell += (sources.low / block - cells.low) * cell_stride;
         } else if (axis_in(map->axes, d)) {
-            const int which = map->kind == MAP_LINKS && d == map->target_axis[1];
+            const int which = map->kind == MAP_LINKS &&
+                              (d == map->target_axis[1] || map->target_axis[1] == NO_AXIS);
             const struct span met =
                 map->is_separable ? trim_targets(map, which, cells, sources) : cells;
             args->target[which] = range_of(met, cell_stride);

@@ -27,8 +27,8 @@ struct strip {
 /* One figure of a strip. */
 struct column {
     uint64_t bits[STRIP];
-    uint64_t is_exact[STRIP]; /* nothing was rounded off, as far as is known */
-    uint64_t unsure[STRIP];   /* 0 or 1, and perhaps this bit: */
+
+    uint64_t unsure[STRIP]; /* 0 or 1, and perhaps this bit: */
 };
 
 enum { SURELY_ABSENT = 2 };
@@ -72,11 +72,6 @@ PORTABLE double not_finite_figure(enum formula formula, bool packed, double leve
     return formula == FORMULA_NORM ? fabs(value) : value;
 }
 
-PORTABLE bool is_one_double(struct running x)
-{
-    return (x.level[1] == 0) & (x.lost == 0);
-}
-
 /* With constants for `formula` and `packed`, the loop is vectorised. */
 PORTABLE void estimate_as(enum formula formula, bool packed, const struct strip *strip,
                           struct column *restrict column)
@@ -88,10 +83,8 @@ PORTABLE void estimate_as(enum formula formula, bool packed, const struct strip 
                  *p1 = own->products[1], *p2 = own->products[2], *p3 = own->products[3];
     for (size_t i = 0, cells = own->cells; i < cells; i++) {
         struct running sum = {{s0[i], s1[i], 0}, s2[i]}, products = {{p0[i], p1[i], p2[i]}, p3[i]};
-        const struct running figure =
-            estimate(formula, packed, sum, products, own->count[i], ddof, scale, offset);
-        double value = nearest_or_nan(figure);
-        column->is_exact[i] = is_one_double(figure);
+        double value = nearest_or_nan(
+            estimate(formula, packed, sum, products, own->count[i], ddof, scale, offset));
         bool by_products = formula == FORMULA_DOT || formula == FORMULA_NORM;
         double level = by_products ? products.level[0] : sum.level[0];
         bool known = is_finite(by_products ? products.lost : sum.lost);
@@ -127,10 +120,7 @@ PORTABLE bool divide_plainly(bool by_count, const struct strip *strip,
         column->bits[i] = element_of_real(DTYPE_FLOAT64, first[i] == 0 ? 0 : value);
         column->unsure[i] = 0;
     }
-    const bool is_converted = strip->reduction->terms.is_converted;
-    for (size_t i = 0; i < cells && is_converted; i++)
-        column->is_exact[i] =
-            !by_count | (fma(first[i] / strip->count[i], strip->count[i], -first[i]) == 0);
+
     return true;
 }
 
@@ -166,7 +156,7 @@ PORTABLE void estimate_weighted_as(enum formula formula, bool packed,
         if (formula == FORMULA_STD)
             figure = root_of(normalised(SUM_LEVELS, figure));
         const double value = nearest_or_nan(figure);
-        column->is_exact[i] = is_one_double(figure);
+
         const bool weighs = formula == FORMULA_MEAN || formula == FORMULA_DOT
                                 ? fabs(w.level[0]) > 4 * w.lost
                                 : w.level[0] > 2 * ddof + 4 * w.lost;
@@ -189,6 +179,39 @@ PORTABLE void estimate_weighted(enum formula formula, const struct strip *strip,
         estimate_weighted_as(formula, true, strip, column);
     else
         estimate_weighted_as(formula, false, strip, column);
+}
+
+/* A weighted mean in float32 seldom needs more than one division of doubles. That is within 8 units
+ * of their last place, if each sum is as large as its lower levels, and 2^54 times its bound. It
+ * then rounds as the exact value does, unless it lies that near to a tie. False if some cell may
+ * not. */
+PORTABLE bool divide_to_float32(const struct strip *restrict strip, struct column *restrict column)
+{
+    const double *w0 = strip->sum[0], *w1 = strip->sum[1], *w2 = strip->sum[2],
+                 *p0 = strip->products[0], *p1 = strip->products[1], *p2 = strip->products[2],
+                 *p3 = strip->products[3];
+    uint64_t unsure = 0;
+    for (size_t i = 0, cells = strip->cells; i < cells; i++) {
+        const double weights = w0[i] + w1[i], products = p0[i] + (p1[i] + p2[i]),
+                     mean = products / weights, size = fabs(mean);
+        const double excess = fabs(p1[i]) + fabs(p2[i]) + p3[i] * 0x1p54 <= fabs(products)
+                                  ? fabs(w1[i]) + w2[i] * 0x1p54
+                                  : INFINITY;
+        const double checked = products == 0 ? 1 : size;
+        const uint64_t near_tie = ((bits_of_double(checked) + 16 - 0x10000000) & 0x1fffffff) <= 32;
+        const uint64_t doubt = (excess <= fabs(weights) ? 0 : 1) | (checked >= 0x1p-126 ? 0 : 1) |
+                               (checked <= FLT_MAX ? 0 : 1);
+        unsure |= doubt | near_tie;
+        column->bits[i] = bits_of_double(products == 0 ? 0 : mean);
+    }
+    for (size_t i = 0, cells = strip->cells; i < cells; i++)
+        column->bits[i] = bits_of_float((float)double_of_bits(column->bits[i]));
+    return !unsure;
+}
+
+TARGET_AVX2 static bool divide_to_float32_avx2(const struct strip *strip, struct column *column)
+{
+    return divide_to_float32(strip, column);
 }
 
 PORTABLE struct moments moments_at(const struct strip *strip, size_t i)
@@ -316,26 +339,48 @@ static void take_extremes(const struct strip *strip, int index, struct column *c
     }
 }
 
+static bool is_one_double(struct running x)
+{
+    return x.level[1] == 0 && x.lost == 0;
+}
+
+/* True only if the cell's sum or mean is just this value. Means of a few values often are. */
+static bool is_exactly(const struct strip *strip, enum figure figure, size_t i, double value)
+{
+    const struct reduction *reduction = strip->reduction;
+    const bool weighted = reduction->keeps & KEEP_WEIGHTS;
+    if (reduction->values.packed || !(figure == FIGURE_MEAN || figure == FIGURE_SUM))
+        return false;
+    const struct running sum = running_at(SUM_LEVELS, strip->sum, i),
+                         count = {{figure == FIGURE_MEAN ? strip->count[i] : 1, 0, 0}, 0};
+    struct running rest = weighted ? running_at(PRODUCT_LEVELS, strip->products, i) : sum;
+    add_scaled(&rest, -value, SUM_LEVELS, weighted ? sum : count);
+    rest = normalised(PRODUCT_LEVELS, rest);
+    return rest.level[0] == 0 && is_one_double(rest);
+}
+
 /* Rounding a second time is right unless the first has moved the value onto a tie. Those, and
  * whatever does not plainly fit, are left unsure. */
-static void convert_column(enum dtype from, enum dtype to, size_t cells, struct column *column)
+static void convert_column(const struct strip *strip, int index, struct column *column)
 {
+    const enum dtype from = reduction_usual_type(strip->reduction, index),
+                     to = strip->reduction->result[index].type;
+    const size_t cells = strip->cells;
     for (size_t i = 0; i < cells; i++) {
         const double value = element_real(from, column->bits[i]), size = fabs(value),
                      whole = rint(value);
-        bool sure = size < 0x1p52 || (dtype_is_float(from) && dtype_is_float(to));
-        if (to == DTYPE_FLOAT32)
-            sure &= size == 0 || value != value ||
-                    (size >= 0x1p-126 && size <= FLT_MAX &&
-                     (column->is_exact[i] || (bits_of_double(value) & 0x1fffffff) != 0x10000000));
-        else if (to == DTYPE_FLOAT16)
-            sure &=
-                size == 0 || value != value ||
-                (size >= 0x1p-14 && size <= 65504 &&
-                 (column->is_exact[i] || (bits_of_double(value) & 0x3ffffffffff) != 0x20000000000));
-        else if (!dtype_is_float(to))
-            sure = sure && (column->is_exact[i] || fabs(value - whole) != 0.5) &&
-                   dtype_holds(to, (int64_t)whole);
+        bool sure = size < 0x1p52 || (dtype_is_float(from) && dtype_is_float(to)), is_tie = false;
+        if (to == DTYPE_FLOAT32) {
+            sure &= size == 0 || value != value || (size >= 0x1p-126 && size <= FLT_MAX);
+            is_tie = (bits_of_double(value) & 0x1fffffff) == 0x10000000;
+        } else if (to == DTYPE_FLOAT16) {
+            sure &= size == 0 || value != value || (size >= 0x1p-14 && size <= 65504);
+            is_tie = (bits_of_double(value) & 0x3ffffffffff) == 0x20000000000;
+        } else if (!dtype_is_float(to)) {
+            sure = sure && dtype_holds(to, (int64_t)whole);
+            is_tie = fabs(value - whole) == 0.5;
+        }
+        sure = sure && (!is_tie || is_exactly(strip, strip->reduction->figure[index], i, value));
         column->unsure[i] |= !sure;
         column->bits[i] = dtype_is_float(to) ? element_of_real(to, value)
                                              : element_of_integer(to, sure ? (int64_t)whole : 0);
@@ -363,6 +408,17 @@ static void check_shares(const struct strip *strip, struct column *column)
     }
 }
 
+static bool fill_quickly(const struct strip *strip, int index, struct column *column)
+{
+    const struct reduction *reduction = strip->reduction;
+    if (reduction->figure[index] != FIGURE_MEAN || !reduction->terms.weighted ||
+        reduction->values.packed || reduction->result[index].type != DTYPE_FLOAT32)
+        return false;
+    memset(column->unsure, 0, sizeof column->unsure);
+    return simd_level() >= SIMD_AVX2 ? divide_to_float32_avx2(strip, column)
+                                     : divide_to_float32(strip, column);
+}
+
 static void fill_column(const struct strip *strip, int index, struct column *column)
 {
     const struct reduction *reduction = strip->reduction;
@@ -370,8 +426,7 @@ static void fill_column(const struct strip *strip, int index, struct column *col
     const size_t cells = strip->cells;
     if (!figure_in(SUMMED_FIGURES, figure) || reduction->keeps & KEEP_INDEX)
         memset(column->unsure, 0, sizeof column->unsure);
-    if (reduction->result[index].type != reduction_usual_type(reduction, index))
-        memset(column->is_exact, 0, sizeof column->is_exact);
+
     if (figure == FIGURE_COUNT)
         for (size_t i = 0; i < cells; i++)
             column->bits[i] = strip->steps[i] - strip->missing[i];
@@ -391,10 +446,7 @@ static void fill_column(const struct strip *strip, int index, struct column *col
     else
         add_integers(PRODUCT_LEVELS, strip->products, cells, column);
     if (reduction->result[index].type != reduction_usual_type(reduction, index))
-        convert_column(reduction_usual_type(reduction, index), reduction->result[index].type, cells,
-                       column);
-    if (reduction->terms.map == MAP_LINKS)
-        check_shares(strip, column);
+        convert_column(strip, index, column);
 }
 
 bool finish_value(const struct reduction *reduction, int index, struct rounded value,
@@ -496,7 +548,7 @@ static bool settle_column(const struct strip *strip, int index, struct column *c
     uint64_t any = 0;
     for (size_t i = 0; i < strip->cells; i++)
         any |= column->unsure[i] | strip->missing[i] | (strip->steps[i] < least);
-    if (!any && result->markers == 0)
+    if (!any && result->markers == 0 && !reduction_divides_by_weights(reduction))
         return true;
     for (size_t i = 0; i < strip->cells; i++) {
         struct totals totals[MAX_TOTALS];
@@ -570,7 +622,10 @@ bool finish_cells(const struct accumulators *accumulators, size_t first, size_t 
         cell_state *state = memset(accumulators->state + at, 0, cells * sizeof *state);
         open_strip(accumulators, at, cells, &strip);
         for (int f = 0; f < figures; f++) {
-            fill_column(&strip, f, &column[f]);
+            if (!fill_quickly(&strip, f, &column[f]))
+                fill_column(&strip, f, &column[f]);
+            if (accumulators->reduction->terms.map == MAP_LINKS)
+                check_shares(&strip, &column[f]);
             if (!settle_column(&strip, f, &column[f], state, error))
                 return false;
         }

@@ -112,9 +112,10 @@ static void take_link(struct recount *recount, size_t position, const struct ker
 {
     const struct task *task = args->task;
     uint32_t offset;
-    double weight;
-    if (!link_source(args->map, linked, (uint32_t)(link / linked->inners),
-                     (uint32_t)(link % linked->inners), &offset, &weight))
+    const struct map_link outer = linked->outer[link / linked->inners],
+                          inner = linked->inner[link % linked->inners];
+    const double weight = outer.weight * inner.weight;
+    if (!link_source(args->map->source, linked->offset, outer, inner, &offset))
         return;
     const double lower = task_lower_half(task, args->input, LOWER_VALUES, offset);
     const void *const input[MAX_TASK_INPUTS] = {

@@ -24,7 +24,7 @@ static bool open_lists(struct sparse_map *map, const uint64_t entries[2], const 
         return FAIL(error,
                     "its %" PRIu64 " links take %s, and may have half of the memory budget; they "
                     "need --memory %" PRIu64 "M",
-                    links[0] + (map->is_separable ? links[1] : 0), text_size(bytes).text,
+                    links[1] + (map->is_separable ? links[0] : 0), text_size(bytes).text,
                     divide_up(2 * bytes, MIB) + 1);
     if (!buffer_open(&map->table, bytes, error))
         return false;
@@ -50,14 +50,14 @@ bool link_table_open(struct sparse_map *map, uint64_t targets, uint64_t columns,
                      uint64_t budget, struct open_list *list, struct error *error)
 {
     struct open_list both[2];
-    map->list[0].per_target[0] = (uint32_t)columns;
-    map->list[0].per_target[1] = 1;
-    map->entries[0] = targets, map->entries[1] = 1;
-    if (!open_lists(map, map->entries, (uint64_t[]){links, 1}, budget, both, error))
+    map->list[1].per_target[0] = (uint32_t)columns;
+    map->list[1].per_target[1] = 1;
+    map->entries[0] = 1, map->entries[1] = targets;
+    if (!open_lists(map, map->entries, (uint64_t[]){1, links}, budget, both, error))
         return false;
-    *list = both[0];
-    both[1].start[1] = 1;
-    both[1].link->weight = 1;
+    *list = both[1];
+    both[0].start[1] = 1;
+    both[0].link->weight = 1;
     return true;
 }
 

@@ -13,7 +13,6 @@ import shutil
 import statistics
 import sys
 import tempfile
-
 from pathlib import Path
 
 import numpy as np
@@ -68,9 +67,6 @@ def write(frames):
     return 4 * int(np.prod(shape))
 
 
-
-
-
 def measure(size):
     print(f"{'':32}{'seconds':>8}{'GB/s':>8}{'of sum':>8}{'passes':>8}{'CDO':>8}")
     sum_rate = None
@@ -86,7 +82,9 @@ def measure(size):
         row = f"{name:32}{statistics.median(seconds for seconds, _ in runs):8.2f}{rate:8.2f}"
         row += f"{rate / sum_rate:8.2f}{records[0]['plan']['passes']:8}"
         if shutil.which("cdo"):
-            seconds, _ = launch.timed(["cdo", "-s", "-L", "-O", "-b", "F64", *operators.split(), "cdo.nc"])
+            seconds, _ = launch.timed(
+                ["cdo", "-s", "-L", "-O", "-b", "F64", *operators.split(), "cdo.nc"]
+            )
             got, expected = netcdf.read("r.nc", variable).data, netcdf.read("cdo.nc", "x").data
             np.testing.assert_allclose(got.squeeze(), factor * expected.squeeze(), 1e-4, 1e-4)
             row += f"{seconds:8.2f}"

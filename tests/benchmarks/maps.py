@@ -35,7 +35,10 @@ JOBS = {
     "regrid to 1 degree": (["regrid", "a.nc:x", "--to=r360x180"], CDO),
     "the same, bilinear": (["regrid", "a.nc:x", "--to=r360x180", "--method=bilinear"], None),
     "the same, from CDO's weights": (["regrid", "a.nc:x", "--map=w.nc"], None),
-    "mean of 200 regions": (["mean", "a.nc:x", "--labels=l.nc:region"], [sys.executable, "-c", FLOX]),
+    "mean of 200 regions": (
+        ["mean", "a.nc:x", "--labels=l.nc:region"],
+        [sys.executable, "-c", FLOX],
+    ),
     "the same, by area": (["mean", "a.nc:x", "--labels=l.nc:region", "--weights=area"], None),
     "one label for 99%": (["mean", "a.nc:x", "--labels=l.nc:rare"], None),
     "radial profile of 1,000 bins": (["mean", "a.nc:x", "--labels", RADIUS], None),
@@ -69,7 +72,9 @@ def write_labels():
         distance = np.hypot(y - north, x - east)
         region[distance < least], least = number, np.minimum(least, distance)
     rare = np.where(rng.random(y.shape) < 0.01, region, 0).astype("i4")
-    netcdf.write("l.nc", {**coordinates(721), "region": ("lat lon", region), "rare": ("lat lon", rare)})
+    netcdf.write(
+        "l.nc", {**coordinates(721), "region": ("lat lon", region), "rare": ("lat lon", rare)}
+    )
 
 
 def is_installed(argv):
@@ -82,13 +87,19 @@ def measure(size):
     for name, (arguments, other) in JOBS.items():
         if "--map=w.nc" in arguments and not os.path.exists("w.nc"):
             continue
-        argv = launch.command(*arguments, "--json", "-q", "--backend", OPTIONS.backend, "-fo", "r.nc")
+        argv = launch.command(
+            *arguments, "--json", "-q", "--backend", OPTIONS.backend, "-fo", "r.nc"
+        )
         runs = [launch.timed(argv) for _ in range(OPTIONS.repeat)]
-        rate = 1e-9 * size / statistics.median(json.loads(text)["seconds"]["work"] for _, text in runs)
+        rate = (
+            1e-9 * size / statistics.median(json.loads(text)["seconds"]["work"] for _, text in runs)
+        )
         sum_rate = sum_rate or rate
         row = f"{name:30}{statistics.median(run[0] for run in runs):8.2f}{rate:8.2f}{rate / sum_rate:8.2f}"
         if is_installed(other):
-            row += f"{statistics.median(launch.timed(other)[0] for _ in range(OPTIONS.repeat)):8.2f}"
+            row += (
+                f"{statistics.median(launch.timed(other)[0] for _ in range(OPTIONS.repeat)):8.2f}"
+            )
             got, expected = netcdf.read("r.nc").data, netcdf.read("other.nc", "x").data
             np.testing.assert_allclose(got, expected, 2e-7)
         print(row, flush=True)
@@ -100,7 +111,9 @@ def measure_memory():
         words = ["regrid", "fine.nc:x", "--to=l.nc", f"--memory={budget}M", "-fo", "r.nc"]
         argv = launch.with_peak(launch.command(*words, "--backend", OPTIONS.backend))
         seconds, text = launch.timed(argv)
-        print(f"0.1 to 0.25 degrees, --memory {budget}M: {int(text.split()[-1]) >> 10} MiB, {seconds:.2f} s")
+        print(
+            f"0.1 to 0.25 degrees, --memory {budget}M: {int(text.split()[-1]) >> 10} MiB, {seconds:.2f} s"
+        )
 
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
