@@ -205,6 +205,7 @@ libcudist_a_SOURCES = \
 	src/engine/pass/stored.c src/engine/pass/stored.h \
 	src/engine/pipeline.c src/engine/pipeline.h \
 	src/engine/plan/plan.c src/engine/plan/plan.h \
+	src/engine/plan/plan_request.h \
 	src/engine/plan/planning.c src/engine/plan/planning.h \
 	src/engine/plan/targets.c src/engine/plan/targets.h \
 	src/engine/schedule.c src/engine/schedule.h \
@@ -416,7 +417,7 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/
 	docs/comparing.md docs/decoding.md docs/distributions.md docs/expressions.md docs/files.md \
 	docs/installing.md docs/json.md docs/numbers.md docs/performance.md docs/recipes.md \
 	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
-	docs/analyses.md docs/copying.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
+	docs/analyses.md docs/copying.md docs/maps.md docs/internals/maps.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
 	docs/internals/deflate.md \
 	docs/internals/inflate.md
 man_MANS = docs/cudist.1

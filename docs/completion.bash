@@ -23,7 +23,7 @@ _cudist() {
     --decode | --encode) words='auto gpu cpu' ;;
     --dtype | --out-dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
     --format) words='table csv extrap' ;;
-    --method) words='linear lower higher nearest' ;;
+    --method) [[ $command == regrid ]] && words='conservative bilinear nearest' || words='linear lower higher nearest' ;;
     --overlap) words='first last' ;;
     --valid-range) words=off ;;
     --pattern) words='uniform normal ramp constant ill-conditioned' ;;

@@ -66,7 +66,7 @@ def agree(got, expected, context, where=True):
 
 
 def check_against_cdo(source, name, target, method, *options):
-    """CDO goes on past a regional source for nearest, and has its own way near a pole for bilinear."""
+    """Leaves out the cells where docs/maps.md says that CDO differs."""
     cdo("-b", "F64", f"{OPERATORS[method]},{target}", f"-selname,{name}", source, "cdo.nc")
     words = [f"{source}:{name}", "--to", target, "--method", method, *options, "-fo", "r.nc"]
     batch.run("regrid", *words)
@@ -243,7 +243,7 @@ def repeated_meridian():
 
 @tap.test
 def whole_files():
-    """a series of packed files with --vars gives one file on the target's grid, for CDO and xarray"""
+    """a series of packed files with --vars gives one file that CDO and xarray take"""
     lat, lon = GRIDS["seam"]
     rng = np.random.default_rng(1)
     for year in range(2):

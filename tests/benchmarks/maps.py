@@ -2,8 +2,8 @@
 
 python3 tests/benchmarks/maps.py FOLDER
 
-It writes float32 frames of 721 x 1440 with gzip, a chunk for each. A result is compared with the other
-program's, if that is installed. Last comes the peak memory of regridding from 0.1 to 0.25 degrees.
+It writes float32 frames of 721 x 1440 with gzip, a chunk for each. A result is compared with the
+other program's, if that is installed. Last comes the peak memory from 0.1 to 0.25 degrees.
 """
 
 import argparse
@@ -95,7 +95,8 @@ def measure(size):
             1e-9 * size / statistics.median(json.loads(text)["seconds"]["work"] for _, text in runs)
         )
         sum_rate = sum_rate or rate
-        row = f"{name:30}{statistics.median(run[0] for run in runs):8.2f}{rate:8.2f}{rate / sum_rate:8.2f}"
+        row = f"{name:30}{statistics.median(run[0] for run in runs):8.2f}"
+        row += f"{rate:8.2f}{rate / sum_rate:8.2f}"
         if is_installed(other):
             row += (
                 f"{statistics.median(launch.timed(other)[0] for _ in range(OPTIONS.repeat)):8.2f}"
@@ -111,9 +112,8 @@ def measure_memory():
         words = ["regrid", "fine.nc:x", "--to=l.nc", f"--memory={budget}M", "-fo", "r.nc"]
         argv = launch.with_peak(launch.command(*words, "--backend", OPTIONS.backend))
         seconds, text = launch.timed(argv)
-        print(
-            f"0.1 to 0.25 degrees, --memory {budget}M: {int(text.split()[-1]) >> 10} MiB, {seconds:.2f} s"
-        )
+        peak = int(text.split()[-1]) >> 10
+        print(f"0.1 to 0.25 degrees, --memory {budget}M: {peak} MiB, {seconds:.2f} s")
 
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

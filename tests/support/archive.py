@@ -61,8 +61,17 @@ def write():
         with h5py.File(f"snap_099.{number}.hdf5", "w") as file:
             particles(file.create_group("PartType0"), rng)
     netcdf.write("fx.nc", {"lsm": ("lat lon", rng.integers(2, size=(7, 12)).astype("f4"))})
+    regions = np.repeat([[1], [1], [1], [-9], [7], [7], [7]], 12, 1).astype("i4")
+    netcdf.write("regions.nc", {"id": ("lat lon", regions, {"_FillValue": np.int32(-9)})})
+    observed = {
+        "lat": ("lat", [-45.0, 45], {"units": "degrees_north"}),
+        "lon": ("lon", [-120.0, 0, 120], {"units": "degrees_east"}),
+        "t2m": ("lat lon", np.full((2, 3), 285, "f4"), {"units": "K"}),
+    }
+    netcdf.write("obs.nc", observed)
     with h5py.File("snap.h5", "w") as file:
         particles(file, rng)
+        file["Coordinates"] = np.random.default_rng(2).normal(size=(50, 3))
         file["table"] = np.array([(1, 0.5), (2, 1.5)], [("id", "i4"), ("energy", "f8")])
     with h5py.File("run.h5", "w") as file:
         file["frames"] = rng.integers(20, 90, (10, 16, 16)).astype("u2")

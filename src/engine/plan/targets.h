@@ -1,7 +1,7 @@
 /* How many of a sparse map's targets are taken together. */
 #pragma once
 
-#include "src/engine/plan/plan.h"
+#include "src/engine/plan/plan_request.h"
 
 /* All of them, unless they are over `most`. A local map's are also cut down until they have about
  * `best_elements` sources, as far as that cuts few chunks. */
