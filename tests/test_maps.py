@@ -40,6 +40,8 @@ def check_cells(rng, name, arrays, cell_of, shape, options):
         record, message = batch.attempt(*words, way=way)
         if not record and ("does not fit in" in message and "int64" in message):
             continue
+        if not record and name == "weighted" and "more than the 106 bits" in message:
+            continue
         assert record, (words, way, message)
         for key in cells[0]:
             expected = np.array([cell[key] for cell in cells], object).reshape(shape)
@@ -48,7 +50,7 @@ def check_cells(rng, name, arrays, cell_of, shape, options):
                 variable = key if name == "stats" else "result"
                 got = netcdf.cells("c.h5", variable)
                 marker = netcdf.read("c.h5", variable).attrs.get("_FillValue", 0)
-                expected = np.where((expected != expected) & (marker != marker), None, expected)
+                expected = np.where((expected != expected) & np.any(marker != marker), None, expected)
             tap.equal(shown(got), shown(expected.tolist()), (key, words, way))
         if name != "stats" and name != "count":
             gone = arrays[0].missing() | (arrays[1].missing() & (name in operands))
@@ -131,6 +133,7 @@ def regridded(x, weights, least):
     """One cell, from the elements that its links lead to."""
     gone = x.missing()
     present, absent = (sum(map(Fraction, weights[part].tolist())) for part in (~gone, gone))
+    least -= Fraction(1, 10**9) * (0 < least < 1)
     if present == 0 or (absent and present * (1 - least) < absent * least):
         return None
     values, weights = oracle.exact_values(x)[~gone].tolist(), weights[~gone].tolist()
@@ -288,7 +291,7 @@ def block_coordinates():
     field()
     batch.run("mean", "a.nc:t", "--coarsen=time=10,lat=2,lon=3", "--sel=lon=-120:180", "-o", "r.nc")
     for name, values, bounds in [
-        ("time", [150, 450, 660], [[15, 285], [315, 585], [615, 705]]),
+        ("time", [150, 450, 660], [[0, 300], [300, 600], [600, 720]]),
         ("lat", [45, -45], [[0, 90], [-90, 0]]),
         ("lon", [-60, 120], [[-150, 30], [30, 210]]),
     ]:
@@ -300,6 +303,32 @@ def block_coordinates():
     record = batch.run("sum", "a.nc:t", "--coarsen=lon=3", "--by=time.year", "--axis=lat")
     tap.equal(record["coordinates"][1], {"name": "lon", "values": [60.0, 240.0]})
     tap.equal(np.shape(record["result"]["sum"]), (2, 2))
+
+
+@tap.test
+def block_durations():
+    """a block of times without bounds lasts as long as its steps"""
+    for days, block, expected in [([15, 45, 74, 105], 3, [91, 30]), (range(10), 7, [7, 3])]:
+        netcdf.write("a.nc", {"time": netcdf.days(days), "t": ("time", np.ones(len(days)))})
+        batch.run("mean", "a.nc:t", f"--coarsen=time={block}", "-fo", "r.nc")
+        batch.run("calc", "duration / 86400 + 0 * t", "r.nc", "-fo", "d.npy")
+        tap.equal(np.load("d.npy").tolist(), expected)
+
+
+@tap.test
+def odd_maps():
+    """an empty axis has no blocks, stats by labels has no positions, and a mask sees the labels"""
+    with h5py.File("a.h5", "w") as file:
+        file["empty"], file["x"] = np.zeros((0, 4)), [1.0, 100, 4]
+    with h5py.File("b.h5", "w") as file:
+        file["id"] = [1, 0, 2]
+    for way in batch.ways():
+        tap.equal(batch.run("sum", "a.h5:empty", "--coarsen=2,2", way=way)["result"]["sum"], [])
+        words = ["a.h5:x", "--labels=b.h5:id", "--where=id > 0"]
+        result = batch.run("stats", *words, way=way)["result"]
+        tap.equal((result["max"], "max_at" in result), ([1, 4], False))
+    netcdf.write("a.nc", {"x": ("x", np.arange(10.0**6)), "t": ("x", np.ones(10**6, "i1"))})
+    batch.fails(1, ["need --memory"], "sum", "a.nc:t", "--coarsen=2", "--memory=16M", "-o", "r.nc")
 
 
 @tap.test

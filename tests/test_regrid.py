@@ -134,7 +134,7 @@ def conserves():
     write_field("a.nc", "fine", "f8")
     write_field("gaussian.nc", "gaussian"), write_field("poles.nc", "poles")
     batch.run("regrid", "a.nc:t", "--to=2x1.5", "-o", "first.nc")
-    for target in ("gaussian.nc", "poles.nc", "r7x5", "0.9x0.75", "360x180"):
+    for target in ("gaussian.nc", "poles.nc", "r7x5", "0.9x0.75", "r1x1"):
         batch.run("regrid", "first.nc:t", "--to", target, "-fo", "r.nc")
         assert abs(area_integral("r.nc") / area_integral("first.nc") - 1) < 1e-12, target
         for method in OPERATORS:
@@ -209,7 +209,7 @@ def shares():
             (["--min-valid=0.500001"], [3, None, None, None]),
             (["--where=t > 1"], [np.float32(11 / 3), None, None, None]),
         ]:
-            got = batch.run("regrid", "a.nc:t", "--to=360x180", *options, way=way)["result"]
+            got = batch.run("regrid", "a.nc:t", "--to=r1x1", *options, way=way)["result"]
             tap.equal(np.ravel(got["values"]).tolist(), expected, options)
 
 
@@ -380,7 +380,63 @@ def other_weights():
             1, ["another grid", "cell 1 lies at lat=-88.21"], "regrid", "b.nc:t", "--map=w.nc"
         )
     batch.fails(1, ["another grid"], "regrid", "a.nc:t", "--map=w.nc", "--sel=lat=0:90")
-    batch.fails(1, ["its target is 4x8"], "regrid", "a.nc:t", "--map=w.nc", "--to=r8x5")
+    for grid in ["r8x5", "r4x8"]:
+        batch.fails(1, ["its target is 4x8"], "regrid", "a.nc:t", "--map=w.nc", "--to", grid)
+    batch.fails(1, ["target cell 1 lies at"], "regrid", "a.nc:t", "--map=w.nc", "--to=45x45")
+    batch.run("regrid", "a.nc:t", "--map=w.nc", "--to=r8x4")
+
+
+def write_cells(path, lat, lon, values=1.0, lon_bounds=None):
+    data = np.broadcast_to(values, (len(lat), len(lon)))
+    variables = {
+        "lat": ("lat", lat, NORTH),
+        "lon": ("lon", lon, {**EAST, "bounds": "edges"} if lon_bounds else EAST),
+        "t": ("lat lon", data, {"_FillValue": np.nan}),
+    }
+    if lon_bounds:
+        variables["edges"] = ("lon two", np.array(lon_bounds, "f8"))
+    netcdf.write(path, variables)
+
+
+def cells_of(*words):
+    batch.run("regrid", *words, "-fo", "r.nc")
+    return values_of("r.nc", "t")
+
+
+@tap.each(["f4", "f8"])
+def rounded_edges(dtype):
+    """the rounding of {0} coordinates makes no slivers, and does not decide --min-valid"""
+    lat, lon = (np.arange(100) / 10 + start for start in (30.05, 300.05))
+    write_cells("a.nc", lat.astype(dtype), lon.astype(dtype))
+    tap.equal(np.nansum(cells_of("a.nc:t", "--to=1x1")), 100)
+    write_cells("a.nc", lat.astype(dtype), lon.astype(dtype), np.tile([1, np.nan], 50))
+    write_cells("b.nc", lat[::2] + 0.05, lon[::2] + 0.05)
+    tap.equal(np.nansum(cells_of("a.nc:t", "--to=b.nc")), 2500)
+    tap.equal(np.nansum(cells_of("a.nc:t", "--to=b.nc", "--min-valid=0.51")), 0)
+    write_cells("b.nc", lat, lon)
+    for least in (0, 1):
+        tap.equal(np.nansum(cells_of("a.nc:t", "--to=b.nc", f"--min-valid={least}")), 5000)
+
+
+@tap.test
+def odd_cells():
+    """wide cells, regions across the seam and single points are taken, and absurd cells are not"""
+    lat, lon = np.array([-45.0, 45]), np.arange(5.0, 360, 10)
+    write_cells("a.nc", lat, lon, lon)
+    write_cells("b.nc", lat, np.array([120.0, 300]), [120.0, 300], [[0, 240], [240, 360]])
+    tap.equal(cells_of("a.nc:t", "--to=b.nc")[0].tolist(), [120, 300])
+    tap.equal(cells_of("b.nc:t", "--to=90x180")[0].tolist(), [120, 120, 180, 300])
+    write_cells("b.nc", np.array([3.0]), np.array([17.5]))
+    tap.equal(cells_of("a.nc:t", "--to=b.nc", "--method=bilinear").item(), 17.5)
+    write_cells("c.nc", lat, lon[[0, 1, 2, -2, -1]], [1.0, 2, 3, 4, 5])
+    tap.equal(cells_of("c.nc:t", "--to=90x180")[0, [0, 3]].tolist(), [2, 4.5])
+    write_cells("b.nc", lat, lon[10:15])
+    batch.fails(1, ["no cell of the new grid"], "regrid", "c.nc:t", "--to=b.nc")
+    write_cells("b.nc", lat, np.array([120.0, 300]), 1.0, [[0, 240], [240, 1e20]])
+    batch.fails(1, ["has the bounds 240 and 1e+20"], "regrid", "a.nc:t", "--to=b.nc")
+    batch.fails(1, ["has the bounds 240 and 1e+20"], "regrid", "b.nc:t", "--to=a.nc")
+    write_cells("b.nc", lat + 100, lon)
+    batch.fails(1, ["the latitude 145"], "regrid", "a.nc:t", "--to=b.nc")
 
 
 @tap.test
@@ -391,6 +447,7 @@ def refusals():
         (2, "needs a grid"),
         (2, "do not add up to 180", "--to=1x7"),
         (2, "at most", "--to=0x1"),
+        (2, "write r360x180", "--to=360x180"),
         (2, "two numbers of cells", "--to=r1.5x2"),
         (2, "at most 2^31 cells", "--to=0.001x0.001"),
         (1, "no file, nor steps", "--to=n80"),

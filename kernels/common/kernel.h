@@ -40,6 +40,11 @@ enum kernel {
     KERNEL_MAP,
 };
 
+PORTABLE bool kernel_adds_to_cells(const struct kernel_args *args)
+{
+    return args->axes || args->map;
+}
+
 /* Every back end chooses by this. A kernel may keep more than its task asks for. */
 PORTABLE enum kernel kernel_for(const struct kernel_args *args)
 {
@@ -58,5 +63,6 @@ PORTABLE enum kernel kernel_for(const struct kernel_args *args)
 /* True if the positions are to be searched for once that kernel has found their keys. */
 PORTABLE bool kernel_searches(const struct kernel_args *args)
 {
-    return args->task->inputs > 0 && !args->axes && args->task->keeps & KEEP_POSITIONS;
+    return args->task->inputs > 0 && !kernel_adds_to_cells(args) &&
+           args->task->keeps & KEEP_POSITIONS;
 }

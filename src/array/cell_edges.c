@@ -5,16 +5,16 @@
 #include "src/core/memory.h"
 #include "src/format/attribute.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 enum { MAX_CORNERS = 64 };
 
 struct cell_edges cell_edges_new(uint64_t count)
 {
     long double *numbers = allocate(3 * count + 1, sizeof *numbers);
-    return (struct cell_edges){count, numbers, numbers + count, false};
+    return (struct cell_edges){count, numbers, numbers + count, false, 0};
 }
 
 void cell_edges_free(struct cell_edges *cells)
@@ -60,25 +60,38 @@ static const char *name_of(enum role role)
                                    : "coordinates";
 }
 
+static long double step_between(long double from, long double to, enum role role)
+{
+    return role == ROLE_LONGITUDE && fabsl(to - from) > 180 ? remainderl(to - from, 360)
+                                                            : to - from;
+}
+
+static bool are_like_steps(long double a, long double b)
+{
+    return a / b > 0.3L && a / b < 3.3L;
+}
+
 /* The outer edges lie as far beyond their centres as the inner ones do. A row that leaves no room
  * for another before the pole reaches it, as the last of a Gaussian grid does. */
 bool cell_edges_from_centres(struct cell_edges *cells, enum role role, struct error *error)
 {
     const long double *centre = cells->centre;
     const uint64_t count = cells->count;
-    long double before = 0;
     if (count < 2)
         return FAIL(error, "an axis of one cell needs bounds");
+    long double before = step_between(centre[0], centre[1], role);
+    /* A region that lies across the seam has its two ends in the middle of the axis. */
+    bool may_jump = role == ROLE_LONGITUDE &&
+                    are_like_steps(step_between(centre[count - 1], centre[0], role), before);
     for (uint64_t i = 0; i < count; i++) {
-        const uint64_t next = MIN(i + 1, count - 1);
-        const long double stride = centre[next] - centre[next - 1],
-                          step = role == ROLE_LONGITUDE && fabsl(stride) > 180
-                                     ? remainderl(stride, 360)
-                                     : stride;
-        before = i == 0 ? step : before;
-        if (!(step / before > 0.3L && step / before < 3.3L))
-            return FAIL(error, "its %s have no bounds, and their steps jump at %Lg", name_of(role),
-                        centre[i]);
+        long double step = i + 1 < count ? step_between(centre[i], centre[i + 1], role) : before;
+        if (!are_like_steps(step, before)) {
+            if (!may_jump)
+                return FAIL(error, "its %s have no bounds, and their steps jump at %Lg",
+                            name_of(role), centre[i]);
+            may_jump = false;
+            step = before;
+        }
         long double *edge = cells->edge + 2 * i;
         edge[0] = centre[i] - before / 2;
         edge[1] = centre[i] + step / 2;
@@ -90,8 +103,23 @@ bool cell_edges_from_centres(struct cell_edges *cells, enum role role, struct er
     return true;
 }
 
-bool cell_edges_of_coordinate(struct cell_edges *cells, const struct input *input,
-                              const struct coordinate *centres, enum role role, struct error *error)
+/* Numbers with few binary places, such as quarters, are taken to be what was meant. An outer edge
+ * has the errors of two centres. */
+static double doubt_of(const long double *number, uint64_t count)
+{
+    long double largest = 0;
+    bool are_short = true;
+    for (uint64_t i = 0; i < count; i++) {
+        if (number[i] != (float)number[i])
+            return 0;
+        are_short &= number[i] * 1024 == rintl(number[i] * 1024);
+        largest = fmaxl(largest, fabsl(number[i]));
+    }
+    return are_short ? 0 : (double)largest * FLT_EPSILON;
+}
+
+bool cell_edges_read(struct cell_edges *cells, const struct input *input,
+                     const struct coordinate *centres, enum role role, struct error *error)
 {
     const bool are_angles = role == ROLE_LATITUDE || role == ROLE_LONGITUDE;
     struct coordinate bounds;
@@ -110,7 +138,9 @@ bool cell_edges_of_coordinate(struct cell_edges *cells, const struct input *inpu
     for (uint64_t i = 0; i < 3 * cells->count; i++)
         if (!isfinite(cells->centre[i]))
             return FAIL(error, "some of its %s, or of their bounds, are missing", name_of(role));
-    return cells->are_stated || cell_edges_from_centres(cells, role, error);
+    cells->doubt = cells->are_stated ? doubt_of(cells->edge, 2 * cells->count)
+                                     : doubt_of(cells->centre, cells->count);
+    return true;
 }
 
 bool cell_edges_of_axis(struct cell_edges *cells, struct input *input, int axis,
@@ -121,5 +151,7 @@ bool cell_edges_of_axis(struct cell_edges *cells, struct input *input, int axis,
     if (!coordinate_of_dimension(&centres, input, axis) || !centres.variable->layout.numeric ||
         *centres.shape.size != input->shape.size[axis])
         return FAIL(error, "its dimension %s has no coordinate to go by", input->axis_name[axis]);
-    return cell_edges_of_coordinate(cells, input, &centres, axis_role(input, axis), error);
+    const enum role role = axis_role(input, axis);
+    return cell_edges_read(cells, input, &centres, role, error) &&
+           (cells->are_stated || cell_edges_from_centres(cells, role, error));
 }

@@ -10,14 +10,15 @@ struct cell_edges {
     uint64_t count;
     long double *centre, *edge; /* two edges for each cell, in either order */
     bool are_stated;            /* by bounds */
+    double doubt; /* how far an edge may be off because the file's numbers went through float32 */
 };
 
-/* Free the edges after a failure too. In the second function the input may be null. */
+/* Free the edges after a failure too. The second function leaves them zero unless they are stated,
+ * and its input may be null. */
 bool cell_edges_of_axis(struct cell_edges *cells, struct input *input, int axis,
                         struct error *error);
-bool cell_edges_of_coordinate(struct cell_edges *cells, const struct input *input,
-                              const struct coordinate *centres, enum role role,
-                              struct error *error);
+bool cell_edges_read(struct cell_edges *cells, const struct input *input,
+                     const struct coordinate *centres, enum role role, struct error *error);
 
 /* For edges that have only their centres so far. */
 bool cell_edges_from_centres(struct cell_edges *cells, enum role role, struct error *error);

@@ -24,6 +24,8 @@ struct sparse_map {
     uint64_t entries[2]; /* of those */
     bool is_separable;   /* each list is for one axis */
     uint64_t most_links; /* of one target */
+    double
+        share_doubt; /* by how much rounded coordinates may change a share of a target's weight */
 };
 
 /* True if a box of targets takes its sources from a part of the region that is about as small. */

@@ -49,18 +49,21 @@ static struct spacing spacing_of(const struct times *times)
     return spacing;
 }
 
-/* Of the month, or of the year, that a step lies in. */
-static instant calendar_length(const struct times *times, uint64_t index, int months)
+instant durations_edge(const struct times *times, const struct step_rule *rule, uint64_t index,
+                       int side)
 {
+    if (rule->kind == STEPS_BY_BOUNDS)
+        return times_bound(times, index, side);
+    if (rule->kind == STEPS_ARE_EVEN)
+        return times_at(times, index) - rule->length / 2 + side * rule->length;
     const enum calendar calendar = times->clock.calendar;
     const struct date date = calendar_date(calendar, times_middle(times, index));
     const instant start =
-        calendar_day_number(calendar, date.year, months == 1 ? date.month : 1, 1) * DAY;
-    return calendar_add_months(calendar, start, months) - start;
+        calendar_day_number(calendar, date.year, rule->months == 1 ? date.month : 1, 1) * DAY;
+    return side ? calendar_add_months(calendar, start, rule->months) : start;
 }
 
-bool durations_find(const struct times *times, const struct pick *pick, double *seconds,
-                    struct error *error)
+bool durations_rule(const struct times *times, struct step_rule *rule, struct error *error)
 {
     if (!times_are_dates(times, error))
         return false;
@@ -72,15 +75,25 @@ bool durations_find(const struct times *times, const struct pick *pick, double *
                            !spacing.bounds_are_empty && !spacing.bounds_are_cut,
                by_calendar = (spacing.months == 1 && spacing.shortest >= 27 * DAY) ||
                              (spacing.years == 1 && spacing.shortest >= 354 * DAY);
-    if (!by_bounds && !by_calendar && !spacing.is_even)
-        return FAIL(error, "duration: its times have no bounds that meet, and are neither evenly "
-                           "spaced nor one for each month or year");
+    *rule = (struct step_rule){by_bounds     ? STEPS_BY_BOUNDS
+                               : by_calendar ? STEPS_BY_CALENDAR
+                                             : STEPS_ARE_EVEN,
+                               spacing.months == 1 ? 1 : 12, spacing.shortest};
+    return by_bounds || by_calendar || spacing.is_even ||
+           FAIL(error, "duration: its times have no bounds that meet, and are neither evenly "
+                       "spaced nor one for each month or year");
+}
+
+bool durations_find(const struct times *times, const struct pick *pick, double *seconds,
+                    struct error *error)
+{
+    struct step_rule rule;
+    if (!durations_rule(times, &rule, error))
+        return false;
     for (uint64_t i = 0; i < pick->count; i++) {
         const uint64_t index = pick_index(pick, i);
         const instant length =
-            by_bounds     ? times_bound(times, index, 1) - times_bound(times, index, 0)
-            : by_calendar ? calendar_length(times, index, spacing.months == 1 ? 1 : 12)
-                          : spacing.shortest;
+            durations_edge(times, &rule, index, 1) - durations_edge(times, &rule, index, 0);
         seconds[i] = (double)((long double)length / SECOND);
     }
     return true;

@@ -80,3 +80,12 @@ double sphere_polygon_area(const struct direction *corner, size_t corners)
     }
     return fabs(area) * EARTH_RADIUS * EARTH_RADIUS;
 }
+
+/* A longitude means nothing at a pole. */
+bool sphere_is_same_place(double latitude, double longitude, double other_latitude,
+                          double other_longitude)
+{
+    const double degrees = 1e-3, east = fabs(remainder(longitude - other_longitude, 360));
+    return !(fabs(latitude - other_latitude) > degrees ||
+             (east > degrees && east * sphere_sine(90 - fabs(latitude)) > degrees));
+}

@@ -2,6 +2,7 @@
  * same bits on every machine. Angles are in degrees. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define EARTH_RADIUS 6371000.0
@@ -26,3 +27,8 @@ struct direction sphere_middle(const struct direction *point, size_t count);
 
 /* In square metres, of a polygon whose sides are great circles. A corner may be repeated. */
 double sphere_polygon_area(const struct direction *corner, size_t corners);
+
+/* True within some 100 m: more than float32 or a printed grid description loses. A point that is no
+ * number is anywhere. */
+bool sphere_is_same_place(double latitude, double longitude, double other_latitude,
+                          double other_longitude);

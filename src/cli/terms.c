@@ -117,7 +117,8 @@ static bool take(struct options *options, enum option_id id, char *text, struct 
     case OPTION_Q:
         return take_quantiles(options, text, error);
     case OPTION_MIN_VALID:
-        return parse_fraction(text, &request->map.min_valid, error) &&
+        return (parse_fraction(text, &request->map.min_valid, error) ||
+                FAIL_USAGE(error, "'%s' is not a share from 0 to 1, such as 0.5", text)) &&
                (request->map.min_valid.below <= UINT64_C(1) << 53 ||
                 FAIL_USAGE(error, "give at most 15 places"));
     case OPTION_BINS:

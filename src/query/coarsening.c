@@ -1,7 +1,11 @@
 #include "src/query/coarsening.h"
 
 #include "src/array/cell_edges.h"
+#include "src/cf/durations.h"
+#include "src/core/budget.h"
 #include "src/core/memory.h"
+
+#include <inttypes.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -106,8 +110,8 @@ static bool describe_numbers(struct line *line, uint64_t first, uint64_t count, 
 }
 
 /* The sum of the times could overflow, so each is divided first. */
-static void describe_times(const struct times *times, struct pick pick, double *mean,
-                           double span[2])
+static void describe_times(const struct times *times, const struct step_rule *rule,
+                           struct pick pick, double *mean, double span[2])
 {
     instant quotients = 0, rests = 0, earliest = LATEST_INSTANT, latest = -LATEST_INSTANT;
     bool is_missing = false;
@@ -116,8 +120,8 @@ static void describe_times(const struct times *times, struct pick pick, double *
         is_missing |= times_at(times, index) == NO_INSTANT;
         quotients += times_at(times, index) / pick.count;
         rests += times_at(times, index) % pick.count;
-        earliest = MIN(earliest, times_bound(times, index, 0));
-        latest = MAX(latest, times_bound(times, index, 1));
+        earliest = MIN(earliest, durations_edge(times, rule, index, 0));
+        latest = MAX(latest, durations_edge(times, rule, index, 1));
     }
     *mean = is_missing
                 ? NAN
@@ -127,17 +131,29 @@ static void describe_times(const struct times *times, struct pick pick, double *
 }
 
 /* An axis without numbers gets no coordinate. */
-static bool describe_axis(struct query *query, int d, struct line *line, struct error *error)
+static bool describe_axis(struct query *query, int d, struct line *line, uint64_t budget,
+                          struct error *error)
 {
     const struct sparse_map *map = &query->computation->map;
     const uint64_t length = query->domain.shape.size[d], blocks = map->targets[d];
     struct input *input = line->use->input;
-    const struct times *times = input_has_times_along(input, line->own) ? &input->times : NULL;
+    const bool has_times = input_has_times_along(input, line->own);
+    const struct times *times = has_times ? &input->times : NULL;
     struct error ignored;
-    if (!times && (!coordinate_of_dimension(&line->coordinate, input, line->own) ||
-                   !line->coordinate.variable->layout.numeric ||
-                   *line->coordinate.shape.size != input->shape.size[line->own]))
+    if (!has_times && (!coordinate_of_dimension(&line->coordinate, input, line->own) ||
+                       !line->coordinate.variable->layout.numeric ||
+                       *line->coordinate.shape.size != input->shape.size[line->own]))
         return true;
+    const uint64_t bytes = 3 * sizeof(double) * blocks;
+    if (bytes > budget_share(budget, SHARE_HELD_ARRAYS))
+        return FAIL(error,
+                    "the coordinates of %" PRIu64
+                    " blocks take %s, and may have a quarter of the memory budget; "
+                    "they need --memory %" PRIu64 "M",
+                    blocks, text_size(bytes).text, 4 * divide_up(bytes, MIB));
+    struct step_rule rule;
+    if (times && (times->is_climatology || !durations_rule(times, &rule, &ignored)))
+        rule.kind = STEPS_BY_BOUNDS;
     if (!times && !cell_edges_of_axis(&line->cells, input, line->own, &ignored))
         cell_edges_free(&line->cells);
     double *value = allocate(blocks, sizeof *value), *bounds = allocate(2 * blocks, sizeof *bounds);
@@ -146,15 +162,16 @@ static bool describe_axis(struct query *query, int d, struct line *line, struct 
     for (uint64_t i = 0, first = 0; i < blocks; i++, first += map->block[d]) {
         const uint64_t count = MIN(map->block[d], length - first);
         if (times)
-            describe_times(times, pick_part(&line->use->view.pick[line->own], first, 1, count),
-                           &value[i], &bounds[2 * i]);
+            describe_times(times, &rule,
+                           pick_part(&line->use->view.pick[line->own], first, 1, count), &value[i],
+                           &bounds[2 * i]);
         else if (!describe_numbers(line, first, count, &value[i], &bounds[2 * i], error))
             return false;
     }
     return true;
 }
 
-bool coarsening_define(struct query *query, struct error *error)
+bool coarsening_define(struct query *query, uint64_t budget, struct error *error)
 {
     struct sparse_map *map = &query->computation->map;
     bool ok = take_blocks(query, error);
@@ -166,7 +183,7 @@ bool coarsening_define(struct query *query, struct error *error)
             continue;
         struct line *line = allocate(1, sizeof *line);
         line->use = use, line->own = use_axis_along(use, d);
-        ok = describe_axis(query, d, line, error);
+        ok = describe_axis(query, d, line, budget, error);
         cell_edges_free(&line->cells);
         free(line);
     }

@@ -4,4 +4,4 @@
 #include "src/query/query.h"
 
 /* Once the axes of --axis and --by are among the reduced ones. */
-bool coarsening_define(struct query *query, struct error *error);
+bool coarsening_define(struct query *query, uint64_t budget, struct error *error);

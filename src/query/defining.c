@@ -231,12 +231,12 @@ static bool define_map(struct query *query, const struct query_resources *resour
                        struct error *error)
 {
     const struct request *request = query->request;
-    const bool ok =
-        check_mapped_axes(query, error) &&
-        (request->map.labels    ? labels_define(query, error)
-         : request->map.blocks  ? coarsening_define(query, error) || about_primary(query, error)
-         : weighs_bins(request) ? bins_define(query, error)
-                                : regridding_define(query, resources, error));
+    const bool ok = check_mapped_axes(query, error) &&
+                    (request->map.labels   ? labels_define(query, error)
+                     : request->map.blocks ? coarsening_define(query, resources->memory, error) ||
+                                                 about_primary(query, error)
+                     : weighs_bins(request) ? bins_define(query, error)
+                                            : regridding_define(query, resources, error));
     define_region(query);
     return ok;
 }

@@ -249,11 +249,22 @@ static struct reduction_terms terms_of(const struct query *query, struct value v
     return terms;
 }
 
+/* A share that is meant to be the least allowed may fall short of it by the weights' rounding. A
+ * share of 1 is of no such kind, since it says that no value is missing. */
+static struct fraction less_doubt(struct fraction share, double doubt)
+{
+    const double below = 0x1p50, value = fraction_value(share);
+    if (share.above == 0 || share.above == share.below)
+        return share;
+    return (struct fraction){(uint64_t)(fmax(value - doubt, value / 2) * below), (uint64_t)below};
+}
+
 /* A map changes the steps that a cell has, and what the figure is of. */
 static void take_map(const struct query *query, struct reduction_terms *terms)
 {
     const struct sparse_map *map = &query->computation->map;
     terms->map = map->kind;
+    terms->has_positions &= map->kind == MAP_NONE;
     for (int d = 0; d < query->domain.shape.ndim && map->kind == MAP_BLOCKS; d++) {
         const uint64_t length = query->domain.shape.size[d];
         if (!query_is_mapped(query, d) || length == 0)
@@ -273,7 +284,7 @@ static void take_map(const struct query *query, struct reduction_terms *terms)
         return;
     terms->least_steps = terms->most_steps = map->most_links;
     terms->weighted = true;
-    terms->min_valid = query->request->map.min_valid;
+    terms->min_valid = less_doubt(query->request->map.min_valid, map->share_doubt);
     if (!terms->is_converted && terms->type == DTYPE_FLOAT32)
         terms->is_converted = true, terms->converted_type = DTYPE_FLOAT32;
 }

@@ -1,6 +1,7 @@
 #include "src/query/regridding.h"
 
 #include "src/core/memory.h"
+#include "src/format/attribute.h"
 #include "src/query/source_grid.h"
 #include "src/regrid/weights.h"
 #include "src/write/output.h"
@@ -29,6 +30,10 @@ static bool make_weights(struct query *query, uint64_t budget, struct error *err
     const bool ok = source_grid_read_rectilinear(&query->domain, map->source_axis, source, error) &&
                     weights_make(map, query->request->map.method, source, query->targets.grid.along,
                                  budget, error);
+    if (ok && query->request->map.method == REGRID_CONSERVATIVE &&
+        weights_cover_in_part(source, query->targets.grid.along))
+        text_list_add(&query->domain.notes, "some new cells lie partly outside the input's grid, "
+                                            "and have the mean of the part within it");
     cell_edges_free(&source[0]);
     cell_edges_free(&source[1]);
     return ok || query_blame_inputs(query, error);
@@ -42,13 +47,12 @@ static bool read_weights(struct query *query, const struct query_resources *reso
     struct target_grid *grid = &query->targets.grid;
     struct weight_file file;
     struct box source;
-    bool ok = weight_file_open(&file, resources->files, request->weight_file, error) &&
-              source_grid_match(&query->domain, &file, map->source_axis, &source, error) &&
-              (request->grid || weight_file_read_target(&file, resources->memory, grid, error));
-    if (ok && file.shape[1].ndim > 0 && box_count(&file.shape[1]) != box_count(&grid->shape))
-        ok = FAIL(error, "its target is %s, and the grid of --to is %s",
-                  box_describe(&file.shape[1]).text, box_describe(&grid->shape).text);
-    ok = ok && weight_file_read_links(&file, &source, &grid->shape, budget, map, error);
+    const bool ok =
+        weight_file_open(&file, resources->files, request->weight_file, error) &&
+        source_grid_match(&query->domain, &file, map->source_axis, &source, error) &&
+        (request->grid ? weight_file_check_target(&file, grid, error)
+                       : weight_file_read_target(&file, resources->memory, grid, error)) &&
+        weight_file_read_links(&file, &source, &grid->shape, budget, map, error);
     weight_file_close(&file);
     return ok || FAIL_WITHIN(error, "--map %s", request->weight_file);
 }
@@ -109,12 +113,20 @@ bool regridding_define(struct query *query, const struct query_resources *resour
     const char *grid = request->map.grid, *weight_file = request->map.weight_file;
     const uint64_t budget = MIN(resources->memory, resources->device_memory);
     if ((grid && !(check_not_replaced(request, grid, error) &&
-                   target_grid_find(&query->targets.grid, grid, resources->files, error))) ||
+                   target_grid_find(&query->targets.grid, grid,
+                                    !weight_file && request->map.method == REGRID_CONSERVATIVE,
+                                    resources->files, error))) ||
         (weight_file && !check_not_replaced(request, weight_file, error)) ||
         !(weight_file ? read_weights(query, resources, budget, error)
                       : make_weights(query, budget, error)) ||
         !place_targets(query, error))
         return false;
     describe_targets(query);
+    if (request->map.method != REGRID_NEAREST && !weight_file &&
+        query->value[0]->kind == SYNTAX_NAME &&
+        attribute_exists(query->domain.use->input->variable, "flag_values"))
+        text_list_add(&query->domain.notes,
+                      "%s has classes, and a mean of those is none; --method nearest keeps them",
+                      query->domain.use->input->name.dataset + 1);
     return true;
 }

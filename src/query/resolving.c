@@ -131,7 +131,7 @@ bool resolving_open_inputs(struct query *query, const struct query_resources *re
                            struct error *error)
 {
     const struct request *request = query->request;
-    const char *option_operands[3] = {NULL, NULL, NULL};
+    const char *option_operands[OPTION_OPERANDS] = {NULL, NULL, NULL};
     if (!take_values(query, error) || !scope_open(&query->scope, request, resources, error) ||
         !parse_option(query, "--where", request->selection.where, request->stage.where,
                       &query->where, &option_operands[0], error) ||
@@ -143,10 +143,13 @@ bool resolving_open_inputs(struct query *query, const struct query_resources *re
         return false;
     struct meaning *meaning = allocate(query->tree.nodes, sizeof *meaning);
     bool ok = true;
-    for (int i = 0; ok && i < query->tree.nodes; i++) {
+    /* The options' expressions come second, so that they find names in the options' operands. */
+    for (int k = 0; ok && k < 2 * query->tree.nodes; k++) {
+        const int i = k % query->tree.nodes;
         struct syntax *node = &query->tree.node[i];
         int *input = &meaning[i].input;
-        if (node->kind != SYNTAX_NAME)
+        if (node->kind != SYNTAX_NAME ||
+            (node->text && !query_is_of_values(query, node)) != (k != i))
             continue;
         meaning[i].measure = measure_named(&query->scope, node);
         ok =

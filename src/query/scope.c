@@ -96,12 +96,13 @@ static bool check_count(struct scope *scope, struct error *error)
 bool scope_open(struct scope *scope, const struct request *request,
                 const struct query_resources *resources, struct error *error)
 {
-    *scope = (struct scope){request,
-                            resources->team,
-                            resources->files,
-                            resources->memory,
-                            allocate(request->input.operands + 2, sizeof *scope->operand),
-                            .input = allocate(MAX_INPUTS, sizeof *scope->input)};
+    *scope =
+        (struct scope){request,
+                       resources->team,
+                       resources->files,
+                       resources->memory,
+                       allocate(request->input.operands + OPTION_OPERANDS, sizeof *scope->operand),
+                       .input = allocate(MAX_INPUTS, sizeof *scope->input)};
     for (int i = 0; i < request->input.operands; i++) {
         struct scope_operand *last = &scope->operand[scope->operands++];
         if (!read_operand(scope, request->input.operand[i], last, error) ||

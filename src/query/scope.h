@@ -9,6 +9,9 @@
 
 enum { MAX_INPUTS = 16 };
 
+/* Those of --where, --weights and --labels. */
+enum { OPTION_OPERANDS = 3 };
+
 struct scope_operand {
     char *binding; /* the NAME of NAME=OPERAND, or null; empty for an option's */
     bool is_number;

@@ -3,6 +3,7 @@
 #include "src/array/areas.h"
 #include "src/cf/sphere.h"
 #include "src/core/memory.h"
+#include "src/regrid/weights.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -33,6 +34,7 @@ static bool read_selected(const struct use *use, int d, struct cell_edges *cells
     struct cell_edges all;
     const bool ok = cell_edges_of_axis(&all, use->input, own, error);
     *cells = cell_edges_new(pick->count);
+    cells->doubt = all.doubt;
     for (uint64_t i = 0; ok && i < pick->count; i++) {
         cells->centre[i] = all.centre[pick_index(pick, i)];
         memcpy(cells->edge + 2 * i, all.edge + 2 * pick_index(pick, i), 2 * sizeof *all.edge);
@@ -45,17 +47,14 @@ bool source_grid_read_rectilinear(const struct domain *domain, int axis[2],
                                   struct cell_edges cells[2], struct error *error)
 {
     if (!find_rectilinear(domain, axis))
-        return FAIL(error,
-                    "it has no axes of their own for latitudes and longitudes; for any other "
-                    "grid, make weights with 'cdo gencon,r360x180 INPUT.nc weights.nc' and "
-                    "give them to --map");
+        return FAIL(error, "it has no axes of their own for latitudes and longitudes, or a single "
+                           "value has selected them away; for any other "
+                           "grid, make weights with 'cdo gencon,r360x180 INPUT.nc weights.nc' and "
+                           "give them to --map");
     for (int i = 0; i < 2; i++)
         if (!read_selected(domain->along[axis[i]], axis[i], &cells[i], error))
             return false;
-    for (uint64_t i = 0; i < cells->count; i++)
-        if (fabsl(cells->centre[i]) > 90.001L)
-            return FAIL(error, "it has the latitude %Lg", cells->centre[i]);
-    return true;
+    return weights_check_grid(cells, error);
 }
 
 /* The latitudes or the longitudes of a grid, along one or both of its axes. */
@@ -126,26 +125,20 @@ static bool read_centres(const struct centres *centres, int across, uint64_t row
     return true;
 }
 
-/* Some 100 m: more than float32 or a printed grid description loses. */
-static const double SAME_PLACE_DEGREES = 1e-3;
-
 enum { PIECE = 4096 };
 
 struct compared_centres {
     long double own[2][PIECE], weights[2][PIECE];
 };
 
-/* A longitude means nothing at a pole. A cell without coordinates is on no grid. */
+/* A cell without coordinates is on no grid. */
 static bool check_places(const struct compared_centres *at, uint64_t first, uint64_t count,
                          struct error *error)
 {
     for (uint64_t i = 0; i < count; i++) {
-        const double north = (double)(at->own[0][i] - at->weights[0][i]),
-                     east = remainder((double)(at->own[1][i] - at->weights[1][i]), 360);
-        if (fabsl(at->own[0][i]) <= 90 + SAME_PLACE_DEGREES &&
-            (fabs(north) > SAME_PLACE_DEGREES ||
-             (fabs(east) > SAME_PLACE_DEGREES &&
-              fabs(east) * sphere_sine(90 - fabs((double)at->own[0][i])) > SAME_PLACE_DEGREES)))
+        if (fabsl(at->own[0][i]) <= 90.001L &&
+            !sphere_is_same_place((double)at->own[0][i], (double)at->own[1][i],
+                                  (double)at->weights[0][i], (double)at->weights[1][i]))
             return FAIL(error,
                         "its weights are for another grid: its source cell %" PRIu64
                         " lies at lat=%.7Lg lon=%.7Lg, and the input's at lat=%.7Lg lon=%.7Lg",
@@ -164,8 +157,8 @@ static bool check_centres(const struct weight_file *file, const struct centres c
     for (uint64_t first = 0, count; ok && has && first < box_count(shape); first += count) {
         count = MIN(PIECE, columns - first % columns);
         for (int i = 0; ok && has && i < 2; i++)
-            ok = weight_file_read_sources(file, roles[i], first, count, at->weights[i], &has,
-                                          error) &&
+            ok = weight_file_read_centres(file, SIDE_SOURCE, roles[i], first, count, at->weights[i],
+                                          &has, error) &&
                  read_centres(&centres[i], axis[shape->ndim - 1], first / columns, first % columns,
                               count, at->own[i], error);
         ok = ok && (!has || check_places(at, first, count, error));

@@ -61,9 +61,18 @@ bool link_table_open(struct sparse_map *map, uint64_t targets, uint64_t columns,
     return true;
 }
 
+bool link_table_is_empty(const struct sparse_map *map)
+{
+    bool is = false;
+    for (int i = 0; i < 2; i++)
+        is |= ((uint32_t *)((char *)map->table.data + map->list[i].starts))[map->entries[i]] == 0;
+    return is;
+}
+
 void link_table_finish(struct sparse_map *map)
 {
     map->most_links = 1;
+    map->share_doubt = 1e-9;
     for (int i = 0; i < 2; i++) {
         const uint32_t *start = (uint32_t *)((char *)map->table.data + map->list[i].starts);
         uint32_t most = 1;

@@ -22,3 +22,4 @@ bool link_table_open(struct sparse_map *map, uint64_t targets, uint64_t columns,
 
 /* Once the table is filled in. */
 void link_table_finish(struct sparse_map *map);
+bool link_table_is_empty(const struct sparse_map *map);

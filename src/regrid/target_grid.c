@@ -5,6 +5,7 @@
 #include "src/array/operand.h"
 #include "src/cf/related.h"
 #include "src/format/axes.h"
+#include "src/regrid/weights.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -71,6 +72,10 @@ static bool spell_out(struct target_grid *grid, const char *text, struct error *
         grid->shape.size[i] = (uint64_t)rint(count);
     }
     const uint64_t rows = grid->shape.size[0], columns = grid->shape.size[1];
+    if (!has_counts && rows * columns == 1)
+        return FAIL_USAGE(
+            error, "these are steps in degrees, and leave one cell; for so many cells, write r%s",
+            text);
     const bool has_poles = has_counts && rows % 2 == 1 && rows > 1;
     grid->along[0] = even_cells(rows, rows - has_poles, -90, 180, has_poles);
     grid->along[1] = even_cells(columns, columns, 0, 360, has_counts);
@@ -101,7 +106,7 @@ static bool find_in_file(struct file *file, struct variable *found[2], struct er
                 role_of_variable(variable, basename(variable->path)) != roles[i])
                 continue;
             ok = !found[i] ||
-                 FAIL(error, "it has several grids; name a variable, as in %s:tas", file->path);
+                 FAIL(error, "it has several grids; name a variable, as in %s:NAME", file->path);
             found[i] = file_keep(file, paths.text[k]);
         }
         variable_close(variable);
@@ -110,7 +115,7 @@ static bool find_in_file(struct file *file, struct variable *found[2], struct er
     return ok;
 }
 
-static bool read_axes(struct target_grid *grid, struct variable *const found[2],
+static bool read_axes(struct target_grid *grid, struct variable *const found[2], bool needs_edges,
                       struct error *error)
 {
     if (!found[0] || !found[1])
@@ -119,7 +124,11 @@ static bool read_axes(struct target_grid *grid, struct variable *const found[2],
                            "and give them to --map");
     for (int i = 0; i < 2; i++) {
         const struct coordinate centres = coordinate_of_variable(found[i]);
-        if (!cell_edges_of_coordinate(&grid->along[i], NULL, &centres, roles[i], error))
+        if (!cell_edges_read(&grid->along[i], NULL, &centres, roles[i], error))
+            return false;
+        grid->lacks_edges |= !grid->along[i].are_stated &&
+                             !cell_edges_from_centres(&grid->along[i], roles[i], error);
+        if (grid->lacks_edges && needs_edges)
             return false;
         grid->shape.size[i] = grid->along[i].count;
         grid->name[i] = text_copy(basename(found[i]->path));
@@ -128,8 +137,8 @@ static bool read_axes(struct target_grid *grid, struct variable *const found[2],
     return box_count(&grid->shape) > 0 || FAIL(error, "its grid has no cells");
 }
 
-static bool read_file(struct target_grid *grid, const char *text, struct open_files *files,
-                      struct error *error)
+static bool read_file(struct target_grid *grid, const char *text, bool needs_edges,
+                      struct open_files *files, struct error *error)
 {
     struct operand name = operand_input(text);
     struct file *file = file_open(files, name.file, error);
@@ -139,7 +148,7 @@ static bool read_file(struct target_grid *grid, const char *text, struct open_fi
     if (variable)
         find_in_variable(variable, found);
     const bool ok = (variable || (file && !name.dataset && find_in_file(file, found, error))) &&
-                    read_axes(grid, found, error);
+                    read_axes(grid, found, needs_edges, error);
     if (operand_naming(text) != NAMES_FILE)
         error_set(error, STATUS_FAILED,
                   "that is no file, nor steps in degrees such as 1x1, nor counts such as r360x180");
@@ -149,13 +158,14 @@ static bool read_file(struct target_grid *grid, const char *text, struct open_fi
     return ok;
 }
 
-bool target_grid_find(struct target_grid *grid, const char *text, struct open_files *files,
-                      struct error *error)
+bool target_grid_find(struct target_grid *grid, const char *text, bool needs_edges,
+                      struct open_files *files, struct error *error)
 {
     grid->shape.ndim = 2;
     grid->is_rectilinear = true;
     return ((target_grid_is_spelled_out(text) ? spell_out(grid, text, error)
-                                              : read_file(grid, text, files, error)) &&
+                                              : read_file(grid, text, needs_edges, files, error)) &&
+            weights_check_grid(grid->along, error) &&
             (box_count(&grid->shape) <= MAX_TARGET_CELLS ||
              FAIL_USAGE(error, "a grid has at most 2^31 cells"))) ||
            FAIL_WITHIN(error, "--to %s", text);
@@ -174,6 +184,16 @@ static void edges_from_corners(const double *corner, uint64_t corners, enum role
     }
 }
 
+long double target_grid_restore_degrees(long double degrees)
+{
+    const double likely[] = {(double)rintl(degrees * 1e6L) / 1e6, (float)degrees,
+                             (double)rintl(degrees * 1e10L) / 1e10};
+    for (size_t i = 0; i < COUNT_OF(likely); i++)
+        if (fabsl(likely[i] - degrees) < 3e-13L)
+            return likely[i];
+    return degrees;
+}
+
 /* Weight files have their longitudes from 0 to 360, even where a grid lies across that seam. */
 static void make_rise(struct cell_edges *longitudes)
 {
@@ -181,7 +201,7 @@ static void make_rise(struct cell_edges *longitudes)
     for (uint64_t i = 1; i < longitudes->count; i++)
         if (centre[i] < centre[i - 1] - 180)
             for (uint64_t k = 0; k < i; k++)
-                centre[k] = nearbyintl((centre[k] - 360) * 1e10L) / 1e10L;
+                centre[k] = target_grid_restore_degrees(centre[k] - 360);
 }
 
 void target_grid_simplify(struct target_grid *grid)

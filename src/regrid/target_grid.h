@@ -23,9 +23,13 @@ struct target_grid {
 /* True for steps such as "1x1" and for "r360x180", which name no file. */
 bool target_grid_is_spelled_out(const char *text);
 
+/* Rounds off what the way through radians or round the globe has added to a number that had few
+ * decimal places, or was a float32. */
+long double target_grid_restore_degrees(long double degrees);
+
 /* One of those, or FILE[:VARIABLE] with a rectilinear grid. */
-bool target_grid_find(struct target_grid *grid, const char *text, struct open_files *files,
-                      struct error *error);
+bool target_grid_find(struct target_grid *grid, const char *text, bool needs_edges,
+                      struct open_files *files, struct error *error);
 
 /* Makes a grid that has centres rectilinear, if they are. */
 void target_grid_simplify(struct target_grid *grid);

@@ -1,6 +1,7 @@
 #include "src/regrid/weight_file.h"
 
 #include "src/cf/decoding.h"
+#include "src/cf/sphere.h"
 #include "src/core/budget.h"
 #include "src/core/memory.h"
 #include "src/format/attribute.h"
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { SOURCE, TARGET, PIECE = 1 << 15 };
+enum { PIECE = 1 << 15 };
 
 /* Pairs are of the source and the target, or of the latitudes and the longitudes. */
 struct weight_names {
@@ -47,8 +48,8 @@ static bool read_rows(struct variable *variable, uint64_t first, uint64_t count,
 /* The file has the lengths in Fortran's order. A second one of 1 is no axis. */
 static bool read_shape(struct weight_file *file, int side, struct error *error)
 {
-    struct variable *dims =
-                        find_numbers(file, side == SOURCE ? "/src_grid_dims" : "/dst_grid_dims", 1),
+    struct variable *dims = find_numbers(
+                        file, side == SIDE_SOURCE ? "/src_grid_dims" : "/dst_grid_dims", 1),
                     *centres = find_numbers(file, file->names->centre[side][0], 1);
     const uint64_t rank = dims ? *dims->layout.shape.size : 0,
                    cells = centres ? *centres->layout.shape.size : 0;
@@ -91,7 +92,7 @@ bool weight_file_open(struct weight_file *file, struct open_files *files, const 
             shape->size[1]);
     if (attribute_starts_with(file_keep(file->file, "/"), "map_method", "Largest"))
         return FAIL(error, "its weights choose the largest area fraction, and are not for a mean");
-    for (int side = SOURCE; side <= TARGET; side++) {
+    for (int side = SIDE_SOURCE; side <= SIDE_TARGET; side++) {
         file->address[side] = find_numbers(file, file->names->address[side], 1);
         if (!file->address[side] || *file->address[side]->layout.shape.size != file->links)
             return FAIL(error, "it lacks %s, with an index for each weight",
@@ -107,7 +108,6 @@ void weight_file_close(struct weight_file *file)
     file_close(file->file);
 }
 
-/* The way through radians leaves an error in the last digits, which this rounds off. */
 static bool read_degrees(struct variable *variable, uint64_t first, uint64_t count,
                          long double *degrees, struct error *error)
 {
@@ -115,17 +115,49 @@ static bool read_degrees(struct variable *variable, uint64_t first, uint64_t cou
     const bool in_radians = attribute_starts_with(variable, "units", "rad");
     const bool ok = read_rows(variable, first, count, degrees, error);
     for (uint64_t i = 0; in_radians && i < count * (shape->ndim > 1 ? shape->size[1] : 1); i++)
-        degrees[i] = nearbyintl(degrees[i] * (180e10L / M_PIl)) / 1e10L;
+        degrees[i] = target_grid_restore_degrees(degrees[i] * (180 / M_PIl));
     return ok;
 }
 
-bool weight_file_read_sources(const struct weight_file *file, enum role role, uint64_t first,
-                              uint64_t count, long double *degrees, bool *has, struct error *error)
+bool weight_file_read_centres(const struct weight_file *file, enum side side, enum role role,
+                              uint64_t first, uint64_t count, long double *degrees, bool *has,
+                              struct error *error)
 {
     struct variable *centres =
-        find_numbers(file, file->names->centre[SOURCE][role == ROLE_LONGITUDE], 1);
+        find_numbers(file, file->names->centre[side][role == ROLE_LONGITUDE], 1);
     *has = centres && *centres->layout.shape.size >= first + count;
     return !*has || read_degrees(centres, first, count, degrees, error);
+}
+
+bool weight_file_check_target(const struct weight_file *file, const struct target_grid *grid,
+                              struct error *error)
+{
+    const struct box *stated = &file->shape[SIDE_TARGET];
+    const uint64_t cells = box_count(&grid->shape), columns = grid->shape.size[1];
+    if (stated->ndim == 2 ? !box_equal(stated, &grid->shape)
+                          : stated->ndim == 1 && box_count(stated) != cells)
+        return FAIL(error, "its target is %s, and the grid of --to is %s",
+                    box_describe(stated).text, box_describe(&grid->shape).text);
+    long double *north = allocate(PIECE, 2 * sizeof *north), *east = north + PIECE;
+    bool ok = true, has = true;
+    for (uint64_t first = 0; ok && has && first < cells; first += PIECE) {
+        const uint64_t count = MIN(PIECE, cells - first);
+        ok = weight_file_read_centres(file, SIDE_TARGET, ROLE_LATITUDE, first, count, north, &has,
+                                      error) &&
+             (!has || weight_file_read_centres(file, SIDE_TARGET, ROLE_LONGITUDE, first, count,
+                                               east, &has, error));
+        for (uint64_t i = 0; ok && has && i < count; i++) {
+            const double lat = (double)grid->along[0].centre[(first + i) / columns],
+                         lon = (double)grid->along[1].centre[(first + i) % columns];
+            ok = sphere_is_same_place(lat, lon, (double)north[i], (double)east[i]) ||
+                 FAIL(error,
+                      "its weights are for another grid: its target cell %" PRIu64
+                      " lies at lat=%.7Lg lon=%.7Lg, and that of --to at lat=%.7g lon=%.7g",
+                      first + i + 1, north[i], east[i], lat, lon);
+        }
+    }
+    free(north);
+    return ok;
 }
 
 static bool read_all_degrees(struct variable *variable, uint64_t per_row, double **degrees,
@@ -149,10 +181,10 @@ bool weight_file_read_target(const struct weight_file *file, uint64_t budget,
                              struct target_grid *grid, struct error *error)
 {
     struct variable *centres[2], *corners[2];
-    grid->shape = file->shape[TARGET];
+    grid->shape = file->shape[SIDE_TARGET];
     const uint64_t cells = box_count(&grid->shape);
     for (int i = 0; i < 2; i++) {
-        centres[i] = find_numbers(file, file->names->centre[TARGET][i], 1);
+        centres[i] = find_numbers(file, file->names->centre[SIDE_TARGET][i], 1);
         corners[i] = find_numbers(file, file->names->corner[i], 2);
         if (!centres[i] || *centres[i]->layout.shape.size != cells)
             return FAIL(error,
@@ -191,7 +223,7 @@ static bool read_piece(const struct weight_file *file, uint64_t first, uint64_t 
         if (!isfinite((double)piece->weight[i]))
             return FAIL(error, "the weight of link %" PRIu64 " is not a finite number",
                         first + i + 1);
-    for (int side = SOURCE; side <= TARGET; side++) {
+    for (int side = SIDE_SOURCE; side <= SIDE_TARGET; side++) {
         if (!read_rows(file->address[side], first, count, piece->address[side], error))
             return false;
         for (uint64_t i = 0; i < count; i++) {
@@ -215,8 +247,8 @@ bool weight_file_read_links(const struct weight_file *file, const struct box *so
     const uint64_t cells[2] = {box_count(source), box_count(target)},
                    columns = source->ndim == 2 ? source->size[1] : 1;
     struct open_list list;
-    if (!link_table_open(map, cells[TARGET], target->ndim == 2 ? target->size[1] : 1, file->links,
-                         budget, &list, error))
+    if (!link_table_open(map, cells[SIDE_TARGET], target->ndim == 2 ? target->size[1] : 1,
+                         file->links, budget, &list, error))
         return false;
     struct link_piece *piece = allocate(1, sizeof *piece);
     bool ok = true;
@@ -225,11 +257,11 @@ bool weight_file_read_links(const struct weight_file *file, const struct box *so
             const uint64_t count = MIN(PIECE, file->links - first);
             ok = read_piece(file, first, count, cells, piece, error);
             for (uint64_t i = 0; ok && i < count; i++) {
-                const uint64_t from = (uint64_t)piece->address[SOURCE][i] - 1;
+                const uint64_t from = (uint64_t)piece->address[SIDE_SOURCE][i] - 1;
                 const struct map_link link = {
                     {(uint32_t)(from / columns), (uint32_t)(from % columns)},
                     (double)piece->weight[i]};
-                uint32_t *next = &list.start[(uint64_t)piece->address[TARGET][i]];
+                uint32_t *next = &list.start[(uint64_t)piece->address[SIDE_TARGET][i]];
                 ok = *next < file->links || link.weight == 0 ||
                      FAIL(error, "it changed while it was read");
                 if (ok && places && link.weight != 0)
@@ -237,7 +269,8 @@ bool weight_file_read_links(const struct weight_file *file, const struct box *so
                 *next += link.weight != 0;
             }
         }
-        for (uint32_t t = 0, before = 0, own; !places && t < cells[TARGET]; t++, before += own) {
+        for (uint32_t t = 0, before = 0, own; !places && t < cells[SIDE_TARGET];
+             t++, before += own) {
             own = list.start[t + 1];
             list.start[t + 1] = before;
         }

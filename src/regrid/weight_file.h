@@ -5,6 +5,8 @@
 #include "src/backend/sparse_map.h"
 #include "src/regrid/target_grid.h"
 
+enum side { SIDE_SOURCE, SIDE_TARGET };
+
 struct weight_file {
     struct file *file;
     const struct weight_names *names;
@@ -22,10 +24,14 @@ void weight_file_close(struct weight_file *file);
 bool weight_file_read_target(const struct weight_file *file, uint64_t budget,
                              struct target_grid *grid, struct error *error);
 
-/* The latitudes or the longitudes of so many of its sources, in degrees. Sets `*has` if it has any.
- */
-bool weight_file_read_sources(const struct weight_file *file, enum role role, uint64_t first,
-                              uint64_t count, long double *degrees, bool *has, struct error *error);
+/* Fails unless a rectilinear grid is its target, as far as it tells. */
+bool weight_file_check_target(const struct weight_file *file, const struct target_grid *grid,
+                              struct error *error);
+
+/* The latitudes or the longitudes of so many cells, in degrees. Sets `*has` if it has any. */
+bool weight_file_read_centres(const struct weight_file *file, enum side side, enum role role,
+                              uint64_t first, uint64_t count, long double *degrees, bool *has,
+                              struct error *error);
 
 /* Gives the map its table, between grids of these shapes. Links of weight 0 are left out. */
 bool weight_file_read_links(const struct weight_file *file, const struct box *source,

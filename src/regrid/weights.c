@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 const char *const regrid_method_names[REGRID_METHODS] = {"conservative", "bilinear", "nearest"};
 
@@ -26,6 +27,7 @@ struct line {
     size_t count;
     struct extent *cell;
     double widest;
+    double doubt; /* its edges are the target's where they lie so near to those */
 };
 
 static struct extent extent_of(const struct cell_edges *cells, uint64_t index, bool is_circle)
@@ -34,8 +36,10 @@ static struct extent extent_of(const struct cell_edges *cells, uint64_t index, b
     struct extent cell = {fmin(a, b), (double)cells->centre[index], fmax(a, b), (uint32_t)index};
     if (!is_circle)
         return (struct extent){fmax(cell.low, -90), cell.centre, fmin(cell.high, 90), cell.index};
-    /* Such bounds lie on both sides of the seam. */
-    if (cell.high - cell.low > 180 && cell.high - cell.low < 360)
+    /* Bounds on both sides of the seam have the centre outside them, or on one. */
+    const double past = cell.centre - cell.low - 360 * floor((cell.centre - cell.low) / 360);
+    if (cell.high - cell.low > 180 && cell.high - cell.low < 360 &&
+        !(past > 0 && past < cell.high - cell.low))
         cell = (struct extent){cell.high - 360, cell.centre, cell.low, cell.index};
     cell.centre -= 360 * floor(cell.centre / 360);
     const double turns = 360 * rint(((cell.low + cell.high) / 2 - cell.centre) / 360);
@@ -56,9 +60,11 @@ static bool are_one_cell(const struct extent *a, const struct extent *b)
 }
 
 /* A longitude that comes round again, as 360 after 0, counts once. */
-static struct line line_of(const struct cell_edges *cells, bool is_circle)
+static struct line line_of(const struct cell_edges *cells, const struct cell_edges *target,
+                           bool is_circle)
 {
-    struct line line = {is_circle, 0, allocate(cells->count + 1, sizeof *line.cell), 0};
+    struct line line = {is_circle, 0, allocate(cells->count + 1, sizeof *line.cell), 0,
+                        cells->doubt + target->doubt + ROUNDING};
     for (uint64_t i = 0; i < cells->count; i++)
         line.cell[i] = extent_of(cells, i, is_circle);
     qsort(line.cell, cells->count, sizeof *line.cell, by_centre);
@@ -76,7 +82,7 @@ static struct line line_of(const struct cell_edges *cells, bool is_circle)
 /* On a circle, positions go on in both directions. Otherwise it must be one of the line's. */
 static struct extent cell_at(const struct line *line, int64_t position)
 {
-    const int64_t count = (int64_t)line->count, own = (position % count + count) % count;
+    const int64_t count = (int64_t)MAX(line->count, 1), own = (position % count + count) % count;
     const double turns = 360 * (double)(position - own) / (double)count;
     const struct extent *cell = &line->cell[own];
     return (struct extent){cell->low + turns, cell->centre + turns, cell->high + turns,
@@ -108,6 +114,7 @@ struct linker {
     const struct line *line;
     struct map_link *link;
     uint64_t count;
+    double degrees; /* of the overlaps */
 };
 
 static void add_link(struct linker *linker, struct extent source, double weight)
@@ -119,14 +126,28 @@ static void add_link(struct linker *linker, struct extent source, double weight)
     linker->count++;
 }
 
+/* The part of a target that a source has. It is empty unless `high` is above `low`. */
+static struct extent overlap_of(const struct line *line, struct extent source, struct extent target)
+{
+    const double doubt =
+        fmin(line->doubt, 0.1 * fmin(source.high - source.low, target.high - target.low));
+    const struct extent part = {source.low > target.low + doubt ? source.low : target.low, 0,
+                                source.high < target.high - doubt ? source.high : target.high,
+                                source.index};
+    return source.high > target.low + doubt && source.low < target.high - doubt
+               ? part
+               : (struct extent){0};
+}
+
 /* The difference of two sines is taken as a product, which keeps its digits at the poles. */
 static void link_overlaps(struct linker *linker, struct extent target)
 {
     const struct line *line = linker->line;
     for (int64_t at = position_above(line, target.low - line->widest - ROUNDING);
          has_cell(line, at) && cell_at(line, at).centre <= target.high + line->widest; at++) {
-        const struct extent source = cell_at(line, at);
-        const double low = fmax(source.low, target.low), high = fmin(source.high, target.high);
+        const struct extent source = overlap_of(line, cell_at(line, at), target);
+        const double low = source.low, high = source.high;
+        linker->degrees += high - low;
         if (high - low > ROUNDING)
             add_link(linker, source,
                      line->is_circle
@@ -184,7 +205,7 @@ static bool make_separable(struct sparse_map *map, enum regrid_method method,
     for (int keeps = 0; keeps < 2; keeps++) {
         uint64_t links[2];
         for (int i = 0; i < 2; i++) {
-            struct linker linker = {&line[i], list[i].link, 0};
+            struct linker linker = {&line[i], list[i].link, 0, 0};
             for (uint64_t t = 0; t < target[i].count; t++) {
                 (method == REGRID_BILINEAR ? link_neighbours
                                            : link_overlaps)(&linker, extent_of(&target[i], t, i));
@@ -242,17 +263,66 @@ static bool make_nearest(struct sparse_map *map, const struct line line[2],
     return true;
 }
 
+bool weights_check_grid(const struct cell_edges grid[2], struct error *error)
+{
+    const long double far = 10 * 360;
+    for (int i = 0; i < 2; i++) {
+        for (uint64_t k = 0; k < grid[i].count; k++) {
+            const long double centre = grid[i].centre[k], *edge = grid[i].edge + 2 * k;
+            const char *name = i ? "longitude" : "latitude";
+            if (fabsl(centre) > (i ? far : 90.001L))
+                return FAIL(error, "it has the %s %Lg", name, centre);
+            if (fabsl(edge[0]) > far || fabsl(edge[1] - edge[0]) > 360.001L)
+                return FAIL(error, "its %s %Lg has the bounds %Lg and %Lg", name, centre, edge[0],
+                            edge[1]);
+        }
+    }
+    return true;
+}
+
+bool weights_cover_in_part(const struct cell_edges source[2], const struct cell_edges target[2])
+{
+    bool does = false;
+    for (int i = 0; i < 2; i++) {
+        const struct line line = line_of(&source[i], &target[i], i);
+        for (uint64_t t = 0; t < target[i].count; t++) {
+            const struct extent cell = extent_of(&target[i], t, i);
+            struct linker linker = {&line, NULL, 0, 0};
+            link_overlaps(&linker, cell);
+            does |= linker.count > 0 && linker.degrees < 0.99 * (cell.high - cell.low);
+        }
+        free(line.cell);
+    }
+    return does;
+}
+
+/* A share is of a target's width, or for bilinear weights of a source's. */
+static double share_doubt_of(const struct line *line, const struct cell_edges *cells)
+{
+    double narrowest = 360;
+    for (uint64_t i = 0; i < cells->count; i++) {
+        const struct extent cell = extent_of(cells, i, line->is_circle);
+        narrowest = cell.high > cell.low ? fmin(narrowest, cell.high - cell.low) : narrowest;
+    }
+    return 2 * line->doubt / narrowest;
+}
+
 bool weights_make(struct sparse_map *map, enum regrid_method method,
                   const struct cell_edges source[2], const struct cell_edges target[2],
                   uint64_t budget, struct error *error)
 {
-    const struct line line[2] = {line_of(&source[0], false), line_of(&source[1], true)};
+    const struct line line[2] = {line_of(&source[0], &target[0], false),
+                                 line_of(&source[1], &target[1], true)};
     const bool ok = method == REGRID_NEAREST
                         ? make_nearest(map, line, target, budget, error)
                         : make_separable(map, method, line, target, budget, error);
-    free(line[0].cell);
-    free(line[1].cell);
     if (ok)
         link_table_finish(map);
-    return ok;
+    for (int i = 0; i < 2; i++) {
+        map->share_doubt +=
+            share_doubt_of(&line[i], method == REGRID_BILINEAR ? &source[i] : &target[i]);
+        free(line[i].cell);
+    }
+    return ok && (!link_table_is_empty(map) ||
+                  FAIL(error, "no cell of the new grid lies within its own"));
 }

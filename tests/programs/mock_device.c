@@ -112,7 +112,7 @@ static void run_kernel(struct entry *entry)
         args->axes = &entry->axes;
     else if (args->map)
         check_map(args->map = &entry->map, args);
-    else
+    if (!kernel_adds_to_cells(args) || kernel_searches(args))
         check(args->totals, task_totals(task) * sizeof *args->totals, true);
     if (task->keeps & KEEP_COUNTERS && args->axes) {
         const struct counting own = counting_from(&args->counting, args->first_cell);

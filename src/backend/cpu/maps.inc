@@ -225,6 +225,7 @@ enum {
     LINKED_ROOM = LINKED_STEPS * LINKED_CELLS
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): order is by topic. */
 struct linked_row {
     /* Some of each cell's inner links. They serve for all outer ones, and along all other axes. */
     _Alignas(VECTOR_BYTES) double inner_weight[LINKED_ROOM];

@@ -4,6 +4,7 @@
 #include "kernels/common/program.h"
 #include "src/core/box.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): order is by topic. */
 struct plan_request {
     struct box region;
     axis_mask reduced;                             /* of a job that has cells */

@@ -108,8 +108,8 @@ static void describe_map(const struct query *query, struct plan_request *request
 {
     const struct sparse_map *map = &query->computation->map;
     const struct box cells = query_cells(query);
-    request->mapped = map->axes;
-    request->targets = box_flatten(&cells, ~map->axes);
+    request->mapped = box_count(&cells) > 0 ? map->axes : 0;
+    request->targets = box_flatten(&cells, ~request->mapped);
     request->target_chunk = query_target_chunk(query);
     request->map_is_local = sparse_map_is_local(map);
     request->spanned = map->kind == MAP_LINKS && !map->is_separable ? query->reduced : 0;
