@@ -1,14 +1,17 @@
 AM_CPPFLAGS = -include config.h -I. -I$(srcdir) -D_GNU_SOURCE -DPKGDATADIR='"$(pkgdatadir)"' \
 	$(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(DEFLATE_CFLAGS) $(CODEC_CFLAGS) $(JSON_CFLAGS) \
 	$(MPFR_CFLAGS) $(UDUNITS_CFLAGS) $(CUDA_CFLAGS)
-AM_CFLAGS = -std=gnu11 -Wall -Wextra
-AM_NVCCFLAGS = -std=c++17 -Xcompiler -Wall,-Wextra
+# The program and the libraries are linked from the same objects.
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -fPIC -fno-semantic-interposition
+AM_NVCCFLAGS = -std=c++17 -Xcompiler -Wall,-Wextra,-fPIC
 if WERROR
 AM_CFLAGS += -Werror
 AM_NVCCFLAGS += -Werror all-warnings
 endif
-LDADD = libcudist.a $(HDF5_LIBS) $(HWLOC_LIBS) $(DEFLATE_LIBS) $(CODEC_LIBS) $(JSON_LIBS) \
+dependencies = $(HDF5_LIBS) $(HWLOC_LIBS) $(DEFLATE_LIBS) $(CODEC_LIBS) $(JSON_LIBS) \
 	$(MPFR_LIBS) $(UDUNITS_LIBS) $(CUDA_LIBS)
+LDADD = libinner.a $(dependencies)
+
 
 # Exactness needs IEEE arithmetic as written, so these flags come after the user's. Not trapping
 # changes no value, and lets loops with comparisons be vectorised.
@@ -41,7 +44,7 @@ portable_includes = \
 	kernels/common/positions.h \
 	kernels/common/program.h \
 	kernels/common/running.h \
-		kernels/common/sparse_map.h \
+	kernels/common/sparse_map.h \
 	kernels/common/task.h \
 	kernels/common/threads.h \
 	kernels/common/trigonometry.h \
@@ -61,8 +64,16 @@ portable_includes = \
 	kernels/encode/shuffle.h
 
 ARFLAGS = cr
-noinst_LIBRARIES = libcudist.a
-libcudist_a_SOURCES = \
+noinst_LIBRARIES = libinner.a libapi.a
+libapi_a_SOURCES = \
+	src/api/accumulator.c \
+	src/api/buffer.c \
+	src/api/call.c src/api/call.h \
+	src/api/context.c src/api/context.h \
+	src/api/dataset.c \
+	src/api/job.c \
+	src/api/reader.c
+libinner_a_SOURCES = \
 	$(portable_includes) \
 	src/array/areas.c src/array/areas.h \
 	src/array/axis.c src/array/axis.h \
@@ -114,6 +125,7 @@ libcudist_a_SOURCES = \
 	src/backend/residence.c src/backend/residence.h \
 	src/backend/running.c src/backend/running.h \
 	src/backend/sparse_map.c src/backend/sparse_map.h \
+	src/backend/summing.c src/backend/summing.h \
 	src/backend/uploader.c src/backend/uploader.h \
 	src/backend/workspace.c src/backend/workspace.h \
 	src/cf/axis_values.c src/cf/axis_values.h \
@@ -133,7 +145,6 @@ libcudist_a_SOURCES = \
 	src/cli/bars.c src/cli/bars.h \
 	src/cli/bench.c \
 	src/cli/command.h \
-	src/cli/commands.c \
 	src/cli/compare.c \
 	src/cli/devices.c \
 	src/cli/help.c src/cli/help.h \
@@ -141,14 +152,11 @@ libcudist_a_SOURCES = \
 	src/cli/job.c \
 	src/cli/job_text.c src/cli/job_text.h \
 	src/cli/ls.c \
-	src/cli/options.c src/cli/options.h \
-	src/cli/parsing.c src/cli/parsing.h \
 	src/cli/points.c \
 	src/cli/progress.c src/cli/progress.h \
 	src/cli/sample.c \
 	src/cli/study.c \
 	src/cli/table.c src/cli/table.h \
-	src/cli/terms.c src/cli/terms.h \
 	src/cluster/assign.c src/cluster/assign.h \
 	src/cluster/cores.c src/cluster/cores.h \
 	src/cluster/heartbeat.c src/cluster/heartbeat.h \
@@ -161,6 +169,10 @@ libcudist_a_SOURCES = \
 	src/codec/codecs.c src/codec/codecs.h \
 	src/codec/encoders.c src/codec/encoders.h \
 	src/codec/filter.h \
+	src/command/commands.c src/command/commands.h \
+	src/command/options.c src/command/options.h \
+	src/command/parsing.c src/command/parsing.h \
+	src/command/terms.c src/command/terms.h \
 	src/core/box.c src/core/box.h \
 	src/core/budget.c src/core/budget.h \
 	src/core/buffer.c src/core/buffer.h \
@@ -172,6 +184,7 @@ libcudist_a_SOURCES = \
 	src/core/memory.c src/core/memory.h \
 	src/core/parse.c src/core/parse.h \
 	src/core/pattern.c src/core/pattern.h \
+	src/core/process.c src/core/process.h \
 	src/core/real.c src/core/real.h \
 	src/core/rounding.c src/core/rounding.h \
 	src/core/sequence.c src/core/sequence.h \
@@ -200,6 +213,7 @@ libcudist_a_SOURCES = \
 	src/engine/pass/band_tiles.c src/engine/pass/band_tiles.h \
 	src/engine/pass/cells.c src/engine/pass/cells.h \
 	src/engine/pass/counters.c src/engine/pass/counters.h \
+	src/engine/pass/extraction.c src/engine/pass/extraction.h \
 	src/engine/pass/pass.c src/engine/pass/pass.h \
 	src/engine/pass/store_cells.c src/engine/pass/store_cells.h \
 	src/engine/pass/stored.c src/engine/pass/stored.h \
@@ -246,6 +260,7 @@ libcudist_a_SOURCES = \
 	src/format/layout.c src/format/layout.h \
 	src/format/lock.c src/format/lock.h \
 	src/format/mapping.c src/format/mapping.h \
+	src/format/memory/memory.c src/format/memory/memory.h \
 	src/format/values.c src/format/values.h \
 	src/job/comparing.c src/job/comparing.h \
 	src/job/copy/copy.c src/job/copy/copy.h \
@@ -307,6 +322,7 @@ libcudist_a_SOURCES = \
 	src/query/source_grid.c src/query/source_grid.h \
 	src/query/stage_result.h \
 	src/query/storing.c src/query/storing.h \
+	src/record/contents.c src/record/contents.h \
 	src/record/findings.c src/record/findings.h \
 	src/record/inputs.c src/record/inputs.h \
 	src/record/job.c src/record/job.h \
@@ -368,30 +384,30 @@ libcudist_a_SOURCES = \
 	src/write/temp_file.c src/write/temp_file.h
 
 if CUDA
-libcudist_a_SOURCES += \
+libinner_a_SOURCES += \
 	kernels/baseline.cu \
 	kernels/bins.cuh \
 	kernels/cells.cu \
 	kernels/compare.cu \
 	kernels/counting.cu \
-		kernels/decode.cu \
+	kernels/decode.cu \
 	kernels/encode.cu \
 	kernels/device.cuh \
 	kernels/digits.cuh \
-		kernels/launch.h \
+	kernels/launch.h \
 	kernels/maps.cu \
 	kernels/positions.cu \
 	kernels/program.cu \
 	kernels/products.cu \
 	kernels/slices.cuh \
-		kernels/sum.cu \
+	kernels/sum.cu \
 	kernels/warp_cells.cuh \
 	src/backend/cuda/backend.c \
 	src/backend/cuda/baselines.c \
 	src/backend/cuda/cuda.h \
 	src/backend/cuda/gpu.c
 else
-libcudist_a_SOURCES += src/backend/cuda/absent.c
+libinner_a_SOURCES += src/backend/cuda/absent.c
 endif
 
 # Automake tracks no dependencies for .cu files, so each depends on every header that it may use.
@@ -401,7 +417,7 @@ kernel_includes = \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
-		kernels/slices.cuh \
+	kernels/slices.cuh \
 	kernels/warp_cells.cuh
 kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
 	kernels/encode.o kernels/maps.o kernels/positions.o kernels/program.o kernels/products.o \
@@ -409,6 +425,26 @@ kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/
 
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<
+
+# Both libraries show only the names that begin with cudist_. The number after .so rises when a
+# program that was linked with the last would no longer work.
+include_HEADERS = include/cudist.h include/cudist_mpi.h
+librariesdir = $(libdir)
+libraries_DATA = libcudist.a libcudist.so.0
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = cudist.pc
+CLEANFILES = $(libraries_DATA) cudist.o
+api_objects = -Wl,--whole-archive libapi.a -Wl,--no-whole-archive libinner.a
+LINK_SHARED = $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ -Wl,-z,nodelete \
+	-Wl,--version-script=$(srcdir)/src/api/exports.map $(api_objects)
+
+libcudist.so.0: libapi.a libinner.a src/api/exports.map
+	$(AM_V_GEN)$(LINK_SHARED) -Wl,-soname,$@ $(dependencies) $(LIBS)
+
+libcudist.a: libapi.a libinner.a
+	$(AM_V_GEN)$(CC) -r -nostdlib -o cudist.o -Wl,--force-group-allocation $(api_objects) && \
+		$(OBJCOPY) --wildcard --keep-global-symbol='cudist_*' cudist.o && \
+		rm -f $@ && $(AR) $(ARFLAGS) $@ cudist.o && $(RANLIB) $@
 
 nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
 nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
@@ -418,16 +454,20 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/
 	docs/installing.md docs/json.md docs/numbers.md docs/performance.md docs/recipes.md \
 	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
 	docs/analyses.md docs/copying.md docs/maps.md docs/internals/maps.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
-	docs/internals/deflate.md \
+		docs/c.md docs/python.md docs/internals/deflate.md \
 	docs/internals/inflate.md
 man_MANS = docs/cudist.1
-EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate
+EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate \
+	src/api/exports.map pyproject.toml setup.py python
 
 completiondir = $(datadir)/bash-completion/completions
 install-data-local:
 	$(MKDIR_P) "$(DESTDIR)$(completiondir)"
 	$(INSTALL_DATA) $(srcdir)/docs/completion.bash "$(DESTDIR)$(completiondir)/cudist"
+install-data-hook:
+	ln -sf libcudist.so.0 "$(DESTDIR)$(libdir)/libcudist.so"
 uninstall-local:
+	rm -f "$(DESTDIR)$(libdir)/libcudist.so"
 	rm -f "$(DESTDIR)$(completiondir)/cudist"
 
 include tests/Makefile.am

@@ -12,6 +12,7 @@ AC_PROG_CC
 AC_PROG_AWK
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 PKG_PROG_PKG_CONFIG
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([fma], [m])
@@ -42,7 +43,7 @@ AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_LINKS([input/a.h5:input/a.h5 input/b.h5:input/b.h5])
-AC_CONFIG_FILES([Makefile docs/cudist.1])
+AC_CONFIG_FILES([Makefile docs/cudist.1 cudist.pc:src/api/cudist.pc.in])
 AC_OUTPUT
 
 cat <<END

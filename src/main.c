@@ -1,8 +1,8 @@
 #include "src/cli/help.h"
 #include "src/cli/invocation.h"
-#include "src/cli/parsing.h"
 #include "src/cli/table.h"
 #include "src/cluster/launcher.h"
+#include "src/command/parsing.h"
 #include "src/core/cleanup.h"
 #include "src/core/timing.h"
 #include "src/format/file.h"
@@ -37,7 +37,7 @@ static enum status run(const struct options *options, bool parsed, double starte
 {
     struct team world;
     struct invocation invocation = {0};
-    formats_start();
+    formats_enter();
     /* Once for the time that MPI takes to start, and again to replace the handlers that it sets. */
     cleanup_install(false);
     team_start(&world);

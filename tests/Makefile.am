@@ -4,12 +4,28 @@ tests_batch_SOURCES = tests/programs/batch.c tests/programs/mock_device.c
 tests_batch_LDFLAGS = -Wl,--wrap=gpu_list,--wrap=gpu_start
 tests_inflater_SOURCES = tests/programs/inflater.c tests/programs/mock_device.c
 tests_inflater_LDFLAGS = $(tests_batch_LDFLAGS)
+check_LIBRARIES = tests/libmock.a
+tests_libmock_a_SOURCES = tests/programs/mock_device.c
+
+# The library for the Python package's tests, which has the mock device too.
+check_DATA = tests/libcudist.so
+CLEANFILES += $(check_DATA)
+tests/libcudist.so: libcudist.so.0 tests/libmock.a
+	$(AM_V_GEN)$(LINK_SHARED) $(tests_batch_LDFLAGS) tests/libmock.a libinner.a $(dependencies) $(LIBS)
+
 tests_faulty_SOURCES = src/main.c tests/programs/faults.c
 tests_faulty_LDFLAGS = -Wl,--wrap=mmap,--wrap=pread,--wrap=pwrite,--wrap=fsync,--wrap=link \
 	-Wl,--wrap=rename,--wrap=MPI_Finalize
 if CUDA
 tests_faulty_LDFLAGS += -Wl,--wrap=cudaSetDevice,--wrap=cudaMalloc,--wrap=cudaEventSynchronize \
-	-Wl,--wrap=cudaDeviceGetAttribute
+		-Wl,--wrap=cudaDeviceGetAttribute
+check_PROGRAMS += tests/four_gpus
+tests_four_gpus_SOURCES = src/main.c tests/programs/four_gpus.c
+tests_four_gpus_LDFLAGS = $(tests_batch_LDFLAGS) \
+	-Wl,--wrap=cudaSetDevice,--wrap=cudaGetDevice,--wrap=cudaDeviceGetAttribute,--wrap=cudaMalloc \
+	-Wl,--wrap=cudaFree,--wrap=cudaMemGetInfo,--wrap=cudaHostRegister,--wrap=cudaHostUnregister \
+	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventRecord,--wrap=cudaMemsetAsync \
+	-Wl,--wrap=cudaMemcpyAsync,--wrap=cudaGetLastError
 endif
 
 tests_unit_alone_SOURCES = tests/unit/alone.c tests/unit/tap.h
@@ -23,6 +39,11 @@ tests_unit_mutations_SOURCES = tests/unit/mutations.c tests/programs/parsers.c t
 EXTRA_PROGRAMS = tests/fuzzer
 tests_fuzzer_SOURCES = tests/programs/parsers.c
 tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
+
+# Built by tests/test_library.py, against the installed library.
+EXTRA_PROGRAMS += tests/client
+tests_client_SOURCES = tests/programs/client.c
+tests_client_LDADD = libcudist.a $(dependencies)
 
 # Built by tests/benchmarks/frames.py.
 EXTRA_PROGRAMS += tests/inflate
@@ -47,7 +68,7 @@ script_tests = \
 	tests/test_weights.py \
 	tests/test_regrid.py \
 	tests/test_selecting.py \
-		tests/test_series.py \
+	tests/test_series.py \
 	tests/test_copy.py \
 	tests/test_copy_meaning.py \
 	tests/test_copy_cuts.py \
@@ -73,7 +94,7 @@ script_tests = \
 	tests/test_layouts.py \
 	tests/test_listing.py \
 	tests/test_decode.py \
-		tests/test_inflate.py \
+	tests/test_inflate.py \
 	tests/test_deflate.py \
 	tests/test_corpus.py \
 	tests/test_inputs.py \
@@ -81,6 +102,9 @@ script_tests = \
 	tests/test_pairing.py \
 	tests/test_virtual.py \
 	tests/test_outputs.py \
+	tests/test_library.py \
+	tests/test_python.py \
+	tests/test_python_reads.py \
 	tests/test_cli.py \
 	tests/test_configure.py \
 	tests/test_manual.py \

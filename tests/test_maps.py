@@ -50,7 +50,9 @@ def check_cells(rng, name, arrays, cell_of, shape, options):
                 variable = key if name == "stats" else "result"
                 got = netcdf.cells("c.h5", variable)
                 marker = netcdf.read("c.h5", variable).attrs.get("_FillValue", 0)
-                expected = np.where((expected != expected) & np.any(marker != marker), None, expected)
+                expected = np.where(
+                    (expected != expected) & np.any(marker != marker), None, expected
+                )
             tap.equal(shown(got), shown(expected.tolist()), (key, words, way))
         if name != "stats" and name != "count":
             gone = arrays[0].missing() | (arrays[1].missing() & (name in operands))

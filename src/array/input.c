@@ -1,5 +1,7 @@
 #include "src/array/input.h"
 
+#include "src/format/memory/memory.h"
+
 #include "src/cf/time_variable.h"
 #include "src/format/file.h"
 
@@ -27,6 +29,8 @@ bool input_is_netcdf(const struct input *input)
 {
     struct variable *variable = input->variable;
     return variable->is_netcdf ||
+           (variable->file->format == &format_memory && variable->layout.shape.ndim > 0 &&
+            axis_dimension(variable, 0)) ||
            (variable->layout.shape.ndim > 0 && axis_dimension(variable, 0) &&
             attribute_exists(file_keep(variable->file, "/"), "cudist_format"));
 }

@@ -93,6 +93,11 @@ struct backend {
                     double *seconds, struct error *error);
     bool (*free_bytes)(const struct backend *backend, size_t *bytes, struct error *error);
 
+    /* For an array of the library's caller: fails unless it is on this device, and waits for all
+     * that the caller has queued in a stream of its own. */
+    bool (*take_over)(const struct backend *backend, const void *data, void *stream,
+                      struct error *error);
+
     /* A device's kernels for gzip chunks. `decode` sets the verdicts of lists, of which the longest
      * has `most` chunks. `place` writes the elements of a box in row-major order. */
     bool (*decode)(const struct backend *backend, struct chunk_list *lists, unsigned count,

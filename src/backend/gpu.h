@@ -21,5 +21,9 @@ bool gpu_list(struct gpu gpus[MAX_GPUS], int *count, struct error *error);
  * own there. The caller closes that. */
 bool gpu_start(int device, const struct backend **backend, struct error *error);
 
+/* What the calling thread is bound to, which may be nothing, and binding it to that again. */
+void *gpu_thread_binding(void);
+void gpu_restore_binding(void *binding);
+
 /* The CUDA runtime's version, or NULL in a build without it. */
 const char *gpu_runtime_version(void);

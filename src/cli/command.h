@@ -1,11 +1,11 @@
 /* A command builds a JSON record, and the text that users read is printed from that record. */
 #pragma once
 
-#include "src/cli/options.h"
+#include "src/command/options.h"
 #include "src/core/json.h"
 #include "src/engine/context.h"
 #include "src/study/plot.h"
-#include "src/write/csv.h"
+#include "src/write/csv_columns.h"
 
 enum { TEMP_FILE_OUTPUT, TEMP_FILE_PLOT, TEMP_FILE_COUNT };
 
@@ -20,31 +20,7 @@ struct invocation {
         temp_file[TEMP_FILE_COUNT]; /* the files that the command made, to be published last */
 };
 
-enum needs { NEEDS_NOTHING, NEEDS_SURVEY, NEEDS_BACKEND };
-
-struct command {
-    const char *name, *operands, *summary;
-    const char *sentence, *example; /* for its own help */
-    int least_operands, most_operands;
-    option_set options; /* beyond those that every command takes */
-    enum needs needs;
-    struct operation operation; /* of a command that is a job */
-
-    /* Collective, and fails on every rank or none. */
-    bool (*run)(struct invocation *invocation, struct error *error);
-
-    /* On rank 0. */
-    void (*print)(const json *record, const struct options *options);
-};
-
-/* Ends with an entry that has no name. */
-extern const struct command commands[];
-
-/* Null if there is none. */
-const struct command *command_called(const char *name);
-
-/* What runs when no command is named. */
-extern const struct command sample_command;
+/* Each `run_` is collective, and fails on every rank or none. Each `print_` is for rank 0. */
 
 bool run_job(struct invocation *invocation, struct error *error);
 void print_job(const json *record, const struct options *options);

@@ -1,5 +1,6 @@
 #include "src/cli/help.h"
 
+#include "src/command/commands.h"
 #include "src/format/hdf5/hdf5.h"
 
 #include <stdio.h>

@@ -2,12 +2,29 @@
 
 #include "src/cli/progress.h"
 #include "src/cli/table.h"
+#include "src/command/commands.h"
 #include "src/core/timing.h"
 #include "src/record/record.h"
+#include "src/write/csv.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+static const struct {
+    bool (*run)(struct invocation *invocation, struct error *error);
+    void (*print)(const json *record, const struct options *options);
+} actions[COMMAND_KINDS] = {
+    [COMMAND_JOB] = {run_job, print_job},
+    [COMMAND_HISTOGRAM] = {run_histogram, print_histogram},
+    [COMMAND_COMPARE] = {run_job, print_compare},
+    [COMMAND_LS] = {run_ls, print_ls},
+    [COMMAND_SAMPLE] = {run_sample, print_sample},
+    [COMMAND_DEVICES] = {run_devices, print_devices},
+    [COMMAND_BENCH] = {run_bench, print_bench},
+    [COMMAND_SCALE] = {run_scale, print_points},
+    [COMMAND_REPORT] = {run_report, print_points},
+};
 
 /* Ranks that share a GPU while another idles have been launched wrongly. */
 static void note_idle_gpus(const struct context *context, json *record)
@@ -43,24 +60,15 @@ static bool open_context(struct invocation *invocation, struct error *error)
     return true;
 }
 
-/* Ranks with different command lines would wait for each other in different collectives. Only the
- * choice of hardware may differ. */
-static bool ranks_agree_on_command(const struct invocation *invocation, struct error *error)
-{
-    const uint32_t *fingerprint = &invocation->options->fingerprint;
-    int rank = team_first_different(invocation->team, fingerprint, sizeof *fingerprint);
-    return rank == 0 || FAIL_USAGE(error, "rank 0 and rank %d were given different commands", rank);
-}
-
 bool invocation_run(struct invocation *invocation, const struct options *options,
                     const struct team *team, double started, struct error *error)
 {
     *invocation = (struct invocation){
         .options = options, .team = team, .record = record_begin(options->command->name)};
-    if (!ranks_agree_on_command(invocation, error) || !open_context(invocation, error))
+    if (!options_agree(options, team, error) || !open_context(invocation, error))
         return false;
     double ready = timing_now();
-    if (!options->command->run(invocation, error))
+    if (!actions[options->command->kind].run(invocation, error))
         return false;
     json *seconds = json_at(invocation->record, "seconds");
     if (!seconds)
@@ -95,7 +103,7 @@ static bool print(struct invocation *invocation, struct error *error)
     else if (invocation->printed.columns > 0)
         csv_print(&invocation->printed, stdout);
     else
-        options->command->print(invocation->record, options);
+        actions[options->command->kind].print(invocation->record, options);
     return print_flush(error);
 }
 

@@ -1,7 +1,7 @@
 #include "src/cli/job_text.h"
 
 #include "src/cli/bars.h"
-#include "src/cli/options.h"
+#include "src/command/options.h"
 #include "src/core/timing.h"
 
 #include <stdio.h>

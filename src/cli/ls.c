@@ -3,29 +3,12 @@
 #include "src/cli/table.h"
 #include "src/record/listing.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
-/* Several operands are what a shell has made of a pattern. */
 bool run_ls(struct invocation *invocation, struct error *error)
 {
-    const struct options *options = invocation->options;
-    const struct team alone = team_alone();
-    struct text_list files = {0};
-    char *pattern = NULL;
-    bool ok = true;
-    for (int i = 0; ok && invocation->team->rank == 0 && i < options->operand_count; i++) {
-        struct file_set set = {0};
-        ok = file_set_find(&set, &alone, options->operands[i], options->request.input.lists, error);
-        for (size_t k = 0; ok && k < set.paths.count; k++)
-            text_list_add(&files, "%s", set.paths.text[k]);
-        pattern = pattern ? pattern : text_copy(set.name.dataset);
-        file_set_free(&set);
-    }
-    ok = ok && (files.count == 0 || record_listing(invocation->record, &files, pattern, error));
-    text_list_free(&files);
-    free(pattern);
-    return team_agree(invocation->team, ok, error);
+    return record_listing(invocation->record, &invocation->options->request.input, invocation->team,
+                          error);
 }
 
 static const char *shown_or_dash(const json *map, const char *key)

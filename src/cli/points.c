@@ -1,6 +1,6 @@
 /* A study's points as a table, as CSV, or as Extra-P's JSON Lines. */
-#include "src/cli/options.h"
 #include "src/cli/table.h"
+#include "src/command/options.h"
 #include "src/core/memory.h"
 #include "src/core/timing.h"
 #include "src/study/workload.h"

@@ -45,6 +45,36 @@ void team_finish(struct team *world)
     MPI_Finalize();
 }
 
+bool team_borrow(struct team *team, int communicator, struct error *error)
+{
+    int has_started, has_ended;
+    MPI_Initialized(&has_started);
+    MPI_Finalized(&has_ended);
+    if (!has_started || has_ended)
+        return FAIL_USAGE(error,
+                          "a communicator needs MPI to be running, and that must be %s, which "
+                          "cudist is built with",
+                          launcher_mpi_version().text);
+    if (MPI_Comm_f2c(communicator) == MPI_COMM_NULL)
+        return FAIL_USAGE(error, "the communicator is null");
+    *team = (struct team){.all = communicator};
+    MPI_Comm_rank(MPI_Comm_f2c(communicator), &team->rank);
+    MPI_Comm_size(MPI_Comm_f2c(communicator), &team->ranks);
+    return true;
+}
+
+bool team_join(struct team *team, int communicator, struct error *error)
+{
+    MPI_Comm all;
+    if (!team_borrow(team, communicator, error))
+        return false;
+    MPI_Comm_dup(MPI_Comm_f2c(communicator), &all);
+    /* cudist looks at no status that MPI returns. */
+    MPI_Comm_set_errhandler(all, MPI_ERRORS_ARE_FATAL);
+    form(all, team);
+    return true;
+}
+
 bool team_select(const struct team *team, bool member, int order, struct team *selected)
 {
     MPI_Comm all;
@@ -153,6 +183,15 @@ void *team_gather(const struct team *team, const void *mine, size_t bytes)
         MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE,
                       MPI_Comm_f2c(team->all));
     return all;
+}
+
+void *team_exchange(const struct team *team, const void *mine, size_t bytes)
+{
+    void *theirs = memcpy(allocate(team->ranks, bytes), mine, bytes);
+    if (team->ranks > 1)
+        MPI_Alltoall(mine, (int)bytes, MPI_BYTE, theirs, (int)bytes, MPI_BYTE,
+                     MPI_Comm_f2c(team->all));
+    return theirs;
 }
 
 void team_concatenate_texts(const struct team *team, struct text_list *list)

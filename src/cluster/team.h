@@ -38,6 +38,11 @@ static inline struct team team_of_node(const struct team *team)
 void team_start(struct team *world);
 void team_finish(struct team *world);
 
+/* For a caller's communicator, as MPI_Comm_c2f gives it. The first forms a team on a copy of it.
+ * The second is not collective, needs no release, and gives a team that knows nothing of nodes. */
+bool team_join(struct team *team, int communicator, struct error *error);
+bool team_borrow(struct team *team, int communicator, struct error *error);
+
 /* Forms a team of the ranks that are members, in `order`. Returns `member`. */
 bool team_select(const struct team *team, bool member, int order, struct team *selected);
 void team_release(struct team *team);
@@ -68,8 +73,12 @@ uint64_t team_max(const struct team *team, uint64_t value);
 /* Every rank's `bytes`, in order, on every rank. The caller frees them. */
 void *team_gather(const struct team *team, const void *mine, size_t bytes);
 
-/* The same for bytes whose number differs between ranks, which `*bytes` then gives for all. They
- * must come to less than 2 GiB; otherwise the result is null. */
+/* `mine` has `bytes` for each rank. Gives those that each has for this one. The caller frees them.
+ */
+void *team_exchange(const struct team *team, const void *mine, size_t bytes);
+
+/* As team_gather, for bytes whose number differs between ranks, which `*bytes` then gives for all.
+ * They must come to less than 2 GiB; otherwise the result is null. */
 void *team_concatenate(const struct team *team, const void *mine, size_t *bytes);
 
 /* Gives every rank the texts of all ranks' lists, in order. */

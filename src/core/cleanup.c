@@ -1,6 +1,7 @@
 #include "src/core/cleanup.h"
 
 #include "src/core/error.h"
+#include "src/core/process.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -114,6 +115,8 @@ void cleanup_silence(void)
 void cleanup_track(const char *path)
 {
     int slot = 0;
+    if (!process_is_ours())
+        return;
     for (int known = 0; known < MAX_TRACKED; known++)
         if (tracking[known] && strcmp(tracked_path[known], path) == 0)
             return;

@@ -86,7 +86,7 @@ bool context_survey(struct context *context, const struct team *team,
 }
 
 /* Every rank has its context by now, and none allocates before all have looked.  */
-static bool set_device_budget(struct context *context, struct error *error)
+bool context_set_device_budget(struct context *context, struct error *error)
 {
     const struct backend *backend = context->backend;
     size_t free_bytes = 0;
@@ -105,7 +105,7 @@ bool context_start(struct context *context, struct error *error)
     int device = context->mine.device;
     bool ok = device == NO_DEVICE || gpu_start(device, &context->backend, error) ||
               FAIL_WITHIN(error, "cannot use GPU %d (--backend cpu does without it)", device);
-    return team_agree(context->team, ok, error) && set_device_budget(context, error);
+    return team_agree(context->team, ok, error) && context_set_device_budget(context, error);
 }
 
 struct context context_for(const struct context *context, const struct team *team)

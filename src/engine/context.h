@@ -51,6 +51,8 @@ struct context {
 
     /* If set, called often on rank 0's main thread during a job, and once when it is over. */
     void (*show_progress)(const struct context *context, const struct progress *progress);
+    void *watcher;            /* for that function */
+    const volatile int *stop; /* or null; once this is set, a job fails */
 };
 
 /* Collective. Chooses each rank's GPU without starting it. Close it after a failure too. */
@@ -59,6 +61,9 @@ bool context_survey(struct context *context, const struct team *team,
 
 /* Collective. Starts the back end on the surveyed device. */
 bool context_start(struct context *context, struct error *error);
+
+/* Collective, and part of that. Makes `device_memory` a share of what is free, if it is 0. */
+bool context_set_device_budget(struct context *context, struct error *error);
 
 /* Collective over `team`, a selection of the context's ranks, which keep their threads and GPUs. */
 struct context context_for(const struct context *context, const struct team *team);

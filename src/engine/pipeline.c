@@ -51,6 +51,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct context *context,
         .heartbeat = heartbeat_begin(context->team),
         .passes = 1,
         .expected_passes = 1,
+        .elements = box_count(query_region(query)),
         .started = timing_now(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .idle = PTHREAD_COND_INITIALIZER,
@@ -71,8 +72,8 @@ static void show_progress(const struct pipeline *pipeline, bool over)
     const struct query *query = pipeline->shared.query;
     const struct context *context = pipeline->context;
     const uint64_t done = pipeline->heartbeat.known.bytes;
-    const uint64_t total = box_count(query_region(query)) *
-                           computation_read_bytes(query->computation) * pipeline->expected_passes;
+    const uint64_t total =
+        pipeline->elements * computation_read_bytes(query->computation) * pipeline->expected_passes;
     const struct progress progress = {done, MAX(total, done), timing_now() - pipeline->started,
                                       over};
     if (context->team->rank == 0 && context->show_progress)
@@ -87,6 +88,13 @@ void pipeline_close(struct pipeline *pipeline)
     free(pipeline->worker);
     decode_queue_close(&pipeline->queue);
     residence_close(&pipeline->residence);
+}
+
+void pipeline_expect(struct pipeline *pipeline, uint64_t elements)
+{
+    pipeline->elements = elements;
+    pipeline->shared.bytes_done = 0;
+    pipeline->heartbeat = heartbeat_begin(pipeline->context->team);
 }
 
 void pipeline_keep_totals(struct pipeline *pipeline, bool keep)
@@ -144,6 +152,10 @@ static bool attend(struct pipeline *pipeline, bool finished)
     struct error error;
     if (sink && sink->attend && !sink->attend(sink, pipeline->stopping, &error))
         pipeline_fail(pipeline, &error);
+    if (pipeline->context->stop && *pipeline->context->stop && !finished) {
+        error_set(&error, STATUS_FAILED, "interrupted");
+        pipeline_fail(pipeline, &error);
+    }
     struct tally mine = {pipeline->stopping, finished, (int64_t)pipeline->shared.bytes_done};
     bool all_finished = heartbeat_poll(&pipeline->heartbeat, mine);
     if (pipeline->heartbeat.known.failed > 0)
@@ -188,7 +200,7 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
     struct crew crew = {pipeline,
                         {.cores_may_compute = pipeline->context->decode == WHERE_AUTO &&
-                                              !pipeline->shared.encoding.keeps_tiles,
+                                              !worker_keeps_tiles(&pipeline->shared),
                          .queue = &pipeline->queue,
                          .stopping = &pipeline->stopping,
                          .tile = tile,

@@ -21,6 +21,7 @@ struct pipeline {
     struct heartbeat heartbeat;
     struct totals totals[MAX_TOTALS]; /* see pipeline_keep_totals */
     int passes, expected_passes;      /* over the tiles */
+    uint64_t elements;                /* in each of those */
     double started;
     double busy_seconds;  /* spent in pipeline_run */
     struct phases phases; /* of the main thread */
@@ -53,6 +54,9 @@ void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
  * chooses where each tile is decoded and where it is computed. */
 void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
                         pipeline_tile *tile, pipeline_action *action, void *context);
+
+/* Between runs: has the progress start anew, towards so many elements. */
+void pipeline_expect(struct pipeline *pipeline, uint64_t elements);
 
 /* Between runs: empties the workspaces' totals, and with `keep` adds them to the pipeline's. */
 void pipeline_keep_totals(struct pipeline *pipeline, bool keep);

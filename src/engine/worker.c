@@ -29,7 +29,8 @@ void worker_describe(const struct query *query, struct plan_request *request)
     request->item_bytes = MAX(MAX(computation_widest_array(computation), written_bytes), 1);
     request->buffer_item_bytes +=
         computation_read_bytes(computation) + computation_stored_bytes(computation) - written_bytes;
-    request->has_runs |= query->request->output.path && !format->chunked && !query->along_axes;
+    request->has_runs |= query->request->output.path && !request_is_read(query->request) &&
+                         !format->chunked && !query->along_axes;
     if (query_has_cells(query))
         request->cell_bytes = accumulators_cell_bytes(&query->reduction);
     else if (query->along_axes)
@@ -67,6 +68,10 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
     worker->reader = allocate(query->computation->arrays + 1, sizeof *worker->reader);
     bool ok = device_encoder_open(&worker->encoder, shared->backend, &shared->encoding,
                                   &worker->phases, error);
+    if (ok && query->request->output.place == PLACE_DEVICE)
+        ok = shared->backend->open_memory(shared->backend, &worker->kept,
+                                          plan->tile_elements * output_item_bytes(&query->format),
+                                          error);
     const struct workspace_setup setup = {
         .backend = shared->backend,
         .computation = query->computation,
@@ -76,7 +81,7 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
         .buffer_elements = plan->buffer_elements,
         .launch_elements = plan->launch_elements,
         .phases = &worker->phases,
-        .kept = shared->encoding.keeps_tiles ? worker->encoder.device.data : NULL,
+        .kept = shared->encoding.keeps_tiles ? worker->encoder.device.data : worker->kept.data,
         .read = query_generates(query) ? read_generated : read_array,
         .context = worker,
     };
@@ -94,6 +99,8 @@ void worker_close(struct worker *worker)
     if (!worker->shared)
         return;
     workspace_close(&worker->workspace);
+    if (worker->kept.data)
+        worker->shared->backend->close_memory(worker->shared->backend, &worker->kept);
     device_encoder_close(&worker->encoder);
     accumulators_close(&worker->own);
     recount_close(&worker->recount);

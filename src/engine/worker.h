@@ -23,6 +23,12 @@ struct worker_shared {
     atomic_uint_fast64_t bytes_done;
 };
 
+/* True if the elements that tiles write stay on the device. */
+static inline bool worker_keeps_tiles(const struct worker_shared *shared)
+{
+    return shared->encoding.keeps_tiles || shared->query->request->output.place == PLACE_DEVICE;
+}
+
 struct worker {
     struct worker_shared *shared; /* null until the worker is opened */
     struct array_reader *reader;  /* for each array */
@@ -30,6 +36,7 @@ struct worker {
     struct buffer stored;        /* a box of the result, unless the workspace holds it */
     const struct box *generated; /* the tile in `stored`, in a job that generates */
     struct buffer fetched;       /* a chunk as it is stored, in a job that copies those */
+    struct buffer kept;          /* on the device: a tile's elements, for an array that is there */
     void *writer;                /* the sink's */
     struct device_encoder encoder;
 

@@ -2,6 +2,7 @@
 
 #include "src/format/classic/classic.h"
 #include "src/format/hdf5/hdf5.h"
+#include "src/format/memory/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,20 +15,20 @@
 
 /* The first that recognises a file reads it. HDF5 takes any regular file, since its mark need not
  * come first. */
-static const struct format *const formats[] = {&format_classic, &format_hdf5};
+static const struct format *const formats[] = {&format_memory, &format_classic, &format_hdf5};
 
-void formats_start(void)
+void formats_enter(void)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i]->start)
-            formats[i]->start();
+        if (formats[i]->enter)
+            formats[i]->enter();
 }
 
-void formats_start_thread(void)
+void formats_leave(void)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i]->start_thread)
-            formats[i]->start_thread();
+        if (formats[i]->leave)
+            formats[i]->leave();
 }
 
 static void free_variable(void *pointer)

@@ -6,11 +6,11 @@
 #include "src/core/text.h"
 #include "src/format/format.h"
 
-/* Call once, before any other function of this folder and before MPI starts. */
-void formats_start(void);
-
-/* For any other thread that runs a job, once it holds the lock of lock.h. */
-void formats_start_thread(void);
+/* A thread that runs jobs calls the first before any other function of this folder, and in the
+ * program before MPI starts. The second gives the formats' libraries back as they were found. If
+ * there are several such threads, each holds the lock of lock.h for both. */
+void formats_enter(void);
+void formats_leave(void);
 
 /* The files that a job has opened last, which its stages share. Start from zeroed ones. */
 struct open_files {

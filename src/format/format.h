@@ -107,7 +107,7 @@ struct chunk_functions {
 struct format {
     /* Whether an open file or folder is its own. `head` has a regular file's first 32 bytes. */
     bool (*recognises)(int descriptor, const struct stat *status, const char *head);
-    void (*start)(void), (*start_thread)(void); /* or null; see formats_start */
+    void (*enter)(void), (*leave)(void); /* or null; see formats_enter */
 
     /* Takes over `descriptor`, and may replace it. `close` is called after a failure too. */
     bool (*open)(struct file *file, struct error *error);

@@ -60,7 +60,7 @@ static void *run_lane(void *argument)
     struct lanes *lanes = argument;
     struct error error;
     formats_lock();
-    formats_start_thread();
+    formats_enter();
     while (!lanes->has_failed && lanes->next < lanes->list->count) {
         const size_t number = lanes->next;
         lanes->next += lanes->stride;
@@ -70,6 +70,7 @@ static void *run_lane(void *argument)
         lanes->has_failed |= !ok;
         lanes->bytes_done += lanes->list->to_do[number].bytes;
     }
+    formats_leave();
     formats_unlock();
     return NULL;
 }
@@ -117,10 +118,12 @@ static bool run_lanes(struct job *all, const struct each_list *list, const struc
     lanes.context.mine.threads = (int)divide_up(context->mine.threads, wanted);
     lanes.context.memory /= wanted;
     lanes.context.device_memory /= context->device_memory < UINT64_MAX ? wanted : 1;
+    const int times_locked = formats_let_go();
     while (started < wanted &&
            (status = pthread_create(&thread[started], NULL, run_lane, &lanes)) == 0)
         started++;
     wait_for_lanes(&lanes, thread, started, context);
+    formats_take_back(times_locked);
     context_close(&lanes.context);
     if (lanes.has_failed)
         *error = lanes.error;

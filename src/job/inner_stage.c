@@ -65,7 +65,8 @@ bool inner_stage_run(struct inner_stage *inner, struct job *job, const struct re
         ok ? box_count(&format->shape) * output_item_bytes(format) * format->variables : 0;
     ok = ok &&
          scratch_create(&inner->scratch, team, bytes <= team_min(team, room),
-                        output_is_printed(output) ? NULL : output->name.file, error) &&
+                        output_is_printed(output) || output->is_scratch ? NULL : output->name.file,
+                        error) &&
          write_result(inner, &stage, job, error);
     if (ok) {
         inner->bytes_in_memory = inner->scratch.is_in_memory

@@ -22,6 +22,9 @@ static bool name_output(struct job *job, struct error *error)
     const struct request *request = job->request;
     const bool has_several =
         request->input.variables || __builtin_popcount(request->operation.figures) > 1;
+    if (request->output.place == PLACE_MEMORY_FILE)
+        return output_in_memory(&job->resources.output, request->output.descriptor,
+                                has_several ? "/" : "/result", error);
     if (!request->output.path ||
         output_name(&job->resources.output, request->output.path, has_several ? "/" : "/result",
                     request->output.force, error))

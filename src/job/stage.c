@@ -3,6 +3,7 @@
 #include "src/core/budget.h"
 #include "src/engine/pass/pass.h"
 #include "src/engine/plan/planning.h"
+#include "src/format/memory/memory.h"
 #include "src/query/defining.h"
 #include "src/query/result_axes.h"
 #include "src/query/storing.h"
@@ -12,6 +13,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool ranks_see_the_same(const struct scope *scope, const struct context *context,
                                struct error *error)
@@ -20,7 +22,14 @@ static bool ranks_see_the_same(const struct scope *scope, const struct context *
         struct input_identity identity;
         if (scope->about[i].result)
             continue;
-        if (!team_agree(context->team, input_identify(&scope->input[i], &identity, error), error))
+        if (!team_agree(
+                context->team,
+                (scope->input[i].variable->file->format != &format_memory ||
+                 FAIL_USAGE(
+                     error,
+                     "the ranks of a job share its files, and cannot share an array in memory")) &&
+                    input_identify(&scope->input[i], &identity, error),
+                error))
             return false;
         const int rank = team_first_different(context->team, &identity, sizeof identity);
         if (rank != 0)
@@ -67,6 +76,21 @@ static bool open_table(struct stage *stage, const struct sink_terms *terms,
     return true;
 }
 
+/* The system would sooner end the process than refuse to lengthen a file in memory. */
+static bool check_room(const struct query *query, const struct team *team, struct error *error)
+{
+    const struct output_format *format = &query->format;
+    const uint64_t bytes =
+                       box_count(&format->shape) * output_item_bytes(format) * format->variables,
+                   most = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3 /
+                          team->local_ranks;
+    return query->request->output.place != PLACE_MEMORY_FILE || bytes <= most ||
+           FAIL_USAGE(error,
+                      "a result of %s is too large to keep in memory, where it may take %s; name "
+                      "an output",
+                      text_size(bytes).text, text_size(most).text);
+}
+
 /* Figures of the whole region and a histogram's counts come with the outcome, and need no sink. */
 static bool open_sink(struct stage *stage, const struct provenance *provenance,
                       struct stage_resources *resources, struct error *error)
@@ -78,7 +102,9 @@ static bool open_sink(struct stage *stage, const struct provenance *provenance,
     if (query->request->output.path) {
         if (storing_kept_name(query))
             output_rename(output, storing_kept_name(query));
-        return team_agree(team, team->rank != 0 || check_operands(&query->scope, output, error),
+        return team_agree(team,
+                          check_room(query, team, error) &&
+                              (team->rank != 0 || check_operands(&query->scope, output, error)),
                           error) &&
                (output->kind == OUTPUT_CSV
                     ? open_table(stage, &terms, provenance, resources, error)
@@ -101,8 +127,9 @@ static bool add_to_table(const struct stage *stage, const struct provenance *pro
                    provenance, error);
 }
 
-static bool inputs_unchanged(const struct scope *scope, struct error *error)
+bool stage_inputs_unchanged(const struct stage *stage, struct error *error)
 {
+    const struct scope *scope = &stage->query.scope;
     bool ok = true;
     for (int i = 0; ok && i < scope->inputs; i++)
         ok = dependencies_unchanged(&scope->input[i].dependencies, error);
@@ -119,7 +146,7 @@ static bool compute(struct stage *stage, const struct context *context, struct e
         pipeline.shared.histogram = outcome->histogram =
             allocate(histogram_counters(query->request->reduction.bins), sizeof(uint64_t));
     ok = team_agree(context->team, ok, error) && pass_run(&pipeline, outcome->totals, error) &&
-         team_agree(context->team, inputs_unchanged(&query->scope, error), error);
+         team_agree(context->team, stage_inputs_unchanged(stage, error), error);
     if (ok) {
         outcome->totals->flagged[FLAG_EXCLUDED] += (int64_t)query->excluded;
         for (int i = 0; i < query->scope.inputs; i++) {

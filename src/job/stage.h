@@ -30,4 +30,7 @@ bool stage_open(struct stage *stage, const struct request *request,
                 struct stage_resources *resources, struct error *error);
 bool stage_compute(struct stage *stage, struct stage_resources *resources, struct error *error);
 
+/* Not collective. Fails if a file has changed since the stage opened it. */
+bool stage_inputs_unchanged(const struct stage *stage, struct error *error);
+
 void stage_close(struct stage *stage);

@@ -183,8 +183,14 @@ static bool has_only_nan(const struct query *query)
 /* An integer that may be missing becomes a float64 in a .npy file, if that holds it exactly. */
 static bool check_npy_type(const struct query *query, enum dtype type, struct error *error)
 {
-    return (!query->request->conversion.output_typed && !dtype_is_64_bit_integer(type)) ||
-           FAIL_USAGE(error,
+    if (!query->request->conversion.output_typed && !dtype_is_64_bit_integer(type))
+        return true;
+    if (request_is_read(query->request))
+        return FAIL_USAGE(
+            error,
+            "a missing value is read as NaN, which %s lacks; add --out-dtype float64, or --raw",
+            dtype_name(type));
+    return FAIL_USAGE(error,
                       "a .npy file marks missing values with NaN, which %s lacks; add --out-dtype "
                       "float64, or write .nc or .h5",
                       dtype_name(type));

@@ -73,6 +73,14 @@ struct request_anomaly {
     const char *base, *by, *weights;
 };
 
+/* Where a result goes. Only the library has the last three. */
+enum output_place {
+    PLACE_FILE,
+    PLACE_MEMORY_FILE, /* which each rank has open */
+    PLACE_HOST,        /* an array of the caller's */
+    PLACE_DEVICE,
+};
+
 struct request_output {
     const char *path;
     bool force;
@@ -80,6 +88,8 @@ struct request_output {
     struct chunk_request chunks;
     struct compression compression;
     int kept_bits; /* or 0 for all */
+    enum output_place place;
+    int descriptor; /* of a file in memory */
 };
 
 struct request_generation {
@@ -136,6 +146,11 @@ struct request {
     struct request_study study;
     struct request_stage stage;
 };
+
+static inline bool request_is_read(const struct request *request)
+{
+    return request->output.place == PLACE_HOST || request->output.place == PLACE_DEVICE;
+}
 
 static inline bool request_regrids(const struct request *request)
 {

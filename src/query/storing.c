@@ -187,6 +187,7 @@ bool storing_define(struct query *query, struct error *error)
     name_variables(query);
     description_write(query);
     format->unlimited = request->output.path && !request->stage.call &&
+                                request->output.place == PLACE_FILE &&
                                 output_kind_of(request->output.path) == OUTPUT_HDF5
                             ? result_unlimited_axes(query)
                             : 0;

@@ -244,8 +244,8 @@ static bool add_file(json *list, const char *path, const char *time_path, struct
     return file != NULL;
 }
 
-bool record_listing(json *record, const struct text_list *files, const char *pattern,
-                    struct error *error)
+static bool list_files(json *record, const struct text_list *files, const char *pattern,
+                       struct error *error)
 {
     struct file *file = file_open(NULL, *files->text, error);
     struct listing listing = {.pattern = pattern};
@@ -266,4 +266,25 @@ bool record_listing(json *record, const struct text_list *files, const char *pat
     free(listing.time_path);
     file_close(file);
     return ok;
+}
+
+bool record_listing(json *record, const struct request_input *input, const struct team *team,
+                    struct error *error)
+{
+    const struct team alone = team_alone();
+    struct text_list files = {0};
+    char *pattern = NULL;
+    bool ok = true;
+    for (int i = 0; ok && team->rank == 0 && i < input->operands; i++) {
+        struct file_set set = {0};
+        ok = file_set_find(&set, &alone, input->operand[i], input->lists, error);
+        for (size_t k = 0; ok && k < set.paths.count; k++)
+            text_list_add(&files, "%s", set.paths.text[k]);
+        pattern = pattern ? pattern : text_copy(set.name.dataset);
+        file_set_free(&set);
+    }
+    ok = ok && (files.count == 0 || list_files(record, &files, pattern, error));
+    text_list_free(&files);
+    free(pattern);
+    return team_agree(team, ok, error);
 }

@@ -3,8 +3,9 @@
 
 #include "src/core/error.h"
 #include "src/core/json.h"
-#include "src/core/text.h"
+#include "src/query/request.h"
 
-/* `pattern` is null, or chooses datasets and groups by their paths. */
-bool record_listing(json *record, const struct text_list *files, const char *pattern,
+/* Collective. Of several files it lists the first, and the period of each. Several operands are
+ * what a shell has made of a pattern. */
+bool record_listing(json *record, const struct request_input *input, const struct team *team,
                     struct error *error);

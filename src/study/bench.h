@@ -1,14 +1,8 @@
 /* `cudist bench`: each kernel beside its baseline, on arrays that are already in place. */
 #pragma once
 
-#include "kernels/common/task.h"
 #include "src/core/json.h"
-#include "src/core/memory.h"
 #include "src/engine/context.h"
-
-/* A float32 array of the largest size is the most that one kernel takes. */
-#define BENCH_MIN_BYTES (64 * KIB)
-#define BENCH_MAX_BYTES (4 * MAX_LAUNCH_ELEMENTS)
 
 /* Collective. `bytes` is the size of an array on each rank and `repeats` the timed runs; 0 gives
  * the default. Adds to `record` on every rank. Fails if a kernel's result is wrong. */

@@ -44,6 +44,14 @@ bool output_name(struct output *output, const char *text, const char *usual, boo
     return operand_check_output(&output->name, text, error);
 }
 
+bool output_in_memory(struct output *output, int descriptor, const char *usual, struct error *error)
+{
+    *output = (struct output){{text_copy("memory"), text_copy(usual)},
+                              .is_scratch = true,
+                              .descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 1)};
+    return output->descriptor >= 0 || FAIL(error, "cannot keep the result: %s", strerror(errno));
+}
+
 /* -o FILE:/NAME reads as if it added to the file, but the whole of that is replaced. A file that
  * cannot be listed has nothing that the user could mean to keep. */
 static bool check_other_variables(const struct output *output, struct error *error)
@@ -80,7 +88,7 @@ bool output_create_empty(struct output *output, uint64_t user_block, struct erro
 bool output_check_target(const struct output *output, struct error *error)
 {
     struct temp_file trial = {.replace = false};
-    const bool ok = !output->name.file || output_is_printed(output) ||
+    const bool ok = !output->name.file || output_is_printed(output) || output->is_scratch ||
                     temp_file_create(&trial, output->name.file, output->replace, error);
     temp_file_discard(&trial);
     return ok;
@@ -99,7 +107,8 @@ bool output_create(struct output *output, const struct provenance *provenance, s
 {
     if (!output_check_inputs(output, provenance->input, provenance->inputs, error))
         return false;
-    if ((output->descriptor > 0 && !output->is_scratch) || output_is_printed(output))
+    if ((output->is_scratch ? output->file.handle : output->descriptor) > 0 ||
+        output_is_printed(output))
         return true;
     struct variable *from =
         provenance->primary ? file_keep(provenance->primary->variable->file, "/") : NULL;

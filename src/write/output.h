@@ -21,7 +21,7 @@ struct output {
     bool
         names_dataset; /* the user has, and so may not expect the rest of the file to be replaced */
     bool replace;
-    bool is_scratch; /* an inner stage's: every rank has its descriptor, and it never gets a name */
+    bool is_scratch; /* every rank has its descriptor, and it never gets a name */
     struct temp_file temp_file;
     struct new_file file; /* on rank 0 */
     struct csv csv;       /* on rank 0, in place of that */
@@ -32,6 +32,10 @@ struct output {
  * from a zeroed output, and close it after a failure too. */
 bool output_name(struct output *output, const char *text, const char *usual, bool replace,
                  struct error *error);
+
+/* The same for an empty file in memory. */
+bool output_in_memory(struct output *output, int descriptor, const char *usual,
+                      struct error *error);
 
 static inline bool output_is_printed(const struct output *output)
 {

@@ -2,7 +2,7 @@
  * than a small case does. Each line of input is {"ranks", "environment", "folder", "argv"}. After
  * the command's own output comes a line {"status": N, "message": TEXT}. */
 #include "src/cli/invocation.h"
-#include "src/cli/parsing.h"
+#include "src/command/parsing.h"
 #include "src/core/timing.h"
 #include "src/format/file.h"
 
@@ -55,7 +55,7 @@ static void answer(enum status status, const struct error *error)
 int main(void)
 {
     struct team world, team;
-    formats_start();
+    formats_enter();
     team_start(&world);
     for (json *request; (request = next_request(&world)); json_object_put(request)) {
         struct error error;

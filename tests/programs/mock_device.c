@@ -408,6 +408,16 @@ static bool free_bytes(const struct backend *backend, size_t *bytes, struct erro
     return true;
 }
 
+static bool take_over(const struct backend *backend, const void *data, void *stream,
+                      struct error *error)
+{
+    (void)backend, (void)stream, (void)error;
+    pthread_mutex_lock(&lock);
+    check(data, 0, true);
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
 static bool decode(const struct backend *backend, struct chunk_list *lists, unsigned count,
                    unsigned most, struct error *error)
 {
@@ -479,6 +489,7 @@ static const struct backend backend_mock = {
     .has_passed = has_passed,
     .elapsed = elapsed,
     .free_bytes = free_bytes,
+    .take_over = take_over,
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,

@@ -2,8 +2,8 @@
  * if a parser accepts what breaks its contract. */
 #include "tests/programs/parsers.h"
 
-#include "src/cli/options.h"
-#include "src/cli/parsing.h"
+#include "src/command/options.h"
+#include "src/command/parsing.h"
 #include "src/expr/typing.h"
 #include "src/format/classic/header.h"
 #include "src/format/decoder.h"

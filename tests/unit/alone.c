@@ -41,7 +41,7 @@ int main(void)
     struct context context;
     struct error error;
     struct map lists = {0};
-    formats_start();
+    formats_enter();
     if (!mkdtemp(folder) || chdir(folder) < 0 ||
         !context_survey(&context, &team, &settings, &error) || !context_start(&context, &error))
         return 1;

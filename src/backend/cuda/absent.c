@@ -23,3 +23,13 @@ const char *gpu_runtime_version(void)
 {
     return NULL;
 }
+
+void *gpu_thread_binding(void)
+{
+    return NULL;
+}
+
+void gpu_restore_binding(void *binding)
+{
+    (void)binding;
+}

@@ -2,6 +2,7 @@
  * other without gaps, and kernels that add to the same cells never run at once. */
 #include "src/backend/cuda/cuda.h"
 #include "src/core/memory.h"
+#include "src/core/process.h"
 
 #include <stdlib.h>
 
@@ -37,6 +38,8 @@ static cudaStream_t stream_of(const struct backend *backend, enum queue queue)
 
 static void close_backend(const struct backend *backend)
 {
+    struct error ignored;
+    cuda_enter(backend, &ignored);
     cuda_close_baselines(backend);
     for (int i = 0; i < QUEUE_COUNT; i++)
         if (stream_of(backend, i))
@@ -57,8 +60,8 @@ static bool open_memory(const struct backend *backend, struct buffer *buffer, si
 
 static void close_memory(const struct backend *backend, struct buffer *buffer)
 {
-    (void)backend;
-    if (buffer->data)
+    struct error ignored;
+    if (buffer->data && cuda_enter(backend, &ignored))
         cudaFree(buffer->data);
     *buffer = (struct buffer){0};
 }
@@ -109,8 +112,9 @@ static bool pin(const struct backend *backend, const struct buffer *host, struct
 
 static void unpin(const struct backend *backend, const struct buffer *host)
 {
-    (void)backend;
-    cudaHostUnregister(host->data);
+    struct error ignored;
+    if (cuda_enter(backend, &ignored))
+        cudaHostUnregister(host->data);
 }
 
 static bool open_event(const struct backend *backend, bool timed, struct event **event,
@@ -174,6 +178,19 @@ static bool free_bytes(const struct backend *backend, size_t *bytes, struct erro
     return cuda_enter(backend, error) && CUDA(error, cudaMemGetInfo, bytes, &total);
 }
 
+static bool take_over(const struct backend *backend, const void *data, void *stream,
+                      struct error *error)
+{
+    const int own = cuda_device_of(backend)->number;
+    struct cudaPointerAttributes where;
+    if (!cuda_enter(backend, error) || !CUDA(error, cudaPointerGetAttributes, &where, data))
+        return false;
+    if (where.type != cudaMemoryTypeManaged &&
+        (where.type != cudaMemoryTypeDevice || where.device != own))
+        return FAIL_USAGE(error, "the array is not on GPU %d, which is the context's", own);
+    return CUDA(error, cudaStreamSynchronize, (cudaStream_t)stream);
+}
+
 static bool decode(const struct backend *backend, struct chunk_list *lists, unsigned count,
                    unsigned most, struct error *error)
 {
@@ -227,6 +244,7 @@ static const struct backend backend_cuda = {
     .has_passed = has_passed,
     .elapsed = elapsed,
     .free_bytes = free_bytes,
+    .take_over = take_over,
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,
@@ -246,7 +264,7 @@ bool gpu_start(int number, const struct backend **backend, struct error *error)
     device->base.turn = &device->turn;
     device->base.encoders = &device->encoders;
     bool ok = CUDA(error, cudaSetDevice, number) &&
-              CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield) &&
+              (!process_is_ours() || CUDA(error, cudaSetDeviceFlags, cudaDeviceScheduleYield)) &&
               CUDA(error, cudaDeviceGetAttribute, &launch->multiprocessors,
                    cudaDevAttrMultiProcessorCount, number) &&
               CUDA(error, cudaDeviceGetAttribute, &launch->shared_bytes,

@@ -3,6 +3,7 @@
 #include "src/backend/cuda/cuda.h"
 #include "src/core/text.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -71,4 +72,33 @@ const char *gpu_runtime_version(void)
     static _Thread_local char version[16];
     snprintf(version, sizeof version, "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
     return version;
+}
+
+/* A binding is the driver's current context, which every runtime in the process goes by. The
+ * runtime's own cudaSetDevice could not take a thread back to having none. */
+static _Atomic(void *) get_binding, set_binding;
+
+/* Until some runtime has loaded the driver, no thread is bound. */
+static bool find_driver(void)
+{
+    void *driver = get_binding ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (driver) {
+        set_binding = dlsym(driver, "cuCtxSetCurrent");
+        get_binding = dlsym(driver, "cuCtxGetCurrent");
+    }
+    return get_binding != NULL;
+}
+
+void *gpu_thread_binding(void)
+{
+    void *binding = NULL;
+    if (find_driver())
+        ((int (*)(void **))get_binding)(&binding);
+    return binding;
+}
+
+void gpu_restore_binding(void *binding)
+{
+    if (gpu_thread_binding() != binding)
+        ((int (*)(void *))set_binding)(binding);
 }

@@ -58,6 +58,7 @@ static uint64_t device_item_bytes(const struct query *query, const struct backen
         return 0;
     return computation_read_bytes(query->computation) +
            computation_stored_bytes(query->computation) +
+           (query->request->output.place == PLACE_DEVICE ? output_item_bytes(&query->format) : 0) +
            divide_up(backend->scratch_bytes(backend, planes, SAMPLE), SAMPLE);
 }
 
@@ -154,6 +155,14 @@ static size_t describe_counters(const struct query *query, struct plan_request *
     return room;
 }
 
+/* A caller often reads single steps of the first axis, and each takes a tile's room on a device. */
+static uint64_t elements_of_a_read(const struct query *query)
+{
+    enum { LEAST_ELEMENTS = 1 << 18 };
+    const struct box step = box_flatten(query_region(query), 1);
+    return MAX(box_count(&step), LEAST_ELEMENTS);
+}
+
 /* From values that are the same on every rank. */
 bool planning_make(const struct query *query, const struct context *context, const char *output,
                    struct plan *plan, struct error *error)
@@ -193,6 +202,8 @@ bool planning_make(const struct query *query, const struct context *context, con
         team_max(team, backend->tile_bytes) / (query->computation->loads_only_resident
                                                    ? piece_bytes
                                                    : computation_element_bytes(query->computation));
+    if (request_is_read(query->request))
+        request.best_tile_elements = MIN(request.best_tile_elements, elements_of_a_read(query));
     request.best_buffer_elements =
         team_max(team,
                  query_has_cells(query) ? backend->cells_buffer_bytes : backend->buffer_bytes) /

@@ -8,7 +8,7 @@
 /* The library does not tell a filter how large a chunk is, nor check what it gets back. The size is
  * known for the codec that gives the elements: the first of the dataset's filters, unless it only
  * shuffles or adds a checksum. */
-static struct {
+static _Thread_local struct {
     int codec;
     size_t least, most, room;
 } expected;
@@ -17,6 +17,7 @@ void h5_filters_expect(const struct layout *layout)
 {
     const size_t bytes = saturated_product(box_count(&layout->chunk), layout->stored_item_bytes);
     const struct filter *filter = layout->filter, *end = filter + layout->filters;
+    h5_filters_lend(layout);
     expected.least = bytes;
     expected.most = layout->has_pointers ? 2 * bytes : bytes;
     expected.room = layout->storage == STORAGE_CHUNKED ? 2 * expected.most + KIB : 64 * MIB;
@@ -67,19 +68,41 @@ DEFINE_FILTER(filter_lz4, FILTER_LZ4)
 DEFINE_FILTER(filter_bitshuffle, FILTER_BITSHUFFLE)
 DEFINE_FILTER(filter_zstd, FILTER_ZSTD)
 
+static struct own_filter {
+    H5Z_func_t run;
+    int id;
+    bool is_lent;
+} filters[] = {{filter_lzf, FILTER_LZF, false},
+               {filter_blosc, FILTER_BLOSC, false},
+               {filter_lz4, FILTER_LZ4, false},
+               {filter_bitshuffle, FILTER_BITSHUFFLE, false},
+               {filter_zstd, FILTER_ZSTD, false}};
+
 /* A filter that is registered hides its plugin, so it must be able to do all that that does. */
+static bool register_filter(const struct own_filter *own)
+{
+    return codec_is_complete(own->id) &&
+           H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, own->id, true, true, codec_name(own->id),
+                                       NULL, NULL, own->run}) >= 0;
+}
+
 void h5_filters_register(void)
 {
-    const struct {
-        int id;
-        H5Z_func_t run;
-    } filters[] = {{FILTER_LZF, filter_lzf},
-                   {FILTER_BLOSC, filter_blosc},
-                   {FILTER_LZ4, filter_lz4},
-                   {FILTER_BITSHUFFLE, filter_bitshuffle},
-                   {FILTER_ZSTD, filter_zstd}};
     for (size_t i = 0; i < COUNT_OF(filters); i++)
-        if (codec_is_complete(filters[i].id))
-            H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, filters[i].id, true, true,
-                                        codec_name(filters[i].id), NULL, NULL, filters[i].run});
+        register_filter(&filters[i]);
+}
+
+void h5_filters_lend(const struct layout *layout)
+{
+    for (struct own_filter *own = filters; own < filters + COUNT_OF(filters); own++)
+        for (int i = 0; i < layout->filters; i++)
+            if (layout->filter[i].id == own->id && H5Zfilter_avail(own->id) <= 0)
+                own->is_lent = register_filter(own);
+}
+
+/* The library keeps a filter while a dataset that has it is open. */
+void h5_filters_take_back(void)
+{
+    for (struct own_filter *own = filters; own < filters + COUNT_OF(filters); own++)
+        own->is_lent = own->is_lent && H5Zunregister(own->id) < 0;
 }

@@ -1,5 +1,6 @@
 #include "src/format/hdf5/hdf5.h"
 
+#include "src/core/process.h"
 #include "src/format/hdf5/attributes.h"
 #include "src/format/hdf5/chunks.h"
 #include "src/format/hdf5/driver.h"
@@ -21,10 +22,20 @@ struct phrase format_hdf5_version(void)
     return h5_version();
 }
 
-static void start(void)
+static int threads_inside;
+
+static void enter(void)
 {
-    h5_start();
-    h5_filters_register();
+    h5_enter();
+    if (threads_inside++ == 0 && process_is_ours())
+        h5_filters_register();
+}
+
+static void leave(void)
+{
+    if (--threads_inside == 0)
+        h5_filters_take_back();
+    h5_leave();
 }
 
 /* The library crashes if it runs out of memory while it opens a file. */
@@ -45,6 +56,11 @@ static bool adopt_file(struct file *file, hid_t id, struct error *error)
     own->id = id;
     if (id < 0 || H5Fget_vfd_handle(id, H5P_DEFAULT, &descriptor) < 0)
         return FAIL_H5(error, "cannot open it as HDF5");
+    /* The library shares a file within a process, and what a writer holds back is not on the disk.
+     */
+    unsigned intent = 0;
+    if (H5Fget_intent(id, &intent) >= 0 && intent & H5F_ACC_RDWR)
+        return FAIL(error, "this program has it open for writing; close it first");
     file->descriptor = *(int *)descriptor;
     fstat(file->descriptor, &file->status);
     own->is_netcdf = H5Aexists(id, "_NCProperties") > 0;
@@ -217,8 +233,8 @@ static bool recognises(int descriptor, const struct stat *status, const char *he
 
 const struct format format_hdf5 = {
     .recognises = recognises,
-    .start = start,
-    .start_thread = h5_silence,
+    .enter = enter,
+    .leave = leave,
     .open = open_file,
     .close = close_file,
     .link = link_at,

@@ -1,5 +1,6 @@
 #include "src/format/hdf5/library.h"
 
+#include "src/core/process.h"
 #include "src/format/lock.h"
 
 #include <stdio.h>
@@ -16,19 +17,23 @@ static H5AC_cache_config_t metadata_cache(size_t bytes)
     return cache;
 }
 
-void h5_silence(void)
+/* A thread-safe build has this setting per thread. */
+static void h5_silence(void)
 {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
-void h5_start(void)
+static void claim_library(void)
 {
     /* Locks break read-only opens on Lustre and NFS. Unlike H5Pset_file_locking, the variable also
      * reaches the files that the library opens by itself. */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
     /* The library's exit handler crashes on a file that failed to close. */
     H5dont_atexit();
-    h5_silence();
+}
+
+static void make_constants(void)
+{
 
     half_type = H5Tcopy(H5T_NATIVE_FLOAT);
     H5Tset_fields(half_type, 15, 10, 5, 0, 10);
@@ -41,6 +46,29 @@ void h5_start(void)
     H5Pset_mdc_config(file_access, &cache);
     /* Tiles follow the chunks, and each open dataset would get a chunk cache of its own. */
     H5Pset_cache(file_access, 0, 0, 0, 1);
+}
+
+/* How the thread had errors reported. */
+static _Thread_local struct {
+    bool is_known;
+    H5E_auto2_t report;
+    void *data;
+} found;
+
+void h5_enter(void)
+{
+    if (!file_access && process_is_ours())
+        claim_library();
+    found.is_known = H5Eget_auto2(H5E_DEFAULT, &found.report, &found.data) >= 0;
+    h5_silence();
+    if (!file_access)
+        make_constants();
+}
+
+void h5_leave(void)
+{
+    if (found.is_known)
+        H5Eset_auto2(H5E_DEFAULT, found.report, found.data);
 }
 
 hid_t h5_file_access(void)
@@ -109,7 +137,8 @@ void h5_take_reason(struct error *error)
     if (strstr(error->text, "is not registered"))
         text_append(error->text, sizeof error->text,
                     "; install its plugin and name the folder in HDF5_PLUGIN_PATH");
-    else if (strstr(error->text, "already open for write"))
+    else if (strstr(error->text, "already open for write") ||
+             strstr(error->text, "temporarily unavailable"))
         /* The library's advice is h5clear, which harms a file whose writer is still running. */
         error_set(error, STATUS_FAILED,
                   "a program has it open for writing, or ended without closing it; wait until the "

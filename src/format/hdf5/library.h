@@ -13,14 +13,12 @@
 #define H5Sencode2(space, code, bytes, access) H5Sencode(space, code, bytes)
 #endif
 
-/* Call once, before any other function of this folder and before MPI starts. A parallel HDF5 that
- * finds MPI running shuts down in MPI_Finalize, where it crashes on a file that failed to close. */
-void h5_start(void);
+/* As formats_enter and formats_leave. A parallel HDF5 that finds MPI running shuts down in
+ * MPI_Finalize, where it crashes on a file that failed to close. */
+void h5_enter(void);
+void h5_leave(void);
 
 struct phrase h5_version(void);
-
-/* Keeps the library from printing errors. A thread-safe build has this setting per thread. */
-void h5_silence(void);
 
 /* The lock of lock.h, for calls that may fail on a worker's thread. */
 void h5_lock(void);

@@ -1,5 +1,7 @@
 #include "src/format/hdf5/new_file.h"
 
+#include "src/format/hdf5/filters.h"
+
 #include "src/format/hdf5/attributes.h"
 #include "src/format/hdf5/library.h"
 #include "src/format/hdf5/paths.h"
@@ -251,6 +253,7 @@ hid_t new_creation_for(const struct layout *layout, bool has_fixed_place)
         H5Pset_chunk(creation, layout->chunk.ndim, size);
     if (has_fixed_place)
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_LATE);
+    h5_filters_lend(layout);
     for (const struct filter *filter = layout->filter; filter < layout->filter + layout->filters;
          filter++)
         H5Pset_filter(creation, filter->id,

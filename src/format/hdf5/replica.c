@@ -161,8 +161,10 @@ struct new_variable *replica_add_array(struct replica *replica, const char *path
     hid_t type = type_like(replica, original), from = H5Dget_create_plist(original->handle),
           creation = new_creation_for(&own, terms.has_fixed_place);
     take_fill(from, type, creation);
-    if (terms.keeps_filters)
+    if (terms.keeps_filters) {
+        h5_filters_lend(&original->layout);
         take_filters(from, creation);
+    }
     h5_close(from);
     return new_variable_from(replica->file, path, type,
                              has_null_space(original) ? H5Screate(H5S_NULL) : new_space_for(layout),

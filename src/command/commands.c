@@ -1,5 +1,6 @@
-#include "src/cli/command.h"
+#include "src/command/commands.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #define READING                                                                                    \
@@ -31,7 +32,7 @@
     (REPORTING | OPTION(RANKS) | OPTION(PARTS) | OPTION(SPREAD) | OPTION(COLD) | OPTION(REPEAT))
 
 #define JOB(least, most, options, ...)                                                             \
-    least, most, options, NEEDS_BACKEND, {__VA_ARGS__}, run_job, print_job
+    least, most, options, NEEDS_BACKEND, {__VA_ARGS__}, COMMAND_JOB
 #define ARITHMETIC(symbol)                                                                         \
     JOB(2, 2, COMPUTING | OPTION(VARS), OPERATION_CALCULATE, 2, symbol, FIGURE(SUM))
 #define REDUCTION(values, options, figures)                                                        \
@@ -145,8 +146,7 @@ const struct command commands[] = {
      BINNING,
      NEEDS_BACKEND,
      {OPERATION_REDUCE, 1, NULL, FIGURE(HISTOGRAM)},
-     run_histogram,
-     print_histogram},
+     COMMAND_HISTOGRAM},
     {"regrid", "A", "bring a field to another grid",
      "Brings an array or an expression to another grid of latitudes and longitudes.\nThe --method "
      "is conservative (the default), bilinear or nearest.",
@@ -163,8 +163,7 @@ const struct command commands[] = {
      COMPARING,
      NEEDS_BACKEND,
      {OPERATION_REDUCE, 2, NULL, FIGURE(COMPARISON)},
-     run_job,
-     print_compare},
+     COMMAND_COMPARE},
     {"copy",
      "FILE...",
      "cut, join, rechunk, compress or round whole files",
@@ -176,8 +175,7 @@ const struct command commands[] = {
      COPYING,
      NEEDS_BACKEND,
      {OPERATION_COPY, 1, NULL, FIGURE(SUM)},
-     run_job,
-     print_job},
+     COMMAND_JOB},
     {"gen", "OUT", "write an array of test data, of the given --shape",
      "Writes an array of test data, which is the same for any number of ranks.",
      "gen x.h5 --shape 512x512 --pattern normal",
@@ -185,21 +183,21 @@ const struct command commands[] = {
     {"ls", "FILE[:PATTERN]", "list a file's datasets, coordinates and attributes",
      "Lists a file's datasets, the ranges of its coordinates, and its attributes.\nOf several "
      "files it lists the first, and the period of each.",
-     "ls era.nc", 1, INT_MAX, HARDWARE_OPTIONS, NEEDS_NOTHING, .run = run_ls, .print = print_ls},
+     "ls era.nc", 1, INT_MAX, HARDWARE_OPTIONS, NEEDS_NOTHING, .kind = COMMAND_LS},
     {"devices", "", "show each rank's cores and GPU",
      "Shows which host, cores and GPU each rank has, or why it has no GPU.", "devices", 0, 0,
-     HARDWARE_OPTIONS, NEEDS_SURVEY, .run = run_devices, .print = print_devices},
+     HARDWARE_OPTIONS, NEEDS_SURVEY, .kind = COMMAND_DEVICES},
     {"bench", "", "time the kernels and transfers beside their baselines",
      "Times the kernels and transfers beside their baselines, and checks their results.",
      "bench --size 1M", 0, 0, HARDWARE_OPTIONS | OPTION(SIZE) | OPTION(REPEAT), NEEDS_BACKEND,
-     .run = run_bench, .print = print_bench},
+     .kind = COMMAND_BENCH},
     {"scale", "-- COMMAND...", "time a command on 1, 2, 4, ... of the job's ranks",
      "Times a command on 1, 2, 4, ... of the job's ranks, and prints its speedup and efficiency.",
      "scale --json -- mean era.nc:t2m > runs.json", 1, INT_MAX, STUDYING, NEEDS_BACKEND,
-     .run = run_scale, .print = print_points},
+     .kind = COMMAND_SCALE},
     {"report", "FILE...", "merge --json records into one scaling curve",
      "Merges the --json records of separate runs into one scaling curve.", "report runs.json", 1,
-     INT_MAX, REPORTING, NEEDS_NOTHING, .run = run_report, .print = print_points},
+     INT_MAX, REPORTING, NEEDS_NOTHING, .kind = COMMAND_REPORT},
     {0},
 };
 
@@ -217,6 +215,17 @@ const struct command sample_command = {
     .options = COMPUTING,
     .needs = NEEDS_BACKEND,
     .operation = {OPERATION_CALCULATE, 2, "+", FIGURE(SUM)},
-    .run = run_sample,
-    .print = print_sample,
+    .kind = COMMAND_SAMPLE,
+};
+
+const struct command context_command = {
+    .name = "context", .operands = "", .options = HARDWARE_OPTIONS};
+
+const struct command reader_command = {
+    .name = "open",
+    .operands = "A",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = (READING & ~OPTION(BY)) | OPTION(EXPRESSION) | OPTION(OUT_DTYPE) | OPTION(TO_UNITS),
+    .operation = {OPERATION_CALCULATE, 1, NULL, FIGURE(SUM)},
 };

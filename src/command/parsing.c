@@ -1,9 +1,9 @@
-#include "src/cli/parsing.h"
+#include "src/command/parsing.h"
 
-#include "src/cli/command.h"
-#include "src/cli/terms.h"
+#include "src/command/commands.h"
+#include "src/command/terms.h"
 #include "src/expr/syntax.h"
-#include "src/study/bench.h"
+
 #include "src/write/output.h"
 
 #include <ctype.h>
@@ -458,7 +458,7 @@ static void complete_request(struct options *options, const struct command *comm
     else if (request->operation.kind == OPERATION_GENERATE)
         request->output.path = options->operands[0];
     else if (request->operation.kind == OPERATION_CALCULATE && !request->operation.symbol &&
-             !request->anomaly.is_wanted) {
+             !request->anomaly.is_wanted && command != &reader_command) {
         request->input.expression[request->input.expressions++] = *request->input.operand++;
         request->input.operands--;
     }
@@ -481,9 +481,15 @@ static bool take_subject(struct options *options, const struct command **subject
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
+    return options_parse_for(options, NULL, argc, argv, error);
+}
+
+bool options_parse_for(struct options *options, const struct command *command, int argc,
+                       char **argv, struct error *error)
+{
     char *words = text_command_line(argc - 1, argv + 1);
     *options = (struct options){
-        .command = &sample_command,
+        .command = command ? command : &sample_command,
         .settings = {BACKEND_AUTO, NO_DEVICE, 0, DEFAULT_MEMORY, WHERE_AUTO, WHERE_AUTO, 0},
 
         .command_line = text_format("cudist %s", words),
@@ -491,10 +497,10 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     free(words);
     struct error later;
     bool ok = take_options(options, argc, argv, error);
-    if (options->operand_count > 0)
+    if (options->operand_count > 0 && !command)
         ok &= take_command(options, &options->command, ok ? error : &later);
     const struct command *subject = options->command;
-    if (ok && subject->run == run_scale)
+    if (ok && subject->kind == COMMAND_SCALE)
         ok = take_subject(options, &subject, error);
     if (options->given & (OPTION(HELP) | OPTION(VERSION)))
         return true;

@@ -1,4 +1,4 @@
-#include "src/cli/options.h"
+#include "src/command/options.h"
 
 #include <stdlib.h>
 
@@ -112,6 +112,12 @@ const char *const option_headings[OPTION_COUNT] = {
     [OPTION_BACKEND] = "Hardware",
     [OPTION_JSON] = "What is shown",
 };
+
+bool options_agree(const struct options *options, const struct team *team, struct error *error)
+{
+    const int rank = team_first_different(team, &options->fingerprint, sizeof options->fingerprint);
+    return rank == 0 || FAIL_USAGE(error, "rank 0 and rank %d were given different commands", rank);
+}
 
 void options_free(struct options *options)
 {

@@ -1,7 +1,7 @@
 /* The options that say which quantiles, bins, tolerances or missing values a command takes. */
 #pragma once
 
-#include "src/cli/options.h"
+#include "src/command/options.h"
 
 /* Passes over other options. */
 bool terms_take(struct options *options, enum option_id id, const char *text, struct error *error);

@@ -1,4 +1,4 @@
-#include "src/cli/terms.h"
+#include "src/command/terms.h"
 
 #include "src/reduce/edges.h"
 

@@ -119,6 +119,10 @@ extern const struct option_info option_table[OPTION_COUNT];
 /* The heading of each group in --help, at the group's first option. The others are null. */
 extern const char *const option_headings[OPTION_COUNT];
 
+/* A float32 array of the largest --size is the most that one kernel takes. */
+#define BENCH_MIN_BYTES (64 * KIB)
+#define BENCH_MAX_BYTES (4 * MAX_LAUNCH_ELEMENTS)
+
 enum study_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_EXTRAP, FORMAT_COUNT };
 
 struct command;
@@ -145,5 +149,9 @@ struct options {
     char *command_line;
     uint32_t fingerprint; /* of the words that say what to do, as opposed to on which hardware */
 };
+
+/* Collective. Ranks with different command lines would wait for each other in different
+ * collectives. Only the choice of hardware may differ. */
+bool options_agree(const struct options *options, const struct team *team, struct error *error);
 
 void options_free(struct options *options);
