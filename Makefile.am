@@ -441,8 +441,10 @@ LINK_SHARED = $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ -Wl,-z,nodelete \
 libcudist.so.0: libapi.a libinner.a src/api/exports.map
 	$(AM_V_GEN)$(LINK_SHARED) -Wl,-soname,$@ $(dependencies) $(LIBS)
 
+# objcopy cannot hide the symbols of CUB that nm shows as "u", for unique, until it has made them weak.
 libcudist.a: libapi.a libinner.a
 	$(AM_V_GEN)$(CC) -r -nostdlib -o cudist.o -Wl,--force-group-allocation $(api_objects) && \
+		$(OBJCOPY) $$($(NM) cudist.o | sed -n 's/.* u /--weaken-symbol=/p') cudist.o && \
 		$(OBJCOPY) --wildcard --keep-global-symbol='cudist_*' cudist.o && \
 		rm -f $@ && $(AR) $(ARFLAGS) $@ cudist.o && $(RANLIB) $@
 

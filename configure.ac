@@ -13,6 +13,7 @@ AC_PROG_AWK
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
+AC_CHECK_TOOL([NM], [nm])
 PKG_PROG_PKG_CONFIG
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([fma], [m])

@@ -1,5 +1,6 @@
 """The Python package's jobs, and how it behaves in a process that is not its own."""
 
+import ast
 import datetime
 import math
 import os
@@ -275,12 +276,13 @@ def after(rounds):
     resident = int(open("/proc/self/statm").read().split()[1]) * 4096
     counts = [len(os.listdir(f"/proc/self/{kind}")) for kind in ("fd", "task")]
     return *counts, heap[4] + heap[7], resident
-before = after(15)
-print(*(now - then for now, then in zip(after(100), before)))
+print([after(20) for _ in range(6)])
 """
-    descriptors, threads, heap, resident = map(int, launch.output(package.command(script)).split())
-    tap.equal((descriptors, threads), (0, 0))
-    assert heap < 200_000 and resident < 20_000_000, (heap, resident)
+    states = ast.literal_eval(launch.output(package.command(script)))
+    descriptors, threads, heap, resident = np.diff(states, axis=0).T
+    assert not descriptors.any() and not threads.any(), states
+    # A leak shows in every stretch of 200 jobs, and a table of Python's that grows in only one.
+    assert np.median(heap) < 20_000 and np.median(resident) < 4_000_000, states
 
 
 @tap.test
