@@ -38,6 +38,7 @@ portable_includes = \
 	kernels/common/exponential.h \
 	kernels/common/interpreter.h \
 	kernels/common/kernel.h \
+	kernels/common/moves.h \
 	kernels/common/operations.h \
 	kernels/common/pair.h \
 	kernels/common/portable.h \
@@ -396,6 +397,7 @@ libinner_a_SOURCES += \
 	kernels/digits.cuh \
 	kernels/launch.h \
 	kernels/maps.cu \
+	kernels/moves.cu \
 	kernels/positions.cu \
 	kernels/program.cu \
 	kernels/products.cu \
@@ -420,8 +422,8 @@ kernel_includes = \
 	kernels/slices.cuh \
 	kernels/warp_cells.cuh
 kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
-	kernels/encode.o kernels/maps.o kernels/positions.o kernels/program.o kernels/products.o \
-	kernels/sum.o: $(kernel_includes)
+	kernels/encode.o kernels/maps.o kernels/moves.o kernels/positions.o kernels/program.o \
+	kernels/products.o kernels/sum.o: $(kernel_includes)
 
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<

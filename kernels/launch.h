@@ -4,6 +4,7 @@
 
 #include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
+#include "kernels/common/moves.h"
 
 #include <cuda_runtime_api.h>
 
@@ -35,6 +36,8 @@ cudaError_t launch_positions(const struct launch *launch, const struct kernel_ar
 cudaError_t launch_decode(const struct launch *launch, struct chunk_list *lists, unsigned count,
                           unsigned most);
 cudaError_t launch_place(const struct launch *launch, const struct placement *box, void *out);
+
+cudaError_t launch_moves(cudaStream_t stream, const struct moves *moves);
 
 cudaError_t launch_encode(cudaStream_t stream, const struct encoding_batch *batch);
 

@@ -452,4 +452,22 @@ def signed_words():
     )
 
 
+@tap.test
+def complements():
+    """~ of an integer is refused as a condition, since it is true of 0 and 1 alike"""
+    Array(np.array([0, 1, 1], "u1")).save("m.h5")
+    for words in [
+        ["count", "m.h5", "--where=~m"],
+        ["count", "m.h5", "--where=~m & ~m"],
+        ["count", "m.h5", "--where=(m > 1) | ~m"],
+        ["calc", "where(~m, 1, 2)"],
+        ["calc", "m and ~m"],
+    ]:
+        record, message = batch.attempt(*words, "m=m.h5", way=THREE)
+        assert not record and "write not x" in message, (words, message)
+    for mask in ("not m", "~m & 1", "~bool(m)"):
+        record, message = batch.attempt("count", "m.h5", f"--where={mask}", "m=m.h5", way=THREE)
+        tap.equal(record["result"]["count"], 1, mask)
+
+
 tap.main()

@@ -133,6 +133,79 @@ def meaning():
 
 
 @tap.test
+def truths():
+    """booleans are truth values, in a file of xarray's too, and their mean is no boolean"""
+    cudist, xarray = package.load(), optional.module("xarray")
+    hot = xarray.DataArray([[True, False], [False, False]], dims=["t", "x"], name="hot")
+    hot.to_netcdf("hot.nc")
+    for mask in (hot, hot.values, np.ma.array(hot.values), "hot.nc"):
+        tap.equal(cudist.mean(mask, axis=0).values.tolist(), [0.5, 0])
+        tap.equal(cudist.sum(expr="~m", m=mask), 3)
+        tap.equal(cudist.count(np.ones((2, 2)), where="~m", m=mask), 3)
+    tap.equal(cudist.sum(expr="~m", m=np.ma.array([True, False, False], mask=[0, 0, 1])), 1)
+
+
+@tap.test
+def lost_bounds():
+    """a DataArray gets its bounds back from its job or its file, or dates in doubt are refused"""
+    cudist, xarray = package.load(), optional.module("xarray")
+    edges = np.cumsum([0, 31, 28, 31, 30])
+    for name, steps in [("a.nc", slice(0, 2)), ("b.nc", slice(2, 4))]:
+        variables = {
+            "time": netcdf.days(edges[1:][steps], calendar="noleap", bounds="tb"),
+            "tb": ("time two", np.stack([edges[:-1], edges[1:]], 1)[steps] + 0.0),
+            "x": ("time", np.arange(1.0, 5)[steps]),
+        }
+        netcdf.write(name, variables)
+    parts = [xarray.load_dataset(name) for name in ("a.nc", "b.nc")]
+    own = cudist.calc("x", "?.nc")
+    for x, months in [(own, [1, 2, 3, 4]), ((own + 0)[1:3], [2, 3]), (parts[1].x, [3, 4])]:
+        means = cudist.mean(x, by="time.month")
+        tap.equal((means.month.values.tolist(), means.values.tolist()), (months, months))
+    own.to_netcdf("saved.nc")
+    joined = xarray.concat(parts, "time")
+    tap.equal(cudist.mean(joined, expr="x", by="time.month").month.values.tolist(), [1, 2, 3, 4])
+    refuses("lacks its bounds tb", cudist.mean, joined.x, by="time.month")
+    tap.equal(cudist.sum(joined.x), 10)
+
+
+@tap.test
+def objects():
+    """objects as users have them give what their own library would, or a clear error"""
+    cudist, xarray = package.load(), optional.module("xarray")
+    pandas, netcdf4 = optional.module("pandas"), optional.module("netCDF4")
+    x = xarray.DataArray([[1.0, 2], [4, 8]], {"a": [10, 20], "b": [1, 2]}, name="x")
+    tap.equal(cudist.count(x.assign_attrs(valid_range=[200, 330])), 4)
+    tap.equal(cudist.sum(x.where(x < 8).assign_attrs(_FillValue=2.0)), 5)
+    stacked, binned = x.stack(z=["a", "b"]), x.groupby_bins("a", [0, 15, 30]).sum()
+    for y in (
+        stacked,
+        binned,
+        pandas.Series([1, 14, np.nan], pandas.period_range("2001", None, 3)),
+    ):
+        tap.equal((cudist.sum(y), cudist.max(expr="abs(p - q)", p=y, q=y[::-1])), (15, 0))
+    x.where(x < 8).to_netcdf("x.nc", encoding={"x": {"_FillValue": -999}})
+    with netcdf4.Dataset("x.nc") as file:
+        for y in (file["x"], x.where(x < 8).variable, x.where(x < 8).to_pandas()):
+            tap.equal(cudist.sum(y), 7)
+    tap.equal(cudist.sum(x, sel={"a": [20], "b": x.b[1]}), 8)
+    tap.equal(cudist.sum([1, 2], weights=[3, 5], where=(True, True)), 13)
+    tap.equal(cudist.add(np.ones(2, "f4"), np.array(0.1)).values.tolist(), [1.1, 1.1])
+    tap.equal(cudist.mean(x, axis=0, out_dtype=np.float32, device="cpu").dtype, np.float32)
+    tap.equal(x.isel(a=cudist.argmax(x, axis="a")).values.tolist(), [4, 8])
+    large = np.ma.array([[2**62 + 1, 3], [0, 5]], mask=[[0, 1], [1, 0]])
+    tap.equal(cudist.max(large, axis=0).values.tolist(), [2**62 + 1, 5])
+    refuses("would round", cudist.calc, "x", x=large)
+    days = xarray.DataArray(np.array(["2001-01-01"], "datetime64[ns]"))
+    refuses("does not compute on datetime64", cudist.max, days)
+    refuses("xarray.concat", cudist.mean, [x, x[::-1]], axis=0)
+    refuses("numpy.ma.stack", cudist.sum, [[large]])
+    refuses("cannot take a dict", cudist.sum, {})
+    refuses("copy takes files", cudist.copy, x, output="c.nc")
+    tap.equal(os.listdir(), ["x.nc"])
+
+
+@tap.test
 def failures():
     """a failure has the command's message and status, and leaves no output"""
     cudist, x = package.load(), np.ones(3)
@@ -171,7 +244,10 @@ comm = MPI.COMM_WORLD
 mine = h5py.File("x.h5")["x"][comm.rank :: comm.size]
 got = [cudist.sum(mine, comm=comm), cudist.mean(mine, comm=comm), cudist.sum("x.h5", comm=comm)]
 got += cudist.sum("x.h5", axis=1, comm=comm).values.tolist()
-for operand in [mine * (1j if comm.rank == comm.size - 1 else 1), "none.h5"]:
+is_last = comm.rank == comm.size - 1
+got += [cudist.sum(1.5 if is_last else [], comm=comm)]
+mixed = "none.h5" if is_last else mine
+for operand in [mine * (1j if is_last else 1), "none.h5", mixed, "a\\0" if is_last else "x.h5"]:
     try:
         cudist.sum(operand, comm=comm)
     except cudist.Error:
@@ -183,7 +259,7 @@ if comm.rank == 0:
     total = exact_sum(x)
     expected = [float(total), float(total / x.size), float(total), *map(math.fsum, x)]
     printed = launch.output(package.command(script, count))
-    tap.equal(printed.strip(), str([expected + ["failed"] * 2] * count))
+    tap.equal(printed.strip(), str([expected + [1.5] + ["failed"] * 4] * count))
 
 
 @tap.each(["cudist, h5py, netCDF4, xarray", "xarray, netCDF4, h5py, cudist"])
@@ -312,11 +388,31 @@ except KeyboardInterrupt:
 
 
 @tap.test
+def abandoned():
+    """a job that a second Ctrl-C has abandoned keeps its operands, and needs no standard input"""
+    script = """
+import os, threading, cudist, numpy
+def interrupt(*arguments):
+    raise KeyboardInterrupt
+os.close(0)
+x = numpy.ones((3000, 3000))
+wait, cudist._running.Task.result = cudist._running.Task.result, interrupt
+try:
+    cudist.calc("sin(x)", x=x.T, output="r.nc")
+except KeyboardInterrupt:
+    cudist._running.Task.result = wait
+[thread.join() for thread in threading.enumerate() if thread.name == "cudist"]
+print(cudist.count("r.nc"), cudist.sum(x, axis=0).values[0])
+"""
+    tap.equal(launch.output(package.command(script)), "9000000 3000.0\n")
+
+
+@tap.test
 def forks():
     """a forked child gets a clear error, unless its parent had only imported the package"""
     archive.write()
     script = """
-import os, cudist
+import os, cudist, numpy
 def in_child(function):
     if os.fork() == 0:
         try:
@@ -329,11 +425,14 @@ in_child(lambda: cudist.sum([1, 2]))
 frames = cudist.open("era.nc:u")
 in_child(lambda: frames[0])
 in_child(lambda: cudist.sum([1, 2]))
+epoch = cudist.open(numpy.zeros(10**6, "u1")).batches(1000)
+next(epoch)
+in_child(lambda: list(epoch))
 print(frames[0].shape)
 """
     first, *refused, last = launch.output(package.command(script)).splitlines()
     tap.equal((first, last), ("3", "(7, 12)"))
-    tap.equal(["after fork" in line for line in refused], [True, True])
+    tap.equal(["after fork" in line for line in refused], [True] * 3)
 
 
 tap.main()

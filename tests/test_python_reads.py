@@ -124,6 +124,34 @@ def epochs(way):
     tap.equal(sorted(np.concatenate(orders)), list(range(203)))
 
 
+@tap.each(WAYS[:2])
+def long_lists(way):
+    """lists that the budget takes in parts are read, after a change of folder too, with {0}"""
+    cudist, rng = package.load(), np.random.default_rng(4)
+    data = rng.integers(99, size=(30000, 3), dtype="u1")
+    reader = cudist.open(save(data, chunks=(9000, 3), compression="gzip"), memory="8M", **way)
+    os.mkdir("other")
+    os.chdir("other")
+    save(data + 1)
+    rows = rng.permutation(len(data))
+    for key in [(rows,), (np.sort(rows),), (rows, [2, 0]), (7, rows % 3)]:
+        same(reader[key], outer(data, key))
+
+
+@tap.test
+def full_device():
+    """an epoch keeps within a device that is smaller than the file"""
+    if not launch.gpu_absence():
+        raise tap.Skip("only the mock device can be made small")
+    save(np.ones((48, 1 << 20), "u1"), chunks=(1, 1 << 20), compression="gzip")
+    script = """
+import os, cudist
+os.environ["CUDIST_MOCK_DEVICE"] = "32"
+print(sum(cudist.sum(b) for b in cudist.open("x.h5", device="cuda", decode="gpu").batches(1)))
+"""
+    tap.equal(launch.output(package.command(script)), f"{48 << 20}\n")
+
+
 @tap.test
 def gpu_operands():
     """an array on the device is summed there from any address, and is an operand of other jobs"""
@@ -155,9 +183,13 @@ def frameworks(name):
         if name == "torch"
         else other.cuda.Stream(non_blocking=True)
     )
+    cudist.sum(batch)
     with stream:
-        for _ in range(200):
-            batch += 1
+        # This keeps the stream busy for far longer than a sum takes to start.
+        slow = other.from_dlpack(cudist.open("x.h5", device="cuda")[:]).reshape(4000, 5000)
+        for _ in range(50):
+            slow @ slow.T
+        batch += 200
         tap.equal(cudist.sum(batch.T), data[[30, 2]].sum() + 200 * 10**6)
         tap.equal(cudist.sum(batch[:, 1::7]), (data[[30, 2], 1::7] + 200).sum())
 
@@ -233,7 +265,9 @@ def engine_in_parts():
         xarray.testing.assert_identical(era.isel(key), expected.isel(key))
         with pickle.loads(pickle.dumps(era.u.chunk({"time": 5}))) as chunked:
             same(chunked.values, expected.u.values)
-    del chunked
+        with pickle.loads(pickle.dumps(era)) as copy:
+            same(copy.v.values, expected.v.values)
+    del chunked, copy
     gc.collect()
     h5py.File("era.nc", "r+").close()
 

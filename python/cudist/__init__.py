@@ -5,7 +5,7 @@ Each job of the program is a function here, with its options as keywords."""
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from . import _jobs, _library, _reader
+from . import _jobs, _library, _reader, _running
 from ._gpu import GpuArray
 from ._library import Error
 from ._reader import Reader, open
@@ -15,7 +15,7 @@ __all__ = ["Error", "GpuArray", "Reader", "open"]
 
 for _command in _library.TABLE["commands"]:
     globals()[_command["name"]] = _jobs.function_for(_command)
-open.__doc__ = f"{open.__doc__}{_jobs.help_on(_reader.OPTIONS)}"
+open.__doc__ = f"{open.__doc__}{_jobs.help_on(_reader.OPTIONS | _running.HARDWARE)}"
 Error.__module__ = GpuArray.__module__ = Reader.__module__ = __name__
 
 if TYPE_CHECKING:

@@ -1,7 +1,9 @@
 """Arrays on a GPU, which come and go through DLPack."""
 
+import contextlib
 import ctypes
 import math
+import sys
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 from types import SimpleNamespace
 from typing import Any
@@ -10,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._library import DTYPES, Error, Handle, array_at, call
-from ._running import take_context
+from ._running import context_for
 
 _CUDA, _CUDA_MANAGED = 2, 13
-_DEFAULT_STREAM = 1
+_DEFAULT_STREAM, _STREAM_OF_THREAD = 1, 2
 _KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
 
 
@@ -69,9 +71,12 @@ class GpuArray:
         address = self._address + first * self.dtype.itemsize
         return GpuArray(self._owner, address, self.dtype, shape, self.device)
 
-    def _in_c(self) -> Any:
+    def _in_c(self, is_new: bool = False) -> Any:
+        """Nothing is queued on a new array, so that need not wait for the default stream."""
         dtype = np.dtype("u1") if self.dtype == bool else self.dtype
-        return ctypes.byref(array_at(self._address, DTYPES.index(dtype), self.shape, True))
+        array = array_at(self._address, DTYPES.index(dtype), self.shape, True)
+        array.stream = _STREAM_OF_THREAD if is_new else None
+        return ctypes.byref(array)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -85,7 +90,7 @@ class GpuArray:
     def numpy(self) -> NDArray[Any]:
         """A copy on the host."""
         copy = np.empty(self.shape, self.dtype)
-        context = take_context({"device": self.device})
+        context = context_for(("--backend=cuda", f"--device={self.device}"))
         call("download", context, self._in_c(), c_void_p(copy.ctypes.data))
         return copy
 
@@ -112,10 +117,27 @@ class GpuArray:
         return capsule
 
 
+def without_torchs_extras(value: Any) -> Any:
+    """A tensor without its gradient, and with float32 for bfloat16, which loses nothing."""
+    torch = sys.modules.get("torch")
+    if not torch or not isinstance(value, torch.Tensor):
+        return value
+    return value.detach().float() if value.dtype == torch.bfloat16 else value.detach()
+
+
+def _on_device_of(value: Any) -> contextlib.AbstractContextManager[Any]:
+    """torch and CuPy order an export after the work of their current GPU."""
+    library = type(value).__module__.partition(".")[0]
+    if library == "torch":
+        return sys.modules["torch"].cuda.device(value.device)  # type: ignore[no-any-return]
+    return value.device if library == "cupy" else contextlib.nullcontext()
+
+
 def borrow(value: Any, in_any_order: bool) -> GpuArray:
     """Another library's array. Its work so far is put before that of the default stream."""
-    value = value.detach() if hasattr(value, "detach") else value
-    capsule = value.__dlpack__(stream=_DEFAULT_STREAM)
+    value = without_torchs_extras(value)
+    with _on_device_of(value):
+        capsule = value.__dlpack__(stream=_DEFAULT_STREAM)
     tensor = _tensor_in(capsule)
     if tensor.kind not in _KINDS or tensor.lanes != 1:
         raise Error(f"cudist does not compute on {value.dtype}")
@@ -123,7 +145,8 @@ def borrow(value: Any, in_any_order: bool) -> GpuArray:
     axes = list(zip(tensor.strides[: tensor.ndim], shape))[::-1] if tensor.strides else []
     for stride, length in sorted(axes) if in_any_order else axes:
         if length > 1 and stride != step and math.prod(shape) > 0:
-            copy = value.contiguous() if hasattr(value, "contiguous") else value.copy()
+            with _on_device_of(value):
+                copy = value.contiguous() if hasattr(value, "contiguous") else value.copy()
             return borrow(copy, in_any_order)
         step *= length
     dtype = np.dtype(f"{_KINDS[tensor.kind]}{tensor.bits // 8}")

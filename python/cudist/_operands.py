@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import re
 import sys
@@ -18,6 +19,7 @@ from ._words import text_of, words_of
 _PATHS = (str, bytes, os.PathLike)
 _EXPRESSIONS = ("expr", "where", "weights", "labels")
 _TAKE_OPERANDS = ("where", "weights", "labels", "to")
+_SEQUENCES = (list, tuple)
 
 
 def is_labelled(value: object) -> bool:
@@ -26,18 +28,52 @@ def is_labelled(value: object) -> bool:
 
 
 def is_array(value: object) -> bool:
-    return is_labelled(value) or hasattr(value, "__dlpack__")
+    can_be = hasattr(value, "__dlpack__") or hasattr(value, "__array__")
+    return can_be and not isinstance(value, np.generic)
 
 
-def on_host(value: Any) -> NDArray[Any]:
-    """In row-major order and the host's byte order, which copies only if it is not."""
+def names_files(value: Any) -> bool:
+    items = value if isinstance(value, _SEQUENCES) and value else [value]
+    return all(isinstance(item, _PATHS) for item in items)
+
+
+def _check_list(items: Any) -> None:
+    for item in items:
+        if is_labelled(item) or np.ma.isMaskedArray(item):
+            raise Error(
+                "a list would lose the coordinates or masks of its arrays; "
+                "join them with xarray.concat or numpy.ma.stack"
+            )
+        if isinstance(item, _SEQUENCES):
+            _check_list(item)
+
+
+def as_array(value: Any) -> Any:
+    """A DataArray or a Dataset if the value has labels, and otherwise NumPy's, masked or not."""
     if _gpu.is_on_gpu(value):
-        value = _gpu.borrow(value, False).numpy()
-    array = np.asarray(value.detach() if hasattr(value, "detach") else value)
+        return _gpu.borrow(value, False).numpy()
+    if is_labelled(value):
+        return value
+    if type(value).__module__.partition(".")[0] in ("pandas", "xarray") and hasattr(
+        value, "isnull"
+    ):
+        import xarray
+
+        return xarray.DataArray(value)
+    if isinstance(value, _SEQUENCES):
+        _check_list(value)
+    try:
+        return np.asanyarray(_gpu.without_torchs_extras(value))
+    except (TypeError, ValueError) as error:
+        raise Error(f"this {type(value).__name__} is no array of numbers: {error}") from None
+
+
+def on_host(array: NDArray[Any]) -> NDArray[Any]:
+    """In row-major order and the host's byte order, which copies only if it is not."""
     dtype = np.dtype("u1") if array.dtype == bool else array.dtype.newbyteorder("=")
     if dtype not in DTYPES:
         raise Error(f"cudist does not compute on {array.dtype}")
-    return np.require(array, dtype, "CA")
+    return np.require(array, dtype, "CAE")
 
 
 def in_c(array: NDArray[Any]) -> Array:
@@ -48,28 +84,18 @@ def _with_marker(masked: Any) -> tuple[NDArray[Any], dict[str, Any]]:
     """The marker is a value that the array does not have."""
     data, mask = on_host(masked.data), np.ma.getmaskarray(masked)
     values = data[~mask]
-    if data.dtype.kind == "f":
+    marks = {"dtype": "bool"} if masked.dtype == bool else {}
+    if marks:
+        choices: list[Any] = [255]
+    elif data.dtype.kind == "f":
         choices = [np.nan] * (not np.isnan(values).any()) + [np.finfo(data.dtype).min]
     else:
         data = data.astype(np.int64) if data.itemsize < 8 else data
         choices = [np.iinfo(data.dtype).max - 1, np.iinfo(data.dtype).min + 1]
     for marker in np.array(choices, data.dtype):
         if not (values == marker).any():
-            return np.where(mask, marker, data), {"_FillValue": marker}
+            return np.where(mask, marker, data), {"_FillValue": marker, **marks}
     raise Error("the masked array leaves no value that could mark its missing ones")
-
-
-def _encoded(dataset: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """As xarray would write it, but without any packing that it was read with."""
-    from xarray import conventions
-
-    dataset = dataset.compute().copy()
-    for variable in dataset.variables.values():
-        kept = ("units", "calendar", "bounds", "grid_mapping")
-        variable.encoding = {key: value for key, value in variable.encoding.items() if key in kept}
-    encoder: Any = conventions
-    variables, attributes = encoder.cf_encoder(*encoder.encode_dataset_coordinates(dataset))
-    return variables, attributes
 
 
 class Operands(contextlib.ExitStack):
@@ -82,8 +108,8 @@ class Operands(contextlib.ExitStack):
         self.callback(self._held.clear)
 
     def _values(self, value: object) -> object:
-        array = value if _gpu.is_on_gpu(value) else np.asarray(value)
-        if isinstance(array, np.ndarray) and array.dtype.kind in "OSU":
+        array = np.asarray(as_array(value))
+        if array.dtype.kind in "OSU":
             if not all(isinstance(item, str | bytes) for item in array.flat):
                 raise Error("cudist does not compute on Python's objects")
             strings = texts(array.flat)
@@ -103,7 +129,8 @@ class Operands(contextlib.ExitStack):
         call("dataset_add", dataset, name.encode(), self._values(data), names)
         self._describe(dataset, name.encode(), attributes)
 
-    def _of_array(self, value: Any) -> str:
+    def _of_array(self, value: Any, groups_times: bool) -> str:
+        value = as_array(value)
         dataset = Handle.made_by("dataset", "dataset_open")
         self._held.append(dataset)
         self.callback(dataset.close)
@@ -113,15 +140,13 @@ class Operands(contextlib.ExitStack):
             data, attributes = _with_marker(value)
             self._add(dataset, "values", data, None, attributes)
         elif not is_labelled(value):
-            self._add(dataset, "values", value, None, {})
+            self._add(
+                dataset, "values", value, None, {"dtype": "bool"} if value.dtype == bool else {}
+            )
         else:
-            if hasattr(value, "data_vars"):
-                name = None
-            else:
-                own = re.fullmatch(r"\w+", str(value.name)) and value.name is not None
-                name = str(value.name) if own and value.name not in value.coords else "values"
-                value = value.to_dataset(name=name)
-            variables, attributes = _encoded(value)
+            from ._labelled import encoded
+
+            name, variables, attributes = encoded(value, groups_times)
             for key, variable in variables.items():
                 self._add(dataset, str(key), variable.data, variable.dims, variable.attrs)
             self._describe(dataset, None, attributes)
@@ -137,11 +162,12 @@ class Operands(contextlib.ExitStack):
         self._names[f"@/proc/self/fd/{file.fileno()}"] = "<list>"
         return f"@/proc/self/fd/{file.fileno()}"
 
-    def text_of(self, value: object) -> str:
-        if isinstance(value, list | tuple):
-            are_paths = value and all(isinstance(item, _PATHS) for item in value)
-            return self._of_list(value) if are_paths else self._of_array(value)
-        return self._of_array(value) if is_array(value) else text_of(value)
+    def _text_of(self, value: object, groups_times: bool) -> str:
+        if isinstance(value, _SEQUENCES) and names_files(value):
+            return self._of_list(value)
+        if isinstance(value, _SEQUENCES) or is_array(value):
+            return self._of_array(value, groups_times)
+        return text_of(value)
 
     def words(
         self, command: str, options: Mapping[str, Any], operands: Any, keywords: Mapping[str, Any]
@@ -150,16 +176,18 @@ class Operands(contextlib.ExitStack):
         expressions = [keywords.get(key) for key in _EXPRESSIONS]
         expressions += operands[: command == "calc"]
         text = " ".join(str(item) for item in expressions if isinstance(item, str | list | tuple))
+        operand = functools.partial(self._text_of, groups_times="by" in keywords)
         words, bindings = [], []
         for key, value in keywords.items():
             if key in options:
-                takes_array = key in _TAKE_OPERANDS and is_array(value)
-                words += words_of(options[key], self.text_of(value) if takes_array else value)
+                is_listed = isinstance(value, _SEQUENCES) and key != "to"
+                takes_array = key in _TAKE_OPERANDS and (is_array(value) or is_listed)
+                words += words_of(options[key], operand(value) if takes_array else value)
             elif key in re.findall(r"\w+", text):
-                bindings.append(f"{key}={self.text_of(value)}")
+                bindings.append(f"{key}={operand(value)}")
             else:
                 raise Error(f"{command} has no option {key}; see help(cudist.{command})")
-        return [*words, "--", *map(self.text_of, operands), *bindings]
+        return [*words, "--", *map(operand, operands), *bindings]
 
     def plain(self, message: str) -> str:
         """Without the paths that the user never gave."""

@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from ._gpu import GpuArray
 from ._library import TABLE, Error, Handle, Positions, call, texts
 from ._operands import Operands, in_c
-from ._running import Task, take_context
+from ._running import Task, context_for, hardware_of, take_hardware
 from ._words import options_of
 
 OPTIONS = options_of(TABLE["reader"])
 
 # Decoded bytes in one read of `batches`. A GPU needs hundreds of chunks at once, and cores a few.
 _GPU_READ_BYTES, _HOST_READ_BYTES = 1 << 30, 1 << 26
+# The library takes this many indices at a time, under the usual budget.
+_MOST_READ_STEPS = 1 << 19
 # A read that is smaller is over too soon for Ctrl-C to matter.
 _QUICK_BYTES = 1 << 24
 
@@ -31,7 +33,7 @@ def _positions(index: Any, length: int) -> Axis:
     if isinstance(index, slice):
         taken = range(length)[index]
         steps = taken.step != 1
-        return np.arange(taken.start, taken.stop, taken.step).astype(np.uint64) if steps else taken
+        return np.arange(taken.start, taken.stop, taken.step).view(np.uint64) if steps else taken
     numbers = np.asarray(index)
     if numbers.dtype == bool and numbers.shape == (length,):
         return np.flatnonzero(numbers).astype(np.uint64)
@@ -47,11 +49,9 @@ class Reader:
 
     def __init__(self, operands: tuple[Any, ...], device: str, keywords: dict[str, Any]) -> None:
         self._made_with = operands, device, dict(keywords)
-        place, _, number = str(device).partition(":")
-        if place not in ("cpu", "cuda"):
-            raise Error(f"the device is 'cpu', 'cuda' or as in 'cuda:1', and not {device!r}")
-        keywords = {"backend": place, "device": number or None, **keywords}
-        self._on_gpu, self._context = place == "cuda", take_context(keywords)
+        self._on_gpu = hardware_of(device)["backend"] == "cuda"
+        keywords = {**keywords, "device": device}
+        self._context = context_for(take_hardware(keywords))
         held = Operands()
         try:
             words = texts(held.words("open", OPTIONS, operands, keywords))
@@ -74,8 +74,9 @@ class Reader:
         self.dtype: np.dtype[Any] = np.dtype(record["dtype"])
         self.dims = tuple(name or f"dim_{d}" for d, name in enumerate(record["dimensions"]))
         self.units: str | None = record["units"]
-        budget = record["device_memory"] if self._on_gpu else None
-        self._read_bytes = min(_GPU_READ_BYTES, budget // 8) if budget else _HOST_READ_BYTES
+        # Three blocks are alive at once: the caller's last, the one in use, and the next.
+        room = record["array_bytes"]
+        self._read_bytes = min(_GPU_READ_BYTES, room // 4) if room else _HOST_READ_BYTES
         for warning in record["warnings"]:
             warnings.warn(held.plain(warning), stacklevel=3)
 
@@ -117,7 +118,7 @@ class Reader:
             )
         if self._on_gpu:
             there = GpuArray._empty(self._context, self.dtype, shape)
-            call("read", handle, positions, there._in_c(), progress)
+            call("read", handle, positions, there._in_c(is_new=True), progress)
             return there
         here = np.empty(shape, self.dtype)
         call("read", handle, positions, ctypes.byref(in_c(here)), progress)
@@ -145,7 +146,7 @@ class Reader:
     def order(
         self, shuffle: bool = False, seed: int | None = None, shard: tuple[int, int] = (0, 1)
     ) -> NDArray[np.uint64]:
-        """The indices along the first axis that `batches` gives with these arguments."""
+        """The indices along the first axis that `batches` gives with these keywords."""
         number, shards = map(operator.index, shard)
         if not 0 <= number < shards:
             raise Error(f"a shard is (rank, ranks), with the rank below the ranks, and not {shard}")
@@ -174,7 +175,8 @@ class Reader:
     def _batches(self, order: NDArray[np.uint64], size: int) -> Iterator[Any]:
         """The next read runs while the caller takes the batches of the last."""
         rest, step = self.shape[1:], math.prod(self.shape[1:])
-        steps = size * max(self._read_bytes // max(size * step * self.dtype.itemsize, 1), 1)
+        fitting = min(self._read_bytes // max(step * self.dtype.itemsize, 1), _MOST_READ_STEPS)
+        steps = size * max(fitting // size, 1)
 
         def start(first: int) -> Task[Any]:
             axes = [order[first : first + steps], *map(range, rest)]

@@ -2,13 +2,14 @@
 
 import ctypes
 import functools
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from ._library import TABLE, Handle, Progress, texts
+from ._library import TABLE, Error, Handle, Progress, texts
 from ._words import options_of, words_of
 
 HARDWARE = options_of(TABLE["context"])
@@ -16,17 +17,34 @@ T = TypeVar("T")
 
 
 @functools.lru_cache(maxsize=16)
-def _kept_context(words: tuple[str, ...]) -> Handle:
+def context_for(words: tuple[str, ...]) -> Handle:
     return Handle.made_by("context", "context_open", texts(words))
 
 
-def take_context(keywords: dict[str, Any], comm: Any = None) -> Handle:
-    """Takes the keywords for the hardware out. The caller closes a context with a communicator."""
-    given = [name for name in HARDWARE if name in keywords]
-    words = [word for name in given for word in words_of(HARDWARE[name], keywords.pop(name))]
-    if comm is None:
-        return _kept_context(tuple(words))
-    return Handle.made_by("context", "context_open_fortran", comm.py2f(), texts(words))
+def _current_gpu() -> int | None:
+    """That which the user has chosen for this thread in torch or CuPy."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_initialized():
+        return int(torch.cuda.current_device())
+    return int(cupy.cuda.Device().id) if cupy and cupy.is_available() else None
+
+
+def hardware_of(device: object) -> dict[str, Any]:
+    """The keywords for a device as torch names it, or for the number of a GPU."""
+    place, _, number = str(device).partition(":")
+    if place.isdigit():
+        place, number = "cuda", place
+    if place not in ("cpu", "cuda"):
+        raise Error(f"the device is 'cpu', 'cuda' or as in 'cuda:1', and not {device!r}")
+    return {"backend": place, "device": number or (_current_gpu() if place == "cuda" else None)}
+
+
+def take_hardware(keywords: dict[str, Any]) -> tuple[str, ...]:
+    """Takes the keywords for the hardware out, and gives a context's words for them."""
+    given = {name: keywords.pop(name) for name in HARDWARE if name in keywords}
+    if "device" in given:
+        given = {**hardware_of(given.pop("device")), **given}
+    return tuple(word for name, value in given.items() for word in words_of(HARDWARE[name], value))
 
 
 class Task(Generic[T]):
@@ -35,12 +53,15 @@ class Task(Generic[T]):
     QUIET_SECONDS = 1.0
 
     def __init__(self, function: Callable[[object], T]) -> None:
-        """The function takes a pointer to a cudist_progress."""
+        """The function takes a pointer to a cudist_progress. It must itself hold all that the call
+        reads, since a second Ctrl-C ends the wait for it."""
         self._progress = Progress()
         self._results: list[T] = []
         self._errors: list[BaseException] = []
         self._done = threading.Event()
-        threading.Thread(target=self._run, args=[function], name="cudist").start()
+        self._process = os.getpid()
+        self._thread = threading.Thread(target=self._run, args=[function], name="cudist")
+        self._thread.start()
 
     def _run(self, function: Callable[[object], T]) -> None:
         try:
@@ -51,12 +72,16 @@ class Task(Generic[T]):
         self._done.set()
 
     def cancel(self) -> None:
+        """The garbage collector may call this on the task's own thread, or in a forked child."""
         self._progress.stop = 1
-        self._done.wait()
+        if threading.current_thread() is not self._thread and os.getpid() == self._process:
+            self._done.wait()
         self._errors.clear()
 
     def result(self, label: str | None = None) -> T:
         """With a label, a long wait shows progress in a terminal or a notebook."""
+        if os.getpid() != self._process:
+            raise Error("an epoch cannot go on after fork; start processes with spawn")
         start, line = time.monotonic(), ""
         shows = label and sys.stderr and ("ipykernel" in sys.modules or sys.stderr.isatty())
         try:

@@ -1,5 +1,6 @@
 """xarray's engine "cudist". It hands over the stored values, and xarray decodes them."""
 
+import functools
 import itertools
 import os
 import threading
@@ -84,6 +85,11 @@ def _data(entry: dict[str, Any], operand: str) -> Any:
     return np.array(values, object).reshape(shape)
 
 
+def _close(stored: list[_Stored]) -> None:
+    for array in stored:
+        array.reader = None
+
+
 def undecoded(path: str, group: str | None = None, drop: Any = ()) -> Any:
     group = "/" + (group or "").strip("/")
     record = Handle.made_by("result", "describe", os.fsencode(path), group.encode()).record()
@@ -100,12 +106,8 @@ def undecoded(path: str, group: str | None = None, drop: Any = ()) -> Any:
         variables[name] = xarray.Variable(dims, data, _attributes(entry["attributes"]), encoding)
         stored += [data.array] if entry["dtype"] != "string" else []
 
-    def close() -> None:
-        for array in stored:
-            array.reader = None
-
     dataset = xarray.Dataset(variables, attrs=_attributes(record["attributes"]))
-    dataset.set_close(close)
+    dataset.set_close(functools.partial(_close, stored))
     return dataset
 
 
@@ -136,18 +138,3 @@ class Engine(BackendEntrypoint):
             use_cftime=use_cftime,
             decode_timedelta=decode_timedelta,
         )
-
-
-def load(path: str) -> Any:
-    """A job's output, with coordinates for whatever describes a result. A result in days stays a
-    number."""
-    with undecoded(path) as stored:
-        described = stored.load()
-    for variable in described.variables.values():
-        variable.encoding = {}
-    described.set_close(None)
-    unnamed = [name for name in described.dims if name.startswith("phony_dim_")]
-    described = described.rename_dims({name: name.removeprefix("phony_") for name in unnamed})
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Variable.* referenced in .* not in variables")
-        return xarray.decode_cf(described, decode_coords="all", decode_timedelta=False).load()

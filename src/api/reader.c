@@ -1,5 +1,6 @@
 /* A reader is an element-wise stage that stays open, and is run on the parts that are asked for. */
 #include "src/api/context.h"
+#include "src/core/budget.h"
 #include "src/core/dtype.h"
 #include "src/core/json.h"
 #include "src/engine/pass/extraction.h"
@@ -20,7 +21,8 @@ struct cudist_reader {
     struct job job;
     struct staging staging;
     struct stage stage;
-    json *record;
+    uint64_t array_bytes; /* of the device's budget, left for the caller */
+    char *record;
 
     pthread_mutex_t turn; /* of a read; it is taken before the lock of the formats */
     struct pipeline pipeline;
@@ -42,13 +44,13 @@ static void close_reader(cudist_reader *reader)
         staging_end(&reader->staging);
     job_close(&reader->job);
     words_free(&reader->words);
-    json_object_put(reader->record);
+    free(reader->record);
     context_close(&reader->context);
     context_release(reader->owner);
     free(reader);
 }
 
-static json *reader_record(cudist_reader *reader)
+static char *reader_record(cudist_reader *reader)
 {
     const struct query *query = &reader->stage.query;
     const struct box *shape = &query->format.shape;
@@ -57,8 +59,7 @@ static json *reader_record(cudist_reader *reader)
     json_put(record, "dtype", json_text(dtype_name(query->format.variable->encoding.type)));
     json_put(record, "shape", json_sizes(shape->size, shape->ndim));
     json_put(record, "units", json_text(units));
-    json_put(record, "device_memory",
-             reader->context.backend->is_device ? json_count(reader->context.device_memory) : NULL);
+    json_put(record, "array_bytes", reader->array_bytes ? json_count(reader->array_bytes) : NULL);
     json *dimensions = json_put(record, "dimensions", json_list()),
          *warnings = json_put(record, "warnings", json_list());
     for (int d = 0; d < shape->ndim; d++)
@@ -66,8 +67,10 @@ static json *reader_record(cudist_reader *reader)
     warnings_of_stage(&reader->stage, &reader->job.warnings);
     for (size_t i = 0; i < reader->job.warnings.count; i++)
         json_add(warnings, json_text(reader->job.warnings.text[i]));
+    char *text = text_copy(json_show(record));
+    json_object_put(record);
     free(units);
-    return record;
+    return text;
 }
 
 /* It marks missing values as a .npy file does. */
@@ -80,9 +83,14 @@ static bool open_stage(cudist_reader *reader, bool for_gpu, struct error *error)
     request->output =
         (struct request_output){"array.npy", .place = for_gpu ? PLACE_DEVICE : PLACE_HOST};
     reader->job = (struct job){request, .resources.context = &reader->context};
-    return context_take_array(reader->owner, &(cudist_array){.is_on_gpu = for_gpu}, error) &&
-           context_for_work(reader->owner, &reader->context, error) &&
-           staging_begin(&reader->staging, &reader->job, request, error) &&
+    request->reading.has_absolute_paths = true;
+    if (!context_take_array(reader->owner, &(cudist_array){.is_on_gpu = for_gpu}, error) ||
+        !context_for_work(reader->owner, &reader->context, error))
+        return false;
+    reader->array_bytes =
+        for_gpu ? budget_share(reader->context.device_memory, SHARE_READ_ARRAYS) : 0;
+    reader->context.device_memory -= reader->array_bytes;
+    return staging_begin(&reader->staging, &reader->job, request, error) &&
            stage_open(&reader->stage, &reader->staging.request, resources, error) &&
            planning_make(&reader->stage.query, resources->context, NULL, &reader->stage.plan,
                          error);
@@ -108,7 +116,6 @@ cudist_status cudist_reader_open(cudist_reader **made, cudist_context *context,
     context_watch(&reader->staging.context, NULL);
     if (ok) {
         reader->record = reader_record(reader);
-        json_show(reader->record);
         *made = reader;
     } else {
         close_reader(reader);
@@ -118,7 +125,7 @@ cudist_status cudist_reader_open(cudist_reader **made, cudist_context *context,
 
 const char *cudist_reader_record(const cudist_reader *reader)
 {
-    return json_show(reader->record);
+    return reader->record;
 }
 
 cudist_array cudist_reader_array(const cudist_reader *reader)

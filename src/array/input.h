@@ -25,8 +25,9 @@ extern const char *const overlap_names[OVERLAP_COUNT]; /* the first has none */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a job has few, so order is by topic. */
 struct input_options {
     bool raw, skip_nan, skip_absent;
-    bool library_only;   /* never take the fast path */
-    bool keeps_elements; /* the job moves their bits, and takes none for missing or packed */
+    bool library_only;       /* never take the fast path */
+    bool keeps_elements;     /* the job moves their bits, and takes none for missing or packed */
+    bool has_absolute_paths; /* the process may change its folder while they are open */
 
     /* These are for the inputs of a job's values, and not for those of its mask or its weights. */
     struct user_markers markers; /* beyond those of the file */

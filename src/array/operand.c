@@ -245,6 +245,22 @@ bool file_set_find(struct file_set *set, const struct team *team, const char *te
     return true;
 }
 
+bool file_set_make_absolute(struct file_set *set, struct error *error)
+{
+    char *folder = getcwd(NULL, 0);
+    bool ok = true;
+    for (char **path = set->paths.text; ok && path < set->paths.text + set->paths.count; path++) {
+        ok = folder || **path == '/' || FAIL(error, "%s: %s", *path, strerror(errno));
+        if (!ok || **path == '/')
+            continue;
+        char *absolute = text_format("%s/%s", folder, *path);
+        free(*path);
+        *path = absolute;
+    }
+    free(folder);
+    return ok;
+}
+
 void file_set_free(struct file_set *set)
 {
     operand_free(&set->name);

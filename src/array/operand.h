@@ -48,6 +48,8 @@ bool file_set_of_operands(struct file_set *set, const struct team *team, char *c
 void file_set_take(struct file_set *set, struct file_set *other);
 bool file_set_finish(struct file_set *set, const struct team *team, struct error *error);
 
+bool file_set_make_absolute(struct file_set *set, struct error *error);
+
 /* Fails if two of its paths lead to one file. */
 bool file_set_check_repeats(const struct file_set *set, struct error *error);
 

@@ -8,6 +8,7 @@
 
 #include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
+#include "kernels/common/moves.h"
 #include "src/core/buffer.h"
 #include "src/core/spin_lock.h"
 
@@ -92,6 +93,10 @@ struct backend {
     bool (*elapsed)(const struct backend *backend, struct event *from, struct event *to,
                     double *seconds, struct error *error);
     bool (*free_bytes)(const struct backend *backend, size_t *bytes, struct error *error);
+
+    /* At least one. */
+    bool (*move)(const struct backend *backend, enum queue queue, const struct moves *moves,
+                 struct error *error);
 
     /* For an array of the library's caller: fails unless it is on this device, and waits for all
      * that the caller has queued in a stream of its own. */

@@ -171,6 +171,12 @@ static bool read_factor(struct variable *variable, const char *name, double *fac
     return true;
 }
 
+bool conventions_has_truths(struct variable *variable)
+{
+    return variable->layout.is_boolean || (variable->layout.item_bytes == 1 &&
+                                           texts_equal(attribute_text(variable, "dtype"), "bool"));
+}
+
 static bool holds_times(struct variable *variable)
 {
     const char *units = attribute_text(variable, "units");

@@ -60,6 +60,9 @@ void conventions_shape(struct variable *variable, struct box *shape);
 bool conventions_inherit(struct encoding *array, const struct encoding *source, enum dtype stored,
                          struct error *error);
 
+/* True for the booleans of h5py and PyTables, and for bytes that xarray has marked as such. */
+bool conventions_has_truths(struct variable *variable);
+
 bool conventions_pack_alike(const struct encoding *a, const struct encoding *b);
 
 /* An element that counts as missing. If there is none, an unlikely one is made a marker. */

@@ -32,7 +32,10 @@
     (REPORTING | OPTION(RANKS) | OPTION(PARTS) | OPTION(SPREAD) | OPTION(COLD) | OPTION(REPEAT))
 
 #define JOB(least, most, options, ...)                                                             \
-    least, most, options, NEEDS_BACKEND, {__VA_ARGS__}, COMMAND_JOB
+    least, most, options, NEEDS_BACKEND, COMMAND_JOB,                                              \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
 #define ARITHMETIC(symbol)                                                                         \
     JOB(2, 2, COMPUTING | OPTION(VARS), OPERATION_CALCULATE, 2, symbol, FIGURE(SUM))
 #define REDUCTION(values, options, figures)                                                        \
@@ -145,8 +148,8 @@ const struct command commands[] = {
      1,
      BINNING,
      NEEDS_BACKEND,
-     {OPERATION_REDUCE, 1, NULL, FIGURE(HISTOGRAM)},
-     COMMAND_HISTOGRAM},
+     COMMAND_HISTOGRAM,
+     {OPERATION_REDUCE, 1, NULL, FIGURE(HISTOGRAM)}},
     {"regrid", "A", "bring a field to another grid",
      "Brings an array or an expression to another grid of latitudes and longitudes.\nThe --method "
      "is conservative (the default), bilinear or nearest.",
@@ -162,8 +165,8 @@ const struct command commands[] = {
      2,
      COMPARING,
      NEEDS_BACKEND,
-     {OPERATION_REDUCE, 2, NULL, FIGURE(COMPARISON)},
-     COMMAND_COMPARE},
+     COMMAND_COMPARE,
+     {OPERATION_REDUCE, 2, NULL, FIGURE(COMPARISON)}},
     {"copy",
      "FILE...",
      "cut, join, rechunk, compress or round whole files",
@@ -174,8 +177,8 @@ const struct command commands[] = {
      INT_MAX,
      COPYING,
      NEEDS_BACKEND,
-     {OPERATION_COPY, 1, NULL, FIGURE(SUM)},
-     COMMAND_JOB},
+     COMMAND_JOB,
+     {OPERATION_COPY, 1, NULL, FIGURE(SUM)}},
     {"gen", "OUT", "write an array of test data, of the given --shape",
      "Writes an array of test data, which is the same for any number of ranks.",
      "gen x.h5 --shape 512x512 --pattern normal",

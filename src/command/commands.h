@@ -25,8 +25,8 @@ struct command {
     int least_operands, most_operands;
     option_set options; /* beyond those that every command takes */
     enum needs needs;
-    struct operation operation; /* of a command that is a job */
     enum command_kind kind;
+    struct operation operation; /* of a command that is a job */
 };
 
 /* Ends with an entry that has no name. */

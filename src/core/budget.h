@@ -17,6 +17,7 @@ enum budget_share {
     SHARE_STAGE_RESULTS,  /* those of inner stages; every stage of such a job has only the rest */
     SHARE_RECHUNKING,     /* a box that holds whole chunks of both the input and the output */
     SHARE_COUNTERS,       /* the tables of quantiles and histograms */
+    SHARE_POSITIONS,      /* those of a read's lists that are sorted at a time */
     SHARE_COLLECTED_CELL, /* one cell whose values are collected rather than counted */
 
     /* The largest chunk that is ... */
@@ -31,6 +32,7 @@ enum budget_share {
                              programs */
     SHARE_BESIDE_SLOTS,   /* accumulators or counters, where chunks are decoded there too */
     SHARE_LAUNCHES,       /* the workers' arrays in that case */
+    SHARE_READ_ARRAYS,    /* left by a reader for the arrays that it fills */
     SHARE_COUNT
 };
 

@@ -495,6 +495,29 @@ static bool fold(const struct call *call, struct number *result)
     return true;
 }
 
+bool typing_check_condition(const struct syntax *node, struct typed typed, struct error *error)
+{
+    return !typed.is_complement ||
+           FAIL_AT(error, node,
+                   "~ turns over all the bits of an integer, so it is true of both 0 and 1; write "
+                   "not x, or x == 0");
+}
+
+/* How many of its first arguments it takes as true or false. */
+static int conditions_of(const struct callable *callable)
+{
+    return callable->build == logic ? callable->arguments
+                                    : callable->build == where || callable->build == to_truth;
+}
+
+static bool gives_complement(const struct call *call)
+{
+    const struct typed *argument = call->argument;
+    return call->op == OP_XOR   ? !call->result.is_truth
+           : call->op == OP_AND ? argument[0].is_complement && argument[1].is_complement
+                                : argument[0].is_complement || argument[1].is_complement;
+}
+
 bool typing_call(struct graph *graph, const struct syntax *node, const struct typed *argument,
                  bool in_mask, struct typed *result, struct error *error)
 {
@@ -505,7 +528,11 @@ bool typing_call(struct graph *graph, const struct syntax *node, const struct ty
     *result = (struct typed){.is_number = of_numbers, .number = argument->number};
     if (of_numbers)
         return callable->build == identity || fold(&call, &result->number);
+    for (int i = 0; i < conditions_of(callable); i++)
+        if (!typing_check_condition(node->argument[i], argument[i], error))
+            return false;
     bool ok = callable->build(&call);
+    result->is_complement = callable->build == bitwise && gives_complement(&call);
     result->value = call.result;
     return ok;
 }

@@ -9,7 +9,11 @@ struct typed {
     struct number number;
     struct value value;
     bool is_number;
+    bool is_complement; /* of integers, as ~x is; it is not 0 whether x is 0 or 1 */
 };
+
+/* For what is to be taken as true or false. Fails for a complement, which was meant as "not". */
+bool typing_check_condition(const struct syntax *node, struct typed typed, struct error *error);
 
 /* Fails on a call of an unknown function, or with the wrong number of arguments. */
 bool typing_check_call(const struct syntax *node, struct error *error);

@@ -34,6 +34,16 @@ static bool create_file(struct scratch *scratch, const struct team *team, const 
     return ok;
 }
 
+/* A process that has closed its standard input gets descriptor 0, which here means none. */
+static int above_zero(int descriptor)
+{
+    if (descriptor != 0)
+        return descriptor;
+    const int other = fcntl(0, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(0);
+    return other;
+}
+
 bool scratch_create(struct scratch *scratch, const struct team *team, bool in_memory,
                     const char *beside, struct error *error)
 {
@@ -44,8 +54,8 @@ bool scratch_create(struct scratch *scratch, const struct team *team, bool in_me
         team_broadcast(team, &scratch->file, sizeof scratch->file);
         cleanup_track(scratch->file.temporary);
     }
-    scratch->descriptor = in_memory ? memfd_create("cudist-stage", MFD_CLOEXEC)
-                                    : open(scratch->file.temporary, O_RDWR | O_CLOEXEC);
+    scratch->descriptor = above_zero(in_memory ? memfd_create("cudist-stage", MFD_CLOEXEC)
+                                               : open(scratch->file.temporary, O_RDWR | O_CLOEXEC));
     const bool ok = team_agree(team, scratch->descriptor >= 0 || fail(scratch, error), error);
     if (team->nodes == 1)
         temp_file_discard(&scratch->file);
@@ -84,7 +94,7 @@ bool scratch_share(struct scratch *scratch, const struct team *team, struct erro
     if (team->nodes == 1)
         return true;
     close(scratch->descriptor);
-    scratch->descriptor = open(scratch->file.temporary, O_RDWR | O_CLOEXEC);
+    scratch->descriptor = above_zero(open(scratch->file.temporary, O_RDWR | O_CLOEXEC));
     return team_agree(team, scratch->descriptor >= 0 || fail(scratch, error), error);
 }
 

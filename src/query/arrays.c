@@ -275,7 +275,7 @@ static void unpack(struct arrays *arrays, struct graph *graph, const struct use 
         loaded->value = graph_binary(graph, OP_ADD, scaled, loaded->offset);
     } else {
         loaded->value =
-            input->variable->layout.is_boolean
+            conventions_has_truths(input->variable)
                 ? graph_as_truth(graph, loaded->element)
                 : graph_cast(graph, loaded->element, dtype_of_values(&input->stated), 0);
     }

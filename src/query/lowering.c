@@ -126,7 +126,8 @@ static bool type_nodes(struct lowering *lowering, struct error *error)
                                                      typing_value(lowering->graph, *typed),
                                                      request->conversion.type, FLAG(CHANGED))};
     }
-    return true;
+    return !query->where ||
+           typing_check_condition(query->where, *typed_of(lowering, query->where), error);
 }
 
 static bool is_converted(const struct query *query, const struct syntax *node)

@@ -17,6 +17,14 @@ bool scope_names_files(const struct team *team, const char *text)
     return from_rank_0(team, team->rank == 0 && operand_naming(text) != NAMES_NOTHING);
 }
 
+static bool find_files(const struct scope *scope, struct scope_operand *operand, const char *text,
+                       struct error *error)
+{
+    const struct request *request = scope->request;
+    return file_set_find(&operand->files, scope->team, text, request->input.lists, error) &&
+           (!request->reading.has_absolute_paths || file_set_make_absolute(&operand->files, error));
+}
+
 static bool read_operand(const struct scope *scope, const char *text, struct scope_operand *operand,
                          struct error *error)
 {
@@ -29,8 +37,7 @@ static bool read_operand(const struct scope *scope, const char *text, struct sco
         is_file = scope_names_files(scope->team, text);
     }
     operand->is_number = !is_file && syntax_number(text, &operand->number);
-    return operand->is_number ||
-           file_set_find(&operand->files, scope->team, text, scope->request->input.lists, error);
+    return operand->is_number || find_files(scope, operand, text, error);
 }
 
 static bool has_expressions(const struct request *request)
@@ -181,8 +188,7 @@ bool scope_take_text(struct scope *scope, const char *text, struct syntax *node,
     struct scope_operand *operand = &scope->operand[scope->operands++];
     operand->binding = text_format("%s", "");
     operand->input = -1;
-    return file_set_find(&operand->files, scope->team, text, scope->request->input.lists, error) &&
-           take(scope, operand, node, input, error);
+    return find_files(scope, operand, text, error) && take(scope, operand, node, input, error);
 }
 
 /* In the operand's first file, or under --skip-absent in the first that has it. The caller frees

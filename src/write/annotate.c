@@ -15,12 +15,13 @@ static bool copy_if_there(const struct input *input, const char *name, struct ne
 
 /* These tell of the input's own elements or of their range, or are written anew. */
 #define NO_LONGER_TRUE                                                                             \
-    STORAGE_ATTRIBUTES " units units_metadata cell_methods long_name standard_name calendar "      \
-                       "flag_values flag_masks flag_meanings quantization quantization_nsb "       \
-                       "quantization_nsd least_significant_digit "                                 \
-                       "number_of_significant_digits _QuantizeBitRoundNumberOfSignificantBits "    \
-                       "_QuantizeBitGroomNumberOfSignificantDigits "                               \
-                       "_QuantizeGranularBitRoundNumberOfSignificantDigits _ChunkSizes _Encoding"
+    STORAGE_ATTRIBUTES                                                                             \
+    " units units_metadata cell_methods long_name standard_name calendar "                         \
+    "flag_values flag_masks flag_meanings quantization quantization_nsb "                          \
+    "quantization_nsd least_significant_digit "                                                    \
+    "number_of_significant_digits _QuantizeBitRoundNumberOfSignificantBits "                       \
+    "_QuantizeBitGroomNumberOfSignificantDigits "                                                  \
+    "_QuantizeGranularBitRoundNumberOfSignificantDigits _ChunkSizes _Encoding dtype"
 
 bool annotate_values(struct new_variable *variable, const struct description *description,
                      struct error *error)

@@ -322,6 +322,16 @@ static bool copy(const struct backend *backend, enum queue queue, void *to, cons
     return add(queue, &(struct entry){COPY, .to = to, .from = from, .bytes = bytes});
 }
 
+static bool move(const struct backend *backend, enum queue queue, const struct moves *moves,
+                 struct error *error)
+{
+    if (moves->count == 0 || moves->count > MAX_MOVES)
+        return FAIL(error, "the mock device was given %u moves", moves->count);
+    for (uint32_t i = 0; i < moves->count; i++)
+        copy(backend, queue, moves->move[i].to, moves->move[i].from, moves->move[i].bytes, error);
+    return true;
+}
+
 static size_t scratch_bytes(const struct backend *backend, plane_set planes, size_t elements)
 {
     (void)backend, (void)planes, (void)elements;
@@ -489,6 +499,7 @@ static const struct backend backend_mock = {
     .has_passed = has_passed,
     .elapsed = elapsed,
     .free_bytes = free_bytes,
+    .move = move,
     .take_over = take_over,
     .decode = decode,
     .place = place,

@@ -105,6 +105,11 @@ def _number(rng, other):
     return Term(f"({value!r})", value)
 
 
+def _condition(term):
+    """The complement of an integer is refused as one."""
+    return f"({term.text} != 0)" if "~" in term.text and term.kind != "b" else term.text
+
+
 def _binary(rng, a, b):
     choice = pick(
         rng, [*OPERATORS, *OPERATORS, *COMPARISONS, "minimum", "maximum", "and", "or", "&", "|"]
@@ -126,6 +131,7 @@ def _binary(rng, a, b):
         return _apply(f"{choice}({a.text}, {b.text})", function, a, b)
     if choice in ("and", "or"):
         truths = [Term("", np.asarray(t.value) != 0, t.missing, t.wrong) for t in (a, b)]
+        text = f"({_condition(a)} {choice} {_condition(b)})"
         return _apply(text, getattr(np, f"logical_{choice}"), *truths)
     if choice in "&|" and np.result_type(*_values([a, b])).kind != "f":
         return _apply(text, operator.and_ if choice == "&" else operator.or_, a, b)
@@ -188,7 +194,7 @@ def _unary(rng, a):
             a,
             exact=lambda x: int(x) if abs(x) < np.inf else None,
         )
-    return _apply(f"(not {a.text})", np.logical_not, a)
+    return _apply(f"(not {_condition(a)})", np.logical_not, a)
 
 
 def random(rng, names, depth):
@@ -205,7 +211,7 @@ def random(rng, names, depth):
     test = random(rng, names, depth - 1)
     first = test.value != 0
     return Term(
-        f"where({test.text}, {a.text}, {b.text})",
+        f"where({_condition(test)}, {a.text}, {b.text})",
         np.where(first, *_values([a, b])),
         test.missing | ~test.wrong & np.where(first, a.missing, b.missing),
         test.wrong | np.where(first, a.wrong, b.wrong),

@@ -10,6 +10,8 @@ bool cuda_succeeded(cudaError_t status, const char *call, struct error *error)
 {
     if (status == cudaSuccess)
         return true;
+    /* The thread's next launch would otherwise report the failure as its own. */
+    cudaGetLastError();
     const char *cure = "";
     if (status == cudaErrorNoKernelImageForDevice)
         cure = "; configure cudist with this GPU in --with-cuda-arch; it needs compute capability "
@@ -51,11 +53,8 @@ static bool open_memory(const struct backend *backend, struct buffer *buffer, si
                         struct error *error)
 {
     *buffer = (struct buffer){NULL, bytes};
-    bool ok =
-        bytes == 0 || (cuda_enter(backend, error) && CUDA(error, cudaMalloc, &buffer->data, bytes));
-    /* The next launch would otherwise report a failure as its own. */
-    cudaGetLastError();
-    return ok;
+    return bytes == 0 ||
+           (cuda_enter(backend, error) && CUDA(error, cudaMalloc, &buffer->data, bytes));
 }
 
 static void close_memory(const struct backend *backend, struct buffer *buffer)
@@ -99,6 +98,13 @@ static bool copy(const struct backend *backend, enum queue queue, void *to, cons
                                               cudaMemcpyDefault, stream_of(backend, queue));
 }
 
+static bool move(const struct backend *backend, enum queue queue, const struct moves *moves,
+                 struct error *error)
+{
+    return cuda_enter(backend, error) &&
+           CUDA(error, launch_moves, stream_of(backend, queue), moves);
+}
+
 static size_t scratch_bytes(const struct backend *backend, plane_set planes, size_t elements)
 {
     return launch_cells_scratch(&cuda_device_of(backend)->launch, planes, elements);
@@ -129,8 +135,9 @@ static bool open_event(const struct backend *backend, bool timed, struct event *
 
 static void close_event(const struct backend *backend, struct event *event)
 {
-    (void)backend;
-    cudaEventDestroy((cudaEvent_t)event);
+    struct error ignored;
+    if (cuda_enter(backend, &ignored))
+        cudaEventDestroy((cudaEvent_t)event);
 }
 
 static bool mark(const struct backend *backend, enum queue queue, struct event *event,
@@ -244,6 +251,7 @@ static const struct backend backend_cuda = {
     .has_passed = has_passed,
     .elapsed = elapsed,
     .free_bytes = free_bytes,
+    .move = move,
     .take_over = take_over,
     .decode = decode,
     .place = place,

@@ -1,5 +1,7 @@
 #include "src/engine/pass/extraction.h"
 
+#include "src/core/budget.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -23,6 +25,8 @@ struct divided_axis {
 
 /* A piece is a span of each axis. */
 struct extraction {
+    const struct positions *along;
+    uint64_t most_listed; /* the positions of a list that are taken at a time */
     struct box region;
     struct divided_axis axis[MAX_NDIM];
     size_t item_bytes;
@@ -46,42 +50,44 @@ static int by_start(const void *a, const void *b)
     return (x->from > y->from) - (x->from < y->from);
 }
 
-static void find_stretches(struct divided_axis *axis, const struct positions *wanted,
-                           const struct plan *plan, const struct box *region, int d)
+/* Of the wanted positions from `to` up to `end`. */
+static void find_stretches(struct divided_axis *axis, const struct positions *wanted, uint64_t to,
+                           uint64_t end, const struct plan *plan, const struct box *region, int d)
 {
-    for (uint64_t to = 0, length; to < wanted->count; to += length) {
-        const uint64_t from = wanted->list ? wanted->list[to] : wanted->first + to,
-                       most = MIN(end_of_tile(plan, region, d, from) - from, wanted->count - to);
-        length = wanted->list ? 1 : most;
-        while (length < most && wanted->list[to + length] == from + length)
+    const uint64_t *list = wanted->list;
+    bool is_sorted = true;
+    for (uint64_t length; to < end; to += length) {
+        const uint64_t from = list ? list[to] : wanted->first + to;
+        const bool goes_on = to + 1 < end && (!list || list[to + 1] == from + 1);
+        const uint64_t most =
+            goes_on ? MIN(end_of_tile(plan, region, d, from) - from, end - to) : 1;
+        length = list ? 1 : most;
+        while (length < most && list[to + length] == from + length)
             length++;
+        is_sorted &= axis->stretches == 0 || axis->stretch[axis->stretches - 1].from <= from;
         axis->stretch = array_with_room(axis->stretch, axis->stretches, sizeof *axis->stretch);
         axis->stretch[axis->stretches++] = (struct stretch){from, to, length};
     }
-    if (axis->stretches > 0)
+    if (!is_sorted)
         qsort(axis->stretch, axis->stretches, sizeof *axis->stretch, by_start);
 }
 
-/* The steps along an axis that it costs little to read without need. */
+/* The steps along an axis that it costs little to read without need: fewer than a chunk has, if
+ * that must be decoded. */
 static uint64_t cheap_gap(const struct query *query, int d)
 {
     enum { CHEAP_ELEMENTS = 1 << 14 };
+    const struct use *use = query->domain.along[d];
+    if (use && use->input->needs.decodes && use->input->needs.unit.ndim > 0)
+        return use->input->needs.unit.size[use_axis_along(use, d)] - 1;
     const struct box inner = box_flatten(query_region(query), first_axes(d + 1));
     return CHEAP_ELEMENTS / MAX(box_count(&inner), 1);
-}
-
-static uint64_t chunk_side(const struct query *query, int d)
-{
-    const struct use *use = query->domain.along[d];
-    return use && use->input->needs.decodes && use->input->needs.unit.ndim > 0
-               ? use->input->needs.unit.size[use_axis_along(use, d)]
-               : 1;
 }
 
 static void find_spans(struct divided_axis *axis, const struct query *query,
                        const struct plan *plan, int d)
 {
-    const uint64_t side = chunk_side(query, d), gap = side > 1 ? side - 1 : cheap_gap(query, d);
+    const uint64_t gap = cheap_gap(query, d);
     uint64_t tile_end = 0;
     axis->span = allocate(axis->stretches, sizeof *axis->span);
     for (size_t i = 0; i < axis->stretches; i++) {
@@ -123,23 +129,42 @@ struct delivery {
     const struct span *span[MAX_NDIM];
     const struct backend *device; /* or null */
     const char *piece;
-    int last;          /* the axes after this one are whole in both arrays, */
-    size_t step_bytes; /* and take so much */
+    int last;           /* the axes after this one are whole in both arrays, */
+    size_t step_bytes;  /* and take so much */
+    struct moves moves; /* that are not yet queued */
 };
 
-/* `from` and `to` are the row-major offsets so far. */
-static bool deliver(const struct delivery *delivery, int d, uint64_t from, uint64_t to,
-                    uint64_t length, struct error *error)
+static bool queue_moves(struct delivery *delivery, struct error *error)
 {
-    if (d > delivery->last) {
-        const size_t step = delivery->step_bytes;
-        char *target = delivery->extraction->data + to * step;
-        if (delivery->device)
-            return delivery->device->copy(delivery->device, QUEUE_DOWNLOAD, target,
-                                          delivery->piece + from * step, length * step, error);
-        memcpy(target, delivery->piece + from * step, length * step);
+    const bool ok =
+        delivery->moves.count == 0 ||
+        delivery->device->move(delivery->device, QUEUE_DOWNLOAD, &delivery->moves, error);
+    delivery->moves.count = 0;
+    return ok;
+}
+
+static bool deliver_bytes(struct delivery *delivery, char *to, const char *from, size_t bytes,
+                          struct error *error)
+{
+    struct moves *moves = &delivery->moves;
+    if (!delivery->device) {
+        memcpy(to, from, bytes);
         return true;
     }
+    if (bytes > MAX_MOVE_BYTES)
+        return delivery->device->copy(delivery->device, QUEUE_DOWNLOAD, to, from, bytes, error);
+    moves->move[moves->count++] = (struct move){to, from, (uint32_t)bytes};
+    return moves->count < MAX_MOVES || queue_moves(delivery, error);
+}
+
+/* `from` and `to` are the row-major offsets so far. */
+static bool deliver(struct delivery *delivery, int d, uint64_t from, uint64_t to, uint64_t length,
+                    struct error *error)
+{
+    const size_t step = delivery->step_bytes;
+    if (d > delivery->last)
+        return deliver_bytes(delivery, delivery->extraction->data + to * step,
+                             delivery->piece + from * step, length * step, error);
     const struct divided_axis *axis = &delivery->extraction->axis[d];
     const struct span *span = delivery->span[d];
     bool ok = true;
@@ -152,6 +177,13 @@ static bool deliver(const struct delivery *delivery, int d, uint64_t from, uint6
     return ok;
 }
 
+static bool is_one_stretch(const struct divided_axis *axis)
+{
+    return axis->stretch->length == axis->count;
+}
+
+/* A device delivers in the queue that fills the worker's buffer, and so before the next piece is
+ * there. Nothing needs to wait for it until the workspace is drained. */
 static bool take_piece(struct worker *worker, uint64_t index, void *context, struct error *error)
 {
     const struct extraction *extraction = context;
@@ -160,40 +192,55 @@ static bool take_piece(struct worker *worker, uint64_t index, void *context, str
                                 .last = extraction->region.ndim - 1,
                                 .step_bytes = extraction->item_bytes};
     const struct box piece = piece_at(extraction, index, delivery.span);
-    for (; delivery.last >= 0 && extraction->axis[delivery.last].stretches == 1; delivery.last--)
+    for (; delivery.last >= 0 && is_one_stretch(&extraction->axis[delivery.last]); delivery.last--)
         delivery.step_bytes *= piece.size[delivery.last];
-    if (!worker_add(worker, &piece, NULL, error) || !worker_drain(worker, error))
-        return false;
-    struct event *done = worker->workspace.event[EVENT_DOWNLOADED];
-    return deliver(&delivery, 0, 0, 0, 1, error) &&
-           (!device || (device->mark(device, QUEUE_DOWNLOAD, done, error) &&
-                        device->wait(device, done, error)));
+    return worker_add(worker, &piece, NULL, error) && (device || worker_drain(worker, error)) &&
+           deliver(&delivery, 0, 0, 0, 1, error) &&
+           (!device || (queue_moves(&delivery, error) &&
+                        device->mark(device, QUEUE_DOWNLOAD,
+                                     worker->workspace.event[EVENT_DOWNLOADED], error)));
+}
+
+/* Runs every combination of the parts of the axes from `d` on. Those before give so many pieces. */
+static void run_parts(struct pipeline *pipeline, struct extraction *extraction, int d,
+                      uint64_t pieces)
+{
+    if (d == extraction->region.ndim) {
+        pipeline_run_tiles(pipeline, 0, pieces, tile_of_piece, take_piece, extraction);
+        return;
+    }
+    const struct positions *wanted = &extraction->along[d];
+    const uint64_t part = wanted->list ? extraction->most_listed : wanted->count;
+    struct divided_axis *axis = &extraction->axis[d];
+    for (uint64_t to = 0; to < wanted->count && !pipeline->stopping; to += part) {
+        *axis = (struct divided_axis){.count = wanted->count};
+        find_stretches(axis, wanted, to, MIN(to + part, wanted->count), pipeline->shared.plan,
+                       &extraction->region, d);
+        find_spans(axis, pipeline->shared.query, pipeline->shared.plan, d);
+        run_parts(pipeline, extraction, d + 1, pieces * axis->spans);
+        free(axis->stretch);
+        free(axis->span);
+    }
 }
 
 bool pass_extract(struct pipeline *pipeline, const struct positions *along, void *data,
                   struct error *error)
 {
     const struct query *query = pipeline->shared.query;
-    struct extraction extraction = {*query_region(query),
+    struct extraction extraction = {along, .region = *query_region(query),
                                     .item_bytes = output_item_bytes(&query->format), .data = data};
-    uint64_t pieces = 1, elements = 1;
-    for (int d = 0; d < extraction.region.ndim; d++)
+    uint64_t elements = 1, lists = 0;
+    for (int d = 0; d < extraction.region.ndim; d++) {
         elements = saturated_product(elements, along[d].count);
+        lists += along[d].list != NULL;
+    }
     if (elements == 0)
         return true;
-    for (int d = 0; d < extraction.region.ndim; d++) {
-        struct divided_axis *axis = &extraction.axis[d];
-        axis->count = along[d].count;
-        find_stretches(axis, &along[d], pipeline->shared.plan, &extraction.region, d);
-        find_spans(axis, query, pipeline->shared.plan, d);
-        pieces *= axis->spans;
-    }
+    const size_t listed_bytes = MAX(lists, 1) * (2 * sizeof(struct stretch) + sizeof(struct span));
+    extraction.most_listed =
+        divide_up(budget_share(pipeline->context->memory, SHARE_POSITIONS), listed_bytes);
     pipeline_expect(pipeline, elements);
-    pipeline_run_tiles(pipeline, 0, pieces, tile_of_piece, take_piece, &extraction);
-    for (int d = 0; d < extraction.region.ndim; d++) {
-        free(extraction.axis[d].stretch);
-        free(extraction.axis[d].span);
-    }
+    run_parts(pipeline, &extraction, 0, 1);
     pipeline_keep_totals(pipeline, false);
     return pipeline_settle(pipeline, error);
 }

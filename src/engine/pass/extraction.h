@@ -13,7 +13,8 @@ struct positions {
 
 /* Fills a row-major array with the elements at all combinations of the positions, which must be in
  * the region. It is on the device if the query's results stay there. A chunk is decoded once
- * however many of them it has. For a team of one, and it leaves the pipeline fit for the next call.
+ * however many of them it has, unless a list is so long that it is taken in parts. For a team of
+ * one, and it leaves the pipeline fit for the next call.
  */
 bool pass_extract(struct pipeline *pipeline, const struct positions *along, void *data,
                   struct error *error);

@@ -167,14 +167,16 @@ static bool recognises(int descriptor, const struct stat *status, const char *he
 static bool open_file(struct file *file, struct error *error)
 {
     struct memory_file *own = file->handle = file_with(&file->status);
-    (void)error;
+    if (!own)
+        return FAIL(error, "the dataset is closed");
     own->users++;
     return true;
 }
 
 static void close_file(struct file *file)
 {
-    memory_file_release(file->handle);
+    if (file->handle)
+        memory_file_release(file->handle);
     close(file->descriptor);
 }
 

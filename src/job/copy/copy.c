@@ -1,5 +1,6 @@
 #include "src/job/copy/copy.h"
 
+#include "src/format/memory/memory.h"
 #include "src/job/copy/forms.h"
 #include "src/job/copy/indices.h"
 #include "src/job/copy/others.h"
@@ -41,6 +42,8 @@ static bool list_items(struct copy *copy, const char *path, const struct text_li
                                error),
                     error))
         return false;
+    if (copy->items.file->format == &format_memory)
+        return FAIL_USAGE(error, "copy takes files; calc writes an array in memory to one");
     uint64_t seen[3] = {0, copy->items.file->status.st_size, copy->items.file->status.st_mtime};
     for (const struct item *item = copy->items.item; item < copy->items.item + copy->items.count;
          item++)
