@@ -17,7 +17,7 @@ AC_DEFUN([CUDIST_HDF5], [
       HDF5_CFLAGS= HDF5_LIBS=-lhdf5 hdf5_prefix=${H5CC%/bin/*}])])
   AS_IF([test -n "$hdf5_prefix"], [
     AS_IF([test ! -f "$hdf5_prefix/include/hdf5.h"],
-      [AC_MSG_ERROR([there is no HDF5 in $hdf5_prefix: include/hdf5.h is missing])])
+      [AC_MSG_ERROR([there is no HDF5 in $hdf5_prefix: include/hdf5.h is missing; install libhdf5-dev, or give --with-hdf5=DIR])])
     hdf5_libdir=$hdf5_prefix/lib
     ls "$hdf5_prefix"/lib64/libhdf5.* >/dev/null 2>&1 && hdf5_libdir=$hdf5_prefix/lib64
     HDF5_CFLAGS="-I$hdf5_prefix/include"
