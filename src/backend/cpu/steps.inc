@@ -26,7 +26,7 @@ INLINE_KERNEL doubles load_doubles(enum dtype type, const void *data, size_t ind
 {
     if (type == DTYPE_FLOAT64)
         return *(const doubles *)((const double *)data + index);
-    doubles values;
+    doubles values = {0};
     for (size_t lane = 0; lane < LANES; lane++)
         values[lane] = ((const float *)data)[index + lane];
     return values;
