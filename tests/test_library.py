@@ -23,11 +23,18 @@ def flags(prefix, *options):
     return shlex.split(launch.output([*words, prefix / "lib/pkgconfig/cudist.pc"]))
 
 
+def configured(name):
+    return shlex.split(
+        re.search(f"^{name} =(.*)", (launch.BUILD / "Makefile").read_text(), re.M)[1]
+    )
+
+
 def compile_(source, prefix, *options):
     Path("a.c").write_text(source)
-    mpicc = re.search(r"^MPICC = (.*)", (launch.BUILD / "Makefile").read_text(), re.M)[1]
-    libraries = [*flags(prefix, *options), f"-Wl,-rpath,{prefix}/lib", "-lm"]
-    launch.output([mpicc, "-Wall", "-Wextra", "-Wpedantic", "-Werror", "a.c", *libraries])
+    compiler, include, mpi = map(configured, ("CC", "MPI_CFLAGS", "MPI_LIBS"))
+    libraries = [*flags(prefix, *options), f"-Wl,-rpath,{prefix}/lib", *mpi, "-lm"]
+    strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    launch.output([*compiler, *strict, *include, "a.c", *libraries])
 
 
 @tap.each(["shared", "static"])
