@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -156,7 +157,7 @@ class Operands(contextlib.ExitStack):
         lines = [os.fsencode(os.path.abspath(path)) for path in paths]
         if any(b"\n" in line for line in lines):
             raise Error("a path in a list cannot hold a line break")
-        file = self.enter_context(open(os.memfd_create("cudist-list"), "wb"))
+        file = self.enter_context(tempfile.TemporaryFile())
         file.write(b"\n".join(lines))
         file.flush()
         self._names[f"@/proc/self/fd/{file.fileno()}"] = "<list>"
