@@ -31,8 +31,8 @@ def configured(name):
 
 def compile_(source, prefix, *options):
     Path("a.c").write_text(source)
-    compiler, include, mpi = map(configured, ("CC", "MPI_CFLAGS", "MPI_LIBS"))
-    libraries = [*flags(prefix, *options), f"-Wl,-rpath,{prefix}/lib", *mpi, "-lm"]
+    compiler, include, link, mpi = map(configured, ("CC", "MPI_CFLAGS", "LDFLAGS", "MPI_LIBS"))
+    libraries = [*flags(prefix, *options), f"-Wl,-rpath,{prefix}/lib", *link, *mpi, "-lm"]
     strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     launch.output([*compiler, *strict, *include, "a.c", *libraries])
 

@@ -106,7 +106,8 @@ def refusals():
 
 def rounded(value, bits):
     """Python rounds a fraction's ties to even."""
-    unit = Fraction(2) ** (max(int(np.frexp(value)[1]) - 1, np.finfo(value.dtype).minexp) - bits)
+    exponent = int(max(np.frexp(value)[1] - 1, np.finfo(value.dtype).minexp))
+    unit = Fraction(2) ** (exponent - bits)
     return float(round(Fraction(float(value)) / unit) * unit)
 
 
