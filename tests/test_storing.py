@@ -105,9 +105,10 @@ def refusals():
 
 
 def rounded(value, bits):
-    """Python rounds a fraction's ties to even."""
-    exponent = int(max(np.frexp(value)[1] - 1, np.finfo(value.dtype).minexp))
-    unit = Fraction(2) ** (exponent - bits)
+    """Python rounds a fraction's ties to even. A subnormal number stays as it is."""
+    if abs(value) < np.finfo(value.dtype).tiny:
+        return float(value)
+    unit = Fraction(2) ** (int(np.frexp(value)[1]) - 1 - bits)
     return float(round(Fraction(float(value)) / unit) * unit)
 
 

@@ -1,10 +1,12 @@
 """Runs a file's tests and reports them in TAP. A test's name is its docstring."""
 
+import ctypes
 import os
 import sys
 import tempfile
 import traceback
 
+FE_DFL_ENV = -1
 _tests = []
 
 
@@ -40,6 +42,8 @@ def main():
         for number, (name, function) in enumerate(chosen, 1):
             os.mkdir(f"{scratch}/{number}")
             os.chdir(f"{scratch}/{number}")
+            # Loading Debian's HDF5 plugins makes a process flush subnormal numbers to zero.
+            ctypes.CDLL("libm.so.6").fesetenv(ctypes.c_void_p(FE_DFL_ENV))
             try:
                 function()
                 print(f"ok {number} - {name}", flush=True)
