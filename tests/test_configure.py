@@ -19,32 +19,31 @@ def configure(*options):
     return launch.execute(launch.words(launch.SOURCE / "configure", "--quiet", *options))
 
 
-def setting(name, folder="."):
-    return re.search(rf"^{name} = *(.*)", Path(folder, "Makefile").read_text(), re.M)[1]
-
-
 @tap.test
 def quoted_flags():
     """an mpicc that shows its folders in quotes, as Intel's does, gives the same flags"""
-    real = setting("MPICC", launch.BUILD)
+    real = launch.setting("MPICC")
     quoting = script("mpicc", rf"""{real} -show | sed 's/ -\([IL]\)\([^ ]*\)/ -\1"\2"/g' """)
     assert '-I"' in launch.output([quoting])
     done = configure("--without-cuda", f"MPICC={quoting}")
     tap.equal(done.returncode, 0, done.stderr)
-    tap.equal(setting("MPI_LIBS"), setting("MPI_LIBS", launch.BUILD))
+    tap.equal(launch.setting("MPI_LIBS", "."), launch.setting("MPI_LIBS"))
 
 
 @tap.test
 def old_architectures():
     """architectures below 7.0, which CUDA 11 and 12 know, are left out or refused"""
-    real = setting("NVCC", launch.BUILD)
+    real = launch.setting("NVCC")
     if not shutil.which(real):
         raise tap.Skip("this build has no CUDA")
     known = "printf 'sm_%s\\n' 50 61 75 80 86"
     nvcc = script("nvcc", f'[ "$1" = --list-gpu-code ] && exec {known}; exec {real} "$@"')
     done = configure(f"NVCC={nvcc}")
     tap.equal(done.returncode, 0, done.stderr)
-    tap.equal(re.findall(r",code=(\w+)", setting("CUDA_ARCH")), ["sm_75", "sm_80", "compute_80"])
+    tap.equal(
+        re.findall(r",code=(\w+)", launch.setting("CUDA_ARCH", ".")),
+        ["sm_75", "sm_80", "compute_80"],
+    )
     assert "7.0 or later" in configure(f"NVCC={nvcc}", "--with-cuda-arch=60").stderr
 
 

@@ -463,10 +463,9 @@ def complements():
         ["calc", "where(~m, 1, 2)"],
         ["calc", "m and ~m"],
     ]:
-        record, message = batch.attempt(*words, "m=m.h5", way=THREE)
-        assert not record and "write not x" in message, (words, message)
+        batch.fails(2, ["write not x"], *words, "m=m.h5", way=THREE)
     for mask in ("not m", "~m & 1", "~bool(m)"):
-        record, message = batch.attempt("count", "m.h5", f"--where={mask}", "m=m.h5", way=THREE)
+        record = batch.run("count", "m.h5", f"--where={mask}", "m=m.h5", way=THREE)
         tap.equal(record["result"]["count"], 1, mask)
 
 

@@ -23,15 +23,11 @@ def flags(prefix, *options):
     return shlex.split(launch.output([*words, prefix / "lib/pkgconfig/cudist.pc"]))
 
 
-def configured(name):
-    return shlex.split(
-        re.search(f"^{name} =(.*)", (launch.BUILD / "Makefile").read_text(), re.M)[1]
-    )
-
-
 def compile_(source, prefix, *options):
     Path("a.c").write_text(source)
-    compiler, include, link, mpi = map(configured, ("CC", "MPI_CFLAGS", "LDFLAGS", "MPI_LIBS"))
+    compiler, include, link, mpi = (
+        shlex.split(launch.setting(name)) for name in ("CC", "MPI_CFLAGS", "LDFLAGS", "MPI_LIBS")
+    )
     libraries = [*flags(prefix, *options), f"-Wl,-rpath,{prefix}/lib", *link, *mpi, "-lm"]
     strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     launch.output([*compiler, *strict, *include, "a.c", *libraries])

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -31,6 +32,11 @@ os.environ.update(
     OMPI_MCA_pml="ob1",
     OMPI_MCA_odls_base_sigkill_timeout="0",
 )
+
+
+def setting(name, folder=BUILD):
+    """A variable of the Makefile that configure has written."""
+    return re.search(rf"^{name} = *(.*)", Path(folder, "Makefile").read_text(), re.M)[1]
 
 
 def words(*arguments):

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import re
 import sys
 
 from . import launch
@@ -16,7 +15,7 @@ ENVIRONMENT = {
 
 
 def need_plain_build():
-    if re.search("^CFLAGS = .*-fsanitize", (launch.BUILD / "Makefile").read_text(), re.M):
+    if "-fsanitize" in launch.setting("CFLAGS"):
         raise Skip("a library that is built with a sanitizer needs a program that is")
 
 
