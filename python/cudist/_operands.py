@@ -85,8 +85,7 @@ def _with_marker(masked: Any) -> tuple[NDArray[Any], dict[str, Any]]:
     """The marker is a value that the array does not have."""
     data, mask = on_host(masked.data), np.ma.getmaskarray(masked)
     values = data[~mask]
-    marks = {"dtype": "bool"} if masked.dtype == bool else {}
-    if marks:
+    if masked.dtype == bool:
         choices: list[Any] = [255]
     elif data.dtype.kind == "f":
         choices = [np.nan] * (not np.isnan(values).any()) + [np.finfo(data.dtype).min]
@@ -95,7 +94,7 @@ def _with_marker(masked: Any) -> tuple[NDArray[Any], dict[str, Any]]:
         choices = [np.iinfo(data.dtype).max - 1, np.iinfo(data.dtype).min + 1]
     for marker in np.array(choices, data.dtype):
         if not (values == marker).any():
-            return np.where(mask, marker, data), {"_FillValue": marker, **marks}
+            return np.where(mask, marker, data), {"_FillValue": marker}
     raise Error("the masked array leaves no value that could mark its missing ones")
 
 
@@ -137,13 +136,11 @@ class Operands(contextlib.ExitStack):
         self.callback(dataset.close)
         self._names[dataset.path()] = "<array>"
         name: str | None = "values"
-        if isinstance(value, np.ma.MaskedArray):
-            data, attributes = _with_marker(value)
+        if not is_labelled(value):
+            data, attributes = _with_marker(value) if np.ma.isMaskedArray(value) else (value, {})
+            if value.dtype == bool:
+                attributes["dtype"] = "bool"
             self._add(dataset, "values", data, None, attributes)
-        elif not is_labelled(value):
-            self._add(
-                dataset, "values", value, None, {"dtype": "bool"} if value.dtype == bool else {}
-            )
         else:
             from ._labelled import encoded
 
