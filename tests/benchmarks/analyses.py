@@ -2,8 +2,8 @@
 
 python3 tests/benchmarks/analyses.py FOLDER
 
-It writes daily float32 frames with gzip, a chunk for each. Every result is compared with CDO's, if
-that is installed.
+It writes daily float32 frames with gzip, a chunk for each. A few of them repeat. Every result is
+compared with CDO's, if that is installed, and a GPU's with the CPU back end's.
 """
 
 import argparse
@@ -19,6 +19,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import launch, netcdf  # noqa: E402
+
+DISTINCT_FRAMES = 17
 
 # cudist's arguments and variable, CDO's operators, and the factor from its result to cudist's.
 JOBS = {
@@ -46,7 +48,7 @@ JOBS = {
 
 
 def write(frames):
-    rng, shape = np.random.default_rng(0), (frames, 361, 720)
+    rng, shape = np.random.default_rng(0), (DISTINCT_FRAMES, 361, 720)
     lat, lon = np.linspace(-90, 90, 361), np.arange(720) / 2
     smooth = (250 + 50 * np.cos(np.radians(lat))[:, None] + 5 * np.sin(np.radians(3 * lon))).astype(
         "f4"
@@ -64,7 +66,8 @@ def write(frames):
         )
     layout = {"zlib": True, "complevel": 1, "chunksizes": (1, 361, 720)}
     netcdf.write("a.nc", variables, unlimited=["time"], layout=dict.fromkeys("xy", layout))
-    return 4 * int(np.prod(shape))
+    netcdf.repeat_chunks("a.nc", "x", frames)
+    return netcdf.repeat_chunks("a.nc", "y", frames)
 
 
 def measure(size):
@@ -81,6 +84,8 @@ def measure(size):
         sum_rate = sum_rate or rate
         row = f"{name:32}{statistics.median(seconds for seconds, _ in runs):8.2f}{rate:8.2f}"
         row += f"{rate / sum_rate:8.2f}{records[0]['plan']['passes']:8}"
+        if records[0]["backend"] != "cpu":
+            launch.check_against_cpu(arguments, "r.nc")
         if shutil.which("cdo"):
             seconds, _ = launch.timed(
                 ["cdo", "-s", "-L", "-O", "-b", "F64", *operators.split(), "cdo.nc"]

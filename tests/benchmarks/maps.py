@@ -2,8 +2,9 @@
 
 python3 tests/benchmarks/maps.py FOLDER
 
-It writes float32 frames of 721 x 1440 with gzip, a chunk for each. A result is compared with the
-other program's, if that is installed. Last comes the peak memory from 0.1 to 0.25 degrees.
+It writes float32 frames of 721 x 1440 with gzip, a chunk for each. A few of them repeat. A result is
+compared with the other program's, if that is installed, and a GPU's with the CPU back end's. Last
+comes the peak memory from 0.1 to 0.25 degrees.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import launch, netcdf  # noqa: E402
 
+DISTINCT_FRAMES = 17
 FLOX = """
 import flox.xarray, xarray
 x, regions = xarray.open_dataset("a.nc", chunks={"time": 8}).x, xarray.open_dataset("l.nc").region
@@ -57,11 +59,11 @@ def write_frames(path, frames, rows):
     rng, grid = np.random.default_rng(0), coordinates(rows)
     lat, lon = np.radians(grid["lat"][1]), np.radians(grid["lon"][1])
     smooth = (250 + 50 * np.cos(lat)[:, None] + 5 * np.sin(3 * lon)).astype("f4")
-    data = smooth + rng.standard_normal((frames, *smooth.shape), "f4")
+    data = smooth + rng.standard_normal((min(frames, DISTINCT_FRAMES), *smooth.shape), "f4")
     layout = {"zlib": True, "complevel": 1, "chunksizes": (1, *smooth.shape)}
     variables = {"time": netcdf.days(np.arange(frames)), **grid, "x": ("time lat lon", data)}
     netcdf.write(path, variables, unlimited=["time"], layout={"x": layout})
-    return data.nbytes
+    return netcdf.repeat_chunks(path, "x", frames)
 
 
 def write_labels():
@@ -97,6 +99,8 @@ def measure(size):
         sum_rate = sum_rate or rate
         row = f"{name:30}{statistics.median(run[0] for run in runs):8.2f}"
         row += f"{rate:8.2f}{rate / sum_rate:8.2f}"
+        if json.loads(runs[0][1])["backend"] != "cpu":
+            launch.check_against_cpu(arguments, "r.nc")
         if is_installed(other):
             row += (
                 f"{statistics.median(launch.timed(other)[0] for _ in range(OPTIONS.repeat)):8.2f}"

@@ -89,6 +89,12 @@ def timed(argv):
     return time.perf_counter() - began, done.stdout
 
 
+def check_against_cpu(arguments, path):
+    """For benchmarks: the CPU back end writes the same file."""
+    timed(command(*arguments, "--backend=cpu", "-q", "-fo", "cpu.nc"))
+    timed(command("compare", path, "cpu.nc", "--backend=cpu"))
+
+
 def text(*arguments, ranks=None, program=CUDIST, **options):
     return output(command(*arguments, ranks=ranks, program=program), **options)
 

@@ -30,6 +30,17 @@ def write(path, variables, form="NETCDF4", unlimited=(), attrs=None, layout=None
     return path
 
 
+def repeat_chunks(path, name, steps):
+    """For benchmarks: lengthens a variable that has a chunk per step by repeating its stored chunks."""
+    with h5py.File(path, "r+") as file:
+        variable, rest = file[name].id, (0,) * (file[name].ndim - 1)
+        chunks = [variable.read_direct_chunk((step, *rest))[1] for step in range(variable.shape[0])]
+        variable.set_extent((steps, *variable.shape[1:]))
+        for step in range(len(chunks), steps):
+            variable.write_direct_chunk((step, *rest), chunks[step % len(chunks)])
+        return file[name].nbytes
+
+
 def days(values, since="2000-01-01", **attrs):
     """A time coordinate."""
     return ("time", np.asarray(values, "f8"), {"units": f"days since {since}", **attrs})
