@@ -86,7 +86,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_DEVICE_MEMORY] = {"device-memory", 0, "SIZE",
                               "the same on the GPU (default: a share of what is free)"},
     [OPTION_DECODE] = {"decode", 0, "WHERE", "decode gzip on the gpu, the cpu, or auto (both)"},
-    [OPTION_ENCODE] = {"encode", 0, "WHERE", "encode gzip on the gpu, the cpu, or auto (the cpu)"},
+    [OPTION_ENCODE] = {"encode", 0, "WHERE", "encode gzip on the gpu, the cpu, or auto"},
     [OPTION_NO_FAST_PATH] = {"no-fast-path", 0, NULL, "read everything through H5Dread"},
 
     [OPTION_JSON] = {"json", 0, NULL, "print one JSON object"},

@@ -10,6 +10,11 @@
 #define BEST_BATCH_BYTES (16 * MIB)
 #define LEAST_LANDING_BYTES (192 * KIB)
 
+/* Below the first, the codes of a chunk's segments would add much to its size. Below the second,
+ * the cores are done before the encoders have their memory. */
+#define LEAST_CHUNK_BYTES (32 * KIB)
+#define LEAST_BYTES_PER_WORKER MIB
+
 enum { MAX_BATCH_CHUNKS = 2048 };
 
 /* False unless the filters are gzip, with at most shuffle before it and Fletcher-32 after it. */
@@ -43,6 +48,15 @@ static bool find_widest_format(const struct output_format *output, struct chunk_
     return output->variables > 0;
 }
 
+/* A copy of stored chunks encodes only those at its edges. */
+static bool encoding_pays(const struct context *context, const struct query *query,
+                          const struct chunk_format *format, uint64_t workers)
+{
+    return !query->request->stage.may_copy_chunks && format->bytes >= LEAST_CHUNK_BYTES &&
+           box_count(&query->format.shape) * format->item_bytes / context->team->ranks >=
+               LEAST_BYTES_PER_WORKER * workers;
+}
+
 bool encoding_terms_choose(struct encoding_terms *terms, const struct context *context,
                            const struct query *query, const struct plan *plan,
                            const struct sink *sink, uint64_t *room, struct error *error)
@@ -50,7 +64,7 @@ bool encoding_terms_choose(struct encoding_terms *terms, const struct context *c
     const struct result_variable *first = query->format.variable;
     struct encoding_batch one = {.count = 1};
     *terms = (struct encoding_terms){0};
-    if (context->encode != WHERE_GPU || !context->backend->is_device || !sink ||
+    if (context->encode == WHERE_CPU || !context->backend->is_device || !sink ||
         !sink->write_encoded || sink->terms.box_elements > UINT32_MAX ||
         !find_widest_format(&query->format, &one.format))
         return true;
@@ -64,6 +78,9 @@ bool encoding_terms_choose(struct encoding_terms *terms, const struct context *c
                    wanted = MIN(divide_up(MIN(box_bytes, BEST_BATCH_BYTES), one.format.bytes),
                                 MIN(encoding_most_chunks(&one.format), MAX_BATCH_CHUNKS)),
                    least = workers * (box_bytes + chunk_bytes);
+    if (context->encode == WHERE_AUTO &&
+        (least > *room / 2 || !encoding_pays(context, query, &one.format, workers)))
+        return true;
     if (least > *room)
         return FAIL(error,
                     "--encode gpu needs %s more of --device-memory; give that, fewer --threads, or "
