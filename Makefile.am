@@ -39,6 +39,12 @@ portable_includes = \
 	kernels/common/interpreter.h \
 	kernels/common/kernel.h \
 	kernels/common/moves.h \
+	kernels/common/estimate.h \
+	kernels/common/slide.h \
+	kernels/common/strided_copy.h \
+	kernels/common/window.h \
+	kernels/common/window_steps.h \
+	kernels/common/window_sum.h \
 	kernels/common/operations.h \
 	kernels/common/pair.h \
 	kernels/common/portable.h \
@@ -122,6 +128,7 @@ libinner_a_SOURCES = \
 	src/backend/gpu.h \
 	src/backend/layer.h \
 	src/backend/locks.h \
+	src/backend/device_array.c src/backend/device_array.h \
 	src/backend/placement.c src/backend/placement.h \
 	src/backend/residence.c src/backend/residence.h \
 	src/backend/running.c src/backend/running.h \
@@ -210,6 +217,8 @@ libinner_a_SOURCES = \
 	src/engine/device/device_encoder.c src/engine/device/device_encoder.h \
 	src/engine/device/slot.c src/engine/device/slot.h \
 	src/engine/faults.c src/engine/faults.h \
+	src/engine/feed.h \
+	src/engine/feeding.c src/engine/feeding.h \
 	src/engine/pass/band.c src/engine/pass/band.h \
 	src/engine/pass/band_tiles.c src/engine/pass/band_tiles.h \
 	src/engine/pass/cells.c src/engine/pass/cells.h \
@@ -288,6 +297,7 @@ libinner_a_SOURCES = \
 	src/job/staging.c src/job/staging.h \
 	src/job/variables.c src/job/variables.h \
 	src/job/warnings.c src/job/warnings.h \
+	src/job/window_feed.c src/job/window_feed.h \
 	src/job/window_pass.c src/job/window_pass.h \
 	src/query/abscissa.c src/query/abscissa.h \
 	src/query/alignment.c src/query/alignment.h \
@@ -335,7 +345,6 @@ libinner_a_SOURCES = \
 	src/reduce/combine.c src/reduce/combine.h \
 	src/reduce/counters.c src/reduce/counters.h \
 	src/reduce/edges.c src/reduce/edges.h \
-	src/reduce/estimate.h \
 	src/reduce/finish.c src/reduce/finish.h \
 	src/reduce/moments.h \
 	src/reduce/narrowing.c src/reduce/narrowing.h \
@@ -397,7 +406,8 @@ libinner_a_SOURCES += \
 	kernels/digits.cuh \
 	kernels/launch.h \
 	kernels/maps.cu \
-	kernels/moves.cu \
+	kernels/copies.cu \
+	kernels/slide.cu \
 	kernels/positions.cu \
 	kernels/program.cu \
 	kernels/products.cu \
@@ -422,7 +432,7 @@ kernel_includes = \
 	kernels/slices.cuh \
 	kernels/warp_cells.cuh
 kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
-	kernels/encode.o kernels/maps.o kernels/moves.o kernels/positions.o kernels/program.o \
+	kernels/encode.o kernels/maps.o kernels/copies.o kernels/slide.o kernels/positions.o kernels/program.o \
 	kernels/products.o kernels/sum.o: $(kernel_includes)
 
 .cu.o:

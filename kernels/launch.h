@@ -5,6 +5,8 @@
 #include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
 #include "kernels/common/moves.h"
+#include "kernels/common/slide.h"
+#include "kernels/common/strided_copy.h"
 
 #include <cuda_runtime_api.h>
 
@@ -37,7 +39,10 @@ cudaError_t launch_decode(const struct launch *launch, struct chunk_list *lists,
                           unsigned most);
 cudaError_t launch_place(const struct launch *launch, const struct placement *box, void *out);
 
+cudaError_t launch_slide(const struct launch *launch, const struct slide *slide);
+
 cudaError_t launch_moves(cudaStream_t stream, const struct moves *moves);
+cudaError_t launch_strided_copy(cudaStream_t stream, const struct strided_copy *copy);
 
 cudaError_t launch_encode(cudaStream_t stream, const struct encoding_batch *batch);
 

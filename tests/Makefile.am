@@ -60,6 +60,7 @@ script_tests = \
 	tests/test_sum.py \
 	tests/test_stages.py \
 	tests/test_windows.py \
+	tests/test_feeds.py \
 	tests/test_trends.py \
 	tests/test_analyses.py \
 	tests/test_elementwise.py \

@@ -102,6 +102,16 @@ def anomalies(calendar):
 
 
 @tap.test
+def long_lookup():
+    """every back end looks a climatology up along thousands of steps, across the seam"""
+    write(days=range(3650))
+    x = opened().x.astype("f8").roll(lon=2, roll_coords=True).isel(lon=slice(4))
+    expected = x.groupby("time.month") - x.groupby("time.month").mean()
+    for way in batch.ways():
+        check(expected, "anomaly", "a.nc:x", "--by=time.month", "--sel=lon=-120:60", way=way)
+
+
+@tap.test
 def base():
     """the base period is apart from the selection, and one without data is refused"""
     x = opened(write()).x

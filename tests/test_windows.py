@@ -134,7 +134,7 @@ def known(case):
 
 @tap.test
 def small_budget():
-    """an array far larger than the budget goes through a file, which is gone afterwards"""
+    """an array far larger than the budget stays on a device, or goes through a file that is gone afterwards"""
     data = np.random.default_rng(1).integers(-1000, 1000, (300, 70, 100))
     oracle.Array(data.astype("f4")).save("a.h5", chunks=(1, 70, 100), compression="gzip")
     sums = np.cumsum(data, 0)
@@ -145,7 +145,10 @@ def small_budget():
         arguments = ["-e", "rolling_sum(x, 0, 40)", "a.h5", "--where", "index(0) > 39", "--axis=0"]
         record = batch.run("max", *arguments, "--memory=4M", "-fo", "r.h5", way=way)
         tap.equal(netcdf.cells("r.h5"), expected.tolist(), way)
-        tap.equal([(s["kept_in"], s["chunks_read"]) for s in record["stages"]], [("file", 300)])
+        place = "file" if way.backend == "cpu" else "gpu"
+        tap.equal([stage["kept_in"] for stage in record["stages"]], [place])
+        if way.backend == "cpu" or way.ranks == 1:
+            tap.equal(record["stages"][0]["chunks_read"], 300)
         tap.equal(sorted(os.listdir()), ["a.h5", "r.h5"])
 
 

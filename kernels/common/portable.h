@@ -8,11 +8,14 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Always inlined, so that a constant type or operation folds the switches inside away. */
+/* The first is always inlined, so that a constant type or operation folds the switches inside away.
+ * The second is for what is large and seldom called. */
 #ifdef __CUDACC__
 #define PORTABLE static __host__ __device__ __forceinline__
+#define OUT_OF_LINE static __host__ __device__ __noinline__ __attribute__((unused))
 #else
 #define PORTABLE static inline __attribute__((always_inline, unused))
+#define OUT_OF_LINE static __attribute__((noinline, unused))
 #endif
 
 typedef __int128 int128;

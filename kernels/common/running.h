@@ -25,6 +25,12 @@ struct running {
 #define LEAST_EXACT_PRODUCT 0x1p-968
 #define UNDERFLOW_LOSS 0x1p-1000
 
+PORTABLE struct running running_of(double first, double second, double lost)
+{
+    const struct running sum = {{first, second, 0}, lost};
+    return sum;
+}
+
 PORTABLE bool is_finite(double value)
 {
     return fabs(value) < INFINITY;

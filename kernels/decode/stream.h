@@ -26,7 +26,7 @@ struct stream {
 };
 
 struct inflate_memory {
-    union window window;
+    union inflated_window window;
     struct huffman codes;
     uint32_t staged[STAGED_WORDS]; /* the input from the word that holds `stream.bit` */
 

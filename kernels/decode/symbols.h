@@ -115,7 +115,7 @@ ON_BLOCK uint32_t place_stretches(struct inflate_memory *memory, const struct st
 ON_BLOCK bool mark_symbols(struct inflate_memory *memory, uint32_t base, uint32_t top,
                            struct marker *marker)
 {
-    union window *window = &memory->window;
+    union inflated_window *window = &memory->window;
     const uint32_t origin = base - WINDOW_START, window_end = top - origin;
     int mark = marker->mark, reach = 0; /* the least place in the output of a source */
     /* A match that the window before has cut goes on; a run does so from that window's last byte.

@@ -26,12 +26,12 @@ enum {
 };
 
 /* All zeros between windows. */
-union window {
+union inflated_window {
     int16_t mark[WINDOW_END];
     struct four_words group[WINDOW_END / GROUP_BYTES];
 };
 
-ON_BLOCK void window_open(union window *window)
+ON_BLOCK void window_open(union inflated_window *window)
 {
     EACH_THREAD (t) {
         const struct four_words no_marks = {{0, 0, 0, 0}};
@@ -41,7 +41,8 @@ ON_BLOCK void window_open(union window *window)
 }
 
 /* Repeats the mark at `first` for a match that ends before the place `end`. */
-ON_BLOCK void window_mark_rest(union window *window, uint32_t first, uint32_t end, int mark)
+ON_BLOCK void window_mark_rest(union inflated_window *window, uint32_t first, uint32_t end,
+                               int mark)
 {
     const uint32_t next = ((first - WINDOW_START) | (MARK_SPACING - 1)) + 1 + WINDOW_START;
     if (next >= end)
@@ -64,7 +65,7 @@ ON_BLOCK int mark_in(uint32_t pair, int which)
 }
 
 /* The last mark before a group, back to a multiple of MARK_SPACING, or 0. */
-ON_BLOCK int mark_before(const union window *window, uint32_t first)
+ON_BLOCK int mark_before(const union inflated_window *window, uint32_t first)
 {
     uint32_t pair = 0;
     for (; pair == 0 && (first - WINDOW_START) % MARK_SPACING != 0; first -= GROUP_BYTES) {
@@ -91,8 +92,8 @@ ON_BLOCK bool has_pointers(const struct group *group)
  *
  * Every byte loads something, if only from one spare place, so that the loads are in flight
  * together. */
-ON_BLOCK void read_group(const union window *window, const uint8_t *out, uint32_t origin, int first,
-                         int written, struct group *group)
+ON_BLOCK void read_group(const union inflated_window *window, const uint8_t *out, uint32_t origin,
+                         int first, int written, struct group *group)
 {
     const struct four_words marks = window->group[(uint32_t)first / GROUP_BYTES];
     int mark = mark_in(marks.word[0], 0) ? 0 : mark_before(window, first), loaded[GROUP_BYTES];
@@ -109,7 +110,7 @@ ON_BLOCK void read_group(const union window *window, const uint8_t *out, uint32_
     group->points = has_pointers(group);
 }
 
-ON_BLOCK void follow_pointers(const union window *window, struct group *group)
+ON_BLOCK void follow_pointers(const union inflated_window *window, struct group *group)
 {
     UNROLLED
     for (int i = 0; i < GROUP_BYTES; i++)
@@ -134,8 +135,8 @@ ON_BLOCK uint32_t packed_bytes(const int *byte)
 }
 
 /* Bytes from `end` to the end of their group are rubbish. */
-ON_BLOCK void write_strip(union window *window, uint8_t *out, uint32_t origin, uint32_t strip,
-                          uint32_t written, uint32_t end)
+ON_BLOCK void write_strip(union inflated_window *window, uint8_t *out, uint32_t origin,
+                          uint32_t strip, uint32_t written, uint32_t end)
 {
     struct group own[OWNERS] = {{{0}, false, false}};
     bool points = false;
@@ -176,8 +177,8 @@ ON_BLOCK void write_strip(union window *window, uint8_t *out, uint32_t origin, u
  * an index of `out`, modulo 2^32. `written` is among the first MARK_SPACING places, and has a mark.
  * No match may reach back past the start of the output, which needs room up to a multiple of
  * GROUP_BYTES. */
-ON_BLOCK void window_write(union window *window, uint8_t *out, uint32_t origin, uint32_t written,
-                           uint32_t end)
+ON_BLOCK void window_write(union inflated_window *window, uint8_t *out, uint32_t origin,
+                           uint32_t written, uint32_t end)
 {
     for (uint32_t strip = WINDOW_START; strip < end; strip += STRIP_BYTES)
         write_strip(window, out, origin, strip, strip > written ? strip : written, end);

@@ -9,6 +9,8 @@
 #include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
 #include "kernels/common/moves.h"
+#include "kernels/common/slide.h"
+#include "kernels/common/strided_copy.h"
 #include "src/core/buffer.h"
 #include "src/core/spin_lock.h"
 
@@ -94,9 +96,11 @@ struct backend {
                     double *seconds, struct error *error);
     bool (*free_bytes)(const struct backend *backend, size_t *bytes, struct error *error);
 
-    /* At least one. */
+    /* Within a device. There is at least one move, or one element. */
     bool (*move)(const struct backend *backend, enum queue queue, const struct moves *moves,
                  struct error *error);
+    bool (*copy_strided)(const struct backend *backend, enum queue queue,
+                         const struct strided_copy *copy, struct error *error);
 
     /* For an array of the library's caller: fails unless it is on this device, and waits for all
      * that the caller has queued in a stream of its own. */
@@ -110,6 +114,8 @@ struct backend {
     bool (*place)(const struct backend *backend, const struct placement *box, void *out,
                   struct error *error);
     size_t (*chunks_at_once)(const struct backend *backend);
+
+    bool (*slide)(const struct backend *backend, const struct slide *slide, struct error *error);
 
     /* Zeroes the batch's results, and runs its steps. */
     bool (*encode)(const struct backend *backend, enum queue queue,

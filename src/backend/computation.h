@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/common/kernel.h"
+#include "src/backend/device_array.h"
 #include "src/backend/sparse_map.h"
-#include "src/core/view.h"
 
 enum { NO_ARRAY = -1, NO_STORE = -1 };
 
@@ -17,7 +17,8 @@ struct array {
     uint32_t columns;
 
     /* A small array that is broadcast is held in memory as this box. If its view is strided it
-     * is also resident: the program loads it from there, and no tile reads it. */
+     * is also resident: the program loads it from there, and no tile reads it. Otherwise each tile
+     * gathers from it, and on a device from a copy there. */
     const void *held;
     struct box held_box;
 };
@@ -77,6 +78,8 @@ struct addresses {
     const struct program *program;
     void *array[MAX_ARRAYS], *store[STORE_COUNT];
     const void *map_table;
+    const struct device_array
+        *gathered[MAX_ARRAYS]; /* on a device: where an array comes from, or null */
 };
 
 /* Sets `program` for a slab of the region, and in `args` all but the totals and the cells. */

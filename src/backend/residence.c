@@ -3,11 +3,6 @@
 #include "src/backend/layer.h"
 #include "src/backend/uploader.h"
 
-static size_t resident_bytes(const struct array *array)
-{
-    return array_is_resident(array) ? array_held_bytes(array) : 0;
-}
-
 enum { PLACE_OF_TABLE = MAX_ARRAYS, PLACE_OF_PROGRAM, PLACES };
 
 /* Gives their size. A native operation needs no program. */
@@ -19,7 +14,7 @@ static size_t lay_out(const struct computation *computation, struct layer layer,
     memset(uploads, 0, PLACES * sizeof *uploads);
     for (int i = 0; i < computation->arrays; i++)
         uploads[i] = (struct upload){NULL, computation->array[i].held,
-                                     resident_bytes(&computation->array[i])};
+                                     array_held_bytes(&computation->array[i])};
     uploads[PLACE_OF_TABLE] =
         (struct upload){NULL, computation->map.table.data, computation->map.table.bytes};
     uploads[PLACE_OF_PROGRAM] =
@@ -45,8 +40,14 @@ bool residence_open(struct residence *residence, const struct backend *backend,
     if (!backend->open_memory(backend, &residence->memory, residence_bytes(computation), error))
         return false;
     lay_out(computation, (struct layer){residence->memory.data, 0}, uploads);
-    for (int i = 0; i < computation->arrays; i++)
+    for (int i = 0; i < computation->arrays; i++) {
+        const struct array *array = &computation->array[i];
         residence->addresses.array[i] = uploads[i].to;
+        residence->held[i] =
+            (struct device_array){uploads[i].to, array->held_box, dtype_size(array->type)};
+        if (array->held && !array_is_resident(array))
+            residence->addresses.gathered[i] = &residence->held[i];
+    }
     residence->addresses.map_table = uploads[PLACE_OF_TABLE].to;
     residence->addresses.program = uploads[PLACE_OF_PROGRAM].to;
     return upload_now(backend, uploads, PLACES, error);

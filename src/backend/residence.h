@@ -1,5 +1,5 @@
-/* What stays in a device's memory for a whole job: the program, the resident arrays, and the table
- * of a sparse map. */
+/* What stays in a device's memory for a whole job: the program, the arrays that are held, and the
+ * table of a sparse map. */
 #pragma once
 
 #include "src/backend/backend.h"
@@ -9,6 +9,7 @@ struct residence {
     const struct backend *backend;
     struct buffer memory;
     struct addresses addresses; /* has only those */
+    struct device_array held[MAX_ARRAYS];
 };
 
 /* The memory that it takes there. */

@@ -68,22 +68,36 @@ static bool upload(struct workspace *workspace, int array, const struct box *sla
     return true;
 }
 
-static bool place_decoded(struct workspace *workspace, const struct box *tile,
-                          const struct box *slab, struct error *error)
+static bool is_on_device(const struct workspace *workspace, int array)
 {
+    return workspace->decoded[array].data || workspace->device_addresses.gathered[array];
+}
+
+/* Puts together what a slab sees of an array that is on the device already. */
+static bool place(struct workspace *workspace, int array, const struct box *tile,
+                  const struct box *slab, struct error *error)
+{
+    const struct backend *backend = workspace->setup.backend;
     const struct computation *computation = workspace->setup.computation;
-    for (int i = 0; i < computation->arrays; i++) {
-        if (!workspace->decoded[i].data)
-            continue;
-        const struct box whole = computation_view_box(computation, i, tile),
-                         part = computation_view_box(computation, i, slab);
-        const struct placement placement =
-            placement_of(&workspace->decoded[i], &computation->array[i].view, &whole, &part);
-        if (!workspace->setup.backend->place(workspace->setup.backend, &placement,
-                                             workspace->device_addresses.array[i], error))
-            return false;
-    }
-    return true;
+    const struct addresses *addresses = &workspace->device_addresses;
+    const struct view *view = &computation->array[array].view;
+    const struct box whole = computation_view_box(computation, array, tile),
+                     part = computation_view_box(computation, array, slab);
+    if (addresses->gathered[array])
+        return device_array_gather(backend, QUEUE_COMPUTE, addresses->gathered[array], view, &part,
+                                   addresses->array[array], error);
+    const struct placement placement =
+        placement_of(&workspace->decoded[array], view, &whole, &part);
+    return backend->place(backend, &placement, addresses->array[array], error);
+}
+
+static bool place_all(struct workspace *workspace, const struct box *tile, const struct box *slab,
+                      struct error *error)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < workspace->setup.computation->arrays; i++)
+        ok = !is_on_device(workspace, i) || place(workspace, i, tile, slab, error);
+    return ok;
 }
 
 /* Runs the program alone. */
@@ -140,7 +154,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
     const struct computation *computation = workspace->setup.computation;
     struct event *uploaded = NULL, **event = workspace->event;
     for (int i = 0; i < computation->arrays; i++) {
-        if (workspace->decoded[i].data || workspace_item_bytes(workspace, i) == 0)
+        if (is_on_device(workspace, i) || workspace_item_bytes(workspace, i) == 0)
             continue;
         if (!upload(workspace, i, launching->slab, error))
             return false;
@@ -148,23 +162,29 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
     }
     if (!finish_launch(workspace, error))
         return false;
-    computation_arguments(computation, &workspace->device_addresses, launching->slab,
-                          &launching->program, &launching->args);
+    /* The program can store the first slab of a tile that stays on the device in its place. */
+    struct addresses addresses = workspace->device_addresses;
+    const bool is_in_place = written && written == workspace->setup.kept;
+    if (is_in_place)
+        addresses.store[computation->written] = written;
+    computation_arguments(computation, &addresses, launching->slab, &launching->program,
+                          &launching->args);
     launching->args.scratch = workspace->scratch;
     launching->args.totals = workspace->device_totals;
     phase_begin(PHASE_COPY);
     spin_lock(backend->turn);
-    bool ok = (!uploaded || backend->follow(backend, QUEUE_COMPUTE, uploaded, error)) &&
-              backend->mark(backend, QUEUE_COMPUTE, event[EVENT_LAUNCHED], error) &&
-              place_decoded(workspace, launching->tile, launching->slab, error) &&
-              launch(backend, &workspace->device_addresses, launching, error) &&
-              backend->mark(backend, QUEUE_COMPUTE, event[EVENT_COMPUTED], error) &&
-              (!written ||
-               (backend->follow(backend, QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
-                backend->copy(backend, QUEUE_DOWNLOAD, written,
-                              workspace->device_addresses.store[computation->written],
-                              workspace_written_bytes(workspace, launching->args.count), error) &&
-                backend->mark(backend, QUEUE_DOWNLOAD, event[EVENT_DOWNLOADED], error)));
+    bool ok =
+        (!uploaded || backend->follow(backend, QUEUE_COMPUTE, uploaded, error)) &&
+        backend->mark(backend, QUEUE_COMPUTE, event[EVENT_LAUNCHED], error) &&
+        place_all(workspace, launching->tile, launching->slab, error) &&
+        launch(backend, &workspace->device_addresses, launching, error) &&
+        backend->mark(backend, QUEUE_COMPUTE, event[EVENT_COMPUTED], error) &&
+        (!written ||
+         (backend->follow(backend, QUEUE_DOWNLOAD, event[EVENT_COMPUTED], error) &&
+          (is_in_place ||
+           backend->copy(backend, QUEUE_DOWNLOAD, written, addresses.store[computation->written],
+                         workspace_written_bytes(workspace, launching->args.count), error)) &&
+          backend->mark(backend, QUEUE_DOWNLOAD, event[EVENT_DOWNLOADED], error)));
     spin_unlock(backend->turn);
     phase_end(workspace->setup.phases, PHASE_COPY);
     workspace->launched = ok;

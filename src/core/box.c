@@ -75,6 +75,16 @@ struct box box_intersect(const struct box *a, const struct box *b)
     return both;
 }
 
+struct box box_around(const struct box *a, const struct box *b)
+{
+    struct box both = *a;
+    for (int d = 0; d < a->ndim; d++) {
+        both.start[d] = MIN(a->start[d], b->start[d]);
+        both.size[d] = MAX(a->start[d] + a->size[d], b->start[d] + b->size[d]) - both.start[d];
+    }
+    return both;
+}
+
 struct box box_project(const struct box *box, const struct box *outer, axis_mask dropped)
 {
     struct box kept = {0};

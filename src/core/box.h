@@ -65,6 +65,9 @@ void box_match_axes(const struct box *a, const struct box *b, int partner[MAX_ND
 /* The boxes must overlap. */
 struct box box_intersect(const struct box *a, const struct box *b);
 
+/* The smallest box that holds both. */
+struct box box_around(const struct box *a, const struct box *b);
+
 /* `box` as seen from the start of `outer`, without the axes in `dropped`. */
 struct box box_project(const struct box *box, const struct box *outer, axis_mask dropped);
 

@@ -5,19 +5,20 @@
 #include <stdint.h>
 
 enum budget_share {
-    SHARE_HELD_ARRAYS,    /* broadcast operands, and what is computed from them beforehand */
-    SHARE_INDEXES,        /* the places of chunks, for all inputs; one input gets half at most */
-    SHARE_LEAST_INDEX,    /* what an index can count on: that of one of many open sources */
-    SHARE_RECOUNT,        /* always left for recounting cells */
-    SHARE_GROUPS,         /* tiles that are lengthened for many groups, and again their cells */
-    SHARE_MAP,            /* the labels or the links of a sparse map */
-    SHARE_TARGETS,        /* of what that and the like leave: the cells that one tile adds to */
-    SHARE_BATCHES,        /* the chunks that the workers collect before they write them */
-    SHARE_TABLE,          /* a result that is to be written as CSV */
-    SHARE_STAGE_RESULTS,  /* those of inner stages; every stage of such a job has only the rest */
-    SHARE_RECHUNKING,     /* a box that holds whole chunks of both the input and the output */
-    SHARE_COUNTERS,       /* the tables of quantiles and histograms */
-    SHARE_POSITIONS,      /* those of a read's lists that are sorted at a time */
+    SHARE_HELD_ARRAYS,   /* broadcast operands, and what is computed from them beforehand */
+    SHARE_INDEXES,       /* the places of chunks, for all inputs; one input gets half at most */
+    SHARE_LEAST_INDEX,   /* what an index can count on: that of one of many open sources */
+    SHARE_RECOUNT,       /* always left for recounting cells */
+    SHARE_GROUPS,        /* tiles that are lengthened for many groups, and again their cells */
+    SHARE_MAP,           /* the labels or the links of a sparse map */
+    SHARE_TARGETS,       /* of what that and the like leave: the cells that one tile adds to */
+    SHARE_BATCHES,       /* the chunks that the workers collect before they write them */
+    SHARE_TABLE,         /* a result that is to be written as CSV */
+    SHARE_STAGE_RESULTS, /* those of inner stages; every stage of such a job has only the rest */
+    SHARE_FEEDS,      /* of what those have left: the workers of windows that slide on a device */
+    SHARE_RECHUNKING, /* a box that holds whole chunks of both the input and the output */
+    SHARE_COUNTERS,   /* the tables of quantiles and histograms */
+    SHARE_POSITIONS,  /* those of a read's lists that are sorted at a time */
     SHARE_COLLECTED_CELL, /* one cell whose values are collected rather than counted */
 
     /* The largest chunk that is ... */
@@ -33,6 +34,7 @@ enum budget_share {
     SHARE_BESIDE_SLOTS,   /* accumulators or counters, where chunks are decoded there too */
     SHARE_LAUNCHES,       /* the workers' arrays in that case */
     SHARE_READ_ARRAYS,    /* left by a reader for the arrays that it fills */
+    SHARE_FEED_PIPELINE,  /* of what a window that slides there has: for computing its values */
     SHARE_COUNT
 };
 

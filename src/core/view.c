@@ -124,8 +124,7 @@ bool view_is_plain(const struct view *view)
     return is;
 }
 
-/* What a box of the target takes of each pick, as a box on the view's own axes. */
-static struct box positions_of(const struct view *view, const struct box *box)
+struct box view_positions(const struct view *view, const struct box *box)
 {
     struct box positions = {.ndim = view->ndim};
     for (int d = 0; d < view->ndim; d++) {
@@ -134,6 +133,15 @@ static struct box positions_of(const struct view *view, const struct box *box)
         positions.size[d] = cut ? box->size[view->axis[d]] : view->pick[d].count;
     }
     return positions;
+}
+
+uint64_t view_gathered_stride(const struct view *view, const struct box *positions, int own)
+{
+    uint64_t stride = 1;
+    for (int other = 0; other < view->ndim; other++)
+        if (view->axis[other] > view->axis[own])
+            stride *= positions->size[other];
+    return stride;
 }
 
 static struct box bounds_of(const struct view *view, const struct box *positions)
@@ -160,7 +168,7 @@ static struct box bounds_of(const struct view *view, const struct box *positions
 
 struct box view_bounds(const struct view *view, const struct box *box)
 {
-    const struct box positions = positions_of(view, box);
+    const struct box positions = view_positions(view, box);
     return bounds_of(view, &positions);
 }
 
@@ -177,14 +185,10 @@ struct gathering {
 static struct gathering gathering_for(const struct view *view, const struct box *box,
                                       size_t item_bytes)
 {
-    struct gathering gathering = {view, item_bytes, .whole = positions_of(view, box)};
+    struct gathering gathering = {view, item_bytes, .whole = view_positions(view, box)};
     gathering.part = gathering.whole;
-    for (int d = 0; d < view->ndim; d++) {
-        gathering.to_stride[d] = 1;
-        for (int other = 0; other < view->ndim; other++)
-            if (view->axis[other] > view->axis[d])
-                gathering.to_stride[d] *= gathering.whole.size[other];
-    }
+    for (int d = 0; d < view->ndim; d++)
+        gathering.to_stride[d] = view_gathered_stride(view, &gathering.whole, d);
     return gathering;
 }
 

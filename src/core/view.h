@@ -75,6 +75,13 @@ uint64_t view_count(const struct view *view);
 /* True if what a box of the target sees is a box of the array, in the same order. */
 bool view_is_plain(const struct view *view);
 
+/* What a box of the target takes of each pick, as a box on the view's own axes. A null box takes
+ * all. */
+struct box view_positions(const struct view *view, const struct box *box);
+
+/* The stride of one of those axes in what view_gather gives. */
+uint64_t view_gathered_stride(const struct view *view, const struct box *positions, int own);
+
 /* The smallest box of the array around what a box of the target sees; with a null box, around all.
  */
 struct box view_bounds(const struct view *view, const struct box *box);

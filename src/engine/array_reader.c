@@ -1,6 +1,7 @@
 #include "src/engine/array_reader.h"
 
 #include "src/core/budget.h"
+#include "src/engine/feed.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -118,6 +119,12 @@ void array_readers_describe(const struct query *query, struct array_chunks *chun
         const struct input *input = query_input_of(query, i);
         const struct view *view = &computation->array[i].view;
         request->worker_bytes += worker_bytes(query, i);
+        if (query_feed_of(query, i)) {
+            chunk_on_region(&computation->region, view, &query_feed_of(query, i)->chunk,
+                            &chunks->chunk[count]);
+            request->input_chunk[count] = &chunks->chunk[count];
+            count++;
+        }
         if (!input)
             continue;
         const struct read_needs *needs = &input->needs;
@@ -155,6 +162,9 @@ void array_reader_close(struct array_reader *reader)
 static bool read_source(void *context, const struct box *box, void *data, struct error *error)
 {
     struct array_reader *reader = context;
+    struct feed *feed = query_feed_of(reader->query, reader->array);
+    if (feed)
+        return feed->read(feed, box, data, error);
     return array_source_read(query_source(reader->query, reader->array), &reader->reader, box, data,
                              error);
 }

@@ -1,5 +1,6 @@
 #include "src/engine/pipeline.h"
 
+#include "src/engine/feeding.h"
 #include "src/format/lock.h"
 
 #include <fenv.h>
@@ -60,8 +61,12 @@ bool pipeline_open(struct pipeline *pipeline, const struct context *context,
     uint64_t room =
         context->device_memory -
         MIN(plan->device_bytes + residence_bytes(query->computation), context->device_memory);
-    return residence_open(&pipeline->residence, context->backend, query->computation, error) &&
-           encoding_terms_choose(&pipeline->shared.encoding, context, query, plan, sink, &room,
+    if (!residence_open(&pipeline->residence, context->backend, query->computation, error))
+        return false;
+    for (int i = 0; i < query->computation->arrays; i++)
+        if (query_feed_of(query, i))
+            pipeline->residence.addresses.gathered[i] = &query_feed_of(query, i)->held;
+    return encoding_terms_choose(&pipeline->shared.encoding, context, query, plan, sink, &room,
                                  error) &&
            decode_queue_open(&pipeline->queue, context, query, plan, pipeline->workers, room,
                              error);
@@ -73,7 +78,7 @@ static void show_progress(const struct pipeline *pipeline, bool over)
     const struct context *context = pipeline->context;
     const uint64_t done = pipeline->heartbeat.known.bytes;
     const uint64_t total =
-        pipeline->elements * computation_read_bytes(query->computation) * pipeline->expected_passes;
+        pipeline->elements * query_element_bytes(query) * pipeline->expected_passes;
     const struct progress progress = {done, MAX(total, done), timing_now() - pipeline->started,
                                       over};
     if (context->team->rank == 0 && context->show_progress)
@@ -188,19 +193,14 @@ struct box pipeline_only_tile(const struct plan *plan, uint64_t index, void *con
     return plan_tile(plan, index, 0);
 }
 
-void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
-                  pipeline_action *action, void *context)
-{
-    pipeline_run_tiles(pipeline, first, count, NULL, action, context);
-}
-
-void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
+static void run_workers(struct pipeline *pipeline, uint64_t first, uint64_t count,
                         pipeline_tile *tile, pipeline_action *action, void *context)
 {
     size_t wanted = MIN((uint64_t)pipeline->workers, count), started = 0;
     struct crew crew = {pipeline,
                         {.cores_may_compute = pipeline->context->decode == WHERE_AUTO &&
-                                              !worker_keeps_tiles(&pipeline->shared),
+                                              !worker_keeps_tiles(&pipeline->shared) &&
+                                              !feeding_is_needed(pipeline->shared.query),
                          .queue = &pipeline->queue,
                          .stopping = &pipeline->stopping,
                          .tile = tile,
@@ -238,6 +238,41 @@ void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t coun
     pthread_attr_destroy(&attributes);
     free(threads);
     pipeline->busy_seconds += timing_now() - start;
+}
+
+void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                  pipeline_action *action, void *context)
+{
+    run_workers(pipeline, first, count, NULL, action, context);
+}
+
+static void run_rounds(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                       pipeline_tile *tile, bool computes, pipeline_action *action, void *context)
+{
+    const struct worker_shared *shared = &pipeline->shared;
+    struct error error;
+    uint64_t done = 0;
+    do {
+        uint64_t round = count - done;
+        if (round > 0 && !pipeline->stopping && feeding_is_needed(shared->query) &&
+            !feeding_begin_round(shared->query, shared->plan, tile, context, first + done, &round,
+                                 &error))
+            pipeline_fail(pipeline, &error);
+        run_workers(pipeline, first + done, round, computes ? tile : NULL, action, context);
+        done += round;
+    } while (done < count && !pipeline->stopping);
+}
+
+void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                        pipeline_tile *tile, pipeline_action *action, void *context)
+{
+    run_rounds(pipeline, first, count, tile, true, action, context);
+}
+
+void pipeline_read_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                         pipeline_tile *tile, pipeline_action *action, void *context)
+{
+    run_rounds(pipeline, first, count, tile, false, action, context);
 }
 
 bool pipeline_settle(struct pipeline *pipeline, struct error *error)

@@ -55,6 +55,10 @@ void pipeline_run(struct pipeline *pipeline, uint64_t first, uint64_t count,
 void pipeline_run_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
                         pipeline_tile *tile, pipeline_action *action, void *context);
 
+/* The same for an action that only reads its tile to the host. */
+void pipeline_read_tiles(struct pipeline *pipeline, uint64_t first, uint64_t count,
+                         pipeline_tile *tile, pipeline_action *action, void *context);
+
 /* Between runs: has the progress start anew, towards so many elements. */
 void pipeline_expect(struct pipeline *pipeline, uint64_t elements);
 

@@ -29,13 +29,15 @@ void worker_describe(const struct query *query, struct plan_request *request)
     request->item_bytes = MAX(MAX(computation_widest_array(computation), written_bytes), 1);
     request->buffer_item_bytes +=
         computation_read_bytes(computation) + computation_stored_bytes(computation) - written_bytes;
-    request->has_runs |= query->request->output.path && !request_is_read(query->request) &&
-                         !format->chunked && !query->along_axes;
+    request->has_runs |= query->request->output.path &&
+                         query->request->output.place <= PLACE_MEMORY_FILE && !format->chunked &&
+                         !query->along_axes;
     if (query_has_cells(query))
         request->cell_bytes = accumulators_cell_bytes(&query->reduction);
     else if (query->along_axes)
         return;
-    request->stored_item_bytes = written_bytes + stored_item_bytes(query);
+    if (!request_stays_on_device(query->request))
+        request->stored_item_bytes = written_bytes + stored_item_bytes(query);
     if (format->chunked)
         request->worker_bytes += chunk_writer_bytes(format) + fetched_bytes(query);
     request->stored_item_bytes *= query_chunk_groups(query) * query_chunk_layers(query);
@@ -68,7 +70,7 @@ bool worker_open(struct worker *worker, struct worker_shared *shared, struct err
     worker->reader = allocate(query->computation->arrays + 1, sizeof *worker->reader);
     bool ok = device_encoder_open(&worker->encoder, shared->backend, &shared->encoding,
                                   &worker->phases, error);
-    if (ok && query->request->output.place == PLACE_DEVICE)
+    if (ok && request_stays_on_device(query->request))
         ok = shared->backend->open_memory(shared->backend, &worker->kept,
                                           plan->tile_elements * output_item_bytes(&query->format),
                                           error);
@@ -173,8 +175,7 @@ bool worker_add(struct worker *worker, const struct box *tile, const struct cell
     struct workspace *workspace = &worker->workspace;
     const uint64_t before = workspace->elements_done;
     bool ok = workspace_run(workspace, tile, target, error);
-    const uint64_t bytes =
-        (workspace->elements_done - before) * computation_read_bytes(query->computation);
+    const uint64_t bytes = (workspace->elements_done - before) * query_element_bytes(query);
     worker->shared->bytes_done += bytes;
     worker->device_bytes += workspace_uses_device(workspace) ? bytes : 0;
     return ok && faults_check(query, workspace->totals, error);

@@ -26,7 +26,7 @@ struct worker_shared {
 /* True if the elements that tiles write stay on the device. */
 static inline bool worker_keeps_tiles(const struct worker_shared *shared)
 {
-    return shared->encoding.keeps_tiles || shared->query->request->output.place == PLACE_DEVICE;
+    return shared->encoding.keeps_tiles || request_stays_on_device(shared->query->request);
 }
 
 struct worker {

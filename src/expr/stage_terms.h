@@ -2,9 +2,9 @@
  * their value: reductions, and functions along one axis, which are called windows here. */
 #pragma once
 
+#include "kernels/common/window.h"
 #include "src/core/error.h"
 #include "src/reduce/reduction.h"
-#include "src/reduce/window.h"
 
 /* The texts are its own, and each may be null. */
 struct stage_terms {

@@ -53,7 +53,7 @@ bool histogram_run(struct job *job, struct error *error)
           (both_finite(range[0], range[1]) || find_range(job, request, true, range, error)) &&
           edges_between(range[0], range[1], request.reduction.bins, &edges, error)));
     request.reduction.edges = edges ? edges : request.reduction.edges;
-    const bool ok = has_edges && job_run_stage(job, &request, error);
+    const bool ok = has_edges && staging_run_last(&staging, &request, error);
     staging_end(&staging);
     free(edges);
     return ok;

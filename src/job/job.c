@@ -47,30 +47,33 @@ static void count_in(struct job *job, const struct stage *stage)
     text_list_merge(&job->notes, &stage->query.domain.notes);
 }
 
-void job_add_inner_stage(struct job *job, const struct stage *stage, bool is_in_memory)
+void job_add_inner_stage(struct job *job, const struct stage *stage, enum keeping keeping)
 {
     count_in(job, stage);
     job->preparing_passes += stage->outcome.passes;
     if (job->resources.context->team->rank == 0 && job->observer.inner_stage_done)
-        job->observer.inner_stage_done(job->observer.own, stage, is_in_memory);
+        job->observer.inner_stage_done(job->observer.own, stage, keeping);
+}
+
+void job_add_stage(struct job *job, const struct stage *stage)
+{
+    job->stages++;
+    job->digest ^= stage->outcome.digest;
+    count_in(job, stage);
+    if (job->resources.context->team->rank == 0) {
+        if (stage->query.reduction.keeps & KEEP_DIFFERENCES)
+            add_to_comparison(&job->compared, stage);
+        if (job->observer.stage_done)
+            job->observer.stage_done(job->observer.own, stage);
+    }
 }
 
 bool job_run_stage(struct job *job, const struct request *request, struct error *error)
 {
     struct stage stage;
     const bool ok = stage_run(&stage, request, &job->resources, error);
-    if (ok) {
-        job->stages++;
-        job->digest ^= stage.outcome.digest;
-        count_in(job, &stage);
-    }
-    if (ok && job->resources.context->team->rank == 0) {
-
-        if (stage.query.reduction.keeps & KEEP_DIFFERENCES)
-            add_to_comparison(&job->compared, &stage);
-        if (job->observer.stage_done)
-            job->observer.stage_done(job->observer.own, &stage);
-    }
+    if (ok)
+        job_add_stage(job, &stage);
     job->preparing_passes = 0;
     stage_close(&stage);
     return ok;

@@ -8,12 +8,15 @@
 #include "src/job/stage.h"
 #include "src/query/request.h"
 
+/* Where the result of an inner stage is. */
+enum keeping { KEPT_IN_MEMORY, KEPT_IN_FILE, KEPT_ON_DEVICE };
+
 /* Who is told of the parts of a job's result, on rank 0 and in their order. A stage is closed
  * right afterwards, so that a job of thousands holds one at a time. Each function may be null. */
 struct job_observer {
     void *own; /* the observer's */
     void (*stage_done)(void *own, const struct stage *stage);
-    void (*inner_stage_done)(void *own, const struct stage *stage, bool is_in_memory);
+    void (*inner_stage_done)(void *own, const struct stage *stage, enum keeping keeping);
     void (*found)(void *own,
                   const struct finding *finding); /* by a comparison, other than in a stage */
 };
@@ -54,7 +57,10 @@ struct job {
 /* Collective. Runs a stage whose result is part of the job's, and tells the observer. */
 bool job_run_stage(struct job *job, const struct request *request, struct error *error);
 
+/* The second half of that, for a stage that has run. */
+void job_add_stage(struct job *job, const struct stage *stage);
+
 /* Counts in a stage whose result is for later ones, and tells the observer. */
-void job_add_inner_stage(struct job *job, const struct stage *stage, bool is_in_memory);
+void job_add_inner_stage(struct job *job, const struct stage *stage, enum keeping keeping);
 
 void job_close(struct job *job);

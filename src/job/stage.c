@@ -1,6 +1,7 @@
 #include "src/job/stage.h"
 
 #include "src/core/budget.h"
+#include "src/engine/feeding.h"
 #include "src/engine/pass/pass.h"
 #include "src/engine/plan/planning.h"
 #include "src/format/memory/memory.h"
@@ -165,18 +166,48 @@ bool stage_open(struct stage *stage, const struct request *request,
                 struct stage_resources *resources, struct error *error)
 {
     const struct context *context = resources->context;
-    const struct query_resources for_query = {context->team, &resources->files, context->memory,
-                                              context->device_memory};
-    *stage = (struct stage){0};
-    return query_open(&stage->query, request, &for_query, error) &&
+    *stage = (struct stage){
+        .opened_with = {context->team, &resources->files, context->memory, context->device_memory}};
+    return query_open(&stage->query, request, &stage->opened_with, error) &&
            ranks_see_the_same(&stage->query.scope, context, error);
+}
+
+/* A feed that cannot serve the plan's tiles goes to a file, which the query then opens instead. */
+static bool make_plan(struct stage *stage, const struct stage_resources *resources,
+                      struct error *error)
+{
+    const struct request *request = stage->query.request;
+    while (planning_make(&stage->query, resources->context, resources->output.name.file,
+                         &stage->plan, error)) {
+        const struct feed *misfit = feeding_find_misfit(&stage->query, &stage->plan);
+        if (!misfit)
+            return true;
+        if (!misfit->spill(misfit->owner, error))
+            return false;
+        plan_free(&stage->plan);
+        query_close(&stage->query);
+        stage->plan = (struct plan){0};
+        stage->query = (struct query){0};
+        if (!query_open(&stage->query, request, &stage->opened_with, error))
+            return false;
+    }
+    return false;
+}
+
+bool stage_describe(struct stage *stage, struct stage_resources *resources, struct error *error)
+{
+    struct provenance provenance = result_provenance(&stage->query);
+    provenance.results = &resources->results;
+    const bool ok = open_sink(stage, &provenance, resources, error);
+    result_provenance_free(&provenance);
+    return ok;
 }
 
 bool stage_compute(struct stage *stage, struct stage_resources *resources, struct error *error)
 {
     const struct context *context = resources->context;
     const struct request *request = stage->query.request;
-    if (!planning_make(&stage->query, context, resources->output.name.file, &stage->plan, error))
+    if (!make_plan(stage, resources, error))
         return false;
     const bool describes = context->team->rank == 0 && request->output.path;
     struct provenance provenance =

@@ -16,6 +16,7 @@ struct stage_resources {
 
 struct stage {
     struct query query;
+    struct query_resources opened_with;
     struct plan plan;
     struct sink *sink; /* or null */
     struct outcome outcome;
@@ -29,6 +30,9 @@ bool stage_run(struct stage *stage, const struct request *request,
 bool stage_open(struct stage *stage, const struct request *request,
                 struct stage_resources *resources, struct error *error);
 bool stage_compute(struct stage *stage, struct stage_resources *resources, struct error *error);
+
+/* For a stage that has a plan: makes its output and its sink, and computes nothing. */
+bool stage_describe(struct stage *stage, struct stage_resources *resources, struct error *error);
 
 /* Not collective. Fails if a file has changed since the stage opened it. */
 bool stage_inputs_unchanged(const struct stage *stage, struct error *error);

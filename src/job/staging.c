@@ -106,6 +106,8 @@ static void find_alike(struct staging *staging)
         int *first = &staging->first_alike[n];
         while (*first < n && !are_alike(staging, &nodes[*first], &nodes[n]))
             ++*first;
+        staging->windows_to_come +=
+            *first == n && nodes[n].stage && stage_is_window(nodes[n].stage);
     }
 }
 
@@ -270,11 +272,22 @@ static struct request request_for(const struct staging *staging, const struct sy
     return request;
 }
 
+/* An equal part of what is left, for each window to come. */
+static struct feed_budget budget_for_feed(const struct staging *staging)
+{
+    const uint64_t room = team_min(staging->context.team, staging->room),
+                   parts = MAX(staging->windows_to_come, 1);
+    if (request_is_read(&staging->request))
+        return (struct feed_budget){0};
+    return (struct feed_budget){budget_share(room, SHARE_FEEDS) / parts,
+                                staging->context.device_memory / (parts + 1)};
+}
+
 static bool run_call(struct staging *staging, const struct syntax *call, figure_set figures,
                      struct setting setting, struct error *error)
 {
     const char *own = call->stage->sel;
-    const struct request request = request_for(staging, call, figures, setting);
+    struct request request = request_for(staging, call, figures, setting);
     char *sel = own && setting.sel ? text_format("%s,%s", own, setting.sel)
                                    : text_copy(own ? own : setting.sel);
     const struct setting within = {sel, setting.is_masked};
@@ -292,8 +305,12 @@ static bool run_call(struct staging *staging, const struct syntax *call, figure_
     *done = (struct finished_stage){staging->finished, call, text_copy(setting.sel),
                                     setting.is_masked, .figures = figures};
     staging->finished = done;
-    ok = inner_stage_run(&done->inner, staging->job, &request, staging->room, error);
-    staging->room -= MIN(staging->room, done->inner.bytes_in_memory);
+    request.selection.inherited = done->sel;
+    ok = inner_stage_run(&done->inner, staging->job, &request, staging->room,
+                         budget_for_feed(staging), error);
+    staging->windows_to_come -= stage_is_window(call->stage);
+    staging->room -= MIN(staging->room, done->inner.taken.memory);
+    staging->context.device_memory -= done->inner.taken.device_memory;
     if (!ok && !strstr(error->text, "<HERE>"))
         syntax_blame(call, error);
     return ok;
@@ -379,16 +396,40 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
     return ok;
 }
 
+/* In the order in which they were begun. */
+static void finish_stages(struct finished_stage *done)
+{
+    if (!done)
+        return;
+    finish_stages(done->next);
+    inner_stage_finish(&done->inner);
+}
+
+bool staging_run_last(struct staging *staging, const struct request *request, struct error *error)
+{
+    struct job *job = staging->job;
+    struct stage stage;
+    const bool ok = stage_run(&stage, request, &job->resources, error);
+    if (ok) {
+        finish_stages(staging->finished);
+        job_add_stage(job, &stage);
+    }
+    job->preparing_passes = 0;
+    stage_close(&stage);
+    return ok;
+}
+
 /* A later file may get the path of a result, so none stays among the open ones. */
 void staging_end(struct staging *staging)
 {
-    if (staging->finished)
-        open_files_close(&staging->job->resources.files);
+    const bool has_results = staging->finished;
     for (struct finished_stage *done; (done = staging->finished); free(done)) {
         staging->finished = done->next;
         inner_stage_close(&done->inner);
         free(done->sel);
     }
+    if (has_results)
+        open_files_close(&staging->job->resources.files);
     staging->job->resources.context = staging->whole;
     free(staging->first_alike);
     syntax_free(&staging->tree);
@@ -402,7 +443,7 @@ bool staging_run(struct job *job, const struct request *request, struct error *e
               (!request->map.labels || label_search_run(job, &staging.request, &labels,
                                                         &staging.request.stage.label_count, error));
     staging.request.stage.label = labels;
-    ok = ok && job_run_stage(job, &staging.request, error);
+    ok = ok && staging_run_last(&staging, &staging.request, error);
     free(labels);
     staging_end(&staging);
     return ok;

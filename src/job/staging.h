@@ -20,12 +20,17 @@ struct staging {
     int *first_alike; /* for each node, the first that has its value */
     struct finished_stage *finished;
     int stages;
+    int windows_to_come; /* that may become feeds */
 };
 
-/* Collective. Runs the inner stages, if there are any. End it after a failure too. */
+/* Collective. Runs the inner stages, if there are any, but feeds do their work only with the stages
+ * that take them. End it after a failure too. */
 bool staging_begin(struct staging *staging, struct job *job, const struct request *request,
                    struct error *error);
 void staging_end(struct staging *staging);
 
-/* Collective. Those two around job_run_stage, and the search for any labels. */
+/* Collective. What job_run_stage does, for the last stage. */
+bool staging_run_last(struct staging *staging, const struct request *request, struct error *error);
+
+/* Collective. All three of those, and the search for any labels. */
 bool staging_run(struct job *job, const struct request *request, struct error *error);

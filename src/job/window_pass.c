@@ -4,6 +4,7 @@
 #include "src/format/lock.h"
 #include "src/query/inner.h"
 #include "src/reduce/finish.h"
+#include "src/reduce/window.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -52,7 +53,8 @@ static bool move_rows(const struct strip *strip, bool writes, uint64_t first, ui
     return ok || FAIL_WITHIN(error, "the temporary file of a window");
 }
 
-/* A result lags behind the last value that it needs, so it only replaces one that has been read. */
+/* A result lags behind the last value that it needs, so it only replaces one that has been read.
+ * The windows lie after the block of rows. */
 static bool run_strip(const struct strip *strip, char *rows, struct error *error)
 {
     const struct strips *all = strip->all;
@@ -62,7 +64,8 @@ static bool run_strip(const struct strip *strip, char *rows, struct error *error
                    block = BLOCK_BYTES / row_bytes;
     struct windows windows;
     bool ok = true;
-    windows_open(&windows, all->window, all->encoding, strip->columns);
+    memset(rows + BLOCK_BYTES, 0,
+           windows_begin(&windows, all->window, all->encoding, strip->columns, rows + BLOCK_BYTES));
     for (uint64_t first = 0; ok && first < steps; first += block) {
         const uint64_t count = MIN(block, steps - first),
                        stored = MIN(count, all->length - MIN(first, all->length)),
@@ -77,9 +80,7 @@ static bool run_strip(const struct strip *strip, char *rows, struct error *error
         ok = ok && move_rows(strip, true, first + early - lag, count - early,
                              rows + early * row_bytes, error);
     }
-    ok = ok && (!windows.has_collided || FAIL(error, COLLISION_TEXT));
-    windows_close(&windows);
-    return ok;
+    return ok && (!*windows.has_collided || FAIL(error, COLLISION_TEXT));
 }
 
 static void *run_strips(void *argument)
@@ -87,17 +88,19 @@ static void *run_strips(void *argument)
     struct runner *runner = argument;
     struct strips *all = runner->strips;
     const uint64_t across = divide_up(all->inner, all->width);
-    char *rows = allocate(BLOCK_BYTES, 1);
-    runner->ok = true;
+    struct buffer memory;
+    runner->ok = buffer_open(
+        &memory, BLOCK_BYTES + WINDOWS_FIXED_BYTES + all->width * windows_column_bytes(all->window),
+        &runner->error);
     for (uint64_t n; runner->ok && (n = all->next++) < all->end;) {
         const uint64_t column = n % across * all->width,
                        element = n / across * all->length * all->inner + column;
         runner->ok =
             run_strip(&(struct strip){all, all->offset + element * dtype_size(all->encoding->type),
                                       MIN(all->width, all->inner - column)},
-                      rows, &runner->error);
+                      memory.data, &runner->error);
     }
-    free(rows);
+    buffer_close(&memory);
     return NULL;
 }
 

@@ -139,26 +139,17 @@ static bool hold(struct arrays *arrays, struct array_source *source, struct erro
     const struct box bounds = view_bounds(&source->array.view, NULL);
     const bool repeats = is_broadcast(arrays, &source->array) ||
                          box_count(&bounds) < view_count(&source->array.view);
-    if (!repeats || !make_room(arrays, source))
+    if (!repeats || source->feed || !make_room(arrays, source))
         return true;
     struct phases ignored = {{0}};
     struct reader reader = {0};
-    bool ok = reader_open(&reader, source->input, &ignored, error) &&
-              array_source_read(source, &reader, &bounds, source->held.data, error);
+    bool ok =
+        (source->kind != SOURCE_ELEMENTS || reader_open(&reader, source->input, &ignored, error)) &&
+        array_source_read(source, &reader, &bounds, source->held.data, error);
     reader_close(&reader);
     if (ok)
         put_in_order(arrays, source);
     return ok;
-}
-
-static struct box box_around(const struct box *a, const struct box *b)
-{
-    struct box both = *a;
-    for (int d = 0; d < a->ndim; d++) {
-        both.start[d] = MIN(a->start[d], b->start[d]);
-        both.size[d] = MAX(a->start[d] + a->size[d], b->start[d] + b->size[d]) - both.start[d];
-    }
-    return both;
 }
 
 /* A measure reads nothing of its input, which is surveyed for it only if nothing else uses that. */
@@ -219,6 +210,7 @@ static struct array with_columns(const struct domain *domain, const struct use *
     return array;
 }
 
+/* They are held if they take little room, so that what depends on them alone is computed once. */
 struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, const struct use *use,
                                  int own)
 {
@@ -230,6 +222,11 @@ struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, con
     }
     const int number = add(arrays, (struct array_source){SOURCE_INDICES, use->input, plain,
                                                          .array = {.view = view, .columns = 1}});
+    const struct box bounds = view_bounds(&view, NULL);
+    struct error never;
+    if (!arrays->source[number].array.held &&
+        box_count(&bounds) * sizeof(int64_t) <= arrays->room / 16)
+        hold(arrays, &arrays->source[number], &never);
     return graph_load(graph, number, 0, &plain, view_axes(&view));
 }
 
@@ -335,8 +332,10 @@ static struct loaded read_use(struct arrays *arrays, const struct domain *domain
                                           __builtin_ctzl(dtype_size(use->input->encoding.type))}
               : use->input->encoding;
     const int last = array.view.ndim - 1,
-              number = add(arrays, (struct array_source){SOURCE_ELEMENTS, use->input, encoding,
-                                                         .array = array});
+              number =
+                  add(arrays,
+                      (struct array_source){SOURCE_ELEMENTS, use->input, encoding, .array = array,
+                                            .feed = use->result ? use->result->feed : NULL});
     const uint64_t column =
         array.columns > 1 ? use->view.pick[last].start - array.view.pick[last].start : 0;
     struct loaded loaded = {

@@ -13,7 +13,14 @@ struct array_source {
     struct array array;
     struct buffer held;
     enum part_constant constant; /* that SOURCE_CONSTANTS has */
+    struct feed *feed; /* that SOURCE_ELEMENTS come from, if the input's file lacks them */
 };
+
+/* True if each tile reads its own part of an input's elements. */
+static inline bool array_source_is_read(const struct array_source *source)
+{
+    return source->kind == SOURCE_ELEMENTS && !source->array.held;
+}
 
 struct arrays {
     struct array_source *source;

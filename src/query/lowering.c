@@ -361,6 +361,12 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
     written->type = writes_halves(query) ? DTYPE_FLOAT16 : written->type;
     const struct reduction_terms terms = terms_of(query, value);
     query->reduction = reduction_for(&terms, &computation->task);
+    /* Nobody is told the sum of these. */
+    if (request_window(request) || request_is_read(request)) {
+        computation->task.inputs = 0;
+        if (computation->written != STORE_FIRST)
+            lowering->goals.stored[STORE_FIRST].node = NO_NODE;
+    }
     return true;
 }
 

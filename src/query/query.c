@@ -12,14 +12,21 @@ bool query_has_cells(const struct query *query)
             reduction_needs_cells(&query->reduction));
 }
 
+size_t query_element_bytes(const struct query *query)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < query->computation->arrays; i++)
+        if (query_generates(query) || array_source_is_read(query_source(query, i)))
+            bytes += array_element_bytes(&query->computation->array[i]);
+    return bytes;
+}
+
 uint64_t query_bytes(const struct query *query)
 {
-    uint64_t bytes = box_count(query_region(query)) * computation_read_bytes(query->computation);
+    uint64_t bytes = box_count(query_region(query)) * query_element_bytes(query);
     for (const struct array_source *source = query->arrays.source;
          source < query->arrays.source + query->arrays.count; source++)
-        bytes += source->kind == SOURCE_ELEMENTS && array_is_resident(&source->array)
-                     ? array_held_bytes(&source->array)
-                     : 0;
+        bytes += source->kind == SOURCE_ELEMENTS ? array_held_bytes(&source->array) : 0;
     return bytes;
 }
 
@@ -31,7 +38,12 @@ const struct array_source *query_source(const struct query *query, int array)
 const struct input *query_input_of(const struct query *query, int array)
 {
     const struct array_source *source = query_generates(query) ? NULL : query_source(query, array);
-    return source && source->kind == SOURCE_ELEMENTS && !source->array.held ? source->input : NULL;
+    return source && array_source_is_read(source) && !source->feed ? source->input : NULL;
+}
+
+struct feed *query_feed_of(const struct query *query, int array)
+{
+    return query_generates(query) ? NULL : query_source(query, array)->feed;
 }
 
 struct box query_cells(const struct query *query)

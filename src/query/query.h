@@ -83,14 +83,17 @@ static inline bool query_has_counters(const struct query *query)
     return query->reduction.keeps & KEEP_COUNTERS;
 }
 
-/* The decoded size of what is read or generated. */
+/* The decoded size of what is read or generated: by the tiles for each element of the region, and
+ * in all. */
+size_t query_element_bytes(const struct query *query);
 uint64_t query_bytes(const struct query *query);
 
 /* The source of one of the computation's arrays. */
 const struct array_source *query_source(const struct query *query, int array);
 
-/* The input that tiles read the array from, or null. */
+/* The input or the feed that tiles read the array from, or null. */
 const struct input *query_input_of(const struct query *query, int array);
+struct feed *query_feed_of(const struct query *query, int array);
 
 /* All the cells, on the region's axes. The reduced ones have length 1, or that of the groups or of
  * a map's targets. */

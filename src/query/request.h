@@ -73,12 +73,13 @@ struct request_anomaly {
     const char *base, *by, *weights;
 };
 
-/* Where a result goes. Only the library has the last three. */
+/* Where a result goes. Only the library has the three in the middle. */
 enum output_place {
     PLACE_FILE,
     PLACE_MEMORY_FILE, /* which each rank has open */
     PLACE_HOST,        /* an array of the caller's */
     PLACE_DEVICE,
+    PLACE_FEED, /* on a device, for the next stage */
 };
 
 struct request_output {
@@ -150,6 +151,11 @@ struct request {
 static inline bool request_is_read(const struct request *request)
 {
     return request->output.place == PLACE_HOST || request->output.place == PLACE_DEVICE;
+}
+
+static inline bool request_stays_on_device(const struct request *request)
+{
+    return request->output.place == PLACE_DEVICE || request->output.place == PLACE_FEED;
 }
 
 static inline bool request_regrids(const struct request *request)

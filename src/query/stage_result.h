@@ -22,6 +22,7 @@ struct result_axis {
 struct stage_result {
     struct file_set files; /* named after the call that it is the result of */
     char *dataset;
+    struct feed *feed; /* null unless that has the values, in place of the file */
     struct input_options reading;
     char *kept_name; /* see storing_kept_name */
     struct result_axis axis[MAX_NDIM];

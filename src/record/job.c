@@ -99,15 +99,17 @@ static void put_inputs(json *record, const struct query *query)
     }
 }
 
-static void take_inner_stage(void *own, const struct stage *stage, bool is_in_memory)
+static void take_inner_stage(void *own, const struct stage *stage, enum keeping keeping)
 {
+    static const char *const places[] = {
+        [KEPT_IN_MEMORY] = "memory", [KEPT_IN_FILE] = "file", [KEPT_ON_DEVICE] = "gpu"};
     json *record = ((struct recorder *)own)->record;
     const struct query *query = &stage->query;
     put_inputs(record, query);
     json *map = json_add(json_within(record, "stages", json_list), json_map());
     json_put(map, "call", json_text(query->request->stage.call->name));
     json_put(map, "shape", json_sizes(query->format.shape.size, query->format.shape.ndim));
-    json_put(map, "kept_in", json_text(is_in_memory ? "memory" : "file"));
+    json_put(map, "kept_in", json_text(places[keeping]));
     json_put(map, "passes", json_count(stage->outcome.passes));
     json_put(map, "chunks_read", json_count(chunks_read(&stage->outcome.measured.counts)));
 }

@@ -2,10 +2,10 @@
  * MPFR, if the cell's sums lost nothing; or a recount of the cell (recount.h). */
 #include "src/reduce/finish.h"
 
+#include "kernels/common/estimate.h"
 #include "src/core/dtype.h"
 #include "src/core/memory.h"
 #include "src/core/simd.h"
-#include "src/reduce/estimate.h"
 #include "src/reduce/moments.h"
 
 #include <float.h>

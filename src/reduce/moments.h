@@ -1,7 +1,7 @@
 /* Estimates of the figures that come of the moments of pairs; see estimate.h for the method. */
 #pragma once
 
-#include "src/reduce/estimate.h"
+#include "kernels/common/estimate.h"
 #include "src/reduce/reduction.h"
 
 /* Of the values `a`, and `b` beside them, which for a trend is the coordinate. */

@@ -1,8 +1,8 @@
 #include "src/reduce/quantiles.h"
 
+#include "kernels/common/estimate.h"
 #include "src/core/dtype.h"
 #include "src/core/sorted.h"
-#include "src/reduce/estimate.h"
 
 const char *const quantile_method_names[METHOD_COUNT] = {"linear", "lower", "higher", "nearest"};
 

@@ -163,7 +163,7 @@ static void cut_part(int index, const struct computation *computation,
                                         {(char *)bed->array[ARRAY_FIRST].data + offset,
                                          (char *)bed->array[ARRAY_SECOND].data + offset},
                                         {part->mapped},
-                                        NULL};
+                                        .map_table = NULL};
     part->args =
         (struct kernel_args){.count = share, .input = {addresses.array[0], addresses.array[1]}};
     if (computation)

@@ -21,7 +21,8 @@ struct output {
     bool
         names_dataset; /* the user has, and so may not expect the rest of the file to be replaced */
     bool replace;
-    bool is_scratch; /* every rank has its descriptor, and it never gets a name */
+    bool is_scratch;   /* every rank has its descriptor, and it never gets a name */
+    bool lacks_values; /* they are never to be written or read, and so need no space */
     struct temp_file temp_file;
     struct new_file file; /* on rank 0 */
     struct csv csv;       /* on rank 0, in place of that */

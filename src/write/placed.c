@@ -180,7 +180,7 @@ bool placed_create(struct placed_result *placed, const struct provenance *proven
                   : (format->existing ? find_slabs(placed, 0, error)
                                       : create_variables(placed, provenance, error)) &&
                         new_file_settle(&output->file, error);
-    for (int i = 0; ok && !format->chunked && i < format->variables; i++)
+    for (int i = 0; ok && !format->chunked && !output->lacks_values && i < format->variables; i++)
         ok = reserve_space(placed, i, error) && fill_ends_of_slabs(placed, i, error);
     return ok || FAIL_IN_OUTPUT(error, placed->output);
 }

@@ -23,7 +23,7 @@ struct event {
 };
 
 struct entry {
-    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW, DECODE, PLACE, ENCODE } kind;
+    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW, DECODE, PLACE, ENCODE, STRIDED, SLIDE } kind;
     void *to;
     const void *from;
     size_t bytes;
@@ -36,6 +36,8 @@ struct entry {
     struct event awaited;
     struct placement placement;
     struct encoding_batch batch;
+    struct strided_copy strided;
+    struct slide slide;
     struct entry *next;
 };
 
@@ -175,6 +177,32 @@ static void run_place(const struct placement *box, char *out)
     }
 }
 
+/* From the last element to the first, since a device keeps no order. */
+static void run_strided(const struct strided_copy *copy)
+{
+    const int64_t item = copy->item_bytes;
+    for (uint32_t i = copy->count; i-- > 0;) {
+        const struct copied_run run = strided_copy_run(copy, i);
+        const char *from = (const char *)copy->from + run.from * item;
+        char *to = (char *)copy->to + run.to * item;
+        if (i == 0 || run.length == 1) {
+            check(from, item, true);
+            check(to, item, true);
+        }
+        memcpy(to, from, item);
+    }
+}
+
+static void run_slide(const struct slide *slide)
+{
+    const struct windows *windows = &slide->windows;
+    check(slide->data, windows->columns * slide->rows * dtype_size(windows->type), true);
+    check(windows->rest, window_adds(&windows->window) * windows->columns * sizeof *windows->rest,
+          true);
+    for (size_t column = 0; column < windows->columns; column++)
+        slide_column(window_adds(&windows->window), slide, column);
+}
+
 /* The blocks run from the last to the first, since none may count on another. */
 static void run_encode(const struct encoding_batch *batch)
 {
@@ -213,6 +241,10 @@ static void run_until(struct event event)
             run_place(&entry->placement, entry->to);
         } else if (entry->kind == ENCODE) {
             run_encode(&entry->batch);
+        } else if (entry->kind == STRIDED) {
+            run_strided(&entry->strided);
+        } else if (entry->kind == SLIDE) {
+            run_slide(&entry->slide);
         } else if (entry->kind == ZERO) {
             check(entry->to, entry->bytes, true);
             memset(entry->to, 0, entry->bytes);
@@ -332,6 +364,13 @@ static bool move(const struct backend *backend, enum queue queue, const struct m
     return true;
 }
 
+static bool copy_strided(const struct backend *backend, enum queue queue,
+                         const struct strided_copy *copy, struct error *error)
+{
+    (void)backend, (void)error;
+    return add(queue, &(struct entry){STRIDED, .strided = *copy});
+}
+
 static size_t scratch_bytes(const struct backend *backend, plane_set planes, size_t elements)
 {
     (void)backend, (void)planes, (void)elements;
@@ -443,6 +482,12 @@ static bool place(const struct backend *backend, const struct placement *box, vo
     return add(QUEUE_COMPUTE, &(struct entry){PLACE, .to = out, .placement = *box});
 }
 
+static bool slide(const struct backend *backend, const struct slide *slide, struct error *error)
+{
+    (void)backend, (void)error;
+    return add(QUEUE_COMPUTE, &(struct entry){SLIDE, .slide = *slide});
+}
+
 static bool encode(const struct backend *backend, enum queue queue,
                    const struct encoding_batch *batch, struct error *error)
 {
@@ -500,10 +545,12 @@ static const struct backend backend_mock = {
     .elapsed = elapsed,
     .free_bytes = free_bytes,
     .move = move,
+    .copy_strided = copy_strided,
     .take_over = take_over,
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,
+    .slide = slide,
     .encode = encode,
     .bench_bytes = MIB,
     .baseline_name = baseline_name,

@@ -105,6 +105,13 @@ static bool move(const struct backend *backend, enum queue queue, const struct m
            CUDA(error, launch_moves, stream_of(backend, queue), moves);
 }
 
+static bool copy_strided(const struct backend *backend, enum queue queue,
+                         const struct strided_copy *copy, struct error *error)
+{
+    return cuda_enter(backend, error) &&
+           CUDA(error, launch_strided_copy, stream_of(backend, queue), copy);
+}
+
 static size_t scratch_bytes(const struct backend *backend, plane_set planes, size_t elements)
 {
     return launch_cells_scratch(&cuda_device_of(backend)->launch, planes, elements);
@@ -212,6 +219,12 @@ static bool place(const struct backend *backend, const struct placement *box, vo
     return on && CUDA(error, launch_place, on, box, out);
 }
 
+static bool slide(const struct backend *backend, const struct slide *slide, struct error *error)
+{
+    const struct launch *on = cuda_enter(backend, error);
+    return on && CUDA(error, launch_slide, on, slide);
+}
+
 static bool encode(const struct backend *backend, enum queue queue,
                    const struct encoding_batch *batch, struct error *error)
 {
@@ -252,10 +265,12 @@ static const struct backend backend_cuda = {
     .elapsed = elapsed,
     .free_bytes = free_bytes,
     .move = move,
+    .copy_strided = copy_strided,
     .take_over = take_over,
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,
+    .slide = slide,
     .encode = encode,
     .bench_bytes = 4 * GIB,
     .baseline_name = cuda_baseline_name,

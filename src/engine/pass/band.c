@@ -54,7 +54,8 @@ void band_run_tiles(struct band *band, bool computes, pipeline_action *action)
     uint64_t first = 0;
     const uint64_t count =
         band->team ? team_share(band->team, band->tiles.count, &first) : band->tiles.count;
-    pipeline_run_tiles(band->pipeline, first, count, computes ? tile_at : NULL, action, band);
+    (computes ? pipeline_run_tiles : pipeline_read_tiles)(band->pipeline, first, count, tile_at,
+                                                          action, band);
 }
 
 uint64_t band_ranges(const struct band *band, uint64_t most)

@@ -58,7 +58,7 @@ static uint64_t device_item_bytes(const struct query *query, const struct backen
         return 0;
     return computation_read_bytes(query->computation) +
            computation_stored_bytes(query->computation) +
-           (query->request->output.place == PLACE_DEVICE ? output_item_bytes(&query->format) : 0) +
+           (request_stays_on_device(query->request) ? output_item_bytes(&query->format) : 0) +
            divide_up(backend->scratch_bytes(backend, planes, SAMPLE), SAMPLE);
 }
 

@@ -40,7 +40,7 @@ PORTABLE struct running normalised(int levels, struct running x)
         x.lost += fabs(two_sum(&second, third));
         second = two_sum(&x.level[0], second);
     }
-    return (struct running){{x.level[0], second, 0}, x.lost};
+    return running_of(x.level[0], second, x.lost);
 }
 
 /* `x` is normalised, and `n` is a whole number below 2^53. The remainder of such a division is a
@@ -50,7 +50,7 @@ PORTABLE struct running divided(struct running x, double n)
     double first = x.level[0] / n, rest = fma(-first, n, x.level[0]);
     double dropped = two_sum(&rest, x.level[1]), second = rest / n;
     double lost = x.lost + fabs(dropped) + fabs(fma(-second, n, rest));
-    return (struct running){{first, second, 0}, lost / n + (lost != 0 ? UNDERFLOW_LOSS : 0)};
+    return running_of(first, second, lost / n + (lost != 0 ? UNDERFLOW_LOSS : 0));
 }
 
 /* `x` is normalised, and stands for a value that is not negative. One step of Newton's method from
@@ -62,7 +62,7 @@ PORTABLE struct running root_of(struct running x)
     double step = (fma(-root, root, x.level[0]) + x.level[1]) / (2 * root);
     bool zero = (x.level[0] == 0) & (x.lost == 0);
     double lost = x.level[0] > 0x1p-900 ? x.lost / root + root * 0x1p-100 : INFINITY;
-    return (struct running){{zero ? 0 : root, zero ? 0 : step, 0}, zero ? 0 : lost};
+    return running_of(zero ? 0 : root, zero ? 0 : step, zero ? 0 : lost);
 }
 
 /* scale * sum + count * offset */
@@ -131,7 +131,7 @@ PORTABLE struct running quotient_of(struct running x, struct running y)
     const bool tiny = (rest != 0) & ((fabs(rest) < 0x1p-900) | (fabs(second) < 0x1p-900));
     const double bound = 2 * (lost + (tiny ? UNDERFLOW_LOSS : 0)) / fabs(divisor) +
                          (((lost != 0) | tiny) ? UNDERFLOW_LOSS : 0);
-    return (struct running){{first, second, 0}, 4 * y.lost < fabs(divisor) ? bound : INFINITY};
+    return running_of(first, second, 4 * y.lost < fabs(divisor) ? bound : INFINITY);
 }
 
 /* (weights * squares - products^2) / (weights * (weights - ddof)), for normalised sums. NaN unless

@@ -1,0 +1,428 @@
+#include "src/job/window_feed.h"
+
+#include "src/core/budget.h"
+#include "src/engine/feeding.h"
+#include "src/engine/plan/planning.h"
+#include "src/query/inner.h"
+#include "src/reduce/finish.h"
+#include "src/reduce/window.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Larger boxes gain nothing: starting and ending one takes a few percent of its time. */
+#define MOST_HELD_BYTES (16 * GIB)
+#define LANDING_BYTES (256 * KIB)
+
+/* A step takes a device a microsecond or so, however few columns it has. */
+enum { LEAST_COLUMNS = 256 };
+
+/* Boxes are on the result's axes. Along the window's, the array has the results of the steps from
+ * its start on, up to `after` steps before `taken`. Later steps have their values, or nothing. */
+struct window_feed {
+    struct feed base;
+    struct stage *stage;
+    const struct window *window;
+    int axis;
+    struct box least_round; /* the smallest box that spares making anything twice */
+
+    struct team alone;
+    struct context context;
+    struct pipeline pipeline;
+    bool has_pipeline;
+    struct box *tiles; /* of the pipeline's run, in its region */
+
+    uint64_t room;        /* for the two things in the next */
+    struct buffer device; /* the windows, and then the array */
+    struct windows windows;
+    uint64_t taken;       /* the step that the windows take next */
+    uint64_t first_whole; /* the first step whose window has had all its values */
+
+    pthread_mutex_t lock; /* of the rest */
+    struct buffer landing;
+    bool is_pinned;
+    struct event *landed;
+};
+
+static uint64_t length_of(const struct window_feed *feed)
+{
+    return feed->base.shape.size[feed->axis];
+}
+
+static uint64_t columns_of(const struct window_feed *feed, const struct box *box)
+{
+    const struct box across = box_flatten(box, (axis_mask)1 << feed->axis);
+    return box_count(&across);
+}
+
+static uint64_t windows_bytes(const struct window_feed *feed, const struct box *box)
+{
+    const uint64_t bytes =
+        saturated_product(columns_of(feed, box), windows_column_bytes(feed->window));
+    return roundup(MIN(bytes, MAX_ARRAY_BYTES) + WINDOWS_FIXED_BYTES, PLACE_ALIGNMENT);
+}
+
+static uint64_t steps_needed(const struct window_feed *feed, const struct box *box)
+{
+    return MIN(box->size[feed->axis] + feed->window->after, length_of(feed));
+}
+
+static uint64_t bytes_needed(const struct window_feed *feed, const struct box *box)
+{
+    return windows_bytes(feed, box) +
+           columns_of(feed, box) * steps_needed(feed, box) * feed->base.held.item_bytes;
+}
+
+static bool fits(const struct feed *base, const struct box *box)
+{
+    const struct window_feed *feed = (const struct window_feed *)base;
+    return bytes_needed(feed, box) <= feed->room;
+}
+
+static bool download(struct window_feed *feed, void *to, const void *from, size_t bytes,
+                     struct error *error)
+{
+    const struct backend *backend = feed->context.backend;
+    bool ok = true;
+    pthread_mutex_lock(&feed->lock);
+    for (size_t done = 0; ok && done < bytes; done += LANDING_BYTES) {
+        const size_t piece = MIN(bytes - done, LANDING_BYTES);
+        ok = backend->copy(backend, QUEUE_COMPUTE, feed->landing.data, (const char *)from + done,
+                           piece, error) &&
+             backend->mark(backend, QUEUE_COMPUTE, feed->landed, error) &&
+             backend->wait(backend, feed->landed, error);
+        memcpy((char *)to + done, feed->landing.data, piece);
+    }
+    pthread_mutex_unlock(&feed->lock);
+    return ok;
+}
+
+static bool read_box(struct feed *base, const struct box *box, void *data, struct error *error)
+{
+    const size_t item = base->held.item_bytes;
+    bool ok = true;
+    for (struct runs run = runs_of(box, &base->held.box, box); ok && runs_next(&run);)
+        ok = download((struct window_feed *)base, (char *)data + run.to * item,
+                      (const char *)base->held.data + run.from * item, run.length * item, error);
+    return ok;
+}
+
+/* True if the windows can reach the box from where they are, and have no more steps to take for it
+ * than new ones would. */
+static bool can_go_on(const struct window_feed *feed, const struct box *box)
+{
+    const struct box *held = &feed->base.held.box;
+    const int d = feed->axis;
+    struct box across = *box;
+    across.start[d] = held->start[d];
+    across.size[d] = steps_needed(feed, box);
+    return feed->base.held.data && box_holds(held, &across) &&
+           box->start[d] >= MAX(held->start[d], feed->first_whole) &&
+           (window_is_cumulative(feed->window) ||
+            box->start[d] <= feed->taken + feed->window->before);
+}
+
+static bool begin_windows(struct window_feed *feed, const struct box *box, struct error *error)
+{
+    const struct backend *backend = feed->context.backend;
+    struct device_array *held = &feed->base.held;
+    const int d = feed->axis;
+    const uint64_t columns = columns_of(feed, box), offset = windows_bytes(feed, box);
+    feed->taken = window_is_cumulative(feed->window)
+                      ? 0
+                      : box->start[d] - MIN(box->start[d], feed->window->before);
+    feed->first_whole = feed->taken > 0 ? box->start[d] : 0;
+    held->data = (char *)feed->device.data + offset;
+    held->box = *box;
+    held->box.start[d] = feed->taken;
+    held->box.size[d] = MIN((feed->room - offset) / columns / held->item_bytes, length_of(feed));
+    return backend->zero(backend, feed->device.data,
+                         windows_begin(&feed->windows, feed->window,
+                                       &feed->stage->query.format.variable->encoding, columns,
+                                       feed->device.data),
+                         error);
+}
+
+/* Moves the steps from `start` on to the front, in pieces that do not overlap their new places. */
+static bool forget_before(struct window_feed *feed, uint64_t start, struct error *error)
+{
+    struct device_array *held = &feed->base.held;
+    const struct device_array old = *held;
+    const int d = feed->axis;
+    const uint64_t distance = start - old.box.start[d], end = MIN(feed->taken, length_of(feed));
+    struct box piece = old.box;
+    bool ok = true;
+    held->box.start[d] = start;
+    for (piece.start[d] = start; distance > 0 && piece.start[d] < end; piece.start[d] += distance) {
+        piece.size[d] = MIN(distance, end - piece.start[d]);
+        const struct grid slabs = grid_of_slabs(&piece, MAX_LAUNCH_ELEMENTS);
+        for (uint64_t i = 0; ok && i < slabs.count; i++) {
+            const struct box slab = grid_box(&slabs, i);
+            ok = device_array_copy(feed->context.backend, QUEUE_COMPUTE, &slab, &old, held, error);
+        }
+    }
+    return ok;
+}
+
+static struct box tile_at(const struct plan *plan, uint64_t index, void *feed)
+{
+    (void)plan;
+    return ((struct window_feed *)feed)->tiles[index];
+}
+
+static bool take_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
+{
+    const struct window_feed *feed = context;
+    const struct backend *backend = worker->shared->backend;
+    const struct device_array values = {
+        worker->workspace.written,
+        box_project(&feed->tiles[index], query_region(&feed->stage->query), 0),
+        feed->base.held.item_bytes};
+    return worker_add(worker, &feed->tiles[index], NULL, error) &&
+           device_array_copy(backend, QUEUE_DOWNLOAD, &values.box, &values, &feed->base.held,
+                             error) &&
+           backend->mark(backend, QUEUE_DOWNLOAD, worker->workspace.event[EVENT_DOWNLOADED], error);
+}
+
+/* The part of the pipeline's region that has the held columns' values from `taken` up to `end`, and
+ * the first and the last of the plan's tiles that meet it. */
+static struct box find_values(const struct window_feed *feed, uint64_t end, uint64_t tile[2])
+{
+    const struct grid *tiles = &feed->stage->plan.kept;
+    struct box part = feed->base.held.box;
+    uint64_t last[MAX_NDIM];
+    part.start[feed->axis] = feed->taken;
+    part.size[feed->axis] = end - feed->taken;
+    for (int d = 0; d < part.ndim; d++) {
+        part.start[d] += tiles->region.start[d];
+        last[d] = part.start[d] + part.size[d] - 1;
+    }
+    grid_locate(tiles, part.start, &tile[0]);
+    grid_locate(tiles, last, &tile[1]);
+    return part;
+}
+
+static uint64_t end_of_tile(const struct window_feed *feed, uint64_t end)
+{
+    const struct grid *tiles = &feed->stage->plan.kept;
+    const int d = feed->axis;
+    uint64_t tile[2] = {0};
+    find_values(feed, end, tile);
+    const struct box last = grid_box(tiles, tile[1]);
+    return last.start[d] + last.size[d] - tiles->region.start[d];
+}
+
+static bool compute_values(struct window_feed *feed, uint64_t end, struct error *error)
+{
+    uint64_t range[2] = {0}, count = 0;
+    const struct box part = find_values(feed, end, range);
+    for (uint64_t index = range[0]; index <= range[1]; index++) {
+        const struct box tile = grid_box(&feed->stage->plan.kept, index);
+        if (!box_meets(&tile, &part))
+            continue;
+        feed->tiles = array_with_room(feed->tiles, count, sizeof tile);
+        feed->tiles[count++] = box_intersect(&tile, &part);
+    }
+    pipeline_run_tiles(&feed->pipeline, 0, count, tile_at, take_tile, feed);
+    free(feed->tiles);
+    feed->tiles = NULL;
+    const bool ok = pipeline_settle(&feed->pipeline, error);
+    /* A change is the cause of any other failure. */
+    return stage_inputs_unchanged(feed->stage, error) && ok;
+}
+
+static bool breaks_runs(const struct window_feed *feed, uint64_t step)
+{
+    return feed->window->kind == WINDOW_RUN_LENGTH && inner_window_jumps(&feed->stage->query, step);
+}
+
+/* At the end of the axis the windows go on, until the last step has its result. */
+static bool slide_to(struct window_feed *feed, uint64_t end, struct error *error)
+{
+    const struct backend *backend = feed->context.backend;
+    const struct box *held = &feed->base.held.box,
+                     inner = box_flatten(held, first_axes(feed->axis + 1));
+    uint64_t has_collided = false;
+    bool ok = true;
+    while (ok && feed->taken < end) {
+        uint64_t stored = 1;
+        while (feed->taken + stored < end && !breaks_runs(feed, feed->taken + stored))
+            stored++;
+        const uint64_t steps =
+            stored + (feed->taken + stored == length_of(feed) ? feed->window->after : 0);
+        ok = backend->slide(backend,
+                            &(struct slide){feed->windows, feed->base.held.data,
+                                            held->size[feed->axis], box_count(&inner),
+                                            feed->taken - held->start[feed->axis], steps, stored,
+                                            breaks_runs(feed, feed->taken)},
+                            error);
+        feed->windows.steps += steps;
+        feed->taken += steps;
+    }
+    return ok &&
+           download(feed, &has_collided, feed->windows.has_collided, sizeof has_collided, error) &&
+           (!has_collided || FAIL(error, COLLISION_TEXT));
+}
+
+/* It goes on to the end of a tile if there is room, so that no chunk is decoded twice. */
+static bool hold(struct feed *base, const struct box *box, struct error *error)
+{
+    struct window_feed *feed = (struct window_feed *)base;
+    const struct box *held = &base->held.box;
+    const int d = feed->axis;
+    const uint64_t after = feed->window->after,
+                   needed = MIN(box->start[d] + box->size[d] + after, length_of(feed));
+    bool ok = can_go_on(feed, box) || begin_windows(feed, box, error);
+    while (ok && feed->taken < needed) {
+        const uint64_t wanted = end_of_tile(feed, needed),
+                       unfinished = MAX(feed->taken, held->start[d] + after) - after;
+        if (wanted > held->start[d] + held->size[d])
+            ok = forget_before(feed, MIN(box->start[d], unfinished), error);
+        const uint64_t end = MIN(wanted, held->start[d] + held->size[d]);
+        ok = ok && compute_values(feed, end, error) && slide_to(feed, end, error);
+    }
+    if (!ok && !strstr(error->text, "<HERE>"))
+        syntax_blame(feed->stage->query.request->stage.call, error);
+    return ok;
+}
+
+bool window_feed_write(struct feed *base, const struct output *output, uint64_t offset,
+                       struct error *error)
+{
+    const size_t item = base->held.item_bytes;
+    const struct grid rounds = grid_over(&base->shape, &((struct window_feed *)base)->least_round);
+    void *data = allocate(LANDING_BYTES, 1);
+    bool ok = true;
+    for (uint64_t r = 0; ok && r < rounds.count; r++) {
+        const struct box round = grid_box(&rounds, r);
+        const struct grid slabs = grid_of_slabs(&round, LANDING_BYTES / item);
+        ok = hold(base, &round, error);
+        for (uint64_t i = 0; ok && i < slabs.count; i++) {
+            const struct box slab = grid_box(&slabs, i);
+            ok = read_box(base, &slab, data, error);
+            for (struct runs run = runs_of(&slab, &slab, &base->shape); ok && runs_next(&run);)
+                ok = output_write(output, (char *)data + run.from * item, run.length * item,
+                                  offset + run.to * item, error);
+        }
+    }
+    free(data);
+    return ok;
+}
+
+/* Later stages go through their tiles in row-major order. Unless a chunk spans the window's axis,
+ * they come back to it only after all the axes that follow. */
+static struct box least_round(const struct window_feed *feed)
+{
+    const int d = feed->axis;
+    struct box round = feed->base.chunk;
+    if (round.size[d] == length_of(feed))
+        return round;
+    round.size[d] = MIN(2 * round.size[d] + window_length(feed->window), length_of(feed));
+    for (int later = d + 1; later < round.ndim; later++)
+        round.size[later] = feed->base.shape.size[later];
+    return round;
+}
+
+/* The same on every rank. */
+static bool is_worth_planning(const struct window_feed *feed, const struct context *context)
+{
+    const struct box *shape = &feed->base.shape;
+    bool is = team_min(context->team, context->backend->is_device) && box_count(shape) > 0 &&
+              (context->decode == WHERE_GPU || columns_of(feed, shape) >= LEAST_COLUMNS);
+    for (int d = 0; d < shape->ndim; d++)
+        is &= shape->size[d] <= UINT32_MAX;
+    return is;
+}
+
+static bool plan_feed(struct window_feed *feed)
+{
+    struct stage *stage = feed->stage;
+    struct error ignored;
+    if (!planning_make(&stage->query, &feed->context, NULL, &stage->plan, &ignored) ||
+        *stage->plan.wanted_budgets.text || feeding_find_misfit(&stage->query, &stage->plan))
+        return false;
+    feed->base.chunk = feed->base.shape;
+    for (int d = 0; d < feed->base.shape.ndim; d++)
+        feed->base.chunk.size[d] = MIN(stage->plan.kept.first.size[d], feed->base.shape.size[d]);
+    feed->least_round = least_round(feed);
+    return fits(&feed->base, &feed->least_round);
+}
+
+/* Another program may have taken the memory since the budget was set. The cores can do the work. */
+static bool take_memory(struct window_feed *feed)
+{
+    const struct backend *backend = feed->context.backend;
+    struct error ignored;
+    if (!backend->open_memory(backend, &feed->device, feed->room, &ignored)) {
+        feed->device = (struct buffer){0};
+        return false;
+    }
+    feed->is_pinned = buffer_open(&feed->landing, LANDING_BYTES, &ignored) &&
+                      backend->pin(backend, &feed->landing, &ignored);
+    feed->has_pipeline = true;
+    return pipeline_open(&feed->pipeline, &feed->context, &feed->stage->query, &feed->stage->plan,
+                         NULL, &ignored) &&
+           feed->is_pinned && backend->open_event(backend, false, &feed->landed, &ignored);
+}
+
+struct feed *window_feed_open(struct stage *stage, const struct context *context,
+                              struct feed_budget *budget)
+{
+    const struct query *query = &stage->query;
+    struct window_feed *feed = allocate(1, sizeof *feed);
+    *feed = (struct window_feed){{query->format.shape, .fits = fits, .hold = hold, .read = read_box,
+                                  .held.item_bytes = output_item_bytes(&query->format)},
+                                 stage,
+                                 request_window(query->request),
+                                 query->window_axis,
+                                 .alone = team_alone(),
+                                 .context = *context,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER};
+    const uint64_t for_pipeline = budget_share(budget->device_memory, SHARE_FEED_PIPELINE);
+    feed->room = MIN(MIN(budget->device_memory - for_pipeline, MOST_HELD_BYTES),
+                     bytes_needed(feed, &feed->base.shape));
+    feed->context.memory = budget->memory;
+    feed->context.device_memory = for_pipeline;
+    feed->context.show_progress = NULL;
+    const bool is_planned = is_worth_planning(feed, context) &&
+                            residence_bytes(query->computation) < for_pipeline && plan_feed(feed);
+    feed->context.team = &feed->alone;
+    if (team_min(context->team, is_planned && take_memory(feed))) {
+        *budget = (struct feed_budget){budget->memory - stage->plan.spare_bytes,
+                                       for_pipeline + feed->room};
+        return &feed->base;
+    }
+    window_feed_close(&feed->base);
+    plan_free(&stage->plan);
+    stage->plan = (struct plan){0};
+    return NULL;
+}
+
+void window_feed_measure(struct feed *base, const struct team *team)
+{
+    struct window_feed *feed = (struct window_feed *)base;
+    struct pipeline *pipeline = &feed->pipeline;
+    const uint64_t whole = pipeline->elements * query_element_bytes(&feed->stage->query);
+    pipeline->passes = (int)MAX(pipeline->shared.bytes_done / MAX(whole, 1), 1);
+    feed->context.team = team;
+    outcome_measure(&feed->stage->outcome, pipeline);
+    feed->context.team = &feed->alone;
+}
+
+void window_feed_close(struct feed *base)
+{
+    struct window_feed *feed = (struct window_feed *)base;
+    if (!feed)
+        return;
+    const struct backend *backend = feed->context.backend;
+    if (feed->has_pipeline)
+        pipeline_close(&feed->pipeline);
+    if (feed->device.data)
+        backend->close_memory(backend, &feed->device);
+    if (feed->landed)
+        backend->close_event(backend, feed->landed);
+    if (feed->is_pinned)
+        backend->unpin(backend, &feed->landing);
+    buffer_close(&feed->landing);
+    free(feed);
+}
