@@ -34,27 +34,30 @@ portable_includes = \
 	kernels/common/differences.h \
 	kernels/common/element.h \
 	kernels/common/encoding_batch.h \
+	kernels/common/estimate.h \
 	kernels/common/exact.h \
 	kernels/common/exponential.h \
+	kernels/common/finishing.h \
 	kernels/common/interpreter.h \
 	kernels/common/kernel.h \
 	kernels/common/moves.h \
-	kernels/common/estimate.h \
-	kernels/common/slide.h \
-	kernels/common/strided_copy.h \
-	kernels/common/window.h \
-	kernels/common/window_steps.h \
-	kernels/common/window_sum.h \
 	kernels/common/operations.h \
 	kernels/common/pair.h \
 	kernels/common/portable.h \
 	kernels/common/positions.h \
 	kernels/common/program.h \
 	kernels/common/running.h \
+	kernels/common/slide.h \
 	kernels/common/sparse_map.h \
+	kernels/common/strided_copy.h \
+	kernels/common/strip.h \
+	kernels/common/summed_figures.h \
 	kernels/common/task.h \
 	kernels/common/threads.h \
 	kernels/common/trigonometry.h \
+	kernels/common/window.h \
+	kernels/common/window_steps.h \
+	kernels/common/window_sum.h \
 	kernels/decode/decode.h \
 	kernels/decode/huffman.h \
 	kernels/decode/inflate.h \
@@ -399,18 +402,19 @@ libinner_a_SOURCES += \
 	kernels/bins.cuh \
 	kernels/cells.cu \
 	kernels/compare.cu \
+	kernels/copies.cu \
 	kernels/counting.cu \
 	kernels/decode.cu \
-	kernels/encode.cu \
 	kernels/device.cuh \
 	kernels/digits.cuh \
 	kernels/launch.h \
+	kernels/encode.cu \
+	kernels/finishing.cu \
 	kernels/maps.cu \
-	kernels/copies.cu \
-	kernels/slide.cu \
 	kernels/positions.cu \
-	kernels/program.cu \
 	kernels/products.cu \
+	kernels/program.cu \
+	kernels/slide.cu \
 	kernels/slices.cuh \
 	kernels/sum.cu \
 	kernels/warp_cells.cuh \
@@ -431,9 +435,9 @@ kernel_includes = \
 	kernels/launch.h \
 	kernels/slices.cuh \
 	kernels/warp_cells.cuh
-kernels/baseline.o kernels/cells.o kernels/compare.o kernels/counting.o kernels/decode.o \
-	kernels/encode.o kernels/maps.o kernels/copies.o kernels/slide.o kernels/positions.o kernels/program.o \
-	kernels/products.o kernels/sum.o: $(kernel_includes)
+kernels/baseline.o kernels/cells.o kernels/compare.o kernels/copies.o kernels/counting.o \
+	kernels/decode.o kernels/encode.o kernels/finishing.o kernels/maps.o kernels/positions.o \
+	kernels/products.o kernels/program.o kernels/slide.o kernels/sum.o: $(kernel_includes)
 
 .cu.o:
 	$(AM_V_GEN)$(NVCC) -I$(srcdir) $(AM_NVCCFLAGS) $(CUDA_ARCH) $(NVCCFLAGS) $(EXACT_NVCCFLAGS) -c -o $@ $<

@@ -5,7 +5,6 @@
 #include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
 #include "kernels/common/moves.h"
-#include "kernels/common/slide.h"
 #include "kernels/common/strided_copy.h"
 
 #include <cuda_runtime_api.h>
@@ -13,6 +12,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+struct finishing;
+struct slide;
 
 struct launch {
     cudaStream_t stream;
@@ -39,6 +41,7 @@ cudaError_t launch_decode(const struct launch *launch, struct chunk_list *lists,
                           unsigned most);
 cudaError_t launch_place(const struct launch *launch, const struct placement *box, void *out);
 
+cudaError_t launch_finishing(const struct launch *launch, const struct finishing *finishing);
 cudaError_t launch_slide(const struct launch *launch, const struct slide *slide);
 
 cudaError_t launch_moves(cudaStream_t stream, const struct moves *moves);

@@ -1,4 +1,5 @@
 /* Sliding windows, with a thread for each column. */
+#include "kernels/common/slide.h"
 #include "kernels/device.cuh"
 
 namespace

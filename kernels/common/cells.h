@@ -42,6 +42,9 @@ struct cell {
 
 #define NAN_KEY UINT64_MAX
 
+/* Of a finished cell. Bit i means that figure i is absent. */
+typedef uint16_t cell_state;
+
 /* In memory each word of a cell has an array of its own, a plane. A job then has only the planes
  * that it needs, and touches only those that its data reach. */
 enum plane {

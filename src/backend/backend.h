@@ -9,7 +9,6 @@
 #include "kernels/common/encoding_batch.h"
 #include "kernels/common/kernel.h"
 #include "kernels/common/moves.h"
-#include "kernels/common/slide.h"
 #include "kernels/common/strided_copy.h"
 #include "src/core/buffer.h"
 #include "src/core/spin_lock.h"
@@ -31,6 +30,11 @@ enum queue {
 
 /* A place in a queue. One that was never marked has passed. */
 struct event;
+
+/* Each has a header in kernels/common. */
+struct finishing;
+struct finishing_counts;
+struct slide;
 
 /* What `cudist bench` sets the kernels against. */
 enum baseline {
@@ -115,6 +119,8 @@ struct backend {
                   struct error *error);
     size_t (*chunks_at_once)(const struct backend *backend);
 
+    bool (*finish)(const struct backend *backend, const struct finishing *finishing,
+                   struct error *error);
     bool (*slide)(const struct backend *backend, const struct slide *slide, struct error *error);
 
     /* Zeroes the batch's results, and runs its steps. */

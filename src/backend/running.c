@@ -1,5 +1,6 @@
 #include "src/backend/running.h"
 
+#include "kernels/common/finishing.h"
 #include "src/backend/cpu/kernels.h"
 
 #include <sys/param.h>
@@ -312,8 +313,8 @@ bool workspace_drain(struct workspace *workspace, struct error *error)
     return true;
 }
 
-bool workspace_fetch(struct workspace *workspace, const struct cells *from, const struct cells *to,
-                     size_t count, bool merge, struct error *error)
+static bool fetch_in(enum queue queue, struct workspace *workspace, const struct cells *from,
+                     const struct cells *to, size_t count, bool merge, struct error *error)
 {
     const struct backend *backend = workspace->setup.backend;
     const plane_set planes = cells_planes(from);
@@ -327,9 +328,9 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
         phase_begin(PHASE_COPY);
         spin_lock(backend->turn);
         for (int p = 0; ok && p < PLANE_COUNT; p++)
-            ok = !source.plane[p] || backend->copy(backend, QUEUE_COMPUTE, pinned.plane[p],
-                                                   source.plane[p], bytes, error);
-        ok = ok && backend->mark(backend, QUEUE_COMPUTE, workspace->event[EVENT_DOWNLOADED], error);
+            ok = !source.plane[p] ||
+                 backend->copy(backend, queue, pinned.plane[p], source.plane[p], bytes, error);
+        ok = ok && backend->mark(backend, queue, workspace->event[EVENT_DOWNLOADED], error);
         spin_unlock(backend->turn);
         ok = ok && backend->wait(backend, workspace->event[EVENT_DOWNLOADED], error);
         if (ok && merge)
@@ -342,10 +343,42 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
     return ok;
 }
 
-bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
-                           bool merge, struct error *error)
+bool workspace_fetch(struct workspace *workspace, const struct cells *from, const struct cells *to,
+                     size_t count, bool merge, struct error *error)
+{
+    return fetch_in(QUEUE_COMPUTE, workspace, from, to, count, merge, error);
+}
+
+static bool fetch_words_in(enum queue queue, struct workspace *workspace, void *from, void *to,
+                           size_t count, bool merge, struct error *error)
 {
     const plane_set summed = 1u << PLANE_MISSING;
     const struct cells source = cells_in(from, summed, count), target = cells_in(to, summed, count);
-    return workspace_fetch(workspace, &source, &target, count, merge, error);
+    return fetch_in(queue, workspace, &source, &target, count, merge, error);
+}
+
+bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
+                           bool merge, struct error *error)
+{
+    return fetch_words_in(QUEUE_COMPUTE, workspace, from, to, count, merge, error);
+}
+
+/* The results come down beside the kernels that other workers queue meanwhile. They wait for the
+ * tile's uploads too, which pass through the same buffer. */
+bool workspace_finish(struct workspace *workspace, const struct finishing *finishing,
+                      uint64_t *finished, struct finishing_counts *counts, struct error *error)
+{
+    const struct backend *backend = workspace->setup.backend;
+    struct event *done = workspace->event[EVENT_COMPUTED];
+    const size_t bytes = sizeof *counts + finishing->count * sizeof(cell_state);
+    spin_lock(backend->turn);
+    const bool ok = backend->finish(backend, finishing, error) &&
+                    backend->mark(backend, QUEUE_COMPUTE, done, error) &&
+                    backend->follow(backend, QUEUE_DOWNLOAD, done, error);
+    spin_unlock(backend->turn);
+    return ok && uploader_drain(&workspace->uploader, error) &&
+           fetch_words_in(QUEUE_DOWNLOAD, workspace, finishing->finished, finished,
+                          finishing->count, false, error) &&
+           fetch_words_in(QUEUE_DOWNLOAD, workspace, finishing->counts, counts,
+                          divide_up(bytes, sizeof(uint64_t)), false, error);
 }

@@ -25,3 +25,8 @@ bool workspace_fetch(struct workspace *workspace, const struct cells *from, cons
 /* The same for an array of 64-bit integers. */
 bool workspace_fetch_words(struct workspace *workspace, void *from, void *to, size_t count,
                            bool merge, struct error *error);
+
+/* Has a device finish cells that only this workspace has added to, and fetches what comes of that.
+ * On both sides the states follow the counts, and fill whole words. */
+bool workspace_finish(struct workspace *workspace, const struct finishing *finishing,
+                      uint64_t *finished, struct finishing_counts *counts, struct error *error);

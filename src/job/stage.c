@@ -137,12 +137,15 @@ bool stage_inputs_unchanged(const struct stage *stage, struct error *error)
     return ok;
 }
 
-static bool compute(struct stage *stage, const struct context *context, struct error *error)
+/* Making the output, with the room for its values, counts as writing. */
+static bool compute(struct stage *stage, const struct context *context, double making_seconds,
+                    struct error *error)
 {
     const struct query *query = &stage->query;
     struct outcome *outcome = &stage->outcome;
     struct pipeline pipeline;
     bool ok = pipeline_open(&pipeline, context, query, &stage->plan, stage->sink, error);
+    pipeline.phases.seconds[PHASE_WRITE] = making_seconds;
     if (query->request->reduction.edges)
         pipeline.shared.histogram = outcome->histogram =
             allocate(histogram_counters(query->request->reduction.bins), sizeof(uint64_t));
@@ -213,7 +216,9 @@ bool stage_compute(struct stage *stage, struct stage_resources *resources, struc
     struct provenance provenance =
         describes ? result_provenance(&stage->query) : (struct provenance){0};
     provenance.results = &resources->results;
-    bool ok = open_sink(stage, &provenance, resources, error) && compute(stage, context, error);
+    const double start = timing_now();
+    bool ok = open_sink(stage, &provenance, resources, error);
+    ok = ok && compute(stage, context, request->output.path ? timing_now() - start : 0, error);
     if (ok && request->output.path && resources->output.kind == OUTPUT_CSV)
         ok = team_agree(context->team,
                         !describes || add_to_table(stage, &provenance, &resources->output, error),

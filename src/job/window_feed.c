@@ -1,5 +1,6 @@
 #include "src/job/window_feed.h"
 
+#include "kernels/common/slide.h"
 #include "src/core/budget.h"
 #include "src/engine/feeding.h"
 #include "src/engine/plan/planning.h"

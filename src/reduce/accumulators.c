@@ -1,5 +1,6 @@
 #include "src/reduce/accumulators.h"
 
+#include "kernels/common/finishing.h"
 #include "src/backend/cpu/kernels.h"
 #include "src/core/memory.h"
 
@@ -29,7 +30,9 @@ bool accumulators_open(struct accumulators *accumulators, const struct reduction
     const size_t stride = (howmany(cells, LINE_WORDS) | 1) * LINE_WORDS;
     *accumulators =
         (struct accumulators){.reduction = reduction, .backend = backend, .stride = stride};
-    if (!buffer_open(&accumulators->memory, stride * accumulators_cell_bytes(reduction), error))
+    if (!buffer_open(&accumulators->memory,
+                     stride * accumulators_cell_bytes(reduction) + sizeof *accumulators->counts,
+                     error))
         return false;
     uint64_t *words = accumulators->memory.data;
     accumulators->host = cells_in(words, reduction->planes, stride);
@@ -38,13 +41,19 @@ bool accumulators_open(struct accumulators *accumulators, const struct reduction
     accumulators->added = accumulators->host;
     for (int i = 0; i < reduction->figures; i++)
         accumulators->finished[i] = words + i * stride;
-    accumulators->state = (cell_state *)(words + host_planes(reduction) * stride);
+    accumulators->counts = (struct finishing_counts *)(words + host_planes(reduction) * stride);
+    accumulators->state = (cell_state *)(accumulators->counts + 1);
     if (!backend->is_device)
         return true;
-    bool ok = backend->open_memory(backend, &accumulators->on_device,
-                                   plane_count(reduction) * stride * sizeof *words, error);
-    accumulators->added = cells_in(accumulators->on_device.data, reduction->planes, stride);
-    return ok;
+    if (!backend->open_memory(
+            backend, &accumulators->on_device,
+            stride * accumulators_cell_bytes(reduction) + sizeof *accumulators->counts, error))
+        return false;
+    for (int p = 0; p < PLANE_COUNT; p++)
+        if (accumulators->host.plane[p])
+            accumulators->added.plane[p] =
+                accumulators_on_device(accumulators, accumulators->host.plane[p]);
+    return true;
 }
 
 void accumulators_close(struct accumulators *accumulators)

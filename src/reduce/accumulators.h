@@ -5,10 +5,7 @@
 #include "src/backend/backend.h"
 #include "src/reduce/reduction.h"
 
-/* Of a finished cell. Bit i means that figure i is absent. */
-typedef uint16_t cell_state;
-
-/* The cell's sums were too inexact to round, so it must be recounted. */
+/* Of a `cell_state`: the cell's sums were too inexact to round, so it must be recounted. */
 enum { CELL_IN_DOUBT = 1 << MAX_FIGURES };
 
 struct accumulators {
@@ -17,9 +14,10 @@ struct accumulators {
     struct cells added; /* where the kernels add: `host`, or its copy on a device */
     struct cells host;
     uint64_t *finished[MAX_FIGURES]; /* elements, zero-extended */
+    struct finishing_counts *counts; /* for a device to fill in; the states follow them */
     cell_state *state;
-    struct buffer memory, on_device;
-    size_t stride; /* from one plane to the next */
+    struct buffer memory, on_device; /* both are laid out alike */
+    size_t stride;                   /* from one plane to the next */
     bool used;
 
     /* Where groups differ in their steps: those of each run of `run_cells`. Otherwise null. */
@@ -48,7 +46,14 @@ static inline struct finished accumulators_finished(const struct accumulators *a
     return (struct finished){accumulators->finished[0], accumulators->stride, accumulators->state};
 }
 
-/* The host memory that one cell takes. */
+/* The place on the device of something in the host's memory. */
+static inline void *accumulators_on_device(const struct accumulators *accumulators, const void *own)
+{
+    return (char *)accumulators->on_device.data +
+           ((const char *)own - (char *)accumulators->memory.data);
+}
+
+/* The memory that one cell takes, on the host and on a device. */
 size_t accumulators_cell_bytes(const struct reduction *reduction);
 
 /* Start from zeroed accumulators, and close them after a failure too. */

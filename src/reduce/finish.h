@@ -20,6 +20,9 @@ struct finish_counts {
 bool finish_cells(const struct accumulators *accumulators, size_t first, size_t count,
                   struct finish_counts *counts, struct error *error);
 
+/* See kernels/common/summed_figures.h. */
+struct figure_terms finish_terms(const struct reduction *reduction, int index);
+
 /* Gives the bits to store for a value of figure `index`, or fails as finish_cells does. */
 bool finish_value(const struct reduction *reduction, int index, struct rounded value,
                   uint64_t *bits, struct error *error);

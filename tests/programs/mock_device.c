@@ -5,6 +5,8 @@
  * It is as awkward as a device may be. Nothing in a queue happens until the host waits for it, so a
  * missing wait gives wrong results every time. New memory holds rubbish. It aborts on a kernel that
  * is given host memory, and on a copy to or from memory that is not pinned. */
+#include "kernels/common/finishing.h"
+#include "kernels/common/slide.h"
 #include "kernels/decode/decode.h"
 #include "kernels/encode/encode.h"
 #include "src/backend/cpu/kernels.h"
@@ -23,7 +25,19 @@ struct event {
 };
 
 struct entry {
-    enum { COPY, ZERO, LAUNCH, BASELINE, FOLLOW, DECODE, PLACE, ENCODE, STRIDED, SLIDE } kind;
+    enum {
+        COPY,
+        ZERO,
+        LAUNCH,
+        BASELINE,
+        FOLLOW,
+        DECODE,
+        PLACE,
+        ENCODE,
+        STRIDED,
+        SLIDE,
+        FINISH
+    } kind;
     void *to;
     const void *from;
     size_t bytes;
@@ -38,6 +52,7 @@ struct entry {
     struct encoding_batch batch;
     struct strided_copy strided;
     struct slide slide;
+    struct finishing finishing;
     struct entry *next;
 };
 
@@ -203,6 +218,17 @@ static void run_slide(const struct slide *slide)
         slide_column(window_adds(&windows->window), slide, column);
 }
 
+static void run_finishing(const struct finishing *all)
+{
+    check(all->finished, all->count * sizeof *all->finished, true);
+    check(all->counts, sizeof *all->counts + all->count * sizeof *all->state, true);
+    for (size_t cell = 0; cell < all->count; cell++) {
+        const struct finishing_counts own = finishing_take(all, cell);
+        all->counts->values += own.values;
+        all->counts->unfinished += own.unfinished;
+    }
+}
+
 /* The blocks run from the last to the first, since none may count on another. */
 static void run_encode(const struct encoding_batch *batch)
 {
@@ -245,6 +271,8 @@ static void run_until(struct event event)
             run_strided(&entry->strided);
         } else if (entry->kind == SLIDE) {
             run_slide(&entry->slide);
+        } else if (entry->kind == FINISH) {
+            run_finishing(&entry->finishing);
         } else if (entry->kind == ZERO) {
             check(entry->to, entry->bytes, true);
             memset(entry->to, 0, entry->bytes);
@@ -482,6 +510,13 @@ static bool place(const struct backend *backend, const struct placement *box, vo
     return add(QUEUE_COMPUTE, &(struct entry){PLACE, .to = out, .placement = *box});
 }
 
+static bool finish(const struct backend *backend, const struct finishing *finishing,
+                   struct error *error)
+{
+    (void)backend, (void)error;
+    return add(QUEUE_COMPUTE, &(struct entry){FINISH, .finishing = *finishing});
+}
+
 static bool slide(const struct backend *backend, const struct slide *slide, struct error *error)
 {
     (void)backend, (void)error;
@@ -550,6 +585,7 @@ static const struct backend backend_mock = {
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,
+    .finish = finish,
     .slide = slide,
     .encode = encode,
     .bench_bytes = MIB,

@@ -219,6 +219,13 @@ static bool place(const struct backend *backend, const struct placement *box, vo
     return on && CUDA(error, launch_place, on, box, out);
 }
 
+static bool finish(const struct backend *backend, const struct finishing *finishing,
+                   struct error *error)
+{
+    const struct launch *on = cuda_enter(backend, error);
+    return on && CUDA(error, launch_finishing, on, finishing);
+}
+
 static bool slide(const struct backend *backend, const struct slide *slide, struct error *error)
 {
     const struct launch *on = cuda_enter(backend, error);
@@ -270,6 +277,7 @@ static const struct backend backend_cuda = {
     .decode = decode,
     .place = place,
     .chunks_at_once = chunks_at_once,
+    .finish = finish,
     .slide = slide,
     .encode = encode,
     .bench_bytes = 4 * GIB,

@@ -5,6 +5,7 @@
  * one tile through all of them alone. */
 #include "src/engine/pass/cells.h"
 
+#include "kernels/common/finishing.h"
 #include "src/backend/running.h"
 #include "src/engine/pass/band.h"
 #include "src/engine/pass/store_cells.h"
@@ -46,6 +47,54 @@ static bool finish(struct worker *worker, const struct accumulators *accumulator
     worker->recounted += counts.in_doubt;
     *in_doubt = counts.in_doubt;
     return ok || query_blame_inputs(worker->shared->query, error);
+}
+
+/* The cells that a device leaves are few, but
+ * each fetch takes so long that it brings the planes of many. */
+static bool finish_the_rest(struct worker *worker, size_t count, uint64_t *in_doubt,
+                            struct error *error)
+{
+    enum { FETCHED_CELLS = 1 << 13 };
+    const struct accumulators *own = &worker->own;
+    for (size_t first = 0, fetched = 0, length; first < count; first += MAX(length, 1)) {
+        uint64_t more = 0;
+        for (length = 0; first + length < count && own->state[first + length] == CELL_UNFINISHED;)
+            length++;
+        if (length > 0 && first + length > fetched) {
+            fetched = MIN(first + MAX(length, FETCHED_CELLS), count);
+            if (!fetch(worker, own, first, fetched - first, false, error))
+                return false;
+        }
+        if (length > 0 && !finish(worker, own, first, length, &more, error))
+            return false;
+        *in_doubt += more;
+    }
+    return true;
+}
+
+/* A device rounds a figure that comes of sums by itself. Their planes are many times its size. */
+static bool finish_own(struct worker *worker, size_t count, uint64_t *in_doubt, struct error *error)
+{
+    struct workspace *workspace = &worker->workspace;
+    const struct accumulators *own = &worker->own;
+    const struct figure_terms figure = finish_terms(own->reduction, 0);
+    *in_doubt = 0;
+    if (!workspace_uses_device(workspace) || own->reduction->figures > 1 ||
+        figure.formula == FORMULA_NONE)
+        return worker_drain(worker, error) && fetch(worker, own, 0, count, false, error) &&
+               finish(worker, own, 0, count, in_doubt, error);
+    const struct finishing finishing = {figure,
+                                        own->added,
+                                        count,
+                                        own->reduction->terms.most_steps,
+                                        accumulators_on_device(own, *own->finished),
+                                        accumulators_on_device(own, own->state),
+                                        accumulators_on_device(own, own->counts)};
+    if (!workspace_finish(workspace, &finishing, *own->finished, own->counts, error) ||
+        !worker_drain(worker, error))
+        return false;
+    worker->values += own->counts->values;
+    return own->counts->unfinished == 0 || finish_the_rest(worker, count, in_doubt, error);
 }
 
 static bool finish_recounted(struct worker *worker, const struct recount *recount, size_t first,
@@ -96,8 +145,7 @@ static bool reduce_alone(struct worker *worker, uint64_t k, void *context, struc
               worker_add(worker, &tile,
                          &(struct cell_target){map, .cells = own->added, .host_cells = own->host},
                          error) &&
-              worker_drain(worker, error) && fetch(worker, own, 0, count, false, error) &&
-              finish(worker, own, 0, count, &in_doubt, error) &&
+              finish_own(worker, count, &in_doubt, error) &&
               recount_alone(worker, &tile, &map, in_doubt, error);
     const struct grid parts = plan_stored_boxes(plan, &cells);
     const struct finished finished = accumulators_finished(own);
