@@ -1,17 +1,30 @@
-/* Copies within a device: many short ones in one launch, and one with strides. */
+/* Copies within a device: many in one launch, and one with strides. */
 #include "kernels/device.cuh"
 
 namespace
 {
 
-constexpr unsigned MOVE_THREADS = 256;
+constexpr unsigned MOVE_THREADS = 256, MOVED_PER_BLOCK = 1 << 15, MOST_BLOCKS_PER_MOVE = 1024;
 
-/* A block of threads for each. */
+template <class Unit>
+__device__ __forceinline__ void move_as(const struct move &own)
+{
+#pragma unroll 4
+    for (size_t i = grid_thread(); i < own.bytes / sizeof(Unit); i += grid_threads())
+        reinterpret_cast<Unit *>(own.to)[i] = __ldg(reinterpret_cast<const Unit *>(own.from) + i);
+}
+
+/* A row of blocks for each. */
 __global__ void __launch_bounds__(MOVE_THREADS) move_kernel(const __grid_constant__ moves all)
 {
-    const auto own = all.move[blockIdx.x];
-    for (unsigned i = threadIdx.x; i < own.bytes; i += MOVE_THREADS)
-        own.to[i] = own.from[i];
+    const auto own = all.move[blockIdx.y];
+    const size_t odd = uintptr_t(own.to) | uintptr_t(own.from) | own.bytes;
+    if (odd % sizeof(uint4) == 0)
+        move_as<uint4>(own);
+    else if (odd % sizeof(uint32_t) == 0)
+        move_as<uint32_t>(own);
+    else
+        move_as<uint8_t>(own);
 }
 
 constexpr unsigned STRIDED_THREADS = 256, COPIED_PER_THREAD = 8;
@@ -57,6 +70,10 @@ cudaError_t launch_strided_copy(cudaStream_t stream, const strided_copy *copy)
 
 cudaError_t launch_moves(cudaStream_t stream, const moves *all)
 {
-    move_kernel<<<all->count, MOVE_THREADS, 0, stream>>>(*all);
+    size_t longest = 0;
+    for (uint32_t i = 0; i < all->count; i++)
+        longest = max(longest, all->move[i].bytes);
+    const dim3 blocks(blocks_for(longest, MOVED_PER_BLOCK, MOST_BLOCKS_PER_MOVE), all->count);
+    move_kernel<<<blocks, MOVE_THREADS, 0, stream>>>(*all);
     return cudaGetLastError();
 }

@@ -93,6 +93,29 @@ def decoding(way):
     same(scaled[[7, 2]], (values - np.nanmax(values, 0))[[7, 2]])
 
 
+@tap.each(WAYS)
+def scattered_frames(way):
+    """frames with a chunk each are read in any order, also where one was never written, with {0}"""
+    cudist = package.load()
+    rng = np.random.default_rng(1)
+    data = rng.normal(size=(300, 20, 30)).astype("f4")
+    data[77] = 0
+    with h5py.File("x.h5", "w") as file:
+        for name in "xy":
+            frames = file.create_dataset(name, data.shape, "f4", chunks=(1, 10, 30), compression=1)
+            frames[:77], frames[78:] = data[:77], data[78:]
+        file["flat"] = data[0]
+    for options, values in [
+        ({"expr": "x"}, data),
+        ({"expr": "x[5:] * y[:-5] - flat", "slice": "9:"}, (data[5:] * data[:-5] - data[0])[9:]),
+        ({"expr": "x + float32(index(0))"}, data + np.arange(300, dtype="f4")[:, None, None]),
+    ]:
+        with cudist.open("x.h5", **options, **way) as reader:
+            for steps in (rng.permutation(len(values))[:90], rng.integers(len(values), size=700)):
+                same(reader[steps], values[steps], options)
+                same(reader[steps, 3:, [4, 1]], values[steps, 3:][..., [4, 1]], options)
+
+
 @tap.each(codecs.FILTERS)
 def filters(name):
     """{0} is read"""

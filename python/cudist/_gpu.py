@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._library import DTYPES, Error, Handle, array_at, call
-from ._running import context_for
+from ._running import context_on
 
 _CUDA, _CUDA_MANAGED = 2, 13
 _DEFAULT_STREAM, _STREAM_OF_THREAD = 1, 2
@@ -90,8 +90,7 @@ class GpuArray:
     def numpy(self) -> NDArray[Any]:
         """A copy on the host."""
         copy = np.empty(self.shape, self.dtype)
-        context = context_for(("--backend=cuda", f"--device={self.device}"))
-        call("download", context, self._in_c(), c_void_p(copy.ctypes.data))
+        call("download", context_on(self.device), self._in_c(), c_void_p(copy.ctypes.data))
         return copy
 
     def __dlpack_device__(self) -> tuple[int, int]:

@@ -12,11 +12,12 @@ import numpy as np
 from . import _gpu
 from ._library import DTYPES, Error, Handle, call, texts
 from ._operands import Operands, as_array, in_c, is_labelled, names_files, on_host
-from ._running import HARDWARE, Task, context_for, take_hardware
+from ._running import HARDWARE, Task, context_for, context_on, take_hardware
 from ._words import options_of
 
 _GIVE_ARRAYS = ("axis", "by", "labels", "coarsen", "keep_dims")
 _ALWAYS_GIVE_ARRAYS = ("regrid", "trend")
+_FLOAT64 = DTYPES.index(np.dtype(float))
 _TEXT_FIGURES = ("reason",)
 _IN_PYTHON = {
     "comm": {"summary": "share the job among the ranks of this mpi4py communicator"},
@@ -91,7 +92,8 @@ def _accumulate(figure: str, value: Any, comm: Any, keywords: dict[str, Any]) ->
     with _together(comm, f"the {figure} of all ranks' arrays"):
         if _gpu.is_on_gpu(value):
             there = _gpu.borrow(value, True)
-            context = context_for(take_hardware({**keywords, "device": there.device}))
+            hardware = keywords and take_hardware({**keywords, "device": there.device})
+            context = context_for(hardware) if hardware else context_on(there.device)
             call("accumulator_add", accumulator, context, there._in_c())
         else:
             value = as_array(value)
@@ -103,9 +105,7 @@ def _accumulate(figure: str, value: Any, comm: Any, keywords: dict[str, Any]) ->
         call("accumulator_allreduce_fortran", accumulator, comm.py2f())
     if figure == "mean" and call("accumulator_count", accumulator) == 0:
         return np.nan
-    dtype = (
-        call("accumulator_dtype", accumulator) if figure == "sum" else DTYPES.index(np.dtype(float))
-    )
+    dtype = call("accumulator_dtype", accumulator) if figure == "sum" else _FLOAT64
     result = np.zeros((), DTYPES[dtype])
     call(f"accumulator_{figure}", accumulator, dtype, ctypes.c_void_p(result.ctypes.data))
     return result.item()

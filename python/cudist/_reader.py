@@ -20,7 +20,7 @@ from ._words import options_of
 OPTIONS = options_of(TABLE["reader"])
 
 # Decoded bytes in one read of `batches`. A GPU needs hundreds of chunks at once, and cores a few.
-_GPU_READ_BYTES, _HOST_READ_BYTES = 1 << 30, 1 << 26
+_GPU_READ_BYTES, _HOST_READ_BYTES = 1 << 31, 1 << 26
 # The library takes this many indices at a time, under the usual budget.
 _MOST_READ_STEPS = 1 << 19
 # A read that is smaller is over too soon for Ctrl-C to matter.

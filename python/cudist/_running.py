@@ -21,6 +21,11 @@ def context_for(words: tuple[str, ...]) -> Handle:
     return Handle.made_by("context", "context_open", texts(words))
 
 
+def context_on(gpu: int) -> Handle:
+    """The usual context for a GPU, without the time that take_hardware takes."""
+    return context_for(("--backend=cuda", f"--device={gpu}"))
+
+
 def _current_gpu() -> int | None:
     """That which the user has chosen for this thread in torch or CuPy."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")

@@ -47,7 +47,20 @@ static bool read_array(void *context, int array, const struct box *box, void *da
                        struct error *error)
 {
     struct worker *worker = context;
-    return array_reader_read(&worker->reader[array], box, data, error);
+    const struct computation *computation = worker->shared->query->computation;
+    const uint64_t *step_at = worker->shared->step_at, origin = *computation->region.start;
+    if (!step_at)
+        return array_reader_read(&worker->reader[array], box, data, error);
+    const struct box own = computation_own_box(computation, array, box);
+    const size_t step_bytes =
+        box_count(&own) / *own.size * array_element_bytes(&computation->array[array]);
+    struct box step = box_flatten(box, 1);
+    bool ok = true;
+    for (uint64_t i = 0; ok && i < *own.size; i++) {
+        *step.start = origin + step_at[*box->start - origin + i];
+        ok = array_reader_read(&worker->reader[array], &step, (char *)data + i * step_bytes, error);
+    }
+    return ok;
 }
 
 /* Copies from the tile that worker_total has generated. */

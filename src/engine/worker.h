@@ -19,6 +19,10 @@ struct worker_shared {
     size_t stored_elements; /* the most that a worker stores at once */
     struct encoding_terms encoding;
 
+    /* Null, or the step of the first axis that each position along it stands for. Steps that lie
+     * apart can so share a tile; see slot_takes_any_steps. */
+    const uint64_t *step_at;
+
     uint64_t *histogram; /* the words of its one cell */
     atomic_uint_fast64_t bytes_done;
 };

@@ -29,6 +29,20 @@ const struct input *slot_takes(const struct query *query, int array, bool quickl
                : NULL;
 }
 
+bool slot_takes_any_steps(const struct query *query, const struct context *context)
+{
+    bool does = context->backend->is_device && context->decode != WHERE_CPU &&
+                query_region(query)->ndim > 0;
+    for (int i = 0; does && i < query->computation->arrays; i++) {
+        const struct view *view = &query->computation->array[i].view;
+        const struct input *input = slot_takes(query, i, context->decode == WHERE_AUTO);
+        const int own = view_own_axis(view, 0);
+        does = own == NO_AXIS ||
+               (input && input->needs.unit.size[own] == 1 && pick_is_range(&view->pick[own]));
+    }
+    return does;
+}
+
 /* The most chunks that a tile meets along one of the input's axes. */
 static uint64_t chunks_along(const struct plan *plan, const struct pick *pick, int d, uint64_t side)
 {
@@ -92,6 +106,8 @@ struct slot_layout slot_layout_for(const struct query *query, const struct plan 
 struct filling {
     struct reader *reader;
     struct uploader *uploader;
+    const struct view *view;
+    const uint64_t *step_at;      /* as in `struct worker_shared` */
     const struct access *dataset; /* that is lent, or null */
     struct box last;              /* the chunk that was sent last, on that dataset's axes */
     uint64_t address, bytes;      /* in the file, and still to be read */
@@ -178,6 +194,17 @@ static bool send_from_its_dataset(struct filling *filling, const struct box *chu
     return ok && (filling->for_host || send_chunk(filling, &there, bytes, error));
 }
 
+static struct box chunk_at(const struct filling *filling, const struct grid *grid, uint64_t index)
+{
+    struct box chunk = grid_whole_box(grid, index);
+    const int own = filling->step_at ? view_own_axis(filling->view, 0) : NO_AXIS;
+    if (own != NO_AXIS) {
+        const uint64_t origin = filling->view->pick[own].start;
+        chunk.start[own] = origin + filling->step_at[chunk.start[own] - origin];
+    }
+    return chunk;
+}
+
 static bool fill_input(struct filling *filling, const struct slot_input *own, char *slot,
                        const struct box *tile, struct chunk_list *list, struct error *error)
 {
@@ -189,7 +216,7 @@ static bool fill_input(struct filling *filling, const struct slot_input *own, ch
     bool ok = true;
     uploader->to = slot + own->stored;
     for (uint64_t i = 0; ok && !filling->for_host && i < grid.count; i++) {
-        const struct box chunk = grid_whole_box(&grid, i);
+        const struct box chunk = chunk_at(filling, &grid, i);
         chunks[i] = (struct device_chunk){
             stored, (uint8_t *)slot + own->decoded + i * chunk_room(format), 0, *format};
         ok = send_from_its_dataset(filling, &chunk, &chunks[i].stored_bytes, error);
@@ -221,7 +248,9 @@ bool slot_fill(struct worker *worker, const struct slot_layout *layout, char *sl
         if (!own->input)
             continue;
         struct filling filling = {.reader = &worker->reader[i].reader,
-                                  .uploader = &worker->workspace.uploader};
+                                  .uploader = &worker->workspace.uploader,
+                                  .view = &computation->array[i].view,
+                                  .step_at = worker->shared->step_at};
         const struct box seen = computation_source_box(computation, i, tile);
         if (!fill_input(&filling, own, slot, &seen, &lists[i], error))
             return false;

@@ -20,6 +20,10 @@ struct slot_layout {
  * can also read them without taking turns in the library. */
 const struct input *slot_takes(const struct query *query, int array, bool quickly);
 
+/* True if a tile can consist of any steps of the first axis. The device must decode every array
+ * that runs along that, and a chunk must have one step. */
+bool slot_takes_any_steps(const struct query *query, const struct context *context);
+
 /* Has no bytes if a device can decode no input of such tiles. */
 struct slot_layout slot_layout_for(const struct query *query, const struct plan *plan,
                                    bool quickly);

@@ -1,6 +1,7 @@
 #include "src/engine/pass/extraction.h"
 
 #include "src/core/budget.h"
+#include "src/core/sorted.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -50,13 +51,14 @@ static int by_start(const void *a, const void *b)
     return (x->from > y->from) - (x->from < y->from);
 }
 
-/* Of the wanted positions from `to` up to `end`. */
-static void find_stretches(struct divided_axis *axis, const struct positions *wanted, uint64_t to,
-                           uint64_t end, const struct plan *plan, const struct box *region, int d)
+/* Of some of the wanted positions, which start at `offset` in the caller's array. */
+static void find_stretches(struct divided_axis *axis, const struct positions *wanted,
+                           uint64_t offset, const struct plan *plan, const struct box *region,
+                           int d)
 {
-    const uint64_t *list = wanted->list;
+    const uint64_t *list = wanted->list, end = wanted->count;
     bool is_sorted = true;
-    for (uint64_t length; to < end; to += length) {
+    for (uint64_t to = 0, length; to < end; to += length) {
         const uint64_t from = list ? list[to] : wanted->first + to;
         const bool goes_on = to + 1 < end && (!list || list[to + 1] == from + 1);
         const uint64_t most =
@@ -66,7 +68,7 @@ static void find_stretches(struct divided_axis *axis, const struct positions *wa
             length++;
         is_sorted &= axis->stretches == 0 || axis->stretch[axis->stretches - 1].from <= from;
         axis->stretch = array_with_room(axis->stretch, axis->stretches, sizeof *axis->stretch);
-        axis->stretch[axis->stretches++] = (struct stretch){from, to, length};
+        axis->stretch[axis->stretches++] = (struct stretch){from, offset + to, length};
     }
     if (!is_sorted)
         qsort(axis->stretch, axis->stretches, sizeof *axis->stretch, by_start);
@@ -151,9 +153,7 @@ static bool deliver_bytes(struct delivery *delivery, char *to, const char *from,
         memcpy(to, from, bytes);
         return true;
     }
-    if (bytes > MAX_MOVE_BYTES)
-        return delivery->device->copy(delivery->device, QUEUE_DOWNLOAD, to, from, bytes, error);
-    moves->move[moves->count++] = (struct move){to, from, (uint32_t)bytes};
+    moves->move[moves->count++] = (struct move){to, from, bytes};
     return moves->count < MAX_MOVES || queue_moves(delivery, error);
 }
 
@@ -201,6 +201,21 @@ static bool take_piece(struct worker *worker, uint64_t index, void *context, str
                                      worker->workspace.event[EVENT_DOWNLOADED], error)));
 }
 
+/* Gives a list its places among its own different steps instead. Returns those steps in rising
+ * order. The new list follows them in that memory, which the caller frees. */
+static uint64_t *close_gaps(struct positions *listed)
+{
+    const size_t count = listed->count;
+    uint64_t *steps =
+                 memcpy(allocate(2 * count, sizeof *steps), listed->list, count * sizeof *steps),
+             *places = steps + count;
+    const size_t different = make_distinct((int64_t *)steps, count);
+    for (size_t i = 0; i < count; i++)
+        places[i] = count_up_to(steps, different, listed->list[i]) - 1;
+    listed->list = places;
+    return steps;
+}
+
 /* Runs every combination of the parts of the axes from `d` on. Those before give so many pieces. */
 static void run_parts(struct pipeline *pipeline, struct extraction *extraction, int d,
                       uint64_t pieces)
@@ -213,13 +228,20 @@ static void run_parts(struct pipeline *pipeline, struct extraction *extraction, 
     const uint64_t part = wanted->list ? extraction->most_listed : wanted->count;
     struct divided_axis *axis = &extraction->axis[d];
     for (uint64_t to = 0; to < wanted->count && !pipeline->stopping; to += part) {
+        struct positions some = {MIN(part, wanted->count - to), wanted->first,
+                                 wanted->list ? wanted->list + to : NULL};
+        uint64_t *steps = NULL;
+        if (d == 0 && some.list && slot_takes_any_steps(pipeline->shared.query, pipeline->context))
+            steps = close_gaps(&some);
+        if (d == 0)
+            pipeline->shared.step_at = steps;
         *axis = (struct divided_axis){.count = wanted->count};
-        find_stretches(axis, wanted, to, MIN(to + part, wanted->count), pipeline->shared.plan,
-                       &extraction->region, d);
+        find_stretches(axis, &some, to, pipeline->shared.plan, &extraction->region, d);
         find_spans(axis, pipeline->shared.query, pipeline->shared.plan, d);
         run_parts(pipeline, extraction, d + 1, pieces * axis->spans);
         free(axis->stretch);
         free(axis->span);
+        free(steps);
     }
 }
 
@@ -236,7 +258,8 @@ bool pass_extract(struct pipeline *pipeline, const struct positions *along, void
     }
     if (elements == 0)
         return true;
-    const size_t listed_bytes = MAX(lists, 1) * (2 * sizeof(struct stretch) + sizeof(struct span));
+    const size_t listed_bytes =
+        MAX(lists, 1) * (2 * sizeof(struct stretch) + sizeof(struct span) + 2 * sizeof(uint64_t));
     extraction.most_listed =
         divide_up(budget_share(pipeline->context->memory, SHARE_POSITIONS), listed_bytes);
     pipeline_expect(pipeline, elements);

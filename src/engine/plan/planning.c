@@ -155,13 +155,15 @@ static size_t describe_counters(const struct query *query, struct plan_request *
     return room;
 }
 
-/* A caller often reads single steps of the first axis, and each takes a tile's room on a device. */
-static uint64_t elements_of_a_read(const struct query *query)
+/* A caller often reads steps of the first axis that lie apart. Unless those can share a tile, each
+ * takes a whole one's room on a device. */
+static uint64_t elements_of_a_read(const struct query *query, const struct context *context)
 {
     enum { LEAST_ELEMENTS = 1 << 18 };
     const struct box step = box_flatten(query_region(query), 1);
-    return MAX(box_count(&step), LEAST_ELEMENTS);
-}
+    return slot_takes_any_steps(query, context) ? UINT64_MAX
+                                                : MAX(box_count(&step), LEAST_ELEMENTS);
+};
 
 /* From values that are the same on every rank. */
 bool planning_make(const struct query *query, const struct context *context, const char *output,
@@ -203,7 +205,8 @@ bool planning_make(const struct query *query, const struct context *context, con
                                                    ? piece_bytes
                                                    : computation_element_bytes(query->computation));
     if (request_is_read(query->request))
-        request.best_tile_elements = MIN(request.best_tile_elements, elements_of_a_read(query));
+        request.best_tile_elements =
+            MIN(request.best_tile_elements, elements_of_a_read(query, context));
     request.best_buffer_elements =
         team_max(team,
                  query_has_cells(query) ? backend->cells_buffer_bytes : backend->buffer_bytes) /
