@@ -134,7 +134,7 @@ def known(case):
 
 @tap.test
 def small_budget():
-    """an array far larger than the budget stays on a device, or goes through a file that is gone afterwards"""
+    """an array far larger than the budget stays on a device, or in a file that is then gone"""
     data = np.random.default_rng(1).integers(-1000, 1000, (300, 70, 100))
     oracle.Array(data.astype("f4")).save("a.h5", chunks=(1, 70, 100), compression="gzip")
     sums = np.cumsum(data, 0)

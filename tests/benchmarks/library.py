@@ -3,8 +3,8 @@
 python3 tests/benchmarks/library.py FILE...
 
 Each file has a dataset /result of three axes, with a chunk per frame, as fields.py writes them.
-Epochs need torch, and go to a GPU if there is one. The sum needs CuPy and a GPU. Both sides read
-the values as they are stored, and must agree.
+Epochs need torch, and go to a GPU if there is one. The sum needs CuPy and a GPU, and reads into
+NumPy are timed where there is none. Both sides read the values as they are stored, and must agree.
 """
 
 import argparse
@@ -140,7 +140,8 @@ def main():
     parser.add_argument("files", nargs="+")
     parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
-    table(f"Into NumPy, cudist on {CORES} cores and h5py", reads, options.files, options.repeat)
+    if DEVICE == "cpu":
+        table(f"Into NumPy, cudist on {CORES} cores and h5py", reads, options.files, options.repeat)
     if importlib.util.find_spec("torch"):
         title = f"An epoch on {DEVICE}, cudist and a DataLoader with {CORES - 1} workers"
         table(title, epochs, options.files, options.repeat)

@@ -2,9 +2,9 @@
 
 python3 tests/benchmarks/maps.py FOLDER
 
-It writes float32 frames of 721 x 1440 with gzip, a chunk for each. A few of them repeat. A result is
-compared with the other program's, if that is installed, and a GPU's with the CPU back end's. Last
-comes the peak memory from 0.1 to 0.25 degrees.
+It writes float32 frames of 721 x 1440 with gzip, a chunk for each. A few of them repeat. A result
+is compared with the other program's, if that is installed, and a GPU's with the CPU back end's.
+Rates leave the writing aside. Last comes the peak memory from 0.1 to 0.25 degrees.
 """
 
 import argparse
@@ -83,8 +83,12 @@ def is_installed(argv):
     return shutil.which("cdo") if argv is CDO else argv and importlib.util.find_spec("flox")
 
 
+def work_without_writing(record):
+    return record["seconds"]["work"] - record["seconds"]["write"]["max"]
+
+
 def measure(size):
-    print(f"{'':30}{'seconds':>8}{'GB/s':>8}{'of sum':>8}{'other':>8}")
+    print(f"{'':30}{'seconds':>8}{'GB/s':>8}{'of sum':>8}{'writing':>8}{'other':>8}")
     sum_rate = None
     for name, (arguments, other) in JOBS.items():
         if "--map=w.nc" in arguments and not os.path.exists("w.nc"):
@@ -93,13 +97,13 @@ def measure(size):
             *arguments, "--json", "-q", "--backend", OPTIONS.backend, "-fo", "r.nc"
         )
         runs = [launch.timed(argv) for _ in range(OPTIONS.repeat)]
-        rate = (
-            1e-9 * size / statistics.median(json.loads(text)["seconds"]["work"] for _, text in runs)
-        )
+        records = [json.loads(text) for _, text in runs]
+        rate = 1e-9 * size / statistics.median(map(work_without_writing, records))
         sum_rate = sum_rate or rate
         row = f"{name:30}{statistics.median(run[0] for run in runs):8.2f}"
         row += f"{rate:8.2f}{rate / sum_rate:8.2f}"
-        if json.loads(runs[0][1])["backend"] != "cpu":
+        row += f"{statistics.median(r['seconds']['write']['max'] for r in records):8.2f}"
+        if records[0]["backend"] != "cpu":
             launch.check_against_cpu(arguments, "r.nc")
         if is_installed(other):
             row += (

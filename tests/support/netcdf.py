@@ -31,7 +31,7 @@ def write(path, variables, form="NETCDF4", unlimited=(), attrs=None, layout=None
 
 
 def repeat_chunks(path, name, steps):
-    """For benchmarks: lengthens a variable that has a chunk per step by repeating its stored chunks."""
+    """For benchmarks: lengthens a variable with a chunk per step by repeating those chunks."""
     with h5py.File(path, "r+") as file:
         variable, rest = file[name].id, (0,) * (file[name].ndim - 1)
         chunks = [variable.read_direct_chunk((step, *rest))[1] for step in range(variable.shape[0])]

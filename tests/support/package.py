@@ -7,9 +7,10 @@ import sys
 from . import launch
 from .tap import Skip
 
+FOLDER = str(launch.SOURCE / "python")
 ENVIRONMENT = {
     "CUDIST_LIBRARY": str(launch.BUILD / "tests/libcudist.so"),
-    "PYTHONPATH": str(launch.SOURCE / "python"),
+    "PYTHONPATH": f"{FOLDER}:{os.environ.get('PYTHONPATH', '')}".rstrip(":"),
     "PYTHONDONTWRITEBYTECODE": "1",
 }
 
@@ -24,7 +25,7 @@ def load():
     if "cudist" not in sys.modules:
         mock = {"CUDIST_MOCK_DEVICE": "4096"} if launch.gpu_absence() else {}
         os.environ.update(ENVIRONMENT, **mock)
-        sys.path.insert(0, ENVIRONMENT["PYTHONPATH"])
+        sys.path.insert(0, FOLDER)
         # pip would tell xarray of the engine.
         sys.path.append(str(launch.SOURCE / "tests/support/installed"))
     return importlib.import_module("cudist")
