@@ -473,7 +473,7 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/
 	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
 	docs/analyses.md docs/copying.md docs/maps.md docs/internals/maps.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
 		docs/c.md docs/python.md docs/internals/deflate.md \
-	docs/internals/inflate.md
+	docs/internals/inflate.md docs/internals/windows.md
 man_MANS = docs/cudist.1
 EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate \
 	src/api/exports.map pyproject.toml setup.py python
