@@ -171,6 +171,26 @@ def checksum_inside():
         tap.equal(file["x"][:].tolist(), list(range(1, 100000)))
 
 
+@tap.each(
+    [
+        ("a large output", [], "gpu"),
+        ("a small output", ["--slice=:1000"], "cpu"),
+        ("an output with small chunks", ["--chunks=4K"], "cpu"),
+        ("a high level", ["--compress=gzip:5"], "cpu"),
+        ("an output for a small device", ["--device-memory=8M", "--chunks=1M"], "cpu"),
+    ]
+)
+def by_default(case):
+    """by default {0[0]} is encoded on the {0[2]}"""
+    with h5py.File("a.h5", "w") as file:
+        file["x"] = np.ones(2**18)
+    job = ["add", "a.h5", "1", "--threads=1", "--chunks=64K", "--compress=gzip", *case[1]]
+    record = batch.run(*job, "-o", "r.h5", way=batch.device_ways("auto")[0]._replace(ranks=1))
+    tap.equal([place for place, chunks in record["encoded_chunks"].items() if chunks], [case[2]])
+    with h5py.File("r.h5") as file:
+        assert (file["result"][...] == 2).all()
+
+
 @tap.test
 def refusals():
     """--encode gpu is refused with another codec, a high level, the CPU, or too little memory"""

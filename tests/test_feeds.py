@@ -1,6 +1,8 @@
 """Windows that slide on a device which holds only a part of their results at a time. The CPU back
 end is the reference, since test_windows.py holds it to fractions."""
 
+import re
+
 import numpy as np
 from support import batch, netcdf, samples, tap
 
@@ -58,7 +60,7 @@ def random_job(rng, expression):
         [
             ["calc"],
             ["calc", "--slice=time=::-3"],
-            ["calc", "--sel=time.season=DJF,lon=-90:90"],
+            ["calc", "--sel=time.season=DJF,lon=-90:90", "--by-position=time"],
             ["max", "--by=time.year", "-e"],
             ["mean", "--by=time.month", "-e"],
             ["var", "--axis=time", "-e"],
@@ -77,6 +79,8 @@ def rounds():
         chunks = samples.pick(rng, [(1, 9, 40), (7, 9, 40), (5, 4, 15), (720, 2, 8)])
         write(rng, chunks, samples.pick(rng, ["ordinary", "rain", "spoilt"]))
         expression = random_window(rng, random_window(rng) if rng.random() < 0.2 else "x")
+        if rng.random() < 0.3:
+            expression = f"w = {random_window(rng)}; {samples.pick(rng, ['w', '-w'])} - {random_window(rng, 'w')}"
         way = samples.pick(rng, batch.device_ways())
         seen += places(check(way, *random_job(rng, expression)))
     assert seen.count("gpu") > len(seen) / 2, seen
@@ -90,7 +94,28 @@ def once(expression):
         batch.device_ways()[0]._replace(ranks=1), "max", "--by=time.year", "-e", expression
     )
     tap.equal([(s["kept_in"], s["chunks_read"]) for s in record["stages"]], [("gpu", 103)])
-    assert record["plan"]["device_memory"] < 4 << 20
+    assert 1 << 20 < record["plan"]["device_memory"] <= 4 << 20
+
+
+@tap.each(["w - shift(w, time, -10)", "shift(w, time, 30) - w", "diff(w, time)"])
+def shared(expression):
+    """a window that two others take is right for both, and is made once: {0}"""
+    write(np.random.default_rng(1))
+    job = ["max", "--by=time.year", "-e", f"w = rolling_mean(x, time, 30); {expression}"]
+    for way in batch.device_ways():
+        record = check(way, *job, options=["--threads=2", "--device-memory=6M"])
+        tap.equal(places(record), ["gpu", "gpu"])
+        assert way.ranks > 1 or record["stages"][0]["chunks_read"] == 720, record["stages"]
+
+
+@tap.test
+def advice():
+    """a refusal names a budget that also has room for the windows"""
+    write(np.random.default_rng(1), (720, 2, 8))
+    job = ["calc", "rolling_mean(x, time, 3)", "--chunks=720x9x40", "--threads=1"]
+    way = batch.device_ways()[0]
+    message = batch.fails(1, ["needs"], *job, "a.nc", "-o", "r.nc", "--device-memory=4M", way=way)
+    check(way, *job, options=re.search(r"--device-memory \d+M", message)[0].split())
 
 
 @tap.test

@@ -20,7 +20,7 @@ PORTABLE uint64_t slide_take_sum(const struct windows *windows, size_t column, s
 {
     const struct window *window = &windows->window;
     const bool is_cumulative = window_is_cumulative(window);
-    const uint64_t enters = windows_held(DTYPE_FLOAT64, windows, bits),
+    const uint64_t enters = windows_entry(DTYPE_FLOAT64, windows, bits),
                    leaves = is_cumulative ? 0 : windows->ring[at];
     if (!is_cumulative)
         windows->ring[at] = enters;

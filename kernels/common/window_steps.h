@@ -45,18 +45,20 @@ PORTABLE void windows_store_sum(const struct windows *windows, size_t column, st
 }
 
 /* An element as the ring has it, which is 0 if it is missing. */
-PORTABLE uint64_t windows_held(enum dtype type, const struct windows *windows, uint64_t bits)
+PORTABLE uint64_t windows_entry(enum dtype type, const struct windows *windows, uint64_t bits)
 {
     return windows->nan_missing & element_is_nan(type, bits) ? 0 : bits ^ windows->filler;
 }
 
 /* The greatest key is the extreme's. A NaN has the greatest of all, and what is missing the least.
  */
-PORTABLE uint64_t windows_key(enum dtype type, const struct windows *windows, uint64_t held)
+PORTABLE uint64_t windows_key(enum dtype type, const struct windows *windows, uint64_t entry)
 {
-    const uint64_t bits = held ^ windows->filler,
+    const uint64_t bits = entry ^ windows->filler,
                    flip = windows->window.kind == WINDOW_MIN ? UINT64_MAX : 0;
-    return held == 0 ? 0 : element_is_nan(type, bits) ? UINT64_MAX : element_key(type, bits) ^ flip;
+    return entry == 0                   ? 0
+           : element_is_nan(type, bits) ? UINT64_MAX
+                                        : element_key(type, bits) ^ flip;
 }
 
 /* Extremes go by the method of van Herk, Gil and Werman. The axis is cut into blocks of the
@@ -73,11 +75,12 @@ PORTABLE void windows_extend_suffix(enum dtype type, const struct windows *windo
 PORTABLE uint64_t windows_take_extreme(enum dtype type, const struct windows *windows, size_t at,
                                        uint64_t *count, uint64_t *prefix, uint64_t bits)
 {
-    const uint64_t held = windows_held(type, windows, bits), key = windows_key(type, windows, held),
+    const uint64_t entry = windows_entry(type, windows, bits),
+                   key = windows_key(type, windows, entry),
                    flip = windows->window.kind == WINDOW_MIN ? UINT64_MAX : 0;
-    *count += (uint64_t)(held != 0) - (windows->ring[at] != 0);
+    *count += (uint64_t)(entry != 0) - (windows->ring[at] != 0);
     *prefix = at < windows->columns || key > *prefix ? key : *prefix;
-    windows->ring[at] = held;
+    windows->ring[at] = entry;
     const uint64_t greatest = *prefix > windows->suffix[at] ? *prefix : windows->suffix[at];
     return *count < windows->window.min_count ? windows->filler
                                               : element_of_key(type, greatest ^ flip);

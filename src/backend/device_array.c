@@ -81,6 +81,18 @@ static bool copy_positions(const struct copying *copying, struct box positions, 
                           error);
 }
 
+void *device_array_find(const struct device_array *array, const struct view *view,
+                        const struct box *box)
+{
+    if (!view_is_plain(view))
+        return NULL;
+    const struct box bounds = view_bounds(view, box);
+    struct runs run = runs_of(&bounds, &array->box, &bounds);
+    const bool is_one = runs_next(&run) && run.length == box_count(&bounds);
+    char *first = (char *)array->data + run.from * array->item_bytes;
+    return is_one && (uintptr_t)first % 16 == 0 ? first : NULL;
+}
+
 bool device_array_gather(const struct backend *backend, enum queue queue,
                          const struct device_array *from, const struct view *view,
                          const struct box *box, void *to, struct error *error)

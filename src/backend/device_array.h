@@ -11,6 +11,11 @@ struct device_array {
     size_t item_bytes;
 };
 
+/* Where what a box of a view's target sees lies in one piece, aligned for a kernel's loads. Null if
+ * it does not. */
+void *device_array_find(const struct device_array *array, const struct view *view,
+                        const struct box *box);
+
 /* As view_gather does. */
 bool device_array_gather(const struct backend *backend, enum queue queue,
                          const struct device_array *from, const struct view *view,

@@ -92,12 +92,29 @@ static bool place(struct workspace *workspace, int array, const struct box *tile
     return backend->place(backend, &placement, addresses->array[array], error);
 }
 
-static bool place_all(struct workspace *workspace, const struct box *tile, const struct box *slab,
-                      struct error *error)
+/* Points the kernels at the arrays that lie on the device just as the slab sees them. A comparison
+ * may overwrite what it is given. */
+static void find_in_place(const struct computation *computation, const struct box *slab,
+                          struct addresses *addresses)
+{
+    for (int i = 0; i < computation->arrays && !(computation->task.keeps & KEEP_DIFFERENCES); i++) {
+        if (!addresses->gathered[i])
+            continue;
+        const struct box part = computation_view_box(computation, i, slab);
+        void *found = device_array_find(addresses->gathered[i], &computation->array[i].view, &part);
+        addresses->array[i] = found ? found : addresses->array[i];
+    }
+}
+
+/* Those that were not found in place. */
+static bool place_all(struct workspace *workspace, const struct addresses *found,
+                      const struct box *tile, const struct box *slab, struct error *error)
 {
     bool ok = true;
     for (int i = 0; ok && i < workspace->setup.computation->arrays; i++)
-        ok = !is_on_device(workspace, i) || place(workspace, i, tile, slab, error);
+        ok = !is_on_device(workspace, i) ||
+             found->array[i] != workspace->device_addresses.array[i] ||
+             place(workspace, i, tile, slab, error);
     return ok;
 }
 
@@ -168,6 +185,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
     const bool is_in_place = written && written == workspace->setup.kept;
     if (is_in_place)
         addresses.store[computation->written] = written;
+    find_in_place(computation, launching->slab, &addresses);
     computation_arguments(computation, &addresses, launching->slab, &launching->program,
                           &launching->args);
     launching->args.scratch = workspace->scratch;
@@ -177,7 +195,7 @@ static bool run_on_device(struct workspace *workspace, struct launching *launchi
     bool ok =
         (!uploaded || backend->follow(backend, QUEUE_COMPUTE, uploaded, error)) &&
         backend->mark(backend, QUEUE_COMPUTE, event[EVENT_LAUNCHED], error) &&
-        place_all(workspace, launching->tile, launching->slab, error) &&
+        place_all(workspace, &addresses, launching->tile, launching->slab, error) &&
         launch(backend, &workspace->device_addresses, launching, error) &&
         backend->mark(backend, QUEUE_COMPUTE, event[EVENT_COMPUTED], error) &&
         (!written ||

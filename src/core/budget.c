@@ -20,7 +20,7 @@ uint64_t budget_share(uint64_t budget, enum budget_share share)
         [SHARE_STAGE_RESULTS] = {1, 4},   [SHARE_MAP] = {1, 2},
         [SHARE_TARGETS] = {1, 2},         [SHARE_POSITIONS] = {1, 8},
         [SHARE_READ_ARRAYS] = {1, 2},     [SHARE_FEEDS] = {7, 8},
-        [SHARE_FEED_PIPELINE] = {1, 3},
+        [SHARE_HELD_INDICES] = {1, 16},   [SHARE_FEED_PIPELINE] = {1, 3},
     };
     return budget / shares[share].below * shares[share].above;
 }

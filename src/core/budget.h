@@ -6,6 +6,7 @@
 
 enum budget_share {
     SHARE_HELD_ARRAYS,   /* broadcast operands, and what is computed from them beforehand */
+    SHARE_HELD_INDICES,  /* of what is left of that: the values of index() along one axis */
     SHARE_INDEXES,       /* the places of chunks, for all inputs; one input gets half at most */
     SHARE_LEAST_INDEX,   /* what an index can count on: that of one of many open sources */
     SHARE_RECOUNT,       /* always left for recounting cells */
@@ -39,6 +40,12 @@ enum budget_share {
 };
 
 uint64_t budget_share(uint64_t budget, enum budget_share share);
+
+/* What other stages keep of --memory and --device-memory, for each byte that this one has. Advice
+ * on those options must allow for it. */
+struct withheld {
+    double memory, device_memory;
+};
 
 /* A budget that leaves `needed` after the shares that grow with it, in whole MiB. */
 uint64_t budget_leaving(uint64_t needed);

@@ -4,6 +4,7 @@
 
 #include "src/backend/gpu.h"
 #include "src/cluster/cores.h"
+#include "src/core/budget.h"
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 
@@ -48,6 +49,7 @@ struct context {
     uint64_t memory;
     enum where decode, encode;
     uint64_t device_memory; /* the least budget of any rank on a device, or UINT64_MAX */
+    struct withheld withheld;
 
     /* If set, called often on rank 0's main thread during a job, and once when it is over. */
     void (*show_progress)(const struct context *context, const struct progress *progress);

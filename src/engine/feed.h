@@ -6,13 +6,16 @@
 
 struct feed {
     struct box shape;
+    int axis;                 /* of the window */
     struct box chunk;         /* it is made in boxes of this size, as if they were decoded */
     struct device_array held; /* has the box that was last asked for */
+    int depth;                /* one more than that of any feed that it takes */
 
     bool (*fits)(const struct feed *feed, const struct box *box);
 
     /* For the main thread, while nothing reads the feed. The box must fit. It is quickest if each
-     * box starts no earlier along the stage's axis than the last. */
+     * box starts no earlier along the stage's axis than the last. It changes what the feeds that
+     * this one takes hold. */
     bool (*hold)(struct feed *feed, const struct box *box, struct error *error);
 
     /* For any thread. Brings a part of what is held to the host. */

@@ -2,12 +2,15 @@
 
 #include <sys/param.h>
 
-bool feeding_is_needed(const struct query *query)
+/* Where tiles cut a feed's chunks into more parts than this, a file serves them better. */
+static const double MOST_DECODES = 6;
+
+int feeding_depth(const struct query *query)
 {
-    bool is = false;
+    int depth = 0;
     for (int i = 0; i < query->computation->arrays; i++)
-        is |= query_feed_of(query, i) != NULL;
-    return is;
+        depth = MAX(depth, query_feed_of(query, i) ? query_feed_of(query, i)->depth : 0);
+    return depth;
 }
 
 /* Several arrays may be views of one feed. */
@@ -19,8 +22,8 @@ static int first_with_its_feed(const struct query *query, int array)
     return first;
 }
 
-/* No smaller than the indices that any `side` neighbouring positions of a pick span. Those lie
- * within two blocks of that length. */
+/* A bound on how far apart the indices of `side` neighbouring positions of a pick lie. For an
+ * uneven pick it tries runs of twice that length, since one of those holds any such positions. */
 static uint64_t widest_span(const struct pick *pick, uint64_t side)
 {
     struct view view = {1, {*pick}, {0}};
@@ -40,8 +43,10 @@ struct feed *feeding_find_misfit(const struct query *query, const struct plan *p
         if (!feed)
             continue;
         const struct view *view = &query->computation->array[i].view;
+        /* Two views of one feed may lie any distance apart. */
+        const bool needs_all = first_with_its_feed(query, i) != i || plan->decodes > MOST_DECODES;
         struct box most = feed->shape;
-        for (int own = 0; own < view->ndim && first_with_its_feed(query, i) == i; own++) {
+        for (int own = 0; own < view->ndim && !needs_all; own++) {
             const int d = view->axis[own];
             const struct grid *grid =
                 d != NO_AXIS && axis_in(plan->reduced, d) ? &plan->steps : &plan->kept;
@@ -55,8 +60,16 @@ struct feed *feeding_find_misfit(const struct query *query, const struct plan *p
     return NULL;
 }
 
-/* Widens the boxes that are wanted of each feed to take in a tile, unless one would no longer fit.
- * A box without elements wants nothing. */
+/* A feed that another takes too must have room for what both ask of it, or make that twice. */
+static bool is_roomy(const struct query *query, const struct feed *feed, const struct box *box)
+{
+    struct box twice = *box;
+    twice.size[feed->axis] *= feed->depth < feeding_depth(query) ? 2 : 1;
+    return feed->fits(feed, &twice);
+}
+
+/* Widens the boxes that are wanted of each feed to take in a tile, unless a feed lacks the room. A
+ * box without elements wants nothing. */
 static bool add_tile(const struct query *query, const struct box *tile, struct box *wanted)
 {
     struct box wider[MAX_ARRAYS];
@@ -68,8 +81,9 @@ static bool add_tile(const struct query *query, const struct box *tile, struct b
             continue;
         const struct box seen = computation_source_box(query->computation, i, tile);
         struct box *box = &wider[first_with_its_feed(query, i)];
-        *box = box_count(box) > 0 ? box_around(box, &seen) : seen;
-        if (!feed->fits(feed, box))
+        const bool is_first = box_count(box) == 0;
+        *box = is_first ? seen : box_around(box, &seen);
+        if (!(is_first ? feed->fits(feed, box) : is_roomy(query, feed, box)))
             return false;
     }
     memcpy(wanted, wider, bytes);
@@ -90,9 +104,13 @@ bool feeding_begin_round(const struct query *query, const struct plan *plan, pip
     }
     *count = taken;
     bool ok = taken > 0 || FAIL(error, "a window's results for one tile do not fit on the GPU");
-    for (int i = 0; ok && i < query->computation->arrays; i++) {
-        struct feed *feed = query_feed_of(query, i);
-        ok = box_count(&wanted[i]) == 0 || feed->hold(feed, &wanted[i], error);
+    /* A feed may take one of less depth, and so comes before that. */
+    for (int depth = feeding_depth(query); depth > 0; depth--) {
+        for (int i = 0; ok && i < query->computation->arrays; i++) {
+            struct feed *feed = query_feed_of(query, i);
+            ok = box_count(&wanted[i]) == 0 || feed->depth != depth ||
+                 feed->hold(feed, &wanted[i], error);
+        }
     }
     return ok;
 }

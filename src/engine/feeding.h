@@ -4,9 +4,11 @@
 #include "src/engine/feed.h"
 #include "src/engine/schedule.h"
 
-bool feeding_is_needed(const struct query *query);
+/* The greatest depth of its feeds, or 0 if it takes none. */
+int feeding_depth(const struct query *query);
 
-/* A feed that may be unable to hold what one of the plan's tiles takes of it, or null. */
+/* A feed that may have no room for what one of the plan's tiles takes of it, or that the tiles
+ * would have it make too often. Null if there is none. */
 struct feed *feeding_find_misfit(const struct query *query, const struct plan *plan);
 
 /* Has the feeds hold a round of the tiles from `first` on. `*count` is the most that it may have,

@@ -200,7 +200,7 @@ static void run_workers(struct pipeline *pipeline, uint64_t first, uint64_t coun
     struct crew crew = {pipeline,
                         {.cores_may_compute = pipeline->context->decode == WHERE_AUTO &&
                                               !worker_keeps_tiles(&pipeline->shared) &&
-                                              !feeding_is_needed(pipeline->shared.query),
+                                              feeding_depth(pipeline->shared.query) == 0,
                          .queue = &pipeline->queue,
                          .stopping = &pipeline->stopping,
                          .tile = tile,
@@ -254,7 +254,7 @@ static void run_rounds(struct pipeline *pipeline, uint64_t first, uint64_t count
     uint64_t done = 0;
     do {
         uint64_t round = count - done;
-        if (round > 0 && !pipeline->stopping && feeding_is_needed(shared->query) &&
+        if (round > 0 && !pipeline->stopping && feeding_depth(shared->query) > 0 &&
             !feeding_begin_round(shared->query, shared->plan, tile, context, first + done, &round,
                                  &error))
             pipeline_fail(pipeline, &error);

@@ -29,8 +29,8 @@ void worker_describe(const struct query *query, struct plan_request *request)
     request->item_bytes = MAX(MAX(computation_widest_array(computation), written_bytes), 1);
     request->buffer_item_bytes +=
         computation_read_bytes(computation) + computation_stored_bytes(computation) - written_bytes;
-    request->has_runs |= query->request->output.path &&
-                         query->request->output.place <= PLACE_MEMORY_FILE && !format->chunked &&
+    request->has_runs |= query->request->output.path && !request_is_read(query->request) &&
+                         !request_stays_on_device(query->request) && !format->chunked &&
                          !query->along_axes;
     if (query_has_cells(query))
         request->cell_bytes = accumulators_cell_bytes(&query->reduction);

@@ -58,6 +58,7 @@ void job_add_inner_stage(struct job *job, const struct stage *stage, enum keepin
 void job_add_stage(struct job *job, const struct stage *stage)
 {
     job->stages++;
+    job->releasing_seconds = stage->outcome.releasing_seconds;
     job->digest ^= stage->outcome.digest;
     count_in(job, stage);
     if (job->resources.context->team->rank == 0) {

@@ -46,6 +46,8 @@ struct job {
     uint64_t digest;
     uint64_t preparing_passes; /* before the next stage: of its inner ones, or for hist's range */
     double work_seconds, sync_seconds;
+    double
+        releasing_seconds; /* after the last stage had its result; they are no part of the work */
 
     /* For telling whether the page cache had the inputs. */
     uint64_t disk_bytes; /* that the ranks had fetched from storage */
@@ -57,7 +59,7 @@ struct job {
 /* Collective. Runs a stage whose result is part of the job's, and tells the observer. */
 bool job_run_stage(struct job *job, const struct request *request, struct error *error);
 
-/* The second half of that, for a stage that has run. */
+/* Counts in such a stage once it has run, and tells the observer. */
 void job_add_stage(struct job *job, const struct stage *stage);
 
 /* Counts in a stage whose result is for later ones, and tells the observer. */

@@ -33,6 +33,7 @@ struct outcome {
     uint64_t digest;               /* of what was written; the same for any order of tiles */
     uint64_t passes;               /* over the inputs, on the rank that took most */
     uint64_t device_memory;        /* the most that a rank took */
+    double releasing_seconds; /* that this rank took over its buffers, once it had the result */
     struct range bytes_read;
     struct measurements measured;
 };

@@ -63,7 +63,7 @@ bool job_run(struct job *job, const struct request *request, const struct contex
     const uint64_t disk_bytes = disk_bytes_so_far();
     bool ok = run_stages(job, error);
     if (ok) {
-        job->work_seconds = team_range(team, timing_now() - start).max;
+        job->work_seconds = team_range(team, timing_now() - start - job->releasing_seconds).max;
         job->disk_bytes = disk_bytes_so_far() - disk_bytes;
         team_sum(team, &job->disk_bytes, 1);
     }

@@ -161,7 +161,9 @@ static bool compute(struct stage *stage, const struct context *context, double m
             stage->sink->finish(stage->sink);
         outcome_measure(outcome, &pipeline);
     }
+    const double ended = timing_now();
     pipeline_close(&pipeline);
+    outcome->releasing_seconds = timing_now() - ended;
     return ok;
 }
 

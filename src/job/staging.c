@@ -272,6 +272,14 @@ static struct request request_for(const struct staging *staging, const struct sy
     return request;
 }
 
+static void note_withheld(struct staging *staging)
+{
+    struct context *own = &staging->context;
+    own->withheld = (struct withheld){
+        (double)(staging->whole->memory - own->memory) / (double)own->memory,
+        (double)(staging->whole->device_memory - own->device_memory) / (double)own->device_memory};
+}
+
 /* An equal part of what is left, for each window to come. */
 static struct feed_budget budget_for_feed(const struct staging *staging)
 {
@@ -311,6 +319,7 @@ static bool run_call(struct staging *staging, const struct syntax *call, figure_
     staging->windows_to_come -= stage_is_window(call->stage);
     staging->room -= MIN(staging->room, done->inner.taken.memory);
     staging->context.device_memory -= done->inner.taken.device_memory;
+    note_withheld(staging);
     if (!ok && !strstr(error->text, "<HERE>"))
         syntax_blame(call, error);
     return ok;
@@ -371,6 +380,7 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
         return true;
     find_alike(staging);
     staging->context.memory -= staging->room;
+    note_withheld(staging);
     job->resources.context = &staging->context;
     last->tree = &staging->tree;
     last->has_areas = mentions(request, "area");
@@ -396,13 +406,14 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
     return ok;
 }
 
-/* In the order in which they were begun. */
-static void finish_stages(struct finished_stage *done)
+/* In the order in which they were begun. Returns what their feeds take on a device. */
+static uint64_t finish_stages(struct finished_stage *done)
 {
     if (!done)
-        return;
-    finish_stages(done->next);
+        return 0;
+    const uint64_t earlier = finish_stages(done->next);
     inner_stage_finish(&done->inner);
+    return earlier + done->inner.stage.outcome.device_memory;
 }
 
 bool staging_run_last(struct staging *staging, const struct request *request, struct error *error)
@@ -411,7 +422,7 @@ bool staging_run_last(struct staging *staging, const struct request *request, st
     struct stage stage;
     const bool ok = stage_run(&stage, request, &job->resources, error);
     if (ok) {
-        finish_stages(staging->finished);
+        stage.outcome.device_memory += finish_stages(staging->finished);
         job_add_stage(job, &stage);
     }
     job->preparing_passes = 0;
@@ -423,6 +434,7 @@ bool staging_run_last(struct staging *staging, const struct request *request, st
 void staging_end(struct staging *staging)
 {
     const bool has_results = staging->finished;
+    const double start = timing_now();
     for (struct finished_stage *done; (done = staging->finished); free(done)) {
         staging->finished = done->next;
         inner_stage_close(&done->inner);
@@ -430,6 +442,7 @@ void staging_end(struct staging *staging)
     }
     if (has_results)
         open_files_close(&staging->job->resources.files);
+    staging->job->releasing_seconds += timing_now() - start;
     staging->job->resources.context = staging->whole;
     free(staging->first_alike);
     syntax_free(&staging->tree);

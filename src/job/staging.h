@@ -32,5 +32,5 @@ void staging_end(struct staging *staging);
 /* Collective. What job_run_stage does, for the last stage. */
 bool staging_run_last(struct staging *staging, const struct request *request, struct error *error);
 
-/* Collective. All three of those, and the search for any labels. */
+/* Collective. Begins, runs the last stage and ends, with the search for any labels. */
 bool staging_run(struct job *job, const struct request *request, struct error *error);

@@ -18,28 +18,36 @@
 /* A step takes a device a microsecond or so, however few columns it has. */
 enum { LEAST_COLUMNS = 256 };
 
+/* While the pipeline runs, the windows follow it whenever they have so many steps to take. */
+enum { STEPS_TO_FOLLOW = 128 };
+
+struct listed_tile {
+    struct box box;      /* in the pipeline's region */
+    uint64_t first_step; /* that it or a later tile has */
+    bool is_queued;
+};
+
 /* Boxes are on the result's axes. Along the window's, the array has the results of the steps from
  * its start on, up to `after` steps before `taken`. Later steps have their values, or nothing. */
 struct window_feed {
     struct feed base;
     struct stage *stage;
     const struct window *window;
-    int axis;
-    struct box least_round; /* the smallest box that spares making anything twice */
 
     struct team alone;
     struct context context;
     struct pipeline pipeline;
     bool has_pipeline;
-    struct box *tiles; /* of the pipeline's run, in its region */
+    struct listed_tile *tiles;         /* of the pipeline's run */
+    uint64_t tile_count, tiles_queued; /* the second counts those before the first that is not */
 
-    uint64_t room;        /* for the two things in the next */
+    uint64_t room;        /* the size of `device` */
     struct buffer device; /* the windows, and then the array */
     struct windows windows;
     uint64_t taken;       /* the step that the windows take next */
     uint64_t first_whole; /* the first step whose window has had all its values */
 
-    pthread_mutex_t lock; /* of the rest */
+    pthread_mutex_t lock; /* for threads that slide the windows, or use `landing` */
     struct buffer landing;
     bool is_pinned;
     struct event *landed;
@@ -47,12 +55,12 @@ struct window_feed {
 
 static uint64_t length_of(const struct window_feed *feed)
 {
-    return feed->base.shape.size[feed->axis];
+    return feed->base.shape.size[feed->base.axis];
 }
 
 static uint64_t columns_of(const struct window_feed *feed, const struct box *box)
 {
-    const struct box across = box_flatten(box, (axis_mask)1 << feed->axis);
+    const struct box across = box_flatten(box, (axis_mask)1 << feed->base.axis);
     return box_count(&across);
 }
 
@@ -65,7 +73,7 @@ static uint64_t windows_bytes(const struct window_feed *feed, const struct box *
 
 static uint64_t steps_needed(const struct window_feed *feed, const struct box *box)
 {
-    return MIN(box->size[feed->axis] + feed->window->after, length_of(feed));
+    return MIN(box->size[feed->base.axis] + feed->window->after, length_of(feed));
 }
 
 static uint64_t bytes_needed(const struct window_feed *feed, const struct box *box)
@@ -113,7 +121,7 @@ static bool read_box(struct feed *base, const struct box *box, void *data, struc
 static bool can_go_on(const struct window_feed *feed, const struct box *box)
 {
     const struct box *held = &feed->base.held.box;
-    const int d = feed->axis;
+    const int d = feed->base.axis;
     struct box across = *box;
     across.start[d] = held->start[d];
     across.size[d] = steps_needed(feed, box);
@@ -127,7 +135,7 @@ static bool begin_windows(struct window_feed *feed, const struct box *box, struc
 {
     const struct backend *backend = feed->context.backend;
     struct device_array *held = &feed->base.held;
-    const int d = feed->axis;
+    const int d = feed->base.axis;
     const uint64_t columns = columns_of(feed, box), offset = windows_bytes(feed, box);
     feed->taken = window_is_cumulative(feed->window)
                       ? 0
@@ -149,7 +157,7 @@ static bool forget_before(struct window_feed *feed, uint64_t start, struct error
 {
     struct device_array *held = &feed->base.held;
     const struct device_array old = *held;
-    const int d = feed->axis;
+    const int d = feed->base.axis;
     const uint64_t distance = start - old.box.start[d], end = MIN(feed->taken, length_of(feed));
     struct box piece = old.box;
     bool ok = true;
@@ -165,24 +173,73 @@ static bool forget_before(struct window_feed *feed, uint64_t start, struct error
     return ok;
 }
 
+static bool breaks_runs(const struct window_feed *feed, uint64_t step)
+{
+    return feed->window->kind == WINDOW_RUN_LENGTH && inner_window_jumps(&feed->stage->query, step);
+}
+
+/* Queues the steps before `end`. At the end of the axis the windows go on, until the last step has
+ * its result. */
+static bool slide_to(struct window_feed *feed, uint64_t end, struct error *error)
+{
+    const struct backend *backend = feed->context.backend;
+    const struct box *held = &feed->base.held.box,
+                     inner = box_flatten(held, first_axes(feed->base.axis + 1));
+    bool ok = true;
+    while (ok && feed->taken < end) {
+        uint64_t stored = 1;
+        while (feed->taken + stored < end && !breaks_runs(feed, feed->taken + stored))
+            stored++;
+        const uint64_t steps =
+            stored + (feed->taken + stored == length_of(feed) ? feed->window->after : 0);
+        ok = backend->slide(backend,
+                            &(struct slide){feed->windows, feed->base.held.data,
+                                            held->size[feed->base.axis], box_count(&inner),
+                                            feed->taken - held->start[feed->base.axis], steps,
+                                            stored, breaks_runs(feed, feed->taken)},
+                            error);
+        feed->windows.steps += steps;
+        feed->taken += steps;
+    }
+    return ok;
+}
+
+/* Slides the windows over the steps whose values are all in the queue. */
+static bool follow_tiles(struct window_feed *feed, uint64_t index, struct error *error)
+{
+    bool ok = true;
+    pthread_mutex_lock(&feed->lock);
+    feed->tiles[index].is_queued = true;
+    while (feed->tiles_queued < feed->tile_count && feed->tiles[feed->tiles_queued].is_queued)
+        feed->tiles_queued++;
+    if (feed->tiles_queued < feed->tile_count &&
+        feed->tiles[feed->tiles_queued].first_step >= feed->taken + STEPS_TO_FOLLOW)
+        ok = slide_to(feed, feed->tiles[feed->tiles_queued].first_step, error);
+    pthread_mutex_unlock(&feed->lock);
+    return ok;
+}
+
 static struct box tile_at(const struct plan *plan, uint64_t index, void *feed)
 {
     (void)plan;
-    return ((struct window_feed *)feed)->tiles[index];
+    return ((struct window_feed *)feed)->tiles[index].box;
 }
 
+/* The values go to their place in the queue that slides the windows. */
 static bool take_tile(struct worker *worker, uint64_t index, void *context, struct error *error)
 {
-    const struct window_feed *feed = context;
+    struct window_feed *feed = context;
     const struct backend *backend = worker->shared->backend;
-    const struct device_array values = {
-        worker->workspace.written,
-        box_project(&feed->tiles[index], query_region(&feed->stage->query), 0),
-        feed->base.held.item_bytes};
-    return worker_add(worker, &feed->tiles[index], NULL, error) &&
-           device_array_copy(backend, QUEUE_DOWNLOAD, &values.box, &values, &feed->base.held,
+    const struct box *tile = &feed->tiles[index].box;
+    const struct device_array values = {worker->workspace.written,
+                                        box_project(tile, query_region(&feed->stage->query), 0),
+                                        feed->base.held.item_bytes};
+    return worker_add(worker, tile, NULL, error) &&
+           backend->follow(backend, QUEUE_COMPUTE, worker->workspace.event[EVENT_DOWNLOADED],
+                           error) &&
+           device_array_copy(backend, QUEUE_COMPUTE, &values.box, &values, &feed->base.held,
                              error) &&
-           backend->mark(backend, QUEUE_DOWNLOAD, worker->workspace.event[EVENT_DOWNLOADED], error);
+           follow_tiles(feed, index, error);
 }
 
 /* The part of the pipeline's region that has the held columns' values from `taken` up to `end`, and
@@ -192,8 +249,8 @@ static struct box find_values(const struct window_feed *feed, uint64_t end, uint
     const struct grid *tiles = &feed->stage->plan.kept;
     struct box part = feed->base.held.box;
     uint64_t last[MAX_NDIM];
-    part.start[feed->axis] = feed->taken;
-    part.size[feed->axis] = end - feed->taken;
+    part.start[feed->base.axis] = feed->taken;
+    part.size[feed->base.axis] = end - feed->taken;
     for (int d = 0; d < part.ndim; d++) {
         part.start[d] += tiles->region.start[d];
         last[d] = part.start[d] + part.size[d] - 1;
@@ -206,71 +263,54 @@ static struct box find_values(const struct window_feed *feed, uint64_t end, uint
 static uint64_t end_of_tile(const struct window_feed *feed, uint64_t end)
 {
     const struct grid *tiles = &feed->stage->plan.kept;
-    const int d = feed->axis;
+    const int d = feed->base.axis;
     uint64_t tile[2] = {0};
     find_values(feed, end, tile);
     const struct box last = grid_box(tiles, tile[1]);
     return last.start[d] + last.size[d] - tiles->region.start[d];
 }
 
-static bool compute_values(struct window_feed *feed, uint64_t end, struct error *error)
+static void list_tiles(struct window_feed *feed, uint64_t end)
 {
-    uint64_t range[2] = {0}, count = 0;
+    const struct grid *tiles = &feed->stage->plan.kept;
+    uint64_t range[2] = {0};
     const struct box part = find_values(feed, end, range);
+    feed->tile_count = feed->tiles_queued = 0;
     for (uint64_t index = range[0]; index <= range[1]; index++) {
-        const struct box tile = grid_box(&feed->stage->plan.kept, index);
+        const struct box tile = grid_box(tiles, index);
         if (!box_meets(&tile, &part))
             continue;
-        feed->tiles = array_with_room(feed->tiles, count, sizeof tile);
-        feed->tiles[count++] = box_intersect(&tile, &part);
+        feed->tiles = array_with_room(feed->tiles, feed->tile_count, sizeof *feed->tiles);
+        feed->tiles[feed->tile_count++] = (struct listed_tile){.box = box_intersect(&tile, &part)};
     }
-    pipeline_run_tiles(&feed->pipeline, 0, count, tile_at, take_tile, feed);
+    for (uint64_t i = feed->tile_count, first = end; i-- > 0;)
+        feed->tiles[i].first_step = first = MIN(first, feed->tiles[i].box.start[feed->base.axis] -
+                                                           tiles->region.start[feed->base.axis]);
+}
+
+/* Computes the values up to `end`, and slides the windows over them. */
+static bool take_steps(struct window_feed *feed, uint64_t end, struct error *error)
+{
+    uint64_t has_collided = false;
+    list_tiles(feed, end);
+    pipeline_run_tiles(&feed->pipeline, 0, feed->tile_count, tile_at, take_tile, feed);
     free(feed->tiles);
     feed->tiles = NULL;
     const bool ok = pipeline_settle(&feed->pipeline, error);
     /* A change is the cause of any other failure. */
-    return stage_inputs_unchanged(feed->stage, error) && ok;
-}
-
-static bool breaks_runs(const struct window_feed *feed, uint64_t step)
-{
-    return feed->window->kind == WINDOW_RUN_LENGTH && inner_window_jumps(&feed->stage->query, step);
-}
-
-/* At the end of the axis the windows go on, until the last step has its result. */
-static bool slide_to(struct window_feed *feed, uint64_t end, struct error *error)
-{
-    const struct backend *backend = feed->context.backend;
-    const struct box *held = &feed->base.held.box,
-                     inner = box_flatten(held, first_axes(feed->axis + 1));
-    uint64_t has_collided = false;
-    bool ok = true;
-    while (ok && feed->taken < end) {
-        uint64_t stored = 1;
-        while (feed->taken + stored < end && !breaks_runs(feed, feed->taken + stored))
-            stored++;
-        const uint64_t steps =
-            stored + (feed->taken + stored == length_of(feed) ? feed->window->after : 0);
-        ok = backend->slide(backend,
-                            &(struct slide){feed->windows, feed->base.held.data,
-                                            held->size[feed->axis], box_count(&inner),
-                                            feed->taken - held->start[feed->axis], steps, stored,
-                                            breaks_runs(feed, feed->taken)},
-                            error);
-        feed->windows.steps += steps;
-        feed->taken += steps;
-    }
-    return ok &&
+    return stage_inputs_unchanged(feed->stage, error) && ok && slide_to(feed, end, error) &&
            download(feed, &has_collided, feed->windows.has_collided, sizeof has_collided, error) &&
            (!has_collided || FAIL(error, COLLISION_TEXT));
 }
 
-/* It goes on to the end of a tile if there is room, so that no chunk is decoded twice. */
+/* It goes on to the end of a tile if there is room, so that no chunk is decoded twice. Where it
+ * must make room, it keeps what it can of the earlier steps, which another stage may be about to
+ * ask for. */
 static bool hold(struct feed *base, const struct box *box, struct error *error)
 {
     struct window_feed *feed = (struct window_feed *)base;
     const struct box *held = &base->held.box;
-    const int d = feed->axis;
+    const int d = feed->base.axis;
     const uint64_t after = feed->window->after,
                    needed = MIN(box->start[d] + box->size[d] + after, length_of(feed));
     bool ok = can_go_on(feed, box) || begin_windows(feed, box, error);
@@ -278,26 +318,57 @@ static bool hold(struct feed *base, const struct box *box, struct error *error)
         const uint64_t wanted = end_of_tile(feed, needed),
                        unfinished = MAX(feed->taken, held->start[d] + after) - after;
         if (wanted > held->start[d] + held->size[d])
-            ok = forget_before(feed, MIN(box->start[d], unfinished), error);
+            ok = forget_before(
+                feed, MIN(MIN(box->start[d], unfinished), wanted - held->size[d] * 3 / 4), error);
         const uint64_t end = MIN(wanted, held->start[d] + held->size[d]);
-        ok = ok && compute_values(feed, end, error) && slide_to(feed, end, error);
+        ok = ok && take_steps(feed, end, error);
     }
     if (!ok && !strstr(error->text, "<HERE>"))
         syntax_blame(feed->stage->query.request->stage.call, error);
     return ok;
 }
 
+/* The smallest box by which nothing is made twice. Later stages go through their tiles in row-major
+ * order. Unless a chunk spans the window's axis, they come back to it only after all the axes that
+ * follow. */
+static struct box least_box(const struct window_feed *feed)
+{
+    const int d = feed->base.axis;
+    struct box box = feed->base.chunk;
+    if (box.size[d] == length_of(feed))
+        return box;
+    box.size[d] = MIN(2 * box.size[d] + window_length(feed->window), length_of(feed));
+    for (int later = d + 1; later < box.ndim; later++)
+        box.size[later] = feed->base.shape.size[later];
+    return box;
+}
+
+/* It grows along the last axes first, so that it lies in long runs of a file. */
+static struct box largest_box(const struct window_feed *feed)
+{
+    struct box box = least_box(feed);
+    for (int d = box.ndim - 1; d >= 0; d--) {
+        for (struct box wider = box; box.size[d] < feed->base.shape.size[d]; box = wider) {
+            wider.size[d] = MIN(2 * box.size[d], feed->base.shape.size[d]);
+            if (!fits(&feed->base, &wider))
+                break;
+        }
+    }
+    return box;
+}
+
 bool window_feed_write(struct feed *base, const struct output *output, uint64_t offset,
                        struct error *error)
 {
     const size_t item = base->held.item_bytes;
-    const struct grid rounds = grid_over(&base->shape, &((struct window_feed *)base)->least_round);
+    const struct box largest = largest_box((struct window_feed *)base);
+    const struct grid boxes = grid_over(&base->shape, &largest);
     void *data = allocate(LANDING_BYTES, 1);
     bool ok = true;
-    for (uint64_t r = 0; ok && r < rounds.count; r++) {
-        const struct box round = grid_box(&rounds, r);
-        const struct grid slabs = grid_of_slabs(&round, LANDING_BYTES / item);
-        ok = hold(base, &round, error);
+    for (uint64_t b = 0; ok && b < boxes.count; b++) {
+        const struct box box = grid_box(&boxes, b);
+        const struct grid slabs = grid_of_slabs(&box, LANDING_BYTES / item);
+        ok = hold(base, &box, error);
         for (uint64_t i = 0; ok && i < slabs.count; i++) {
             const struct box slab = grid_box(&slabs, i);
             ok = read_box(base, &slab, data, error);
@@ -308,20 +379,6 @@ bool window_feed_write(struct feed *base, const struct output *output, uint64_t 
     }
     free(data);
     return ok;
-}
-
-/* Later stages go through their tiles in row-major order. Unless a chunk spans the window's axis,
- * they come back to it only after all the axes that follow. */
-static struct box least_round(const struct window_feed *feed)
-{
-    const int d = feed->axis;
-    struct box round = feed->base.chunk;
-    if (round.size[d] == length_of(feed))
-        return round;
-    round.size[d] = MIN(2 * round.size[d] + window_length(feed->window), length_of(feed));
-    for (int later = d + 1; later < round.ndim; later++)
-        round.size[later] = feed->base.shape.size[later];
-    return round;
 }
 
 /* The same on every rank. */
@@ -345,8 +402,8 @@ static bool plan_feed(struct window_feed *feed)
     feed->base.chunk = feed->base.shape;
     for (int d = 0; d < feed->base.shape.ndim; d++)
         feed->base.chunk.size[d] = MIN(stage->plan.kept.first.size[d], feed->base.shape.size[d]);
-    feed->least_round = least_round(feed);
-    return fits(&feed->base, &feed->least_round);
+    const struct box least = least_box(feed);
+    return fits(&feed->base, &least);
 }
 
 /* Another program may have taken the memory since the budget was set. The cores can do the work. */
@@ -371,14 +428,14 @@ struct feed *window_feed_open(struct stage *stage, const struct context *context
 {
     const struct query *query = &stage->query;
     struct window_feed *feed = allocate(1, sizeof *feed);
-    *feed = (struct window_feed){{query->format.shape, .fits = fits, .hold = hold, .read = read_box,
-                                  .held.item_bytes = output_item_bytes(&query->format)},
-                                 stage,
-                                 request_window(query->request),
-                                 query->window_axis,
-                                 .alone = team_alone(),
-                                 .context = *context,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER};
+    *feed = (struct window_feed){
+        {query->format.shape, query->window_axis, .depth = feeding_depth(query) + 1, .fits = fits,
+         .hold = hold, .read = read_box, .held.item_bytes = output_item_bytes(&query->format)},
+        stage,
+        request_window(query->request),
+        .alone = team_alone(),
+        .context = *context,
+        .lock = PTHREAD_MUTEX_INITIALIZER};
     const uint64_t for_pipeline = budget_share(budget->device_memory, SHARE_FEED_PIPELINE);
     feed->room = MIN(MIN(budget->device_memory - for_pipeline, MOST_HELD_BYTES),
                      bytes_needed(feed, &feed->base.shape));
@@ -408,6 +465,7 @@ void window_feed_measure(struct feed *base, const struct team *team)
     feed->context.team = team;
     outcome_measure(&feed->stage->outcome, pipeline);
     feed->context.team = &feed->alone;
+    feed->stage->outcome.device_memory += feed->room;
 }
 
 void window_feed_close(struct feed *base)

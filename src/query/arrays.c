@@ -225,7 +225,7 @@ struct value arrays_load_indices(struct arrays *arrays, struct graph *graph, con
     const struct box bounds = view_bounds(&view, NULL);
     struct error never;
     if (!arrays->source[number].array.held &&
-        box_count(&bounds) * sizeof(int64_t) <= arrays->room / 16)
+        box_count(&bounds) * sizeof(int64_t) <= budget_share(arrays->room, SHARE_HELD_INDICES))
         hold(arrays, &arrays->source[number], &never);
     return graph_load(graph, number, 0, &plain, view_axes(&view));
 }

@@ -361,7 +361,7 @@ static bool lower_calculation(struct lowering *lowering, struct error *error)
     written->type = writes_halves(query) ? DTYPE_FLOAT16 : written->type;
     const struct reduction_terms terms = terms_of(query, value);
     query->reduction = reduction_for(&terms, &computation->task);
-    /* Nobody is told the sum of these. */
+    /* Windows and reads report no totals, so they keep none. */
     if (request_window(request) || request_is_read(request)) {
         computation->task.inputs = 0;
         if (computation->written != STORE_FIRST)

@@ -73,7 +73,7 @@ struct request_anomaly {
     const char *base, *by, *weights;
 };
 
-/* Where a result goes. Only the library has the three in the middle. */
+/* Where a result goes. Only the library has a file in memory, or an array. */
 enum output_place {
     PLACE_FILE,
     PLACE_MEMORY_FILE, /* which each rank has open */

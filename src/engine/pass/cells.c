@@ -49,8 +49,8 @@ static bool finish(struct worker *worker, const struct accumulators *accumulator
     return ok || query_blame_inputs(worker->shared->query, error);
 }
 
-/* The cells that a device leaves are few, but
- * each fetch takes so long that it brings the planes of many. */
+/* The cells that a device leaves are few, but each fetch takes so long that it brings the planes of
+ * many. */
 static bool finish_the_rest(struct worker *worker, size_t count, uint64_t *in_doubt,
                             struct error *error)
 {

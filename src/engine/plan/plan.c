@@ -450,6 +450,17 @@ static void stack_frames(struct planner *planner, int workers, struct box *tile)
     }
 }
 
+/* The value of an option that gives the stage so many bytes. */
+static uint64_t mib_to_give(uint64_t bytes, double withheld)
+{
+    return divide_up(bytes + (uint64_t)((double)bytes * withheld), MIB);
+}
+
+static uint64_t memory_to_give(const struct plan_request *request, uint64_t needed)
+{
+    return mib_to_give(budget_leaving(needed), request->withheld.memory);
+}
+
 /* The options that raise the budgets which are too small for a tile. Empty if none would do. */
 static struct phrase budgets_for(const struct planner *planner, const struct box *tile, int workers)
 {
@@ -458,10 +469,11 @@ static struct phrase budgets_for(const struct planner *planner, const struct box
     struct phrase options = {""};
     if (needed < UINT64_MAX && needed > usable_budget(planner->request))
         text_append(options.text, sizeof options.text, "--memory %" PRIu64 "M",
-                    budget_leaving(needed) / MIB);
+                    memory_to_give(planner->request, needed));
     if (needed < UINT64_MAX && on_device > planner->request->device_budget)
         text_append(options.text, sizeof options.text, "%s--device-memory %" PRIu64 "M",
-                    *options.text ? " " : "", divide_up(on_device, MIB));
+                    *options.text ? " " : "",
+                    mib_to_give(on_device, planner->request->withheld.device_memory));
     return options;
 }
 
@@ -485,7 +497,7 @@ static void note_cut_targets(const struct planner *planner, struct plan *plan)
         saturated_product(bytes_needed(&roomy, &planner->unit, plan->workers), 2);
     if (!box_equal(&roomy.targets, &planner->targets) && needed < MAX_ARRAY_BYTES)
         text_append(plan->wanted_budgets.text, sizeof plan->wanted_budgets.text,
-                    "--memory %" PRIu64 "M%s", budget_leaving(needed) / MIB,
+                    "--memory %" PRIu64 "M%s", memory_to_give(request, needed),
                     request->device_budget < needed ? " and as much --device-memory" : "");
 }
 
@@ -526,11 +538,10 @@ static void add_groups(const struct plan_request *request, uint64_t fitting, str
                        before.along[before.uneven_axis]);
     if (request->groups_alternate && plan->box_groups < request->groups &&
         fitting < request->groups && !*plan->wanted_budgets.text)
-        text_append(plan->wanted_budgets.text, sizeof plan->wanted_budgets.text,
-                    "--memory %" PRIu64 "M",
-                    budget_leaving(request->budget + (request->groups - fitting) *
-                                                         plan->tile_cells * request->cell_bytes) /
-                        MIB);
+        text_append(
+            plan->wanted_budgets.text, sizeof plan->wanted_budgets.text, "--memory %" PRIu64 "M",
+            memory_to_give(request, request->budget + (request->groups - fitting) *
+                                                          plan->tile_cells * request->cell_bytes));
 }
 
 /* Tiles end where chunks do, as far on as their side allows. An output's chunks come first. */
@@ -635,6 +646,7 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
     plan->buffer_elements = buffer_elements(&planner, &tile);
     plan->launch_elements = launch_elements(&planner, &tile);
     plan->stored = stored_box(&planner, &tile);
+    plan->decodes = decodes(&planner, &tile);
     note_repeated_decodes(&planner, &tile, plan);
     if (plan->cuts_targets && !*plan->wanted_budgets.text)
         note_cut_targets(&planner, plan);

@@ -33,6 +33,8 @@ struct plan {
     uint64_t spare_bytes; /* for recounting */
     uint64_t device_bytes;
 
+    double decodes; /* about how many tiles meet each chunk */
+
     /* If the budgets make tiles cut the inputs' chunks: the options with which they would not,
      * as in "--memory 900M". Otherwise empty. */
     struct phrase wanted_budgets;

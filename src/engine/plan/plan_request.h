@@ -3,6 +3,7 @@
 
 #include "kernels/common/program.h"
 #include "src/core/box.h"
+#include "src/core/budget.h"
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): order is by topic. */
 struct plan_request {
@@ -47,6 +48,7 @@ struct plan_request {
      * cell of accumulators. The last is 0 for a job without cells. */
     uint64_t buffer_item_bytes, stored_item_bytes, cell_bytes;
     uint64_t budget;
+    struct withheld withheld;
 
     /* A device has a launch of each worker, of at most `best_tile_elements` where a tile is read in
      * pieces, and a copy of the accumulators. Without a device the budget is UINT64_MAX. */

@@ -163,7 +163,7 @@ static uint64_t elements_of_a_read(const struct query *query, const struct conte
     const struct box step = box_flatten(query_region(query), 1);
     return slot_takes_any_steps(query, context) ? UINT64_MAX
                                                 : MAX(box_count(&step), LEAST_ELEMENTS);
-};
+}
 
 /* From values that are the same on every rank. */
 bool planning_make(const struct query *query, const struct context *context, const char *output,
@@ -179,6 +179,7 @@ bool planning_make(const struct query *query, const struct context *context, con
         .output_chunk = query->format.chunked ? &output_chunk : NULL,
         .ranks = team->ranks,
         .budget = context->memory,
+        .withheld = context->withheld,
         .device_budget =
             context->device_memory -
             (context->device_memory < UINT64_MAX ? residence_bytes(query->computation) : 0),
