@@ -193,6 +193,7 @@ libinner_a_SOURCES = \
 	src/core/json.c src/core/json.h \
 	src/core/map.c src/core/map.h \
 	src/core/memory.c src/core/memory.h \
+	src/core/parallel.c src/core/parallel.h \
 	src/core/parse.c src/core/parse.h \
 	src/core/pattern.c src/core/pattern.h \
 	src/core/process.c src/core/process.h \
@@ -467,13 +468,14 @@ libcudist.a: libapi.a libinner.a
 nobase_dist_pkgdata_DATA = input/a.h5 input/b.h5 jobs/site.sh
 nobase_dist_pkgdata_SCRIPTS = jobs/node.sbatch jobs/nodes.sbatch jobs/report.sbatch \
 	jobs/scale.sbatch jobs/submit jobs/submit-study
-nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/architecture.md docs/clusters.md docs/commands.md \
-	docs/comparing.md docs/decoding.md docs/distributions.md docs/expressions.md docs/files.md \
-	docs/installing.md docs/json.md docs/numbers.md docs/performance.md docs/recipes.md \
-	docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md docs/testing.md \
-	docs/analyses.md docs/copying.md docs/maps.md docs/internals/maps.md docs/outputs.md docs/pairing.md docs/times.md docs/internals/arithmetic.md docs/internals/engine.md \
-		docs/c.md docs/python.md docs/internals/deflate.md \
-	docs/internals/inflate.md docs/internals/windows.md
+nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE docs/analyses.md docs/architecture.md docs/c.md \
+	docs/clusters.md docs/commands.md docs/comparing.md docs/copying.md docs/decoding.md \
+	docs/distributions.md docs/expressions.md docs/files.md docs/installing.md docs/json.md \
+	docs/maps.md docs/numbers.md docs/outputs.md docs/pairing.md docs/performance.md docs/python.md \
+	docs/recipes.md docs/scaling.md docs/scaling.svg docs/selecting.md docs/series.md \
+	docs/testing.md docs/times.md docs/internals/arithmetic.md docs/internals/deflate.md \
+	docs/internals/engine.md docs/internals/inflate.md docs/internals/maps.md \
+	docs/internals/windows.md
 man_MANS = docs/cudist.1
 EXTRA_DIST = bootstrap docs/spack/package.py docs/completion.bash input/generate \
 	src/api/exports.map pyproject.toml setup.py python

@@ -21,7 +21,8 @@ _cudist() {
     --by) words=$(printf 'time.%s ' month season day dayofyear hour year yearseason yearmonth date) ;;
     --compress) words='gzip zstd bslz4 none' ;;
     --decode | --encode) words='auto gpu cpu' ;;
-    --dtype | --out-dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
+    --dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64' ;;
+    --out-dtype) words='int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64' ;;
     --format) words='table csv extrap' ;;
     --method) [[ $command == regrid ]] && words='conservative bilinear nearest' || words='linear lower higher nearest' ;;
     --overlap) words='first last' ;;

@@ -171,8 +171,8 @@ static bool take_list(const char *name, struct map *lists, struct text_list *pat
                 *paths->text, strerror(errno));
 }
 
-/* A path that leads nowhere is left for opening it to explain. */
-bool file_set_check_repeats(const struct file_set *set, struct error *error)
+/* Fails if two paths lead to one file. One that leads nowhere is left for opening it to explain. */
+static bool file_set_check_repeats(const struct file_set *set, struct error *error)
 {
     struct map seen = {0};
     bool ok = true;

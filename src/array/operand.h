@@ -50,9 +50,6 @@ bool file_set_finish(struct file_set *set, const struct team *team, struct error
 
 bool file_set_make_absolute(struct file_set *set, struct error *error);
 
-/* Fails if two of its paths lead to one file. */
-bool file_set_check_repeats(const struct file_set *set, struct error *error);
-
 /* True if the file is one of the set's, or the list that names them. */
 bool file_set_includes(const struct file_set *set, const char *path);
 void file_set_free(struct file_set *set);

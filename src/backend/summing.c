@@ -1,9 +1,8 @@
 #include "src/backend/summing.h"
 
 #include "src/core/box.h"
-#include "src/core/memory.h"
+#include "src/core/parallel.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 /* A device has room for so many launches' totals, and behind those for an array's first elements.
@@ -60,7 +59,7 @@ static bool run_round(struct summing *summing, enum dtype type, const char **dat
     struct totals *totals = (struct totals *)(aligned + PLACE_ALIGNMENT);
     int launches = 0;
     bool ok = backend->zero(backend, totals, TOTALS_BYTES, error);
-    for (; ok && launches<LAUNCHES && * count> 0; launches++) {
+    for (; ok && *count > 0 && launches != LAUNCHES; launches++) {
         const size_t head = -(uintptr_t)*data % PLACE_ALIGNMENT / item,
                      taken = MIN(*count, head > 0 ? head : MAX_LAUNCH_ELEMENTS);
         ok = (head == 0 ||
@@ -120,18 +119,9 @@ static void *sum_pieces(void *argument)
     return NULL;
 }
 
-/* The caller's thread takes part, so one that cannot be started is not missed. */
 void summing_on_host(int threads, enum dtype type, const void *data, uint64_t count,
                      struct totals *totals)
 {
     struct host_sum sum = {type, data, count, 0, totals, PTHREAD_MUTEX_INITIALIZER};
-    const uint64_t wanted = MIN((uint64_t)threads, divide_up(count, PIECE_ELEMENTS));
-    pthread_t *helper = allocate(wanted, sizeof *helper);
-    size_t helpers = 0;
-    while (helpers + 1 < wanted && pthread_create(&helper[helpers], NULL, sum_pieces, &sum) == 0)
-        helpers++;
-    sum_pieces(&sum);
-    for (size_t i = 0; i < helpers; i++)
-        pthread_join(helper[i], NULL);
-    free(helper);
+    run_on_threads(MIN((uint64_t)threads, divide_up(count, PIECE_ELEMENTS)), sum_pieces, &sum);
 }

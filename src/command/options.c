@@ -34,7 +34,7 @@ const struct option_info option_table[OPTION_COUNT] = {
                           "the share of a cell that needs values (default 0.5)"},
 
     [OPTION_Q] = {"q", 0, "LIST", "the quantiles, from 0 to 1, as in 0.5,0.95"},
-    [OPTION_METHOD] = {"method", 0, "NAME", "how to get a value between those that there are"},
+    [OPTION_METHOD] = {"method", 0, "NAME", "the method of a quantile, or of regrid"},
     [OPTION_BINS] = {"bins", 0, "N", "so many bins of one width (default 10)"},
     [OPTION_RANGE] = {"range", 0, "LO:HI", "the range of the bins (default: that of the values)"},
     [OPTION_EDGES] = {"edges", 0, "LIST", "the edges of the bins, as in 0,1,10,100"},

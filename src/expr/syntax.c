@@ -85,7 +85,8 @@ void syntax_free(struct syntax_tree *tree)
 bool syntax_blame(const struct syntax *node, struct error *error)
 {
     enum { SHOWN = 40 };
-    if (!node->text)
+    /* A place within the node has been named already. */
+    if (!node->text || strstr(error->text, "<HERE>"))
         return false;
     const int place = (int)(node->at - node->text), before = MIN(place, SHOWN);
     text_append(error->text, sizeof error->text, "; at character %d: %s%.*s<HERE>%.*s%s", place + 1,

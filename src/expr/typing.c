@@ -34,8 +34,9 @@ struct value typing_value(struct graph *graph, struct typed typed)
                                 : graph_integer(graph, type, typed.number.integer);
 }
 
-struct value typing_convert(struct graph *graph, struct typed typed, enum dtype type,
-                            flag_set if_changed)
+/* Converts to a type by truncation, and raises `if_changed` where that gives another number. */
+static struct value typing_convert(struct graph *graph, struct typed typed, enum dtype type,
+                                   flag_set if_changed)
 {
     return graph_cast(graph, typing_value(graph, typed), type, if_changed);
 }

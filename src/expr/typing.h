@@ -29,10 +29,6 @@ struct value typing_mask_truth(struct graph *graph, struct value value);
 /* Gives a number its usual type, int64 or float64. */
 struct value typing_value(struct graph *graph, struct typed typed);
 
-/* Converts to a type by truncation, and raises `if_changed` where that gives another number. */
-struct value typing_convert(struct graph *graph, struct typed typed, enum dtype type,
-                            flag_set if_changed);
-
 /* What a call does to the units of its arguments. */
 enum units_rule {
     UNITS_UNKNOWN,

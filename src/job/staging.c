@@ -320,9 +320,7 @@ static bool run_call(struct staging *staging, const struct syntax *call, figure_
     staging->room -= MIN(staging->room, done->inner.taken.memory);
     staging->context.device_memory -= done->inner.taken.device_memory;
     note_withheld(staging);
-    if (!ok && !strstr(error->text, "<HERE>"))
-        syntax_blame(call, error);
-    return ok;
+    return ok || syntax_blame(call, error);
 }
 
 static bool mentions(const struct request *request, const char *word)

@@ -323,9 +323,7 @@ static bool hold(struct feed *base, const struct box *box, struct error *error)
         const uint64_t end = MIN(wanted, held->start[d] + held->size[d]);
         ok = ok && take_steps(feed, end, error);
     }
-    if (!ok && !strstr(error->text, "<HERE>"))
-        syntax_blame(feed->stage->query.request->stage.call, error);
-    return ok;
+    return ok || syntax_blame(feed->stage->query.request->stage.call, error);
 }
 
 /* The smallest box by which nothing is made twice. Later stages go through their tiles in row-major

@@ -1,13 +1,12 @@
 #include "src/job/window_pass.h"
 
+#include "src/core/parallel.h"
 #include "src/format/io.h"
 #include "src/format/lock.h"
 #include "src/query/inner.h"
 #include "src/reduce/finish.h"
 #include "src/reduce/window.h"
 
-#include <pthread.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 /* More would push the columns' state out of a core's cache. */
@@ -23,21 +22,16 @@ struct strips {
     uint64_t offset, length, inner, width;
     atomic_uint_least64_t next;
     uint64_t end;
+    atomic_bool has_failed;
+    struct error *error; /* for the first thread that fails */
 };
 
-struct runner {
-    pthread_t thread;
-    struct strips *strips;
-    bool ok;
-    struct error error;
-};
-
-struct strip {
+struct column_strip {
     const struct strips *all;
     uint64_t offset, columns;
 };
 
-static bool move_rows(const struct strip *strip, bool writes, uint64_t first, uint64_t count,
+static bool move_rows(const struct column_strip *strip, bool writes, uint64_t first, uint64_t count,
                       char *rows, struct error *error)
 {
     const struct strips *all = strip->all;
@@ -55,7 +49,7 @@ static bool move_rows(const struct strip *strip, bool writes, uint64_t first, ui
 
 /* A result lags behind the last value that it needs, so it only replaces one that has been read.
  * The windows lie after the block of rows. */
-static bool run_strip(const struct strip *strip, char *rows, struct error *error)
+static bool run_strip(const struct column_strip *strip, char *rows, struct error *error)
 {
     const struct strips *all = strip->all;
     const enum dtype type = all->encoding->type;
@@ -85,48 +79,34 @@ static bool run_strip(const struct strip *strip, char *rows, struct error *error
 
 static void *run_strips(void *argument)
 {
-    struct runner *runner = argument;
-    struct strips *all = runner->strips;
+    struct strips *all = argument;
     const uint64_t across = divide_up(all->inner, all->width);
     struct buffer memory;
-    runner->ok = buffer_open(
+    struct error error;
+    bool ok = buffer_open(
         &memory, BLOCK_BYTES + WINDOWS_FIXED_BYTES + all->width * windows_column_bytes(all->window),
-        &runner->error);
-    for (uint64_t n; runner->ok && (n = all->next++) < all->end;) {
+        &error);
+    for (uint64_t n; ok && !all->has_failed && (n = all->next++) < all->end;) {
         const uint64_t column = n % across * all->width,
                        element = n / across * all->length * all->inner + column;
-        runner->ok =
-            run_strip(&(struct strip){all, all->offset + element * dtype_size(all->encoding->type),
-                                      MIN(all->width, all->inner - column)},
-                      memory.data, &runner->error);
+        ok = run_strip(
+            &(struct column_strip){all, all->offset + element * dtype_size(all->encoding->type),
+                                   MIN(all->width, all->inner - column)},
+            memory.data, &error);
     }
+    if (!ok && !atomic_exchange(&all->has_failed, true))
+        *all->error = error;
     buffer_close(&memory);
     return NULL;
 }
 
-/* If a thread cannot start, the others take its strips. */
-static bool run_threads(struct strips *strips, int threads, struct error *error)
+static bool run_threads(struct strips *strips, size_t threads, struct error *error)
 {
-    struct runner *runner = allocate(threads, sizeof *runner);
     const int times_locked = formats_let_go();
-    int started = 1;
-    for (int i = 0; i < threads; i++)
-        runner[i].strips = strips;
-    while (started < threads &&
-           pthread_create(&runner[started].thread, NULL, run_strips, &runner[started]) == 0)
-        started++;
-    run_strips(runner);
-    bool ok = true;
-    for (int i = started - 1; i >= 0; i--) {
-        if (i > 0)
-            pthread_join(runner[i].thread, NULL);
-        if (!runner[i].ok)
-            *error = runner[i].error;
-        ok &= runner[i].ok;
-    }
+    strips->error = error;
+    run_on_threads(threads, run_strips, strips);
     formats_take_back(times_locked);
-    free(runner);
-    return ok;
+    return !strips->has_failed;
 }
 
 /* In memory, each rank works on its own copy. A file is left to the first node, since the strips
@@ -163,6 +143,6 @@ bool window_pass_run(const struct query *query, const struct context *context,
         team_share(&sharers, outer * divide_up(strips.inner, strips.width), &first) + first;
     strips.next = first;
     const bool works = scratch->is_in_memory || all->node_index == 0;
-    return team_agree(all, !works || run_threads(&strips, (int)threads, error), error) &&
+    return team_agree(all, !works || run_threads(&strips, threads, error), error) &&
            (scratch->is_in_memory || scratch_share(scratch, all, error));
 }

@@ -31,7 +31,8 @@ static bool read_pair(const char *text, double number[2])
     return is_number && !*end;
 }
 
-bool target_grid_is_spelled_out(const char *text)
+/* True for steps such as "1x1" and for "r360x180", which name no file. */
+static bool is_spelled_out(const char *text)
 {
     double ignored[2];
     return read_pair(text + (*text == 'r'), ignored);
@@ -163,8 +164,8 @@ bool target_grid_find(struct target_grid *grid, const char *text, bool needs_edg
 {
     grid->shape.ndim = 2;
     grid->is_rectilinear = true;
-    return ((target_grid_is_spelled_out(text) ? spell_out(grid, text, error)
-                                              : read_file(grid, text, needs_edges, files, error)) &&
+    return ((is_spelled_out(text) ? spell_out(grid, text, error)
+                                  : read_file(grid, text, needs_edges, files, error)) &&
             weights_check_grid(grid->along, error) &&
             (box_count(&grid->shape) <= MAX_TARGET_CELLS ||
              FAIL_USAGE(error, "a grid has at most 2^31 cells"))) ||

@@ -20,9 +20,6 @@ struct target_grid {
     uint64_t corners;
 };
 
-/* True for steps such as "1x1" and for "r360x180", which name no file. */
-bool target_grid_is_spelled_out(const char *text);
-
 /* Rounds off what the way through radians or round the globe has added to a number that had few
  * decimal places, or was a float32. */
 long double target_grid_restore_degrees(long double degrees);

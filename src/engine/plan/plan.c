@@ -23,8 +23,8 @@
 /* A worker's totals on a device, and the padding of its arrays. */
 #define DEVICE_WORKER_BYTES (16 * KIB)
 
-/* Keeps a packet of chunks within an MPI count. */
-#define MAX_PACKET_BYTES (2 * GIB - 1)
+/* Keeps the size of any of an output's chunks within 32 bits. */
+#define MAX_STORED_BYTES (2 * GIB - 1)
 
 enum {
     STORED_CELLS = 1 << 16,         /* cells are stored in boxes of about so many */
@@ -189,7 +189,6 @@ static uint64_t device_bytes_needed(const struct planner *planner, const struct 
            accumulator_bytes(planner, tile, workers);
 }
 
-/* Rank 0 also has room to receive another rank's chunks. */
 static uint64_t bytes_needed(const struct planner *planner, const struct box *tile, int workers)
 {
     const struct plan_request *request = planner->request;
@@ -197,14 +196,12 @@ static uint64_t bytes_needed(const struct planner *planner, const struct box *ti
         return UINT64_MAX;
     const struct box stored = stored_box(planner, tile);
     uint64_t stored_bytes = box_count(&stored) * request->stored_item_bytes;
-    if (request->output_chunk && stored_bytes > MAX_PACKET_BYTES)
+    if (request->output_chunk && stored_bytes > MAX_STORED_BYTES)
         return UINT64_MAX;
     uint64_t worker = request->worker_bytes + stored_bytes +
                       buffer_elements(planner, tile) * request->buffer_item_bytes;
-    uint64_t received = request->output_chunk && request->ranks > 1 ? stored_bytes : 0;
     return saturated_sum(saturated_product(worker, workers),
-                         request->rank_bytes + received +
-                             accumulator_bytes(planner, tile, workers));
+                         request->rank_bytes + accumulator_bytes(planner, tile, workers));
 }
 
 static uint64_t usable_budget(const struct plan_request *request)
