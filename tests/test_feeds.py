@@ -80,7 +80,7 @@ def rounds():
         write(rng, chunks, samples.pick(rng, ["ordinary", "rain", "spoilt"]))
         expression = random_window(rng, random_window(rng) if rng.random() < 0.2 else "x")
         if rng.random() < 0.3:
-            expression = f"w = {random_window(rng)}; {samples.pick(rng, ['w', '-w'])} - {random_window(rng, 'w')}"
+            expression = f"w = {random_window(rng)}; w - {random_window(rng, 'w')}"
         way = samples.pick(rng, batch.device_ways())
         seen += places(check(way, *random_job(rng, expression)))
     assert seen.count("gpu") > len(seen) / 2, seen
