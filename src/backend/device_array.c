@@ -108,7 +108,7 @@ bool device_array_copy(const struct backend *backend, enum queue queue, const st
                        const struct device_array *from, const struct device_array *to,
                        struct error *error)
 {
-    struct pick pick[MAX_NDIM];
+    struct pick pick[MAX_NDIM] = {{0}};
     struct copying copying = {backend, queue, from, .pick = pick};
     uint64_t stride = 1, first = 0;
     for (int d = part->ndim - 1; d >= 0; stride *= to->box.size[d--]) {
