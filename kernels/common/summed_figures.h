@@ -17,15 +17,15 @@ enum formula {
 };
 
 struct figure_terms {
-    enum formula formula; /* a weighted sum is a dot product */
-    bool is_weighted, is_packed;
-    double scale, offset, ddof;
+    enum formula formula;  /* a weighted sum is a dot product */
     enum dtype usual_type; /* from which it is converted, if the result has another */
     struct encoding result;
+    double scale, offset, ddof;
+    bool is_weighted, is_packed;
 
-    /* It is absent with fewer values than this, and perhaps without weight. */
-    uint64_t least_count;
+    /* It is absent without weight if it divides by that, and with fewer values than the count. */
     bool divides_by_weights;
+    uint64_t least_count;
 
     /* With links, also if the weight of the values to that of the missing ones is less than the
      * first of these to the second. */

@@ -47,7 +47,7 @@ PORTABLE void windows_store_sum(const struct windows *windows, size_t column, st
 /* An element as the ring has it, which is 0 if it is missing. */
 PORTABLE uint64_t windows_entry(enum dtype type, const struct windows *windows, uint64_t bits)
 {
-    return windows->nan_missing & element_is_nan(type, bits) ? 0 : bits ^ windows->filler;
+    return windows->nan_missing && element_is_nan(type, bits) ? 0 : bits ^ windows->filler;
 }
 
 /* The greatest key is the extreme's. A NaN has the greatest of all, and what is missing the least.

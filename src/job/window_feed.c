@@ -430,7 +430,7 @@ struct feed *window_feed_open(struct stage *stage, const struct context *context
         {query->format.shape, query->window_axis, .depth = feeding_depth(query) + 1, .fits = fits,
          .hold = hold, .read = read_box, .held.item_bytes = output_item_bytes(&query->format)},
         stage,
-        request_window(query->request),
+        &query->request->stage.call->stage->window,
         .alone = team_alone(),
         .context = *context,
         .lock = PTHREAD_MUTEX_INITIALIZER};

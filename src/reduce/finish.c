@@ -137,15 +137,15 @@ struct figure_terms finish_terms(const struct reduction *reduction, int index)
     const struct encoding *values = &reduction->values;
     const struct fraction least = reduction->terms.min_valid;
     return (struct figure_terms){formulas[reduction->figure[index]],
-                                 reduction->keeps & KEEP_WEIGHTS,
-                                 values->packed,
+                                 reduction_usual_type(reduction, index),
+                                 reduction->result[index],
                                  values->scale,
                                  values->offset,
                                  (double)reduction->terms.ddof,
-                                 reduction_usual_type(reduction, index),
-                                 reduction->result[index],
-                                 reduction_least_count(reduction, index),
+                                 reduction->keeps & KEEP_WEIGHTS,
+                                 values->packed,
                                  reduction_divides_by_weights(reduction),
+                                 reduction_least_count(reduction, index),
                                  reduction->terms.map == MAP_LINKS ? (double)least.above : 0,
                                  (double)(least.below - least.above)};
 }
