@@ -24,15 +24,15 @@ static bool act(const struct schedule *schedule, struct worker *worker, uint64_t
     return ok;
 }
 
-/* Half of the workers fill PCIe. Where a core computes on a tile about as fast as it uploads one,
- * which it does without a program or counters, the other half add a fifth to the rate on their own.
- */
+/* Half of the workers nearly fill PCIe. Where a core computes on a tile about as fast as it uploads
+ * one, which it does for sums without a program, the other half add a fifth to the rate on their
+ * own. */
 static bool stays_on_host(const struct schedule *schedule, const struct computation *computation,
                           int number)
 {
     const bool is_light =
         (computation->program.instructions == 0 || computation->native != OP_LOAD) &&
-        !(computation->task.keeps & KEEP_COUNTERS);
+        !(computation->task.keeps & (KEEP_EXTREMES | KEEP_DIFFERENCES | KEEP_COUNTERS));
     return schedule->tile && schedule->cores_may_compute && is_light && number % 2 == 1;
 }
 
