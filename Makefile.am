@@ -127,6 +127,7 @@ libinner_a_SOURCES = \
 	src/backend/cpu/steps.inc \
 	src/backend/cpu/sum.inc \
 	src/backend/cpu/weighted.inc \
+	src/backend/downloader.c src/backend/downloader.h \
 	src/backend/encoding.c src/backend/encoding.h \
 	src/backend/gpu.h \
 	src/backend/layer.h \
@@ -290,6 +291,7 @@ libinner_a_SOURCES = \
 	src/job/copy/transfer.c src/job/copy/transfer.h \
 	src/job/each.c src/job/each.h \
 	src/job/each_list.c src/job/each_list.h \
+	src/job/feed_writing.c src/job/feed_writing.h \
 	src/job/histogram.c src/job/histogram.h \
 	src/job/inner_stage.c src/job/inner_stage.h \
 	src/job/job.c src/job/job.h \

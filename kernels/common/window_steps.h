@@ -50,15 +50,20 @@ PORTABLE uint64_t windows_entry(enum dtype type, const struct windows *windows, 
     return windows->nan_missing && element_is_nan(type, bits) ? 0 : bits ^ windows->filler;
 }
 
+/* A minimum is found as the greatest of keys whose bits are flipped. */
+PORTABLE uint64_t windows_orient_key(const struct windows *windows, uint64_t key)
+{
+    return key ^ (windows->window.kind == WINDOW_MIN ? UINT64_MAX : 0);
+}
+
 /* The greatest key is the extreme's. A NaN has the greatest of all, and what is missing the least.
  */
 PORTABLE uint64_t windows_key(enum dtype type, const struct windows *windows, uint64_t entry)
 {
-    const uint64_t bits = entry ^ windows->filler,
-                   flip = windows->window.kind == WINDOW_MIN ? UINT64_MAX : 0;
+    const uint64_t bits = entry ^ windows->filler;
     return entry == 0                   ? 0
            : element_is_nan(type, bits) ? UINT64_MAX
-                                        : element_key(type, bits) ^ flip;
+                                        : windows_orient_key(windows, element_key(type, bits));
 }
 
 /* Extremes go by the method of van Herk, Gil and Werman. The axis is cut into blocks of the
@@ -76,14 +81,14 @@ PORTABLE uint64_t windows_take_extreme(enum dtype type, const struct windows *wi
                                        uint64_t *count, uint64_t *prefix, uint64_t bits)
 {
     const uint64_t entry = windows_entry(type, windows, bits),
-                   key = windows_key(type, windows, entry),
-                   flip = windows->window.kind == WINDOW_MIN ? UINT64_MAX : 0;
+                   key = windows_key(type, windows, entry);
     *count += (uint64_t)(entry != 0) - (windows->ring[at] != 0);
     *prefix = at < windows->columns || key > *prefix ? key : *prefix;
     windows->ring[at] = entry;
     const uint64_t greatest = *prefix > windows->suffix[at] ? *prefix : windows->suffix[at];
-    return *count < windows->window.min_count ? windows->filler
-                                              : element_of_key(type, greatest ^ flip);
+    return *count < windows->window.min_count
+               ? windows->filler
+               : element_of_key(type, windows_orient_key(windows, greatest));
 }
 
 PORTABLE uint64_t windows_take_shifted(const struct windows *windows, size_t at, uint64_t bits)

@@ -1,5 +1,6 @@
 /* Memory on a context's GPU, for callers that have no CUDA of their own. */
 #include "src/api/context.h"
+#include "src/backend/downloader.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -48,23 +49,10 @@ void cudist_buffer_close(cudist_buffer *buffer)
 static bool download(const struct backend *backend, char *to, const char *from, size_t bytes,
                      struct error *error)
 {
-    struct buffer pinned = {0};
-    struct event *landed = NULL;
-    const bool is_pinned =
-        buffer_open(&pinned, MIN(bytes, 16 * MIB), error) && backend->pin(backend, &pinned, error);
-    bool ok = is_pinned && backend->open_event(backend, false, &landed, error);
-    for (size_t done = 0; ok && done < bytes; done += pinned.bytes) {
-        const size_t piece = MIN(pinned.bytes, bytes - done);
-        ok = backend->copy(backend, QUEUE_DOWNLOAD, pinned.data, from + done, piece, error) &&
-             backend->mark(backend, QUEUE_DOWNLOAD, landed, error) &&
-             backend->wait(backend, landed, error);
-        memcpy(to + done, pinned.data, piece);
-    }
-    if (landed)
-        backend->close_event(backend, landed);
-    if (is_pinned)
-        backend->unpin(backend, &pinned);
-    buffer_close(&pinned);
+    struct downloader downloader;
+    const bool ok = downloader_open(&downloader, backend, MIN(bytes, 16 * MIB), error) &&
+                    downloader_fetch(&downloader, QUEUE_DOWNLOAD, to, from, bytes, error);
+    downloader_close(&downloader);
     return ok;
 }
 

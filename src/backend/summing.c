@@ -17,25 +17,18 @@ struct summing summing_begin(const struct backend *backend)
 void summing_close(struct summing *summing)
 {
     const struct backend *backend = summing->backend;
-    if (summing->landed)
-        backend->close_event(backend, summing->landed);
     if (summing->device.data)
         backend->close_memory(backend, &summing->device);
-    if (summing->is_pinned)
-        backend->unpin(backend, &summing->host);
-    buffer_close(&summing->host);
+    downloader_close(&summing->downloader);
 }
 
 static bool prepare(struct summing *summing, struct error *error)
 {
     const struct backend *backend = summing->backend;
-    if (!summing->host.data && !buffer_open(&summing->host, TOTALS_BYTES, error))
-        return false;
-    summing->is_pinned = summing->is_pinned || backend->pin(backend, &summing->host, error);
-    return summing->is_pinned &&
-           (summing->device.data || backend->open_memory(backend, &summing->device,
-                                                         PLACE_ALIGNMENT + TOTALS_BYTES, error)) &&
-           (summing->landed || backend->open_event(backend, false, &summing->landed, error));
+    return (summing->downloader.backend ||
+            downloader_open(&summing->downloader, backend, TOTALS_BYTES, error)) &&
+           (summing->device.data ||
+            backend->open_memory(backend, &summing->device, PLACE_ALIGNMENT + TOTALS_BYTES, error));
 }
 
 static bool launch(const struct backend *backend, enum dtype type, const void *data, size_t count,
@@ -68,13 +61,11 @@ static bool run_round(struct summing *summing, enum dtype type, const char **dat
         *data += taken * item;
         *count -= taken;
     }
-    ok = ok &&
-         backend->copy(backend, QUEUE_COMPUTE, summing->host.data, totals,
-                       launches * sizeof *totals, error) &&
-         backend->mark(backend, QUEUE_COMPUTE, summing->landed, error) &&
-         backend->wait(backend, summing->landed, error);
+    struct totals landed[LAUNCHES];
+    ok = ok && downloader_fetch(&summing->downloader, QUEUE_COMPUTE, landed, totals,
+                                launches * sizeof *totals, error);
     for (int i = 0; ok && i < launches; i++)
-        totals_merge(sum, (struct totals *)summing->host.data + i);
+        totals_merge(sum, &landed[i]);
     return ok;
 }
 

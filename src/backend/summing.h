@@ -1,7 +1,7 @@
 /* Exact totals of an array that lies in a back end's memory already. */
 #pragma once
 
-#include "src/backend/backend.h"
+#include "src/backend/downloader.h"
 
 #include <pthread.h>
 
@@ -9,9 +9,8 @@
 struct summing {
     const struct backend *backend;
     pthread_mutex_t lock;
-    struct buffer device, host;
-    bool is_pinned;
-    struct event *landed;
+    struct buffer device;
+    struct downloader downloader;
 };
 
 struct summing summing_begin(const struct backend *backend);

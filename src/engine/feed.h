@@ -8,6 +8,7 @@ struct feed {
     struct box shape;
     int axis;                 /* of the window */
     struct box chunk;         /* it is made in boxes of this size, as if they were decoded */
+    struct box least;         /* the smallest box by which nothing is made twice */
     struct device_array held; /* has the box that was last asked for */
     int depth;                /* one more than that of any feed that it takes */
 

@@ -1,5 +1,6 @@
 #include "src/job/inner_stage.h"
 
+#include "src/job/feed_writing.h"
 #include "src/job/window_pass.h"
 #include "src/query/handover.h"
 #include "src/write/file_sink.h"
@@ -76,7 +77,7 @@ static bool write_feed(struct inner_stage *inner, const struct scratch *scratch,
     const bool ok =
         stage_describe(stage, &resources, error) && new_file_close(&resources.output.file, error) &&
         (!with_values ||
-         window_feed_write(inner->feed, &resources.output, file_sink_offset(stage->sink), error));
+         feed_write(inner->feed, &resources.output, file_sink_offset(stage->sink), error));
     if (stage->sink)
         stage->sink->close(stage->sink);
     stage->sink = NULL;

@@ -55,7 +55,7 @@ void job_add_inner_stage(struct job *job, const struct stage *stage, enum keepin
         job->observer.inner_stage_done(job->observer.own, stage, keeping);
 }
 
-void job_add_stage(struct job *job, const struct stage *stage)
+static void add_stage(struct job *job, const struct stage *stage)
 {
     job->stages++;
     job->releasing_seconds = stage->outcome.releasing_seconds;
@@ -69,15 +69,19 @@ void job_add_stage(struct job *job, const struct stage *stage)
     }
 }
 
+bool job_end_stage(struct job *job, struct stage *stage, bool has_run)
+{
+    if (has_run)
+        add_stage(job, stage);
+    job->preparing_passes = 0;
+    stage_close(stage);
+    return has_run;
+}
+
 bool job_run_stage(struct job *job, const struct request *request, struct error *error)
 {
     struct stage stage;
-    const bool ok = stage_run(&stage, request, &job->resources, error);
-    if (ok)
-        job_add_stage(job, &stage);
-    job->preparing_passes = 0;
-    stage_close(&stage);
-    return ok;
+    return job_end_stage(job, &stage, stage_run(&stage, request, &job->resources, error));
 }
 
 void job_close(struct job *job)

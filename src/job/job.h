@@ -59,8 +59,8 @@ struct job {
 /* Collective. Runs a stage whose result is part of the job's, and tells the observer. */
 bool job_run_stage(struct job *job, const struct request *request, struct error *error);
 
-/* Counts in such a stage once it has run, and tells the observer. */
-void job_add_stage(struct job *job, const struct stage *stage);
+/* The second half of that: counts the stage in if it has run, and closes it. Returns `has_run`. */
+bool job_end_stage(struct job *job, struct stage *stage, bool has_run);
 
 /* Counts in a stage whose result is for later ones, and tells the observer. */
 void job_add_inner_stage(struct job *job, const struct stage *stage, enum keeping keeping);

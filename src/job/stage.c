@@ -191,7 +191,6 @@ static bool make_plan(struct stage *stage, const struct stage_resources *resourc
             return false;
         plan_free(&stage->plan);
         query_close(&stage->query);
-        stage->plan = (struct plan){0};
         stage->query = (struct query){0};
         if (!query_open(&stage->query, request, &stage->opened_with, error))
             return false;

@@ -419,13 +419,9 @@ bool staging_run_last(struct staging *staging, const struct request *request, st
     struct job *job = staging->job;
     struct stage stage;
     const bool ok = stage_run(&stage, request, &job->resources, error);
-    if (ok) {
+    if (ok)
         stage.outcome.device_memory += finish_stages(staging->finished);
-        job_add_stage(job, &stage);
-    }
-    job->preparing_passes = 0;
-    stage_close(&stage);
-    return ok;
+    return job_end_stage(job, &stage, ok);
 }
 
 /* A later file may get the path of a result, so none stays among the open ones. */

@@ -29,7 +29,8 @@ bool staging_begin(struct staging *staging, struct job *job, const struct reques
                    struct error *error);
 void staging_end(struct staging *staging);
 
-/* Collective. What job_run_stage does, for the last stage. */
+/* Collective. Runs the last stage as job_run_stage would, and counts in what the feeds did for it.
+ */
 bool staging_run_last(struct staging *staging, const struct request *request, struct error *error);
 
 /* Collective. Begins, runs the last stage and ends, with the search for any labels. */

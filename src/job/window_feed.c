@@ -1,6 +1,7 @@
 #include "src/job/window_feed.h"
 
 #include "kernels/common/slide.h"
+#include "src/backend/downloader.h"
 #include "src/core/budget.h"
 #include "src/engine/feeding.h"
 #include "src/engine/plan/planning.h"
@@ -13,7 +14,7 @@
 
 /* Larger boxes gain nothing: starting and ending one takes a few percent of its time. */
 #define MOST_HELD_BYTES (16 * GIB)
-#define LANDING_BYTES (256 * KIB)
+#define DOWNLOAD_BYTES (256 * KIB)
 
 /* A step takes a device a microsecond or so, however few columns it has. */
 enum { LEAST_COLUMNS = 256 };
@@ -47,10 +48,8 @@ struct window_feed {
     uint64_t taken;       /* the step that the windows take next */
     uint64_t first_whole; /* the first step whose window has had all its values */
 
-    pthread_mutex_t lock; /* for threads that slide the windows, or use `landing` */
-    struct buffer landing;
-    bool is_pinned;
-    struct event *landed;
+    pthread_mutex_t lock; /* for threads that slide the windows, or download */
+    struct downloader downloader;
 };
 
 static uint64_t length_of(const struct window_feed *feed)
@@ -91,17 +90,8 @@ static bool fits(const struct feed *base, const struct box *box)
 static bool download(struct window_feed *feed, void *to, const void *from, size_t bytes,
                      struct error *error)
 {
-    const struct backend *backend = feed->context.backend;
-    bool ok = true;
     pthread_mutex_lock(&feed->lock);
-    for (size_t done = 0; ok && done < bytes; done += LANDING_BYTES) {
-        const size_t piece = MIN(bytes - done, LANDING_BYTES);
-        ok = backend->copy(backend, QUEUE_COMPUTE, feed->landing.data, (const char *)from + done,
-                           piece, error) &&
-             backend->mark(backend, QUEUE_COMPUTE, feed->landed, error) &&
-             backend->wait(backend, feed->landed, error);
-        memcpy((char *)to + done, feed->landing.data, piece);
-    }
+    const bool ok = downloader_fetch(&feed->downloader, QUEUE_COMPUTE, to, from, bytes, error);
     pthread_mutex_unlock(&feed->lock);
     return ok;
 }
@@ -326,7 +316,7 @@ static bool hold(struct feed *base, const struct box *box, struct error *error)
     return ok || syntax_blame(feed->stage->query.request->stage.call, error);
 }
 
-/* The smallest box by which nothing is made twice. Later stages go through their tiles in row-major
+/* Later stages go through their tiles in row-major
  * order. Unless a chunk spans the window's axis, they come back to it only after all the axes that
  * follow. */
 static struct box least_box(const struct window_feed *feed)
@@ -339,44 +329,6 @@ static struct box least_box(const struct window_feed *feed)
     for (int later = d + 1; later < box.ndim; later++)
         box.size[later] = feed->base.shape.size[later];
     return box;
-}
-
-/* It grows along the last axes first, so that it lies in long runs of a file. */
-static struct box largest_box(const struct window_feed *feed)
-{
-    struct box box = least_box(feed);
-    for (int d = box.ndim - 1; d >= 0; d--) {
-        for (struct box wider = box; box.size[d] < feed->base.shape.size[d]; box = wider) {
-            wider.size[d] = MIN(2 * box.size[d], feed->base.shape.size[d]);
-            if (!fits(&feed->base, &wider))
-                break;
-        }
-    }
-    return box;
-}
-
-bool window_feed_write(struct feed *base, const struct output *output, uint64_t offset,
-                       struct error *error)
-{
-    const size_t item = base->held.item_bytes;
-    const struct box largest = largest_box((struct window_feed *)base);
-    const struct grid boxes = grid_over(&base->shape, &largest);
-    void *data = allocate(LANDING_BYTES, 1);
-    bool ok = true;
-    for (uint64_t b = 0; ok && b < boxes.count; b++) {
-        const struct box box = grid_box(&boxes, b);
-        const struct grid slabs = grid_of_slabs(&box, LANDING_BYTES / item);
-        ok = hold(base, &box, error);
-        for (uint64_t i = 0; ok && i < slabs.count; i++) {
-            const struct box slab = grid_box(&slabs, i);
-            ok = read_box(base, &slab, data, error);
-            for (struct runs run = runs_of(&slab, &slab, &base->shape); ok && runs_next(&run);)
-                ok = output_write(output, (char *)data + run.from * item, run.length * item,
-                                  offset + run.to * item, error);
-        }
-    }
-    free(data);
-    return ok;
 }
 
 /* The same on every rank. */
@@ -400,8 +352,8 @@ static bool plan_feed(struct window_feed *feed)
     feed->base.chunk = feed->base.shape;
     for (int d = 0; d < feed->base.shape.ndim; d++)
         feed->base.chunk.size[d] = MIN(stage->plan.kept.first.size[d], feed->base.shape.size[d]);
-    const struct box least = least_box(feed);
-    return fits(&feed->base, &least);
+    feed->base.least = least_box(feed);
+    return fits(&feed->base, &feed->base.least);
 }
 
 /* Another program may have taken the memory since the budget was set. The cores can do the work. */
@@ -413,12 +365,10 @@ static bool take_memory(struct window_feed *feed)
         feed->device = (struct buffer){0};
         return false;
     }
-    feed->is_pinned = buffer_open(&feed->landing, LANDING_BYTES, &ignored) &&
-                      backend->pin(backend, &feed->landing, &ignored);
     feed->has_pipeline = true;
     return pipeline_open(&feed->pipeline, &feed->context, &feed->stage->query, &feed->stage->plan,
                          NULL, &ignored) &&
-           feed->is_pinned && backend->open_event(backend, false, &feed->landed, &ignored);
+           downloader_open(&feed->downloader, backend, DOWNLOAD_BYTES, &ignored);
 }
 
 struct feed *window_feed_open(struct stage *stage, const struct context *context,
@@ -450,7 +400,6 @@ struct feed *window_feed_open(struct stage *stage, const struct context *context
     }
     window_feed_close(&feed->base);
     plan_free(&stage->plan);
-    stage->plan = (struct plan){0};
     return NULL;
 }
 
@@ -476,10 +425,6 @@ void window_feed_close(struct feed *base)
         pipeline_close(&feed->pipeline);
     if (feed->device.data)
         backend->close_memory(backend, &feed->device);
-    if (feed->landed)
-        backend->close_event(backend, feed->landed);
-    if (feed->is_pinned)
-        backend->unpin(backend, &feed->landing);
-    buffer_close(&feed->landing);
+    downloader_close(&feed->downloader);
     free(feed);
 }

@@ -16,10 +16,6 @@ struct feed_budget {
 struct feed *window_feed_open(struct stage *stage, const struct context *context,
                               struct feed_budget *budget);
 
-/* Not collective. Writes the whole result in row-major order, from this offset on. */
-bool window_feed_write(struct feed *feed, const struct output *output, uint64_t offset,
-                       struct error *error);
-
 /* Collective. Sets the stage's outcome to all that the feed has done. */
 void window_feed_measure(struct feed *feed, const struct team *team);
 

@@ -658,6 +658,7 @@ bool plan_make(const struct plan_request *request, struct plan *plan, struct err
 void plan_free(struct plan *plan)
 {
     free(plan->edges);
+    *plan = (struct plan){0};
 }
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j)

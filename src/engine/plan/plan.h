@@ -42,6 +42,8 @@ struct plan {
 
 /* Fails, naming the budget it needs, if not even one worker fits. */
 bool plan_make(const struct plan_request *request, struct plan *plan, struct error *error);
+
+/* Leaves it zeroed. */
 void plan_free(struct plan *plan);
 
 struct box plan_tile(const struct plan *plan, uint64_t k, uint64_t j);
