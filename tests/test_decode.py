@@ -58,13 +58,14 @@ def by_default():
             (["sum"], data.sum()),
             (["add", path], 2 * data),
         ]:
-            # With few slots the queue fills, which is when the cores step in.
+            # The queue has few slots, so it fills.
             options = ["--threads=4", "--device-memory=24M", "-fo", "c.h5"]
             record = batch.run(*words, path, *options, way=way)
-            print(f"# {path} {words}: {record['computed_bytes']}")
             with h5py.File("c.h5") as file:
                 assert np.array_equal(file["result"], expected), words
             assert path == "plain.h5" or record["decoded_chunks"]["gpu"] > 0, record
+            assert record["computed_bytes"]["gpu"] > 0, record
+            tap.equal(record["computed_bytes"]["cpu"] > 0, path == "plain.h5", (path, words))
 
 
 @tap.test

@@ -24,16 +24,15 @@ static bool act(const struct schedule *schedule, struct worker *worker, uint64_t
     return ok;
 }
 
-/* Half of the workers nearly fill PCIe. Where a core computes on a tile about as fast as it uploads
- * one, which it does for sums without a program, the other half add a fifth to the rate on their
- * own. */
+/* Two thirds of the workers fill PCIe. In a job without a program or counters, the others add up to
+ * a third to the rate by computing on their own cores. */
 static bool stays_on_host(const struct schedule *schedule, const struct computation *computation,
                           int number)
 {
     const bool is_light =
         (computation->program.instructions == 0 || computation->native != OP_LOAD) &&
-        !(computation->task.keeps & (KEEP_EXTREMES | KEEP_DIFFERENCES | KEEP_COUNTERS));
-    return schedule->tile && schedule->cores_may_compute && is_light && number % 2 == 1;
+        !(computation->task.keeps & KEEP_COUNTERS);
+    return schedule->tile && schedule->cores_may_compute && is_light && number % 3 == 1;
 }
 
 /* The first index goes by the worker's number, so that from one band to the next it may meet the
