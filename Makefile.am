@@ -322,7 +322,11 @@ libinner_a_SOURCES = \
 	src/query/inner.c src/query/inner.h \
 	src/query/labels.c src/query/labels.h \
 	src/query/location.c src/query/location.h \
-	src/query/lowering.c src/query/lowering.h \
+	src/query/lowering/calculation.c src/query/lowering/calculation.h \
+	src/query/lowering/lowering.c src/query/lowering/lowering.h \
+	src/query/lowering/result.c src/query/lowering/result.h \
+	src/query/lowering/task_inputs.c src/query/lowering/task_inputs.h \
+	src/query/lowering/values.c src/query/lowering/values.h \
 	src/query/map_targets.h \
 	src/query/matching.c src/query/matching.h \
 	src/query/measures.c src/query/measures.h \

@@ -8,7 +8,7 @@
 #include "src/query/description.h"
 #include "src/query/inner.h"
 #include "src/query/labels.h"
-#include "src/query/lowering.h"
+#include "src/query/lowering/lowering.h"
 #include "src/query/matching.h"
 #include "src/query/regridding.h"
 #include "src/query/resolving.h"
