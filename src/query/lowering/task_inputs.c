@@ -121,14 +121,13 @@ static bool mask_goes_with_weights(struct lowering *lowering, struct value value
 
 /* Weighted figures are exact for packed data too. Values of one packing are taken as they are
  * stored, and unpacked in the final rounding. Other packed values, and packed weights, are taken in
- * halves. */
+ * halves. `y` is null where the weights come with the links. */
 static void take_packed_exactly(struct lowering *lowering, struct reduction_terms *terms,
                                 struct value *x, struct value *y)
 {
     const struct query *query = lowering->query;
     const struct loaded *values = lowering_bare_use(lowering, query->value[0]),
-                        *weights =
-                            query->weights ? lowering_bare_use(lowering, query->weights) : NULL;
+                        *weights = y ? lowering_bare_use(lowering, query->weights) : NULL;
     const bool values_vary = values && lowering_bare_input(query, query->value[0])->packing_varies,
                weights_are_packed =
                    weights && (weights->encoding.packed ||
