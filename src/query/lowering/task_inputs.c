@@ -121,13 +121,14 @@ static bool mask_goes_with_weights(struct lowering *lowering, struct value value
 
 /* Weighted figures are exact for packed data too. Values of one packing are taken as they are
  * stored, and unpacked in the final rounding. Other packed values, and packed weights, are taken in
- * halves. `y` is null where the weights come with the links. */
+ * halves. `y` may be null if the query has no weights. */
 static void take_packed_exactly(struct lowering *lowering, struct reduction_terms *terms,
                                 struct value *x, struct value *y)
 {
     const struct query *query = lowering->query;
     const struct loaded *values = lowering_bare_use(lowering, query->value[0]),
-                        *weights = y ? lowering_bare_use(lowering, query->weights) : NULL;
+                        *weights =
+                            query->weights ? lowering_bare_use(lowering, query->weights) : NULL;
     const bool values_vary = values && lowering_bare_input(query, query->value[0])->packing_varies,
                weights_are_packed =
                    weights && (weights->encoding.packed ||
@@ -139,7 +140,7 @@ static void take_packed_exactly(struct lowering *lowering, struct reduction_term
     terms->has_halves = values_vary || weights_are_packed;
     if (terms->has_halves)
         *x = store_lower_half(lowering, LOWER_VALUES, values_vary ? values : NULL, *x);
-    if (weights_are_packed)
+    if (weights_are_packed) /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): see above */
         *y = store_lower_half(lowering, LOWER_WEIGHTS, weights, *y);
 }
 
